@@ -1,0 +1,83 @@
+"""The rows of trials.csv, and which trials have physiology to score."""
+
+from typing import Any
+
+from affectrig.attempts import Attempt
+from affectrig.session import Session
+from affectrig.settings.steps import AnswerStep, StimulusStep, answer_scales
+
+Row = dict[str, Any]
+
+
+def trial_keys(session: Session, attempt: Attempt) -> Row:
+    trial = attempt.trial
+    return {
+        "participant": session.participant,
+        "session": session.number,
+        "run": attempt.run,
+        "block": trial.block,
+        "trial": trial.number,
+        "attempt": attempt.number,
+        "stimulus": trial.stimulus_id,
+        "label": trial.stimulus.label if trial.stimulus else "",
+    }
+
+
+def trial_row(session: Session, attempt: Attempt) -> Row:
+    trial, stimulus = attempt.trial, attempt.trial.stimulus
+    # A trial with no stimulus step, such as a questionnaire, begins with its first step.
+    onset = attempt.onsets.get(0) if trial.stimulus_index is None else attempt.onset
+    row = trial_keys(session, attempt) | {
+        "onset": onset,
+        "duration": attempt.duration,
+        "status": attempt.status,
+    }
+    if stimulus:
+        row |= stimulus.columns
+    for step in trial.steps:
+        if isinstance(step, AnswerStep):
+            row |= {name: attempt.answers.get(name) for name in (*answer_scales(step), f"{step.name}_rt")}
+    return row | {
+        "reason": attempt.reason,
+        "dimension": trial.recall,
+        "norm_valence": stimulus.valence if stimulus else None,
+        "norm_arousal": stimulus.arousal if stimulus else None,
+        "late_flips": attempt.late_flips if attempt.duration else None,
+        "frames_shown": attempt.frames_shown,
+        "dropped_frames": attempt.dropped_frames,
+        "sound_dropouts": attempt.sound_dropouts,
+        "simulated": yes_no(session.simulated),
+    }
+
+
+def scale_rows(attempt: Attempt) -> list[Row]:
+    """The range of each scale in this trial."""
+    rows = []
+    for step in attempt.trial.steps:
+        scales: dict[str, tuple[float, float] | None] = dict(answer_scales(step))
+        if isinstance(step, StimulusStep) and step.rate:
+            scales = {step.rate.name: step.rate.range}
+        kind = "continuous" if isinstance(step, StimulusStep) else step.step
+        rows += [
+            {"block": attempt.trial.block, "name": name, "type": kind, "low": limits[0], "high": limits[1]}
+            for name, limits in scales.items()
+            if limits
+        ]
+    return rows
+
+
+def has_physiology(attempt: Attempt) -> bool:
+    """Practice and recall are never scored."""
+    trial = attempt.trial
+    return trial.stimulus_index is not None and not trial.practice and not trial.recall
+
+
+def unscorable(attempt: Attempt) -> str:
+    """Why none of this trial's signal can be used. A trial that broke off after its stimulus still can."""
+    if attempt.status == "skipped":
+        return f"the trial was skipped ({attempt.reason})"
+    return "" if attempt.onset and attempt.offset else "the stimulus was not shown to its end"
+
+
+def yes_no(flag: bool) -> str:
+    return "yes" if flag else "no"

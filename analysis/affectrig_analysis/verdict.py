@@ -1,0 +1,146 @@
+"""How usable a session's data are. It is read from the files on disk, and told before the participant leaves."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from affectrig.attempts import Attempt
+from affectrig.quality import is_watched
+from affectrig.recording import Contents, Recording
+from affectrig.session import Run, Session
+from affectrig_analysis.ratings import trace_fault
+from affectrig_analysis.trials import has_physiology, unscorable
+from affectrig_analysis.usability import channel_faults, scored_window
+
+
+@dataclass
+class Modality:
+    usable: int = 0
+    """Trials in which every channel is sound."""
+    partly: int = 0
+    """Trials in which only some are."""
+    faults: Counter[str] = field(default_factory=Counter)
+    gaps: list[float] = field(default_factory=list)
+
+
+@dataclass
+class Verdict:
+    name: str
+    simulated: bool
+    planned: int
+    statuses: Counter[str]
+    scored_trials: int
+    modalities: dict[str, Modality] = field(default_factory=dict)
+    own_files: set[str] = field(default_factory=set)
+    delays: dict[str, str] = field(default_factory=dict)
+    events: int = 0
+    markers: dict[str, Counter[bool]] = field(default_factory=dict)
+    """For each port, how many were sent and how many not."""
+    late_flips: int = 0
+    frames_shown: int = 0
+    dropped_frames: int = 0
+    sound_dropouts: int = 0
+    flat_ratings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def begin(cls, session: Session, attempts: list[Attempt]) -> "Verdict":
+        last = {attempt.trial.key: attempt for attempt in attempts}
+        plan = session.info.plan
+        return cls(
+            name=str(session),
+            simulated=session.simulated,
+            planned=len(plan.trials),
+            statuses=Counter(attempt.status for attempt in last.values()),
+            scored_trials=sum(map(has_physiology, attempts)),
+            late_flips=sum(attempt.late_flips for attempt in attempts),
+            frames_shown=sum(attempt.frames_shown or 0 for attempt in attempts),
+            dropped_frames=sum(attempt.dropped_frames or 0 for attempt in attempts),
+            sound_dropouts=sum(attempt.sound_dropouts or 0 for attempt in attempts),
+            flat_ratings=[
+                f"{attempt.trial.block}/{attempt.trial.number} {attempt.trial.stimulus_id} ({fault})"
+                for attempt in attempts
+                if (fault := trace_fault(attempt))
+            ],
+        )
+
+    def add_run(self, run: Run, contents: Contents, attempts: list[Attempt], baseline: float | None) -> None:
+        scored = [attempt for attempt in attempts if attempt.run == run.name and has_physiology(attempt)]
+        for name, device in run.info.rig.devices.items():
+            delay = run.info.delays.get(name)
+            self.delays[name] = f"{delay.ms:.1f} ms ({delay.source})" if delay else "unmeasured"
+            if device.file:
+                self.own_files.add(name)
+            elif scored and not any(len(stream.times) for stream in contents if stream.device == name):
+                self.modalities.setdefault(name, Modality()).faults["nothing was recorded"] += len(scored)
+        for recording in contents:
+            self._add_recording(recording, scored, baseline)
+        self.events += len(contents.events)
+        for marker in run.entries("marker"):
+            self.markers.setdefault(marker["port"], Counter())[marker["sent"] is not None] += 1
+        self.notes += [f"run {run.name}: {note}" for note in contents.notes]
+
+    def _add_recording(self, recording: Recording, attempts: list[Attempt], baseline: float | None) -> None:
+        kinds: dict[str, list[int]] = {}
+        for column, channel in enumerate(recording.channels):
+            if is_watched(channel) or channel.kind == "face":
+                kinds.setdefault(channel.kind, []).append(column)
+        times = recording.times
+        for kind, columns in kinds.items():
+            name = recording.device if len(kinds) == 1 else f"{recording.device} {kind}"
+            modality = self.modalities.setdefault(name, Modality())
+            modality.gaps += [times[b.start] - times[a.stop - 1] for a, b in pairwise(recording.segments)]
+            for attempt in attempts:
+                if unscorable(attempt):
+                    continue
+                faults = channel_faults(recording, columns, *scored_window(attempt, baseline))
+                bad = {column: fault for column, fault in faults.items() if fault}
+                modality.usable += not bad
+                modality.partly += 0 < len(bad) < len(columns)
+                whole = len(bad) == len(columns) and len(set(bad.values())) == 1
+                modality.faults.update({f if whole else f"{recording.channels[c].name}: {f}" for c, f in bad.items()})
+
+    def trials_text(self) -> str:
+        others = [f"{self.statuses[status]} {status}" for status in ("interrupted", "skipped") if self.statuses[status]]
+        if left := self.planned - self.statuses.total():
+            others.append(f"{left} not begun")
+        return ", ".join([f"{self.statuses['complete']} of {self.planned} complete", *others])
+
+    def modality_text(self, name: str) -> str:
+        modality = self.modalities[name]
+        text = f"{modality.usable} of {self.scored_trials} trials usable"
+        if modality.partly:
+            text += f", and {modality.partly} on some channels"
+        gaps = f"{len(modality.gaps)} gap{'s' * (len(modality.gaps) > 1)}, {sum(modality.gaps):.1f} s in all"
+        faults = [f"{fault} in {count}" for fault, count in modality.faults.most_common(4)]
+        return "; ".join([text, gaps if modality.gaps else "no gaps", *faults])
+
+    def lines(self) -> list[tuple[str, str]]:
+        lines = [
+            ("trials", self.trials_text()),
+            *((name, self.modality_text(name)) for name in self.modalities),
+        ]
+        lines += [
+            (name, "in its own program's file: stop that recording and save it") for name in sorted(self.own_files)
+        ]
+        sent = [
+            f"{port}: {n[True]} sent" + f", {n[False]} NOT sent" * bool(n[False]) for port, n in self.markers.items()
+        ]
+        frames = f"{self.dropped_frames} of {self.frames_shown + self.dropped_frames} clip frames dropped"
+        sound = f", {self.sound_dropouts} sound dropouts" * bool(self.sound_dropouts)
+        return [
+            *lines,
+            ("markers", "; ".join([f"{self.events} events", *sent])),
+            ("screen", f"{frames}, {self.late_flips} late flips during stimuli{sound}"),
+            ("flat ratings", ", ".join(self.flat_ratings) or "none"),
+            *(("note", note) for note in self.notes),
+        ]
+
+
+def verdict_text(session: Session, baseline: float | None = None) -> str:
+    attempts = session.attempts()
+    verdict = Verdict.begin(session, attempts)
+    for run in session.runs():
+        verdict.add_run(run, run.recordings(), attempts, baseline)
+    title = f"Data of {session}{' (simulated)' if session.simulated else ''}:"
+    return "\n".join([title, *(f"  {name:<14}{text}" for name, text in verdict.lines())])

@@ -1,0 +1,1 @@
+"""The affectrig command: one thin module for each subcommand."""

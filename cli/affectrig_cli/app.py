@@ -1,0 +1,33 @@
+"""The table of commands. Each imports its work only when it runs, so that --help is quick."""
+
+from typing import Annotated
+
+import typer
+
+from affectrig_cli import check, demo, init, merge, rig, run, score, simulate, stimuli
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(demo.demo)
+app.command()(init.init)
+app.add_typer(stimuli.app, name="stimuli")
+app.command()(check.check)
+app.add_typer(rig.app, name="rig")
+app.command()(run.run)
+app.command()(merge.merge)
+app.command()(simulate.simulate)
+app.command()(score.score)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"affectrig {version('affectrig')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Run, record and score emotion experiments."""

@@ -1,0 +1,30 @@
+"""Arguments and output that several commands share."""
+
+import io
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import typer
+
+StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")]
+RigChoice = Annotated[
+    str,
+    typer.Option("--rig", metavar="FILE|simulated", help="Instead of the study's rig.yaml.", show_default=False),
+]
+
+T = TypeVar("T")
+
+
+def say(*lines: str) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a log file on Windows may not take every script
+    for line in lines:
+        typer.echo(line)
+
+
+def with_progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+    from rich.progress import track
+
+    return track(items, description, total, transient=True, disable=not sys.stdout.isatty())

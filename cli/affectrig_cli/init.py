@@ -1,0 +1,22 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from affectrig_cli.common import say
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    protocol: Annotated[str, typer.Option(help="pictures-and-clips, films-with-recall or ratings-only.")],
+) -> None:
+    """Make a new study folder from a ready protocol."""
+    from affectrig_experiment.protocols import init_study
+
+    init_study(folder, protocol)
+    say(
+        f"Made {folder}. Next:",
+        f"  1. List your stimuli in {folder / 'manifests'}, by hand or with 'affectrig stimuli'.",
+        f"  2. Describe your devices in {folder / 'rig.yaml'}; 'affectrig rig list' shows them.",
+        "  3. Run 'affectrig check' on the folder.",
+    )

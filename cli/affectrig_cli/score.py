@@ -1,0 +1,17 @@
+from affectrig_cli.common import StudyFolder, say, with_progress
+
+
+def score(study: StudyFolder) -> None:
+    """Write the tables and the report into the study's results folder."""
+    from affectrig_analysis import score as score_study
+
+    results = score_study(study, lambda sessions: with_progress(sessions, "Scoring"))
+    sessions = len(results.trials.drop_duplicates(["participant", "session"]))
+    kind = "simulated " if results.simulated else ""
+    say(
+        *results.notes,
+        f"Scored {len(results.trials)} trials of {sessions} {kind}session{'s' * (sessions != 1)}.",
+    )
+    if len(results.left_out):
+        say(f"Left out: {len(results.left_out)}, each with its reason in {results.folder / 'left_out.csv'}.")
+    say(f"Report: {results.report}")

@@ -1,0 +1,46 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from affectrig_cli.common import say
+
+app = typer.Typer(no_args_is_help=True, help="Write a manifest from the lab's own copy of a stimulus set.")
+
+Folder = Annotated[Path, typer.Argument(help="Where the files are. Subfolders are searched too.")]
+Output = Annotated[
+    Path, typer.Option("--output", "-o", help="The manifest to write, such as STUDY/manifests/pictures.csv.")
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a manifest that exists.")]
+Count = Annotated[int, typer.Option(min=0, help="How many pictures.")]
+
+
+@app.command("naps", help="Pick NAPS pictures by their norms, matched on arousal.")
+@app.command("oasis", help="Pick OASIS pictures by their norms, matched on arousal.")
+def from_set(
+    context: typer.Context,
+    folder: Folder,
+    output: Output,
+    norms: Annotated[
+        Path | None, typer.Option(help="The table of norms, unless it is the only table in FOLDER.")
+    ] = None,
+    positive: Count = 10,
+    negative: Count = 10,
+    neutral: Count = 0,
+    exclude: Annotated[list[str] | None, typer.Option(help="Leave out names and categories with this word.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    from affectrig.stimulus_sets.manifests import manifest_from_set
+    from affectrig.stimulus_sets.norms import NAPS, OASIS
+
+    picture_set = NAPS if context.info_name == "naps" else OASIS
+    counts = {"positive": positive, "negative": negative, "neutral": neutral}
+    say(*manifest_from_set(picture_set, folder, norms, output, counts, exclude or (), overwrite))
+
+
+@app.command("folder")
+def from_folder(folder: Folder, output: Output, overwrite: Overwrite = False) -> None:
+    """List every picture and clip in a folder, labelled by its subfolder."""
+    from affectrig.stimulus_sets.manifests import manifest_from_folder
+
+    say(*manifest_from_folder(folder, output, overwrite))

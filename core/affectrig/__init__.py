@@ -1,0 +1,28 @@
+"""Studies, sessions and recordings: what running and scoring have in common."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from affectrig.errors import UserError
+    from affectrig.formats.reading import read
+    from affectrig.recording import Recording
+    from affectrig.session import Session
+    from affectrig.study import Study
+
+__all__ = ["Recording", "Session", "Study", "UserError", "read"]
+
+_MODULES = {
+    "Recording": "recording",
+    "Session": "session",
+    "Study": "study",
+    "UserError": "errors",
+    "read": "formats.reading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Lazy, so that `affectrig --help` and each child process start quickly.
+    if name not in _MODULES:
+        raise AttributeError(f"module 'affectrig' has no attribute {name!r}")
+    return getattr(import_module(f"affectrig.{_MODULES[name]}"), name)

@@ -1,0 +1,103 @@
+"""What became of each trial that was begun, as its run's journal tells it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from affectrig.journal import Entry
+from affectrig.plan import Plan, Trial
+
+Status = Literal["complete", "interrupted", "skipped"]
+
+BLANKED = "the screen was blanked"
+WITHHELD = "its first viewing was not completed"
+
+TRIAL_COLUMNS = (
+    "participant", "session", "run", "block", "trial", "attempt", "stimulus", "label", "onset", "duration", "status",
+)  # fmt: skip
+TRIAL_DETAILS = (
+    "reason", "dimension", "norm_valence", "norm_arousal", "late_flips", "frames_shown", "dropped_frames",
+    "sound_dropouts", "simulated",
+)  # fmt: skip
+"""The columns of trials.csv that a study's own columns and answers may not be named like."""
+
+
+@dataclass
+class Attempt:
+    run: str
+    trial: Trial
+    number: int = 1
+    """Above 1, the trial was begun before."""
+    status: Status = "interrupted"
+    reason: str = "the run ended during it"
+    onsets: dict[int, float] = field(default_factory=dict)
+    """By step, on the run's clock."""
+    offsets: dict[int, float] = field(default_factory=dict)
+    """Only for the steps that ran to their end."""
+    cut_at: float | None = None
+    """When the stimulus was taken off early."""
+    answers: dict[str, Any] = field(default_factory=dict)
+    ratings: list[tuple[float, float | None]] = field(default_factory=list)
+    """Clip time and value, which is None until the scale is touched."""
+    late_flips: int = 0
+    frames_shown: int | None = None
+    dropped_frames: int | None = None
+    sound_dropouts: int | None = None
+
+    @property
+    def onset(self) -> float | None:
+        index = self.trial.stimulus_index
+        return None if index is None else self.onsets.get(index)
+
+    @property
+    def offset(self) -> float | None:
+        """When the stimulus ended, if it was shown to its end."""
+        index = self.trial.stimulus_index
+        return None if index is None else self.offsets.get(index)
+
+    @property
+    def duration(self) -> float | None:
+        end = self.offset or self.cut_at
+        return end - self.onset if end and self.onset else None
+
+    def baseline(self, seconds: float | None = None) -> tuple[float, float] | None:
+        """The given time before onset, or else the last baseline screen before the stimulus."""
+        if self.onset is None:
+            return None
+        if seconds:
+            return self.onset - seconds, self.onset
+        earlier = self.trial.steps[: self.trial.stimulus_index]
+        index = max((i for i, step in enumerate(earlier) if step.step == "baseline"), default=-1)
+        return (self.onsets[index], self.offsets[index]) if {index} <= self.offsets.keys() & self.onsets else None
+
+
+def read_attempts(run: str, plan: Plan, entries: list[Entry]) -> list[Attempt]:
+    trials = {(trial.block, trial.number): trial for trial in plan.trials}
+    attempts: dict[tuple[str, int], Attempt] = {}
+    for item in entries:
+        key = (item.get("block", ""), item.get("trial", 0))
+        if key not in trials:
+            continue
+        # Any line about a trial shows that it was begun, even if its first line was damaged.
+        attempt = attempts.setdefault(key, Attempt(run, trials[key]))
+        match item["type"]:
+            case "event" if "step" in item:
+                attempt.onsets[item["step"]] = item["time"]
+            case "step_end":
+                _end_step(attempt, item)
+            case "answer":
+                attempt.answers |= item["values"] | {f"{item['name']}_rt": item["rt"]}
+            case "ratings":
+                attempt.ratings += [(clip_time, value) for _, clip_time, value in item["samples"]]
+            case "trial_end":
+                attempt.status, attempt.reason = item["status"], item.get("reason", "")
+    return list(attempts.values())
+
+
+def _end_step(attempt: Attempt, item: Entry) -> None:
+    if item["whole"]:
+        attempt.offsets[item["step"]] = item["time"]
+    if item["step"] == attempt.trial.stimulus_index:
+        attempt.cut_at = None if item["whole"] else item["time"]
+        attempt.late_flips = item["late_flips"]
+        attempt.frames_shown, attempt.dropped_frames = item.get("frames_shown"), item.get("dropped_frames")
+        attempt.sound_dropouts = item.get("sound_dropouts")

@@ -1,0 +1,42 @@
+"""Tells how a study differs from the one that a session was begun with."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from affectrig.plan import Stimulus
+from affectrig.settings.study_file import StudySettings
+from affectrig.stored import SessionInfo
+
+_NOT_SHOWN = {"name", "scoring"}
+
+
+def changes_since(
+    info: SessionInfo, settings: StudySettings, stimuli: Iterable[Stimulus], hashes: dict[str, str]
+) -> list[str]:
+    """What would make the rest of the session differ from its start."""
+    # Read again, so that a default which a later release has added is on both sides.
+    before = StudySettings.model_validate(info.study).model_dump(mode="json", exclude=_NOT_SHOWN)
+    now = settings.model_dump(mode="json", exclude=_NOT_SHOWN)
+    found = [f"study.yaml has changed at {place}" for place in _differences(before, now, "")]
+    planned = {stimulus.key: stimulus for stimulus in info.plan.stimuli()}
+    present = {stimulus.key: stimulus for stimulus in stimuli}
+    found += [f"{key} was removed from its manifest" for key in sorted(planned.keys() - present.keys())]
+    found += [f"{key} was added to its manifest" for key in sorted(present.keys() - planned.keys())]
+    described = {"label", "valence", "arousal", "columns"}
+    for key in sorted(planned.keys() & present.keys()):
+        if hashes.get(key) != info.stimulus_hashes.get(key):
+            found.append(f"the stimulus file {present[key].file} has changed")
+        elif planned[key].model_dump(include=described) != present[key].model_dump(include=described):
+            found.append(f"the manifest row of {key} has changed")
+    return found
+
+
+def _differences(before: Any, now: Any, place: str) -> Iterator[str]:
+    if isinstance(before, dict) and isinstance(now, dict):
+        for key in sorted(before.keys() | now.keys()):
+            yield from _differences(before.get(key), now.get(key), f"{place} > {key}" if place else key)
+    elif isinstance(before, list) and isinstance(now, list) and len(before) == len(now):
+        for number, (old, new) in enumerate(zip(before, now, strict=True), 1):
+            yield from _differences(old, new, f"{place} {number}")
+    elif before != now:
+        yield place if isinstance(before, dict | list) else f"{place} (it was {before})"

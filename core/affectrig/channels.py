@@ -1,0 +1,41 @@
+"""What a channel measures, and in which unit."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+Kind = Literal[
+    "eeg",
+    "fnirs",
+    "emg",
+    "emg-envelope",
+    "face",
+    "eda",
+    "ecg",
+    "eog",
+    "resp",
+    "temperature",
+    "trigger",
+    "other",
+]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+VOLTAGES: tuple[Kind, ...] = ("eeg", "emg", "emg-envelope", "ecg", "eog")
+
+_MICROVOLTS = {"nv": 1e-3, "uv": 1.0, "mv": 1e3, "v": 1e6}
+_MICROVOLTS |= {"nanovolt": 1e-3, "microvolt": 1.0, "millivolt": 1e3, "volt": 1e6}
+
+
+@dataclass(frozen=True)
+class Channel:
+    name: str
+    kind: Kind = "other"
+    unit: str = ""
+    limits: tuple[float, float] | None = None
+    """The values at which the amplifier saturates, if known."""
+    is_counter: bool = False
+    """It numbers the device's packets."""
+
+    @property
+    def microvolts(self) -> float | None:
+        """Microvolts in one unit, or None if the unit is unknown or no voltage."""
+        unit = self.unit.strip().lower().replace("µ", "u").replace("μ", "u")
+        return _MICROVOLTS.get(unit.removesuffix("s") if "volt" in unit else unit)

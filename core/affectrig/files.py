@@ -1,0 +1,79 @@
+"""Reading and writing whole files, so that a crash never leaves half of one."""
+
+import hashlib
+import os
+import sys
+from pathlib import Path
+
+from affectrig.errors import UserError
+
+
+def require_file(path: Path, limit_mb: float) -> None:
+    if not path.is_file():
+        raise UserError("there is no such file.", "Check the path.", file=path)
+    if path.stat().st_size > limit_mb * 1e6:
+        raise UserError(f"the file is over the limit of {limit_mb:g} MB.", "Check that it is the right one.", file=path)
+
+
+def read_text(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(path.read_bytes()).best()
+    if text is None:
+        raise UserError("this is not a text file.", "Save it as UTF-8 text.", file=path)
+    return str(text)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except PermissionError as error:
+        raise UserError(
+            "the file cannot be written.", "Close any program that has it open, and try again.", file=path
+        ) from error
+    finally:
+        draft.unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def make_folder(folder: Path) -> None:
+    """Create a folder and its parents so that they outlast a power cut."""
+    if not folder.exists():
+        make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        sync_folder(folder.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    if sys.platform != "win32":  # NTFS journals names by itself, and cannot open a folder
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def unused_path(first: Path) -> Path:
+    """streams.xdf if it is free, or else streams-2.xdf, streams-3.xdf …"""
+    path, number = first, 1
+    while path.exists():
+        number += 1
+        path = first.with_stem(f"{first.stem}-{number}")
+    return path
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def relative_path(path: Path, folder: Path) -> str:
+    """The way from a folder to a path, with forward slashes; absolute when on another drive."""
+    path, folder = path.resolve(), folder.resolve()
+    return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()

@@ -1,0 +1,89 @@
+"""XDF files as Recordings on the recorder's clock."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from affectrig import timeline
+from affectrig.clock_offsets import synchronize
+from affectrig.formats.xdf_chunks import RawStream, parse_file
+from affectrig.formats.xdf_layout import StreamHeader
+from affectrig.recording import Contents, Event, Recording, Samples, Times
+
+
+def read_xdf(paths: Sequence[Path]) -> Contents:
+    """Read one file, or the files of one run. A device that reconnected gives one Recording with a gap."""
+    notes: list[str] = []
+    sources: dict[object, list[RawStream]] = {}
+    for path in paths:
+        raw_streams, damage = parse_file(path)
+        notes += damage
+        for raw in raw_streams:
+            header = raw.header
+            ours = header.device or header.uid.startswith("affectrig-")
+            key = (header.device, header.name, header.channels, header.rate) if ours else object()
+            sources.setdefault(key, []).append(raw)
+    events: list[Event] = []
+    streams = []
+    for parts in sources.values():
+        header = parts[0].header
+        times, values, joins = _join(parts)
+        if header.format == "string" or (header.type.lower() == "markers" and not header.rate):
+            events += [Event(float(t), " ".join(map(_text, row))) for t, row in zip(times, values, strict=True)]
+        else:
+            streams.append(_recording(header, times, values, joins, notes))
+    events.sort(key=lambda event: event.time)
+    return Contents([replace(stream, events=events) for stream in streams], events, notes)
+
+
+def _text(value: object) -> str:
+    return f"{value:.15g}" if isinstance(value, np.floating) else str(value)
+
+
+def _join(parts: list[RawStream]) -> tuple[Times, Samples, timeline.Indices]:
+    """The samples of all parts, and where a new connection begins among them."""
+    connections: dict[str, RawStream] = {}
+    for part in parts:
+        whole = connections.setdefault(part.header.uid, part)
+        if whole is not part and part.count:
+            # A recorder that takes over may write again the last moment of the one before it.
+            times, values = part.arrays()
+            fresh = times > (whole.time_chunks[-1][-1] if whole.count else -np.inf)
+            skip = int(fresh.argmax()) if fresh.any() else 0 if len(times) > 10 * part.header.rate else len(times)
+            whole.offsets += [(at, offset, whole.count + max(n - skip, 0)) for at, offset, n in part.offsets]
+            if skip < len(times):
+                whole.time_chunks.append(times[skip:])
+                whole.value_chunks.append(values[skip:])
+                whole.count += len(times) - skip
+    filled = [raw for raw in connections.values() if raw.count] or parts[:1]
+    arrays = [raw.arrays() for raw in filled]
+    synced = [
+        synchronize(times, np.array(raw.offsets, dtype=float).reshape(-1, 3))
+        for raw, (times, _) in zip(filled, arrays, strict=True)
+    ]
+    samples = np.concatenate([values for _, values in arrays]) if len(arrays) > 1 else arrays[0][1]
+    return np.concatenate(synced), samples, np.cumsum([raw.count for raw in filled[:-1]], dtype=np.intp)
+
+
+def _recording(
+    header: StreamHeader, times: Times, values: Samples, breaks: timeline.Indices, notes: list[str]
+) -> Recording:
+    channels = [replace(c, name=c.name or f"ch{number}") for number, c in enumerate(header.channels, 1)]
+    counter = next((index for index, channel in enumerate(channels) if channel.is_counter), None)
+    signals = [index for index, channel in enumerate(channels) if channel.kind not in ("other", "trigger")]
+    if counter is not None and signals:
+        keep, losses = timeline.check_counter(values[:, counter], values[:, signals])
+        if not keep.all():
+            notes.append(f"{header.name}: {np.sum(~keep):,} repeated samples were left out.")
+            times, values, breaks = times[keep], values[keep], np.cumsum(keep.astype(np.intp))[breaks - 1]
+        if len(losses):
+            notes.append(f"{header.name}: the packet counter shows a loss in {len(losses):,} places.")
+        breaks = np.concatenate([breaks, losses])
+    if header.rate:
+        times, segments = timeline.regularize(times, header.rate, breaks)
+    else:
+        segments = timeline.irregular_segments(times)
+    rate = timeline.measured_rate(times, segments) or header.rate
+    return Recording(header.name, times, values, channels, rate, segments, device=header.device)

@@ -1,0 +1,28 @@
+"""journal.jsonl: a line for each thing that happened in a run. docs/data-format.md lists them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+Entry = dict[str, Any]
+
+
+def entry(kind: str, time: float, **fields: Any) -> Entry:
+    return {"type": kind, "time": time, **fields}
+
+
+def encode(item: Entry) -> bytes:
+    return json.dumps(item, ensure_ascii=False, allow_nan=False).encode(errors="replace") + b"\n"
+
+
+def read_journal(path: Path) -> tuple[list[Entry], list[str]]:
+    """The whole lines, and a note for each that is not."""
+    entries, notes = [], []
+    for number, line in enumerate(path.read_bytes().split(b"\n") if path.exists() else [], 1):
+        try:
+            if line:
+                item = json.loads(line.strip(b"\0"))
+                entries.append(entry(item.pop("type"), item.pop("time"), **item))
+        except (ValueError, KeyError, AttributeError, TypeError):
+            notes.append(f"{path.name}: line {number} is damaged or cut short; the rest was read.")
+    return entries, notes

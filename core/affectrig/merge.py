@@ -1,0 +1,94 @@
+"""Brings in the runs that were made on another PC."""
+
+import os
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
+
+from affectrig import stored
+from affectrig.changes import changes_since
+from affectrig.errors import FaultList, UserError
+from affectrig.files import make_folder, sha256, sync_folder
+from affectrig.session import Run, Session
+from affectrig.settings.study_file import StudySettings
+from affectrig.study import Study
+
+
+def merge(study: Study, other: Study) -> list[str]:
+    """Copy what `study` lacks, and say what that was. If any session conflicts, nothing is copied."""
+    if study.folder.resolve() == other.folder.resolve():
+        raise UserError("both paths are the same study.", "Give the other PC's copy as the second.")
+    faults = FaultList()
+    with ExitStack() as locks:
+        pairs = []
+        for theirs in other.sessions():
+            with faults.catching():
+                if theirs.attempts():
+                    ours = study.session(theirs.participant, theirs.number)
+                    locks.enter_context(ours.locked())
+                    if ours.exists():
+                        _check_same_session(ours, theirs)
+                    if os.access(other.folder, os.W_OK):
+                        locks.enter_context(theirs.locked())  # a run that is still going would be copied in part
+                    pairs.append((ours, theirs))
+        faults.raise_any()
+        return [line for ours, theirs in pairs for line in _copy_session(study, other, ours, theirs)]
+
+
+def _check_same_session(ours: Session, theirs: Session) -> None:
+    settings = StudySettings.model_validate(theirs.info.study)
+    if changes := changes_since(ours.info, settings, theirs.info.plan.stimuli(), theirs.info.stimulus_hashes):
+        raise UserError(f"{ours} ran another study on the other PC: {'; '.join(changes)}.", "It cannot be joined.")
+    if theirs.simulated != ours.simulated:
+        raise UserError(f"{ours} is simulated on one PC and real on the other.", "Remove the simulated one.")
+    our_runs = {run.name: run for run in ours.runs()}
+    their_runs = {run.name: run for run in theirs.runs()}
+    for name in our_runs.keys() & their_runs.keys():
+        for path in their_runs[name].files("*.*"):
+            twin = our_runs[name].folder / path.name
+            if not twin.exists() or twin.stat().st_size < path.stat().st_size:
+                raise UserError(
+                    f"the run {name} of {ours} is longer on the other PC: this copy was made while it ran.",
+                    "Move this copy's run folder away, and merge again.",
+                )
+    here = {attempt.trial.key for attempt in ours.attempts() if attempt.run not in their_runs}
+    there = {attempt.trial.key for attempt in theirs.attempts() if attempt.run not in our_runs}
+    if both := sorted({block for block, _, _ in here & there}):
+        raise UserError(
+            f"{ours} did the same trials of {', '.join(both)} on both PCs, so two people may share this ID.",
+            "If they do, rename one's folder under sessions/, and merge again.",
+        )
+
+
+def _copy_session(study: Study, other: Study, ours: Session, theirs: Session) -> list[str]:
+    listed = other.roster.find(theirs.participant)
+    study.roster.enrol(theirs.participant, theirs.simulated, theirs.info.slot, listed.columns if listed else {})
+    if not ours.exists():
+        ours.create(theirs.info)
+    copied = []
+    for run in theirs.runs():
+        if not (ours.folder / "runs" / run.name).exists():
+            uuid = run.info.session_uuid
+            if uuid != ours.info.uuid:
+                own = uuid == theirs.info.uuid
+                info = theirs.info if own else stored.load(theirs.merged_info_path(uuid), stored.SessionInfo)
+                stored.save(ours.merged_info_path(uuid), info)
+            _copy_run(run, ours.folder / "runs")
+            copied.append(f"{ours}: run {run.name} ({', '.join(run.info.blocks)})")
+    return copied
+
+
+def _copy_run(run: Run, runs: Path) -> None:
+    draft = runs / f".{run.name}"
+    shutil.rmtree(draft, ignore_errors=True)
+    make_folder(draft)
+    for path in run.files("*.*"):
+        with path.open("rb") as source, (draft / path.name).open("wb") as copy:
+            shutil.copyfileobj(source, copy)
+            copy.flush()
+            os.fsync(copy.fileno())
+        if sha256(path) != sha256(draft / path.name):
+            raise UserError("the copy differs from this original.", "Check the drive and merge again.", file=path)
+    sync_folder(draft)
+    draft.rename(runs / run.name)
+    sync_folder(runs)

@@ -1,0 +1,145 @@
+"""A session's folder and its runs."""
+
+import platform
+import secrets
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import cached_property
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from affectrig import stored
+from affectrig.attempts import Attempt, read_attempts
+from affectrig.errors import UserError
+from affectrig.files import make_folder, sync_folder
+from affectrig.journal import Entry, read_journal
+from affectrig.plan import Plan, TrialKey
+from affectrig.roster import canonical_id
+from affectrig.stored import RunInfo, SessionInfo
+
+if TYPE_CHECKING:
+    from affectrig.recording import Contents
+
+_SOFTWARE = ("affectrig", "psychopy-lib", "pylsl", "brainflow", "av", "sounddevice", "pillow", "numpy")
+
+
+class Run:
+    """One start or resume. Its times are seconds on its own clock, and mean nothing in another run."""
+
+    def __init__(self, folder: Path):
+        self.folder = folder
+        self.name = folder.name
+        self.journal_path = folder / "journal.jsonl"
+
+    @cached_property
+    def info(self) -> RunInfo:
+        return stored.load(self.folder / "run.json", RunInfo)
+
+    @cached_property
+    def _journal(self) -> tuple[list[Entry], list[str]]:
+        return read_journal(self.journal_path)
+
+    def entries(self, kind: str = "") -> list[Entry]:
+        return [item for item in self._journal[0] if kind in ("", item["type"])]
+
+    def files(self, pattern: str) -> list[Path]:
+        """In the order in which they were written: streams.xdf, streams-2.xdf …"""
+        return sorted(self.folder.glob(pattern), key=lambda path: (len(path.name), path.name))
+
+    def recordings(self) -> "Contents":
+        """Every device's signal and each camera's frame times, with the devices' delays taken out."""
+        from affectrig.run_signals import read_run
+
+        return read_run(self, self._journal[1])
+
+
+class Session:
+    def __init__(self, folder: str | PathLike[str]):
+        self.folder = Path(folder)
+        self.participant = self.folder.absolute().parent.name.removeprefix("sub-")
+        self.number = int(self.folder.absolute().name.removeprefix("ses-"))
+
+    def __str__(self) -> str:
+        return f"participant {self.participant}, session {self.number}"
+
+    def exists(self) -> bool:
+        return (self.folder / "session.json").exists() or (self.folder / "runs").exists()
+
+    @cached_property
+    def info(self) -> SessionInfo:
+        return stored.load(self.folder / "session.json", SessionInfo)
+
+    @property
+    def simulated(self) -> bool:
+        return self.info.simulated
+
+    def runs(self) -> list[Run]:
+        runs = [Run(folder) for folder in self.folder.glob("runs/[!.]*") if folder.is_dir()]
+        return sorted(runs, key=lambda run: (len(run.info.follows), run.name))
+
+    def plan_of(self, run: Run) -> Plan:
+        """A run merged from a PC that had not seen this session followed that PC's plan."""
+        if run.info.session_uuid == self.info.uuid:
+            return self.info.plan
+        return stored.load(self.merged_info_path(run.info.session_uuid), SessionInfo).plan
+
+    def merged_info_path(self, uuid: str) -> Path:
+        return self.folder / "merged" / f"{Path(uuid).name}.json"
+
+    def attempts(self) -> list[Attempt]:
+        """Every trial that was begun, over all runs, in order."""
+        attempts = [a for run in self.runs() for a in read_attempts(run.name, self.plan_of(run), run.entries())]
+        begun: Counter[TrialKey] = Counter()
+        for attempt in attempts:
+            begun[attempt.trial.key] += 1
+            attempt.number = begun[attempt.trial.key]
+        return attempts
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system frees this lock when its holder dies, so a crash never leaves it stuck."""
+        locks = self.folder.parent.parent / ".locks"
+        make_folder(locks)
+        lock = FileLock(locks / f"{canonical_id(self.participant)}.{self.number}")
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise UserError(f"another affectrig is running {self}.", "Let it end, or stop it first.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def create(self, info: SessionInfo) -> None:
+        if self.exists():
+            raise UserError(f"{self} already exists, and is never overwritten.")
+        make_folder(self.folder)
+        stored.save(self.folder / "session.json", info)
+        self.info = info
+
+    def add_run(self, info: RunInfo) -> Run:
+        start = datetime.fromisoformat(info.anchor_utc).strftime("%Y%m%dT%H%M%SZ")
+        name = f"{start}-{secrets.token_hex(4)}"
+        # Under a hidden name until run.json is whole, so that every run in sight can be read.
+        draft = self.folder / "runs" / f".{name}"
+        make_folder(draft)
+        stored.save(draft / "run.json", info)
+        run = Run(draft.rename(draft.with_name(name)))
+        sync_folder(run.folder.parent)
+        return run
+
+
+def utc_now() -> str:
+    return datetime.now(UTC).isoformat()
+
+
+def software_versions() -> dict[str, str]:
+    return {"python": platform.python_version(), "system": platform.platform()} | {
+        name: version(name) for name in _SOFTWARE
+    }

@@ -1,0 +1,1 @@
+"""The files that a lab writes: study.yaml and rig.yaml."""

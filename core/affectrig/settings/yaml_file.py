@@ -1,0 +1,98 @@
+"""Loads a YAML file into settings, and tells each mistake with its line."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from affectrig.errors import FaultList, UserError, suggest
+from affectrig.files import read_text, require_file
+from affectrig.settings.base import Settings, UnknownKey
+
+LIMIT_MB = 0.5
+LIMIT_VALUES = 50_000
+LIMIT_DEPTH = 20
+
+S = TypeVar("S", bound=Settings)
+
+
+class YamlFile:
+    def __init__(self, path: Path):
+        self.path = path
+        require_file(path, LIMIT_MB)
+        reader = YAML()
+        reader.max_depth = LIMIT_DEPTH
+        try:
+            self._tree = reader.load(read_text(path))
+        except MarkedYAMLError as error:
+            raise UserError(
+                f"this is not valid YAML: {error.problem}.",
+                "Indent with spaces, and put quotes around text that holds : # { or [.",
+                file=path,
+                line=error.problem_mark.line + 1 if error.problem_mark else None,
+            ) from None
+        except (YAMLError, ValueError) as error:
+            raise UserError(f"this is not valid YAML: {error}.", file=path) from None
+        if not isinstance(self._tree, dict):
+            raise UserError("the file holds no settings.", "Begin it with 'format: 1'.", file=path)
+        self._check_size()
+
+    def load(self, model: type[S]) -> S:
+        try:
+            return model.model_validate(self._tree)
+        except ValidationError as invalid:
+            faults = FaultList()
+            for error in invalid.errors():
+                faults.add(self.error(error["loc"], _explain(error)))
+            faults.raise_any()
+            raise
+
+    def error(self, keys: tuple[str | int, ...], cause: str, remedy: str = "") -> UserError:
+        """A mistake at the deepest of these keys that the file has."""
+        node, line = self._tree, 1
+        for key in keys:
+            if isinstance(node, CommentedSeq) and isinstance(key, int) and key < len(node):
+                node, line = node[key], node.lc.item(key)[0] + 1
+            elif isinstance(node, CommentedMap):
+                for written in node.lc.data or {}:
+                    if str(written).lower() == str(key).lower():
+                        node, line = node[written], node.lc.key(written)[0] + 1
+                        break
+        return UserError(cause, remedy, file=self.path, line=line)
+
+    def _check_size(self) -> None:
+        """Anchors let a small file stand for an endless one."""
+        pending: list[Any] = [self._tree]
+        count = 0
+        while pending:
+            node = pending.pop()
+            children = node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+            pending.extend(children)
+            count += len(children)
+            if count > LIMIT_VALUES:
+                raise UserError(f"the file is over the limit of {LIMIT_VALUES:,} values.", file=self.path)
+
+
+def _explain(error: ErrorDetails) -> str:
+    key = next((part for part in reversed(error["loc"]) if isinstance(part, str)), "")
+    value = error["input"]
+    if isinstance(value, UnknownKey):
+        if value.planned:
+            return f"this version of affectrig does not support '{key}'. Remove it."
+        if key.isdigit():
+            return f"unknown key '{key}'. Write decimals with a point, as in 2.5."
+        return f"unknown key '{key}'. {suggest(key, value.allowed)}"
+    if error["type"] == "missing":
+        return f"'{key}' is missing. Add it."
+    if error["type"] == "value_error":
+        message = str(error["ctx"]["error"])
+        return (f"{key}: " if key else "") + message + ("" if message.endswith((".", "?")) else ".")
+    expected = error["msg"].removeprefix("Input ")
+    if error["type"] == "model_type":
+        expected = "should be a set of keys, as in {key: value}"
+    found = "" if isinstance(value, dict | list) else f", but is '{value}'"
+    return f"'{key}' {expected[0].lower()}{expected[1:]}{found}."

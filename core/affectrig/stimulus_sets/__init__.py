@@ -1,0 +1,1 @@
+"""Writes manifests from a lab's own copy of a stimulus set."""

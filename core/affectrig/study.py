@@ -1,0 +1,66 @@
+"""A study's folder."""
+
+import re
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+from affectrig.errors import FaultList, UserError
+from affectrig.roster import Roster, canonical_id, check_id, confusable
+from affectrig.session import Session
+from affectrig.settings.rig_file import Rig
+from affectrig.settings.study_file import StudySettings
+from affectrig.settings.yaml_file import YamlFile
+
+
+class Study:
+    def __init__(self, folder: str | PathLike[str]):
+        folder = Path(folder)
+        self.folder = folder.parent if folder.name == "study.yaml" else folder
+        self.roster = Roster(self.folder / "participants.csv")
+        if not (self.folder / "study.yaml").is_file():
+            raise UserError(
+                "this is no study: it has no study.yaml.", "Make one with 'affectrig init'.", file=self.folder
+            )
+
+    @cached_property
+    def file(self) -> YamlFile:
+        return YamlFile(self.folder / "study.yaml")
+
+    @cached_property
+    def settings(self) -> StudySettings:
+        settings = self.file.load(StudySettings)
+        faults = FaultList()
+        for keys, message in settings.cross_faults():
+            faults.add(self.file.error(keys, message))
+        faults.raise_any()
+        return settings
+
+    def rig(self, choice: str = "") -> tuple[Rig, Path]:
+        """A rig and its file. `choice` is a file or 'simulated'; by default it is the study's rig.yaml."""
+        own = self.folder / "rig.yaml"
+        if choice.lower() == "simulated":
+            return (self.rig()[0] if own.exists() else Rig(format=1)).simulated(), own
+        path = own if not choice else Path(choice) if Path(choice).exists() else self.folder / choice
+        return YamlFile(path).load(Rig), path
+
+    def sessions(self) -> list[Session]:
+        folders = self.folder.glob("sessions/sub-*/ses-*")
+        sessions = [Session(folder) for folder in folders if re.fullmatch(r"ses-[0-9]+", folder.name)]
+        return sorted((s for s in sessions if s.exists()), key=lambda s: (_natural(s.participant), s.number))
+
+    def session(self, participant: str, number: int = 1) -> Session:
+        """The session of that ID, whether it exists yet or not. An ID that is nearly another is refused."""
+        check_id(participant)
+        # A folder keeps the spelling that a spreadsheet may have changed in the roster.
+        spellings = [folder.name.removeprefix("sub-") for folder in self.folder.glob("sessions/sub-*")]
+        twins = [known for known in spellings if canonical_id(known) == canonical_id(participant)]
+        if not twins and (listed := self.roster.find(participant)):
+            twins = [listed.id]
+        if twins and participant not in twins:
+            raise confusable(participant, twins[0])
+        return Session(self.folder / "sessions" / f"sub-{participant}" / f"ses-{number}")
+
+
+def _natural(text: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(32), text)

@@ -1,0 +1,1 @@
+"""Plans a session and runs it."""

@@ -1,0 +1,126 @@
+"""Checks a study against a rig, and says what a session will take."""
+
+import shutil
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+
+from affectrig.delays import known_delays
+from affectrig.errors import FaultList, UserError
+from affectrig.media import probe
+from affectrig.plan import Plan, Trial
+from affectrig.settings.rig_file import Device, Rig
+from affectrig.settings.steps import StimulusStep
+from affectrig.settings.study_file import StudySettings
+from affectrig.settings.yaml_file import YamlFile
+from affectrig.study import Study
+from affectrig_experiment.materials import load_materials
+from affectrig_experiment.planner import expected_seconds, make_plan
+
+FNIRS_SPACING_SECONDS = 20
+ASSUMED_BYTES_A_SECOND = 140_000
+"""An LSL stream's size is unknown until it runs; this is 32 channels at 1000 Hz."""
+VGA_VIDEO_BYTES_A_SECOND = 600_000
+
+
+def check_study(study: Study, rig_choice: str = "") -> list[str]:
+    """Raises every fault at once; otherwise returns a summary."""
+    faults = FaultList()
+    rig = materials = None
+    with faults.catching():
+        materials = load_materials(study, "thorough", faults)
+    with faults.catching():
+        rig, rig_path = study.rig(rig_choice)
+        _check_devices(rig_path, rig, faults)
+    if rig and materials:
+        check_fit(materials.settings, rig, rig_path, faults)
+    faults.raise_any()
+    assert rig and materials
+    people = study.roster.read()
+    columns = {name: value or "1" for person in people for name, value in person.columns.items()}
+    plan = make_plan(materials.settings, materials.stimuli, materials.words, 1, 1, columns)
+    return [*_summary(study, plan, rig), *_warnings(plan, rig, rig_path), "No faults found."]
+
+
+def check_fit(settings: StudySettings, rig: Rig, rig_path: Path, faults: FaultList) -> None:
+    steps = [step for block in settings.blocks for step in block.trial]
+    sized = any(isinstance(step, StimulusStep) and step.degrees for step in steps)
+    if sized and not (rig.screen.width_cm and rig.screen.distance_cm):
+        remedy = "Give width_cm and distance_cm under 'screen'."
+        faults.add(UserError("the study gives sizes in degrees, and the screen's is unknown.", remedy, file=rig_path))
+    codes = {
+        *settings.codes.model_dump().values(),
+        *(step.code for step in steps if isinstance(step.code, int)),
+    }
+    for trigger in rig.triggers:
+        if lost := sorted(code for code in codes if not code & trigger.mask):
+            cause = f"the mask of {trigger.label} turns the codes {lost} into 0, which marks nothing."
+            faults.add(UserError(cause, "Change the mask, or the study's codes.", file=rig_path))
+    for name, device in rig.devices.items():
+        if device.file and not rig.triggers:
+            cause = f"{name} records its own file, and no trigger would mark the trials in it."
+            faults.add(UserError(cause, "Add its port under 'triggers'.", file=rig_path))
+
+
+def _check_devices(rig_path: Path, rig: Rig, faults: FaultList) -> None:
+    folder = rig_path.parent
+    for name, device in rig.devices.items():
+        try:
+            if device.brainflow:
+                from affectrig_hardware.sources.board import describe
+
+                describe(name, device)
+            elif device.replay:
+                from affectrig_hardware.sources.stand_ins import replay_feed
+
+                replay_feed(name, device, folder)
+            elif isinstance(device.webcam, str):
+                probe(folder / device.webcam)
+        except UserError as error:
+            faults.add(YamlFile(rig_path).error(("devices", name), f"{name}: {error}"))
+
+
+def disk_need(trials: Sequence[Trial], rig: Rig) -> float:
+    """Bytes, roughly."""
+
+    def bytes_a_second(device: Device) -> float:
+        if device.is_camera:
+            return VGA_VIDEO_BYTES_A_SECOND * device.size[0] * device.size[1] * device.fps / (640 * 480 * 30)
+        return 0 if device.file else 20_000 if device.simulated else ASSUMED_BYTES_A_SECOND
+
+    return sum(map(expected_seconds, trials)) * (5000 + sum(map(bytes_a_second, rig.devices.values())))
+
+
+def clock_text(seconds: float) -> str:
+    return f"{round(seconds)} s" if seconds < 90 else f"{round(seconds / 60)} min"
+
+
+def _summary(study: Study, plan: Plan, rig: Rig) -> list[str]:
+    lines = [f"{study.settings.name}: all {len(list(plan.stimuli()))} stimuli open."]
+    for block in plan.blocks:
+        trials = [trial for trial in plan.trials if trial.block == block]
+        lines.append(f"  {block:<16}{len(trials):>4} trials, {clock_text(sum(map(expected_seconds, trials)))}")
+    length = clock_text(sum(map(expected_seconds, plan.trials)))
+    need, free = disk_need(plan.trials, rig) / 1e6, shutil.disk_usage(study.folder).free / 1e6
+    return [*lines, f"A session takes about {length} and {need:,.0f} MB of disk; {free:,.0f} MB are free."]
+
+
+def _warnings(plan: Plan, rig: Rig, rig_path: Path) -> list[str]:
+    warnings = []
+    kinds = {kind for d in rig.devices.values() for kind in (d.kind, *(c.kind for c in d.channels.values()))}
+    for block in plan.blocks:
+        trials = [t for t in plan.trials if t.block == block and t.stimulus and not t.recall and not t.practice]
+        spacing = statistics.median(map(expected_seconds, trials)) if len(trials) > 1 else FNIRS_SPACING_SECONDS
+        if "fnirs" in kinds and spacing < FNIRS_SPACING_SECONDS:
+            warnings.append(
+                f"in {block}, onsets are about {spacing:.0f} s apart. Below {FNIRS_SPACING_SECONDS} s an fNIRS "
+                "baseline still holds the last response: lengthen the rest."
+            )
+    if rig.silent and any(stimulus.has_sound for stimulus in plan.stimuli()):
+        warnings.append("the clips have sound, and 'audio: none' plays them mute.")
+    if rig.has_stand_ins:
+        warnings.append("the rig has simulated or replayed devices, so its sessions are marked as simulated.")
+    measured = known_delays(rig_path, rig)
+    if unmeasured := [name for name in rig.devices if name not in measured]:
+        warnings.append(f"the delay of {', '.join(unmeasured)} is unmeasured: see 'affectrig rig test'.")
+    return [f"Note: {warning}" for warning in warnings]

@@ -1,0 +1,1 @@
+"""Decodes clips away from the drawing thread."""

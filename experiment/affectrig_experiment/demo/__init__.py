@@ -1,0 +1,29 @@
+"""A small study with stimuli of our own drawing, to try affectrig with no hardware and no downloads."""
+
+import shutil
+from pathlib import Path
+
+from affectrig.study import Study
+from affectrig.tables import write_table
+from affectrig_experiment.demo.drawing import landscape, write_clip
+from affectrig_experiment.protocols import require_empty
+
+PICTURES_OF_EACH_LABEL = 3
+CLIP_SECONDS = 6
+
+
+def make_demo_study(folder: Path) -> Study:
+    require_empty(folder)
+    (folder / "stimuli").mkdir(parents=True)
+    for name in ("study.yaml", "rig.yaml"):
+        shutil.copyfile(Path(__file__).parent / name, folder / name)
+    pictures, clips = [], []
+    for weather, label in (("sun", "positive"), ("rain", "negative")):
+        for number in range(1, PICTURES_OF_EACH_LABEL + 1):
+            landscape(weather == "sun", number, 0.0).save(folder / "stimuli" / f"{weather}_{number}.png")
+            pictures.append({"file": f"../stimuli/{weather}_{number}.png", "label": label})
+        write_clip(folder / "stimuli" / f"{weather}_film.mp4", weather == "sun", CLIP_SECONDS)
+        clips.append({"file": f"../stimuli/{weather}_film.mp4", "label": label})
+    write_table(folder / "manifests" / "pictures.csv", pictures)
+    write_table(folder / "manifests" / "films.csv", clips)
+    return Study(folder)

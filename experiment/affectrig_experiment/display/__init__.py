@@ -1,0 +1,1 @@
+"""The PsychoPy window, and the drawing of text and shapes for it."""

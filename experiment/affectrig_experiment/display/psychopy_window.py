@@ -1,0 +1,127 @@
+"""The participant's PsychoPy window: its flips, and its own keyboard and mouse events.
+
+PsychoPy's Keyboard and Slider miss quick presses and clicks, so the window's events are read directly.
+"""
+
+from typing import Any
+
+import pyglet
+from psychopy import logging, visual
+from pyglet.window import key, mouse
+
+from affectrig.errors import UserError
+from affectrig.settings.rig_file import Screen
+from affectrig_experiment.display.blitter import Blitter
+from affectrig_experiment.display.geometry import RGB, Box
+from affectrig_experiment.display.inputs import Input
+from affectrig_experiment.display.refresh import Refresh
+from affectrig_hardware.lsl import now
+
+_KEYS = {key.RETURN: "enter", key.NUM_ENTER: "enter", key.SPACE: "space"}
+_MOTIONS = {
+    key.MOTION_LEFT: "left",
+    key.MOTION_RIGHT: "right",
+    key.MOTION_UP: "up",
+    key.MOTION_DOWN: "down",
+    key.MOTION_BACKSPACE: "backspace",
+}
+_COMMANDS = {key.P: "pause", key.R: "continue", key.S: "skip", key.Q: "quit", key.Y: "yes"}
+_SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "gdi generic", "software")
+
+
+class Window:
+    def __init__(self, settings: Screen, background: RGB):
+        logging.console.setLevel(logging.CRITICAL)
+        screens = pyglet.canvas.get_display().get_screens()
+        if settings.index >= len(screens):  # PsychoPy would quietly take the first, which is the operator's
+            raise UserError(
+                f"there is no screen {settings.index}; this machine has {len(screens)}, counted from 0.",
+                "Plug it in, or correct 'screen' in rig.yaml.",
+            )
+        screen = screens[settings.index]
+        self.psychopy: Any = visual.Window(
+            size=(screen.width, screen.height) if settings.fullscreen else settings.size,
+            fullscr=settings.fullscreen,
+            screen=settings.index,
+            color=background,
+            colorSpace="rgb255",
+            allowGUI=not settings.fullscreen,
+            winType="pyglet",
+            units="pix",
+            checkTiming=False,
+            gammaErrorPolicy="ignore",
+            autoLog=False,
+            title="affectrig",
+        )
+        self._handle = self.psychopy.winHandle
+        self.area = Box(0, 0, *(int(side) for side in self.psychopy.frameBufferSize))
+        self._scale = self.area.width / self._handle.width  # 2 on a Retina screen
+        self.screen_pixels = screen.width * self._scale
+        self.renderer = str(pyglet.gl.gl_info.get_renderer())
+        self.has_gpu = not any(name in self.renderer.lower() for name in _SOFTWARE_RENDERERS)
+        self._inputs: list[Input] = []
+        self._flipped_at = 0.0
+        self._listen()
+        self.draw = Blitter(self.area.height).draw
+        for _ in range(2):  # both buffers, since measuring draws nothing
+            self.draw(background, [])
+            self._flip()
+        self.refresh = Refresh(self._flip)
+
+    def take_inputs(self) -> list[Input]:
+        self._handle.dispatch_events()
+        inputs, self._inputs = self._inputs, []
+        return inputs
+
+    def inject(self, action: Input) -> None:
+        """Send an action down the path that the system's own events take."""
+        place = (action.x / self._scale, (self.area.height - action.y) / self._scale)
+        if action.kind == "click":
+            self._handle.dispatch_event("on_mouse_press", *place, mouse.LEFT, 0)
+        elif action.kind == "move":
+            self._handle.dispatch_event("on_mouse_motion", *place, 0, 0)
+        elif action.kind == "text":
+            self._handle.dispatch_event("on_text", action.value)
+        else:
+            symbol = next(symbol for symbol, name in _KEYS.items() if name == action.value)
+            self._handle.dispatch_event("on_key_press", symbol, 0)
+
+    def set_pointer(self, visible: bool, place: tuple[float, float] | None) -> None:
+        self._handle.set_mouse_visible(visible)
+        if place:
+            x, y = place[0] / self._scale, (self.area.height - place[1]) / self._scale
+            self._handle.set_mouse_position(round(x), round(y))
+
+    def close(self) -> None:
+        self.psychopy.close()
+
+    def _flip(self) -> float:
+        self.psychopy.callOnFlip(self._stamp)
+        self.psychopy.flip(clearBuffer=False)
+        return self._flipped_at
+
+    def _stamp(self) -> None:
+        self._flipped_at = now()
+
+    def _listen(self) -> None:
+        def add(kind: Any, value: str = "", x: float = 0, y: float = 0) -> bool:
+            self._inputs.append(Input(kind, value, x * self._scale, self.area.height - y * self._scale, now()))
+            return True  # handled: PsychoPy's own buffers would only grow, and pyglet would close on Escape
+
+        def on_key_press(symbol: int, modifiers: int) -> bool:
+            if symbol == key.ESCAPE:
+                return add("command", "blank")
+            # AltGr, which types letters such as ś, is Ctrl with Alt on Windows.
+            if modifiers & key.MOD_CTRL and not modifiers & key.MOD_ALT and symbol in _COMMANDS:
+                return add("command", _COMMANDS[symbol])
+            return add("key", _KEYS[symbol]) if symbol in _KEYS else True
+
+        self._handle.push_handlers(
+            on_key_press=on_key_press,
+            on_text=lambda text: add("text", text) if text.isprintable() or text == "\u3000" else True,
+            on_text_motion=lambda motion: add("key", _MOTIONS[motion]) if motion in _MOTIONS else True,
+            on_mouse_press=lambda x, y, button, _: add("click", "", x, y) if button == mouse.LEFT else True,
+            on_mouse_motion=lambda x, y, *_: add("move", "", x, y),
+            on_mouse_drag=lambda x, y, *_: add("move", "", x, y),
+            on_close=lambda: add("command", "close"),
+        )

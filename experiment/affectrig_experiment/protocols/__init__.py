@@ -1,0 +1,33 @@
+"""The ready protocols, and new study folders made from them."""
+
+import shutil
+from pathlib import Path
+
+from affectrig.errors import UserError, suggest
+from affectrig.roster import COLUMNS
+from affectrig.stimulus_sets.manifests import template_folder
+from affectrig.tables import write_table
+
+PROTOCOLS = {
+    "pictures-and-clips": ("pictures.csv", "clips.csv"),
+    "films-with-recall": ("practice.csv", "films.csv"),
+    "ratings-only": ("clips.csv",),
+}
+
+
+def require_empty(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError("this already exists, and is not an empty folder.", "Choose a new name.", file=folder)
+
+
+def init_study(folder: Path, protocol: str) -> None:
+    if protocol not in PROTOCOLS:
+        raise UserError(f"there is no protocol '{protocol}'.", suggest(protocol, PROTOCOLS))
+    require_empty(folder)
+    (folder / "manifests").mkdir(parents=True)
+    (folder / "stimuli").mkdir()
+    for name in ("study.yaml", "rig.yaml"):
+        shutil.copyfile(Path(__file__).parent / protocol / name, folder / name)
+    for name in PROTOCOLS[protocol]:
+        shutil.copyfile(template_folder() / name, folder / "manifests" / name)
+    write_table(folder / "participants.csv", [], COLUMNS)

@@ -1,0 +1,12 @@
+# This PC and what is attached to it. `affectrig rig list` shows the names to use here.
+format: 1
+screen: {index: 0, fullscreen: true, background: black}
+audio: default                     # or a device's name, or none
+mains_hz: 50
+devices:
+  emg:
+    kind: emg
+    brainflow: {board: CYTON_BOARD, serial_port: COM4}
+    channels: {1: corrugator, 2: zygomaticus}
+  camera: {kind: face, webcam: 0}
+triggers: []

@@ -1,0 +1,223 @@
+"""Runs a participant's session: new, resumed, or a further block of it."""
+
+import os
+import shutil
+import sys
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from affectrig.changes import changes_since
+from affectrig.delays import known_delays
+from affectrig.errors import FaultList, UserError, suggest
+from affectrig.files import make_folder, unused_path
+from affectrig.roster import Participant
+from affectrig.session import Run, Session, software_versions, utc_now
+from affectrig.settings.rig_file import Rig
+from affectrig.stored import Delay, RunInfo, SessionInfo
+from affectrig.study import Study
+from affectrig_experiment.checking import check_fit, disk_need
+from affectrig_experiment.materials import Materials, load_materials
+from affectrig_experiment.remaining import remaining_trials, withheld_stimuli
+from affectrig_experiment.supervision.supervisor import Ending, Supervisor
+from affectrig_experiment.supervision.terminal import Terminal
+from affectrig_experiment.window.orders import Job
+from affectrig_hardware.lsl import now
+from affectrig_hardware.simulation.feelings import Feelings
+
+
+@dataclass(frozen=True)
+class Request:
+    participant: str
+    session: int = 1
+    blocks: Sequence[str] = ()
+    autopilot: bool = False
+    resume: bool = False
+    repeat_interrupted: bool = False
+    confirmed: bool = False
+    """The operator's word, where there is no terminal, that the vendors' programs are recording."""
+
+
+@dataclass(frozen=True)
+class Result:
+    session: Session
+    run: Run | None
+    """None if no trial was begun."""
+    ending: Ending
+
+
+def run_session(study: Study, request: Request, rig: Rig, rig_path: Path) -> Result:
+    session = study.session(request.participant, request.session)
+    with session.locked(), Terminal() as terminal:
+        faults = FaultList()
+        materials = load_materials(study, "quick", faults)
+        check_fit(materials.settings, rig, rig_path, faults)
+        faults.raise_any()
+        require_display()
+        _require_confirmation(rig, request, terminal)
+        if session.exists() and not request.resume and not session.attempts():
+            _set_aside(study, session)
+            session = Session(session.folder)
+        blocks = _chosen_blocks(session, materials, request)
+        simulated = rig.has_stand_ins or request.autopilot
+        listed, is_new = study.roster.find(request.participant), not session.exists()
+        for other in study.sessions():
+            if other.participant == session.participant:
+                _check_kind(other, simulated)
+        try:
+            if is_new:
+                person = study.roster.enrol(request.participant, simulated)
+                session.create(new_session_info(materials, person, request.session, simulated))
+            else:
+                _check_unchanged(session, materials)
+            job = _job(session, materials, rig, rig_path, blocks, request, terminal)
+            if not job.trials:
+                terminal.say(f"No trial of {', '.join(blocks)} is left for {session}.")
+                return Result(session, session.runs()[-1], Ending(complete=True))
+            run = begin_run(session, job, blocks, known_delays(rig_path, rig))
+            title = f"{'simulated ' if simulated else ''}{session}"
+            ending = Supervisor(job, run, terminal, title).run()
+        finally:
+            if false_start := is_new and not (session.exists() and session.attempts()):
+                _set_aside(study, session)
+                study.roster.restore(request.participant, listed)
+        return Result(session, None if false_start else Run(run.folder), ending)
+
+
+def require_display() -> None:
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        raise UserError("there is no display to open a window on.", "Run this from a desktop, or under xvfb-run.")
+
+
+def new_session_info(materials: Materials, person: Participant, number: int, simulated: bool) -> SessionInfo:
+    assert person.slot
+    return SessionInfo(
+        uuid=str(uuid.uuid4()),
+        created=utc_now(),
+        simulated=simulated,
+        slot=person.slot,
+        study=materials.settings.model_dump(mode="json"),
+        codes=materials.settings.codes,
+        stimulus_hashes=materials.hashes,
+        plan=materials.plan(person, number),
+    )
+
+
+def begin_run(session: Session, job: Job, blocks: Sequence[str], delays: dict[str, Delay]) -> Run:
+    need, free = disk_need(job.trials, job.rig), shutil.disk_usage(session.folder).free
+    if free < need:
+        raise UserError(f"this run needs about {need / 1e6:,.0f} MB, and {free / 1e6:,.0f} are free.", "Make room.")
+    info = RunInfo(
+        session_uuid=session.info.uuid,
+        blocks=tuple(blocks),
+        rig=job.rig,
+        delays=delays,
+        simulated=job.simulated,
+        autopilot=job.autopilot,
+        software=software_versions(),
+        anchor_utc=utc_now(),
+        anchor_clock=now(),
+        follows=tuple(run.name for run in session.runs()),
+    )
+    return session.add_run(info)
+
+
+def _require_confirmation(rig: Rig, request: Request, terminal: Terminal) -> None:
+    own_files = [name for name, device in rig.devices.items() if device.file]
+    if own_files and not (terminal.interactive or request.confirmed or request.autopilot):
+        raise UserError(
+            f"{', '.join(own_files)} records its own file, and there is no terminal to confirm that in.",
+            "Run this in a terminal, or start that recording and add --confirmed.",
+        )
+
+
+def _chosen_blocks(session: Session, materials: Materials, request: Request) -> list[str]:
+    names = [block.name for block in materials.settings.blocks]
+    for name in request.blocks:
+        if name not in names:
+            raise UserError(f"the study has no block '{name}'.", suggest(name, names))
+    if request.repeat_interrupted and not request.resume:
+        raise UserError("--repeat-interrupted goes with --resume.", "Add --resume.")
+    if not session.exists():
+        if request.resume:
+            raise UserError(
+                f"{session} has not begun, so there is nothing to resume.", "Check the ID, or drop --resume."
+            )
+        return list(request.blocks or names)
+    attempts = session.attempts()
+    if not request.resume and {attempt.trial.block for attempt in attempts} & set(request.blocks or names):
+        raise UserError(
+            f"{session} already exists, and is never overwritten.",
+            "Carry on with --resume, run a block that it lacks with --blocks, or give another ID or --session.",
+        )
+    runs = session.runs()
+    # A resumed run keeps to the blocks that the interrupted one was given.
+    if not request.blocks and runs and not any(end["complete"] for end in runs[-1].entries("run_end")):
+        return list(runs[-1].info.blocks)
+    return list(request.blocks or names)
+
+
+def _check_kind(session: Session, simulated: bool) -> None:
+    if session.simulated != simulated:
+        was, would = ("simulated", "real") if session.simulated else ("real", "simulated")
+        raise UserError(
+            f"participant {session.participant} is {was}, and this run would be {would}.",
+            "The two are never mixed: use the same kind of rig and --autopilot as before, or another ID.",
+        )
+
+
+def _check_unchanged(session: Session, materials: Materials) -> None:
+    if changes := changes_since(session.info, materials.settings, materials.all_stimuli(), materials.hashes):
+        raise UserError(
+            f"{session} cannot go on, because the study has changed since it began: {'; '.join(changes)}.",
+            "Put it back as it was. The session's session.json holds the study as it was run.",
+        )
+
+
+def _job(
+    session: Session,
+    materials: Materials,
+    rig: Rig,
+    rig_path: Path,
+    blocks: list[str],
+    request: Request,
+    terminal: Terminal,
+) -> Job:
+    info, attempts = session.info, session.attempts()
+    trials = remaining_trials(info.plan, attempts, blocks, request.repeat_interrupted)
+    shown_again = {trial.key for trial in trials}
+    for attempt in {attempt.trial.key: attempt for attempt in attempts}.values():
+        if attempt.status == "interrupted" and attempt.trial.key not in shown_again and request.resume:
+            when = "after its stimulus appeared" if attempt.onset else "before its stimulus appeared"
+            terminal.say(
+                f"{attempt.trial.block}/{attempt.trial.number} was interrupted {when} ({attempt.reason}), and is "
+                "not shown again. --repeat-interrupted repeats such trials, unless they were blanked.",
+                "yellow",
+            )
+    return Job(
+        trials=tuple(trials),
+        withheld=withheld_stimuli(info.plan, attempts),
+        paths=materials.paths,
+        rig=rig,
+        rig_folder=rig_path.parent.absolute(),
+        codes=info.codes,
+        words=materials.words,
+        fonts=materials.fonts,
+        feelings=Feelings(materials.settings.seed, info.slot),
+        simulated=info.simulated,
+        autopilot=request.autopilot,
+        opening=materials.words["ready" if attempts else "welcome"],
+    )
+
+
+def _set_aside(study: Study, session: Session) -> None:
+    """A start that showed no trial does not use up the ID. What it recorded is kept all the same."""
+    if session.exists():
+        stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
+        target = study.folder / "false-starts" / f"sub-{session.participant}_ses-{session.number}_{stamp}"
+        make_folder(target.parent)
+        session.folder.rename(unused_path(target))
+        if not any(session.folder.parent.iterdir()):
+            session.folder.parent.rmdir()

@@ -1,0 +1,133 @@
+"""A picture or a clip, with or without a continuous scale."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from affectrig.errors import UserError
+from affectrig.media import load_picture
+from affectrig.plan import Stimulus
+from affectrig.settings.rig_file import Screen as ScreenSettings
+from affectrig.settings.steps import StimulusStep
+from affectrig_experiment.clips.sound import load_sound
+from affectrig_experiment.clips.video import Video
+from affectrig_experiment.display.geometry import Box, Layer
+from affectrig_experiment.display.inputs import Input
+from affectrig_experiment.screens.base import Page, Screen
+from affectrig_experiment.screens.slider import Slider
+from affectrig_hardware.speaker import Playback, Speaker
+
+SOUND_MARGIN_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Equipment:
+    """What showing a stimulus needs of the rig."""
+
+    paths: dict[str, Path]
+    screen: ScreenSettings
+    screen_pixels: float
+    """The whole screen's width, which `width_cm` refers to."""
+    has_gpu: bool
+    speaker: Speaker | None
+
+    def pixels(self, degrees: float) -> float:
+        assert self.screen.distance_cm and self.screen.width_cm
+        centimetres = 2 * self.screen.distance_cm * math.tan(math.radians(degrees) / 2)
+        return centimetres * self.screen_pixels / self.screen.width_cm
+
+
+class StimulusScreen(Screen):
+    """By itself it shows nothing, as in a resting block."""
+
+    lights_patch = True
+
+    def __init__(self, page: Page, step: StimulusStep):
+        super().__init__(page)
+        self._degrees = step.degrees
+        self.slider = Slider(page, step.rate) if step.rate else None
+        self.pointer_start = self.slider.point(0.5) if self.slider else None
+        self.samples: list[tuple[float, float, float | None]] = []
+        self._drawn_value: float | None = None
+
+    def layers(self, flip_time: float, period: float) -> list[Layer]:
+        if not self.slider:
+            return self.fixed
+        self._drawn_value = self.slider.value
+        return [*self.fixed, *self.slider.layers()]
+
+    def flipped(self, time: float) -> None:
+        super().flipped(time)
+        if self.slider and self.onset is not None:
+            self.samples.append((round(time, 6), round(time - self.onset, 4), self._drawn_value))
+
+    def handle(self, action: Input) -> None:
+        if self.slider and action.kind == "move":
+            self.slider.move(action.x, action.y)
+
+    def _place(self, aspect: float, stimulus: Stimulus, equipment: Equipment) -> Box:
+        room = self.slider.free if self.slider else self.page.area
+        if not self._degrees:
+            return room.fitted(aspect)
+        side = equipment.pixels(self._degrees)
+        box = Box.around(*room.centre, side, side).fitted(aspect)
+        if box.width > room.width or box.height > room.height:
+            raise UserError(
+                f"at {self._degrees:g} degrees, {stimulus.id} is {box.width} × {box.height} pixels, and the "
+                f"window has room for {room.width} × {room.height}.",
+                "Lower 'degrees', or check width_cm and distance_cm in rig.yaml.",
+            )
+        return box
+
+
+class PictureScreen(StimulusScreen):
+    def __init__(self, page: Page, step: StimulusStep, stimulus: Stimulus, equipment: Equipment):
+        super().__init__(page, step)
+        picture = load_picture(equipment.paths[stimulus.key], draft=max(page.area.width, page.area.height))
+        box = self._place(picture.width / picture.height, stimulus, equipment)
+        sheet = page.sheet(box)
+        sheet.picture(picture, box)
+        self.fixed = [sheet.layer()]
+
+
+class ClipScreen(StimulusScreen):
+    def __init__(self, page: Page, step: StimulusStep, stimulus: Stimulus, equipment: Equipment):
+        super().__init__(page, step)
+        path = equipment.paths[stimulus.key]
+        self._video = Video(path)
+        width, height = self._video.size
+        self._box = self._place(width / height, stimulus, equipment)
+        self._speaker = equipment.speaker if stimulus.has_sound else None
+        self._playback: Playback | None = None
+        self._period = 0.0
+        if self._speaker:
+            self._sound = load_sound(path, self._video.first_time, step.duration or 0, self._speaker.rate)
+            self.lead_seconds = self._speaker.latency + SOUND_MARGIN_SECONDS
+        # A graphics card enlarges for free. Without one, the decoding thread does it, not the drawing thread.
+        enlarge_later = equipment.has_gpu and self._box.height > height
+        self._video.preload(*((round(width), round(height)) if enlarge_later else self._box[2:]))
+
+    def announce(self, onset: float) -> None:
+        if self._speaker:
+            self._playback = self._speaker.playback = Playback(self._sound, onset)
+
+    def layers(self, flip_time: float, period: float) -> list[Layer]:
+        self._period = period
+        clip_time = 0.0 if self.onset is None else flip_time - self.onset + period / 2
+        self.fixed = [Layer(self._video.pixels_at(clip_time), self._box)]
+        return super().layers(flip_time, period)
+
+    def flipped(self, time: float) -> None:
+        if self.onset is None and self._playback:
+            self._playback.start = time
+        super().flipped(time)
+
+    def counts(self, until: float) -> dict[str, int]:
+        dropped = self._video.dropped(until - (self.onset or until) - self._period)
+        counts = {"frames_shown": self._video.shown, "dropped_frames": dropped}
+        return counts | ({"sound_dropouts": self._playback.dropouts} if self._playback else {})
+
+    def close(self) -> None:
+        if self._speaker and self._speaker.playback is self._playback:
+            self._speaker.playback = None
+        self._video.close()

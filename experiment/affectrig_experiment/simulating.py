@@ -1,0 +1,162 @@
+"""Writes whole sessions without a window, by walking the same plan that a real run would."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from affectrig.channel_map import map_channels
+from affectrig.codes import pulse_pattern
+from affectrig.errors import FaultList, UserError
+from affectrig.formats.xdf_writer import XdfWriter
+from affectrig.journal import Entry, encode, entry
+from affectrig.plan import Trial
+from affectrig.roster import canonical_id
+from affectrig.session import Run, Session, software_versions, utc_now
+from affectrig.settings.rig_file import Rig
+from affectrig.settings.steps import AnswerStep, StimulusStep
+from affectrig.stored import RunInfo
+from affectrig.study import Study
+from affectrig_experiment import respondent
+from affectrig_experiment.chronicle import Chronicle
+from affectrig_experiment.materials import load_materials
+from affectrig_experiment.planner import expected_seconds
+from affectrig_experiment.running import new_session_info
+from affectrig_experiment.stream_chunks import chunks_of
+from affectrig_hardware.messages import Shown
+from affectrig_hardware.simulation.body import SIGNALS, Body
+from affectrig_hardware.simulation.feelings import Feelings, seeded
+
+START_CLOCK = 1000.0
+RATING_HZ = 20
+CHUNK_SECONDS = 30
+
+
+def simulate(study: Study, participants: int, effect: float = 1.0, seed: int | None = None) -> Iterator[Session]:
+    """Adds sessions for new IDs sim01, sim02 …, and yields each when it is written."""
+    if not np.isfinite(effect):
+        raise UserError("the effect must be a number.", "Give 0 for none, or 1 for the usual size.")
+    faults = FaultList()
+    materials = load_materials(study, "optional", faults)
+    faults.raise_any()
+    simulated_rig = Rig(format=1).simulated()
+    has_devices = not (study.folder / "rig.yaml").exists() or bool(study.rig()[0].devices)
+    devices = {name: device for name, device in simulated_rig.devices.items() if name in SIGNALS and has_devices}
+    rig = simulated_rig.model_copy(update={"devices": devices})
+    people = study.roster.read()
+    taken = {canonical_id(name) for name in [*(p.id for p in people), *(s.participant for s in study.sessions())]}
+    free = (name for number in count(1) if canonical_id(name := f"sim{number:02}") not in taken)
+    columns = people[0].columns if people else {}
+    for _, name in zip(range(participants), free, strict=False):
+        session = study.session(name)
+        with session.locked():
+            person = study.roster.enrol(name, simulated=True, columns=dict.fromkeys(columns, ""))
+            session.create(new_session_info(materials, person, 1, simulated=True))
+            info = RunInfo(
+                session_uuid=session.info.uuid,
+                blocks=tuple(session.info.plan.blocks),
+                rig=rig,
+                delays={},
+                simulated=True,
+                autopilot=True,
+                software=software_versions(),
+                anchor_utc=utc_now(),
+                anchor_clock=START_CLOCK,
+            )
+            feelings = Feelings(materials.settings.seed if seed is None else seed, session.info.slot, effect)
+            _Walk(session, session.add_run(info), feelings).write()
+        yield session
+
+
+class _Walk:
+    def __init__(self, session: Session, run: Run, feelings: Feelings):
+        self._info = session.info
+        self._run = run
+        self._feelings = feelings
+        self._entries: list[Entry] = [entry("simulation", START_CLOCK, seed=feelings.seed, effect=feelings.effect)]
+        self._chronicle = Chronicle(session.info.codes, self._entries.extend)
+        self._rng = seeded(feelings.seed, feelings.person, "pace")
+        self._shown: list[Shown] = []
+        self._time = START_CLOCK + 5
+        self._patterns = 0
+
+    def write(self) -> None:
+        for trial in self._info.plan.trials:
+            if trial.number == 1:
+                self._pulses()
+            if trial.preface:
+                self._chronicle.begin_screen("instructions")
+                self._pass(self._rng.uniform(5, 15))
+            self._trial(trial)
+        self._pulses()
+        self._entries.append(entry("run_end", self._time, complete=True, error=""))
+        self._write_streams()
+        # Last, so that a session whose writing was interrupted has no trials.
+        self._run.journal_path.write_bytes(b"".join(map(encode, self._entries)))
+
+    def _pass(self, seconds: float) -> None:
+        self._chronicle.flip(self._time)
+        self._time += float(seconds)
+
+    def _pulses(self) -> None:
+        self._pass(0.1)
+        self._patterns += 1
+        for number, offset in enumerate(pulse_pattern(self._run.name, self._patterns), 1):
+            self._chronicle.signal(self._time + offset, f"pulse/{self._patterns}/{number}")
+        self._pass(3)  # the same for every pattern, so that one seed gives the same signals
+
+    def _trial(self, trial: Trial) -> None:
+        self._chronicle.begin_trial(trial)
+        for index, step in enumerate(trial.steps):
+            onset, usual = (
+                self._time,
+                expected_seconds(trial.model_copy(update={"steps": (step,), "preface": ""})),
+            )
+            seconds = step.duration or usual * self._rng.lognormal(0, 0.25)
+            self._chronicle.begin_step(trial, index)
+            self._pass(seconds)
+            if isinstance(step, AnswerStep):
+                self._chronicle.answer(self._time, trial, step, respondent.answer(self._feelings, trial, step), seconds)
+            elif isinstance(step, StimulusStep):
+                self._stimulus(trial, step, onset, seconds)
+            self._chronicle.end_step(trial, index, True, late_flips=0)
+            if index + 1 == trial.scored_steps:
+                self._chronicle.end_trial(trial, "complete")
+
+    def _stimulus(self, trial: Trial, step: StimulusStep, onset: float, seconds: float) -> None:
+        if trial.stimulus and not trial.recall:
+            self._shown.append(Shown(onset - START_CLOCK, seconds, trial.stimulus.id, trial.stimulus.label))
+        if step.rate:
+            (low, high), times = step.rate.range, np.arange(0, seconds, 1 / RATING_HZ, dtype=np.float64).round(4)
+            values = (low + (high - low) * respondent.positions(self._feelings, trial, step.rate.name, times)).round(3)
+            samples = [
+                (round(onset + time, 4), time, value if time > respondent.REACTION_SECONDS else None)
+                for time, value in zip(times.tolist(), values.tolist(), strict=True)
+            ]
+            self._chronicle.ratings(trial, samples)
+
+    def _write_streams(self) -> None:
+        seconds = self._time - START_CLOCK
+        body = Body(self._feelings, seconds)
+        for shown in self._shown:
+            body.sees(shown)
+        with (self._run.folder / "streams.xdf").open("xb") as file:
+            writer = XdfWriter(file.write, self._info.uuid)
+            for chunk in chunks_of(self._entries):
+                writer.samples(chunk.header, chunk.times, chunk.values)
+            for name, device in self._run.info.rig.devices.items():
+                signal = SIGNALS[name](body)
+                header = replace(
+                    signal.header, device=name, channels=tuple(map_channels(device, signal.header.channels))
+                )
+                total, step = int(seconds * header.rate), int(CHUNK_SECONDS * header.rate)
+                for start in range(0, total, step):
+                    stop = min(start + step, total)
+                    writer.samples(
+                        header,
+                        START_CLOCK + np.arange(start, stop) / header.rate,
+                        signal.samples(start, stop),
+                    )
+                    writer.boundary()
+            writer.finish()

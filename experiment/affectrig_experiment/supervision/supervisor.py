@@ -1,0 +1,223 @@
+"""Takes a run through its phases: devices, the operator's word, the trials, and a safe end."""
+
+import os
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from affectrig.errors import UserError
+from affectrig.session import Run
+from affectrig_experiment.supervision.alarms import Alarms
+from affectrig_experiment.supervision.switchboard import Switchboard
+from affectrig_experiment.supervision.terminal import WINDOW_HELP, Status, Terminal
+from affectrig_experiment.window.orders import Command, Job
+from affectrig_hardware.lsl import now
+from affectrig_hardware.messages import Begin
+
+SETTLE_SECONDS = 1.2
+"""Before the start, long enough for a flat channel or a wrong clock to show."""
+CONFIRM_QUIT_SECONDS = 10
+CLOSING_SECONDS = 6
+
+
+@dataclass(frozen=True)
+class Ending:
+    complete: bool
+    error: str = ""
+
+
+class Supervisor:
+    def __init__(self, job: Job, run: Run, terminal: Terminal, title: str):
+        self._job = job
+        self._terminal = terminal
+        self._title = title
+        self._board = Switchboard(job, run, terminal)
+        self._alarms = Alarms()
+        self._paused = self._blanked = self._held = False
+        self._stops = 0
+        self._quit_asked_at: float | None = None
+
+    def run(self) -> Ending:
+        board = self._board
+        board.note("process", name="supervisor", pid=os.getpid())
+        error = ""
+        try:
+            with self._stopped_by_signals():
+                try:
+                    if self._await_devices() and self._await_operator():
+                        self._run_trials()
+                except UserError as refusal:
+                    error = str(refusal)
+                error = self._shut_down() or error or board.window_error
+                if not (error or board.finished or self._stops):
+                    error = "the participant's window ended unexpectedly."
+                complete = bool(board.finished and board.finished.complete)
+                board.note("run_end", complete=complete, error=error)
+        finally:
+            board.close()
+        return Ending(complete, error)
+
+    def _await_devices(self) -> bool:
+        board, started, recording_since = self._board, now(), None
+        while self._goes_on():
+            self._turn("Waiting for every device to have samples on disk.")
+            if board.crew.failures:
+                raise UserError("the session cannot start. " + " ".join(board.crew.failures))
+            recording_since = (recording_since or now()) if board.crew.is_recording else None
+            settled = recording_since and now() - recording_since > SETTLE_SECONDS * bool(self._job.rig.devices)
+            if settled and board.window_ready:
+                return True
+            loaded = board.window.heard_at is not None  # a first start, which compiles PsychoPy, can be slow
+            overdue = loaded and not self._terminal.interactive and now() - started > self._job.rig.wait_seconds
+            if overdue and (problems := [f"{subject}: {text}." for subject, text in board.problems().items()]):
+                raise UserError("the session cannot start. " + " ".join(problems))
+        return False
+
+    def _await_operator(self) -> bool:
+        board, rig = self._board, self._job.rig
+        own_files = [name for name, device in rig.devices.items() if device.file]
+        if rig.triggers:
+            board.window.send(Command("test_marker"))
+        asks = self._terminal.interactive and not self._job.autopilot
+        question = f"Start {self._title}? Press y."
+        if rig.triggers:
+            systems = ", ".join(own_files or [trigger.label for trigger in rig.triggers])
+            question = (
+                f"Is {systems} recording, and did the test marker (code {self._job.codes.pulse}) show there? "
+                f"Press y to start {self._title}, or t to send the marker again."
+            )
+        self._terminal.say(WINDOW_HELP)
+        while asks and self._goes_on():
+            self._watch()
+            doubts = "Mend the alarms above, or press c to accept them." if self._alarms.blocking else ""
+            commands = self._turn(doubts or question)
+            if "test" in commands:
+                board.window.send(Command("test_marker"))
+            if "yes" in commands and not doubts and board.crew.is_recording and not board.crew.failures:
+                break
+        if self._goes_on():
+            by = "operator" if asks else "autopilot" if self._job.autopilot else "command line"
+            board.note("confirmed", by=by, devices=own_files)
+        return self._goes_on()
+
+    def _run_trials(self) -> None:
+        board = self._board
+        self._watch()
+        board.window.send(Begin())
+        while self._goes_on():
+            self._watch()
+            waited = now() - board.waiting_since if board.waiting_since else 0
+            # With nobody to ask, the autopilot goes on without a device. Never without the disk.
+            if self._job.autopilot and self._alarms.blocking and waited > self._job.rig.wait_seconds:
+                if "disk" in self._alarms.active:
+                    raise UserError("the disk stayed full.")
+                self._accept_alarms()
+            self._turn(self._hold_prompt())
+
+    def _shut_down(self) -> str:
+        board = self._board
+        board.window.send(Command("end"))
+        self._wait_until(lambda: not board.window_alive, CLOSING_SECONDS, "")
+        board.window.kill()
+        stops = self._stops
+        patience = self._job.rig.wait_seconds if self._job.autopilot else float("inf")
+        prompt = "The disk is full, and data wait in memory. Free some space; quitting now would lose them."
+        self._wait_until(lambda: not board.unsaved_bytes or self._stops > stops, patience, prompt)
+        lost = board.unsaved_bytes
+        for recorder in (False, True):
+            board.crew.stop(recorder)
+            self._wait_until(lambda: board.crew.stopped, CLOSING_SECONDS, "")
+        return f"the disk was full, and the last {lost / 1e6:.1f} MB could not be saved." if lost else ""
+
+    def _wait_until(self, done: Callable[[], bool], seconds: float, prompt: str) -> None:
+        deadline = now() + seconds
+        while not done() and now() < deadline:
+            self._turn(prompt)
+
+    def _goes_on(self) -> bool:
+        return self._board.window_alive and not self._stops
+
+    def _turn(self, prompt: str) -> list[str]:
+        """Returns the commands that only the present phase understands."""
+        if self._quit_asked_at and now() - self._quit_asked_at > CONFIRM_QUIT_SECONDS:
+            self._quit_asked_at = None
+        if self._quit_asked_at:
+            prompt = "Really end the session? Press y here, or Ctrl+Y in the window. Otherwise it goes on."
+        self._terminal.show(self._status(prompt))
+        return [command for command in self._board.turn() if not self._obey(command)]
+
+    def _obey(self, command: str) -> bool:
+        board, asked = self._board, self._quit_asked_at is not None
+        self._quit_asked_at = now() if command == "quit" else None
+        if command == "close" or (command == "yes" and asked):
+            self._stops += 1
+        elif command == "pause":
+            self._paused = True
+        elif command == "continue":
+            self._paused = self._blanked = False
+            self._accept_alarms()
+            board.window.send(Command("unblank"))
+        elif command in ("blank", "skip"):
+            self._blanked |= command == "blank"
+            board.window.send(Command(command))
+        else:
+            return False
+        board.note("command", name="quit" if command == "yes" else command)
+        return True
+
+    def _accept_alarms(self) -> None:
+        for subject in self._alarms.accept_all():
+            self._board.note("accepted", subject=subject)
+            self._terminal.say(f"Going on in spite of {subject}.", "yellow")
+
+    def _watch(self) -> None:
+        """Raise and clear alarms, and hold the window at its next trial boundary while any stands."""
+        board = self._board
+        raised, cleared = self._alarms.update(board.problems())
+        for subject, text in raised.items():
+            board.note("alarm", subject=subject, text=text)
+            self._terminal.alarm(f"{subject}: {text}.")
+        for subject in cleared:
+            board.note("recovered", subject=subject)
+            self._terminal.say(f"{subject} is well again.", "green")
+        if self._held != (self._paused or self._alarms.blocking):
+            self._held = not self._held
+            board.waiting_since = None
+            board.window.send(Command("hold" if self._held else "release"))
+
+    def _hold_prompt(self) -> str:
+        key = "c" if self._terminal.interactive else "Ctrl+R in the window"
+        state = "Paused" if self._board.waiting_since else "Pausing after this trial"
+        if self._blanked:
+            return f"The screen is blank and silent. Press {key} to continue."
+        if self._alarms.blocking:
+            return f"{state}, until the alarm clears. Press {key} to go on in spite of it."
+        return f"{state}. Press {key} to continue." if self._paused else ""
+
+    def _status(self, prompt: str) -> Status:
+        board, rig = self._board, self._job.rig
+        problems = board.problems()
+        rows = [(name, True, "records its own file") for name, device in rig.devices.items() if device.file]
+        for name, state in board.crew.streams.items():
+            unit = "frames a second" if rig.devices[name].is_camera else f"Hz, {state.channels} channels"
+            rows.append((name, True, f"{float(f'{state.rate:.3g}'):g} {unit}"))
+        rows += [(trigger.label, True, "triggers") for trigger in rig.triggers]
+        rows = [row for row in rows if row[0] not in problems] + [(s, False, text) for s, text in problems.items()]
+        return Status(f"{self._title}.  {board.progress.text(now())}", board.progress.fraction(now()), rows, prompt)
+
+    @contextmanager
+    def _stopped_by_signals(self) -> Iterator[None]:
+        def stop(*_: object) -> None:
+            self._stops += 1
+
+        handlers = dict.fromkeys(("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"), stop)
+        wanted = {getattr(signal, name): handler for name, handler in handlers.items() if hasattr(signal, name)}
+        before = {number: signal.signal(number, handler) for number, handler in wanted.items()}
+        if hasattr(signal, "SIGTSTP"):  # Ctrl-Z would stop the journal while the window went on
+            before[signal.SIGTSTP] = signal.signal(signal.SIGTSTP, signal.SIG_IGN)
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)

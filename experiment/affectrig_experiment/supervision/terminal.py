@@ -1,0 +1,96 @@
+"""What the operator sees. Printing has a thread of its own, since a terminal can stall."""
+
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import Self
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from affectrig_experiment.supervision.keyboard import single_keys
+
+KEYS = {
+    "p": "pause",
+    "c": "continue",
+    "s": "skip",
+    "b": "blank",
+    "q": "quit",
+    "y": "yes",
+    "n": "no",
+    "t": "test",
+}
+TERMINAL_HELP = "p pause   c continue   s skip   b blank   q quit"
+WINDOW_HELP = "In the participant's window: Esc blanks, Ctrl+P pauses, Ctrl+R continues, Ctrl+S skips, Ctrl+Q quits."
+
+
+@dataclass(frozen=True)
+class Status:
+    headline: str
+    fraction: float
+    rows: list[tuple[str, bool, str]]
+    """A device or port, whether it is well, and what there is to say of it."""
+    prompt: str
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=not sys.stdout.isatty())
+        self.interactive = bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+        self._queue: SimpleQueue[Text | Status | None] = SimpleQueue()
+        self._printer = threading.Thread(target=self._print_all, daemon=True)
+        self._exits = ExitStack()
+        self._pressed: Callable[[], str] = lambda: ""
+        self._shown: Status | None = None
+
+    def __enter__(self) -> Self:
+        if self.interactive:
+            self._pressed = self._exits.enter_context(single_keys())
+        self._printer.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._queue.put(None)
+        self._printer.join(2)
+        self._exits.close()
+
+    def commands(self) -> list[str]:
+        return [KEYS[key] for key in self._pressed().lower() if key in KEYS]
+
+    def say(self, text: str, style: str = "") -> None:
+        self._queue.put(Text(text, style))
+
+    def alarm(self, text: str) -> None:
+        self.say(f"ALARM  {text}", "bold red")
+
+    def show(self, status: Status) -> None:
+        if status == self._shown:
+            return
+        if self.interactive:
+            self._queue.put(status)
+        elif status.prompt and (not self._shown or status.prompt != self._shown.prompt):
+            self.say(status.prompt)
+        self._shown = status
+
+    def _print_all(self) -> None:
+        with suppress(OSError), Live(console=self._console, auto_refresh=False, transient=True) as live:
+            while (item := self._queue.get()) is not None:
+                if isinstance(item, Text):
+                    self._console.print(item)
+                else:
+                    live.update(_panel(item), refresh=True)
+
+
+def _panel(status: Status) -> Group:
+    table = Table.grid(padding=(0, 2))
+    for name, well, text in status.rows:
+        table.add_row(Text("ok" if well else "!!", "green" if well else "bold red"), Text(name), Text(text))
+    bar = ProgressBar(total=1, completed=status.fraction, width=60)
+    headline, prompt = Text(f"\n{status.headline}", "bold"), Text(status.prompt, "bold yellow")
+    return Group(headline, bar, Text(), table, prompt, Text(TERMINAL_HELP, "dim"))

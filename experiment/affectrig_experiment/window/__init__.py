@@ -1,0 +1,1 @@
+"""The process that draws the plan, stamps events on the flip and fires the triggers."""

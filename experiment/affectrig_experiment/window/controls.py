@@ -1,0 +1,62 @@
+"""The window process's side of the supervisor's commands, and its outputs."""
+
+from affectrig.journal import Entry
+from affectrig_experiment.chronicle import Chronicle
+from affectrig_experiment.window.orders import Command, Job
+from affectrig_hardware.lsl import now
+from affectrig_hardware.messages import Begin, Report
+from affectrig_hardware.processes import Link, Stop
+from affectrig_hardware.speaker import Speaker
+from affectrig_hardware.triggers.sender import TriggerSender
+
+REPORT_SECONDS = 0.25
+
+
+class Controls:
+    def __init__(self, link: Link, job: Job, speaker: Speaker | None):
+        self.link = link
+        self.speaker = speaker
+        self.senders = [TriggerSender(trigger, lambda item: link.send([item])) for trigger in job.rig.triggers]
+        self.chronicle = Chronicle(job.codes, self._emit)
+        self.begun = self.held = self.skipping = self.blanked = self.ending = False
+        self._reported_at = 0.0
+
+    def attend(self, timeout: float = 0.0) -> None:
+        """Take in the supervisor's commands, and tell it how the ports and the sound are."""
+        for message in self.link.messages(timeout):
+            self.begun |= isinstance(message, Begin)
+            self.ending |= isinstance(message, Stop)
+            if isinstance(message, Command):
+                self.obey(message.name)
+        if now() - self._reported_at > REPORT_SECONDS:
+            self._reported_at = now()
+            problems = {sender.trigger.label: sender.problem for sender in self.senders if sender.problem}
+            if self.speaker and not self.speaker.works:
+                problems["sound"] = "the sound device has stopped. Quit, plug it in again, and resume"
+            self.link.send(Report(problems))
+
+    def obey(self, command: str) -> None:
+        match command:
+            case "test_marker":
+                self.chronicle.signal(now(), "test_marker")
+            case "hold" | "release":
+                self.held = command == "hold"
+            case "skip":
+                self.skipping = True
+            case "blank" | "unblank":
+                self.blanked = command == "blank"
+            case "end" | "close":
+                self.ending = True
+
+    def close(self) -> None:
+        for sender in self.senders:
+            sender.close()
+        if self.speaker:
+            self.speaker.close()
+
+    def _emit(self, entries: list[Entry]) -> None:
+        for item in entries:
+            if item["type"] == "event":
+                for sender in self.senders:
+                    sender.send(item["value"], item["code"], item["time"])
+        self.link.send(entries)

@@ -1,0 +1,51 @@
+"""What the supervisor and the window tell each other."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from affectrig.codes import CodeTable
+from affectrig.plan import Trial
+from affectrig.settings.rig_file import Rig
+from affectrig_experiment.display.fonts import Fonts
+from affectrig_experiment.wording import Words
+from affectrig_hardware.simulation.feelings import Feelings
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that one run is to do."""
+
+    trials: tuple[Trial, ...]
+    withheld: frozenset[str]
+    """Stimuli that must not come again in cued recall."""
+    paths: dict[str, Path]
+    rig: Rig
+    rig_folder: Path
+    codes: CodeTable
+    words: Words
+    fonts: Fonts
+    feelings: Feelings
+    simulated: bool
+    autopilot: bool
+    opening: str
+    """The first screen's text, unless the first trial has its own."""
+
+
+@dataclass(frozen=True)
+class Command:
+    """To the window: test_marker, hold, release, skip, blank, unblank or end.
+
+    From it: an operator's key that was pressed there, or close.
+    """
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """The window has reached a trial boundary, and holds there."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    complete: bool

@@ -1,0 +1,183 @@
+"""Walks the plan: blocks, trials and steps, with the pauses between them."""
+
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from affectrig.attempts import BLANKED, WITHHELD, Status
+from affectrig.codes import pulse_pattern
+from affectrig.plan import Trial
+from affectrig_experiment.screens.base import Page, Screen
+from affectrig_experiment.screens.building import build_screen
+from affectrig_experiment.screens.plain import TextScreen
+from affectrig_experiment.screens.stimulus import ClipScreen, Equipment
+from affectrig_experiment.window.controls import Controls
+from affectrig_experiment.window.orders import Job, Waiting
+from affectrig_experiment.window.stage import Stage
+from affectrig_hardware.lsl import now
+from affectrig_hardware.triggers.outputs import spacing
+
+GOODBYE_SECONDS = 1.5
+AFTER_PULSES_SECONDS = 0.1
+
+
+class Runner:
+    def __init__(self, stage: Stage, controls: Controls, job: Job, page: Page, equipment: Equipment, run: str):
+        self._stage = stage
+        self._controls = controls
+        self._chronicle = controls.chronicle
+        self._job = job
+        self._page = page
+        self._equipment = equipment
+        self._run = run
+        self._patterns = 0
+        self._withheld = set(job.withheld)
+        self._builder = ThreadPoolExecutor(max_workers=1)
+        self._built: dict[int, Future[list[Screen]]] = {}
+
+    def run(self) -> bool:
+        """True if every trial was reached."""
+        trials, block, complete = self._job.trials, None, True
+        for index, trial in enumerate(trials):
+            self._build(index)
+            if trial.block != block and not self._controls.ending:
+                block = trial.block
+                self._send_pulses()
+            if not self._run_trial(index, trial.preface or ("" if index else self._job.opening)):
+                complete = False
+                break
+        self._show_empty()
+        if not self._controls.link.stopping.is_set():
+            self._send_pulses()
+        if complete and not self._controls.blanked:
+            self._chronicle.begin_screen("goodbye")
+            self._stage.show(self._text(self._page.words["goodbye"], False), self._is_cut, GOODBYE_SECONDS)
+        return complete
+
+    def _run_trial(self, index: int, preface: str) -> bool:
+        """False if the run ends before the trial is finished."""
+        trial, controls = self._job.trials[index], self._controls
+        withheld = bool(trial.recall and trial.stimulus and trial.stimulus.key in self._withheld)
+        if not withheld or preface:
+            self._reach_boundary(self._built[index], preface)
+        if controls.ending:
+            return False
+        screens = self._built.pop(index).result()
+        try:
+            if withheld or controls.skipping:
+                self._chronicle.begin_trial(trial)
+                self._end_trial(trial, "skipped", WITHHELD if withheld else "skipped by the operator", False)
+                self._show_empty()
+                return True
+            return self._show_steps(index, screens)
+        finally:
+            for screen in screens:
+                screen.close()
+
+    def _show_steps(self, index: int, screens: list[Screen]) -> bool:
+        trial, controls = self._job.trials[index], self._controls
+        # Building the next trial takes processor time, so it waits until this stimulus can no longer suffer.
+        stimulus = trial.stimulus_index
+        calm = 0 if stimulus is None else stimulus + isinstance(screens[stimulus], ClipScreen)
+        done = 0
+        self._chronicle.begin_trial(trial)
+        while done < trial.scored_steps and self._show_step(trial, screens, done, index + 1 if done >= calm else None):
+            done += 1
+        if done == trial.scored_steps:
+            self._end_trial(trial, "complete", "", True)
+        elif controls.ending or controls.blanked:
+            reason = BLANKED if controls.blanked else "the run was stopped"
+            self._end_trial(trial, "interrupted", reason, done > (stimulus or 0))
+            screens[done].close()  # silences it now
+            self._show_empty()
+            return not controls.ending
+        else:
+            self._end_trial(trial, "skipped", "skipped by the operator", done > (stimulus or 0))
+            for screen in screens[done : trial.scored_steps]:
+                screen.close()
+        for rest in range(trial.scored_steps, len(screens)):
+            self._show_step(trial, screens, rest, index + 1)
+        controls.skipping = False  # a key that came too late must not skip the next trial
+        return True
+
+    def _show_step(self, trial: Trial, screens: list[Screen], index: int, build: int | None) -> bool:
+        screen, step = screens[index], trial.steps[index]
+        self._stage.lead_in(screen, Screen(screen.page), self._is_cut)
+        if self._is_cut():
+            return False
+        self._chronicle.begin_step(trial, index)
+        following = screens[index + 1] if index + 1 < len(screens) else None
+        outcome = self._stage.show(
+            screen, self._is_cut, step.duration, trial, step, following, lambda: self._build(build)
+        )
+        self._chronicle.end_step(trial, index, outcome.whole, **outcome.counts)
+        if not outcome.whole and following:
+            following.close()  # its sound may be queued already
+        return outcome.whole
+
+    def _end_trial(self, trial: Trial, status: Status, reason: str, seen_whole: bool) -> None:
+        self._chronicle.end_trial(trial, status, reason)
+        self._controls.skipping = False
+        if trial.stimulus and (reason == BLANKED or not (seen_whole or trial.recall)):
+            self._withheld.add(trial.stimulus.key)
+        elif trial.stimulus and not trial.recall:
+            self._withheld.discard(trial.stimulus.key)
+
+    def _reach_boundary(self, built: Future[list[Screen]], preface: str) -> None:
+        """Hold for as long as the supervisor asks, then let the participant say when to go on."""
+        controls, words = self._controls, self._page.words
+
+        def must_hold() -> bool:
+            return controls.held or controls.blanked
+
+        def may_go() -> bool:
+            return controls.ending or (controls.skipping and not controls.blanked)
+
+        def hold(blanked: bool) -> None:
+            self._chronicle.begin_screen("pause")
+            controls.link.send(Waiting())
+            screen = Screen(self._page) if blanked else self._text(words["pause"], False)
+            self._stage.show(screen, lambda: may_go() or not must_hold() or controls.blanked != blanked)
+            controls.skipping &= not blanked
+
+        while not may_go():
+            if must_hold():
+                hold(controls.blanked)
+                preface = preface or words["ready"]
+            elif preface:
+                self._chronicle.begin_screen("instructions")
+                if self._stage.show(self._text(preface, True), lambda: may_go() or must_hold()).whole:
+                    preface = ""
+            elif not built.done():
+                self._stage.show(Screen(self._page), lambda: built.done() or self._is_cut())
+            else:
+                return
+
+    def _send_pulses(self) -> None:
+        rig = self._job.rig
+        if not (rig.devices or rig.triggers):
+            return
+        self._show_empty()
+        self._patterns += 1
+        shortest = 1.5 * max(map(spacing, rig.triggers), default=0.0)
+        start = now() + max(AFTER_PULSES_SECONDS, 2 * shortest)
+        for number, offset in enumerate(pulse_pattern(self._run, self._patterns, shortest), 1):
+            self._controls.attend()
+            time.sleep(max(0.0, start + offset - now()))
+            self._chronicle.signal(now(), f"pulse/{self._patterns}/{number}")
+        time.sleep(max(AFTER_PULSES_SECONDS, shortest))
+
+    def _build(self, index: int | None) -> None:
+        if index is not None and index < len(self._job.trials) and index not in self._built:
+            trial = self._job.trials[index]
+            self._built[index] = self._builder.submit(
+                lambda: [build_screen(self._page, step, trial.stimulus, self._equipment) for step in trial.steps]
+            )
+
+    def _text(self, text: str, waits: bool) -> Screen:
+        return TextScreen(self._page, text, waits, self._page.words["simulated"] if self._job.simulated else "")
+
+    def _show_empty(self) -> None:
+        self._stage.show(Screen(self._page), lambda: True)
+
+    def _is_cut(self) -> bool:
+        return self._controls.ending or self._controls.blanked or self._controls.skipping

@@ -1,0 +1,1 @@
+"""Sources, the recorder, the camera, sound and triggers."""

@@ -1,0 +1,74 @@
+"""What the supervisor and the device processes tell each other."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from affectrig.formats.xdf_layout import StreamHeader
+
+
+@dataclass(frozen=True)
+class Begin:
+    """Start work. Until it comes, a process is a spare: loaded, and ready to take over at once."""
+
+    written: dict[str, float] = field(default_factory=dict)
+    """For a recorder: the last timestamp of each stream that its predecessor saved."""
+
+
+@dataclass(frozen=True)
+class Chunk:
+    header: StreamHeader
+    times: Any
+    values: Any
+
+
+@dataclass(frozen=True)
+class ClockOffset:
+    header: StreamHeader
+    source_time: float
+    offset: float
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Which LSL source a device turned out to be. Only that one is taken for it again."""
+
+    source_id: str
+    hostname: str
+    channels: int
+    strangers: frozenset[str] = frozenset()
+    """Streams that matched too while it was running, and so are not it."""
+
+
+@dataclass(frozen=True)
+class StreamState:
+    connected: bool = False
+    on_disk: bool = False
+    rate: float = 0.0
+    channels: int = 0
+    identity: Identity | None = None
+    refusal: str = ""
+    """Why the session must not start with this stream."""
+
+
+@dataclass(frozen=True)
+class Report:
+    problems: dict[str, str] = field(default_factory=dict)
+    """By subject: a device, a channel as device/channel, a port, or 'disk'."""
+    unsaved_bytes: int = 0
+    streams: dict[str, StreamState] = field(default_factory=dict)
+    written: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Marker:
+    code: int
+
+
+@dataclass(frozen=True)
+class Shown:
+    """Lets the simulated participant respond."""
+
+    start: float
+    seconds: float
+    stimulus: str
+    label: str

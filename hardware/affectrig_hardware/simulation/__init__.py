@@ -1,0 +1,1 @@
+"""A made-up participant, for the simulated rig and for simulated sessions."""

@@ -1,0 +1,165 @@
+"""A simulated participant's EMG, EEG and fNIRS. docs/simulation.md gives the planted sizes.
+
+Each signal is a function of the sample number, so it is the same streamed live or written at once.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from affectrig.channels import Channel
+from affectrig.formats.xdf_layout import StreamHeader
+from affectrig.recording import Samples, Times
+from affectrig_hardware.messages import Shown
+from affectrig_hardware.simulation.feelings import Feelings, seeded
+
+EMG_EFFECT = 0.3
+ALPHA_EFFECT = 0.15
+HBO_EFFECT = 0.25
+SIGNATURE = 0.06
+EPOC = ("AF3", "F7", "F3", "FC5", "T7", "P7", "O1", "O2", "P8", "T8", "FC6", "F4", "F8", "AF4")
+MAINS_HZ = 50
+# Extinction of HbO and HbR at 730 and 850 nm in 1/(µM·cm), times 2.5 cm and a path factor of 6.
+_ABSORPTION = np.array([[390, 1102], [1058, 691]]) * math.log(10) * 1e-6 * 2.5 * 6
+
+
+class Body:
+    def __init__(self, feelings: Feelings, seconds: float = 120):
+        """Its noise repeats after `seconds`."""
+        self.feelings = feelings
+        self.seconds = seconds
+        self._shown: list[Shown] = []
+
+    def sees(self, shown: Shown) -> None:
+        self._shown.append(shown)
+
+    def rng(self, *keys: object) -> np.random.Generator:
+        return seeded(self.feelings.seed, self.feelings.person, *keys)
+
+    def noise(self, name: str, rate: float, channels: int, shape: Callable[[Times], Times]) -> Samples:
+        """Noise of unit variance whose amplitude spectrum follows `shape`."""
+        length = 1024 * math.ceil(self.seconds * rate / 1024)
+        white = self.rng(name).standard_normal((channels, length), dtype=np.float32)
+        noise = np.fft.irfft(
+            np.fft.rfft(white) * shape(np.fft.rfftfreq(length, 1 / rate).astype(float)).astype("f4"), length
+        )
+        return np.ascontiguousarray((noise / noise.std()).T)
+
+    def responses(
+        self, name: str, times: Times, weights: Times, tail: float = 0
+    ) -> Iterator[tuple[slice, Shown, Samples]]:
+        """For each stimulus in these times: its samples, and each channel's signature plus valence effect."""
+        for shown in self._shown:
+            first, last = np.searchsorted(times, (shown.start, shown.start + shown.seconds + tail))
+            if first < last:
+                clip_times = np.minimum(times[first:last] - shown.start, shown.seconds)
+                felt = self.feelings.trace("valence", shown.stimulus, shown.label, clip_times)
+                signature = seeded(self.feelings.seed, name, shown.stimulus).normal(0, SIGNATURE, len(weights))
+                yield slice(first, last), shown, signature + self.feelings.effect * felt[:, None] * weights
+
+    def bumps(self, name: str, every: float, width: float) -> Callable[[Times], Times]:
+        """Artefacts of height 1 at random moments."""
+        moments = np.cumsum(self.rng(name).exponential(every, int(30_000 / every)))
+
+        def at(times: Times) -> Times:
+            after = np.clip(np.searchsorted(moments, times), 1, len(moments) - 1)
+            distance = np.minimum(np.abs(moments[after] - times), np.abs(times - moments[after - 1]))
+            return np.asarray(np.exp(-(np.minimum(distance / width, 6) ** 2)))
+
+        return at
+
+
+@dataclass(frozen=True)
+class Signal:
+    header: StreamHeader
+    samples: Callable[[int, int], Samples]
+
+
+def _header(kind: str, rate: float, channels: list[Channel]) -> StreamHeader:
+    return StreamHeader(f"simulated-{kind}", kind.upper(), rate, "float32", tuple(channels), uid=kind)
+
+
+def _looped(noise: Samples, start: int, stop: int) -> Samples:
+    return np.take(noise, np.arange(start, stop), axis=0, mode="wrap")
+
+
+def _band(low: float, high: float) -> Callable[[Times], Times]:
+    return lambda hz: ((hz >= low) & (hz <= high)).astype(float)
+
+
+def emg(body: Body) -> Signal:
+    rate, rng = 1000, body.rng("emg")
+    rest_uv, offset_uv = rng.lognormal(np.log(6), 0.4, 2), rng.normal(0, 30, 2)
+    weights = EMG_EFFECT * np.array([-1.0, 1.0]) * rng.uniform(0.7, 1.3, 2)
+    carrier = body.noise("emg carrier", rate, 2, _band(20, 400))
+    tone = body.noise("emg tone", 10, 2, _band(0.002, 0.5))
+    twitch = body.bumps("twitches", every=90, width=0.1)
+
+    def samples(start: int, stop: int) -> Samples:
+        index = np.arange(start, stop)
+        times = index / rate
+        gain = 0.12 * np.take(tone, index // 100, axis=0, mode="wrap") + 1.2 * twitch(times)[:, None]
+        for part, _, response in body.responses("emg", times, weights):
+            gain[part] += response
+        mains = 3 * np.sin(2 * np.pi * MAINS_HZ * times)[:, None]
+        return np.asarray(rest_uv * np.exp(gain) * _looped(carrier, start, stop) + mains + offset_uv, np.float32)
+
+    return Signal(_header("emg", rate, [Channel(name, unit="uV") for name in ("corrugator", "zygomaticus")]), samples)
+
+
+def eeg(body: Body) -> Signal:
+    rate, rng = 128, body.rng("eeg")
+    frontal = np.array([name[0] in "AF" for name in EPOC])
+    right = np.array([int(name[-1]) % 2 == 0 for name in EPOC])
+    weights = ALPHA_EFFECT * frontal * np.where(right, 1, -1) * rng.uniform(0.7, 1.3)
+    alpha_uv = rng.lognormal(np.log(7), 0.3) * rng.lognormal(0, 0.15, 14) * np.where(frontal, 1, 1.6)
+    peak, level_uv = rng.uniform(9, 11), rng.normal(4200, 60, 14)
+    background = body.noise("eeg background", rate, 14, lambda hz: (hz < 45) / np.sqrt(np.maximum(hz, 1)))
+    alpha = body.noise("eeg alpha", rate, 14, lambda hz: np.exp(-((hz - peak) ** 2) / 2))
+    blink, blink_uv = body.bumps("blinks", every=5, width=0.08), np.array([130, 60, 50, 20, 5, 0, 0])
+
+    def samples(start: int, stop: int) -> Samples:
+        times = np.arange(start, stop) / rate
+        gain = np.zeros((len(times), 14))
+        for part, _, response in body.responses("eeg", times, weights):
+            gain[part] += response
+        values = level_uv + 9 * _looped(background, start, stop) + alpha_uv * np.exp(gain) * _looped(alpha, start, stop)
+        return np.asarray(values + blink(times)[:, None] * np.concatenate([blink_uv, blink_uv[::-1]]), np.float32)
+
+    return Signal(_header("eeg", rate, [Channel(name, unit="uV") for name in EPOC]), samples)
+
+
+def _risen(seconds: Times, shape: int) -> Times:
+    """The distribution function of a gamma with a whole shape and a scale of 1 s."""
+    seconds = np.maximum(seconds, 0)
+    return np.asarray(1 - np.exp(-seconds) * sum(seconds**k / math.factorial(k) for k in range(shape)))
+
+
+def fnirs(body: Body) -> Signal:
+    rate, rng = 4, body.rng("fnirs")
+    light, ambient = rng.uniform(900, 2600, (4, 2)), rng.uniform(40, 90, (4, 1))
+    weights = HBO_EFFECT * np.array([1.0, 1.0, -1.0, -1.0]) * rng.uniform(0.7, 1.3)
+    waves = body.noise("fnirs waves", rate, 8, lambda hz: (hz > 0) / np.maximum(hz, 0.02) + 15 * (abs(hz - 1.1) < 0.05))
+    sensor = body.noise("fnirs sensor", rate, 12, _band(0, 2))
+    motion = body.bumps("head movements", every=200, width=0.4)
+
+    def samples(start: int, stop: int) -> Samples:
+        times = np.arange(start, stop) / rate
+        response = np.zeros((len(times), 4))
+        for part, shown, size in body.responses("fnirs", times, weights, tail=32):
+            since = times[part] - shown.start
+            peak, dip = (_risen(since, k) - _risen(since - shown.seconds, k) for k in (6, 16))
+            response[part] += (0.3 + size) * (peak - dip / 6)[:, None]
+        slow = _looped(waves, start, stop)
+        micromolar = np.stack([response + 0.15 * slow[:, :4], -0.3 * response + 0.05 * slow[:, 4:]], axis=-1)
+        seen = light * np.exp(-micromolar @ _ABSORPTION.T + 0.04 * motion(times)[:, None, None]) + ambient
+        triplets = np.stack([seen[..., 0], np.broadcast_to(ambient[:, 0], response.shape), seen[..., 1]], axis=-1)
+        return np.asarray(triplets.reshape(-1, 12) + 0.8 * _looped(sensor, start, stop), np.float32)
+
+    names = [f"S1_D{optode} {light}" for optode in range(1, 5) for light in ("730", "ambient", "850")]
+    return Signal(_header("fnirs", rate, [Channel(name, unit="intensity") for name in names]), samples)
+
+
+SIGNALS: dict[str, Callable[[Body], Signal]] = {"emg": emg, "eeg": eeg, "fnirs": fnirs}

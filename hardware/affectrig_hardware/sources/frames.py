@@ -1,0 +1,80 @@
+"""Camera frames, each with the time at which it arrived: from a webcam, a video file or a drawing."""
+
+import sys
+import time
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from affectrig.settings.rig_file import Device
+from affectrig_hardware import lsl
+
+Frames = Iterator[tuple[float, Any]]
+
+
+def open_webcam(index: int) -> Any:
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    # Windows's default back end can take many seconds to open a camera.
+    return cv2.VideoCapture(index, cv2.CAP_DSHOW if sys.platform == "win32" else cv2.CAP_ANY)
+
+
+def frames(device: Device, folder: Path) -> Frames:
+    """Ends when the camera is gone."""
+    cv2.setNumThreads(1)
+    if isinstance(device.webcam, int):
+        return _webcam(device.webcam, device)
+    return _paced(_video_file(folder / device.webcam) if device.webcam else _drawing(device))
+
+
+def _webcam(index: int, device: Device) -> Frames:
+    capture = open_webcam(index)
+    try:
+        capture.set(cv2.CAP_PROP_FRAME_WIDTH, device.size[0])
+        capture.set(cv2.CAP_PROP_FRAME_HEIGHT, device.size[1])
+        capture.set(cv2.CAP_PROP_FPS, device.fps)
+        while capture.grab():
+            arrived = lsl.now()  # before decoding, whose time varies
+            decoded, frame = capture.retrieve()
+            if decoded:
+                yield arrived, frame
+    finally:
+        capture.release()
+
+
+def _paced(intervals_and_frames: Frames) -> Frames:
+    due = lsl.now()
+    for interval, frame in intervals_and_frames:
+        time.sleep(max(0.0, due - lsl.now()))
+        yield lsl.now(), frame
+        due = max(due + interval, lsl.now() - interval)
+
+
+def _video_file(path: Path) -> Frames:
+    """Round and round, for as long as the file is there."""
+    while (
+        path.is_file()
+        and (capture := cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])).isOpened()
+    ):
+        interval = 1 / (capture.get(cv2.CAP_PROP_FPS) or 30)
+        while (read := capture.read())[0]:
+            yield interval, read[1]
+        capture.release()
+
+
+def _drawing(device: Device) -> Frames:
+    width, height = device.size
+    unit, ink = height // 12, (60, 50, 45)
+    wall = np.full((height, width, 3), (120, 105, 95), np.uint8)
+    cv2.putText(wall, "SIMULATED", (unit // 2, unit), cv2.FONT_HERSHEY_SIMPLEX, unit / 50, (255, 255, 255), 2)
+    for number in count():
+        frame = wall.copy()
+        x, y = width // 2 + round(unit / 4 * np.sin(number / device.fps)), height // 2
+        cv2.ellipse(frame, (x, y), (3 * unit, 4 * unit), 0, 0, 360, (170, 195, 225), -1)
+        cv2.ellipse(frame, (x, y + unit), (unit, unit // 2), 0, 20, 160, ink, 3)
+        for side in (-1, 1):
+            cv2.circle(frame, (x + side * unit, y - unit), unit // 4, ink, -1)
+        yield 1 / device.fps, frame

@@ -1,0 +1,71 @@
+"""The process that sends simulated and replayed devices over real LSL."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from affectrig.channel_map import map_channels
+from affectrig.channels import Channel
+from affectrig.formats.reading import read
+from affectrig.formats.xdf_layout import StreamHeader
+from affectrig.recording import Samples
+from affectrig.settings.rig_file import Device
+from affectrig_hardware import lsl
+from affectrig_hardware.messages import Begin, Shown
+from affectrig_hardware.processes import Link
+from affectrig_hardware.simulation.body import SIGNALS, Body
+from affectrig_hardware.simulation.feelings import Feelings
+
+PUSH_SECONDS = 0.03
+
+
+@dataclass
+class _Feed:
+    header: StreamHeader
+    samples: Callable[[int, int], Samples]
+    outlet: Any = None
+    sent: int = 0
+
+
+def replay_feed(name: str, device: Device, folder: Path) -> _Feed:
+    assert device.replay
+    recording = read(folder / device.replay.file, device.replay.rate)[0]
+    values, loop = recording.samples, device.replay.loop
+    unnamed = [Channel(f"ch{number}") for number in range(1, len(recording.channels) + 1)]
+    channels = tuple(Channel("") if c == blank else c for c, blank in zip(recording.channels, unnamed, strict=True))
+    map_channels(device, channels)
+
+    def samples(start: int, stop: int) -> Samples:
+        return values[np.arange(start, stop) % len(values)] if loop else values[start:stop]
+
+    kind = (device.kind or "other").upper()
+    return _Feed(StreamHeader(name, kind, recording.rate, "double64", channels, uid=""), samples)
+
+
+def serve(link: Link, devices: dict[str, Device], folder: Path, source_ids: dict[str, str], feelings: Feelings) -> None:
+    body = Body(feelings)
+    feeds = []
+    for name, device in devices.items():
+        if device.replay:
+            feed = replay_feed(name, device, folder)
+        else:
+            signal = SIGNALS[str(device.kind)](body)
+            feed = _Feed(replace(signal.header, name=f"simulated-{name}"), signal.samples)
+        feed.outlet = lsl.open_outlet(feed.header, source_ids[name])
+        feeds.append(feed)
+    # LSL keeps nothing for an inlet that comes late, so wait until the recorder listens.
+    if not link.wait_for(Begin):
+        return
+    start = lsl.now()
+    while not link.stopping.is_set():
+        for message in link.messages(PUSH_SECONDS):
+            if isinstance(message, Shown):
+                body.sees(replace(message, start=message.start - start))
+        for feed in feeds:
+            values = feed.samples(feed.sent, int((lsl.now() - start) * feed.header.rate) + 1)
+            if len(values):
+                feed.sent += len(values)
+                feed.outlet.push_chunk(np.ascontiguousarray(values), start + (feed.sent - 1) / feed.header.rate)

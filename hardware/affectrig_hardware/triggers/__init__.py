@@ -1,0 +1,1 @@
+"""Sends each event's code to other systems."""

@@ -1,0 +1,93 @@
+import shutil
+import sys
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from affectrig_hardware import lsl
+
+lsl.configure()  # before any test can reach LSL: this machine only
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def require(*programs):
+    if sys.platform != "linux":
+        pytest.skip("the virtual lab needs Linux")
+    for program in programs:
+        assert shutil.which(program), f"{program} is missing; scripts/test installs it"
+
+
+@pytest.fixture
+def cleanup():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def make_screen(tmp_path, cleanup):
+    require("Xvfb", "xdotool")
+    from tests.lab.screen import VirtualScreen
+
+    def make(size=(800, 600)):
+        screen = VirtualScreen(tmp_path / f"screen-{size[0]}", size)
+        cleanup.callback(screen.close)
+        return screen
+
+    return make
+
+
+@pytest.fixture
+def screen(make_screen):
+    return make_screen()
+
+
+@pytest.fixture
+def sound(cleanup):
+    require("pulseaudio", "parec")
+    from tests.lab.sound import SoundServer
+
+    server = SoundServer()
+    cleanup.callback(server.close)
+    return server
+
+
+@pytest.fixture
+def port(tmp_path, cleanup):
+    require()
+    from tests.lab.port import Port
+
+    opened = Port(tmp_path / "port")
+    cleanup.callback(opened.unplug)
+    return opened
+
+
+@pytest.fixture
+def amplifier(cleanup):
+    require()
+    from tests.lab.amplifier import Amplifier, unique
+
+    def start(name=None, **options):
+        started = Amplifier(name or unique("amp"), **options)
+        cleanup.callback(started.close)
+        return started
+
+    return start
+
+
+@pytest.fixture
+def start(request, cleanup):
+    """Starts `affectrig run`, on the test's screen unless it is given another."""
+    require()
+    from tests.lab.session import RunningSession
+
+    def run(study, *options, screen=None, **settings):
+        session = RunningSession(study, screen or request.getfixturevalue("screen"), *options, **settings)
+        cleanup.callback(session.kill_all)
+        return session
+
+    return run

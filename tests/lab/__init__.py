@@ -1,0 +1,21 @@
+"""A lab made of real parts, for tests and benchmarks: a screen, a sound server, ports, streams and sessions."""
+
+import os
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+DATA = Path(os.environ.get("AFFECTRIG_TEST_DATA", ROOT.parent / "shared" / "data"))
+
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="needs the public recordings in AFFECTRIG_TEST_DATA")
+
+
+def wait_until(condition, seconds=60, what="a condition", poll=0.02):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {seconds} s for {what() if callable(what) else what}")
+        time.sleep(poll)
+    return result

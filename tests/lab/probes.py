@@ -1,0 +1,96 @@
+"""A photodiode and a microphone, each in a process of its own, on the system's monotonic clock (LSL's too).
+
+Run as: python -m tests.lab.probes pixels FOLDER X Y [X Y …], or python -m tests.lab.probes sound.
+"""
+
+import os
+import pickle
+import select
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import numpy as np
+
+from tests.lab import ROOT
+from tests.lab.screen import map_pixels
+
+POLL_SECONDS = 0.0002
+
+
+class Probe:
+    def __init__(self, *arguments, environment=None):
+        self._process = subprocess.Popen(
+            [sys.executable, "-m", "tests.lab.probes", *map(str, arguments)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            cwd=ROOT,
+            env=os.environ | (environment or {}),
+        )
+        assert self._process.stdout.read(1) == b"!"
+
+    def stop(self):
+        return pickle.loads(self._process.communicate()[0])
+
+
+def photodiode(screen, points):
+    """Its result is a list of each change: the time, and a number whose bits are the points that are lit."""
+    return Probe("pixels", screen.folder, *(round(value) for point in points for value in point))
+
+
+def microphone(sound):
+    """Its result is each sample's time and value."""
+    return Probe("sound", environment=sound.environment)
+
+
+def sound_onsets(times, values, level=0.1, quiet=0.2):
+    loud = times[np.abs(values) > level]
+    return loud[np.diff(loud, prepend=-np.inf) > quiet]
+
+
+def _ready():
+    with suppress(OSError):  # an instrument should not wait for what it measures
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
+    os.write(1, b"!")
+
+
+def _stopped(seconds):
+    return select.select([0], [], [], seconds)[0]
+
+
+def _watch_pixels(folder, *coordinates):
+    pixels = map_pixels(folder)
+    cells = [memoryview(pixels[int(y), int(x), 1:2]) for x, y in zip(coordinates[::2], coordinates[1::2], strict=True)]
+    changes = [(0.0, -1)]
+    _ready()
+    while not _stopped(POLL_SECONDS):
+        lit = sum((cell[0] > 127) << bit for bit, cell in enumerate(cells))
+        if lit != changes[-1][1]:
+            changes.append((time.monotonic(), lit))
+    return changes[1:]
+
+
+def _listen():
+    """The null sink hands on each block when it begins to play it. The promptest arrivals give the clock."""
+    command = "parec -d speaker.monitor --format=float32le --channels=1 --rate=48000 --latency-msec=2"
+    recorder = subprocess.Popen(command.split(), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    blocks = [(time.monotonic(), os.read(recorder.stdout.fileno(), 1 << 20))]
+    _ready()
+    while not _stopped(0):
+        block = os.read(recorder.stdout.fileno(), 1 << 20)
+        blocks.append((time.monotonic(), block))
+    recorder.kill()
+    data = b"".join(block for _, block in blocks)
+    values = np.frombuffer(data[: len(data) // 4 * 4], np.float32)
+    starts = np.cumsum([0, *(len(block) / 4 for _, block in blocks[:-1])]) / 48000
+    origins = np.array([arrived for arrived, _ in blocks]) - starts
+    seconds = [second for second in np.array_split(np.arange(1, len(blocks)), max(int(starts[-1]), 1))]
+    knots = [(np.median(starts[second]), np.median(origins[second])) for second in seconds]
+    position = np.arange(len(values)) / 48000
+    return position + np.interp(position, *np.transpose(knots)), values
+
+
+if __name__ == "__main__":
+    result = _watch_pixels(*sys.argv[2:]) if sys.argv[1] == "pixels" else _listen()
+    sys.stdout.buffer.write(pickle.dumps(result))

@@ -1,0 +1,57 @@
+"""Stimuli whose every frame can be read back from the screen."""
+
+import numpy as np
+from PIL import Image
+
+from affectrig_experiment.clips.writing import SOUND_RATE, write_video
+
+BITS = 14
+BEEP_SECONDS = 0.1
+
+
+def picture(path, colour="white", size=(160, 120)):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.new("RGB", size, colour).save(path)
+    return path
+
+
+def numbered_clip(path, seconds, fps=30, size=(320, 240), beeps=None, times=None, busy=False):
+    """Frame n shows n + 1 in binary, as bars across its upper half. `beeps` are seconds; [] is a silent track."""
+    times = np.arange(round(seconds * fps)) / fps if times is None else times
+    bit_of_column = np.arange(size[0]) * BITS // size[0]
+    texture = np.asarray(Image.effect_noise((size[0] // 4, size[1] // 8), 60).resize((size[0], size[1] // 2)))
+
+    def frame(number):
+        pixels = np.full((size[1], size[0], 3), 90, np.uint8)
+        pixels[: size[1] // 2] = ((number + 1 >> bit_of_column) & 1)[None, :, None] * 255
+        if busy:  # moving detail, so that decoding costs what a film does
+            pixels[size[1] // 2 :] = np.roll(texture, 3 * number, axis=1)[:, :, None]
+        return pixels
+
+    sound = None
+    if beeps is not None:
+        sound = np.zeros(round(seconds * SOUND_RATE))
+        tone = 0.6 * np.cos(2 * np.pi * 1000 * np.arange(round(BEEP_SECONDS * SOUND_RATE)) / SOUND_RATE)
+        for beep in beeps:
+            place = sound[round(beep * SOUND_RATE) :][: len(tone)]
+            place[:] = tone[: len(place)]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_video(path, ((time, frame(number)) for number, time in enumerate(times)), fps, sound)
+    return path
+
+
+def bar_points(screen_size):
+    """Where a numbered clip's bars are when it fills the screen."""
+    return [((bit + 0.5) * screen_size[0] / BITS, screen_size[1] / 4) for bit in range(BITS)]
+
+
+def frames_seen(changes):
+    """When each frame first showed. A reading that lasted under 3 ms caught the screen while it was being written."""
+    seen, changing_since = {}, None
+    for (time, lit), (until, _) in zip(changes, [*changes[1:], (np.inf, 0)], strict=True):
+        changing_since = changing_since or time
+        if until - time > 0.003:
+            if lit:
+                seen.setdefault(lit - 1, changing_since)
+            changing_since = None
+    return seen
