@@ -120,9 +120,11 @@ def _sheets(path: Path) -> Iterable[_RawRows]:
     from python_calamine import CalamineError, load_workbook
 
     try:
-        with load_workbook(path, load_merged_cells=False) as workbook:  # type: ignore[call-arg]
+        with load_workbook(path) as workbook:
             for name in workbook.sheet_names:
-                yield enumerate(workbook.get_sheet_by_name(name).to_python(skip_empty_area=False), 1)
+                yield enumerate(
+                    workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False), 1
+                )
     except CalamineError as error:
         raise UserError(f"the workbook cannot be opened ({error}).", "Save it again.", file=path) from error
 

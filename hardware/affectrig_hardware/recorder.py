@@ -60,6 +60,8 @@ class Recorder:
         return self._report(self._output[0], now)
 
     def close(self) -> None:
+        for source in self._sources.values():
+            source.close()
         if self._output:
             self._output[1].finish()
             self._output[0].close()

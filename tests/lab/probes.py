@@ -72,7 +72,7 @@ def _watch_pixels(folder, *coordinates):
 
 
 def _listen():
-    """The null sink hands on each block when it begins to play it. The promptest arrivals give the clock."""
+    """The null sink hands on each block when it begins to play it. Median arrivals give the clock."""
     command = "parec -d speaker.monitor --format=float32le --channels=1 --rate=48000 --latency-msec=2"
     recorder = subprocess.Popen(command.split(), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     blocks = [(time.monotonic(), os.read(recorder.stdout.fileno(), 1 << 20))]
@@ -85,7 +85,7 @@ def _listen():
     values = np.frombuffer(data[: len(data) // 4 * 4], np.float32)
     starts = np.cumsum([0, *(len(block) / 4 for _, block in blocks[:-1])]) / 48000
     origins = np.array([arrived for arrived, _ in blocks]) - starts
-    seconds = [second for second in np.array_split(np.arange(1, len(blocks)), max(int(starts[-1]), 1))]
+    seconds = np.array_split(np.arange(1, len(blocks)), max(int(starts[-1]), 1))
     knots = [(np.median(starts[second]), np.median(origins[second])) for second in seconds]
     position = np.arange(len(values)) / 48000
     return position + np.interp(position, *np.transpose(knots)), values

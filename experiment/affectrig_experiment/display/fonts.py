@@ -1,7 +1,8 @@
-"""Chooses a font that has every character of a text. PsychoPy would draw boxes for the missing ones."""
+"""Finds a font for every character of a text. PsychoPy would draw boxes for those that its one font lacks."""
 
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,6 +25,24 @@ _GENERAL = ("notosanscjk-regular", "segoeui.", "arial unicode", "notosans")
 _NOTO_FACE = {"ko": 1, "zh": 2}
 
 
+@dataclass(frozen=True)
+class Typeface:
+    """The fonts for one text, at one size."""
+
+    by_character: dict[str, ImageFont.FreeTypeFont]
+    default: ImageFont.FreeTypeFont
+
+    def runs(self, line: str) -> list[tuple[str, ImageFont.FreeTypeFont]]:
+        runs: list[tuple[str, ImageFont.FreeTypeFont]] = []
+        for character in line:
+            font = self.by_character.get(character, runs[-1][1] if runs else self.default)
+            runs.append((runs.pop()[0] + character if runs and runs[-1][1] is font else character, font))
+        return runs
+
+    def width(self, line: str) -> float:
+        return sum(font.getlength(run) for run, font in self.runs(line))
+
+
 class Fonts:
     def __init__(self, own: Path | None, language: str):
         self._own = own
@@ -34,12 +53,15 @@ class Fonts:
         return _face(path) is not None
 
     def missing(self, text: str) -> str:
-        """The characters that the best font for this text lacks."""
-        return _choose(self._own, self._language, _drawn(text))[1]
+        """The characters that no font here has."""
+        return "".join(sorted(_drawn(text) - _choose(self._own, self._language, _drawn(text)).keys()))
 
-    def font(self, text: str, pixels: int) -> ImageFont.FreeTypeFont:
-        path = _choose(self._own, self._language, _drawn(text))[0]
-        return _sized(path, _NOTO_FACE.get(self._language, 0) if "NotoSansCJK" in path.name else 0, pixels)
+    def typeface(self, text: str, pixels: int) -> Typeface:
+        def sized(path: Path) -> ImageFont.FreeTypeFont:
+            return _sized(path, _NOTO_FACE.get(self._language, 0) if "NotoSansCJK" in path.name else 0, pixels)
+
+        chosen = {c: sized(path) for c, path in _choose(self._own, self._language, _drawn(text)).items()}
+        return Typeface(chosen, next(iter(chosen.values()), None) or sized(next(_candidates(self._own, ""))))
 
 
 def _drawn(text: str) -> frozenset[str]:
@@ -47,15 +69,18 @@ def _drawn(text: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=1024)
-def _choose(own: Path | None, language: str, characters: frozenset[str]) -> tuple[Path, str]:
-    tried = []
+def _choose(own: Path | None, language: str, characters: frozenset[str]) -> dict[str, Path]:
+    """The first font that has them all; failing that, for each the first that has it."""
+    chosen: dict[str, Path] = {}
     for path in _candidates(own, language):
         if face := _face(path):
-            missing = "".join(sorted(c for c in characters if not face.get_char_index(ord(c))))
-            if not missing:
-                return path, ""
-            tried.append((path, missing))
-    return min(tried, key=lambda pair: len(pair[1]))
+            has = dict.fromkeys((c for c in sorted(characters) if face.get_char_index(ord(c))), path)
+            if len(has) == len(characters):
+                return has
+            chosen = has | chosen
+            if len(chosen) == len(characters):
+                break
+    return chosen
 
 
 def _candidates(own: Path | None, language: str) -> Iterator[Path]:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
-from affectrig_experiment.display.fonts import Fonts
+from affectrig_experiment.display.fonts import Fonts, Typeface
 from affectrig_experiment.display.geometry import RGB, Box, Layer
 
 LINE_HEIGHT = 1.4
+CAPITAL_HEIGHT = 0.71
 # A line may break after a space, or after a CJK character unless closing punctuation follows.
 _PIECES = re.compile(r"[\u2e80-\u9fff\uff00-\uffef][、。，．！？）」』ー]*\s*|[^\s\u2e80-\u9fff\uff00-\uffef]+\s*|\s+")
 
@@ -56,19 +57,22 @@ class Sheet:
         """Wrapped, and made smaller until it fits. `align` is l, m or r, then t, m or b."""
         size = max(round(pixels), 6)
         while True:
-            font = self._fonts.font(text, size)
+            font = self._fonts.typeface(text, size)
             # Only break inside a word once the text has shrunk by a third.
             lines = _wrap(text, font, box.width, split_words=size <= max(pixels * 0.66, 6))
             height = len(lines) * size * LINE_HEIGHT
-            if size <= 6 or (height <= box.height and all(font.getlength(line) <= box.width for line in lines)):
+            if size <= 6 or (height <= box.height and all(font.width(line) <= box.width for line in lines)):
                 break
             size = min(size - 1, round(size * 0.93))
         left, top = self._corner(box)
-        x = left + box.width * "lmr".index(align[0]) / 2
         y = top + (box.height - height) * "tmb".index(align[1]) / 2
         draw = ImageDraw.Draw(self._image)
         for number, line in enumerate(lines):
-            draw.text((x, y + (number + 0.5) * size * LINE_HEIGHT), line, colour, font, anchor=f"{align[0]}m")
+            x = left + (box.width - font.width(line)) * "lmr".index(align[0]) / 2
+            baseline = y + ((number + 0.5) * LINE_HEIGHT + CAPITAL_HEIGHT / 2) * size
+            for run, run_font in font.runs(line):
+                draw.text((x, baseline), run, colour, run_font, anchor="ls")
+                x += run_font.getlength(run)
 
     def layer(self) -> Layer:
         pixels = np.frombuffer(self._image.tobytes("raw", "BGRX"), np.uint8)
@@ -78,13 +82,13 @@ class Sheet:
         return box.left - self._area.left, box.top - self._area.top
 
 
-def _wrap(text: str, font: ImageFont.FreeTypeFont, width: int, split_words: bool) -> list[str]:
+def _wrap(text: str, font: Typeface, width: int, split_words: bool) -> list[str]:
     lines = []
     for paragraph in text.strip("\n").split("\n"):
         line = ""
         for word in _PIECES.findall(paragraph):
-            for piece in word if split_words and font.getlength(word.rstrip()) > width else [word]:
-                if line and font.getlength((line + piece).rstrip()) > width:
+            for piece in word if split_words and font.width(word.rstrip()) > width else [word]:
+                if line and font.width((line + piece).rstrip()) > width:
                     lines.append(line.rstrip())
                     line = ""
                 line += piece

@@ -39,5 +39,5 @@ class Feelings:
 
 
 def _wave(rng: np.random.Generator, times: Times) -> Times:
-    periods, weights = rng.uniform(25, 120, 3), rng.normal(0, 0.6, 3)
+    periods, weights = rng.uniform((5, 25, 25, 25), (14, 120, 120, 120)), rng.normal(0, (0.3, 0.55, 0.55, 0.55))
     return np.asarray(np.sin(2 * np.pi * times[:, None] / periods) @ weights)

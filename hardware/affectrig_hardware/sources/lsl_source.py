@@ -36,6 +36,7 @@ class LslSource:
         self._heard_at = 0.0
         self._lags: deque[tuple[float, float]] = deque(maxlen=40)
         self._refused = ""
+        self._closed = False
         threading.Thread(target=self._keep_connected, daemon=True).start()
 
     @property
@@ -78,13 +79,16 @@ class LslSource:
             pulled.append(self._offsets.get())
         return pulled
 
+    def close(self) -> None:
+        self._closed = True
+
     def _drop(self) -> None:
         self._connection = None
         self.problem = "its LSL stream has gone; looking for it"
 
     def _keep_connected(self) -> None:
         measured_at = 0.0
-        while True:
+        while not self._closed:
             connection = self._connection
             if connection and lsl.now() - measured_at < OFFSET_SECONDS:
                 time.sleep(0.1)

@@ -1,0 +1,97 @@
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+from PIL import Image
+
+from affectrig import UserError
+from affectrig_analysis import score
+from affectrig_experiment.simulating import simulate
+from tests.lab.studies import block, make_study, table, write
+
+HOSTILE = "=1+1 <script>document.title='ran'</script> $x^{2$"
+TRIAL = [
+    {"baseline": 1},
+    {"stimulus": {"seconds": 2, "rate": "valence"}},
+    {"likert": {"name": "liking"}},
+    "affect_grid",
+]
+
+
+@pytest.fixture
+def study(tmp_path):
+    rig = {"devices": {"emg": {"kind": "emg", "simulated": True}}}
+    blocks = [block(TRIAL), block(TRIAL, practice=True) | {"name": "practice"}]
+    study = make_study(tmp_path / "study", blocks, rig, name=HOSTILE)
+    rows = f"file,label,valence,note\np1.png,positive,7.5,{HOSTILE}\np2.png,{HOSTILE},,żółć 猫"
+    write(study.folder / "manifests" / "pictures.csv", rows)
+    list(simulate(study, 3))
+    return study
+
+
+def edit_json(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | changes))
+
+
+def test_tables_have_their_documented_columns_and_text_stays_text(study):
+    score(study)
+    trials, ratings = table(study, "trials"), table(study, "ratings")
+    first = "participant session run block trial attempt stimulus label onset duration status note liking liking_rt"
+    assert list(trials)[:16] == [*first.split(), "grid_valence", "grid_arousal"]
+    assert " ".join(list(ratings)[:9]) == "participant session block trial stimulus mode dimension time value"
+    assert len(trials) == 6 and set(trials["block"]) == set(ratings["block"]) == {"pictures"}
+    assert set(trials["note"]) == {f"'{HOSTILE}", "żółć 猫"}
+    assert trials.groupby("stimulus")["norm_valence"].count().to_dict() == {"p1": 3, "p2": 0}
+    assert ratings.loc[ratings["time"] < 0.5, "value"].isna().all() and ratings["value"].between(1, 9).any()
+    assert table(study, "scales").set_index("name").loc["liking", ["low", "high"]].tolist() == [1, 9]
+
+
+def test_results_can_be_deleted_and_made_again_alike(study):
+    score(study)
+    before = {path: path.read_bytes() for path in study.folder.rglob("*.*") if path.is_file()}
+    shutil.rmtree(study.folder / "results")
+    score(study)
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_simulated_sessions_are_never_pooled_with_real_ones(study):
+    edit_json(study.sessions()[0].folder / "session.json", simulated=False)
+    results = score(study)
+    assert set(results.trials["participant"]) == {"sim01"} and not results.simulated
+    assert results.left_out["reason"].str.contains("simulated").sum() == 2
+
+
+def test_a_damaged_session_is_named_and_the_rest_is_scored(study):
+    damaged, newer, cut = study.sessions()
+    (damaged.folder / "session.json").write_text("{")
+    edit_json(newer.folder / "session.json", format=2)
+    for path in (cut.runs()[0].folder / name for name in ("streams.xdf", "journal.jsonl")):
+        os.truncate(path, path.stat().st_size - 9)
+    results = score(study)
+    assert set(results.trials["participant"]) == {"sim03"} and len(results.emg.dropna()) == 2
+    page = results.report.read_text(encoding="utf-8")
+    assert all(
+        told in page for told in ("missing or damaged", "Upgrade affectrig", "streams.xdf:", "journal.jsonl: line")
+    )
+
+
+def test_a_study_with_no_session_says_what_to_do(tmp_path):
+    with pytest.raises(UserError, match="no session to score"):
+        score(make_study(tmp_path))
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_the_report_draws_in_a_browser_and_runs_nobodys_text(study, tmp_path):
+    report = score(study).report
+    offline = "--headless --disable-gpu --disable-background-networking --disable-component-update --no-first-run"
+    options = [*offline.split(), f"--user-data-dir={tmp_path / 'profile'}", *["--no-sandbox"] * (os.geteuid() == 0)]
+    shot = [f"--screenshot={tmp_path / 'page.png'}", "--window-size=1100,2200", "--dump-dom"]
+    page = subprocess.run(
+        ["chromium", *options, *shot, report.as_uri()], capture_output=True, text=True, check=True
+    ).stdout
+    assert "<script" not in page and "<title>=1+1 &lt;script&gt;" in page and "Simulated data." in page
+    assert page.count("<img") == page.count('src="data:image/svg+xml') >= 4
+    colours = {colour for _, colour in Image.open(tmp_path / "page.png").convert("RGB").getcolors(10**6)}
+    assert (0x1F, 0x78, 0xB4) in colours, "the positive label's colour is drawn"

@@ -1,0 +1,68 @@
+"""Blocks that are run later or on a second PC, and what is refused between runs."""
+
+import shutil
+
+import pytest
+
+from affectrig import Study, UserError
+from affectrig.merge import merge
+from affectrig_analysis import score
+from affectrig_experiment.simulating import simulate
+from tests.lab.stimuli import picture
+from tests.lab.studies import affectrig, block, make_study
+
+BLOCKS = [block([{"stimulus": 0.8}]), {"name": "recall", "recall": {"of": "pictures", "dimensions": ["valence"]}}]
+
+
+def test_recall_on_a_second_pc_joins_its_first_viewing(tmp_path, start):
+    lab = make_study(tmp_path / "lab", BLOCKS, pictures=3)
+    early = Study(shutil.copytree(lab.folder, tmp_path / "copied before"))
+    early.roster.enrol("someone", simulated=True)  # so that this PC gives another slot, and another order
+    start(lab, "--autopilot", "--blocks", "pictures").finish()
+    late = Study(shutil.copytree(lab.folder, tmp_path / "copied after"))
+    twin = Study(shutil.copytree(lab.folder, tmp_path / "lab twin"))
+    for home, laptop in ((lab, early), (twin, late)):
+        start(laptop, "--autopilot", "--blocks", "recall").finish()
+        assert "Copied participant 01, session 1" in affectrig("merge", home.folder, laptop.folder)
+        assert merge(home, laptop) == []
+        results = score(home)
+        viewings = results.trials[results.trials["block"] == "pictures"].set_index("stimulus")["trial"]
+        assert results.ratings.groupby("stimulus")["trial"].first().to_dict() == viewings.to_dict()
+        assert len(results.trials) == 6 and set(results.ratings["block"]) == {"pictures"}
+    assert "No trial" in start(lab, "--autopilot", "--resume").finish()
+    with pytest.raises(UserError, match="same trials of recall on both PCs"):
+        merge(lab, late)
+
+
+def test_merging_brings_in_new_people_or_nothing_at_all(tmp_path):
+    ours, theirs, empty = (make_study(tmp_path / name) for name in ("ours", "theirs", "empty"))
+    list(simulate(ours, 1))
+    list(simulate(theirs, 2))
+    with pytest.raises(UserError, match="two people may share this ID"):
+        merge(ours, theirs)
+    assert len(ours.sessions()) == 1
+    assert len(merge(empty, theirs)) == 2
+    assert score(empty).trials.equals(score(theirs).trials) and empty.roster.read() == theirs.roster.read()
+
+
+@pytest.mark.parametrize(
+    ("change", "told"),
+    [
+        ("stimulus", "the stimulus file manifests/p2.png has changed"),
+        ("study", "study.yaml has changed at blocks 1 > trial 2 > seconds (it was 0.6)"),
+        ("label", "the manifest row of pictures/p1 has changed"),
+        ("rig", "is simulated, and this run would be real"),
+    ],
+)
+def test_a_change_between_runs_is_refused_with_its_cause(tmp_path, start, change, told):
+    study = make_study(tmp_path)
+    list(simulate(study, 1))
+    if change == "stimulus":
+        picture(tmp_path / "manifests" / "p2.png", "red")
+    elif change != "rig":
+        path, old, new = {"study": ("study.yaml", "0.6", "0.7"), "label": ("manifests/pictures.csv", "positive", "x")}[
+            change
+        ]
+        (tmp_path / path).write_text((tmp_path / path).read_text().replace(old, new))
+    assert told in start(study, "--resume", *["--autopilot"] * (change != "rig"), participant="sim01").finish(1)
+    assert len(study.sessions()[0].runs()) == 1

@@ -1,0 +1,110 @@
+"""The operator's keys, in a real terminal and in the participant's window."""
+
+import os
+import signal
+import time
+
+import pytest
+
+from affectrig import Session
+from tests.lab import wait_until
+from tests.lab.probes import microphone
+from tests.lab.stimuli import numbered_clip
+from tests.lab.studies import block, make_study, write
+
+LONG = [{"baseline": 0.3}, {"stimulus": 30}]
+
+
+def statuses(session):
+    return [(attempt.status, attempt.reason) for attempt in Session(session.folder).attempts()]
+
+
+def test_confirming_pausing_skipping_and_quitting_in_the_terminal(tmp_path, start, screen, port, amplifier):
+    """Field failure 12 too."""
+    devices = {"fnirs": {"kind": "fnirs", "file": "cobi"}, "emg": {"kind": "emg", "lsl": amplifier().name}}
+    study = make_study(tmp_path, [block(LONG)], {"devices": devices, "triggers": [{"serial": port.path}]})
+    assert "add --confirmed" in start(study).finish(1)
+    session = start(study, terminal=True)
+    session.says("Is fnirs recording, and did the test marker (code 7) show there?")
+    session.type("t")
+    wait_until(lambda: port.data == b"\x07\x07")
+    assert not session.journal("display"), "the window waits for the operator"
+    session.type("y")
+    session.answer("instructions_on", "key", "space")
+    session.event("stimulus_on/pictures/1")
+    session.says("Trial 1 of 3: pictures/1")
+    assert " s left" in session.output and "Hz, 3 channels" in session.output
+    session.type("p")
+    session.says("Pausing after this trial")
+    session.type("s")
+    session.event("pause_on")
+    session.type("c")
+    session.answer("instructions_on", "key", "space", count=2)
+    session.event("stimulus_on/pictures/2")
+    session.type("q")
+    session.says("Really end the session?")
+    session.type("n")
+    session.type("y")
+    session.type("p")
+    session.wait_for("command", 2, name="pause")
+    assert len(session.journal("trial_end")) == 1, "a quit that is not confirmed changes nothing"
+    session.type("qy")
+    told = session.finish()
+    assert statuses(session) == [("skipped", "skipped by the operator"), ("interrupted", "the run was stopped")]
+    assert "--resume" in told and "stop that recording and save it" in told
+    assert session.journal("confirmed")[0]["by"] == "operator" and session.journal("event", value="pulse/2/10")
+
+
+def test_escape_blanks_picture_and_sound_and_the_film_never_comes_again(tmp_path, start, screen, sound):
+    blocks = [block([{"baseline": 0.3}, "stimulus"], "films", order="listed"), {"name": "recall", "recall": "films"}]
+    study = make_study(tmp_path, blocks, {"audio": "default"})
+    numbered_clip(tmp_path / "manifests" / "awful.mp4", 20, fps=10, beeps=[n / 10 for n in range(200)])
+    numbered_clip(tmp_path / "manifests" / "fine.mp4", 0.5)
+    write(tmp_path / "manifests" / "films.csv", "file\nawful.mp4\nfine.mp4")
+    session, ear = start(study, "--autopilot", sound=sound), microphone(sound)
+    session.answer("stimulus_on", "sleep", 0.5, "key", "Escape")
+    pressed_at = time.monotonic()
+    session.says("The screen is blank and silent")
+    session.event("pause_on")
+    assert not screen.picture().any()
+    time.sleep(1)  # long enough to hear a sound that went on
+    assert len(session.journal("trial_start")) == 1 and not screen.picture().any()
+    screen.press("ctrl+r")
+    session.finish()
+    times, values = ear.stop()
+    assert pressed_at - 0.3 < times[abs(values) > 0.1].max() < pressed_at + 0.3
+    assert session.journal("event", value="stimulus_off")[0]["time"] < pressed_at + 0.2
+    assert [status for status, _ in statuses(session)] == [
+        "interrupted",
+        "complete",
+        "skipped",
+        "skipped",
+        "complete",
+        "complete",
+    ]
+    assert (
+        "No trial of films, recall is left" in start(study, "--autopilot", "--resume", "--repeat-interrupted").finish()
+    )
+
+
+@pytest.mark.parametrize("how", ["ctrl-c", "closed window", "keys in the window"])
+def test_other_ways_to_stop_end_cleanly(tmp_path, start, screen, how):
+    study = make_study(tmp_path, [block(LONG)], {"screen": {"fullscreen": False, "size": [800, 600]}})
+    session = start(study, "--autopilot", "--rig", "simulated")
+    session.event("stimulus_on")
+    if how == "ctrl-c":
+        assert "another affectrig is running participant 01" in start(study, "--autopilot", "--resume").finish(1)
+        os.killpg(session.process.pid, signal.SIGINT)
+    elif how == "closed window":
+        screen.close_window()
+    else:
+        screen.press("ctrl+q", "ctrl+y")
+    told = session.finish()
+    assert statuses(session) == [("interrupted", "the run was stopped")] and "--resume" in told
+    signals = Session(session.folder).runs()[0].recordings()
+    assert not signals.notes and {stream.device for stream in signals} == {"eeg", "fnirs", "emg", "camera"}
+
+
+def test_a_screen_that_is_not_there_is_never_swapped_for_another(tmp_path, start):
+    """Field failure 9."""
+    assert "there is no screen 1" in start(make_study(tmp_path, rig={"screen": {"index": 1}})).finish(1)

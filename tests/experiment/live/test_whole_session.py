@@ -1,0 +1,127 @@
+"""From `stimuli` to `score`, on real input and with real keys and clicks."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import pyxdf
+
+from affectrig import Session
+from affectrig.codes import pulse_pattern
+from tests.lab import DATA, needs_data
+from tests.lab.stimuli import picture
+from tests.lab.studies import affectrig, block, make_study, table, write
+
+
+@needs_data
+def test_a_session_on_real_input_is_recorded_and_scored(tmp_path, start, screen, sound, port):
+    recording, clips = DATA / "emg-mimicry" / "09_FMOV_preprocessed.txt", DATA / "stimuli" / "clips"
+    pictures = [
+        {"baseline": 1},
+        {"stimulus": 1},
+        {"question": {"name": "affect", "text": "Which?", "choices": ["positive", "negative"]}},
+        {"question": {"name": "content", "text": "What?"}},
+        {"likert": {"name": "valence", "points": 10}},
+    ]
+    blocks = [
+        block(pictures),
+        block([{"fixation": 0.5}, {"baseline": 1}, "stimulus", "affect_grid"], "long"),
+        block([{"baseline": 1}, "stimulus", "affect_grid"], "short"),
+        {"name": "recall", "recall": {"of": "short", "dimensions": ["valence", "arousal"]}},
+    ]
+    muscles = {4: "zygomaticus", 5: "corrugator"}
+    devices = {
+        "emg": {"kind": "emg-envelope", "unit": "mV", "replay": {"file": recording, "rate": 100}, "channels": muscles},
+        "eeg": {"kind": "eeg", "brainflow": {"board": "SYNTHETIC_BOARD"}},
+        "camera": {"kind": "face", "webcam": clips / "face_20s.mp4"},
+    }
+    study = make_study(
+        tmp_path / "study", blocks, {"audio": "default", "devices": devices, "triggers": [{"serial": port.path}]}
+    )
+    manifests = study.folder / "manifests"
+    picked = ["--positive", 1, "--negative", 1, "--overwrite"]
+    assert "Arousal" in affectrig(
+        "stimuli", "oasis", DATA / "stimuli" / "oasis", "-o", manifests / "pictures.csv", *picked
+    )
+    write(manifests / "long.csv", f"file,label\n{clips / 'face_20s.mp4'},neutral")
+    write(manifests / "short.csv", f"file,label\n{clips / 'face_2s.mp4'},positive")
+    assert "No faults found" in affectrig("check", study.folder)
+
+    session = start(study, sound=sound)
+    session.answer("instructions_on", "key", "space")
+    session.answer("question_on/pictures/1", "key", "2")
+    session.answer("question_on/pictures/1", "type", "a dog, barking\n", count=2)
+    session.answer("likert_on/pictures/1", "key", "1", "0", "Return")
+    session.answer("question_on/pictures/2", "mousemove", 400, 315, "click", 1)
+    session.answer("question_on/pictures/2", "type", "=1+1\n", count=2)
+    session.answer("likert_on/pictures/2", "mousemove", 220, 312, "click", 1, "mousemove", 400, 492, "click", 1)
+    session.answer("affect_grid_on/long", "key", "Left", "Left", "Up", "Return")
+    session.answer("affect_grid_on/short", "mousemove", 568, 477, "click", 1, "key", "Return")
+    session.answer("instructions_on", "key", "space", count=2)
+    session.answer("text_on/recall/1", "key", "space")
+    session.answer("stimulus_on/recall/1", "sleep", 0.5, "mousemove", 556, 300)
+    session.answer("text_on/recall/2", "key", "space")
+    told = session.finish()
+    port.unplug()
+    assert "6 of 6 complete" in told and "recall/2 face_2s (untouched)" in told
+
+    streams = {s["info"]["name"][0]: s for s in pyxdf.load_xdf(session.run_folder / "streams.xdf")[0]}
+    events, replayed = session.journal("event"), streams["emg"]
+    count = len(replayed["time_stamps"])
+    assert replayed["time_series"] == pytest.approx(np.loadtxt(recording)[:count], rel=1e-12)
+    assert replayed["time_stamps"][0] < events[0]["time"] and replayed["time_stamps"][-1] > events[-1]["time"]
+    assert [value for (value,) in streams["affectrig-events"]["time_series"]] == [event["value"] for event in events]
+    assert streams["affectrig-events"]["time_stamps"].tolist() == [event["time"] for event in events]
+    assert list(port.data) == [event["code"] for event in events]
+    board_markers = streams["eeg"]["time_series"][:, 16]
+    assert board_markers[board_markers > 0].tolist() == list(port.data)
+    pulses = np.array([event["time"] for event in events if event["value"].startswith("pulse/2/")])
+    assert np.median(np.abs(pulses - pulses[0] - pulse_pattern(session.run_folder.name, 2, 0.06))) < 0.01
+    camera = Session(session.folder).runs()[0].recordings()["camera"]
+    assert camera.times == pytest.approx(streams["camera"]["time_stamps"], abs=0.0011)
+    assert camera.rate == pytest.approx(23.976, rel=0.02)
+
+    affectrig("score", study.folder)
+    trials, ratings, emg = table(study, "trials"), table(study, "ratings"), table(study, "features/emg")
+    given = trials.loc[:1, ["affect", "content", "valence"]].to_numpy().tolist()
+    assert given == [["negative", "a dog, barking", 10], ["positive", "'=1+1", 3]]
+    assert trials.loc[2:3, ["grid_valence", "grid_arousal"]].to_numpy().tolist() == [[3, 6], [9, 1]]
+    assert (trials.loc[:1, ["affect_rt", "content_rt", "valence_rt"]] > 0.15).all(axis=None)
+    assert set(trials["stimulus"][:2]) == set(pd.read_csv(manifests / "pictures.csv")["id"])
+    assert trials["duration"].tolist() == pytest.approx([1, 1, 19.685, 2.4, 2.4, 2.4], abs=0.1)
+    valence, arousal = (ratings[ratings["dimension"] == name] for name in ("valence", "arousal"))
+    assert set(ratings["block"]) == {"short"} and set(ratings["mode"]) == {"recall"}
+    assert valence["value"][valence["time"] < 0.6].isna().all() and valence["value"].iloc[-1] == pytest.approx(
+        7, abs=0.02
+    )
+    assert len(arousal) > 100 and arousal["value"].isna().all(), "field failure 6"
+    assert len(emg) == 4
+    for (_, trial), log_ratio in zip(trials[:4].iterrows(), emg["corrugator_log_ratio"], strict=True):
+        since = replayed["time_stamps"] - trial["onset"]
+        during, rest = (
+            replayed["time_series"][(since >= a) & (since < b), 4].mean() for a, b in ((0, trial["duration"]), (-1, 0))
+        )
+        assert log_ratio == pytest.approx(np.log(during / rest), abs=0.03)
+    assert "already exists, and is never overwritten" in start(study, sound=sound).finish(1)
+
+
+def test_japanese_and_polish_pass_through_paths_manifests_screens_and_results(tmp_path, start, screen):
+    """Field failure 8."""
+    trial = [{"stimulus": 0.2}, {"question": {"name": "odpowiedź", "text": "{pytanie}", "choices": ["はい", "żaden"]}}]
+    study = make_study(tmp_path / "badanie żółć 研究", [block(trial, "zdjęcia", order="listed")], name="研究")
+    for name in ("猫", "łąka"):
+        picture(study.folder / "manifests" / "画像" / f"{name}.png")
+    write(study.folder / "manifests" / "zdjęcia.csv", "file,label,pytanie\n画像/猫.png,快,猫ż\n画像/łąka.png,miłe,犬ć")
+    session, questions = start(study), []
+    session.answer("instructions_on", "key", "space")
+    for number, name in enumerate(("猫", "łąka"), 1):
+        session.answer(f"question_on/zdjęcia/{number}/{name}", "sleep", 0)
+        questions.append(screen.picture()[:270])
+        screen.press(number)
+    session.finish()
+    assert all(question.any() for question in questions) and (questions[0] != questions[1]).any()
+    affectrig("score", study.folder)
+    results = table(study, "trials")[["stimulus", "label", "odpowiedź"]].to_numpy().tolist()
+    assert results == [["猫", "快", "はい"], ["łąka", "miłe", "żaden"]]
+    assert "<h1>研究</h1>" in (study.folder / "results" / "report.html").read_text(encoding="utf-8")
+    (events,), _ = pyxdf.load_xdf(session.run_folder / "streams.xdf")
+    assert ["stimulus_on/zdjęcia/1/猫"] in events["time_series"]

@@ -1,0 +1,55 @@
+import pytest
+
+from affectrig import UserError
+from affectrig_experiment.checking import check_study
+from tests.lab.stimuli import numbered_clip
+from tests.lab.studies import block, make_study, write
+
+
+def test_every_fault_is_named_at_once(tmp_path):
+    trial = [
+        {"text": "{cue} \U000e0100\U0010fffd"},
+        {"stimulus": {"degrees": 10, "code": 8}},
+        {"likert": {"name": "status", "low": "\U0010fffd"}},
+    ]
+    rig = {
+        "devices": {
+            "emg": {"kind": "emg", "brainflow": "CYTON"},
+            "old": {"kind": "emg", "replay": "gone.txt"},
+        },
+        "triggers": [{"serial": "COM3", "mask": 7}],
+    }
+    study = make_study(tmp_path, [block(trial), block(name="films")], rig, words={"welcom": "Hi"})
+    folder = tmp_path / "manifests"
+    (folder / "p2.png").write_bytes((folder / "p2.png").read_bytes()[:70])
+    for name in ("cut.mkv", "half.mp4"):
+        clip = numbered_clip(folder / name, 4, busy=True)
+        clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
+    write(folder / "pictures.csv", "file,valence\np1.png,5\np2.png,5\nnone.png,5\ncut.mkv,5\nhalf.mp4,5\np3.png,x")
+    with pytest.raises(UserError) as error:
+        check_study(study)
+    for told in (
+        "line 3: p2.png cannot be shown",
+        "none.png does not exist",
+        "line 5: cut.mkv cannot be shown: it is cut short",
+        "line 6: half.mp4 cannot be shown",
+        "line 7: valence is 'x'",
+        "films.csv: there is no such file",
+        "no column fills {cue}",
+        "the picture p1 has no length",
+        "already have a column 'status'",
+        "no font here can draw",
+        "Did you mean 'welcome'?",
+        "Did you mean 'CYTON_BOARD'?",
+        "gone.txt: there is no such file",
+        "width_cm and distance_cm",
+        "turns the codes [8] into 0",
+    ):
+        assert told in str(error.value)
+
+
+def test_a_sound_study_gets_its_length_its_disk_need_and_the_fnirs_warning(tmp_path):
+    rig = {"devices": {"fnirs": {"kind": "fnirs", "file": "cobi"}}, "triggers": [{"serial": "COM3"}]}
+    told = "\n".join(check_study(make_study(tmp_path, [block([{"baseline": 5}, {"stimulus": 5}])], rig)))
+    assert "3 trials, 30 s" in told and "MB of disk" in told
+    assert "onsets are about 10 s apart" in told and "delay of fnirs is unmeasured" in told

@@ -1,0 +1,122 @@
+"""What the screens draw and accept. The tests in live/ show them in a real window."""
+
+import time
+
+import numpy as np
+import pytest
+
+from affectrig.settings.steps import AffectGridStep, ContinuousScale, LikertStep, QuestionStep
+from affectrig_experiment.display.fonts import Fonts
+from affectrig_experiment.display.geometry import Box
+from affectrig_experiment.display.inputs import Input
+from affectrig_experiment.display.refresh import Refresh
+from affectrig_experiment.display.sheet import Theme
+from affectrig_experiment.screens.base import Page
+from affectrig_experiment.screens.plain import TextScreen
+from affectrig_experiment.screens.questions import ChoiceScreen, TypedScreen
+from affectrig_experiment.screens.scales import AffectGridScreen, LikertScreen
+from affectrig_experiment.screens.slider import Slider
+from affectrig_experiment.wording import english
+from tests.conftest import require
+
+
+def page(width=800, height=600):
+    return Page(Box(0, 0, width, height), Theme((0, 0, 0)), Fonts(None, "en"), english())
+
+
+def answer(screen, *keys):
+    for key in keys:
+        screen.handle(Input("text" if len(key) == 1 else "key", key, time=1))
+    return screen.answer
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        (["enter"], None),
+        (["7"], None),
+        (["7", "enter"], [7]),
+        (["1", "0", "enter"], [10]),
+        (["3", "left", "enter"], [2]),
+    ],
+)
+def test_a_likert_scale_has_no_answer_until_one_is_chosen_and_confirmed(keys, expected):
+    """Field failure 6."""
+    assert answer(LikertScreen(page(), LikertStep(name="v", points=10)), *keys) == expected
+
+
+def test_the_grid_rises_to_the_right_and_upwards():
+    assert answer(AffectGridScreen(page(), AffectGridStep()), "enter") is None
+    assert answer(AffectGridScreen(page(), AffectGridStep()), *["up"] * 9, "left", "enter") == [4, 9]
+    screen = AffectGridScreen(page(), AffectGridStep())
+    screen.handle(Input("click", x=max(box.right for box in screen.targets) - 2, y=screen.targets[0].bottom - 2))
+    assert answer(screen, "enter") == [9, 1]
+
+
+def test_a_typed_answer_can_be_corrected_and_cannot_be_empty():
+    step = QuestionStep(name="q", text="?")
+    assert answer(TypedScreen(page(), step), " ", "enter") is None
+    assert answer(TypedScreen(page(), step), "猫", "x", "backspace", "ż", "enter") == ["猫ż"]
+
+
+@pytest.mark.parametrize("name", ["valence", "arousal"])
+def test_a_continuous_scale_is_missing_until_the_mouse_really_moves(name):
+    """Field failure 6."""
+    slider = Slider(page(), ContinuousScale(name=name, range=(-100, 100)))
+    slider.move(*np.add(slider.point(0.5), 1))
+    assert slider.value is None
+    slider.move(*slider.point(0.75))
+    assert slider.value == pytest.approx(50)
+    slider.move(5000, -5000)
+    assert slider.value == 100
+
+
+@pytest.mark.parametrize("size", [(800, 600), (3840, 2160), (1080, 1920)])
+def test_long_texts_stay_inside_the_window(size):
+    long = "A rather long question, which goes on and on. " * 12
+    screens = [
+        TextScreen(page(*size), long * 3, waits=True),
+        ChoiceScreen(page(*size), QuestionStep(name="q", text=long, choices=[f"choice {n}" for n in range(9)])),
+        LikertScreen(page(*size), LikertStep(name="v", text=long, points=11, low=long[:60], high="x" * 50)),
+        AffectGridScreen(page(*size), AffectGridStep()),
+    ]
+    for screen in screens:
+        layers = screen.layers(0, 0)
+        assert all(b.left >= 0 and b.right <= size[0] and b.top >= 0 and b.bottom <= size[1] for _, b in layers)
+        ink = layers[0].pixels[:, :, :3].any(axis=2)
+        assert ink.any() and not (ink[0].any() or ink[-1].any() or ink[:, 0].any() or ink[:, -1].any())
+
+
+def test_japanese_and_polish_letters_in_one_text_are_glyphs_and_not_boxes():
+    """Field failure 8. A missing glyph is the same box, whatever the letter."""
+    require()
+    drawn = [TextScreen(page(), text, False).layers(0, 0)[0].pixels.tobytes() for text in ("猫ż", "犬ż", "猫ć")]
+    assert len(set(drawn)) == 3
+
+
+class FakeClock:
+    def __init__(self, monkeypatch):
+        self.time = 0.0
+        monkeypatch.setattr("affectrig_experiment.display.refresh.now", lambda: self.time)
+        monkeypatch.setattr(time, "sleep", self.advance)
+
+    def advance(self, seconds):
+        self.time += seconds
+        return self.time
+
+
+@pytest.mark.parametrize("hz", [59.94, 144])
+def test_refresh_is_that_of_the_screen_that_flips(monkeypatch, hz):
+    """Field failure 9. A virtual screen has no refresh, so this one is a model."""
+    clock = FakeClock(monkeypatch)
+    refresh = Refresh(lambda: clock.advance((np.floor(clock.time * hz + 1e-6) + 1) / hz - clock.time))
+    assert refresh.vsync and 1 / refresh.period == pytest.approx(hz)
+    clock.advance(1.3 / hz)
+    assert refresh.next_flip() == pytest.approx(refresh.flip())
+
+
+def test_a_slow_flip_is_not_taken_for_a_refresh(monkeypatch):
+    clock = FakeClock(monkeypatch)
+    refresh = Refresh(lambda: clock.advance(1 / 144))
+    assert not refresh.vsync
+    assert np.diff([refresh.flip() for _ in range(5)]) == pytest.approx(1 / 60)

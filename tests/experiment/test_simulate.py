@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+import pyxdf
+
+from affectrig import Study
+from affectrig_analysis import score
+from affectrig_experiment.protocols import PROTOCOLS, init_study
+from affectrig_experiment.simulating import simulate
+from tests.lab.studies import block, make_study
+
+TRIAL = [{"baseline": 2}, {"stimulus": 3}, {"likert": {"name": "valence"}}]
+
+
+def simulated(folder, effect, participants=8):
+    study = make_study(folder, [block(TRIAL)], {"devices": {"emg": {"kind": "emg", "lsl": "amp"}}}, pictures=20)
+    list(simulate(study, participants, effect, seed=3))
+    return study
+
+
+def test_the_planted_effect_has_its_stated_size_and_zero_removes_only_that(tmp_path):
+    planted, null = (score(simulated(tmp_path / str(effect), effect)) for effect in (1, 0))
+    for results, size in ((planted, 0.6), (null, 0)):
+        means = results.emg.groupby("label")[["corrugator_log_ratio", "zygomaticus_log_ratio"]].mean()
+        assert (means.loc["positive"] - means.loc["negative"]).tolist() == pytest.approx([-size, size], abs=0.12)
+    assert planted.trials.drop(columns="run").equals(null.trials.drop(columns="run"))
+    assert null.trials.groupby("label")["valence"].mean().diff()["positive"] > 3
+    halves = [half.groupby("stimulus")["corrugator_log_ratio"].mean() for half in (null.emg[:80], null.emg[80:])]
+    assert np.corrcoef(*halves)[0, 1] > 0.2, "each stimulus keeps a signature that people share"
+    assert set(null.trials["simulated"]) == set(null.emg["simulated"]) == {"yes"}
+
+
+def test_simulated_devices_are_those_of_the_papers(tmp_path):
+    (session,) = simulated(tmp_path, 1, participants=1).sessions()
+    streams = {s["info"]["name"][0]: s for s in pyxdf.load_xdf(session.runs()[0].folder / "streams.xdf")[0]}
+    for name, rate, channels in (("eeg", 128, 14), ("fnirs", 4, 12), ("emg", 1000, 2)):
+        stream = streams[f"simulated-{name}"]
+        assert stream["info"]["effective_srate"] == pytest.approx(rate) and stream["time_series"].shape[1] == channels
+    assert streams["simulated-fnirs"]["time_series"].min() > 0
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_each_ready_protocol_can_be_simulated_and_scored_before_it_has_stimuli(tmp_path, protocol):
+    init_study(tmp_path, protocol)
+    list(simulate(Study(tmp_path), 1))
+    results = score(tmp_path)
+    trials, traces, muscles = {"pictures-and-clips": (40, 0, 40), "films-with-recall": (15, 10, 5)}.get(
+        protocol, (20, 20, 0)
+    )
+    assert (len(results.trials), results.ratings.groupby(["stimulus", "dimension"]).ngroups) == (trials, traces)
+    assert len(results.emg.dropna()) == muscles and results.left_out.empty

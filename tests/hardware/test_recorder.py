@@ -1,0 +1,87 @@
+"""The recorder on its own, with real LSL between processes."""
+
+import numpy as np
+import pytest
+import pyxdf
+
+from affectrig import read
+from affectrig.settings.rig_file import Rig
+from affectrig_hardware import lsl
+from affectrig_hardware.messages import Begin
+from affectrig_hardware.recorder import Recorder
+from affectrig_hardware.sources.lsl_source import LslSource
+from tests.lab import wait_until
+from tests.lab.amplifier import other_clock
+
+
+class Recording:
+    def __init__(self, folder, name, **settings):
+        rig = Rig.model_validate({"format": 1, "devices": {"amp": {"kind": "emg", "lsl": name} | settings}})
+        self.path = folder / "streams.xdf"
+        source = LslSource("amp", rig.devices["amp"], rig.devices["amp"].lsl.wanted, None)
+        self._recorder = Recorder(rig, [source], folder, "uuid")
+        self.report = self._recorder.tick([Begin()])
+
+    def until(self, condition):
+        def tick():
+            self.report = self._recorder.tick([])
+            return condition()
+
+        wait_until(tick, what=lambda: str(self.report), poll=0.03)
+
+    def record(self, seconds):
+        self.until(lambda: self.report.streams["amp"].on_disk)
+        end = lsl.now() + seconds
+        self.until(lambda: lsl.now() > end)
+
+    def close(self):
+        self._recorder.close()
+        return read(self.path)
+
+
+def test_a_decoy_never_reaches_the_file_even_when_our_stream_has_gone(tmp_path, amplifier):
+    """Field failure 13."""
+    ours, _ = amplifier(), amplifier(channels=["other room"])
+    recording = Recording(tmp_path, ours.name)
+    recording.record(0.5)
+    ours.close()
+    amplifier(ours.name, source_id="other room")
+    recording.until(lambda: "from another source" in recording.report.problems.get("amp", ""))
+    ours.start()
+    recording.record(0.5)
+    assert len(recording.close()[0].segments) == 2
+    assert [s["info"]["source_id"] for s in pyxdf.load_xdf(recording.path)[0]] == [[ours.name]] * 2
+
+
+def test_two_matching_streams_are_refused(tmp_path, amplifier):
+    """Field failure 13."""
+    name = amplifier(source_id="room 1").name
+    amplifier(name, source_id="room 2")
+    recording = Recording(tmp_path, name)
+    recording.until(lambda: recording.report.streams["amp"].refusal)
+    assert all(part in recording.report.streams["amp"].refusal for part in ("2 LSL streams", "room 1", "room 2"))
+    assert not recording.close().streams
+
+
+def test_a_source_on_another_clock_is_aligned(tmp_path, amplifier):
+    prefix = other_clock(5000) or pytest.skip("this system allows no time namespace")
+    recording = Recording(tmp_path, amplifier(channels=["a", "truth"], prefix=prefix, clock_shift=5000).name)
+    recording.record(3)
+    stream = recording.close()[0]
+    assert np.abs(stream.times - stream.channel("truth")).max() < 0.0005
+    (theirs,), _ = pyxdf.load_xdf(recording.path)
+    assert np.abs(theirs["time_stamps"] - stream.channel("truth")).max() < 0.002
+
+
+def test_a_stream_stamped_in_unix_time_is_refused_or_put_right_by_arrival(tmp_path, amplifier):
+    """Field failure 20."""
+    name = amplifier(channels=["a", "truth"], unix_time=True).name
+    refused = Recording(tmp_path, name)
+    refused.until(lambda: refused.report.streams["amp"].refusal)
+    assert "clock: arrival" in refused.report.streams["amp"].refusal and not refused.report.streams["amp"].on_disk
+    refused.close()
+    refused.path.unlink()
+    recording = Recording(tmp_path, name, clock="arrival")
+    recording.record(5)
+    stream = recording.close()[0]
+    assert np.abs(stream.times - stream.channel("truth")).max() < 0.03

@@ -1,0 +1,97 @@
+import struct
+import time
+from itertools import pairwise
+
+import pytest
+
+from affectrig.settings.rig_file import Network, Trigger
+from affectrig_hardware import lsl
+from affectrig_hardware.triggers.sender import TriggerSender
+from tests.lab import wait_until
+
+
+def opened(**settings):
+    journal = []
+    sender = TriggerSender(Trigger.model_validate(settings), journal.append)
+    wait_until(lambda: not sender.problem)
+    return sender, journal
+
+
+def send_all(codes, **settings):
+    sender, journal = opened(**settings)
+    for code in codes:
+        sender.send("event", code, lsl.now())
+    wait_until(lambda: len(journal) == len(codes))
+    sender.close()
+    return journal
+
+
+def test_every_code_and_every_repeat_arrives_as_one_byte(port):
+    """Field failure 10."""
+    codes = [*range(1, 256), 200, 200, 200, 10, 13, 13]
+    journal = send_all(codes, serial=str(port.path), pulse_ms=1)
+    port.unplug()
+    assert port.data == bytes(codes)
+    assert all(marker["sent"] >= marker["time"] for marker in journal)
+
+
+@pytest.mark.parametrize(
+    ("box", "baud", "expected"),
+    [
+        ("raw", 9600, b"\x05\xc8"),
+        ("biosemi", 115200, b"\x05\xc8"),
+        ("mmbt-s-pulse", 9600, b"\x05\xc8"),
+        ("arduino", 115200, b"\x05\xc8"),
+        ("mmbt-s-simple", 9600, b"\0\x05\0\xc8\0"),
+        ("brainproducts", 115200, b"\0\x05\0\xc8\0"),
+        ("brainproducts-plus", 2000000, b"\0\x05\0\xc8\0"),
+        ("cedrus", 115200, b"mp" + struct.pack("<I", 20) + b"mh\x05\0mh\xc8\0"),
+    ],
+)
+def test_each_box_gets_its_own_bytes_and_speed(port, box, baud, expected):
+    import termios
+
+    send_all([5, 200], serial=str(port.path), box=box)
+    assert termios.tcgetattr(port.theirs)[5] == getattr(termios, f"B{baud}")
+    port.unplug()
+    assert port.data == expected
+
+
+def test_codes_are_masked_and_kept_a_pulse_and_a_pause_apart(port):
+    journal = send_all([9, 9, 255], serial=str(port.path), mask=7, pulse_ms=30)
+    port.unplug()
+    assert port.data == b"\x01\x01\x07"
+    assert all(later["sent"] - earlier["sent"] >= 0.06 for earlier, later in pairwise(journal))
+
+
+def test_a_code_that_met_an_unplugged_port_is_never_sent_late(port):
+    sender, journal = opened(serial=str(port.path))
+    port.unplug()
+    wait_until(lambda: sender.problem)
+    sender.send("lost", 1, lsl.now())
+    wait_until(lambda: journal)
+    port.plug_in()
+    wait_until(lambda: not sender.problem)
+    sender.send("kept", 2, lsl.now())
+    sender.close()
+    port.unplug()
+    assert port.data == b"\x02" and [marker["sent"] is None for marker in journal] == [True, False]
+
+
+def test_emotivs_marker_stream_carries_three_doubles_in_unix_time():
+    sender, _ = opened(lsl="emotiv")
+    (info,) = wait_until(lambda: [s for s in lsl.find_streams() if s.name() == "affectrig-emotiv"])
+    inlet = lsl.open_inlet(info)
+    inlet.open_stream(10)
+    flip, unix_flip = lsl.now(), time.time()
+    sender.send("stimulus_on", 1, flip)
+    (marker_time, value, current_time), stamp = inlet.pull_sample(10)
+    sender.close()
+    assert (info.type(), info.nominal_srate(), value, stamp) == ("Markers", 0, 1, flip)
+    assert marker_time == pytest.approx(unix_flip, abs=0.05) and marker_time <= current_time
+
+
+def test_lsl_looks_beyond_this_machine_only_when_the_rig_says_so():
+    assert "Interfaces = {127.0.0.1}" in lsl.configuration(Network())
+    assert "KnownPeers = {127.0.0.1, eeg-pc}" in lsl.configuration(Network(peers=["eeg-pc"]))
+    assert "ResolveScope = site" in lsl.configuration(Network(lab=True))

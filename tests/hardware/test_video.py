@@ -1,0 +1,21 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from affectrig.formats.video_times import frame_times
+from affectrig_hardware.video_writer import VideoWriter
+
+
+def test_each_frame_keeps_its_own_time_also_in_a_file_that_was_never_closed(tmp_path):
+    """Field failures 22 and 23: a camera that calls itself 24 fps, gives 23.05, and stumbles once."""
+    times = 5000.1234 + np.delete(np.arange(100), [40, 41, 42]) / 23.05
+    writer = VideoWriter(tmp_path / "camera.mkv", (65, 49), 24, float(times[0]), "camera", "uuid")
+    for time in times:
+        writer.add(time, np.full((49, 65, 3), 100, np.uint8))
+    shutil.copy(tmp_path / "camera.mkv", tmp_path / "killed.mkv")
+    writer.close()
+    device, saved = frame_times(tmp_path / "camera.mkv")
+    assert device == "camera" and saved == pytest.approx(times, abs=0.00051)
+    _, survived = frame_times(tmp_path / "killed.mkv")
+    assert survived.tolist() == saved[: len(survived)].tolist() and times[-1] - survived[-1] < 0.25
