@@ -13,7 +13,7 @@ import psutil
 from tests.lab import wait_until
 from tests.lab.studies import COMMAND
 
-NO_SOUND = {"PULSE_SERVER": "unix:/nonexistent", "ALSA_CONFIG_PATH": os.devnull}
+NO_SOUND = {"PULSE_SERVER": "unix:/nonexistent"}
 
 
 class RunningSession:

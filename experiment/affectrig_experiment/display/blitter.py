@@ -6,7 +6,7 @@ from typing import Any
 
 from pyglet import gl
 
-from affectrig_experiment.display.geometry import RGB, Layer
+from affectrig_experiment.display.geometry import RGB, Box, Layer
 
 
 @dataclass
@@ -16,22 +16,23 @@ class _Slot:
 
 
 class Blitter:
-    def __init__(self, height: int):
-        self._height = height
+    def __init__(self, area: Box):
+        self._area = area
         self._slots: list[_Slot] = []
         self._framebuffer = gl.GLuint()
         gl.glGenFramebuffers(1, byref(self._framebuffer))
 
     def draw(self, background: RGB, layers: list[Layer]) -> None:
-        gl.glClearColor(*(level / 255 for level in background), 1)
-        gl.glClear(gl.GL_COLOR_BUFFER_BIT)
+        if not any(layer.box == self._area for layer in layers):
+            gl.glClearColor(*(level / 255 for level in background), 1)
+            gl.glClear(gl.GL_COLOR_BUFFER_BIT)
         gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, self._framebuffer)
         for index, (pixels, box) in enumerate(layers):
             texture = self._uploaded(index, pixels)
             gl.glFramebufferTexture2D(gl.GL_READ_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0, gl.GL_TEXTURE_2D, texture, 0)
             rows, columns = pixels.shape[:2]
             smoothing = gl.GL_NEAREST if (columns, rows) == (box.width, box.height) else gl.GL_LINEAR
-            target = (box.left, self._height - box.top, box.right, self._height - box.bottom)
+            target = (box.left, self._area.height - box.top, box.right, self._area.height - box.bottom)
             gl.glBlitFramebuffer(0, 0, columns, rows, *target, gl.GL_COLOR_BUFFER_BIT, smoothing)
         gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, 0)
 

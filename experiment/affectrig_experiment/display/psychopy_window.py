@@ -62,7 +62,7 @@ class Window:
         self._inputs: list[Input] = []
         self._flipped_at = 0.0
         self._listen()
-        self.draw = Blitter(self.area.height).draw
+        self.draw = Blitter(self.area).draw
         for _ in range(2):  # both buffers, since measuring draws nothing
             self.draw(background, [])
             self._flip()

@@ -26,6 +26,8 @@ class Refresh:
         self.jitter = statistics.pstdev(free) if self.vsync else None
         self._costs = deque([0.0 if self.vsync else period], maxlen=5)
         self._tick = now()
+        self.last_cost = 0.0
+        """How long the last flip held the thread, unless it was waiting for the screen."""
 
     def next_flip(self) -> float:
         """When the next flip will show, if it is drawn now."""
@@ -35,12 +37,18 @@ class Refresh:
         if self.vsync:
             self._tick = self._flip()
             return self._tick
-        self._tick = self._next_tick()
-        time.sleep(max(0.0, self._tick - now()))
+        self.wait()
         started = now()
         shown = self._flip()
-        self._costs.append(shown - started)
+        self.last_cost = shown - started
+        self._costs.append(self.last_cost)
         return shown
+
+    def wait(self) -> float:
+        """Without vsync, let a period pass with the screen as it is. Returns when its flip would have shown."""
+        self._tick, self.last_cost = self._next_tick(), 0.0
+        time.sleep(max(0.0, self._tick - now()))
+        return now() + statistics.median(self._costs)
 
     def _next_tick(self) -> float:
         elapsed = (now() - self._tick) / self.period

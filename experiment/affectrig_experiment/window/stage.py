@@ -15,9 +15,12 @@ from affectrig_experiment.screens.stimulus import StimulusScreen
 from affectrig_experiment.window import autopilot
 from affectrig_experiment.window.controls import Controls
 from affectrig_experiment.window.orders import Command, Job
+from affectrig_hardware.lsl import now
 
 LATE_PERIODS = 1.5
 RATING_BATCH = 10
+REDRAW_SECONDS = 0.25
+"""An unchanged screen is still drawn this often, in case another window has covered it."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Stage:
         self._job = job
         self._patches = _patches(job.rig.screen.patch, window.area)
         self._announced: Screen | None = None
+        self._drawn: tuple[float, list[Layer]] = (0.0, [])
+        self._busy = 0.0
 
     def show(
         self,
@@ -48,7 +53,7 @@ class Stage:
         window, refresh = self.window, self.window.refresh
         script = autopilot.script(self._job.feelings, screen, trial, step) if self._job.autopilot else None
         window.set_pointer(screen.shows_pointer, screen.pointer_start)
-        late_flips, last_flip = 0, None
+        late_flips, last_flip, self._busy = 0, None, 0.0
         while True:
             flip = self._flip(screen)
             if last_flip is None:
@@ -72,7 +77,9 @@ class Stage:
                 self._announce(following, end)
         if trial and isinstance(screen, StimulusScreen):
             self._send_ratings(trial, screen)
-        return Outcome(whole, {"late_flips": late_flips, **screen.counts(upcoming)})
+        return Outcome(
+            whole, {"late_flips": late_flips, "drawing_ms": round(1000 * self._busy), **screen.counts(upcoming)}
+        )
 
     def lead_in(self, screen: Screen, meanwhile: Screen, cut: Callable[[], bool]) -> None:
         """Sound must be queued before its picture. If no timed screen gave that notice, wait for it now."""
@@ -86,10 +93,20 @@ class Stage:
         self._announced = screen
 
     def _flip(self, screen: Screen) -> float:
-        refresh = self.window.refresh
+        refresh, started = self.window.refresh, now()
         layers = screen.layers(refresh.next_flip(), refresh.period)
-        self.window.draw(screen.page.theme.background, [*layers, *self._patches[screen.lights_patch]])
-        time = refresh.flip()
+        drawn_at, before = self._drawn
+        same = len(layers) == len(before) and all(
+            new.pixels is old.pixels and new.box == old.box for new, old in zip(layers, before, strict=True)
+        )
+        # Where flips are paced by the clock, each costs processor time, and one that changes nothing can go.
+        needed = refresh.vsync or screen.onset is None or not same or started - drawn_at > REDRAW_SECONDS
+        if needed:
+            self.window.draw(screen.page.theme.background, [*layers, *self._patches[screen.lights_patch]])
+            self._drawn = started, layers
+        ready = now()
+        time = refresh.flip() if needed else refresh.wait()
+        self._busy += ready - started + refresh.last_cost
         self._controls.chronicle.flip(time)
         screen.flipped(time)
         return time

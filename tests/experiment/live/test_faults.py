@@ -1,6 +1,5 @@
 """Faults in a running session: the operator is told, the session waits, and only what was touched is dropped."""
 
-import os
 import shutil
 import subprocess
 import time
@@ -110,7 +109,7 @@ def test_no_start_until_samples_are_on_disk(tmp_path, start, amplifier):
     session.says("Hz, 3 channels")
     session.says("the camera gives no picture")
     assert not session.journal("event")
-    os.replace(numbered_clip(tmp_path / "late.mp4", 1), camera)
+    numbered_clip(tmp_path / "late.mp4", 1).rename(camera)
     session.finish()
     signals = Session(session.folder).runs()[0].recordings()
     assert all(stream.times[0] < signals.events[0].time for stream in signals) and len(signals) == 2

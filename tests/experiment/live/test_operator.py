@@ -33,7 +33,7 @@ def test_confirming_pausing_skipping_and_quitting_in_the_terminal(tmp_path, star
     session.answer("instructions_on", "key", "space")
     session.event("stimulus_on/pictures/1")
     session.says("Trial 1 of 3: pictures/1")
-    assert " s left" in session.output and "Hz, 3 channels" in session.output
+    assert "min left" in session.output and "Hz, 3 channels" in session.output
     session.type("p")
     session.says("Pausing after this trial")
     session.type("s")

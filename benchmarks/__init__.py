@@ -1,0 +1,1 @@
+"""Measurements of speed and timing. docs/timing.md has the method and the figures."""
