@@ -33,8 +33,8 @@ def make_screen(tmp_path, cleanup):
     require("Xvfb", "xdotool")
     from tests.lab.screen import VirtualScreen
 
-    def make(size=(800, 600)):
-        screen = VirtualScreen(tmp_path / f"screen-{size[0]}", size)
+    def make(size=(800, 600), second=None):
+        screen = VirtualScreen(tmp_path / f"screen-{size[0]}", size, second)
         cleanup.callback(screen.close)
         return screen
 

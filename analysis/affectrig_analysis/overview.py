@@ -33,7 +33,7 @@ class Overview:
 
 
 def summarize_run(title: str, contents: Contents, attempts: list[Attempt]) -> Overview:
-    start, end = (contents.events[0].time, contents.events[-1].time) if contents.events else (0.0, 0.0)
+    start, end = (min(times), max(times)) if (times := [event.time for event in contents.events]) else (0.0, 0.0)
     edges = np.linspace(start, end + 1, BINS + 1)
     traces = [_trace(recording, column, edges) for recording in contents for column in _columns(recording)]
     stimuli = [
@@ -43,7 +43,7 @@ def summarize_run(title: str, contents: Contents, attempts: list[Attempt]) -> Ov
             "recall" if a.trial.recall else a.trial.stimulus.label,
         )
         for a in attempts
-        if a.onset and a.duration and a.trial.stimulus
+        if a.onset is not None and a.duration and a.trial.stimulus
     ]
     return Overview(title, (edges[1:] + edges[:-1]) / 2 - start, traces, stimuli)
 

@@ -9,7 +9,7 @@ from affectrig.recording import Contents
 from affectrig.session import Run, Session
 from affectrig_analysis.emg.features import muscles, response
 from affectrig_analysis.overview import Overview, summarize_run
-from affectrig_analysis.ratings import rating_table, scale_of, trace_fault
+from affectrig_analysis.ratings import rating_table, trace_fault
 from affectrig_analysis.trials import Row, has_physiology, scale_rows, trial_keys, trial_row, yes_no
 from affectrig_analysis.verdict import Verdict
 
@@ -35,9 +35,9 @@ def score_session(session: Session, baseline: float | None, with_overview: bool)
         scales=[row for attempt in attempts for row in scale_rows(attempt)],
     )
     for attempt in attempts:
-        if scale := scale_of(attempt):
-            untouched = "the scale was never touched" if trace_fault(attempt) == "untouched" else ""
-            if reason := untouched if attempt.offset else "the stimulus was not shown to its end":
+        for scale in attempt.trial.scales:
+            untouched = "the scale was never touched" if trace_fault(attempt, scale) == "untouched" else ""
+            if reason := untouched if attempt.span else "the stimulus was not shown to its end":
                 scores.left_out.append(
                     trial_keys(session, attempt) | {"what": f"{scale.name} rating", "reason": reason}
                 )
@@ -66,12 +66,11 @@ def _score_emg(
             scores.verdict.notes += [note] * (note not in scores.verdict.notes)
     for attempt in attempts if found else []:
         row = trial_keys(session, attempt)
-        for muscle in found:
-            result = response(muscle, attempt, baseline, run.info.rig.mains_hz)
-            row |= {
-                f"{muscle.name}_log_ratio": result.log_ratio,
-                f"{muscle.name}_change_uv": result.change_uv,
-            }
+        for name in dict.fromkeys(muscle.name for muscle in found):
+            # A device that came back at another rate has two recordings, of which one covers the trial.
+            results = [response(m, attempt, baseline, run.info.rig.mains_hz) for m in found if m.name == name]
+            result = min(results, key=lambda result: bool(result.reason))
+            row |= {f"{name}_log_ratio": result.log_ratio, f"{name}_change_uv": result.change_uv}
             if result.reason:
-                scores.left_out.append(trial_keys(session, attempt) | {"what": muscle.name, "reason": result.reason})
+                scores.left_out.append(trial_keys(session, attempt) | {"what": name, "reason": result.reason})
         scores.emg.append(row | {"simulated": yes_no(session.simulated)})

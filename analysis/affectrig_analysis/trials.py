@@ -4,7 +4,7 @@ from typing import Any
 
 from affectrig.attempts import Attempt
 from affectrig.session import Session
-from affectrig.settings.steps import AnswerStep, StimulusStep, answer_scales
+from affectrig.settings.steps import AnswerStep, answer_scales
 
 Row = dict[str, Any]
 
@@ -42,7 +42,7 @@ def trial_row(session: Session, attempt: Attempt) -> Row:
         "dimension": trial.recall,
         "norm_valence": stimulus.valence if stimulus else None,
         "norm_arousal": stimulus.arousal if stimulus else None,
-        "late_flips": attempt.late_flips if attempt.duration else None,
+        "late_flips": attempt.late_flips,
         "frames_shown": attempt.frames_shown,
         "dropped_frames": attempt.dropped_frames,
         "sound_dropouts": attempt.sound_dropouts,
@@ -52,18 +52,13 @@ def trial_row(session: Session, attempt: Attempt) -> Row:
 
 def scale_rows(attempt: Attempt) -> list[Row]:
     """The range of each scale in this trial."""
-    rows = []
-    for step in attempt.trial.steps:
-        scales: dict[str, tuple[float, float] | None] = dict(answer_scales(step))
-        if isinstance(step, StimulusStep) and step.rate:
-            scales = {step.rate.name: step.rate.range}
-        kind = "continuous" if isinstance(step, StimulusStep) else step.step
-        rows += [
-            {"block": attempt.trial.block, "name": name, "type": kind, "low": limits[0], "high": limits[1]}
-            for name, limits in scales.items()
-            if limits
-        ]
-    return rows
+    trial = attempt.trial
+    answers = [(step.step, *scale) for step in trial.steps for scale in answer_scales(step).items()]
+    return [
+        {"block": trial.block, "name": name, "type": kind, "low": limits[0], "high": limits[1]}
+        for kind, name, limits in [*answers, *(("continuous", scale.name, scale.range) for scale in trial.scales)]
+        if limits
+    ]
 
 
 def has_physiology(attempt: Attempt) -> bool:
@@ -76,7 +71,7 @@ def unscorable(attempt: Attempt) -> str:
     """Why none of this trial's signal can be used. A trial that broke off after its stimulus still can."""
     if attempt.status == "skipped":
         return f"the trial was skipped ({attempt.reason})"
-    return "" if attempt.onset and attempt.offset else "the stimulus was not shown to its end"
+    return "" if attempt.span else "the stimulus was not shown to its end"
 
 
 def yes_no(flag: bool) -> str:

@@ -9,8 +9,8 @@ from affectrig.recording import Recording
 
 def scored_window(attempt: Attempt, baseline_seconds: float | None) -> tuple[float, float]:
     """From the baseline's start to the stimulus's end."""
-    assert attempt.onset and attempt.offset
-    return (attempt.baseline(baseline_seconds) or (attempt.onset,))[0], attempt.offset
+    assert attempt.span
+    return (attempt.baseline(baseline_seconds) or attempt.span)[0], attempt.span[1]
 
 
 def channel_faults(recording: Recording, columns: Iterable[int], start: float, end: float) -> dict[int, str]:

@@ -53,14 +53,15 @@ class Verdict:
             planned=len(plan.trials),
             statuses=Counter(attempt.status for attempt in last.values()),
             scored_trials=sum(map(has_physiology, attempts)),
-            late_flips=sum(attempt.late_flips for attempt in attempts),
+            late_flips=sum(attempt.late_flips or 0 for attempt in attempts),
             frames_shown=sum(attempt.frames_shown or 0 for attempt in attempts),
             dropped_frames=sum(attempt.dropped_frames or 0 for attempt in attempts),
             sound_dropouts=sum(attempt.sound_dropouts or 0 for attempt in attempts),
             flat_ratings=[
                 f"{attempt.trial.block}/{attempt.trial.number} {attempt.trial.stimulus_id} ({fault})"
                 for attempt in attempts
-                if (fault := trace_fault(attempt))
+                for scale in attempt.trial.scales
+                if (fault := trace_fault(attempt, scale))
             ],
         )
 
@@ -69,9 +70,11 @@ class Verdict:
         for name, device in run.info.rig.devices.items():
             delay = run.info.delays.get(name)
             self.delays[name] = f"{delay.ms:.1f} ms ({delay.source})" if delay else "unmeasured"
+            if not scored or any(len(stream.times) for stream in contents if stream.device == name):
+                continue
             if device.file:
                 self.own_files.add(name)
-            elif scored and not any(len(stream.times) for stream in contents if stream.device == name):
+            else:
                 self.modalities.setdefault(name, Modality()).faults["nothing was recorded"] += len(scored)
         for recording in contents:
             self._add_recording(recording, scored, baseline)
@@ -121,7 +124,8 @@ class Verdict:
             *((name, self.modality_text(name)) for name in self.modalities),
         ]
         lines += [
-            (name, "in its own program's file: stop that recording and save it") for name in sorted(self.own_files)
+            (name, "in its own program's file: stop that recording and save it, then 'affectrig import' it")
+            for name in sorted(self.own_files)
         ]
         sent = [
             f"{port}: {n[True]} sent" + f", {n[False]} NOT sent" * bool(n[False]) for port, n in self.markers.items()

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from affectrig_cli import check, demo, init, merge, rig, run, score, simulate, stimuli
+from affectrig_cli import check, demo, export, importing, init, inspect, merge, rig, run, score, simulate, stimuli
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo.demo)
@@ -15,7 +15,10 @@ app.add_typer(rig.app, name="rig")
 app.command()(run.run)
 app.command()(merge.merge)
 app.command()(simulate.simulate)
+app.command()(inspect.inspect)
+app.command("import")(importing.import_files)
 app.command()(score.score)
+app.command()(export.export)
 
 
 def _print_version(asked: bool) -> None:

@@ -14,7 +14,13 @@ RigChoice = Annotated[
     typer.Option("--rig", metavar="FILE|simulated", help="Instead of the study's rig.yaml.", show_default=False),
 ]
 
+Rate = Annotated[float | None, typer.Option(metavar="HZ", help="For a table with no time column.")]
+
 T = TypeVar("T")
+
+
+def names_in(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",") if name.strip())
 
 
 def say(*lines: str) -> None:

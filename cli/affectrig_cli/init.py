@@ -8,12 +8,15 @@ from affectrig_cli.common import say
 
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    protocol: Annotated[str, typer.Option(help="pictures-and-clips, films-with-recall or ratings-only.")],
+    protocol: Annotated[str, typer.Option(help="pictures-and-clips, films-with-recall, ratings-only or imported.")],
 ) -> None:
     """Make a new study folder from a ready protocol."""
     from affectrig_experiment.protocols import init_study
 
     init_study(folder, protocol)
+    if protocol == "imported":
+        say(f"Made {folder}. Check the baseline in its study.yaml, then add recordings with 'affectrig import'.")
+        return
     say(
         f"Made {folder}. Next:",
         f"  1. List your stimuli in {folder / 'manifests'}, by hand or with 'affectrig stimuli'.",

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from affectrig.errors import UserError
-from affectrig_cli.common import RigChoice, StudyFolder, say
+from affectrig_cli.common import RigChoice, StudyFolder, names_in, say
 
 if TYPE_CHECKING:
     from affectrig.study import Study
@@ -34,10 +34,9 @@ def run(
     from affectrig.study import Study
     from affectrig_experiment.running import Request
 
-    names = [name.strip() for name in blocks.split(",") if name.strip()]
     run_and_report(
         Study(study),
-        Request(participant, session, names, autopilot, resume, repeat_interrupted, confirmed),
+        Request(participant, session, names_in(blocks), autopilot, resume, repeat_interrupted, confirmed),
         rig,
     )
 

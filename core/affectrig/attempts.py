@@ -8,6 +8,7 @@ from affectrig.plan import Plan, Trial
 
 Status = Literal["complete", "interrupted", "skipped"]
 
+IMPORTED_BASELINE_SECONDS = 5.0
 BLANKED = "the screen was blanked"
 WITHHELD = "its first viewing was not completed"
 
@@ -36,9 +37,9 @@ class Attempt:
     cut_at: float | None = None
     """When the stimulus was taken off early."""
     answers: dict[str, Any] = field(default_factory=dict)
-    ratings: list[tuple[float, float | None]] = field(default_factory=list)
-    """Clip time and value, which is None until the scale is touched."""
-    late_flips: int = 0
+    ratings: dict[str, list[tuple[float, float | None]]] = field(default_factory=dict)
+    """By dimension: clip time and value, which is None until the scale is touched."""
+    late_flips: int | None = None
     frames_shown: int | None = None
     dropped_frames: int | None = None
     sound_dropouts: int | None = None
@@ -55,15 +56,20 @@ class Attempt:
         return None if index is None else self.offsets.get(index)
 
     @property
+    def span(self) -> tuple[float, float] | None:
+        """The stimulus's onset and offset, if it was shown to its end."""
+        return None if self.onset is None or self.offset is None else (self.onset, self.offset)
+
+    @property
     def duration(self) -> float | None:
-        end = self.offset or self.cut_at
-        return end - self.onset if end and self.onset else None
+        end = self.cut_at if self.offset is None else self.offset
+        return None if end is None or self.onset is None else end - self.onset
 
     def baseline(self, seconds: float | None = None) -> tuple[float, float] | None:
         """The given time before onset, or else the last baseline screen before the stimulus."""
         if self.onset is None:
             return None
-        if seconds:
+        if seconds := seconds or (IMPORTED_BASELINE_SECONDS if self.trial.imported else None):
             return self.onset - seconds, self.onset
         earlier = self.trial.steps[: self.trial.stimulus_index]
         index = max((i for i, step in enumerate(earlier) if step.step == "baseline"), default=-1)
@@ -87,7 +93,8 @@ def read_attempts(run: str, plan: Plan, entries: list[Entry]) -> list[Attempt]:
             case "answer":
                 attempt.answers |= item["values"] | {f"{item['name']}_rt": item["rt"]}
             case "ratings":
-                attempt.ratings += [(clip_time, value) for _, clip_time, value in item["samples"]]
+                trace = attempt.ratings.setdefault(item["dimension"], [])
+                trace += [(clip_time, value) for _, clip_time, value in item["samples"]]
             case "trial_end":
                 attempt.status, attempt.reason = item["status"], item.get("reason", "")
     return list(attempts.values())
@@ -98,6 +105,6 @@ def _end_step(attempt: Attempt, item: Entry) -> None:
         attempt.offsets[item["step"]] = item["time"]
     if item["step"] == attempt.trial.stimulus_index:
         attempt.cut_at = None if item["whole"] else item["time"]
-        attempt.late_flips = item["late_flips"]
+        attempt.late_flips = item.get("late_flips")
         attempt.frames_shown, attempt.dropped_frames = item.get("frames_shown"), item.get("dropped_frames")
         attempt.sound_dropouts = item.get("sound_dropouts")

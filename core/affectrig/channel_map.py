@@ -4,22 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from affectrig.channels import Channel, Kind
+from affectrig.channels import BOOKKEEPING, VOLTAGES, Channel, Kind
 from affectrig.errors import UserError, suggest
 from affectrig.settings.rig_file import ChannelSettings, Device
-
-# Columns that ride along in a signal stream, such as the five of Emotiv's.
-_BOOKKEEPING: dict[str, Kind] = {
-    "timestamp": "other",
-    "counter": "other",
-    "interpolate": "other",
-    "hardwaremarker": "trigger",
-    "markerhardware": "trigger",
-    "markers": "trigger",
-    "marker": "trigger",
-    "trigger": "trigger",
-    "status": "trigger",
-}
 
 
 def column_index(key: str, names: Sequence[str]) -> int:
@@ -35,25 +22,33 @@ def column_index(key: str, names: Sequence[str]) -> int:
     )
 
 
-def map_channels(device: Device, declared: Sequence[Channel], signals: int | None = None) -> list[Channel]:
-    """The channels as they are scored. Only the first `signals` can take the device's kind unasked."""
+def map_channels(device: Device, declared: Sequence[Channel], from_file: bool = False) -> list[Channel]:
+    """The channels as they are scored. A file's own kinds stand unless the device's leaves no room for them."""
     names = [channel.name for channel in declared]
     listed = {column_index(key, names): settings for key, settings in device.channels.items()}
+    stated = {channel.kind for channel in declared if not channel.auxiliary}
+    overrules = not from_file or bool(device.kind and not listed and len(stated) == 1)
     channels = []
     for index, channel in enumerate(declared):
         label = channel.name.lower()
         settings = listed.get(index, ChannelSettings())
         # Where a map names a few muscles, the amplifier's other inputs are taken to be unconnected.
-        in_use = not listed or (bool(label) and device.kind in ("eeg", "fnirs"))
-        kind: Kind = device.kind or "other"
-        if label in _BOOKKEEPING:
-            kind = _BOOKKEEPING[label]
-        elif index not in listed and not (in_use and index < (signals or len(declared))):
-            kind = "other"
+        labelled = bool(label) and not from_file and device.kind in ("eeg", "fnirs")
+        kind: Kind = "other"
+        if label in BOOKKEEPING:
+            kind = BOOKKEEPING[label]
+        elif index in listed:
+            kind = device.kind or channel.kind
+        elif channel.auxiliary or (channel.kind != "other" and not overrules):
+            kind = channel.kind
+        elif not listed or labelled:
+            kind = device.kind or "other"
         kind = settings.kind or kind
-        own = kind == device.kind or index in listed
+        # The device's unit and limits are those of its own kind, or of all its voltages if it has none.
+        own = kind == device.kind or (not device.kind and kind in VOLTAGES)
         channels.append(
-            Channel(
+            replace(
+                channel,
                 name=settings.name or channel.name or f"ch{index + 1}",
                 kind=kind,
                 unit=settings.unit or (device.unit if own else None) or channel.unit,
@@ -66,6 +61,6 @@ def map_channels(device: Device, declared: Sequence[Channel], signals: int | Non
         channels[index] = replace(channels[index], kind="other")
     scored = Counter(channel.name for channel in channels if channel.kind not in ("other", "trigger"))
     for name, count in scored.items():
-        if count > 1:
+        if count > 1 and (not from_file or name not in names):
             raise UserError(f"{count} of its channels are called '{name}'.", "Name them apart under 'channels'.")
     return channels

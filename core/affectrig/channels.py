@@ -20,6 +20,10 @@ Kind = Literal[
 KINDS: tuple[Kind, ...] = get_args(Kind)
 VOLTAGES: tuple[Kind, ...] = ("eeg", "emg", "emg-envelope", "ecg", "eog")
 
+# Columns that ride along in a signal stream, such as the five of Emotiv's.
+BOOKKEEPING: dict[str, Kind] = dict.fromkeys(("timestamp", "counter", "interpolate", "interpolated"), "other")
+BOOKKEEPING |= dict.fromkeys(("hardwaremarker", "markerhardware", "markers", "marker", "trigger", "status"), "trigger")
+
 _MICROVOLTS = {"nv": 1e-3, "uv": 1.0, "mv": 1e3, "v": 1e6}
 _MICROVOLTS |= {"nanovolt": 1e-3, "microvolt": 1.0, "millivolt": 1e3, "volt": 1e6}
 
@@ -33,6 +37,11 @@ class Channel:
     """The values at which the amplifier saturates, if known."""
     is_counter: bool = False
     """It numbers the device's packets."""
+    auxiliary: bool = False
+    """The source says that it is no signal. Otherwise the kind 'other' only means that nobody has said."""
+    spacing_mm: float | None = None
+    optodes_mm: tuple[float, ...] | None = None
+    """For fNIRS: x, y and z of the source, and then of the detector."""
 
     @property
     def microvolts(self) -> float | None:

@@ -9,8 +9,8 @@ from affectrig.settings.base import Settings
 
 Code = Annotated[int, Field(ge=1, le=255)]
 
-PULSES = 10
-PULSE_INTERVALS = (0.06, 0.20)
+PULSES = 12
+PULSE_INTERVALS = (0.06, 0.34)
 
 
 class CodeTable(Settings):

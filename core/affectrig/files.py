@@ -2,7 +2,10 @@
 
 import hashlib
 import os
+import shutil
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from affectrig.errors import UserError
@@ -15,13 +18,23 @@ def require_file(path: Path, limit_mb: float) -> None:
         raise UserError(f"the file is over the limit of {limit_mb:g} MB.", "Check that it is the right one.", file=path)
 
 
+def require_empty(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError("this already exists, and is not an empty folder.", "Choose a new name.", file=folder)
+
+
 def read_text(path: Path) -> str:
+    return decode(path.read_bytes(), path)[0]
+
+
+def decode(data: bytes, path: Path) -> tuple[str, str]:
+    """The text, and its encoding."""
     from charset_normalizer import from_bytes
 
-    text = from_bytes(path.read_bytes()).best()
+    text = from_bytes(data).best()
     if text is None:
         raise UserError("this is not a text file.", "Save it as UTF-8 text.", file=path)
-    return str(text)
+    return str(text), text.encoding
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -57,6 +70,38 @@ def sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+@contextmanager
+def drafted(folder: Path) -> Iterator[Path]:
+    """A hidden folder to fill, which takes the given one's place only once it is whole."""
+    draft = folder.with_name(f".{folder.name}")
+    shutil.rmtree(draft, ignore_errors=True)
+    had_parent = folder.parent.exists()
+    make_folder(draft)
+    try:
+        yield draft
+        if folder.exists():
+            folder.rmdir()  # only if it is empty
+        draft.rename(folder)
+    except BaseException:
+        shutil.rmtree(draft, ignore_errors=True)
+        if not had_parent and not any(folder.parent.iterdir()):
+            folder.parent.rmdir()
+        raise
+    sync_folder(folder.parent)
+
+
+def copy_checked(files: Iterable[Path], folder: Path) -> None:
+    make_folder(folder)
+    for path in files:
+        with path.open("rb") as source, (folder / path.name).open("wb") as copy:
+            shutil.copyfileobj(source, copy)
+            copy.flush()
+            os.fsync(copy.fileno())
+        if sha256(path) != sha256(folder / path.name):
+            raise UserError("its copy differs from it.", "Check the drive, and try again.", file=path)
+    sync_folder(folder)
 
 
 def unused_path(first: Path) -> Path:

@@ -1,15 +1,14 @@
 """Brings in the runs that were made on another PC."""
 
 import os
-import shutil
 from contextlib import ExitStack
-from pathlib import Path
 
 from affectrig import stored
 from affectrig.changes import changes_since
 from affectrig.errors import FaultList, UserError
-from affectrig.files import make_folder, sha256, sync_folder
-from affectrig.session import Run, Session
+from affectrig.files import copy_checked, drafted
+from affectrig.imports import Import, imports_in
+from affectrig.session import Session
 from affectrig.settings.study_file import StudySettings
 from affectrig.study import Study
 
@@ -53,7 +52,7 @@ def _check_same_session(ours: Session, theirs: Session) -> None:
                 )
     here = {attempt.trial.key for attempt in ours.attempts() if attempt.run not in their_runs}
     there = {attempt.trial.key for attempt in theirs.attempts() if attempt.run not in our_runs}
-    if both := sorted({block for block, _, _ in here & there}):
+    if both := sorted({key[0] for key in here & there}):
         raise UserError(
             f"{ours} did the same trials of {', '.join(both)} on both PCs, so two people may share this ID.",
             "If they do, rename one's folder under sessions/, and merge again.",
@@ -73,22 +72,12 @@ def _copy_session(study: Study, other: Study, ours: Session, theirs: Session) ->
                 own = uuid == theirs.info.uuid
                 info = theirs.info if own else stored.load(theirs.merged_info_path(uuid), stored.SessionInfo)
                 stored.save(ours.merged_info_path(uuid), info)
-            _copy_run(run, ours.folder / "runs")
+            with drafted(ours.folder / "runs" / run.name) as draft:
+                copy_checked(run.files("*.*"), draft)
             copied.append(f"{ours}: run {run.name} ({', '.join(run.info.blocks)})")
+    for item in imports_in(theirs.folder):
+        target = Import(ours.folder / "imports" / item.folder.name)
+        if not target.folder.exists():
+            target.save(item.info, sorted((item.folder / "files").iterdir()))
+            copied.append(f"{ours}: the imported file {item.info.file}")
     return copied
-
-
-def _copy_run(run: Run, runs: Path) -> None:
-    draft = runs / f".{run.name}"
-    shutil.rmtree(draft, ignore_errors=True)
-    make_folder(draft)
-    for path in run.files("*.*"):
-        with path.open("rb") as source, (draft / path.name).open("wb") as copy:
-            shutil.copyfileobj(source, copy)
-            copy.flush()
-            os.fsync(copy.fileno())
-        if sha256(path) != sha256(draft / path.name):
-            raise UserError("the copy differs from this original.", "Check the drive and merge again.", file=path)
-    sync_folder(draft)
-    draft.rename(runs / run.name)
-    sync_folder(runs)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, ConfigDict
 
-from affectrig.settings.steps import Step, StimulusStep
+from affectrig.settings.steps import ContinuousScale, Step, StimulusStep
 
-TrialKey = tuple[str, str, str]
+TrialKey = tuple[str, str, str, int]
 
 
 class Stored(BaseModel):
@@ -32,6 +32,13 @@ class Stimulus(Stored):
         return f"{self.block}/{self.id}"
 
 
+class Imported(Stored):
+    """Marks a trial that another program ran. Its stimulus may come again, or have no name."""
+
+    scales: tuple[ContinuousScale, ...] = ()
+    mode: str = "online"
+
+
 class Trial(Stored):
     block: str
     number: int
@@ -42,6 +49,17 @@ class Trial(Stored):
     """In cued recall, the dimension that is rated."""
     preface: str = ""
     """Instructions or a break, shown before the trial until the space bar is pressed."""
+    imported: Imported | None = None
+
+    @property
+    def scales(self) -> tuple[ContinuousScale, ...]:
+        """What was rated continuously."""
+        own = tuple(step.rate for step in self.steps if isinstance(step, StimulusStep) and step.rate)
+        return self.imported.scales if self.imported else own
+
+    @property
+    def rating_mode(self) -> str:
+        return self.imported.mode if self.imported else "recall" if self.recall else "online"
 
     @property
     def stimulus_id(self) -> str:
@@ -50,7 +68,7 @@ class Trial(Stored):
     @property
     def key(self) -> TrialKey:
         """The same on every PC, whatever the order there."""
-        return self.block, self.stimulus_id, self.recall
+        return self.block, self.stimulus_id, self.recall, self.number if self.imported else 0
 
     @property
     def stimulus_index(self) -> int | None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +15,8 @@ from affectrig.errors import UserError, suggest
 Times = NDArray[np.float64]
 Samples = NDArray[Any]
 
+_ROUNDING = 1e-7
+"""A time that falls on a sample counts as that sample's, whichever way it was rounded."""
 _MNE_TYPES = {
     "eeg": "eeg",
     "emg": "emg",
@@ -60,7 +64,7 @@ class Recording:
 
     def between(self, start: float, end: float, segment: slice) -> slice:
         """The samples of a segment from `start` up to, but without, `end`."""
-        first, last = np.searchsorted(self.times[segment], (start, end))
+        first, last = np.searchsorted(self.times[segment], (start - _ROUNDING, end - _ROUNDING))
         return slice(segment.start + int(first), segment.start + int(last))
 
     def shifted(self, seconds: float) -> "Recording":
@@ -98,6 +102,21 @@ class Contents:
     events: list[Event] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Damage and loss, in words."""
+    files: list[Path] = field(default_factory=list)
+    """The file, and the companions without which it cannot be read."""
+    clocks: list[tuple[float, float]] = field(default_factory=list)
+    """If the recording was paused for unknown times, the stretches in which its clock ran on."""
+
+    def broken_at(self, pauses: list[float]) -> "Contents":
+        """With a new segment and a new clock from each of these times."""
+        end = max((float(stream.times[-1]) for stream in self.streams if len(stream.times)), default=0.0)
+        inside = sorted({pause - _ROUNDING for pause in pauses if 0 < pause <= end})
+        streams = []
+        for stream in self.streams:
+            starts = {*np.searchsorted(stream.times, inside).tolist(), *(s.start for s in stream.segments)}
+            segments = [slice(*pair) for pair in pairwise(sorted({*starts, len(stream.times)}))]
+            streams.append(replace(stream, segments=segments))
+        return replace(self, streams=streams, clocks=list(pairwise([0.0, *inside, end])) if inside else [])
 
     def __iter__(self) -> Iterator[Recording]:
         return iter(self.streams)

@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from affectrig import stored
 from affectrig.attempts import Attempt, read_attempts
 from affectrig.errors import UserError
-from affectrig.files import make_folder, sync_folder
+from affectrig.files import drafted, make_folder
 from affectrig.journal import Entry, read_journal
 from affectrig.plan import Plan, TrialKey
 from affectrig.roster import canonical_id
@@ -124,15 +124,11 @@ class Session:
         self.info = info
 
     def add_run(self, info: RunInfo) -> Run:
-        start = datetime.fromisoformat(info.anchor_utc).strftime("%Y%m%dT%H%M%SZ")
+        start = datetime.fromisoformat(info.anchor_utc or utc_now()).strftime("%Y%m%dT%H%M%SZ")
         name = f"{start}-{secrets.token_hex(4)}"
-        # Under a hidden name until run.json is whole, so that every run in sight can be read.
-        draft = self.folder / "runs" / f".{name}"
-        make_folder(draft)
-        stored.save(draft / "run.json", info)
-        run = Run(draft.rename(draft.with_name(name)))
-        sync_folder(run.folder.parent)
-        return run
+        with drafted(self.folder / "runs" / name) as draft:
+            stored.save(draft / "run.json", info)
+        return Run(self.folder / "runs" / name)
 
 
 def utc_now() -> str:

@@ -46,7 +46,8 @@ class RunInfo(Stored):
     simulated: bool
     autopilot: bool = False
     software: dict[str, str]
-    anchor_utc: str
+    anchor_utc: str | None
+    """None for an imported session."""
     anchor_clock: float
     """What the run's clock read at `anchor_utc`."""
     follows: tuple[str, ...] = ()

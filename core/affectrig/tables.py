@@ -11,13 +11,15 @@ from pathlib import Path
 from affectrig.errors import UserError
 from affectrig.files import read_text, require_file, write_atomically
 
-LIMIT_MB = 20
-LIMIT_CELLS = 5_000_000
+LIMIT_MB = 100
+LIMIT_CELLS = 10_000_000
 HEADER_WITHIN = 30
 SEPARATORS = ",;\t|"
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "-"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 Grid = list[tuple[int, list[str]]]
 """The rows that hold anything, each with its line number."""
@@ -28,6 +30,7 @@ class Row:
     file: Path
     line: int
     cells: dict[str, str]
+    """Decimal commas are already points, where the table leaves no doubt of them."""
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -36,6 +39,9 @@ class Row:
         text = self[column]
         if text.lower() in MISSING:
             return None
+        if _THOUSANDS.fullmatch(text):
+            meanings = f"{text.replace(',', '')} or {text.replace(',', '.')}"
+            raise self.error(f"{column} is '{text}', which could be {meanings}.", "Write it with a decimal point.")
         value = parse_number(text)
         if value is None:
             raise self.error(f"{column} is '{text}', which is not a number.", "Correct it or leave it empty.")
@@ -89,7 +95,17 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
         if [column_name(cell) for cell in cells] != names:  # pasted tables repeat their header
             padded = zip(names, cells + [""] * len(names), strict=False)
             rows.append(Row(path, line, {name: cell for name, cell in padded if name}))
+    _to_decimal_points(rows)
     return rows
+
+
+def _to_decimal_points(rows: list[Row]) -> None:
+    """In columns that hold only numbers. A lone 1,234 could be a thousand, so some other cell must show the style."""
+    with_commas = {name for row in rows for name, cell in row.cells.items() if "," in cell}
+    numeric = [n for n in with_commas if all(row[n].lower() in MISSING or _NUMBER.fullmatch(row[n]) for row in rows)]
+    if any("," in row[name] and not _THOUSANDS.fullmatch(row[name]) for name in numeric for row in rows):
+        for row in rows:
+            row.cells.update({name: row[name].replace(",", ".") for name in numeric})
 
 
 def read_grid(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> tuple[Grid, int]:

@@ -36,9 +36,12 @@ def regularize(times: Times, nominal_rate: float, known_breaks: Indices) -> tupl
     """Even timestamps at the stream's true rate, and its unbroken segments."""
     if len(times) < 2:
         return times, slices(known_breaks, len(times))
+    intervals = np.diff(times)
+    if not len(known_breaks) and np.ptp(intervals) < 1e-3 * intervals[0]:  # already even: nothing to do
+        return times, slices(known_breaks, len(times))
     block = max(round(nominal_rate), 8)
     period, noise = _period(times, nominal_rate, block)
-    backwards = np.flatnonzero(np.diff(times) < -1) + 1
+    backwards = np.flatnonzero(intervals < -1) + 1
     segments = []
     for part in slices(np.concatenate([known_breaks, backwards]), len(times)):
         gaps = _gaps(times[part], period, max(0.6 * period, 6 * noise), block)
@@ -93,17 +96,30 @@ def _smooth(times: Times, period: float) -> Times:
     return np.asarray(index * (period + slope) + np.interp(index, knots, levels))
 
 
+def _counter_pace(counter: Samples) -> tuple[int, int] | None:
+    """Its step and its cycle; None if it counts something else than samples, such as pairs of them."""
+    if len(counter) < 3 or not (np.abs(counter) < 2**40).all():
+        return None
+    steps = np.diff(counter.round())
+    step = int(np.median(steps))
+    return (step, int(np.ptp(counter.round())) + step) if step > 0 and np.mean(steps == step) >= 0.8 else None
+
+
+def counted_positions(counter: Samples) -> Samples:
+    """Each sample's number, counting the lost ones too."""
+    if not (pace := _counter_pace(counter)):
+        return np.arange(len(counter))
+    step, cycle = pace
+    return np.concatenate([[0], np.cumsum(np.diff(counter.round()) % cycle // step)])
+
+
 def check_counter(counter: Samples, signal: Samples) -> tuple[NDArray[np.bool_], Indices]:
     """By a device's packet counter: which samples are no repeats, and where among those some were lost."""
     keep = np.ones(len(counter), dtype=bool)
     none = np.zeros(0, dtype=np.intp)
-    if len(counter) < 3 or not np.isfinite(counter).all():
+    if not (pace := _counter_pace(counter)):
         return keep, none
-    counts = counter.astype(np.int64)
-    step = int(np.median(np.diff(counts)))
-    if step <= 0 or np.mean(np.diff(counts) == step) < 0.8:  # it counts something else, such as sample pairs
-        return keep, none
-    cycle = int(np.ptp(counts)) + step
+    (step, cycle), counts = pace, counter.round().astype(np.int64)
 
     def breaks(values: NDArray[np.int64]) -> Indices:
         return np.flatnonzero((np.diff(values) - step) % cycle) + 1

@@ -28,6 +28,9 @@ def check_study(study: Study, rig_choice: str = "") -> list[str]:
     faults = FaultList()
     rig = materials = None
     with faults.catching():
+        if study.settings.imported:
+            study.rig(rig_choice)
+            return [f"{study.settings.name}: {len(study.roster.read())} participants, imported.", "No faults found."]
         materials = load_materials(study, "thorough", faults)
     with faults.catching():
         rig, rig_path = study.rig(rig_choice)

@@ -49,6 +49,9 @@ def load_materials(study: Study, depth: Depth, faults: FaultList) -> Materials:
         faults.add(study.file.error(("font",), f"{font} is no font file.", "Give a .ttf, .otf or .ttc file."))
         font = None
     materials = Materials(settings, load_words(study, faults), Fonts(font, settings.language))
+    if settings.imported:
+        cause = "this study holds sessions that were run elsewhere."
+        raise study.file.error(("imported",), cause, "Add to it with 'affectrig import'.")
     if not settings.blocks:
         faults.add(study.file.error(("blocks",), "the study has no blocks.", "Add one under 'blocks'."))
     roster_columns: dict[str, str] = {}

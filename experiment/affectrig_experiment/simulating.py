@@ -7,6 +7,7 @@ from itertools import count
 import numpy as np
 
 from affectrig.channel_map import map_channels
+from affectrig.chronicle import Chronicle
 from affectrig.codes import pulse_pattern
 from affectrig.errors import FaultList, UserError
 from affectrig.formats.xdf_writer import XdfWriter
@@ -19,7 +20,6 @@ from affectrig.settings.steps import AnswerStep, StimulusStep
 from affectrig.stored import RunInfo
 from affectrig.study import Study
 from affectrig_experiment import respondent
-from affectrig_experiment.chronicle import Chronicle
 from affectrig_experiment.materials import load_materials
 from affectrig_experiment.planner import expected_seconds
 from affectrig_experiment.running import new_session_info
@@ -104,7 +104,7 @@ class _Walk:
         self._patterns += 1
         for number, offset in enumerate(pulse_pattern(self._run.name, self._patterns), 1):
             self._chronicle.signal(self._time + offset, f"pulse/{self._patterns}/{number}")
-        self._pass(3)  # the same for every pattern, so that one seed gives the same signals
+        self._pass(4)  # the same for every pattern, so that one seed gives the same signals
 
     def _trial(self, trial: Trial) -> None:
         self._chronicle.begin_trial(trial)
@@ -134,7 +134,7 @@ class _Walk:
                 (round(onset + time, 4), time, value if time > respondent.REACTION_SECONDS else None)
                 for time, value in zip(times.tolist(), values.tolist(), strict=True)
             ]
-            self._chronicle.ratings(trial, samples)
+            self._chronicle.ratings(trial, step.rate.name, samples)
 
     def _write_streams(self) -> None:
         seconds = self._time - START_CLOCK

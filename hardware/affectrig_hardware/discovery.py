@@ -1,6 +1,9 @@
 """Lists what is attached to this machine, as rig.yaml would name it."""
 
+import sys
 from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 
 from affectrig.settings.rig_file import Network
 from affectrig_hardware import lsl
@@ -8,10 +11,22 @@ from affectrig_hardware import lsl
 CAMERAS_TRIED = 6
 
 
-def _screens() -> list[str]:
+def attached_screens() -> list[Any]:
+    """Numbered as PsychoPy does: by X screen where there are several, and otherwise by monitor."""
     import pyglet
 
-    screens = pyglet.canvas.get_display().get_screens()
+    displays = [pyglet.canvas.get_display()]
+    if sys.platform == "linux":
+        from pyglet.canvas.xlib import NoSuchDisplayException
+
+        with suppress(NoSuchDisplayException):
+            while True:
+                displays.append(pyglet.canvas.Display(x_screen=len(displays)))
+    return list(displays[0].get_screens() if len(displays) == 1 else (each.get_screens()[0] for each in displays))
+
+
+def _screens() -> list[str]:
+    screens = attached_screens()
     return [f"index: {i}   {s.width} × {s.height} at ({s.x}, {s.y})" for i, s in enumerate(screens)]
 
 

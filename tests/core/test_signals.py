@@ -36,7 +36,7 @@ def test_a_signal_table_reads_alike_however_it_was_saved(tmp_path, text):
     [
         ("1,2\n3,4\n", "no time column"),
         (TABLE.replace("7.5", "lead off", 1), "line 9: 'lead off'"),
-        ("a\nb\n", "no table"),
+        ("a\nb\n", "no recording"),
     ],
 )
 def test_an_unclear_signal_table_is_refused(tmp_path, text, told):

@@ -38,7 +38,7 @@ def test_simulated_devices_are_those_of_the_papers(tmp_path):
     assert streams["simulated-fnirs"]["time_series"].min() > 0
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", [name for name in PROTOCOLS if name != "imported"])
 def test_each_ready_protocol_can_be_simulated_and_scored_before_it_has_stimuli(tmp_path, protocol):
     init_study(tmp_path, protocol)
     list(simulate(Study(tmp_path), 1))

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 
-def map_pixels(folder):
+def map_pixels(folder, index=0):
     """The live screen, as rows × columns × RGB."""
-    path = Path(folder) / "Xvfb_screen0"
+    path = Path(folder) / f"Xvfb_screen{index}"
     with path.open("rb") as file:
         header = struct.unpack(">25I", file.read(100))
     size, width, height, colours = header[0], header[4], header[5], header[19]
@@ -18,12 +18,13 @@ def map_pixels(folder):
 
 
 class VirtualScreen:
-    def __init__(self, folder, size=(800, 600)):
+    def __init__(self, folder, size=(800, 600), second=None):
         self.folder, self.size = Path(folder), size
         self.folder.mkdir(parents=True, exist_ok=True)
         reader, writer = os.pipe()
         command = f"Xvfb -displayfd {writer} -screen 0 {size[0]}x{size[1]}x24 -nolisten tcp -noreset -fbdir".split()
-        self._process = subprocess.Popen([*command, folder], pass_fds=[writer], stderr=subprocess.DEVNULL)
+        more = ["-screen", "1", f"{second[0]}x{second[1]}x24"] if second else []
+        self._process = subprocess.Popen([*command, folder, *more], pass_fds=[writer], stderr=subprocess.DEVNULL)
         os.close(writer)
         with os.fdopen(reader) as announced:
             self.display = f":{int(announced.readline())}"

@@ -37,16 +37,16 @@ def muscles(recordings: list[Recording]) -> list[Muscle]:
         for column, channel in enumerate(recording.channels)
         if channel.kind in ("emg", "emg-envelope")
     ]
-    # Two devices, or the raw and the rectified channel, may name the same muscle.
-    uses = Counter(muscle.name for muscle in found)
+    # Two devices may name the same muscle.
+    uses = Counter(name for name, _ in {(muscle.name, muscle.recording.device) for muscle in found})
     return [m if uses[m.name] == 1 else Muscle(f"{m.recording.device}_{m.name}", m.recording, m.column) for m in found]
 
 
 def response(muscle: Muscle, attempt: Attempt, baseline_seconds: float | None, mains_hz: float) -> Response:
     recording, channel = muscle.recording, muscle.recording.channels[muscle.column]
-    baseline, onset, offset = attempt.baseline(baseline_seconds), attempt.onset, attempt.offset
-    if unscorable(attempt) or not onset or not offset:
+    if unscorable(attempt) or not attempt.span:
         return Response(reason=unscorable(attempt))
+    baseline, (onset, offset) = attempt.baseline(baseline_seconds), attempt.span
     if not baseline:
         return Response(reason="the trial has no baseline screen, and scoring.baseline is not set")
     if channel.kind == "emg" and recording.rate < LOWEST_RATE:

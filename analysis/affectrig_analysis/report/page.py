@@ -88,7 +88,8 @@ def _trace_panels(results: Results) -> Iterator[tuple[str, str, list[Traces]]]:
     scales = results.scales[results.scales["type"] == "continuous"]
     for (block, mode, dimension), ratings in results.ratings.groupby(["block", "mode", "dimension"], sort=False):
         named = scales[scales["name"] == dimension]
-        own = named[named["block"] == block] if mode == "online" else named[named["block"] != block]
+        own = named[(named["block"] == block) == (mode == "online")]
+        own = own if len(own) else named  # imported recall has no block of its own
         panels = []
         for stimulus, clip in list(ratings.dropna(subset="value").groupby("stimulus"))[:CLIPS_PLOTTED]:
             step = max(clip["time"].max() / POINTS_IN_A_TRACE, 0.1)

@@ -1,101 +1,131 @@
-"""A signal in a text table: a column for each channel, with a time column or a known rate."""
+"""A signal in any text table: a column for each channel, with a time column or a known rate."""
 
-import csv
-import io
 import re
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from affectrig import timeline
 from affectrig.channels import Channel
 from affectrig.errors import UserError
-from affectrig.files import read_text, require_file
-from affectrig.recording import Contents, Recording, Samples
-from affectrig.tables import MISSING, parse_number
+from affectrig.formats.assembly import named, sampled, stamped
+from affectrig.formats.text import TextFile, is_number, split
+from affectrig.recording import Contents, Event, Recording, Samples, Times
+from affectrig.tables import MISSING
 
-LIMIT_MB = 4000
-_LOOK_AT_LINES = 200
-_TIME = re.compile(r"(?:time|t|timestamp|seconds)[\s_]*[(\[]?(s|sec|seconds|ms)?[)\]]?", re.IGNORECASE)
+_TIME = re.compile(r"(?:time|t|timestamps?|time_?stamp|seconds|sec|s|ms)?", re.IGNORECASE)
+_UNIT_IN_NAME = re.compile(r"(.*?)\s*(?:[(\[]([^()\[\]]{1,12})[)\]]|_(s|ms|[uµm]v))", re.IGNORECASE)
+_SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3, "us": 1e-6, "min": 60.0}
+_EVENT_COLUMNS = {"event", "events", "comment", "comments", "annotation", "marker", "markers", "label"}
 
 
-def read_delimited(path: Path, rate: float | None = None) -> Contents:
-    require_file(path, LIMIT_MB)
-    names, values, notes = _read_numbers(path)
-    timed = next(((i, match) for i, name in enumerate(names) if (match := _TIME.fullmatch(name))), None)
-    if timed:
-        column, match = timed
-        times = values[:, column] / (1000 if (match[1] or "").lower() == "ms" else 1)
-        values, names = np.delete(values, column, axis=1), names[:column] + names[column + 1 :]
+def read_delimited(file: TextFile, rate: float | None) -> Contents:
+    start, separator, names, rows = _find_table(file)
+    texts = [
+        column
+        for column, name in enumerate(names)
+        if _holds_text([cells[column] for cells in rows if column < len(cells)], name)
+    ]
+    columns = [column for column in range(len(names)) if column not in texts]
+    notes: list[str] = []
+    values = file.numbers(start, separator, columns, notes)
+    channels = [_channel(names[column]) for column in columns]
+    timed = _time_column(channels, values, rate)
+    if timed is not None:
+        stamps, unit = values[:, timed], channels[timed].unit or channels[timed].name
+        values, channels = np.delete(values, timed, axis=1), channels[:timed] + channels[timed + 1 :]
     if rate:
-        times, segments = np.arange(len(values)) / rate, [slice(0, len(values))]
-    elif timed:
-        if len(times) < 2 or not (np.diff(times) > 0).all():
-            raise UserError("its times do not rise from row to row.", "Give the sampling rate instead.", file=path)
-        times, segments = timeline.regularize(times, 1 / float(np.median(np.diff(times))), np.zeros(0, np.intp))
-        rate = timeline.measured_rate(times, segments)
+        recording = sampled(file.path.stem, values, channels, rate)
+    elif timed is not None:
+        recording = _timed(file, stamps, unit.lower(), values, channels, notes)
     else:
-        raise UserError("it has no time column.", "Give its sampling rate in Hz as 'rate'.", file=path)
-    channels = [Channel(name or f"ch{number}") for number, name in enumerate(names, 1)]
-    return Contents([Recording(path.stem, times, values, channels, rate, segments)], notes=notes)
+        raise UserError("it has no time column.", "Give its sampling rate in Hz with --rate.", file=file.path)
+    marked = [column for column in texts if names[column].lower() in _EVENT_COLUMNS]
+    notes += [f"the column '{names[c] or c + 1}' holds no numbers, and was not read." for c in texts if c not in marked]
+    return Contents([recording], _text_events(file, start, separator, marked, recording.times), notes)
 
 
-def _split(line: str, separator: str) -> list[str]:
-    cells = line.split() if separator == " " else next(csv.reader([line], delimiter=separator), [])
-    cells = [cell.strip() for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
-
-
-def _is_numeric(cells: list[str]) -> bool:
-    present = [cell for cell in cells if cell.lower() not in MISSING]
-    return bool(present) and all(parse_number(cell) is not None for cell in present)
-
-
-def _read_numbers(path: Path) -> tuple[list[str], Samples, list[str]]:
-    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
-    lines = [line[:100_000] for line in text.split("\n", _LOOK_AT_LINES)[:_LOOK_AT_LINES]]
+def _find_table(file: TextFile) -> tuple[int, str, list[str], list[list[str]]]:
+    """Where the numbers begin, their separator, the columns' names, and the first rows."""
+    lines = file.lines()
     # The separator is the first under which most rows are several numbers; one column needs none.
-    for separator, columns in (("\t", 2), (";", 2), ("|", 2), (",", 2), (" ", 2), ("\t", 1)):
-        rows = [_split(line, separator) for line in lines]
-        numeric = [i for i, cells in enumerate(rows) if len(cells) >= columns and _is_numeric(cells)]
+    for separator, least in (("\t", 2), (";", 2), ("|", 2), (",", 2), (" ", 2), ("\t", 1)):
+        rows = [split(line, separator) for _, line in lines]
+        numeric = [index for index, cells in enumerate(rows) if _is_data(cells, least)]
         if numeric and 2 * len(numeric) >= sum(map(bool, rows[numeric[0] :])):
             break
     else:
-        raise UserError("it holds no table of numbers.", "Check that it is the right file.", file=path)
-    first = numeric[0]
-    width = max(len(rows[i]) for i in numeric)
-    above = [cells for cells in rows[:first] if cells]
-    if separator == "," and above and len(above[-1]) < width and not any("." in lines[i] for i in numeric):
-        raise UserError("commas could be separators or decimal signs here.", "Save it with decimal points.", file=path)
-    names = next((cells for cells in above if len(cells) == width), [""] * width)
-    decimal = "," if any("," in cell for i in numeric for cell in rows[i]) else "."
-    try:
-        table = pd.read_csv(
-            io.StringIO(text),
-            sep=r"\s+" if separator == " " else separator,
-            header=None,
-            skiprows=first,
-            decimal=decimal,
-            skipinitialspace=True,
-            na_values=["-"],
-            low_memory=False,
+        raise UserError(
+            "it is no recording that affectrig can read.", "docs/importing.md lists the formats.", file=file.path
         )
-    except pd.errors.ParserError as error:
-        raise UserError(f"its rows differ in length ({str(error).strip()}).", "Mend that row.", file=path) from None
-    table = table.dropna(how="all")
-    table = table.loc[:, (table.columns < width) | table.notna().any().to_numpy()]
-    for column in table.select_dtypes(exclude="number"):
-        cells = table[column].dropna().astype(str).str.strip()
-        numbers = cells.map(parse_number)
-        if len(wrong := cells[numbers.isna() & ~cells.str.lower().isin(MISSING)]):
-            line = text.count("\n", 0, text.find(wrong.iloc[0], sum(len(x) + 1 for x in lines[:first]))) + 1
-            raise UserError(f"'{wrong.iloc[0]}' is not a number.", "Mend or remove it.", file=path, line=line)
-        table[column] = numbers
-    values = table.to_numpy(dtype=float)
-    notes = []
-    if not text.endswith("\n") and len(_split(text[text.rfind("\n") + 1 :][:100_000], separator)) < width:
-        values, notes = values[:-1], [f"{path.name} is cut short: its last, partial row was left out."]
-    return names + [""] * (values.shape[1] - width), values, notes
+    first, data = numeric[0], [rows[index] for index in numeric]
+    width, above = max(map(len, data)), [cells for cells in rows[:first] if cells]
+    attributes = re.findall(r"(?im)^@attribute\s+(\S+)", file.text(0, lines[first][0]))  # an ARFF header
+    headers = [cells for cells in [attributes, *above[-2:]] if len(cells) >= width]
+    if separator == "," and above and not headers and not any("." in cell for cells in data for cell in cells):
+        raise UserError(
+            "commas could be separators or decimal signs here.", "Save it with decimal points.", file=file.path
+        )
+    # A row of units may stand under the names.
+    if len(headers) == 2 and all(len(cell) <= 6 for cell in headers[1]) and any(map(_is_unit, headers[1])):
+        headers = [[f"{name} ({unit.strip('()[]')})" if unit else name for name, unit in zip(*headers, strict=False)]]
+    return lines[first][0], separator, headers[-1] if headers else [""] * width, data
+
+
+def _is_unit(text: str) -> bool:
+    unit = text.strip("()[]")
+    return unit.lower() in _SECONDS or Channel("", unit=unit).microvolts is not None
+
+
+def _is_data(cells: list[str], least: int) -> bool:
+    numbers = sum(map(is_number, cells))
+    return numbers >= least and 2 * numbers > sum(cell.lower() not in MISSING for cell in cells)
+
+
+def _holds_text(cells: list[str], name: str) -> bool:
+    present = [cell for cell in cells if cell.lower() not in MISSING]
+    return 2 * sum(map(is_number, present)) < len(present) or (not present and name.lower() in _EVENT_COLUMNS)
+
+
+def _channel(heading: str) -> Channel:
+    match = _UNIT_IN_NAME.fullmatch(heading)
+    return Channel(match[1], unit=match[2] or match[3]) if match else Channel(heading)
+
+
+def _time_column(channels: list[Channel], values: Samples, rate: float | None) -> int | None:
+    for column, channel in enumerate(channels):
+        if channel.name and _TIME.fullmatch(channel.name):
+            return column
+    # With no names, a first column that rises by one small step in every row can only be time.
+    steps = np.diff(values[:1000, 0])
+    even = len(steps) > 5 and steps.min() > 0 and steps.max() < min(1.5 * steps.min(), 0.5)
+    return 0 if even and not rate and not channels[0].name and len(channels) > 1 else None
+
+
+def _timed(
+    file: TextFile, stamps: Times, unit: str, values: Samples, channels: list[Channel], notes: list[str]
+) -> Recording:
+    steps = np.diff(stamps)
+    if not len(steps) or not steps.min() >= 0 or not 0 < stamps[-1] - stamps[0] < 1e15:
+        raise UserError("its times do not rise from row to row.", "Mend them, or give --rate instead.", file=file.path)
+    # Rounded times repeat and jump, so take the step over many rows.
+    stride = max(min(len(steps) // 10, 100), 1)
+    step = float(np.median(np.diff(stamps[::stride]))) / stride or float(steps.mean())
+    if unit not in _SECONDS and step >= 0.5:
+        raise UserError(
+            f"its times rise by {step:g} in each row, which could be seconds or milliseconds.",
+            "Give --rate, or call the column 'time (s)' or 'time (ms)'.",
+            file=file.path,
+        )
+    scale = _SECONDS.get(unit, 1.0)
+    return stamped(file.path.stem, (stamps - stamps[0]) * scale, values, named(channels), 1 / (step * scale), notes)
+
+
+def _text_events(file: TextFile, start: int, separator: str, columns: list[int], times: Times) -> list[Event]:
+    """A text counts where it appears or changes."""
+    events = []
+    rows = (split(line, separator) for line in file.text(start, len(file.data)).split("\n")) if columns else ()
+    before: list[str] = []
+    for time, cells in zip(times, filter(None, rows), strict=False):
+        texts = [cells[column] for column in columns if column < len(cells) and cells[column].lower() not in MISSING]
+        events += [Event(float(time), text) for text in texts if text not in before]
+        before = texts
+    return events

@@ -1,21 +1,55 @@
 """Chooses the reader for a file."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 
 from affectrig.errors import UserError
+from affectrig.formats import acqknowledge, emotiv, labchart, openbci
+from affectrig.formats.delimited import read_delimited
+from affectrig.formats.text import TextFile
+from affectrig.pulses import trigger_events
 from affectrig.recording import Contents
+
+# By name, so that MNE is loaded only for the files that need it.
+_BY_SUFFIX = {
+    ".xdf": "xdf.read_xdf_file",
+    ".nir .mrk": "cobi.read_cobi",
+    ".acq": "acqknowledge.read_acq",
+    ".edf .bdf .vhdr .vmrk .eeg .set .fif .gz .snirf .hdr .wl1 .wl2": "through_mne.read_with_mne",
+}
+_BY_CONTENT: list[tuple[Callable[[TextFile], bool], Callable[[TextFile, float | None], Contents]]] = [
+    (labchart.is_labchart, labchart.read_labchart),
+    (acqknowledge.is_acqknowledge_text, acqknowledge.read_acqknowledge_text),
+    (emotiv.is_emotiv_csv, emotiv.read_emotiv_csv),
+    (openbci.is_openbci, openbci.read_openbci),
+    (openbci.is_brainflow, openbci.read_brainflow),
+]
 
 
 def read(path: str | PathLike[str], rate: float | None = None) -> Contents:
-    """Read an XDF file, or a text table. `rate` is for a table that has no time column."""
+    """Read a recording in any format of docs/importing.md. `rate` is for a table that has no time column."""
     path = Path(path)
-    if not path.is_file():
+    if not path.exists():
         raise UserError("there is no such file.", "Check the path.", file=path)
-    if path.suffix.lower() == ".xdf":
-        from affectrig.formats.xdf import read_xdf
+    if rate is not None and not 0.001 <= rate <= 1e6:
+        raise UserError(f"{rate:g} cannot be a sampling rate.", "Give it in Hz.")
+    contents = _read(path, rate)
+    events = sorted(
+        [*contents.events, *(event for stream in contents for event in trigger_events(stream))], key=lambda e: e.time
+    )
+    streams = [replace(stream, events=events) for stream in contents]
+    return replace(contents, streams=streams, events=events, files=contents.files or [path])
 
-        return read_xdf([path])
-    from affectrig.formats.delimited import read_delimited
 
-    return read_delimited(path, rate)
+def _read(path: Path, rate: float | None) -> Contents:
+    suffix = ".hdr" if path.is_dir() else path.suffix.lower()
+    for suffixes, reader in _BY_SUFFIX.items():
+        if suffix in suffixes.split():
+            module, function = reader.split(".")
+            contents: Contents = getattr(import_module(f"affectrig.formats.{module}"), function)(path, rate)
+            return contents
+    file = TextFile.open(path)
+    return next((reader for recognises, reader in _BY_CONTENT if recognises(file)), read_delimited)(file, rate)

@@ -8,9 +8,14 @@ import numpy as np
 
 from affectrig import timeline
 from affectrig.clock_offsets import synchronize
+from affectrig.formats.assembly import named, stamped
 from affectrig.formats.xdf_chunks import RawStream, parse_file
 from affectrig.formats.xdf_layout import StreamHeader
 from affectrig.recording import Contents, Event, Recording, Samples, Times
+
+
+def read_xdf_file(path: Path, rate: float | None = None) -> Contents:
+    return read_xdf([path])
 
 
 def read_xdf(paths: Sequence[Path]) -> Contents:
@@ -31,15 +36,18 @@ def read_xdf(paths: Sequence[Path]) -> Contents:
         header = parts[0].header
         times, values, joins = _join(parts)
         if header.format == "string" or (header.type.lower() == "markers" and not header.rate):
-            events += [Event(float(t), " ".join(map(_text, row))) for t, row in zip(times, values, strict=True)]
+            events += [Event(float(t), _text(row)) for t, row in zip(times, values, strict=True)]
         else:
             streams.append(_recording(header, times, values, joins, notes))
     events.sort(key=lambda event: event.time)
     return Contents([replace(stream, events=events) for stream in streams], events, notes)
 
 
-def _text(value: object) -> str:
-    return f"{value:.15g}" if isinstance(value, np.floating) else str(value)
+def _text(sample: Samples) -> str:
+    if sample.dtype == object:
+        return " ".join(sample)
+    is_emotivs = len(sample) == 3 and min(sample[0], sample[2]) > 1e9  # its code stands between two Unix times
+    return " ".join(f"{value:.15g}" for value in (sample[1:2] if is_emotivs else sample))
 
 
 def _join(parts: list[RawStream]) -> tuple[Times, Samples, timeline.Indices]:
@@ -70,20 +78,7 @@ def _join(parts: list[RawStream]) -> tuple[Times, Samples, timeline.Indices]:
 def _recording(
     header: StreamHeader, times: Times, values: Samples, breaks: timeline.Indices, notes: list[str]
 ) -> Recording:
-    channels = [replace(c, name=c.name or f"ch{number}") for number, c in enumerate(header.channels, 1)]
-    counter = next((index for index, channel in enumerate(channels) if channel.is_counter), None)
-    signals = [index for index, channel in enumerate(channels) if channel.kind not in ("other", "trigger")]
-    if counter is not None and signals:
-        keep, losses = timeline.check_counter(values[:, counter], values[:, signals])
-        if not keep.all():
-            notes.append(f"{header.name}: {np.sum(~keep):,} repeated samples were left out.")
-            times, values, breaks = times[keep], values[keep], np.cumsum(keep.astype(np.intp))[breaks - 1]
-        if len(losses):
-            notes.append(f"{header.name}: the packet counter shows a loss in {len(losses):,} places.")
-        breaks = np.concatenate([breaks, losses])
-    if header.rate:
-        times, segments = timeline.regularize(times, header.rate, breaks)
-    else:
-        segments = timeline.irregular_segments(times)
-    rate = timeline.measured_rate(times, segments) or header.rate
-    return Recording(header.name, times, values, channels, rate, segments, device=header.device)
+    channels = list(header.channels)
+    if not header.device:  # another recorder's file
+        channels = [c if c.kind != "other" or c.auxiliary else replace(c, kind=header.kind) for c in named(channels)]
+    return replace(stamped(header.name, times, values, channels, header.rate, notes, breaks), device=header.device)

@@ -6,14 +6,17 @@ from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
+from pydantic import TypeAdapter
 
-from affectrig.channels import Channel
+from affectrig.channels import KINDS, Channel, Kind
 
 MAGIC = b"XDF:"
 FILE_HEADER, STREAM_HEADER, SAMPLES, CLOCK_OFFSET, BOUNDARY, FOOTER = range(1, 7)
 BOUNDARY_BYTES = bytes.fromhex("43a546dccbf5410fb30ed5467383cbe4")
 DTYPES = {"float32": "<f4", "double64": "<f8", "int8": "i1", "int16": "<i2", "int32": "<i4", "int64": "<i8"}
 LIMIT_CHANNELS = 10_000
+
+_KINDS: dict[str, Kind] = {"nirs": "fnirs", "gsr": "eda", **{kind: kind for kind in KINDS if kind != "face"}}
 
 EVENTS_STREAM = "affectrig-events"
 RATINGS_STREAM = "affectrig-ratings"
@@ -36,6 +39,11 @@ class StreamHeader:
     def stamped_sample(self) -> np.dtype[Any]:
         """The bytes of one numeric sample that has its own timestamp."""
         return np.dtype([("width", "u1"), ("time", "<f8"), ("values", DTYPES[self.format], (len(self.channels),))])
+
+    @property
+    def kind(self) -> Kind:
+        """What the stream's type says that it measures."""
+        return _KINDS.get(self.type.lower(), "other")
 
     def to_xml(self) -> bytes:
         info = ElementTree.fromstring(self.source_xml) if self.source_xml else self._describe()
@@ -70,17 +78,18 @@ class StreamHeader:
             info = ElementTree.fromstring(xml)
             count, rate = int(info.findtext("channel_count", "")), float(info.findtext("nominal_srate") or 0)
             ours = json.loads(info.findtext("desc/affectrig") or "{}")
-            channels = [
-                Channel(**{**fields, "limits": tuple(fields["limits"]) if fields["limits"] else None})
-                for fields in ours.get("channels", [])
-            ]
+            channels = TypeAdapter(list[Channel]).validate_python(ours.get("channels", []))
         except (ElementTree.ParseError, TypeError, KeyError, AttributeError) as error:
             raise ValueError(str(error)) from error
         value_format = info.findtext("channel_format", "")
         if not (0 <= count <= LIMIT_CHANNELS and 0 <= rate <= 1e7 and value_format in (*DTYPES, "string")):
             raise ValueError("implausible channel count, rate or format")
         channels = channels or [
-            Channel(name=(element.findtext("label") or "").strip(), unit=(element.findtext("unit") or "").strip())
+            Channel(
+                name=(element.findtext("label") or "").strip(),
+                kind=_KINDS.get((element.findtext("type") or "").strip().lower(), "other"),
+                unit=(element.findtext("unit") or "").strip(),
+            )
             for element in info.findall("desc/channels/channel")
         ]
         return cls(

@@ -99,6 +99,7 @@ class Device(Settings):
     unit: str | None = None
     limits: tuple[float, float] | None = None
     clock: Annotated[Literal["lsl", "arrival"], AnyCase] = "lsl"
+    reference: str | None = None
     delay_ms: Annotated[float, Field(ge=-5000, le=5000)] | None = None
     photodiode: str | None = None
     microphone: str | None = None
@@ -113,7 +114,7 @@ class Device(Settings):
         if self.simulated and self.kind not in ("eeg", "fnirs", "emg", "face"):
             raise ValueError("a simulated device needs kind: eeg, fnirs, emg or face")
         named = self.channels and all(channel.kind for channel in self.channels.values())
-        if not (self.kind or named or self.is_camera):
+        if not (self.kind or named or self.is_camera or self.file):
             raise ValueError("say what it records: add 'kind' to the device or to each of its channels")
         return self
 

@@ -62,6 +62,7 @@ class StudySettings(Settings):
 
     format: Format
     name: Text = "Untitled study"
+    imported: bool = False
     seed: int = 0
     language: Name = "en"
     font: str | None = None

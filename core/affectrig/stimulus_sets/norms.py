@@ -62,7 +62,7 @@ def _read_naps(path: Path) -> list[Norm]:
             )
         columns[dimension] = triples.index(("all", dimension, "m"))
     rows = [
-        Row(path, line, {name: cells[index] for name, index in columns.items() if index < len(cells)})
+        Row(path, line, {name: cells[index].replace(",", ".") for name, index in columns.items() if index < len(cells)})
         for line, cells in grid[header + 1 :]
     ]
     return _norms(rows, ("id", "valence", "arousal"), NAPS.scale)

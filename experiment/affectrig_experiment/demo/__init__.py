@@ -3,10 +3,10 @@
 import shutil
 from pathlib import Path
 
+from affectrig.files import require_empty
 from affectrig.study import Study
 from affectrig.tables import write_table
 from affectrig_experiment.demo.drawing import landscape, write_clip
-from affectrig_experiment.protocols import require_empty
 
 PICTURES_OF_EACH_LABEL = 3
 CLIP_SECONDS = 6

@@ -15,6 +15,7 @@ from affectrig_experiment.display.blitter import Blitter
 from affectrig_experiment.display.geometry import RGB, Box
 from affectrig_experiment.display.inputs import Input
 from affectrig_experiment.display.refresh import Refresh
+from affectrig_hardware.discovery import attached_screens
 from affectrig_hardware.lsl import now
 
 _KEYS = {key.RETURN: "enter", key.NUM_ENTER: "enter", key.SPACE: "space"}
@@ -29,16 +30,21 @@ _COMMANDS = {key.P: "pause", key.R: "continue", key.S: "skip", key.Q: "quit", ke
 _SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "gdi generic", "software")
 
 
+def _screen(index: int) -> Any:
+    """PsychoPy would quietly take the first in place of a missing one, and that is the operator's."""
+    screens = attached_screens()
+    if index >= len(screens):
+        raise UserError(
+            f"there is no screen {index}; this machine has {len(screens)}, counted from 0.",
+            "Plug it in, or correct 'screen' in rig.yaml.",
+        )
+    return screens[index]
+
+
 class Window:
     def __init__(self, settings: Screen, background: RGB):
         logging.console.setLevel(logging.CRITICAL)
-        screens = pyglet.canvas.get_display().get_screens()
-        if settings.index >= len(screens):  # PsychoPy would quietly take the first, which is the operator's
-            raise UserError(
-                f"there is no screen {settings.index}; this machine has {len(screens)}, counted from 0.",
-                "Plug it in, or correct 'screen' in rig.yaml.",
-            )
-        screen = screens[settings.index]
+        screen = _screen(settings.index)
         self.psychopy: Any = visual.Window(
             size=(screen.width, screen.height) if settings.fullscreen else settings.size,
             fullscr=settings.fullscreen,

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from affectrig.errors import UserError, suggest
+from affectrig.files import require_empty
 from affectrig.roster import COLUMNS
 from affectrig.stimulus_sets.manifests import template_folder
 from affectrig.tables import write_table
@@ -12,20 +13,16 @@ PROTOCOLS = {
     "pictures-and-clips": ("pictures.csv", "clips.csv"),
     "films-with-recall": ("practice.csv", "films.csv"),
     "ratings-only": ("clips.csv",),
+    "imported": (),
 }
-
-
-def require_empty(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UserError("this already exists, and is not an empty folder.", "Choose a new name.", file=folder)
 
 
 def init_study(folder: Path, protocol: str) -> None:
     if protocol not in PROTOCOLS:
         raise UserError(f"there is no protocol '{protocol}'.", suggest(protocol, PROTOCOLS))
     require_empty(folder)
-    (folder / "manifests").mkdir(parents=True)
-    (folder / "stimuli").mkdir()
+    for inside in ("manifests", "stimuli") if PROTOCOLS[protocol] else ("",):
+        (folder / inside).mkdir(parents=True, exist_ok=True)
     for name in ("study.yaml", "rig.yaml"):
         shutil.copyfile(Path(__file__).parent / protocol / name, folder / name)
     for name in PROTOCOLS[protocol]:

@@ -19,7 +19,7 @@ ABOVE_NOISE = 8
 def screen(run: Run, attempts: list[Attempt]) -> list[str]:
     display = run.entries("display")[0]
     size = f"{display['size'][0]} × {display['size'][1]} on {display['renderer']}"
-    late = sum(attempt.late_flips for attempt in attempts)
+    late = sum(attempt.late_flips or 0 for attempt in attempts)
     if not display["vsync"]:
         refresh = f"unmeasured: flips do not wait for the screen, and are paced at {display['hz']:g} Hz by the clock"
     else:

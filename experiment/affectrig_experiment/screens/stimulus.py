@@ -1,12 +1,14 @@
 """A picture or a clip, with or without a continuous scale."""
 
 import math
+from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from affectrig.errors import UserError
 from affectrig.media import load_picture
-from affectrig.plan import Stimulus
+from affectrig.plan import Stimulus, Trial
 from affectrig.settings.rig_file import Screen as ScreenSettings
 from affectrig.settings.steps import StimulusStep
 from affectrig_experiment.clips.sound import load_sound
@@ -65,7 +67,7 @@ class StimulusScreen(Screen):
         if self.slider and action.kind == "move":
             self.slider.move(action.x, action.y)
 
-    def _place(self, aspect: float, stimulus: Stimulus, equipment: Equipment) -> Box:
+    def place(self, aspect: float, stimulus: Stimulus, equipment: Equipment) -> Box:
         room = self.slider.free if self.slider else self.page.area
         if not self._degrees:
             return room.fitted(aspect)
@@ -84,7 +86,7 @@ class PictureScreen(StimulusScreen):
     def __init__(self, page: Page, step: StimulusStep, stimulus: Stimulus, equipment: Equipment):
         super().__init__(page, step)
         picture = load_picture(equipment.paths[stimulus.key], draft=max(page.area.width, page.area.height))
-        box = self._place(picture.width / picture.height, stimulus, equipment)
+        box = self.place(picture.width / picture.height, stimulus, equipment)
         sheet = page.sheet(box)
         sheet.picture(picture, box)
         self.fixed = [sheet.layer()]
@@ -96,7 +98,7 @@ class ClipScreen(StimulusScreen):
         path = equipment.paths[stimulus.key]
         self._video = Video(path)
         width, height = self._video.size
-        self._box = self._place(width / height, stimulus, equipment)
+        self._box = self.place(width / height, stimulus, equipment)
         self._speaker = equipment.speaker if stimulus.has_sound else None
         self._playback: Playback | None = None
         self._period = 0.0
@@ -131,3 +133,19 @@ class ClipScreen(StimulusScreen):
         if self._speaker and self._speaker.playback is self._playback:
             self._speaker.playback = None
         self._video.close()
+
+
+def require_room(page: Page, trials: Iterable[Trial], equipment: Equipment) -> None:
+    """A size in degrees that the window cannot hold must stop the run before its first trial, not midway."""
+    for trial in trials:
+        for step in trial.steps:
+            if isinstance(step, StimulusStep) and step.degrees and trial.stimulus:
+                StimulusScreen(page, step).place(_aspect(trial.stimulus, equipment), trial.stimulus, equipment)
+
+
+def _aspect(stimulus: Stimulus, equipment: Equipment) -> float:
+    if stimulus.seconds is None:
+        width, height = load_picture(equipment.paths[stimulus.key], draft=256).size
+        return width / height
+    with closing(Video(equipment.paths[stimulus.key])) as video:
+        return float(video.size[0] / video.size[1])

@@ -1,7 +1,7 @@
 """The window process's side of the supervisor's commands, and its outputs."""
 
+from affectrig.chronicle import Chronicle
 from affectrig.journal import Entry
-from affectrig_experiment.chronicle import Chronicle
 from affectrig_experiment.window.orders import Command, Job
 from affectrig_hardware.lsl import now
 from affectrig_hardware.messages import Begin, Report

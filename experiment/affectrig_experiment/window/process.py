@@ -8,7 +8,7 @@ from affectrig.journal import entry
 from affectrig_experiment.display.psychopy_window import Window
 from affectrig_experiment.display.sheet import Theme
 from affectrig_experiment.screens.base import Page, rgb
-from affectrig_experiment.screens.stimulus import Equipment
+from affectrig_experiment.screens.stimulus import Equipment, require_room
 from affectrig_experiment.window.controls import Controls
 from affectrig_experiment.window.orders import Finished, Job
 from affectrig_experiment.window.runner import Runner
@@ -61,6 +61,7 @@ def _present(controls: Controls, job: Job, run: str) -> bool:
         controls.link.send([entry("display", lsl.now(), sound=speaker and speaker.name, **facts)])
         page = Page(window.area, theme, job.fonts, job.words)
         equipment = Equipment(job.paths, settings, window.screen_pixels, window.has_gpu, speaker)
+        require_room(page, job.trials, equipment)
         gc.freeze()  # a full collection over PsychoPy's objects takes longer than a frame
         return Runner(Stage(window, controls, job), controls, job, page, equipment, run).run()
     finally:

@@ -127,7 +127,8 @@ class Stage:
                     )
 
     def _send_ratings(self, trial: Trial, screen: StimulusScreen) -> None:
-        self._controls.chronicle.ratings(trial, screen.samples)
+        for scale in trial.scales:
+            self._controls.chronicle.ratings(trial, scale.name, screen.samples)
         screen.samples = []
 
 

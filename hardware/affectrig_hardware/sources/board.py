@@ -47,8 +47,8 @@ def describe(name: str, device: Device) -> tuple[StreamHeader, list[int], int]:
     for key, rows in layout.items():
         if key.endswith("_channels"):
             for number, row in enumerate(rows, 1):
-                channels.setdefault(row, Channel(f"{key.removesuffix('_channels')}{number}"))
-    mapped = tuple(map_channels(device, list(channels.values()), signals=len(electrodes)))
+                channels.setdefault(row, Channel(f"{key.removesuffix('_channels')}{number}", auxiliary=True))
+    mapped = tuple(map_channels(device, list(channels.values())))
     kind = (device.kind or "other").upper()
     return (
         StreamHeader(name, kind, rate, "double64", mapped, str(uuid.uuid4()), name),

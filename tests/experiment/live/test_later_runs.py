@@ -4,10 +4,11 @@ import shutil
 
 import pytest
 
-from affectrig import Study, UserError
+from affectrig import Study, UserError, read
 from affectrig.merge import merge
 from affectrig_analysis import score
 from affectrig_experiment.simulating import simulate
+from tests.lab import vendor
 from tests.lab.stimuli import picture
 from tests.lab.studies import affectrig, block, make_study
 
@@ -66,3 +67,19 @@ def test_a_change_between_runs_is_refused_with_its_cause(tmp_path, start, change
         (tmp_path / path).write_text((tmp_path / path).read_text().replace(old, new))
     assert told in start(study, "--resume", *["--autopilot"] * (change != "rig"), participant="sim01").finish(1)
     assert len(study.sessions()[0].runs()) == 1
+
+
+def test_one_vendor_file_over_a_resumed_session_is_aligned_by_the_bytes_on_the_port(tmp_path, start, port):
+    rig = {"devices": {"fnirs": {"kind": "fnirs", "file": "cobi"}}, "triggers": [{"serial": port.path}]}
+    study = make_study(tmp_path / "study", rig=rig, pictures=6)
+    first = start(study, "--autopilot")
+    first.event("stimulus_on/pictures/3")
+    first.kill_all()
+    first.finish(None)
+    assert "'affectrig import' it" in start(study, "--autopilot", "--resume").finish()
+    port.unplug()
+    began = port.received[0][0] - 12.5
+    path = vendor.write_cobi(tmp_path / "a.nir", port.received, began, port.received[-1][0] + 5)
+    assert affectrig("import", study.folder, "-p", "01", path).count("residuals") == 2
+    for run in study.session("01").runs():
+        assert run.recordings()["fnirs"].times[0] - began == pytest.approx(read(path)[0].times[0], abs=0.01)

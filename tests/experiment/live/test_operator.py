@@ -9,6 +9,7 @@ import pytest
 from affectrig import Session
 from tests.lab import wait_until
 from tests.lab.probes import microphone
+from tests.lab.screen import map_pixels
 from tests.lab.stimuli import numbered_clip
 from tests.lab.studies import block, make_study, write
 
@@ -52,7 +53,7 @@ def test_confirming_pausing_skipping_and_quitting_in_the_terminal(tmp_path, star
     told = session.finish()
     assert statuses(session) == [("skipped", "skipped by the operator"), ("interrupted", "the run was stopped")]
     assert "--resume" in told and "stop that recording and save it" in told
-    assert session.journal("confirmed")[0]["by"] == "operator" and session.journal("event", value="pulse/2/10")
+    assert session.journal("confirmed")[0]["by"] == "operator" and session.journal("event", value="pulse/2/12")
 
 
 def test_escape_blanks_picture_and_sound_and_the_film_never_comes_again(tmp_path, start, screen, sound):
@@ -105,6 +106,12 @@ def test_other_ways_to_stop_end_cleanly(tmp_path, start, screen, how):
     assert not signals.notes and {stream.device for stream in signals} == {"eeg", "fnirs", "emg", "camera"}
 
 
-def test_a_screen_that_is_not_there_is_never_swapped_for_another(tmp_path, start):
+def test_the_window_and_its_measurement_are_on_the_participants_screen_or_nowhere(tmp_path, start, make_screen):
     """Field failure 9."""
-    assert "there is no screen 1" in start(make_study(tmp_path, rig={"screen": {"index": 1}})).finish(1)
+    screens = make_screen(second=(1024, 768))
+    missing = make_study(tmp_path / "a", rig={"screen": {"index": 2}})
+    assert "there is no screen 2" in start(missing, screen=screens).finish(1)
+    session = start(make_study(tmp_path / "b", [block(LONG)], {"screen": {"index": 1}}), "--autopilot", screen=screens)
+    session.event("stimulus_on")
+    assert map_pixels(screens.folder, 1).min() == 255 and not screens.picture().any()
+    assert session.journal("display")[0]["size"] == [1024, 768]

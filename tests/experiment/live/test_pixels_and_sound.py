@@ -73,6 +73,12 @@ def test_a_picture_is_upright_undistorted_and_of_the_size_asked_for(tmp_path, st
     session.finish()
 
 
+def test_a_size_that_does_not_fit_is_refused_before_the_first_trial(tmp_path, start):
+    blocks = [block(), block([{"stimulus": {"seconds": 1, "degrees": 60}}]) | {"name": "large"}]
+    study = make_study(tmp_path, blocks, {"screen": {"width_cm": 40, "distance_cm": 57}})
+    assert "the window has room for 800 × 600" in start(study, "--autopilot").finish(1) and not study.sessions()
+
+
 def test_a_real_session_never_plays_mute_unasked(tmp_path, start):
     numbered_clip(tmp_path / "manifests" / "a.mp4", 1, beeps=[0])
     study = clip_study(tmp_path, ["a"], ["stimulus"], audio="unplugged headphones")

@@ -1,4 +1,4 @@
-"""Turns the course of a session into journal entries, alike for a real window and a simulated session."""
+"""Turns the course of a session into journal entries, alike for a real, a simulated and an imported one."""
 
 from collections.abc import Callable
 from typing import Any
@@ -60,10 +60,10 @@ class Chronicle:
         fields = _about(trial, name=step.name, values=answers, ranges=scales, rt=rt and round(rt, 4))
         self._emit([entry("answer", time, **fields)])
 
-    def ratings(self, trial: Trial, samples: list[tuple[float, float, float | None]]) -> None:
+    def ratings(self, trial: Trial, dimension: str, samples: list[tuple[float, float, float | None]]) -> None:
         """Each sample is the flip's time, the clip's time and the value."""
         if samples:
-            self._emit([entry("ratings", samples[-1][0], **_about(trial, samples=samples))])
+            self._emit([entry("ratings", samples[-1][0], **_about(trial, dimension=dimension, samples=samples))])
 
 
 def _about(trial: Trial, **fields: Any) -> dict[str, Any]:

@@ -1,0 +1,119 @@
+"""Finds where in a session's runs each stretch of a file lies, and how sure that is."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.stats import binom
+
+from affectrig.codes import PULSE_INTERVALS
+from affectrig.imports import Piece
+from affectrig.recording import Times
+from affectrig_analysis.alignment.marks import Marks, Sent
+from affectrig_analysis.alignment.matching import Fit, find_fits, nearest
+
+LEAST_MATCHES = 8
+DECISIVE, POSSIBLE = 1e-7, 1e-3
+"""Chances that a pulse pattern matches as well as it does by luck."""
+PATTERN_RESOLUTION = 0.03
+"""A file that is sampled more coarsely cannot hold a pulse pattern."""
+MARGIN_SECONDS = 60.0
+TRUSTED_SECONDS = 15.0
+
+Span = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Placement:
+    sent: Sent
+    marks: Marks
+    """All of them in this span."""
+    span: Span
+    fit: Fit
+    rival: int
+    """The matches of the next best way to lay these marks on any run."""
+
+    def luck(self, span: Span) -> tuple[float, int]:
+        """The chance of matching this many pulses by luck, and how many the file should hold in this time."""
+        pulses = self.fit.to_theirs(self.sent.pulses)
+        pulses = pulses[(pulses >= span[0]) & (pulses <= span[1])]
+        if not len(pulses):
+            return 1.0, 0
+        spread = 1.4826 * float(np.median(np.abs(self.fit.residuals)))
+        within = min(max(2.5 * spread, self.marks.resolution / 2 + 0.0015), self.marks.tolerance)
+        hits = int(np.sum(np.abs(self.marks.times[nearest(pulses, self.marks.times)] - pulses) <= within))
+        # Another run's pattern is as dense as ours, and the line can always be laid through one pulse.
+        chance = min(2.4 * within / float(np.mean(PULSE_INTERVALS)), 0.9)
+        return float(binom.sf(hits - 2, len(pulses) - 1, chance)), len(pulses)
+
+    @property
+    def is_decisive(self) -> bool:
+        return self.luck(self.span)[0] < DECISIVE
+
+    def is_credible(self, alone: bool) -> bool:
+        """Without a decisive pattern: many matches, in one way only, and no pattern missing that should be there.
+
+        If it is `alone`, nothing else vouches for the file, so it must explain all of its span.
+        """
+        span = self.span if alone else (self.fit.theirs[0] - 3, self.fit.theirs[-1] + 3)
+        luck, expected = self.luck(span)
+        matches, marks = len(self.fit), int(np.sum((self.marks.times >= span[0]) & (self.marks.times <= span[1])))
+        unique = self.rival <= matches - max(3, 0.15 * matches)
+        return matches >= LEAST_MATCHES and unique and 2 * matches >= marks and (expected < 8 or luck < POSSIBLE)
+
+    def piece(self) -> Piece:
+        residuals = 1000 * np.abs(self.fit.residuals)
+        return Piece(
+            run=self.sent.run,
+            start=self._limit(-1),
+            end=self._limit(+1),
+            offset=self.fit.offset,
+            slope=self.fit.slope,
+            markers=len(self.fit),
+            residual_ms=round(float(np.sqrt(np.mean(residuals**2))), 2),
+            worst_ms=round(float(residuals.max()), 2),
+        )
+
+    def _limit(self, side: int) -> float:
+        """How far before the first match, or after the last, the line still holds."""
+        end = int(side > 0)
+        edge, sent = float(self.fit.theirs[-end]), self.fit.to_theirs(self.sent.times)
+
+        def beyond(times: Times) -> int:
+            return int(np.sum((side * (times - edge) > self.marks.tolerance) & (side * (times - self.span[end]) <= 0)))
+
+        # Markers on both sides that do not match each other mean that the file was paused there.
+        if beyond(sent) >= 5 and beyond(self.marks.times) >= 3:
+            return edge
+        trusted = max(max(0.002, self.marks.resolution) / 3 / self.fit.slope_error, TRUSTED_SECONDS)
+        limits = (self.span[end], float(sent[-end]) + side * MARGIN_SECONDS, edge + side * trusted)
+        return min(limits) if side > 0 else max(limits)
+
+
+def place(candidates: list[Marks], span: Span, links: list[Sent]) -> list[Placement]:
+    """By whichever of the file's markers match best. One stretch of a file can hold several runs."""
+    options = [_place_marks(marks, span, links) for marks in candidates]
+    return max(options, key=lambda found: sum(len(p.fit) for p in found if p.is_decisive or p is found[0]), default=[])
+
+
+def _place_marks(marks: Marks, span: Span, links: list[Sent]) -> list[Placement]:
+    marks = replace(marks, times=marks.times[(marks.times >= span[0] - marks.tolerance) & (marks.times <= span[1])])
+    if marks.resolution > PATTERN_RESOLUTION:
+        links = [Sent(sent.run, np.setdiff1d(sent.times, sent.pulses), np.zeros(0)) for sent in links]
+    placements, left = [], marks.times
+    for _ in range(len(links) + 5):
+        fits = [(fit, sent) for sent in links for fit in find_fits(left, sent.times, marks.tolerance, marks.resolution)]
+        fits.sort(key=lambda pair: (-len(pair[0]), np.abs(pair[0].residuals).mean()))
+        if not fits or len(fits[0][0]) < 5:
+            break
+        best, sent = fits[0]
+        rivals = (len(fit) for fit, other in fits if _competes(fit, best, other.run == sent.run, marks.tolerance))
+        placements.append(Placement(sent, marks, span, best, max(rivals, default=0)))
+        left = left[(left < best.theirs[0]) | (left > best.theirs[-1])]
+    return placements
+
+
+def _competes(fit: Fit, best: Fit, same_run: bool, tolerance: float) -> bool:
+    """Whether it explains the same marks in another way. A run's other link gives nearly the same line."""
+    middle = len(fit) // 2
+    same_line = same_run and best.agrees_with(fit.theirs[middle], fit.ours[middle], 0.1 + 2 * tolerance)
+    return not same_line and bool(best.theirs[0] <= fit.theirs[middle] <= best.theirs[-1])

@@ -1,0 +1,1 @@
+"""Hands a study out as a BIDS data set."""

@@ -1,0 +1,95 @@
+"""The data set as a whole. docs/bids.md says what it holds."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterable
+from importlib.metadata import version
+from pathlib import Path
+
+from affectrig.errors import UserError, suggest
+from affectrig.files import drafted, require_empty
+from affectrig.session import Session
+from affectrig.study import Study
+from affectrig.tables import column_name
+from affectrig_analysis.bids.files import label, write_json, write_tsv
+from affectrig_analysis.bids.session_files import Disclosure, SessionWriter
+from affectrig_analysis.cohort import cohort_of
+
+BIDS_VERSION = "1.11.0"
+_NAPS = re.compile(r"(Animals|Faces|Landscapes|Objects|People)_\d{3}_[hv]", re.IGNORECASE)
+_README = """\
+{name}
+
+{simulated}An emotion study of {people} participants, exported by affectrig {version}.
+
+Each _events.tsv has a row for each stimulus, with the trial's answers, in the time of its own recording. Signals are
+as they were recorded, with no filtering. Where a device's delay was known, the onsets allow for it. Samples under a
+BAD_ACQ_SKIP event were not recorded: they fill a gap, or the last record of a BDF file, and must be left out.
+
+The beh folders hold every trial of each run, with the continuous ratings and any further signals on the same clock.
+"""
+
+
+def export_bids(
+    study: Study,
+    folder: Path,
+    disclosure: Disclosure | None = None,
+    progress: Callable[[list[Session]], Iterable[Session]] = iter,
+) -> list[str]:
+    """Writes a new data set, or nothing. Returns what it did."""
+    disclosure, folder = disclosure or Disclosure(), folder.resolve()
+    require_empty(folder)
+    cohort = cohort_of(study)
+    people = _participants(study, cohort.sessions, disclosure.roster_columns)
+    name, simulated = study.settings.name, cohort.sessions[0].simulated
+    notes = list(cohort.notes)
+    with drafted(folder) as root:
+        for session in progress(cohort.sessions):
+            writer = SessionWriter(root, session, label(name).lower()[:24] or "emotion", disclosure)
+            writer.write()
+            notes += writer.notes
+        description = {"Name": name + " (simulated)" * simulated, "BIDSVersion": BIDS_VERSION, "DatasetType": "raw"}
+        generated = [{"Name": "affectrig", "Version": version("affectrig")}]
+        write_json(root / "dataset_description.json", description | {"GeneratedBy": generated})
+        write_tsv(root / "participants.tsv", people)
+        warning = "THESE DATA ARE SIMULATED, and say nothing about people.\n\n" * simulated
+        readme = _README.format(name=name, simulated=warning, people=len(people), version=version("affectrig"))
+        (root / "README").write_text(readme, encoding="utf-8")
+        if disclosure.stimuli:
+            notes += _copy_stimuli(study, cohort.sessions, root / "sourcedata" / "stimuli")
+    count = len(cohort.sessions)
+    done = f"Exported {count} {'simulated ' * simulated}session{'s' * (count > 1)} to {folder}."
+    return [*dict.fromkeys(notes), done, "Before you share it, add Authors and License to dataset_description.json."]
+
+
+def _participants(study: Study, sessions: list[Session], wanted: tuple[str, ...]) -> list[dict[str, object]]:
+    names: dict[str, str] = {}
+    for name in dict.fromkeys(session.participant for session in sessions):
+        if (twin := names.setdefault(label(name).lower(), name)) != name:
+            raise UserError(
+                f"BIDS allows no - or _, so '{name}' and '{twin}' would be one person.", "Rename one's folder."
+            )
+    rows: list[dict[str, object]] = []
+    for name in names.values():
+        person = study.roster.find(name)
+        rows.append({"participant_id": f"sub-{label(name)}"})
+        for column in map(column_name, wanted):
+            if person and column not in person.cells:
+                raise UserError(f"the roster has no column '{column}'.", suggest(column, person.cells))
+            rows[-1][column] = person.cells[column] if person else None
+    return rows
+
+
+def _copy_stimuli(study: Study, sessions: list[Session], folder: Path) -> list[str]:
+    notes = []
+    for stimulus in {s.key: s for session in sessions for s in session.info.plan.stimuli() if s.file}.values():
+        source = study.folder / stimulus.file
+        if _NAPS.search(f"{stimulus.id} {source.name}"):
+            notes.append("NAPS pictures may not be passed on, and were left out.")
+        elif not source.is_file():
+            notes.append(f"The stimulus {stimulus.file} is missing, and was left out.")
+        else:
+            target = folder / stimulus.block / (re.sub(r"[^\w -]", "_", stimulus.id) + source.suffix)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+    return notes

@@ -1,0 +1,42 @@
+"""Which of a study's sessions are scored and exported."""
+
+from dataclasses import dataclass, field
+
+from affectrig.errors import UserError
+from affectrig.session import Session
+from affectrig.study import Study
+from affectrig_analysis.trials import Row
+
+
+@dataclass
+class Cohort:
+    sessions: list[Session] = field(default_factory=list)
+    left_out: list[Row] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def leave_out(self, session: Session, reason: str, noted: bool = True) -> None:
+        self.left_out.append(
+            {"participant": session.participant, "session": session.number, "what": "session", "reason": reason}
+        )
+        self.notes += [f"Left out {session}: {reason}"] * noted
+
+
+def cohort_of(study: Study) -> Cohort:
+    """Those that can be read and have a trial; the simulated ones only if there is no real one."""
+    cohort = Cohort()
+    for session in study.sessions():
+        try:
+            if session.info and session.attempts():
+                cohort.sessions.append(session)
+        except UserError as error:
+            cohort.leave_out(session, str(error))
+    if not cohort.sessions:
+        remedy = " ".join(cohort.notes) or "Add one with 'affectrig run', 'import' or 'simulate'."
+        raise UserError("there is no session to score or export.", remedy, file=study.folder)
+    simulated = [session for session in cohort.sessions if session.simulated]
+    if 0 < len(simulated) < len(cohort.sessions):
+        cohort.notes.append(f"Simulated sessions are never pooled with real ones: {len(simulated)} left out.")
+        for session in simulated:
+            cohort.leave_out(session, "it is simulated, and the study has real sessions", noted=False)
+            cohort.sessions.remove(session)
+    return cohort

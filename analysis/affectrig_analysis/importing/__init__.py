@@ -1,0 +1,1 @@
+"""Takes in the files that other programs recorded."""

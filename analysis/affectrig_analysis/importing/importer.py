@@ -1,0 +1,184 @@
+"""Imports one file. All is read and checked before anything is written."""
+
+from pathlib import Path
+
+from affectrig.errors import UserError
+from affectrig.files import drafted
+from affectrig.formats.reading import read
+from affectrig.imports import Import, ImportInfo, Piece, Reading, import_of, imports_in, interpret
+from affectrig.plan import Imported
+from affectrig.recording import Contents
+from affectrig.session import Session
+from affectrig.settings.rig_file import Rig
+from affectrig.study import Study
+from affectrig_analysis.alignment.marks import file_marks
+from affectrig_analysis.alignment.recognition import Alignment, align, clock_spans, session_marks
+from affectrig_analysis.importing.joining import join_by_markers, join_by_trials
+from affectrig_analysis.importing.new_session import RUN_NAME, journal_of, plan_of, write_session
+from affectrig_analysis.importing.options import ImportOptions, reading_for, require_understood, signal_channels
+from affectrig_analysis.importing.rating_tables import add_ratings
+from affectrig_analysis.importing.trial_tables import ListedTrial, trials_from_codes, trials_from_events
+
+
+def import_file(study: Study, participant: str, path: Path, options: ImportOptions, number: int = 1) -> list[str]:
+    """Adds the file to that session, or makes a session of it. Returns what it did."""
+    _check_options(study, options)
+    session, rig = study.session(participant, number), study.rig()[0]
+    reading = reading_for(options, rig)
+    original = read(path, options.rate)
+    with session.locked():
+        try:
+            return _Importer(study, session, rig, options).take(path, original, reading)
+        except UserError as error:
+            raise UserError(str(error), file=path) from None
+
+
+def _check_options(study: Study, options: ImportOptions) -> None:
+    if options.events and options.codes:
+        raise UserError("--events and --codes both list the trials.", "Give one of them.")
+    if options.ratings and not (options.events or options.codes):
+        raise UserError("--ratings needs the trials that were rated.", "Give --events or --codes too.")
+    if (options.events or options.codes) and not study.settings.imported:
+        raise UserError(
+            "this study runs its own sessions, so it knows their trials.",
+            "Leave out --events and --codes, or make a study with 'affectrig init --protocol imported'.",
+        )
+
+
+class _Importer:
+    def __init__(self, study: Study, session: Session, rig: Rig, options: ImportOptions):
+        self._study = study
+        self._session = session
+        self._rig = rig
+        self._options = options
+
+    def take(self, path: Path, original: Contents, reading: Reading) -> list[str]:
+        session, contents = self._session, interpret(original, reading)
+        require_understood(contents, reading)
+        reading = reading.model_copy(update={"name": reading.name or self._device_name(contents)})
+        item, hashes = import_of(session.folder, contents.files)
+        notes = list(contents.notes)
+        listed = self._listed_trials(contents, original, notes)
+        rated = self._ratings(listed, notes)
+
+        def describe(pieces: list[Piece]) -> ImportInfo:
+            opened = "" if path.is_dir() else path.name if path.name in hashes else contents.files[0].name
+            return ImportInfo(file=opened, hashes=hashes, reading=reading, pieces=tuple(pieces))
+
+        self._refuse_if_anothers(item)
+        if not session.exists():
+            if not listed:
+                remedy = (
+                    "Give --events or --codes to make one of it." if self._study.settings.imported else "Check the ID."
+                )
+                raise UserError(f"{session} does not exist.", remedy)
+            spans = clock_spans(contents)
+            whole = Piece(run=RUN_NAME, start=spans[0][0], end=spans[-1][1], offset=-spans[0][0])
+            self._create(listed, rated, item, describe([whole]), contents.files)
+            lines = [f"Made {session} of {len(listed)} trials."]
+        else:
+            self._require_same_tables(item, listed, rated)
+            if item.folder.exists() and item.info.reading == reading:
+                return [f"{path.name} is already in {session}; nothing was changed."]
+            alignment = self._align(contents, listed, item)
+            self._refuse_overlap(item, contents, alignment.pieces, reading.name)
+            info = describe(alignment.pieces)
+            item.save(
+                info.model_copy(update={"file": item.info.file}) if item.folder.exists() else info, contents.files
+            )
+            lines = alignment.lines
+        return [
+            f"{path.name}: {_summary(contents)}, as '{reading.name}' of {session}.",
+            *lines,
+            *(f"Note: {n}" for n in notes),
+        ]
+
+    def _device_name(self, contents: Contents) -> str:
+        kinds = list(dict.fromkeys(channel.kind for channel in signal_channels(contents)))
+        devices = self._rig.devices
+        awaited = [name for name, device in devices.items() if device.file and device.kind in kinds]
+        name = awaited[0] if len(awaited) == 1 else kinds[0].removesuffix("-envelope")
+        return f"{name}-file" if name in devices and not devices[name].file else name
+
+    def _listed_trials(self, contents: Contents, original: Contents, notes: list[str]) -> list[ListedTrial]:
+        options, session = self._options, self._session
+        if options.events:
+            return trials_from_events(options.events, contents, session.participant, session.number)
+        return trials_from_codes(options.codes, contents, original, notes) if options.codes else []
+
+    def _ratings(self, listed: list[ListedTrial], notes: list[str]) -> Imported:
+        options, session = self._options, self._session
+        if not options.ratings:
+            return Imported()
+        if not options.rating_range:
+            notes.append("the rating scales' ends are taken from the values. --rating-range gives the true ones.")
+        return add_ratings(options.ratings, listed, session.participant, session.number, options.rating_range)
+
+    def _create(
+        self, listed: list[ListedTrial], rated: Imported, item: Import, info: ImportInfo, files: list[Path]
+    ) -> None:
+        settings, plan = self._study.settings, plan_of(listed, rated)
+        with drafted(self._session.folder) as draft:
+            Import(draft / "imports" / item.folder.name).save(info, files)
+            person = self._study.roster.enrol(self._session.participant, simulated=False)
+            write_session(draft, plan, journal_of(plan, listed, settings), settings, self._rig, person.slot or 1)
+
+    def _require_same_tables(self, item: Import, listed: list[ListedTrial], rated: Imported) -> None:
+        """Trials and ratings are fixed when the session is made, so a corrected table must not pass unnoticed."""
+        session = self._session
+        if not listed:
+            return
+        plan = plan_of(listed, rated)
+        ours, made_it = session.info.plan, item.folder.exists() and not any(p.markers for p in item.info.pieces)
+        onsets = [attempt.onset for attempt in session.attempts()]
+        trials_differ = made_it and (
+            [(t.stimulus, t.steps) for t in plan.trials] != [(t.stimulus, t.steps) for t in ours.trials]
+            or onsets != [round(trial.onset, 9) for trial in listed]
+        )
+        traces = [
+            {name: trace for name, trace in t.ratings.items() if name in {s.name for s in rated.scales}} for t in listed
+        ]
+        if trials_differ or (rated.scales and traces != [attempt.ratings for attempt in session.attempts()]):
+            raise UserError(
+                f"{session} was made with other trials or ratings than these.",
+                f"To make it anew, move {session.folder} away, and import its files again.",
+            )
+
+    def _align(self, contents: Contents, listed: list[ListedTrial], item: Import) -> Alignment:
+        session = self._session
+        if item.folder.exists() and item.info.reading.rate == self._options.rate:
+            return Alignment(list(item.info.pieces), ["It was there already; its channels are now read as given here."])
+        if not self._study.settings.imported:
+            others = (other for other in self._study.sessions() if other.folder != session.folder)
+            return align(file_marks(contents), clock_spans(contents), session, session_marks(session), others)
+        return join_by_trials(contents, listed, session) if listed else join_by_markers(contents, session)
+
+    def _refuse_if_anothers(self, item: Import) -> None:
+        """A file with no pulse pattern is at least never counted as two people."""
+        if self._study.settings.imported:
+            for folder in self._study.folder.glob(f"sessions/sub-*/ses-*/imports/{item.folder.name}"):
+                if (other := Session(folder.parents[1])).participant != self._session.participant:
+                    raise UserError(f"this very file is already in {other}.", "Check whose it is.")
+
+    def _refuse_overlap(self, item: Import, contents: Contents, pieces: list[Piece], name: str) -> None:
+        def covered(piece: Piece) -> tuple[float, float]:
+            return piece.offset + piece.slope * piece.start, piece.offset + piece.slope * piece.end
+
+        names = {channel.name for channel in signal_channels(contents)}
+        for other in imports_in(self._session.folder):
+            pairs = [(covered(a), covered(b)) for a in pieces for b in other.info.pieces if a.run == b.run]
+            overlaps = any(min(a[1], b[1]) - max(a[0], b[0]) > 0.5 for a, b in pairs)
+            if other.folder == item.folder or other.info.reading.name != name or not overlaps:
+                continue
+            if shared := names & {channel.name for channel in signal_channels(other.contents())}:
+                raise UserError(
+                    f"{self._session} already has {min(shared)} for this time, from {other.info.file}.",
+                    f"Name another device with --device. To replace that file, move {other.folder} away.",
+                )
+
+
+def _summary(contents: Contents) -> str:
+    kinds = [channel.kind for channel in signal_channels(contents)]
+    return ", ".join(
+        f"{kinds.count(kind)} {kind} channel{'s' * (kinds.count(kind) > 1)}" for kind in dict.fromkeys(kinds)
+    )

@@ -1,0 +1,65 @@
+"""Aligns a further file with a session that was itself imported. Such a session has no pulse pattern."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from affectrig.errors import UserError
+from affectrig.imports import Piece, imports_in
+from affectrig.recording import Contents
+from affectrig.session import Session
+from affectrig_analysis.alignment.marks import Marks, Sent, file_marks
+from affectrig_analysis.alignment.matching import fit_line, nearest
+from affectrig_analysis.alignment.recognition import Alignment, align, clock_spans
+from affectrig_analysis.importing.new_session import RUN_NAME
+from affectrig_analysis.importing.trial_tables import ListedTrial
+
+AGREEMENT_SECONDS = 0.05
+
+
+def join_by_trials(contents: Contents, listed: list[ListedTrial], session: Session) -> Alignment:
+    spans, attempts = clock_spans(contents), session.attempts()
+    theirs = np.array([trial.onset for trial in listed]) + spans[0][0]
+    ours = np.array([attempt.onset for attempt in attempts])
+    their_names = [(trial.stimulus, trial.label) for trial in listed]
+    our_names = [(a.trial.stimulus_id, a.trial.stimulus.label if a.trial.stimulus else "") for a in attempts]
+    resolution = 1 / min(stream.rate for stream in contents if stream.rate)
+    if their_names == our_names and len(spans) == 1:
+        fit = fit_line(theirs, ours, resolution / 3)
+        errors = np.abs(fit.residuals)
+        if errors.max() <= max(AGREEMENT_SECONDS, resolution) and abs(fit.slope - 1) < 0.005:
+            rms, worst = round(1000 * float(np.sqrt(np.mean(errors**2))), 2), round(1000 * float(errors.max()), 2)
+            piece = Piece(run=RUN_NAME, start=spans[0][0], end=spans[0][1], offset=fit.offset, slope=fit.slope)
+            line = f"Its {len(ours)} trials are the session's; residuals {rms:.2f} ms RMS, {worst:.2f} ms at worst."
+            return Alignment(
+                [piece.model_copy(update={"markers": len(ours), "residual_ms": rms, "worst_ms": worst})], [line]
+            )
+    other = UserError(
+        f"its trials are not those of {session}, which exists: their order or their spacing differs.",
+        "Check the ID and the table. For another visit, give --session.",
+    )
+    try:
+        marks = [Marks("its trials", theirs, max(resolution, AGREEMENT_SECONDS))]
+        alignment = align(marks, spans, session, [Sent(RUN_NAME, ours, np.zeros(0))], others=())
+    except UserError:
+        raise other from None
+    for piece in alignment.pieces:
+        inside = np.flatnonzero((theirs >= piece.start) & (theirs <= piece.end))
+        partners = nearest(piece.offset + piece.slope * theirs[inside], ours)
+        if np.mean([their_names[i] == our_names[j] for i, j in zip(inside, partners, strict=True)]) < 0.8:
+            raise other
+    return alignment
+
+
+def join_by_markers(contents: Contents, session: Session) -> Alignment:
+    """By the markers that it shares with the session's earlier files."""
+    links = []
+    for item in imports_in(session.folder):
+        for marks in file_marks(item.contents()):
+            times = [p.offset + p.slope * t for p in item.info.pieces for t in marks.times if p.start <= t <= p.end]
+            links.append((Sent(RUN_NAME, np.unique(times), np.zeros(0)), marks.resolution))
+    if not links:
+        raise UserError(f"the files of {session} hold no markers to align it by.", "Give its --events or --codes.")
+    coarsest = max(resolution for _, resolution in links)
+    marks_of_file = [replace(marks, resolution=max(marks.resolution, coarsest)) for marks in file_marks(contents)]
+    return align(marks_of_file, clock_spans(contents), session, [sent for sent, _ in links], others=())

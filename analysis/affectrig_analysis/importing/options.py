@@ -1,0 +1,103 @@
+"""What the user says of a file's channels, and the questions that remain."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from affectrig.channels import KINDS, VOLTAGES, Channel
+from affectrig.errors import FaultList, UserError, suggest
+from affectrig.imports import Reading
+from affectrig.plausibility import amplitude_doubts, geometry_doubts
+from affectrig.recording import Contents
+from affectrig.settings.rig_file import Device, Rig
+
+LIGHT_UNITS = ("intensity", "od", "M", "mM", "uM")
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    device: str = ""
+    kind: str = ""
+    channels: str = ""
+    """Such as '4=zygomaticus,5=corrugator,1=palm:eda:uS'."""
+    rate: float | None = None
+    unit: str = ""
+    gain: float | None = None
+    spacing_mm: float | None = None
+    events: Path | None = None
+    codes: Path | None = None
+    ratings: Path | None = None
+    rating_range: tuple[float, float] | None = None
+
+
+def reading_for(options: ImportOptions, rig: Rig) -> Reading:
+    if options.device and options.kind:
+        raise UserError("--device and --as both say what the file holds.", "Give one of them.")
+    if options.device and options.device not in rig.devices:
+        raise UserError(f"rig.yaml has no device '{options.device}'.", suggest(options.device, rig.devices))
+    if any(value is not None and not 0 < value < 1e9 for value in (options.gain, options.spacing_mm)):
+        raise UserError("--gain and --spacing-mm must be above 0.")
+    known = {"kind", "channels", "unit", "limits", "delay_ms", "reference"}
+    settings = rig.devices[options.device].model_dump(include=known) if options.device else {}
+    if options.device and not rig.devices[options.device].file:
+        settings["delay_ms"] = None  # that is the delay of its live stream
+    settings |= {"file": "import"} | ({"kind": _kind(options.kind)} if options.kind else {})
+    settings |= {"unit": options.unit} if options.unit else {}
+    settings |= {"channels": _channel_map(options.channels)} if options.channels else {}
+    device = Device.model_validate(settings)
+    return Reading(
+        name=options.device, device=device, rate=options.rate, gain=options.gain, spacing_mm=options.spacing_mm
+    )
+
+
+def _kind(text: str) -> str:
+    if text.lower() not in KINDS:
+        raise UserError(f"there is no kind '{text}'.", suggest(text, KINDS))
+    if text.lower() == "face":
+        raise UserError("this version of affectrig cannot import video or face tables.")
+    return text.lower()
+
+
+def _channel_map(text: str) -> dict[str, dict[str, Any]]:
+    channels = {}
+    for item in filter(str.strip, text.replace(";", ",").split(",")):
+        column, equals, meaning = (part.strip() for part in item.rpartition("="))
+        name, kind, unit, *rest = [*map(str.strip, meaning.split(":")), "", ""]
+        if not (equals and column) or any(rest) or column in channels:
+            raise UserError(f"--channels cannot take '{item}'.", "Write 4=corrugator, or 1=palm:eda:uS, once for each.")
+        channels[column] = {"name": name or None, "kind": _kind(kind) if kind else None, "unit": unit or None}
+    return channels
+
+
+def signal_channels(contents: Contents) -> list[Channel]:
+    return [
+        c for stream in contents if len(stream.times) for c in stream.channels if c.kind not in ("other", "trigger")
+    ]
+
+
+def require_understood(contents: Contents, reading: Reading) -> None:
+    """Asks for whatever would otherwise have to be guessed."""
+    signals, faults = signal_channels(contents), FaultList()
+    if not any(len(stream.times) for stream in contents):
+        raise UserError("it holds no samples.", "Check that it is the right file.")
+    if not signals:
+        listed = [
+            f"{n}={c.name}" for n, c in enumerate((c for s in contents for c in s.channels), 1) if not c.auxiliary
+        ]
+        raise UserError(
+            f"it does not say what its channels measure ({', '.join(listed[:16])}{' …' * (len(listed) > 16)}).",
+            "Say so with --as KIND, and name those to use with --channels, as in 4=zygomaticus,5=corrugator.",
+        )
+    if unitless := [c for c in signals if c.kind in VOLTAGES and not c.microvolts]:
+        stated = f"is '{unitless[0].unit}', which is no voltage" if unitless[0].unit else "is not stated"
+        faults.add(UserError(f"the unit of {unitless[0].name} {stated}.", "Give --unit uV, mV or V."))
+    if any(c.kind == "fnirs" and c.unit not in LIGHT_UNITS for c in signals):
+        cause = "it does not say whether its fNIRS is raw light, optical density or haemoglobin."
+        faults.add(UserError(cause, f"Give --unit as one of: {', '.join(LIGHT_UNITS)}."))
+    for stream in contents:
+        doubts = amplitude_doubts(stream) * (reading.gain is None) + geometry_doubts(stream) * (
+            reading.spacing_mm is None
+        )
+        for doubt in doubts:
+            faults.add(UserError(doubt))
+    faults.raise_any()

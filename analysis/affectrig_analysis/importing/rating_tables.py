@@ -1,0 +1,71 @@
+"""Continuous ratings that another program collected."""
+
+from pathlib import Path
+
+from affectrig.errors import UserError, suggest
+from affectrig.plan import Imported
+from affectrig.settings.steps import ContinuousScale
+from affectrig.tables import Row, read_table
+from affectrig_analysis.importing.trial_tables import ListedTrial, own_rows
+
+_KEYS = {"stimulus", "time", "participant", "session", "block", "trial", "mode"}
+OVERRUN = 1.5
+"""Ratings that go on this much longer than their stimulus are on another clock, or in another unit."""
+
+
+def add_ratings(
+    path: Path, trials: list[ListedTrial], participant: str, session: int, limits: tuple[float, float] | None
+) -> Imported:
+    """Gives each trial its traces. Without `limits`, a scale is taken to span the values that occur."""
+    rows = own_rows(read_table(path, ["stimulus", "time"]), participant, session)
+    dimensions = [name for name in rows[0].cells if name not in _KEYS] if rows else []
+    if not dimensions:
+        raise UserError(
+            f"it has no ratings of participant {participant}.", "Give a column for each dimension.", file=path
+        )
+    shown: dict[str, list[ListedTrial]] = {}
+    for trial in trials:
+        shown.setdefault(trial.stimulus.casefold(), []).append(trial)
+    for row in rows:
+        trial, time = _trial_of(row, shown, trials), row.number("time")
+        if time is None or not -1 <= time <= OVERRUN * trial.duration + 1:
+            cause = f"the time is '{row['time']}', and {trial.stimulus} lasts {trial.duration:g} s."
+            raise row.error(cause, "Give seconds from that stimulus's onset.")
+        for name in dimensions:
+            value = row.number(name)
+            if limits and value is not None and not limits[0] <= value <= limits[1]:
+                raise row.error(
+                    f"{name} is {value:g}, outside {limits[0]:g} to {limits[1]:g}.", "Check --rating-range."
+                )
+            trial.ratings.setdefault(name, []).append((time, value))
+    modes = {row["mode"].lower() or "online" for row in rows}
+    if modes not in ({"online"}, {"recall"}):
+        raise UserError(f"its modes are {', '.join(sorted(modes))}.", "Give online or recall, in every row.", file=path)
+    scales = tuple(filter(None, (_scale(path, name, trials, limits) for name in dimensions)))
+    return Imported(scales=scales, mode=modes.pop())
+
+
+def _trial_of(row: Row, shown: dict[str, list[ListedTrial]], trials: list[ListedTrial]) -> ListedTrial:
+    found = shown.get(row["stimulus"].casefold(), [])
+    if not found:
+        raise row.error(f"no trial showed '{row['stimulus']}'.", suggest(row["stimulus"], (t.stimulus for t in trials)))
+    if len(found) > 1:
+        found = [trial for trial in found if all(row[key] in ("", trial.row[key]) for key in ("block", "trial"))]
+    if len(found) != 1:
+        cause = f"'{row['stimulus']}' was shown more than once."
+        raise row.error(cause, "Tell the viewings apart by a column 'trial' in both tables.")
+    return found[0]
+
+
+def _scale(
+    path: Path, name: str, trials: list[ListedTrial], limits: tuple[float, float] | None
+) -> ContinuousScale | None:
+    for trial in trials:
+        trial.ratings.get(name, []).sort(key=lambda sample: sample[0])
+    values = [value for trial in trials for _, value in trial.ratings.get(name, []) if value is not None]
+    if not values:
+        return None
+    try:
+        return ContinuousScale(name=name, range=limits or (min(values), max(max(values), min(values) + 1)))
+    except ValueError:
+        raise UserError(f"'{name}' cannot name a dimension.", "Use letters, digits, - and _.", file=path) from None

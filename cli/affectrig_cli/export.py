@@ -1,0 +1,24 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from affectrig_cli.common import StudyFolder, names_in, say, with_progress
+
+
+def export(
+    study: StudyFolder,
+    bids: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the data set.")],
+    typed_answers: Annotated[bool, typer.Option("--typed-answers", help="Include what participants typed.")] = False,
+    dates: Annotated[bool, typer.Option("--dates", help="Include the real dates and times.")] = False,
+    video: Annotated[bool, typer.Option("--video", help="Include the face video.")] = False,
+    stimuli: Annotated[bool, typer.Option("--stimuli", help="Include the stimulus files, except NAPS.")] = False,
+    roster_columns: Annotated[str, typer.Option(metavar="NAMES", help="Such as age,sex.", show_default=False)] = "",
+) -> None:
+    """Write the study as a BIDS data set, with nothing that identifies a person unless asked."""
+    from affectrig.study import Study
+    from affectrig_analysis.bids.dataset import export_bids
+    from affectrig_analysis.bids.session_files import Disclosure
+
+    disclosure = Disclosure(typed_answers, dates, video, stimuli, names_in(roster_columns))
+    say(*export_bids(Study(study), bids, disclosure, lambda sessions: with_progress(sessions, "Exporting")))

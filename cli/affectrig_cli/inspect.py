@@ -1,0 +1,20 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from affectrig_cli.common import Rate, say
+
+
+def inspect(
+    file: Path,
+    as_json: Annotated[bool, typer.Option("--json", help="For programs.")] = False,
+    rate: Rate = None,
+) -> None:
+    """Show what a recording holds: its streams, channels and events."""
+    from affectrig.formats.reading import read
+    from affectrig.inspection import describe, describe_in_words
+
+    description = describe(read(file, rate))
+    say(*([json.dumps(description)] if as_json else describe_in_words(description)))

@@ -1,0 +1,77 @@
+"""Turns what a reader has parsed into Recordings."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from affectrig import timeline
+from affectrig.channels import BOOKKEEPING, Channel
+from affectrig.recording import Recording, Samples, Times
+
+NO_BREAKS = np.zeros(0, np.intp)
+_SCALP_SITE = re.compile(r"(Fp|AF|F|FT|FC|T|C|TP|CP|P|PO|O|I)(z|[1-9]|10)", re.IGNORECASE)
+
+
+def named(channels: Sequence[Channel]) -> list[Channel]:
+    """Gives each channel a name of its own, and a kind where its name leaves no doubt."""
+    sites = sum(bool(_SCALP_SITE.fullmatch(channel.name)) for channel in channels)
+    is_montage = sites >= 3 and 2 * sites >= sum(not channel.auxiliary for channel in channels)
+    uses: Counter[str] = Counter()
+    result = []
+    for number, channel in enumerate(channels, 1):
+        name = channel.name or f"ch{number}"
+        if kind := BOOKKEEPING.get(name.lower()):
+            channel = replace(channel, kind=kind, auxiliary=True, is_counter=name.lower() == "counter")
+        elif is_montage and channel.kind == "other" and not channel.auxiliary and _SCALP_SITE.fullmatch(name):
+            channel = replace(channel, kind="eeg")
+        uses[name] += 1
+        result.append(replace(channel, name=name if uses[name] == 1 else f"{name} {uses[name]}"))
+    return result
+
+
+def sampled(name: str, values: Samples, channels: Sequence[Channel], rate: float) -> Recording:
+    """A stream with no timestamps, and so with no sign of a gap."""
+    segments = timeline.slices(NO_BREAKS, len(values))
+    return Recording(name, np.arange(len(values)) / rate, values, named(channels), rate, segments)
+
+
+def stamped(
+    name: str,
+    times: Times,
+    values: Samples,
+    channels: Sequence[Channel],
+    nominal_rate: float,
+    notes: list[str],
+    breaks: timeline.Indices = NO_BREAKS,
+) -> Recording:
+    """A stream with a time for each sample. With no nominal rate, the times are taken as they are."""
+    counter = next((index for index, channel in enumerate(channels) if channel.is_counter), None)
+    signals = [index for index, c in enumerate(channels) if c.kind not in ("other", "trigger")]
+    signals = signals or [index for index, channel in enumerate(channels) if not channel.auxiliary]
+    if counter is not None and signals:
+        keep, losses = timeline.check_counter(values[:, counter], values[:, signals])
+        if not keep.all():
+            notes.append(f"{name}: {np.sum(~keep):,} repeated samples were left out.")
+            times, values, breaks = times[keep], values[keep], np.cumsum(keep.astype(np.intp))[breaks - 1]
+        if len(losses):
+            notes.append(f"{name}: the packet counter shows a loss in {len(losses):,} places.")
+        breaks = np.concatenate([breaks, losses])
+    if nominal_rate:
+        times, segments = timeline.regularize(times, nominal_rate, breaks)
+    else:
+        segments = timeline.irregular_segments(times)
+    return Recording(
+        name, times, values, list(channels), timeline.measured_rate(times, segments) or nominal_rate, segments
+    )
+
+
+def counted(name: str, values: Samples, channels: Sequence[Channel], rate: float, notes: list[str]) -> Recording:
+    """A stream whose only clock is its packet counter. A loss of more than one of its cycles cannot be seen."""
+    channels = named(channels)
+    counter = next((index for index, channel in enumerate(channels) if channel.is_counter), None)
+    index = np.arange(len(values)) if counter is None else timeline.counted_positions(values[:, counter])
+    recording = stamped(name, index / rate, values, channels, rate, notes)
+    return replace(recording, rate=rate)

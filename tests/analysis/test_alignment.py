@@ -1,0 +1,146 @@
+"""Importing into sessions that we ran. Each file carries its samples' true times, so the error is known."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from affectrig import Study, UserError
+from affectrig_analysis import score
+from affectrig_analysis.importing.importer import import_file
+from affectrig_analysis.importing.options import ImportOptions
+from affectrig_experiment.simulating import simulate
+from tests.lab import vendor
+from tests.lab.studies import block, make_study
+
+JITTERED = [{"fixation": 1}, {"baseline": 2}, {"stimulus": 3}, {"likert": {"name": "v"}}, {"rest": [2, 5]}]
+FIXED = [{"baseline": 2}, {"stimulus": 3}, {"rest": 3}]
+
+
+def cohort(folder, trial):
+    study = make_study(folder, [block(trial)], pictures=40)
+    return study, [vendor.sent_markers(session) for session in simulate(study, 3)]
+
+
+@pytest.fixture(scope="module")
+def cohorts(tmp_path_factory):
+    return {
+        name: cohort(tmp_path_factory.mktemp(name), trial) for name, trial in (("jittered", JITTERED), ("fixed", FIXED))
+    }
+
+
+@pytest.fixture
+def lab(cohorts, tmp_path):
+    def copy(name="jittered"):
+        study, markers = cohorts[name]
+        return Study(shutil.copytree(study.folder, tmp_path / "study")), markers
+
+    return copy
+
+
+def take(study, path, rate=None, who="sim01", unit="uV"):
+    return "\n".join(
+        import_file(study, who, path, ImportOptions(kind="emg", channels="1=corrugator", rate=rate, unit=unit))
+    )
+
+
+def worst_error(study):
+    recording = study.session("sim01").runs()[0].recordings()["emg"]
+    return np.abs(recording.times - recording.channel("truth")).max()
+
+
+def snapshot(study):
+    return {path: path.is_file() and path.read_bytes() for path in (study.folder / "sessions").glob("sub-*/**/*")}
+
+
+@pytest.mark.parametrize(
+    ("timing", "style", "rate", "ppm", "late"),
+    [
+        ("jittered", "status", 1000, 500, 0),
+        ("jittered", "masked", 128, -500, 100),
+        ("jittered", "three bits", 250, 300, 0),
+        ("jittered", "one bit", 500, 500, 0),
+        ("fixed", "bare", 128, 500, 0),
+        ("fixed", "bare", 500, -500, 130),
+        ("jittered", "status", 10, 500, 40),
+    ],
+)
+def test_a_mishandled_recording_is_aligned_within_a_sample_or_2_ms(lab, tmp_path, timing, style, rate, ppm, late):
+    """Field failure 11 too."""
+    study, (markers, *_) = lab(timing)
+    table = vendor.recording(
+        vendor.mishandled(markers, rate), markers[0, 0] - 9.87 + late, markers[-1, 0] + 5, rate, ppm, style
+    )
+    told = take(study, vendor.write_table(tmp_path / "emg.csv", table), rate)
+    assert worst_error(study) < max(1 / rate, 0.002)
+    assert "residuals" in told and len(study.session("sim01").runs()[0].recordings()["emg"].times) == len(table)
+
+
+def test_several_files_and_several_blocks_each_get_their_own_line(lab, tmp_path):
+    study, (markers, *_) = lab()
+    kept, start, end = vendor.mishandled(markers, 1), markers[0, 0], markers[-1, 0]
+    parts = [
+        (start - 3, start + 110, 500),
+        (start + 125, start + 240, -400),
+        (start + 250, start + 380, 100),
+        (start + 395, end + 2, 0),
+    ]
+    tables = [vendor.recording(kept, a, b, 500, ppm, "status") for a, b, ppm in parts]
+    assert "no clear pulse pattern" in take(study, vendor.write_table(tmp_path / "middle.csv", tables[1]), 500)
+    idle = vendor.recording(kept, start - 60, start - 50, 500, 0, "status")
+    told = take(study, vendor.write_labchart(tmp_path / "rest.txt", [idle, tables[0], *tables[2:]], 500))
+    assert told.count("residuals") == 3 and "segment 1 (10 s) matches no run" in told
+    assert worst_error(study) < 0.002
+    results = score(study)
+    assert 28 < results.emg["corrugator_log_ratio"].count() < 40
+    assert set(results.left_out["reason"]) == {"the recording has a gap"}
+
+
+def test_a_pause_that_the_file_does_not_show_moves_no_sample(lab, tmp_path):
+    study, (markers, *_) = lab()
+    table = vendor.recording(markers, markers[0, 0] - 3, markers[-1, 0] + 3, 250, 100, "status")
+    take(study, vendor.write_table(tmp_path / "emg.csv", table.drop(range(60_000, 61_234))), 250)
+    assert worst_error(study) < 0.004 and len(study.session("sim01").runs()[0].recordings()["emg"].segments) == 2
+
+
+@pytest.mark.parametrize(
+    ("timing", "style", "rate"), [("fixed", "bare", 128), ("jittered", "status", 500), ("jittered", "status", 10)]
+)
+def test_another_participants_file_is_refused_by_name_and_nothing_changes(lab, tmp_path, timing, style, rate):
+    study, (_, _, markers) = lab(timing)
+    table = vendor.recording(vendor.mishandled(markers, 2), markers[0, 0] - 3, markers[-1, 0] + 3, rate, 200, style)
+    path, before = vendor.write_table(tmp_path / "emg.csv", table), snapshot(study)
+    with pytest.raises(UserError, match="participant sim03, session 1"):
+        take(study, path, rate)
+    assert snapshot(study) == before
+    shutil.rmtree(study.folder / "sessions" / "sub-sim03")
+    with pytest.raises(UserError, match="not recognised as a recording of participant sim01"):
+        take(study, path, rate)
+
+
+def test_evenly_spaced_trials_without_a_pattern_are_never_placed_by_guess(lab, tmp_path):
+    study, (markers, *_) = lab("fixed")
+    table = vendor.recording(markers, markers[0, 0] + 100, markers[0, 0] + 200, 250, 0, "status")
+    with pytest.raises(UserError, match="without doubt"):
+        take(study, vendor.write_table(tmp_path / "emg.csv", table), 250)
+
+
+def test_importing_twice_changes_nothing_and_a_corrected_unit_is_taken(lab, tmp_path):
+    study, (markers, *_) = lab()
+    table = vendor.recording(markers, markers[0, 0] - 3, markers[-1, 0] + 3, 128, 0, "status")
+    path = vendor.write_table(tmp_path / "emg.csv", table)
+    with pytest.raises(UserError, match="Give --unit"):
+        take(study, path, 128, unit="")
+    with pytest.raises(UserError, match="implausible amplitude: taken as mV"):
+        take(study, path, 128, unit="mV")
+    with pytest.raises(UserError, match="does not say what its channels measure"):
+        import_file(study, "sim01", path, ImportOptions(rate=128))
+    take(study, path, 128)
+    before, usual = snapshot(study), score(study).emg["corrugator_change_uv"]
+    assert "nothing was changed" in take(study, shutil.copy(path, tmp_path / "renamed.csv"), 128)
+    with pytest.raises(UserError, match="already has corrugator for this time"):
+        take(study, vendor.write_table(tmp_path / "exported again.csv", table[:-100]), 128)
+    assert snapshot(study) == before
+    import_file(study, "sim01", path, ImportOptions(kind="emg", channels="1=corrugator", rate=128, unit="mV", gain=500))
+    assert score(study).emg["corrugator_change_uv"].tolist() == pytest.approx((2 * usual).tolist())
+    assert before.items() <= snapshot(study).items(), "a session folder is only added to"
