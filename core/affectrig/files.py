@@ -1,5 +1,6 @@
 """Reading and writing whole files, so that a crash never leaves half of one."""
 
+import codecs
 import hashlib
 import os
 import shutil
@@ -24,17 +25,15 @@ def require_empty(folder: Path) -> None:
 
 
 def read_text(path: Path) -> str:
-    return decode(path.read_bytes(), path)[0]
+    return decode(path.read_bytes())[0]
 
 
-def decode(data: bytes, path: Path) -> tuple[str, str]:
-    """The text, and its encoding."""
-    from charset_normalizer import from_bytes
+def decode(data: bytes) -> tuple[str, str]:
+    """The text, and its encoding. Valid UTF-8 is UTF-8: a detector alone garbles short texts in it."""
+    from bs4.dammit import UnicodeDammit
 
-    text = from_bytes(data).best()
-    if text is None:
-        raise UserError("this is not a text file.", "Save it as UTF-8 text.", file=path)
-    return str(text), text.encoding
+    text = UnicodeDammit(data, user_encodings=["utf-8"])
+    return text.unicode_markup or "", codecs.lookup(text.original_encoding or "utf-8").name
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,8 @@ WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "-"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 
+# Thousands marks that cannot be decimal signs: 1,250.5 or 1.250,5 or 1 250.
+_GROUPED = re.compile(r"[+-]?\d{1,3}(?=(?P<mark>[., ']))((?P=mark)\d{3})+(?:(?!(?P=mark))[.,]\d+|(?<=[ ']...))")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 Grid = list[tuple[int, list[str]]]
@@ -59,7 +62,9 @@ class Row:
 
 def parse_number(text: str) -> float | None:
     """A finite number with a decimal point or comma, or None."""
-    text = text.replace("−", "-")
+    text = text if text.isascii() else unicodedata.normalize("NFKC", text).replace("−", "-")
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped["mark"], "")
     if not _NUMBER.fullmatch(text):
         return None
     value = float(text.replace(",", "."))
@@ -94,18 +99,25 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
             )
         if [column_name(cell) for cell in cells] != names:  # pasted tables repeat their header
             padded = zip(names, cells + [""] * len(names), strict=False)
-            rows.append(Row(path, line, {name: cell for name, cell in padded if name}))
+            rows.append(Row(path, line, {name: _composed(name, cell) for name, cell in padded if name}))
     _to_decimal_points(rows)
     return rows
+
+
+def _composed(column: str, text: str) -> str:
+    """macOS writes é as two characters. A file's name must stay as it is spelt on disk."""
+    return text if column == "file" or text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def _to_decimal_points(rows: list[Row]) -> None:
     """In columns that hold only numbers. A lone 1,234 could be a thousand, so some other cell must show the style."""
     with_commas = {name for row in rows for name, cell in row.cells.items() if "," in cell}
-    numeric = [n for n in with_commas if all(row[n].lower() in MISSING or _NUMBER.fullmatch(row[n]) for row in rows)]
+    numeric = [
+        n for n in with_commas if all(row[n].lower() in MISSING or parse_number(row[n]) is not None for row in rows)
+    ]
     if any("," in row[name] and not _THOUSANDS.fullmatch(row[name]) for name in numeric for row in rows):
         for row in rows:
-            row.cells.update({name: row[name].replace(",", ".") for name in numeric})
+            row.cells.update({name: repr(parse_number(row[name])) for name in numeric if "," in row[name]})
 
 
 def read_grid(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> tuple[Grid, int]:

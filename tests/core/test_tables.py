@@ -38,6 +38,18 @@ def test_a_manifest_reads_alike_however_it_was_saved(tmp_path, content):
     assert entries(tmp_path / "m.csv") == EXPECTED
 
 
+@pytest.mark.parametrize("note", ["旱昆锤付", "俯岸帮谤", "Toë Mäbé-Muçröfô"])
+def test_a_short_text_in_utf_8_is_never_taken_for_another_encoding(tmp_path, note):
+    (tmp_path / "m.csv").write_bytes(f"file,note\na.jpg,{note}\n".encode())
+    assert entries(tmp_path / "m.csv")[0][3] == {"note": note}
+
+
+@pytest.mark.parametrize("text", ["1,250.5", "1.250,5", "1\xa0250,5", "１２５０．５", "1250,5", "1.2505e3"])
+def test_a_number_reads_alike_however_it_is_spelt(tmp_path, text):
+    (tmp_path / "m.csv").write_bytes(f"file;valence\ne\u0301.jpg;{text}\n".encode())
+    assert entries(tmp_path / "m.csv")[0][2] == 1250.5
+
+
 def test_a_workbook_reads_like_its_csv(tmp_path):
     book = openpyxl.Workbook()
     sheet = book.create_sheet("second")

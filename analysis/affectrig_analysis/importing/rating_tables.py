@@ -5,7 +5,7 @@ from pathlib import Path
 from affectrig.errors import UserError, suggest
 from affectrig.plan import Imported
 from affectrig.settings.steps import ContinuousScale
-from affectrig.tables import Row, read_table
+from affectrig.tables import Row, parse_number, read_table
 from affectrig_analysis.importing.trial_tables import ListedTrial, own_rows
 
 _KEYS = {"stimulus", "time", "participant", "session", "block", "trial", "mode"}
@@ -18,7 +18,8 @@ def add_ratings(
 ) -> Imported:
     """Gives each trial its traces. Without `limits`, a scale is taken to span the values that occur."""
     rows = own_rows(read_table(path, ["stimulus", "time"]), participant, session)
-    dimensions = [name for name in rows[0].cells if name not in _KEYS] if rows else []
+    names = [name for name in rows[0].cells if name not in _KEYS] if rows else []
+    dimensions = [name for name in names if any(parse_number(row[name]) is not None for row in rows)]
     if not dimensions:
         raise UserError(
             f"it has no ratings of participant {participant}.", "Give a column for each dimension.", file=path

@@ -67,7 +67,8 @@ def _find_table(file: TextFile) -> tuple[int, str, list[str], list[list[str]]]:
     # A row of units may stand under the names.
     if len(headers) == 2 and all(len(cell) <= 6 for cell in headers[1]) and any(map(_is_unit, headers[1])):
         headers = [[f"{name} ({unit.strip('()[]')})" if unit else name for name, unit in zip(*headers, strict=False)]]
-    return lines[first][0], separator, headers[-1] if headers else [""] * width, data
+    timed = [cells for cells in headers if any(cell and _TIME.fullmatch(_channel(cell).name) for cell in cells)]
+    return lines[first][0], separator, (timed or headers[::-1] or [[""] * width])[0], data
 
 
 def _is_unit(text: str) -> bool:
@@ -86,7 +87,7 @@ def _holds_text(cells: list[str], name: str) -> bool:
 
 
 def _channel(heading: str) -> Channel:
-    match = _UNIT_IN_NAME.fullmatch(heading)
+    match = _UNIT_IN_NAME.fullmatch(heading.replace("（", "(").replace("）", ")"))
     return Channel(match[1], unit=match[2] or match[3]) if match else Channel(heading)
 
 
@@ -105,7 +106,8 @@ def _timed(
 ) -> Recording:
     steps = np.diff(stamps)
     if not len(steps) or not steps.min() >= 0 or not 0 < stamps[-1] - stamps[0] < 1e15:
-        raise UserError("its times do not rise from row to row.", "Mend them, or give --rate instead.", file=file.path)
+        row = int(np.argmin(np.append(steps >= 0, False))) + 2
+        raise UserError(f"its times do not rise at sample {row:,}.", "Mend them, or give --rate.", file=file.path)
     # Rounded times repeat and jump, so take the step over many rows.
     stride = max(min(len(steps) // 10, 100), 1)
     step = float(np.median(np.diff(stamps[::stride]))) / stride or float(steps.mean())

@@ -34,14 +34,14 @@ class TextFile:
         data = path.read_bytes()
         # Only the head is examined: decoding an hour of numbers would take longer than parsing them.
         head = data[:HEAD_BYTES] if b"\0" in data[:4] else data[: data.rfind(b"\n", 0, HEAD_BYTES) + 1 or HEAD_BYTES]
-        encoding = decode(head, path)[1]
-        if encoding.startswith(("utf_16", "utf_32")):
-            data, encoding = data.decode(encoding, errors="replace").encode(), "utf_8"
+        encoding = decode(head)[1]
+        if encoding.startswith(("utf-16", "utf-32")):
+            data, encoding = data.decode(encoding, errors="replace").encode(), "utf-8"
         data = data.removeprefix(b"\xef\xbb\xbf").rstrip(b"\0")
         return cls(path, data if b"\n" in data[:HEAD_BYTES] else data.replace(b"\r", b"\n"), encoding)
 
     def text(self, start: int, end: int) -> str:
-        return self.data[start:end].decode("utf_8" if self.encoding == "ascii" else self.encoding, errors="replace")
+        return self.data[start:end].decode(self.encoding, errors="replace")
 
     def lines(self, start: int = 0, count: int = 200) -> list[tuple[int, str]]:
         """The next lines, each with the byte at which it begins."""
@@ -67,7 +67,12 @@ class TextFile:
         sample = [split(line, separator) for _, line in self.lines(start, 50)]
         has_commas = any("," in cells[i] for cells in sample for i in columns if i < len(cells))
         options: dict[str, object] = {"sep": r"\s+" if separator == " " else separator, "header": None}
-        options |= {"usecols": columns, "skipinitialspace": True, "encoding": "latin_1"}
+        options |= {
+            "usecols": columns,
+            "skipinitialspace": True,
+            "encoding": self.encoding,
+            "encoding_errors": "replace",
+        }
         if not sample or len(sample[0]) <= max(columns):  # pandas would take the first row's width for all
             options |= {"names": range(max(columns) + 1), "index_col": False}
         try:
@@ -103,7 +108,7 @@ class TextFile:
         except ValueError as error:
             raise self.error(start, f"its table cannot be read: {str(error).strip()}.", "Export it again.") from None
         cells = cells.apply(lambda column: column.str.strip().replace("", None))
-        table = cells.apply(lambda column: pd.to_numeric(column.str.replace(",", "."), errors="coerce"))
+        table = cells.apply(lambda column: column.map(parse_number, na_action="ignore").astype(float))
         if (wrong := np.argwhere((table.isna() & cells.notna()).to_numpy())).size:
             row, column = wrong[0]
             line = self.data.count(b"\n", 0, start) + int(row) + 1

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from affectrig.channels import Kind
 from affectrig.settings.base import AnyCase, Colour, Format, Name, Settings
+from affectrig.tables import parse_number
 
 Positive = Annotated[float, Field(gt=0)]
 Pixels = Annotated[int, Field(ge=16, le=16384)]
@@ -175,7 +176,7 @@ class Rig(Settings):
     format: Format
     screen: Screen = Screen()
     audio: str = "default"
-    mains_hz: Literal[50, 60] = 50
+    mains_hz: Annotated[Literal[50, 60], BeforeValidator(lambda hz: parse_number(str(hz)) or hz)] = 50
     devices: Annotated[dict[Name, Device], Field(max_length=32)] = Field(default_factory=dict)
     triggers: Annotated[tuple[Trigger, ...], Field(max_length=16)] = ()
     network: Network = Network()
