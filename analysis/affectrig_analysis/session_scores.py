@@ -9,7 +9,7 @@ from affectrig.recording import Contents
 from affectrig.session import Run, Session
 from affectrig_analysis.emg.features import muscles, response
 from affectrig_analysis.overview import Overview, summarize_run
-from affectrig_analysis.ratings import rating_table, trace_fault
+from affectrig_analysis.ratings import rating_table, trace_fault, unusable
 from affectrig_analysis.trials import Row, has_physiology, scale_rows, trial_keys, trial_row, yes_no
 from affectrig_analysis.verdict import Verdict
 
@@ -37,7 +37,7 @@ def score_session(session: Session, baseline: float | None, with_overview: bool)
     for attempt in attempts:
         for scale in attempt.trial.scales:
             untouched = "the scale was never touched" if trace_fault(attempt, scale) == "untouched" else ""
-            if reason := untouched if attempt.span else "the stimulus was not shown to its end":
+            if reason := unusable(attempt, attempts, session) or untouched:
                 scores.left_out.append(
                     trial_keys(session, attempt) | {"what": f"{scale.name} rating", "reason": reason}
                 )
@@ -62,7 +62,7 @@ def _score_emg(
     found = muscles(contents.streams)
     for muscle in found:
         if not muscle.recording.channels[muscle.column].microvolts:
-            note = f"{muscle.name} has no known unit, so change_uv is empty. Give the device's 'unit' in rig.yaml."
+            note = f"{muscle.name} has no known unit, so change_uv is empty. For later runs, give 'unit' in rig.yaml."
             scores.verdict.notes += [note] * (note not in scores.verdict.notes)
     for attempt in attempts if found else []:
         row = trial_keys(session, attempt)

@@ -69,9 +69,7 @@ def has_physiology(attempt: Attempt) -> bool:
 
 def unscorable(attempt: Attempt) -> str:
     """Why none of this trial's signal can be used. A trial that broke off after its stimulus still can."""
-    if attempt.status == "skipped":
-        return f"the trial was skipped ({attempt.reason})"
-    return "" if attempt.span else "the stimulus was not shown to its end"
+    return "" if attempt.span else f"the stimulus was not shown to its end ({attempt.reason})"
 
 
 def yes_no(flag: bool) -> str:

@@ -30,6 +30,7 @@ class Verdict:
     planned: int
     statuses: Counter[str]
     scored_trials: int
+    imported: bool
     modalities: dict[str, Modality] = field(default_factory=dict)
     own_files: set[str] = field(default_factory=set)
     delays: dict[str, str] = field(default_factory=dict)
@@ -50,6 +51,7 @@ class Verdict:
         return cls(
             name=str(session),
             simulated=session.simulated,
+            imported=any(trial.imported for trial in plan.trials),
             planned=len(plan.trials),
             statuses=Counter(attempt.status for attempt in last.values()),
             scored_trials=sum(map(has_physiology, attempts)),
@@ -132,10 +134,11 @@ class Verdict:
         ]
         frames = f"{self.dropped_frames} of {self.frames_shown + self.dropped_frames} clip frames dropped"
         sound = f", {self.sound_dropouts} sound dropouts" * bool(self.sound_dropouts)
+        if not self.imported:
+            lines.append(("markers", "; ".join([f"{self.events} events", *sent])))
+            lines.append(("screen", f"{frames}, {self.late_flips} late flips during stimuli{sound}"))
         return [
             *lines,
-            ("markers", "; ".join([f"{self.events} events", *sent])),
-            ("screen", f"{frames}, {self.late_flips} late flips during stimuli{sound}"),
             ("flat ratings", ", ".join(self.flat_ratings) or "none"),
             *(("note", note) for note in self.notes),
         ]

@@ -1,6 +1,5 @@
 """Arguments and output that several commands share."""
 
-import io
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -24,8 +23,6 @@ def names_in(text: str) -> tuple[str, ...]:
 
 
 def say(*lines: str) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a log file on Windows may not take every script
     for line in lines:
         typer.echo(line)
 

@@ -12,4 +12,4 @@ def merge(study: StudyFolder, other: Annotated[Path, typer.Argument(help="The ot
     from affectrig.study import Study
 
     copied = merge_studies(Study(study), Study(other))
-    say(*([f"Copied {line}" for line in copied] or ["Nothing to copy: every run is here already."]))
+    say(*(copied or ["Nothing to copy: every run is here already."]))

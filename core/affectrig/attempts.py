@@ -9,7 +9,6 @@ from affectrig.plan import Plan, Trial
 Status = Literal["complete", "interrupted", "skipped"]
 
 IMPORTED_BASELINE_SECONDS = 5.0
-BLANKED = "the screen was blanked"
 WITHHELD = "its first viewing was not completed"
 
 TRIAL_COLUMNS = (
@@ -36,6 +35,8 @@ class Attempt:
     """Only for the steps that ran to their end."""
     cut_at: float | None = None
     """When the stimulus was taken off early."""
+    blanked: bool = False
+    """The screen was blanked during or after its stimulus, which must then never come again."""
     answers: dict[str, Any] = field(default_factory=dict)
     ratings: dict[str, list[tuple[float, float | None]]] = field(default_factory=dict)
     """By dimension: clip time and value, which is None until the scale is touched."""
@@ -95,6 +96,8 @@ def read_attempts(run: str, plan: Plan, entries: list[Entry]) -> list[Attempt]:
             case "ratings":
                 trace = attempt.ratings.setdefault(item["dimension"], [])
                 trace += [(clip_time, value) for _, clip_time, value in item["samples"]]
+            case "blanked":
+                attempt.blanked = True
             case "trial_end":
                 attempt.status, attempt.reason = item["status"], item.get("reason", "")
     return list(attempts.values())

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from affectrig.channels import BOOKKEEPING, VOLTAGES, Channel, Kind
+from affectrig.channels import BOOKKEEPING, LIGHT_UNITS, VOLTAGES, Channel, Kind
 from affectrig.errors import UserError, suggest
 from affectrig.settings.rig_file import ChannelSettings, Device
 
@@ -23,37 +23,28 @@ def column_index(key: str, names: Sequence[str]) -> int:
 
 
 def map_channels(device: Device, declared: Sequence[Channel], from_file: bool = False) -> list[Channel]:
-    """The channels as they are scored. A file's own kinds stand unless the device's leaves no room for them."""
+    """The channels as they are scored. What a file states stands, unless the map says otherwise of that channel."""
     names = [channel.name for channel in declared]
     listed = {column_index(key, names): settings for key, settings in device.channels.items()}
-    stated = {channel.kind for channel in declared if not channel.auxiliary}
-    overrules = not from_file or bool(device.kind and not listed and len(stated) == 1)
+    kinds = [_kind(device, c, listed.get(index), bool(listed), from_file) for index, c in enumerate(declared)]
+    # The device's unit and limits are those of its own kind, or of all its voltages if it has none.
+    own = [kind == device.kind or (not device.kind and kind in VOLTAGES) for kind in kinds]
+    stated = {c.microvolts or c.unit for c, is_own in zip(declared, own, strict=True) if is_own and c.unit}
+    # A file that gives different units knows more than one unit for all could say.
+    corrects = not from_file or (len(stated) == 1 and not stated & set(LIGHT_UNITS))
     channels = []
     for index, channel in enumerate(declared):
-        label = channel.name.lower()
         settings = listed.get(index, ChannelSettings())
-        # Where a map names a few muscles, the amplifier's other inputs are taken to be unconnected.
-        labelled = bool(label) and not from_file and device.kind in ("eeg", "fnirs")
-        kind: Kind = "other"
-        if label in BOOKKEEPING:
-            kind = BOOKKEEPING[label]
-        elif index in listed:
-            kind = device.kind or channel.kind
-        elif channel.auxiliary or (channel.kind != "other" and not overrules):
-            kind = channel.kind
-        elif not listed or labelled:
-            kind = device.kind or "other"
-        kind = settings.kind or kind
-        # The device's unit and limits are those of its own kind, or of all its voltages if it has none.
-        own = kind == device.kind or (not device.kind and kind in VOLTAGES)
         channels.append(
             replace(
                 channel,
                 name=settings.name or channel.name or f"ch{index + 1}",
-                kind=kind,
-                unit=settings.unit or (device.unit if own else None) or channel.unit,
-                limits=(device.limits if own else None) or channel.limits,
-                is_counter=label == "counter",
+                kind=kinds[index],
+                unit=settings.unit
+                or (device.unit if own[index] and (corrects or not channel.unit) else "")
+                or channel.unit,
+                limits=(device.limits if own[index] else None) or channel.limits,
+                is_counter=channel.name.lower() == "counter",
             )
         )
     for key in filter(None, (device.photodiode, device.microphone)):
@@ -64,3 +55,19 @@ def map_channels(device: Device, declared: Sequence[Channel], from_file: bool = 
         if count > 1 and (not from_file or name not in names):
             raise UserError(f"{count} of its channels are called '{name}'.", "Name them apart under 'channels'.")
     return channels
+
+
+def _kind(device: Device, channel: Channel, settings: ChannelSettings | None, has_map: bool, from_file: bool) -> Kind:
+    if settings and settings.kind:
+        return settings.kind
+    if channel.name.lower() in BOOKKEEPING:
+        return BOOKKEEPING[channel.name.lower()]
+    if settings:
+        return device.kind or channel.kind
+    if channel.auxiliary or (from_file and channel.kind != "other"):
+        return channel.kind
+    if from_file and device.kind in VOLTAGES and channel.unit and not channel.microvolts:
+        return "other"
+    # Where a map names a few muscles, the amplifier's other inputs are taken to be unconnected.
+    labelled = bool(channel.name) and not from_file and device.kind in ("eeg", "fnirs")
+    return (device.kind or "other") if labelled or not has_map else "other"

@@ -19,13 +19,14 @@ Kind = Literal[
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 VOLTAGES: tuple[Kind, ...] = ("eeg", "emg", "emg-envelope", "ecg", "eog")
+LIGHT_UNITS = ("intensity", "od", "M", "mM", "uM")
 
 # Columns that ride along in a signal stream, such as the five of Emotiv's.
 BOOKKEEPING: dict[str, Kind] = dict.fromkeys(("timestamp", "counter", "interpolate", "interpolated"), "other")
 BOOKKEEPING |= dict.fromkeys(("hardwaremarker", "markerhardware", "markers", "marker", "trigger", "status"), "trigger")
 
 _MICROVOLTS = {"nv": 1e-3, "uv": 1.0, "mv": 1e3, "v": 1e6}
-_MICROVOLTS |= {"nanovolt": 1e-3, "microvolt": 1.0, "millivolt": 1e3, "volt": 1e6}
+_MICROVOLTS |= {"nanovolt": 1e-3, "microvolt": 1.0, "millivolt": 1e3, "volt": 1e6, "microv": 1.0}
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,9 @@ class Chronicle:
     def end_trial(self, trial: Trial, status: Status, reason: str = "") -> None:
         self._waiting.append(("trial_end", _about(trial, status=status, reason=reason)))
 
+    def blank(self, trial: Trial) -> None:
+        self._waiting.append(("blanked", _about(trial)))
+
     def begin_step(self, trial: Trial, index: int) -> None:
         step = trial.steps[index]
         name = f"{step.step}_on"

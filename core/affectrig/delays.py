@@ -22,7 +22,7 @@ def measurements_path(rig_path: Path) -> Path:
 def _key(rig: Rig, name: str) -> str:
     source = rig.devices[name].model_dump_json(include={"lsl", "brainflow", "clock"}, exclude_defaults=True)
     screen = rig.screen.model_dump_json(include={"index", "fullscreen"})
-    return f"{name}@{hashlib.sha256((source + screen).encode()).hexdigest()[:8]}"
+    return f"{name}@{hashlib.sha256((source + screen + rig.audio).encode()).hexdigest()[:8]}"
 
 
 def _load(rig_path: Path) -> dict[str, Delay]:

@@ -42,7 +42,7 @@ def describe_in_words(description: dict[str, Any]) -> list[str]:
         lines.append(f"{stream['name']}: {stream['samples']:,} samples at {stream['rate']:g} Hz, in {segments}")
         for name, kind, unit in zip(stream["channels"], stream["kinds"], stream["units"], strict=True):
             number += 1
-            pulses = f"two levels, {stream['pulses'][name]} pulses" if name in stream["pulses"] else ""
+            pulses = f"two levels; pulses: {stream['pulses'][name]}" if name in stream["pulses"] else ""
             lines.append(
                 f"  {number:>3}  {name:<24} {kind or 'kind not stated':<16} {unit or '':<10} {pulses}".rstrip()
             )

@@ -8,6 +8,7 @@ from affectrig.changes import changes_since
 from affectrig.errors import FaultList, UserError
 from affectrig.files import copy_checked, drafted
 from affectrig.imports import Import, imports_in
+from affectrig.roster import canonical_id
 from affectrig.session import Session
 from affectrig.settings.study_file import StudySettings
 from affectrig.study import Study
@@ -62,9 +63,16 @@ def _check_same_session(ours: Session, theirs: Session) -> None:
 def _copy_session(study: Study, other: Study, ours: Session, theirs: Session) -> list[str]:
     listed = other.roster.find(theirs.participant)
     study.roster.enrol(theirs.participant, theirs.simulated, theirs.info.slot, listed.columns if listed else {})
+    copied = []
     if not ours.exists():
         ours.create(theirs.info)
-    copied = []
+        others = [p for p in study.roster.read() if canonical_id(p.id) != canonical_id(ours.participant)]
+        for twin in (
+            p for p in others if (p.slot, p.simulated, p.dropout) == (theirs.info.slot, theirs.simulated, False)
+        ):
+            copied.append(
+                f"Note: {ours.participant} ran slot {twin.slot}, as {twin.id} did, so their orders are alike."
+            )
     for run in theirs.runs():
         if not (ours.folder / "runs" / run.name).exists():
             uuid = run.info.session_uuid
@@ -74,10 +82,10 @@ def _copy_session(study: Study, other: Study, ours: Session, theirs: Session) ->
                 stored.save(ours.merged_info_path(uuid), info)
             with drafted(ours.folder / "runs" / run.name) as draft:
                 copy_checked(run.files("*.*"), draft)
-            copied.append(f"{ours}: run {run.name} ({', '.join(run.info.blocks)})")
+            copied.append(f"Copied {ours}: run {run.name} ({', '.join(run.info.blocks)})")
     for item in imports_in(theirs.folder):
         target = Import(ours.folder / "imports" / item.folder.name)
         if not target.folder.exists():
             target.save(item.info, sorted((item.folder / "files").iterdir()))
-            copied.append(f"{ours}: the imported file {item.info.file}")
+            copied.append(f"Copied {ours}: the imported file {item.info.file}")
     return copied

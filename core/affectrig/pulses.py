@@ -7,7 +7,7 @@ import numpy as np
 
 from affectrig.recording import Event, Recording, Samples, Times
 
-_CODE = re.compile(r"(?:Stimulus/|Response/)?[SR]?\s*(\d{1,9})(?:\.0*)?")
+_CODE = re.compile(r"(?:Stimulus/)?S?\s*(\d{1,9})(?:\.0*)?")
 
 
 class Edges(NamedTuple):
@@ -53,7 +53,9 @@ def trigger_events(recording: Recording) -> list[Event]:
         if channel.kind != "trigger" or not len(recording.times):
             continue
         values = np.nan_to_num(recording.samples[:, column], posinf=0, neginf=0)
-        if np.abs(values).max() < 2**31 and np.abs(values - values.round()).max() < 1e-3:
+        whole = np.abs(values).max() < 2**31 and np.abs(values - values.round()).max() < 1e-3
+        # Converter counts are whole numbers too, but their noise changes them all the time.
+        if whole and np.count_nonzero(np.diff(values)) <= max(0.02 * len(values), 10 * len(values) / recording.rate):
             codes = _without_constant_bits(values.round().astype(np.int64))
             starts = np.flatnonzero((np.diff(codes, prepend=0) != 0) & (codes != 0))
             events += [Event(float(recording.times[start]), str(codes[start])) for start in starts]

@@ -2,17 +2,28 @@
 
 from collections.abc import Sequence
 
-from affectrig.attempts import BLANKED, WITHHELD, Attempt
+from affectrig.attempts import WITHHELD, Attempt
 from affectrig.plan import Plan, Trial
 
 
 def remaining_trials(plan: Plan, attempts: list[Attempt], blocks: Sequence[str], repeat: bool) -> list[Trial]:
-    """Those never begun. With `repeat`, also the interrupted ones, unless they were blanked for distress."""
+    """Those never begun. With `repeat`, also the interrupted ones, unless their stimulus was blanked for distress."""
     last = {attempt.trial.key: attempt for attempt in attempts}
-    again = {a.trial.key for a in last.values() if repeat and a.status == "interrupted" and a.reason != BLANKED}
-    films = {last[key].trial.stimulus_id for key in again if not last[key].trial.recall}
-    again |= {key for key, attempt in last.items() if attempt.reason == WITHHELD and key[1] in films}
-    trials = [t for t in plan.trials if t.block in blocks and (t.key not in last or t.key in again)]
+    blanked, withheld = _blanked(attempts), withheld_stimuli(plan, attempts)
+    trials: list[Trial] = []
+    coming: set[str] = set()
+    for trial in plan.trials:
+        attempt, stimulus = last.get(trial.key), trial.stimulus.key if trial.stimulus else ""
+        if attempt is None:
+            due = True
+        elif attempt.reason == WITHHELD:  # its film may have been seen since, or be about to
+            due = stimulus not in withheld or stimulus in coming
+        else:
+            due = repeat and attempt.status == "interrupted" and stimulus not in blanked
+        if due and trial.block in blocks:
+            trials.append(trial)
+            if not trial.recall:
+                coming.add(stimulus)
     # After a break in the session, a block's instructions are worth seeing again.
     if trials and not trials[0].preface:
         instructions = next(trial.preface for trial in plan.trials if trial.block == trials[0].block)
@@ -22,9 +33,17 @@ def remaining_trials(plan: Plan, attempts: list[Attempt], blocks: Sequence[str],
 
 def withheld_stimuli(plan: Plan, attempts: list[Attempt]) -> frozenset[str]:
     """Those that cued recall must not show: it would be their first whole viewing, or a distressing second."""
-    shown = [(attempt, attempt.trial.stimulus) for attempt in attempts if attempt.trial.stimulus]
-    seen = {stimulus.key for attempt, stimulus in shown if attempt.offset and not attempt.trial.recall}
-    blanked = {stimulus.key for attempt, stimulus in shown if attempt.reason == BLANKED}
+    seen = {a.trial.stimulus.key for a in attempts if a.trial.stimulus and a.span and not a.trial.recall}
     # A block that was never begun here may have been shown on another PC.
     begun = {attempt.trial.block for attempt in attempts}
-    return frozenset(s.key for s in plan.stimuli() if s.block in begun and s.key not in seen) | blanked
+    return frozenset(s.key for s in plan.stimuli() if s.block in begun and s.key not in seen) | _blanked(attempts)
+
+
+def viewed_elsewhere(trials: Sequence[Trial], attempts: list[Attempt]) -> list[str]:
+    """The blocks that these trials recall, and of which this PC knows no viewing."""
+    known = {trial.block for trial in (*trials, *(attempt.trial for attempt in attempts))}
+    return sorted({trial.stimulus.block for trial in trials if trial.recall and trial.stimulus} - known)
+
+
+def _blanked(attempts: list[Attempt]) -> set[str]:
+    return {attempt.trial.stimulus.key for attempt in attempts if attempt.trial.stimulus and attempt.blanked}

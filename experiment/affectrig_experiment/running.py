@@ -20,7 +20,7 @@ from affectrig.stored import Delay, RunInfo, SessionInfo
 from affectrig.study import Study
 from affectrig_experiment.checking import check_fit, disk_need
 from affectrig_experiment.materials import Materials, load_materials
-from affectrig_experiment.remaining import remaining_trials, withheld_stimuli
+from affectrig_experiment.remaining import remaining_trials, viewed_elsewhere, withheld_stimuli
 from affectrig_experiment.supervision.supervisor import Ending, Supervisor
 from affectrig_experiment.supervision.terminal import Terminal
 from affectrig_experiment.window.orders import Job
@@ -154,9 +154,9 @@ def _chosen_blocks(session: Session, materials: Materials, request: Request) -> 
         )
     runs = session.runs()
     # A resumed run keeps to the blocks that the interrupted one was given.
-    if not request.blocks and runs and not any(end["complete"] for end in runs[-1].entries("run_end")):
-        return list(runs[-1].info.blocks)
-    return list(request.blocks or names)
+    last = runs[-1].info.blocks if runs else ()
+    unfinished = remaining_trials(session.info.plan, attempts, last, request.repeat_interrupted)
+    return list(request.blocks or (last if unfinished else names))
 
 
 def _check_kind(session: Session, simulated: bool) -> None:
@@ -187,13 +187,14 @@ def _job(
 ) -> Job:
     info, attempts = session.info, session.attempts()
     trials = remaining_trials(info.plan, attempts, blocks, request.repeat_interrupted)
+    unseen = ", ".join(viewed_elsewhere(trials, attempts))
     shown_again = {trial.key for trial in trials}
     for attempt in {attempt.trial.key: attempt for attempt in attempts}.values():
         if attempt.status == "interrupted" and attempt.trial.key not in shown_again and request.resume:
             when = "after its stimulus appeared" if attempt.onset else "before its stimulus appeared"
             terminal.say(
                 f"{attempt.trial.block}/{attempt.trial.number} was interrupted {when} ({attempt.reason}), and is "
-                "not shown again. --repeat-interrupted repeats such trials, unless they were blanked.",
+                "not shown again. --repeat-interrupted repeats such trials, unless their stimulus was blanked.",
                 "yellow",
             )
     return Job(
@@ -208,6 +209,7 @@ def _job(
         feelings=Feelings(materials.settings.seed, info.slot),
         simulated=info.simulated,
         autopilot=request.autopilot,
+        caution=f"This PC knows no viewing of {unseen} by this ID. It must have been on another PC." * bool(unseen),
         opening=materials.words["ready" if attempts else "welcome"],
     )
 

@@ -45,6 +45,8 @@ class StreamState:
     on_disk: bool = False
     rate: float = 0.0
     channels: int = 0
+    gaps: int = 0
+    lacks_unit: bool = False
     identity: Identity | None = None
     refusal: str = ""
     """Why the session must not start with this stream."""

@@ -163,8 +163,7 @@ def _run(module: str, connection: Any, urgent: bool) -> None:
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.SIG_IGN)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    if not urgent:
-        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if sys.platform == "win32" else _lower_priority())
+    _set_priority(urgent)
     try:
         arguments = connection.recv()
     except (EOFError, OSError):
@@ -183,5 +182,9 @@ def _run(module: str, connection: Any, urgent: bool) -> None:
     os._exit(0)  # the native libraries' threads can hang a normal exit
 
 
-def _lower_priority() -> int:
-    return min(int(psutil.Process().nice()) + 10, 19)
+def _set_priority(urgent: bool) -> None:
+    """The window comes first, but only just: a starved camera loses frames."""
+    if sys.platform != "win32":
+        os.nice(0 if urgent else 3)
+    elif urgent:
+        psutil.Process().nice(psutil.ABOVE_NORMAL_PRIORITY_CLASS)

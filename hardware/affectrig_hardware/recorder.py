@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from affectrig.channels import VOLTAGES
 from affectrig.durable_file import DurableFile
 from affectrig.files import unused_path
 from affectrig.formats.xdf_writer import XdfWriter
@@ -99,12 +100,15 @@ class Recorder:
             source = self._sources.get(name)
             trouble = source and (source.problem or source.wrong_clock)
             found = {name: trouble} if trouble else monitor.problems(now)
-            problems |= found
+            problems |= found | ({f"{name}/clock": source.doubtful_clock} if source and source.doubtful_clock else {})
+            channels = monitor.header.channels if monitor.header else ()
             streams[name] = StreamState(
                 connected=source.connected if source else monitor.has_samples,
                 on_disk=name not in found and (name in self._on_disk or not monitor.has_samples),
                 rate=0.0 if name in found else monitor.rate,
-                channels=len(monitor.header.channels) if monitor.header else 0,
+                channels=len(channels),
+                gaps=monitor.gaps,
+                lacks_unit=any(channel.kind in VOLTAGES and not channel.microvolts for channel in channels),
                 identity=source.identity if source else None,
                 refusal=source.refusal if source else "",
             )

@@ -15,6 +15,7 @@ BUFFER_SECONDS = 0.06
 SLIP_SECONDS = 0.0005
 """Beyond this error, one sample in each block is dropped or repeated. That cannot be heard."""
 JUMP_SECONDS = 0.010
+AUDIBLE_SECONDS = 0.05
 
 Sound = NDArray[np.int16]
 """Samples × 2, at the speaker's rate."""
@@ -62,6 +63,11 @@ class Speaker:
     def works(self) -> bool:
         return lsl.now() - self._called_at < 2
 
+    def dropouts(self, playback: Playback) -> int:
+        """The times that it ran dry or jumped, and one more if it has not kept up until now."""
+        due = min((lsl.now() - playback.start) * self.rate, len(playback.sound))
+        return playback.dropouts + ((playback.position or 0) < due - AUDIBLE_SECONDS * self.rate)
+
     def close(self) -> None:
         self.playback = None
         if self.works:  # closing a device that has gone can hang
@@ -82,6 +88,7 @@ class Speaker:
             playback.dropouts += bool(status.output_underflow)
             due = round((heard_at - playback.start) * self.rate)
             error = (due - (playback.position or 0)) / self.rate
+            playback.dropouts += (playback.position or 0) > 0 and abs(error) > AUDIBLE_SECONDS
             if playback.position is None or playback.position <= 0 or abs(error) > JUMP_SECONDS:
                 playback.position = due
             elif abs(error) > SLIP_SECONDS:

@@ -7,10 +7,12 @@ import numpy as np
 from affectrig import quality
 from affectrig.formats.xdf_layout import StreamHeader
 from affectrig.recording import Samples
+from affectrig_hardware.loss_detector import LossDetector
 from affectrig_hardware.messages import Chunk
 
 STALL_SECONDS = 2.0
 JUDGE_SECONDS = 0.5
+LOSS_ALARM_SECONDS = 3.0
 
 
 class StreamMonitor:
@@ -24,6 +26,9 @@ class StreamMonitor:
         self._judged_at = 0.0
         self._suspect: dict[str, str] = {}
         self._faults: dict[str, str] = {}
+        self._losses = LossDetector()
+        self._lost: tuple[float, float] | None = None
+        self.gaps = 0
 
     @property
     def has_samples(self) -> bool:
@@ -40,6 +45,11 @@ class StreamMonitor:
     def add(self, chunk: Chunk, now: float) -> None:
         if self.header and self.header.uid != chunk.header.uid:
             self._recent.clear()
+            self._losses = LossDetector()
+        # A longer one has had its alarm as a stall.
+        if (chunk.header.rate or not self._sporadic) and 0 < (seconds := self._losses.add(chunk)) < STALL_SECONDS:
+            self.gaps += not self._lost or now - self._lost[0] > LOSS_ALARM_SECONDS
+            self._lost = now, seconds
         self.header = chunk.header
         self._arrivals.append((now, len(chunk.times)))
         while len(self._arrivals) > 2 and now - self._arrivals[0][0] > 5:
@@ -60,6 +70,9 @@ class StreamMonitor:
         if now - self._judged_at >= JUDGE_SECONDS and self._recent:
             self._judged_at = now
             self._judge(self.header, rate or self.rate)
+        if self._lost and now - self._lost[0] < LOSS_ALARM_SECONDS:
+            text = f"{self._lost[1]:.2g} s of samples were lost, which costs the trial that they fall in"
+            return self._faults | {f"{self.name}/link": text}
         return dict(self._faults)
 
     def _judge(self, header: StreamHeader, rate: float) -> None:

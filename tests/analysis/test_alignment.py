@@ -7,6 +7,8 @@ import pytest
 
 from affectrig import Study, UserError
 from affectrig_analysis import score
+from affectrig_analysis.alignment.marks import Marks
+from affectrig_analysis.alignment.recognition import align, session_marks
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
 from affectrig_experiment.simulating import simulate
@@ -40,12 +42,17 @@ def lab(cohorts, tmp_path):
 
 def take(study, path, rate=None, who="sim01", unit="uV"):
     return "\n".join(
-        import_file(study, who, path, ImportOptions(kind="emg", channels="1=corrugator", rate=rate, unit=unit))
+        import_file(
+            study,
+            who,
+            path,
+            ImportOptions(kind="eda" if rate == 10 else "emg", channels="1=corrugator", rate=rate, unit=unit),
+        )
     )
 
 
 def worst_error(study):
-    recording = study.session("sim01").runs()[0].recordings()["emg"]
+    (recording,) = study.session("sim01").runs()[0].recordings()
     return np.abs(recording.times - recording.channel("truth")).max()
 
 
@@ -73,7 +80,7 @@ def test_a_mishandled_recording_is_aligned_within_a_sample_or_2_ms(lab, tmp_path
     )
     told = take(study, vendor.write_table(tmp_path / "emg.csv", table), rate)
     assert worst_error(study) < max(1 / rate, 0.002)
-    assert "residuals" in told and len(study.session("sim01").runs()[0].recordings()["emg"].times) == len(table)
+    assert "residuals" in told and len(study.session("sim01").runs()[0].recordings()[0].times) == len(table)
 
 
 def test_several_files_and_several_blocks_each_get_their_own_line(lab, tmp_path):
@@ -116,6 +123,55 @@ def test_another_participants_file_is_refused_by_name_and_nothing_changes(lab, t
     shutil.rmtree(study.folder / "sessions" / "sub-sim03")
     with pytest.raises(UserError, match="not recognised as a recording of participant sim01"):
         take(study, path, rate)
+
+
+@pytest.mark.parametrize("lost", [4, 8, 13])
+def test_a_few_samples_lost_unseen_are_not_taken_for_drift(lab, tmp_path, lost):
+    study, (markers, *_) = lab()
+    table = vendor.recording(markers, markers[0, 0] - 3, markers[-1, 0] + 3, 500, 100, "status")
+    take(study, vendor.write_table(tmp_path / "emg.csv", table.drop(range(100_000, 100_000 + lost))), 500)
+    assert worst_error(study) < 0.002 and score(study).emg["corrugator_log_ratio"].count() >= 39
+
+
+def test_a_hidden_pause_of_whole_trials_is_refused(lab, tmp_path):
+    study, (markers, *_) = lab("fixed")
+    table = vendor.recording(markers, markers[0, 0] - 3, markers[-1, 0] + 3, 250, 0, "status")
+    with pytest.raises(UserError, match="too evenly spaced"):
+        take(study, vendor.write_table(tmp_path / "emg.csv", table.drop(range(50_000, 54_000))), 250)
+
+
+def test_a_clock_line_or_a_noisy_one_is_never_what_a_file_is_recognised_by(lab, tmp_path):
+    study, (ours, _, theirs) = lab()
+    for name, markers in (("theirs", theirs), ("ours", ours)):
+        table = vendor.recording(vendor.mishandled(markers, 3), markers[0, 0] - 3, markers[-1, 0] + 3, 250, 0, "status")
+        noise = np.random.default_rng(0).integers(0, 4, len(table))
+        table = table.assign(
+            Trigger=3000 * (table.pop("Status") > 0) + noise, camera=(table["truth"] * 30 % 1 < 0.5) * 5
+        )
+        vendor.write_table(tmp_path / f"{name}.csv", table)
+    with pytest.raises(UserError, match="pulse pattern of participant sim03"):
+        take(study, tmp_path / "theirs.csv", 250)
+    take(study, tmp_path / "ours.csv", 250)
+    assert worst_error(study) < 0.004
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_whichever_markers_go_missing_only_the_owner_is_recognised(cohorts, seed):
+    rng = np.random.default_rng(seed)
+    study, (markers, *_) = cohorts[("jittered", "fixed")[seed % 2]]
+    period, slope, start = (
+        1 / rng.choice([128, 250, 1000]),
+        1 + rng.uniform(-5e-4, 5e-4),
+        markers[0, 0] + rng.uniform(-9, 99),
+    )
+    times = np.ceil((vendor.mishandled(markers, seed)[:, 0] - start) / slope / period) * period - period / 2
+    marks, span = [Marks("test", np.unique(times[times > 0]), period)], (0.0, times[-1] + 3)
+    owner, other = study.sessions()[:2]
+    (piece,) = align(marks, [span], owner, session_marks(owner), [other]).pieces
+    ends = np.array(span)
+    assert piece.offset + piece.slope * ends == pytest.approx(start + slope * ends, abs=max(period / 2, 0.002))
+    with pytest.raises(UserError):
+        align(marks, [span], other, session_marks(other), [])
 
 
 def test_evenly_spaced_trials_without_a_pattern_are_never_placed_by_guess(lab, tmp_path):

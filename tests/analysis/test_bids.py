@@ -155,7 +155,10 @@ def test_private_things_are_there_when_asked_for_and_nothing_is_overwritten(expo
 @needs_data
 def test_real_imported_recordings_export_validly(tmp_path):
     init_study(tmp_path / "study", "imported")
-    study, events = Study(tmp_path / "study"), write(tmp_path / "e.csv", "onset,duration,label\n6,2,a\n10,2,b")
+    study, events = (
+        Study(tmp_path / "study"),
+        write(tmp_path / "e.csv", "onset,duration,label,day\n6,2,a,2020-08-14\n10,2,b,"),
+    )
     files = {
         "P_01": ("fnirs/neuro_run06.snirf", {"spacing_mm": 20}),
         "P_02": ("formats/cobi/test1.nir", {}),

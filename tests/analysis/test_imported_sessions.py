@@ -79,7 +79,7 @@ def test_an_events_table_and_a_codes_table_give_the_same_session(study, tmp_path
     assert not results.simulated and [person.id for person in study.roster.read()] == ["a", "b"]
 
 
-@pytest.mark.parametrize("by", ["events", "part of the events", "codes", "markers"])
+@pytest.mark.parametrize("by", ["events", "part of the events", "codes", "markers", "the same table"])
 def test_a_second_modality_with_the_same_events_joins_the_session(study, tmp_path, by):
     import_file(
         study,
@@ -90,7 +90,7 @@ def test_a_second_modality_with_the_same_events_joins_the_session(study, tmp_pat
         else options(codes=write(tmp_path / "c.csv", CODES)),
     )
     start = ONSETS[1] + 4 if "part" in by else -7.25
-    tables = {"codes": {"codes": tmp_path / "c.csv"}, "markers": {}}
+    tables = {"codes": {"codes": tmp_path / "c.csv"}, "markers": {}, "the same table": {"events": tmp_path / "e.csv"}}
     given = tables.get(by, {"events": events_file(tmp_path / "e2.csv", start, slice(2 * ("part" in by), None))})
     import_file(
         study,
@@ -138,6 +138,8 @@ def test_a_pattern_takes_a_folder_with_each_persons_own_table_and_goes_on_past_a
         emg_file(tmp_path / f"{name}_v2 (raw).csv", -number)
         events_file(tmp_path / f"{name}.events", -number)
     (tmp_path / "P_02_v2 (raw).csv").write_text("empty")
+    with pytest.raises(UserError, match="could be 'P' or 'P_02'"):
+        list(import_files(study, [str(tmp_path / "{participant}_*.csv")], options()))
     given = options(events=tmp_path / "{participant}.events")
     with pytest.raises(UserError, match="P_02_v2"):
         list(import_files(study, [str(tmp_path / "{participant}_v{session} (*).csv")], given))
@@ -170,3 +172,15 @@ def test_centimetres_declared_as_millimetres_are_refused_until_corrected(study, 
     assert np.median(
         [np.linalg.norm(np.subtract(c.optodes_mm[:3], c.optodes_mm[3:])) for c in channels]
     ) == pytest.approx(20)
+
+
+@needs_data
+def test_options_fill_in_what_a_file_leaves_open_and_do_not_overrule_it(study, tmp_path):
+    events = write(tmp_path / "e.csv", "participant_id,onset,duration\nsub-a,6,2\nsub-b,7,2\nsub-b,10,2")
+    with pytest.raises(UserError, match="it holds eeg, not emg"):
+        import_file(study, "a", DATA / "formats/emotiv/emotivpro_v2.csv", ImportOptions(kind="emg", events=events))
+    given = ImportOptions(kind="emg-envelope", unit="mV", gain=1, events=events)
+    import_file(study, "a", DATA / "formats/biopac/physio-5.0.1-c.acq", given)
+    channels = [channel for stream in study.session("a").runs()[0].recordings() for channel in stream.channels]
+    assert [c.unit for c in channels] == ["microsiemens", "microsiemens", "mV", "Volts"] and channels[0].kind == "other"
+    assert len(study.session("a").attempts()) == 1

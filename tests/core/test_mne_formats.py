@@ -138,3 +138,21 @@ def test_real_snirf_is_what_mne_reads_with_each_event_once(name):
         assert (len(contents[0].channels), 2 * len(contents.events)) == (18, len(theirs.annotations))
         assert contents[0].rate == pytest.approx(20, rel=0.01)
         assert "if the file holds centimetres" in describe(contents)["notes"][0]
+
+
+def test_an_edf_with_an_oddly_spelt_unit_and_a_slow_marker_channel(tmp_path):
+    codes = np.where(np.arange(160) == 32, 9.0, 0)
+    exact = {"physical_range": (0, 255), "digital_range": (0, 255)}
+    signals = [
+        edfio.EdfSignal(MICROVOLTS[:, 0], 128, label="EEG F3", physical_dimension="UV"),
+        edfio.EdfSignal(codes, 16, label="Marker", **exact),
+    ]
+    edfio.Edf(signals).write(tmp_path / "a.edf")
+    contents = read(tmp_path / "a.edf")
+    assert in_microvolts(contents[0]) == pytest.approx(MICROVOLTS[:, :1], abs=0.01) and contents.events == [(2, "9")]
+
+
+def test_a_brainvision_file_cut_short_says_so(tmp_path):
+    raw().export(tmp_path / "a.vhdr", verbose="error")
+    (tmp_path / "a.eeg").write_bytes((tmp_path / "a.eeg").read_bytes()[:-1001])
+    assert "cut short" in read(tmp_path / "a.vhdr").notes[0]

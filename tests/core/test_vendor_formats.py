@@ -200,3 +200,29 @@ def test_real_tables_have_their_known_counts():
     swings = np.abs(eyes.samples[:, :14] - np.median(eyes.samples[:, :14], axis=0)).max(axis=1)
     assert sorted(np.argsort(swings)[-4:]) == [898, 10_386, 11_509, 13_179]
     assert [len(read(path, rate=128)[0].times) for path in (DATA / "eeg").glob("S13*")] == [38_252] * 2
+
+
+def test_rows_of_nan_stay_samples_so_that_later_times_stay_right(tmp_path):
+    (tmp_path / "t.txt").write_bytes((LABCHART + "NaN\tNaN\n" * 100 + rows("\t", after=comment)).encode())
+    contents = read(tmp_path / "t.txt")
+    assert contents[0].samples[150].tolist() == NOISE[50, :2].tolist() and contents.events[0].time == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize(("name", "late"), [("event", "7"), ("marker", "go"), ("marker", "7")])
+def test_a_column_of_codes_gives_events_however_late_the_first_comes(tmp_path, name, late):
+    (tmp_path / "t.csv").write_text(f"a,b,{name}\n" + rows(",", after=lambda n: [late if n in (250, 251) else 0]))
+    assert read(tmp_path / "t.csv", rate=500).events == [(0.5, late)]
+
+
+def test_a_rate_never_overrules_a_time_column(tmp_path):
+    (tmp_path / "t.csv").write_text("time (s),a,b\n" + rows(",", lambda n: [n / 50 + 30 * (n > 149)]))
+    assert len(read(tmp_path / "t.csv", rate=50)[0].segments) == 2
+    with pytest.raises(UserError, match="gives 50 Hz, and --rate says 100"):
+        read(tmp_path / "t.csv", rate=100)
+
+
+def test_emotiv_takes_only_its_own_marker_file(tmp_path):
+    for day in ("05", "06"):
+        (tmp_path / f"x_2020.11.{day}T10.00.00.json").write_text('{"Markers": []}')
+    (tmp_path / "x_2020.11.06T10.00.00.md.csv").write_text(SAMPLES["emotiv.csv"])
+    assert read(tmp_path / "x_2020.11.06T10.00.00.md.csv").files[1].name == "x_2020.11.06T10.00.00.json"

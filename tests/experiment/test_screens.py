@@ -64,6 +64,7 @@ def test_a_continuous_scale_is_missing_until_the_mouse_really_moves(name):
     """Field failure 6."""
     slider = Slider(page(), ContinuousScale(name=name, range=(-100, 100)))
     slider.move(*np.add(slider.point(0.5), 1))
+    slider.move(*np.add(slider.point(0.5), (50, 0) if name == "arousal" else (0, 50)))
     assert slider.value is None
     slider.move(*slider.point(0.75))
     assert slider.value == pytest.approx(50)

@@ -5,9 +5,12 @@ import pytest
 import pyxdf
 
 from affectrig import read
+from affectrig.channels import Channel
+from affectrig.formats.xdf_layout import StreamHeader
 from affectrig.settings.rig_file import Rig
 from affectrig_hardware import lsl
-from affectrig_hardware.messages import Begin
+from affectrig_hardware.loss_detector import LossDetector
+from affectrig_hardware.messages import Begin, Chunk
 from affectrig_hardware.recorder import Recorder
 from affectrig_hardware.sources.lsl_source import LslSource
 from tests.lab import wait_until
@@ -85,3 +88,25 @@ def test_a_stream_stamped_in_unix_time_is_refused_or_put_right_by_arrival(tmp_pa
     recording.record(5)
     stream = recording.close()[0]
     assert np.abs(stream.times - stream.channel("truth")).max() < 0.03
+
+
+def test_timestamps_that_are_a_second_off_raise_an_alarm(tmp_path, amplifier):
+    recording = Recording(tmp_path, amplifier(delay=-1.0).name)
+    recording.until(lambda: "amp/clock" in recording.report.problems)
+    assert "+1.0" in recording.report.problems["amp/clock"]
+    recording.close()
+
+
+@pytest.mark.parametrize(
+    ("lost", "burst", "counted", "found"),
+    [(0, 125, False, 0), (100, 125, False, 0.4), (10, 1, False, 0.04), (2, 1, True, 0.008)],
+)
+def test_lost_samples_are_told_from_bursts_while_they_come(lost, burst, counted, found):
+    index = np.r_[0:1000, 1000 + lost : 2000 + lost]
+    stamps = np.repeat(index[burst - 1 :: burst], burst) / 250
+    header = StreamHeader("amp", "EMG", 250, "double64", (Channel("a", is_counter=counted),), "1")
+    detector = LossDetector()
+    losses = [
+        detector.add(Chunk(header, stamps[n : n + 25], index[n : n + 25, None] % 256)) for n in range(0, 2000, 25)
+    ]
+    assert max(losses) == pytest.approx(found)

@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -19,3 +20,9 @@ def wait_until(condition, seconds=60, what="a condition", poll=0.02):
             raise TimeoutError(f"waited {seconds} s for {what() if callable(what) else what}")
         time.sleep(poll)
     return result
+
+
+def hurry():
+    """An instrument should not wait for what it measures."""
+    with suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))

@@ -14,7 +14,7 @@ import uuid
 
 import numpy as np
 
-from tests.lab import ROOT
+from tests.lab import ROOT, hurry
 from tests.lab.screen import map_pixels
 
 LOOPBACK = """
@@ -93,6 +93,8 @@ def _stream(
     outlet = pylsl.StreamOutlet(info)
     noise = np.random.default_rng(1).normal(0, 10, (20_011, len(channels)))
     pixels = screen and map_pixels(screen)
+    if screen:
+        hurry()
     start, sent = pylsl.local_clock(), 0
     os.write(1, b"!")
     while True:

@@ -9,11 +9,10 @@ import select
 import subprocess
 import sys
 import time
-from contextlib import suppress
 
 import numpy as np
 
-from tests.lab import ROOT
+from tests.lab import ROOT, hurry
 from tests.lab.screen import map_pixels
 
 POLL_SECONDS = 0.0002
@@ -50,8 +49,7 @@ def sound_onsets(times, values, level=0.1, quiet=0.2):
 
 
 def _ready():
-    with suppress(OSError):  # an instrument should not wait for what it measures
-        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
+    hurry()
     os.write(1, b"!")
 
 

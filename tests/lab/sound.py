@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -26,6 +27,9 @@ class SoundServer:
             stderr=subprocess.DEVNULL,
         )
         wait_until(socket.exists, what="the sound server")
+
+    def freeze(self):
+        self._process.send_signal(signal.SIGSTOP)
 
     def close(self):
         self._process.kill()

@@ -9,15 +9,17 @@ from affectrig.codes import PULSE_INTERVALS
 from affectrig.imports import Piece
 from affectrig.recording import Times
 from affectrig_analysis.alignment.marks import Marks, Sent
-from affectrig_analysis.alignment.matching import Fit, find_fits, nearest
+from affectrig_analysis.alignment.matching import Fit, find_fits, nearest, split_at_steps
 
 LEAST_MATCHES = 8
-DECISIVE, POSSIBLE = 1e-7, 1e-3
+DECISIVE, LIKELY, POSSIBLE = 1e-7, 1e-4, 1e-3
 """Chances that a pulse pattern matches as well as it does by luck."""
 PATTERN_RESOLUTION = 0.03
 """A file that is sampled more coarsely cannot hold a pulse pattern."""
 MARGIN_SECONDS = 60.0
 TRUSTED_SECONDS = 15.0
+LEAST_SHARE = 0.3
+"""Of a line's marks, at least this share must be ours. A clock or a noisy line matches anything."""
 
 Span = tuple[float, float]
 
@@ -41,13 +43,23 @@ class Placement:
         spread = 1.4826 * float(np.median(np.abs(self.fit.residuals)))
         within = min(max(2.5 * spread, self.marks.resolution / 2 + 0.0015), self.marks.tolerance)
         hits = int(np.sum(np.abs(self.marks.times[nearest(pulses, self.marks.times)] - pulses) <= within))
-        # Another run's pattern is as dense as ours, and the line can always be laid through one pulse.
-        chance = min(2.4 * within / float(np.mean(PULSE_INTERVALS)), 0.9)
+        # Another run's pattern is as dense as ours, and the file's own marks may be denser still.
+        nearby = np.searchsorted(self.marks.times, pulses + 0.5) - np.searchsorted(self.marks.times, pulses - 0.5)
+        chance = min(2.4 * within * max(1 / float(np.mean(PULSE_INTERVALS)), float(np.median(nearby))), 0.9)
+        # The line can always be laid through one pulse.
         return float(binom.sf(hits - 2, len(pulses) - 1, chance)), len(pulses)
 
     @property
+    def is_unique(self) -> bool:
+        return self.rival <= len(self.fit) - max(3, 0.15 * len(self.fit))
+
+    @property
+    def chance(self) -> float:
+        return self.luck(self.span)[0]
+
+    @property
     def is_decisive(self) -> bool:
-        return self.luck(self.span)[0] < DECISIVE
+        return self.chance < DECISIVE
 
     def is_credible(self, alone: bool) -> bool:
         """Without a decisive pattern: many matches, in one way only, and no pattern missing that should be there.
@@ -57,21 +69,28 @@ class Placement:
         span = self.span if alone else (self.fit.theirs[0] - 3, self.fit.theirs[-1] + 3)
         luck, expected = self.luck(span)
         matches, marks = len(self.fit), int(np.sum((self.marks.times >= span[0]) & (self.marks.times <= span[1])))
-        unique = self.rival <= matches - max(3, 0.15 * matches)
-        return matches >= LEAST_MATCHES and unique and 2 * matches >= marks and (expected < 8 or luck < POSSIBLE)
+        pinned = self.is_unique or luck < LIKELY
+        return matches >= LEAST_MATCHES and pinned and 2 * matches >= marks and (expected < 8 or luck < POSSIBLE)
 
-    def piece(self) -> Piece:
-        residuals = 1000 * np.abs(self.fit.residuals)
-        return Piece(
-            run=self.sent.run,
-            start=self._limit(-1),
-            end=self._limit(+1),
-            offset=self.fit.offset,
-            slope=self.fit.slope,
-            markers=len(self.fit),
-            residual_ms=round(float(np.sqrt(np.mean(residuals**2))), 2),
-            worst_ms=round(float(residuals.max()), 2),
-        )
+    def pieces(self, after_another: bool, before_another: bool) -> list[Piece]:
+        """Towards another placement on the same run, nothing beyond the last match can be trusted."""
+        fits = split_at_steps(self.fit, self.marks.resolution)
+        pieces = []
+        for fit in fits:
+            residuals = 1000 * np.abs(fit.residuals)
+            pieces.append(
+                Piece(
+                    run=self.sent.run,
+                    start=fit.theirs[0] if after_another or fit is not fits[0] else self._limit(-1),
+                    end=fit.theirs[-1] if before_another or fit is not fits[-1] else self._limit(+1),
+                    offset=fit.offset,
+                    slope=fit.slope,
+                    markers=len(fit),
+                    residual_ms=round(float(np.sqrt(np.mean(residuals**2))), 2),
+                    worst_ms=round(float(residuals.max()), 2),
+                )
+            )
+        return pieces
 
     def _limit(self, side: int) -> float:
         """How far before the first match, or after the last, the line still holds."""
@@ -102,14 +121,23 @@ def _place_marks(marks: Marks, span: Span, links: list[Sent]) -> list[Placement]
     placements, left = [], marks.times
     for _ in range(len(links) + 5):
         fits = [(fit, sent) for sent in links for fit in find_fits(left, sent.times, marks.tolerance, marks.resolution)]
+        fits = [(fit, sent) for fit, sent in fits if len(fit) >= LEAST_SHARE * _count_within(left, fit)]
         fits.sort(key=lambda pair: (-len(pair[0]), np.abs(pair[0].residuals).mean()))
-        if not fits or len(fits[0][0]) < 5:
-            break
+        if (
+            not fits
+            or len(fits[0][0]) < 5
+            or sum(2 * len(p.fit) < _count_within(marks.times, p.fit) for p in placements) > 1
+        ):
+            break  # what is left matches only by chance
         best, sent = fits[0]
         rivals = (len(fit) for fit, other in fits if _competes(fit, best, other.run == sent.run, marks.tolerance))
         placements.append(Placement(sent, marks, span, best, max(rivals, default=0)))
         left = left[(left < best.theirs[0]) | (left > best.theirs[-1])]
     return placements
+
+
+def _count_within(times: Times, fit: Fit) -> int:
+    return int(np.sum((times >= fit.theirs[0]) & (times <= fit.theirs[-1])))
 
 
 def _competes(fit: Fit, best: Fit, same_run: bool, tolerance: float) -> bool:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 from affectrig.errors import UserError
 from affectrig.imports import Piece
 from affectrig.recording import Contents
 from affectrig.session import Session
 from affectrig_analysis.alignment.marks import Marks, Sent, run_marks
-from affectrig_analysis.alignment.placement import Placement, Span, place
+from affectrig_analysis.alignment.placement import LIKELY, PATTERN_RESOLUTION, POSSIBLE, Placement, Span, place
 
 
 @dataclass(frozen=True)
@@ -35,28 +36,53 @@ def align(
     recognised = any(placement.is_decisive for placement in found)
     accepted = [p for p in found if p.is_decisive or p.is_credible(alone=not recognised)]
     if not recognised:
-        _refuse_if_anothers(marks, spans, session, sum(len(p.fit) for p in accepted), others)
+        _refuse_if_anothers(marks, spans, session, accepted, others)
     if not accepted:
         most = max((len(placement.fit) for placement in found), default=0)
+        coarse = all(source.resolution > PATTERN_RESOLUTION for source in marks)
+        why = "it is sampled too slowly to show a pulse pattern" if coarse else "none of its pulse patterns is found"
         raise UserError(
-            f"it is not recognised as a recording of {session}: none of that session's pulse patterns is in it, and "
-            f"its other markers ({most} match at best) do not place it without doubt.",
-            "Check the ID and the file. 'affectrig inspect' shows its markers.",
+            f"it is not recognised as a recording of {session}: {why}, and its other markers ({most} match at best) "
+            "do not place it without doubt.",
+            "Check the ID, the file and any --rate. 'affectrig inspect' shows its markers.",
         )
-    lines = [_describe(placement) for placement in accepted]
+    placed = _pieces(accepted)
+    lines = [_describe(piece, placement) for piece, placement in placed]
     if not recognised and any(len(sent.pulses) for sent in links):
         lines.append("Note: it holds no clear pulse pattern, and was recognised by the timing of its other markers.")
     for number, span in enumerate(spans, 1):
-        if not any(placement.span == span for placement in accepted):
-            lines.append(f"Note: segment {number} ({span[1] - span[0]:.0f} s) matches no run, and will not be scored.")
-    return Alignment([placement.piece() for placement in accepted], lines)
+        length = span[1] - span[0]
+        left = length - sum(piece.end - piece.start for piece, placement in placed if placement.span == span)
+        if left == length:
+            lines.append(f"Note: segment {number} ({length:.0f} s) matches no run, and will not be scored.")
+        elif left > 1:
+            lines.append(f"Note: {left:.0f} s of the {length:.0f} s of segment {number} are not aligned, nor scored.")
+    return Alignment([piece for piece, _ in placed], lines)
+
+
+def _pieces(accepted: list[Placement]) -> list[tuple[Piece, Placement]]:
+    placed = []
+    for placement in sorted(accepted, key=lambda p: p.fit.theirs[0]):
+        twins = [p for p in accepted if (p.sent.run, p.span) == (placement.sent.run, placement.span)]
+        twins.sort(key=lambda p: p.fit.theirs[0])
+        in_order = all(first.fit.ours[-1] < second.fit.ours[0] for first, second in pairwise(twins))
+        if len(twins) > 1 and not (in_order and placement.is_unique):
+            raise UserError(
+                "it was paused or lost samples without showing where, and its trials are too evenly spaced to tell.",
+                "Export each unbroken stretch as a file of its own, or with a time column.",
+            )
+        placed += [
+            (piece, placement) for piece in placement.pieces(placement is not twins[0], placement is not twins[-1])
+        ]
+    return placed
 
 
 def _refuse_if_anothers(
-    marks: list[Marks], spans: list[Span], session: Session, matches: int, others: Iterable[Session]
+    marks: list[Marks], spans: list[Span], session: Session, accepted: list[Placement], others: Iterable[Session]
 ) -> None:
     """Trial timing looks alike from one person to the next, so without a pattern everyone else is tried too."""
     alike = None
+    matches, chance = sum(len(p.fit) for p in accepted), min((p.chance for p in accepted), default=1.0)
     for other in others:
         try:
             links = session_marks(other)
@@ -70,7 +96,8 @@ def _refuse_if_anothers(
             )
         theirs = sum(len(placements[0].fit) for placements in found if placements)
         credible = any(p.is_credible(alone=True) for placements in found for p in placements)
-        if (theirs >= 0.85 * matches) if matches else credible:
+        as_good = any(p.chance < POSSIBLE for ps in found for p in ps) if chance < LIKELY else theirs >= 0.85 * matches
+        if as_good if accepted else credible:
             alike = max(alike or (0, other), (theirs, other), key=lambda pair: pair[0])
     if alike:
         raise UserError(
@@ -79,8 +106,7 @@ def _refuse_if_anothers(
         )
 
 
-def _describe(placement: Placement) -> str:
-    piece = placement.piece()
+def _describe(piece: Piece, placement: Placement) -> str:
     sent = placement.fit.to_theirs(placement.sent.times)
     expected = int(((sent >= piece.start - 0.1) & (sent <= piece.end + 0.1)).sum())
     return (

@@ -1,5 +1,6 @@
 """The _events.tsv of a recording: a row for each stimulus and each baseline, with the trial's answers."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from affectrig_analysis.bids.files import write_json, write_tsv
 from affectrig_analysis.trials import Row, scale_rows, trial_row
 
 PADDING = "BAD_ACQ_SKIP"
+_DATE = re.compile(r"\b(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?[ -][A-Z][a-z]{2,8}[ -]\d\d)")
 _PRIVATE = ("participant", "session", "run", "onset", "duration", "label", "simulated")
 _BIDS_OWN = ("sample", "value", "stim_file", "trial_type", "response_time", "channel", "hed")
 _DESCRIPTIONS = {
@@ -32,9 +34,13 @@ _DESCRIPTIONS = {
 
 
 class EventWriter:
-    def __init__(self, session: Session, attempts: list[Attempt], typed_answers: bool):
+    def __init__(self, session: Session, attempts: list[Attempt], typed_answers: bool, dates: bool):
         self._attempts = attempts
         self._rows = [(start, end, row) for a in attempts for start, end, row in _rows(session, a, typed_answers)]
+        dated = {name for *_, row in self._rows for name, value in row.items() if _DATE.search(str(value))}
+        for *_, row in self._rows:
+            for name in () if dates else dated - {"trial_type", "block", "stimulus"}:
+                row.pop(name, None)
 
     @property
     def spans(self) -> list[tuple[float, float]]:

@@ -70,7 +70,7 @@ class SessionWriter:
             for datatype in _datatypes(recording):
                 self._devices.setdefault(datatype, set()).add(recording.device)
         for number, (run, own) in enumerate(runs, 1):
-            events = EventWriter(self._session, own, self._disclosure.typed_answers)
+            events = EventWriter(self._session, own, self._disclosure.typed_answers, self._disclosure.dates)
             if not events.spans:
                 continue
             start = (

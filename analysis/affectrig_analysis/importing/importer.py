@@ -15,7 +15,13 @@ from affectrig_analysis.alignment.marks import file_marks
 from affectrig_analysis.alignment.recognition import Alignment, align, clock_spans, session_marks
 from affectrig_analysis.importing.joining import join_by_markers, join_by_trials
 from affectrig_analysis.importing.new_session import RUN_NAME, journal_of, plan_of, write_session
-from affectrig_analysis.importing.options import ImportOptions, reading_for, require_understood, signal_channels
+from affectrig_analysis.importing.options import (
+    ImportOptions,
+    corrected_units,
+    reading_for,
+    require_understood,
+    signal_channels,
+)
 from affectrig_analysis.importing.rating_tables import add_ratings
 from affectrig_analysis.importing.trial_tables import ListedTrial, trials_from_codes, trials_from_events
 
@@ -57,7 +63,7 @@ class _Importer:
         require_understood(contents, reading)
         reading = reading.model_copy(update={"name": reading.name or self._device_name(contents)})
         item, hashes = import_of(session.folder, contents.files)
-        notes = list(contents.notes)
+        notes = [*contents.notes, *corrected_units(original, contents)]
         listed = self._listed_trials(contents, original, notes)
         rated = self._ratings(listed, notes)
 
@@ -75,7 +81,7 @@ class _Importer:
             spans = clock_spans(contents)
             whole = Piece(run=RUN_NAME, start=spans[0][0], end=spans[-1][1], offset=-spans[0][0])
             self._create(listed, rated, item, describe([whole]), contents.files)
-            lines = [f"Made {session} of {len(listed)} trials."]
+            lines = [f"Made {session} of {len(listed)} trial{'s' * (len(listed) > 1)}."]
         else:
             self._require_same_tables(item, listed, rated)
             if item.folder.exists() and item.info.reading == reading:
@@ -103,7 +109,7 @@ class _Importer:
     def _listed_trials(self, contents: Contents, original: Contents, notes: list[str]) -> list[ListedTrial]:
         options, session = self._options, self._session
         if options.events:
-            return trials_from_events(options.events, contents, session.participant, session.number)
+            return trials_from_events(options.events, contents, session.participant, session.number, notes)
         return trials_from_codes(options.codes, contents, original, notes) if options.codes else []
 
     def _ratings(self, listed: list[ListedTrial], notes: list[str]) -> Imported:

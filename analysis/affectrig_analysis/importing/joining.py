@@ -24,6 +24,12 @@ def join_by_trials(contents: Contents, listed: list[ListedTrial], session: Sessi
     their_names = [(trial.stimulus, trial.label) for trial in listed]
     our_names = [(a.trial.stimulus_id, a.trial.stimulus.label if a.trial.stimulus else "") for a in attempts]
     resolution = 1 / min(stream.rate for stream in contents if stream.rate)
+    if (
+        len(theirs) == len(ours)
+        and np.allclose(theirs - spans[0][0], ours, rtol=0, atol=1e-6)
+        and their_names == our_names
+    ):
+        return _by_the_same_table(contents, session)
     if their_names == our_names and len(spans) == 1:
         fit = fit_line(theirs, ours, resolution / 3)
         errors = np.abs(fit.residuals)
@@ -49,6 +55,16 @@ def join_by_trials(contents: Contents, listed: list[ListedTrial], session: Sessi
         if np.mean([their_names[i] == our_names[j] for i, j in zip(inside, partners, strict=True)]) < 0.8:
             raise other
     return alignment
+
+
+def _by_the_same_table(contents: Contents, session: Session) -> Alignment:
+    """One table for two files is right only if they began at the same instant. Markers know better."""
+    try:
+        return join_by_markers(contents, session)
+    except UserError:
+        spans = clock_spans(contents)
+        note = "Note: with the session's own onsets, both files are taken to begin at one instant. No marker shows it."
+        return Alignment([Piece(run=RUN_NAME, start=spans[0][0], end=spans[-1][1], offset=-spans[0][0])], [note])
 
 
 def join_by_markers(contents: Contents, session: Session) -> Alignment:

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from affectrig.channels import KINDS, VOLTAGES, Channel
+from affectrig.channels import KINDS, LIGHT_UNITS, VOLTAGES, Channel
 from affectrig.errors import FaultList, UserError, suggest
 from affectrig.imports import Reading
 from affectrig.plausibility import amplitude_doubts, geometry_doubts
 from affectrig.recording import Contents
 from affectrig.settings.rig_file import Device, Rig
 
-LIGHT_UNITS = ("intensity", "od", "M", "mM", "uM")
+LOWEST_RATE = 30
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,16 @@ def signal_channels(contents: Contents) -> list[Channel]:
     ]
 
 
+def corrected_units(original: Contents, contents: Contents) -> list[str]:
+    pairs = [pair for a, b in zip(original, contents, strict=True) for pair in zip(a.channels, b.channels, strict=True)]
+    changed = {
+        (old.unit, new.unit)
+        for old, new in pairs
+        if old.unit and (old.microvolts or old.unit) != (new.microvolts or new.unit)
+    }
+    return [f"where the file says {old}, it is read as {new}." for old, new in sorted(changed)]
+
+
 def require_understood(contents: Contents, reading: Reading) -> None:
     """Asks for whatever would otherwise have to be guessed."""
     signals, faults = signal_channels(contents), FaultList()
@@ -88,6 +98,14 @@ def require_understood(contents: Contents, reading: Reading) -> None:
             f"it does not say what its channels measure ({', '.join(listed[:16])}{' …' * (len(listed) > 16)}).",
             "Say so with --as KIND, and name those to use with --channels, as in 4=zygomaticus,5=corrugator.",
         )
+    if (asked := reading.device.kind) not in (None, *(c.kind for stream in contents for c in stream.channels)):
+        held = ", ".join(dict.fromkeys(channel.kind for channel in signals))
+        raise UserError(
+            f"it says that it holds {held}, not {asked}.", "If it is wrong, name the channels with --channels."
+        )
+    for stream in contents:
+        if stream.rate < LOWEST_RATE and (fast := {c.kind for c in stream.channels} & {"eeg", "emg", "ecg"}):
+            faults.add(UserError(f"{stream.rate:.3g} Hz is too slow for {min(fast)}.", "Check its kind, and its rate."))
     if unitless := [c for c in signals if c.kind in VOLTAGES and not c.microvolts]:
         stated = f"is '{unitless[0].unit}', which is no voltage" if unitless[0].unit else "is not stated"
         faults.add(UserError(f"the unit of {unitless[0].name} {stated}.", "Give --unit uV, mV or V."))

@@ -52,9 +52,14 @@ def _matches(pattern: str, participant: str, session: int) -> list[tuple[Path, s
             part == "{participant}" and parts[index + 1 : index + 3] == ["", "*"]
         )
     found = []
+    seen: set[str] = set()
     for name in sorted(glob.glob("".join("*" if part in _MEANS else glob.escape(part) for part in parts))):  # noqa: PTH207
         if match := re.fullmatch(expression, Path(name).as_posix()):
             who = match.groupdict().get("participant", participant)
+            longest = re.fullmatch(expression.replace("+?", "+"), Path(name).as_posix())
+            if longest and (other := longest.groupdict().get("participant", who)) != who and who in seen:
+                raise UserError(f"in {name}, the ID could be '{who}' or '{other}'.", "Spell out more of the name.")
+            seen.add(who)
             if participant in ("", who):
                 found.append((Path(name), who, int(match.groupdict().get("session", session))))
     if not found:

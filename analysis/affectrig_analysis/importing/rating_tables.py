@@ -1,14 +1,15 @@
 """Continuous ratings that another program collected."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from affectrig.errors import UserError, suggest
 from affectrig.plan import Imported
 from affectrig.settings.steps import ContinuousScale
-from affectrig.tables import Row, parse_number, read_table
-from affectrig_analysis.importing.trial_tables import ListedTrial, own_rows
+from affectrig.tables import Row, column_name, parse_number, read_table
+from affectrig_analysis.importing.trial_tables import ID_COLUMNS, ListedTrial, own_rows
 
-_KEYS = {"stimulus", "time", "participant", "session", "block", "trial", "mode"}
+_KEYS = {"stimulus", "time", *ID_COLUMNS, "session", "attempt", "block", "trial", "mode"}
 OVERRUN = 1.5
 """Ratings that go on this much longer than their stimulus are on another clock, or in another unit."""
 
@@ -18,7 +19,12 @@ def add_ratings(
 ) -> Imported:
     """Gives each trial its traces. Without `limits`, a scale is taken to span the values that occur."""
     rows = own_rows(read_table(path, ["stimulus", "time"]), participant, session)
-    names = [name for name in rows[0].cells if name not in _KEYS] if rows else []
+    if rows and {"dimension", "value"} <= rows[0].cells.keys():  # a row for each dimension, as in ratings.csv
+        rows = [
+            replace(row, cells={key: row[key] for key in _KEYS} | {column_name(row["dimension"]): row["value"]})
+            for row in rows
+        ]
+    names = list(dict.fromkeys(name for row in rows for name in row.cells if name not in _KEYS))
     dimensions = [name for name in names if any(parse_number(row[name]) is not None for row in rows)]
     if not dimensions:
         raise UserError(
@@ -32,7 +38,7 @@ def add_ratings(
         if time is None or not -1 <= time <= OVERRUN * trial.duration + 1:
             cause = f"the time is '{row['time']}', and {trial.stimulus} lasts {trial.duration:g} s."
             raise row.error(cause, "Give seconds from that stimulus's onset.")
-        for name in dimensions:
+        for name in filter(row.cells.__contains__, dimensions):
             value = row.number(name)
             if limits and value is not None and not limits[0] <= value <= limits[1]:
                 raise row.error(
@@ -62,7 +68,11 @@ def _scale(
     path: Path, name: str, trials: list[ListedTrial], limits: tuple[float, float] | None
 ) -> ContinuousScale | None:
     for trial in trials:
-        trial.ratings.get(name, []).sort(key=lambda sample: sample[0])
+        trace = trial.ratings.get(name, [])
+        trace.sort(key=lambda sample: sample[0])
+        if len({time for time, _ in trace}) < 0.75 * len(trace):
+            cause = f"it rates {trial.stimulus} several times at each moment."
+            raise UserError(cause, "Tell the raters apart by a column 'participant'.", file=path)
     values = [value for trial in trials for _, value in trial.ratings.get(name, []) if value is not None]
     if not values:
         return None

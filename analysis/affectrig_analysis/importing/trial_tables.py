@@ -18,7 +18,8 @@ from affectrig_analysis.alignment.recognition import clock_spans
 
 LIMIT_TRIALS = 20_000
 DEFAULT_BLOCK = "imported"
-_UNDERSTOOD = {*TRIAL_COLUMNS, *TRIAL_DETAILS, "trial_type", "code", "channel", "edge", "delay"}
+ID_COLUMNS = ("participant", "participant_id", "subject", "subject_id", "sub")
+_UNDERSTOOD = {*ID_COLUMNS, *TRIAL_COLUMNS, *TRIAL_DETAILS, "trial_type", "code", "channel", "edge", "delay"}
 _EDGES = {"rising": True, "rise": True, "up": True, "falling": False, "fall": False, "down": False}
 
 
@@ -43,12 +44,14 @@ def own_rows(rows: list[Row], participant: str, session: int) -> list[Row]:
     return [
         row
         for row in rows
-        if canonical_id(row["participant"].removeprefix("sub-") or participant) == canonical_id(participant)
+        if all(canonical_id(row[name].removeprefix("sub-")) in ("", canonical_id(participant)) for name in ID_COLUMNS)
         and row.number("session") in (None, session)
     ]
 
 
-def trials_from_events(path: Path, contents: Contents, participant: str, session: int) -> list[ListedTrial]:
+def trials_from_events(
+    path: Path, contents: Contents, participant: str, session: int, notes: list[str]
+) -> list[ListedTrial]:
     faults, trials = FaultList(), []
     for row in own_rows(read_table(path, ["onset", "duration"]), participant, session)[: LIMIT_TRIALS + 1]:
         with faults.catching():
@@ -67,6 +70,8 @@ def trials_from_events(path: Path, contents: Contents, participant: str, session
             f"{len(outside)} of {len(trials)} onsets lie outside the recording, which lasts {length:.1f} s.",
             "Give them in seconds from its first sample, and check --rate.",
         )
+    if outside:
+        notes.append(f"line {outside[0].row.line} of {path.name} lies outside the recording ({len(outside)} in all).")
     return _in_order(trials, path)
 
 

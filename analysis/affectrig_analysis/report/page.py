@@ -45,15 +45,15 @@ def write_report(name: str, results: Results, sessions: list[SessionScores]) -> 
 
 
 def _values(table: pd.DataFrame, column: str) -> pd.DataFrame:
-    """First viewings only: a repeated trial is no longer the same stimulus to the participant."""
-    values = table.loc[table["first_viewing"], ["participant", "label", column]].dropna()
+    values = table[["participant", "label", column]].dropna()
     return values.assign(label=values["label"].replace("", NO_LABEL), value=values[column].astype(float))
 
 
 def _first_viewings(results: Results, table: pd.DataFrame) -> pd.DataFrame:
+    """A repeated trial is no longer the same stimulus to the participant."""
     keys = ["participant", "session", "block", "stimulus"]
     first = results.trials.dropna(subset="onset").groupby(keys)["attempt"].min().rename("first_attempt")
-    return table.assign(first_viewing=(table["attempt"] == table.join(first, on=keys)["first_attempt"]).fillna(False))
+    return table[(table["attempt"] <= table.join(first, on=keys)["first_attempt"]).fillna(True).astype(bool)]
 
 
 def _muscle_panels(results: Results) -> Iterator[Responses]:
@@ -86,7 +86,8 @@ def _means(panel: Responses) -> Iterator[dict[str, object]]:
 def _trace_panels(results: Results) -> Iterator[tuple[str, str, list[Traces]]]:
     labels = results.trials.groupby(["block", "stimulus"])["label"].first()
     scales = results.scales[results.scales["type"] == "continuous"]
-    for (block, mode, dimension), ratings in results.ratings.groupby(["block", "mode", "dimension"], sort=False):
+    first = _first_viewings(results, results.ratings) if len(results.ratings) else results.ratings
+    for (block, mode, dimension), ratings in first.groupby(["block", "mode", "dimension"], sort=False):
         named = scales[scales["name"] == dimension]
         own = named[(named["block"] == block) == (mode == "online")]
         own = own if len(own) else named  # imported recall has no block of its own

@@ -62,7 +62,9 @@ def read_acq(path: Path, rate: float | None = None) -> Contents:
     appended = [
         time for time, m in markers if time > 0 and (m.type_code == "apnd" or re.fullmatch(r"Segment \d+", m.text))
     ]
-    events = [Event(time, marker.text or marker.type) for time, marker in markers]
+    # Markers on a derived channel can lie before the recording, and one on two channels is listed twice.
+    seconds = max(len(stream.times) / stream.rate for stream in streams)
+    events = list(dict.fromkeys(Event(time, m.text or m.type) for time, m in markers if 0 <= time <= seconds))
     return Contents(streams, events, notes).broken_at(appended)
 
 

@@ -14,6 +14,10 @@ from affectrig.tables import MISSING
 _TIME = re.compile(r"(?:time|t|timestamps?|time_?stamp|seconds|sec|s|ms)?", re.IGNORECASE)
 _UNIT_IN_NAME = re.compile(r"(.*?)\s*(?:[(\[]([^()\[\]]{1,12})[)\]]|_(s|ms|[uµm]v))", re.IGNORECASE)
 _SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3, "us": 1e-6, "min": 60.0}
+_SECONDS |= {"minutes": 60.0, "milliseconds": 1e-3, "µs": 1e-6}
+_LETTER = re.compile(rb"[b-df-mo-zB-DF-MO-Z\x80-\xff]")  # those of 1e5 and NaN are none
+FINEST_MILLISECONDS = 0.03
+"""A time column with no unit that rises by more than this could be in milliseconds: it is 33 kHz then."""
 _EVENT_COLUMNS = {"event", "events", "comment", "comments", "annotation", "marker", "markers", "label"}
 
 
@@ -22,7 +26,7 @@ def read_delimited(file: TextFile, rate: float | None) -> Contents:
     texts = [
         column
         for column, name in enumerate(names)
-        if _holds_text([cells[column] for cells in rows if column < len(cells)], name)
+        if _holds_text([cells[column] for cells in rows if column < len(cells)], name, file, start)
     ]
     columns = [column for column in range(len(names)) if column not in texts]
     notes: list[str] = []
@@ -32,10 +36,9 @@ def read_delimited(file: TextFile, rate: float | None) -> Contents:
     if timed is not None:
         stamps, unit = values[:, timed], channels[timed].unit or channels[timed].name
         values, channels = np.delete(values, timed, axis=1), channels[:timed] + channels[timed + 1 :]
-    if rate:
+        recording = _timed(file, stamps, unit.lower(), values, channels, rate, notes)
+    elif rate:
         recording = sampled(file.path.stem, values, channels, rate)
-    elif timed is not None:
-        recording = _timed(file, stamps, unit.lower(), values, channels, notes)
     else:
         raise UserError("it has no time column.", "Give its sampling rate in Hz with --rate.", file=file.path)
     marked = [column for column in texts if names[column].lower() in _EVENT_COLUMNS]
@@ -81,9 +84,11 @@ def _is_data(cells: list[str], least: int) -> bool:
     return numbers >= least and 2 * numbers > sum(cell.lower() not in MISSING for cell in cells)
 
 
-def _holds_text(cells: list[str], name: str) -> bool:
+def _holds_text(cells: list[str], name: str, file: TextFile, start: int) -> bool:
     present = [cell for cell in cells if cell.lower() not in MISSING]
-    return 2 * sum(map(is_number, present)) < len(present) or (not present and name.lower() in _EVENT_COLUMNS)
+    if present and name.lower() in ("marker", "markers"):  # with numbers only, it is a trigger channel
+        return bool(_LETTER.search(file.data, start))
+    return name.lower() in _EVENT_COLUMNS or 2 * sum(map(is_number, present)) < len(present)
 
 
 def _channel(heading: str) -> Channel:
@@ -102,32 +107,51 @@ def _time_column(channels: list[Channel], values: Samples, rate: float | None) -
 
 
 def _timed(
-    file: TextFile, stamps: Times, unit: str, values: Samples, channels: list[Channel], notes: list[str]
+    file: TextFile,
+    stamps: Times,
+    unit: str,
+    values: Samples,
+    channels: list[Channel],
+    rate: float | None,
+    notes: list[str],
 ) -> Recording:
     steps = np.diff(stamps)
     if not len(steps) or not steps.min() >= 0 or not 0 < stamps[-1] - stamps[0] < 1e15:
+        if rate:
+            return sampled(file.path.stem, values, channels, rate)
         row = int(np.argmin(np.append(steps >= 0, False))) + 2
         raise UserError(f"its times do not rise at sample {row:,}.", "Mend them, or give --rate.", file=file.path)
     # Rounded times repeat and jump, so take the step over many rows.
     stride = max(min(len(steps) // 10, 100), 1)
     step = float(np.median(np.diff(stamps[::stride]))) / stride or float(steps.mean())
-    if unit not in _SECONDS and step >= 0.5:
+    scale = _seconds_in(unit, step, rate, file)
+    return stamped(file.path.stem, (stamps - stamps[0]) * scale, values, named(channels), 1 / (step * scale), notes)
+
+
+def _seconds_in(unit: str, step: float, rate: float | None, file: TextFile) -> float:
+    """The seconds in one unit of the time column."""
+    scales = [_SECONDS[unit]] if unit in _SECONDS else [1.0, 1e-3, 1e-6]
+    if rate and (agreeing := [scale for scale in scales if abs(step * scale * rate - 1) < 0.02]):
+        return agreeing[0]
+    if rate and unit in _SECONDS:
+        cause = f"its time column gives {1 / (step * scales[0]):.6g} Hz, and --rate says {rate:g}."
+        raise UserError(cause, "Leave --rate out.", file=file.path)
+    if rate:
+        return 1 / (step * rate)
+    if unit not in _SECONDS and (step > FINEST_MILLISECONDS or not _TIME.fullmatch(unit)):
         raise UserError(
             f"its times rise by {step:g} in each row, which could be seconds or milliseconds.",
             "Give --rate, or call the column 'time (s)' or 'time (ms)'.",
             file=file.path,
         )
-    scale = _SECONDS.get(unit, 1.0)
-    return stamped(file.path.stem, (stamps - stamps[0]) * scale, values, named(channels), 1 / (step * scale), notes)
+    return scales[0]
 
 
 def _text_events(file: TextFile, start: int, separator: str, columns: list[int], times: Times) -> list[Event]:
-    """A text counts where it appears or changes."""
+    """A text or a code counts where it appears or changes."""
     events = []
-    rows = (split(line, separator) for line in file.text(start, len(file.data)).split("\n")) if columns else ()
-    before: list[str] = []
-    for time, cells in zip(times, filter(None, rows), strict=False):
-        texts = [cells[column] for column in columns if column < len(cells) and cells[column].lower() not in MISSING]
-        events += [Event(float(time), text) for text in texts if text not in before]
-        before = texts
+    for _, column in file.texts(start, separator, columns)[: len(times)].items() if columns else ():
+        texts = column.fillna("").str.strip()
+        changed = texts[(texts != texts.shift(fill_value="")) & ~texts.isin(["", "0", "0.0"])]
+        events += [Event(float(times[row]), text) for row, text in changed.items()]
     return events

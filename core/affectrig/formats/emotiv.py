@@ -64,9 +64,11 @@ def read_emotiv_csv(file: TextFile, rate: float | None = None) -> Contents:
 
 
 def _marker_file(path: Path) -> Path | None:
-    stem = path.name.split(".")[0]
+    def stem(file: Path) -> str:
+        return re.sub(r"([._](md|mc|pm|fe|bp|markers?))*$", "", file.stem)
+
     found = [other for other in path.parent.iterdir() if other.suffix.lower() == ".json"]
-    return next((other for other in sorted(found) if other.name.split(".")[0] == stem), None)
+    return next((other for other in sorted(found) if stem(other) == stem(path)), None)
 
 
 def _marker_values(path: Path | None, notes: list[str]) -> dict[int, str]:

@@ -19,6 +19,7 @@ LIMIT_MB = 4000
 LIMIT_COLUMNS = 2000
 HEAD_BYTES = 100_000
 _MISSING = [spelling for word in MISSING for spelling in {word, word.upper(), word.title()}] + ["NaN"]
+_EMPTY_ROW = re.compile(rb"^[,;|\t ]*\r?\n", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,32 @@ class TextFile:
         body = self.data[start : self._whole_rows_end(start, end, separator, notes)]
         sample = [split(line, separator) for _, line in self.lines(start, 50)]
         has_commas = any("," in cells[i] for cells in sample for i in columns if i < len(cells))
+        options = self._options(start, separator, columns)
+
+        def parse(rows: bytes) -> Samples:
+            try:
+                table = pd.read_csv(io.BytesIO(rows), dtype=float, decimal="," if has_commas else ".", **options)
+            except pd.errors.EmptyDataError:
+                return np.zeros((0, len(columns)))
+            except ValueError:
+                table = self._cell_by_cell(start, rows, options)
+            return np.asarray(table[list(columns)].to_numpy(dtype=float))
+
+        values = parse(body)
+        # A spreadsheet's empty row is no sample. A row of NaN is one, and dropping it would move all later times.
+        if np.isnan(values[:, 0]).any() and _EMPTY_ROW.search(body):
+            values = parse(_EMPTY_ROW.sub(b"", body))
+        return values
+
+    def texts(self, start: int, separator: str, columns: Sequence[int]) -> pd.DataFrame:
+        """These columns as text, row for row as `numbers` gives the others."""
+        rows = io.BytesIO(_EMPTY_ROW.sub(b"", self.data[start:]))
+        try:
+            return pd.read_csv(rows, dtype=str, na_values=_MISSING, **self._options(start, separator, columns))
+        except ValueError as error:
+            raise self.error(start, f"its table cannot be read: {str(error).strip()}.", "Export it again.") from None
+
+    def _options(self, start: int, separator: str, columns: Sequence[int]) -> dict[str, object]:
         options: dict[str, object] = {"sep": r"\s+" if separator == " " else separator, "header": None}
         options |= {
             "usecols": columns,
@@ -73,19 +100,10 @@ class TextFile:
             "encoding": self.encoding,
             "encoding_errors": "replace",
         }
-        if not sample or len(sample[0]) <= max(columns):  # pandas would take the first row's width for all
+        # pandas would take the first row's width for all.
+        if max((len(split(line, separator)) for _, line in self.lines(start, 1)), default=0) <= max(columns):
             options |= {"names": range(max(columns) + 1), "index_col": False}
-        try:
-            table = pd.read_csv(io.BytesIO(body), dtype=float, decimal=",."[not has_commas], **options)
-        except pd.errors.EmptyDataError:
-            return np.zeros((0, len(columns)))
-        except ValueError:
-            table = self._cell_by_cell(start, body, options)
-        values: Samples = table[list(columns)].to_numpy(dtype=float)
-        empty = np.isnan(values[:, 0])
-        if empty.any():
-            values = values[~np.isnan(values).all(axis=1)]
-        return values
+        return options
 
     def _whole_rows_end(self, start: int, end: int | None, separator: str, notes: list[str]) -> int:
         if end is not None or self.data.endswith((b"\n", b"\r")):

@@ -9,7 +9,7 @@ from typing import Any
 import mne
 import numpy as np
 
-from affectrig.channels import Channel, Kind
+from affectrig.channels import BOOKKEEPING, Channel, Kind
 from affectrig.errors import UserError
 from affectrig.formats.assembly import counted, sampled
 from affectrig.formats.emotiv import emotiv_channel, is_emotiv_montage
@@ -38,15 +38,20 @@ def read_with_mne(path: Path, rate: float | None = None) -> Contents:
     try:
         with warnings.catch_warnings(record=True) as warned, mne.utils.use_log_level("warning"):
             warnings.simplefilter("always")
-            raw = opener(path)
+            # MNE would cut an EDF channel called Trigger to whole numbers, even if it is analogue.
+            raw = opener(path, **({"stim_channel": False} if suffix == ".edf" else {}))
             values = raw.get_data().T
+            if suffix == ".edf":
+                _read_triggers_unfiltered(path, raw, values)
     except Exception as error:  # MNE raises whatever its parsers meet
         raise UserError(
             f"MNE cannot read it ({error}).", "Check that it is whole, with its companion files.", file=path
         ) from error
     notes = [f"{path.name} is cut short or damaged: {w.message}" for w in warned if _CUT_SHORT.search(str(w.message))]
+    if suffix in (".vhdr", ".vmrk", ".eeg") and _ends_within_a_sample(path, raw):
+        notes.append(f"{path.name} is cut short: its data end within a sample.")
     names, hz = raw.ch_names, float(raw.info["sfreq"])
-    described = [_channel(raw, index, suffix) for index in range(len(names))]
+    described = [_channel(raw, index, path.suffix.lower()) for index in range(len(names))]
     values = values * [factor for _, factor in described]
     if is_emotiv_montage(names):
         recording = counted(path.stem, values.round(6), list(map(emotiv_channel, names)), hz, notes)
@@ -91,9 +96,22 @@ def _channel(raw: Any, index: int, suffix: str) -> tuple[Channel, float]:
     name = rest.strip() if rest.strip() and prefix.lower() in _KINDS else name
     unit = "uV" if suffix == ".set" else raw._orig_units.get(raw.ch_names[index], "").replace("n/a", "")
     channel = Channel(name, kind, unit)
-    # MNE has turned these into volts, and left any other unit as it was.
-    in_volts = unit.replace("µ", "u").replace("μ", "u") in (("uV", "mV", "nV") if suffix == ".vhdr" else ("uV", "mV"))
-    return channel, 1e6 / channel.microvolts if in_volts and channel.microvolts else 1.0
+    if suffix in (".edf", ".bdf"):  # MNE turns only some spellings of a unit into volts
+        return channel, 1 / float(raw._raw_extras[0]["units"][index])
+    return channel, 1e6 / channel.microvolts if channel.microvolts else 1.0
+
+
+def _read_triggers_unfiltered(path: Path, raw: Any, values: Any) -> None:
+    """MNE resamples a slower channel, which turns its codes into ripples."""
+    for column, name in enumerate(raw.ch_names):
+        if BOOKKEEPING.get(name.lower()) == "trigger":
+            alone = mne.io.read_raw_edf(path, include=[name], stim_channel=False)
+            values[:, column] = alone.get_data()[0][np.arange(raw.n_times) * alone.n_times // raw.n_times]
+
+
+def _ends_within_a_sample(header: Path, raw: Any) -> bool:
+    size = Path(raw.filenames[0]).stat().st_size
+    return b"DataFormat=BINARY" in header.read_bytes() and size % (raw.n_times * len(raw.ch_names)) > 0
 
 
 def _marker_file(path: Path) -> list[Path]:

@@ -45,6 +45,8 @@ class Window:
     def __init__(self, settings: Screen, background: RGB):
         logging.console.setLevel(logging.CRITICAL)
         screen = _screen(settings.index)
+        if screen.display is not pyglet.canvas.get_display():
+            pyglet.gl.current_context = None  # a context on another X screen cannot share with pyglet's hidden one
         self.psychopy: Any = visual.Window(
             size=(screen.width, screen.height) if settings.fullscreen else settings.size,
             fullscr=settings.fullscreen,
@@ -129,5 +131,6 @@ class Window:
             on_mouse_press=lambda x, y, button, _: add("click", "", x, y) if button == mouse.LEFT else True,
             on_mouse_motion=lambda x, y, *_: add("move", "", x, y),
             on_mouse_drag=lambda x, y, *_: add("move", "", x, y),
+            on_mouse_leave=lambda x, y: add("leave", "", x, y),
             on_close=lambda: add("command", "close"),
         )

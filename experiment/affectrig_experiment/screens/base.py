@@ -66,7 +66,8 @@ class Screen:
     """Built ahead of time by another thread; after that, only the drawing thread touches it."""
 
     shows_pointer = False
-    pointer_start: tuple[float, float] | None = None
+    pointer_to: tuple[float, float] | None = None
+    """Where the pointer is to be put next."""
     lights_patch = False
     lead_seconds = 0.0
     """How long before its onset it must be told of it."""

@@ -25,7 +25,7 @@ class ChoiceScreen(Screen):
         )
         super().__init__(page, [sheet.layer(), *plain])
         # Away from every answer, so that the last click favours none.
-        self.pointer_start = page.box(48, 9, 1, 1).centre
+        self.pointer_to = page.box(48, 9, 1, 1).centre
 
     def handle(self, action: Input) -> None:
         for index, box in enumerate(self.targets):

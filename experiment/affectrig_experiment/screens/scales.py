@@ -68,7 +68,7 @@ class LikertScreen(SelectionScreen):
         page.hint(sheet, "select")
         plain, marks = ([page.button(b, str(i), chosen) for i, b in enumerate(targets, 1)] for chosen in (False, True))
         super().__init__(page, [sheet.layer(), *plain], targets, marks, page.box(0, 32, 26, 8))
-        self.pointer_start = page.box(0, 20, 1, 1).centre
+        self.pointer_to = page.box(0, 20, 1, 1).centre
         self._last_digit = ""
 
     def _by_key(self, action: Input) -> int | None:
@@ -135,7 +135,7 @@ class AffectGridScreen(SelectionScreen):
         mark.rounded(targets[0].inset(line), theme.accent)
         marks = [Layer(pixels, box.inset(line)) for pixels in [mark.layer().pixels] for box in targets]
         super().__init__(page, [sheet.layer()], targets, marks, page.box(49, 18, 22, 8))
-        self.pointer_start = grid.centre
+        self.pointer_to = grid.centre
 
     def _by_key(self, action: Input) -> int | None:
         moves = {"left": (0, -1), "right": (0, 1), "up": (1, 0), "down": (-1, 0)}

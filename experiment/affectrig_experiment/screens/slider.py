@@ -33,6 +33,10 @@ class Slider:
         low, high = self._scale.range
         return None if self._position is None else round(low + self._position * (high - low), 4)
 
+    @property
+    def pointer(self) -> tuple[float, float]:
+        return self.point(0.5 if self._position is None else self._position)
+
     def point(self, position: float) -> tuple[float, float]:
         """The place on the screen of a position from 0 to 1."""
         track = self._track
@@ -42,11 +46,11 @@ class Slider:
 
     def move(self, x: float, y: float) -> None:
         middle_x, middle_y = self.point(0.5)
-        # The window itself puts the pointer in the middle, and that is no rating.
-        if self._position is None and max(abs(x - middle_x), abs(y - middle_y)) < TOUCH_PIXELS:
-            return
-        along = (middle_y - y) / self._track.height if self._scale.vertical else (x - middle_x) / self._track.width
-        self._position = min(max(0.5 + along, 0.0), 1.0)
+        vertical = self._scale.vertical
+        along, length = (middle_y - y, self._track.height) if vertical else (x - middle_x, self._track.width)
+        # The window itself puts the pointer in the middle. Neither that nor a nudge across the scale is a rating.
+        if self._position is not None or abs(along) >= TOUCH_PIXELS:
+            self._position = min(max(0.5 + along / length, 0.0), 1.0)
 
     def layers(self) -> list[Layer]:
         if self._position is None:

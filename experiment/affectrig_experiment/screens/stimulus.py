@@ -48,7 +48,7 @@ class StimulusScreen(Screen):
         super().__init__(page)
         self._degrees = step.degrees
         self.slider = Slider(page, step.rate) if step.rate else None
-        self.pointer_start = self.slider.point(0.5) if self.slider else None
+        self.pointer_to = self.slider.point(0.5) if self.slider else None
         self.samples: list[tuple[float, float, float | None]] = []
         self._drawn_value: float | None = None
 
@@ -64,8 +64,10 @@ class StimulusScreen(Screen):
             self.samples.append((round(time, 6), round(time - self.onset, 4), self._drawn_value))
 
     def handle(self, action: Input) -> None:
-        if self.slider and action.kind == "move":
+        if self.slider and action.kind in ("move", "leave"):
             self.slider.move(action.x, action.y)
+            # Outside the window, the hidden pointer would rate nothing, and a click would take the keyboard.
+            self.pointer_to = self.slider.pointer if action.kind == "leave" else self.pointer_to
 
     def place(self, aspect: float, stimulus: Stimulus, equipment: Equipment) -> Box:
         room = self.slider.free if self.slider else self.page.area
@@ -127,7 +129,9 @@ class ClipScreen(StimulusScreen):
     def counts(self, until: float) -> dict[str, int]:
         dropped = self._video.dropped(until - (self.onset or until) - self._period)
         counts = {"frames_shown": self._video.shown, "dropped_frames": dropped}
-        return counts | ({"sound_dropouts": self._playback.dropouts} if self._playback else {})
+        if self._speaker and self._playback:
+            counts["sound_dropouts"] = self._speaker.dropouts(self._playback)
+        return counts
 
     def close(self) -> None:
         if self._speaker and self._speaker.playback is self._playback:

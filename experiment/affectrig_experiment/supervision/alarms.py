@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+SOUND = "sound"
+"""This alarm cannot be accepted: a film that is seen mute is spent."""
+
 
 @dataclass
 class Alarm:
@@ -29,7 +32,7 @@ class Alarms:
         return raised, cleared
 
     def accept_all(self) -> list[str]:
-        subjects = [subject for subject, alarm in self.active.items() if not alarm.accepted]
+        subjects = [subject for subject, alarm in self.active.items() if not alarm.accepted and subject != SOUND]
         for subject in subjects:
             self.active[subject].accepted = True
         return subjects

@@ -10,6 +10,7 @@ from affectrig_hardware.messages import Begin, Chunk, Identity, Marker, Report, 
 from affectrig_hardware.processes import Child, Exited, Failed, Inbox, Ready, Stop
 
 SILENCE_SECONDS = 3.0
+STUCK_SECONDS = 4.0
 RETRY_SECONDS = 3.0
 RECORDER, STAND_INS = "recorder", "stand-ins"
 
@@ -27,6 +28,7 @@ class Post:
     failure: str = ""
     started_at: float = -RETRY_SECONDS
     awaits_begin: bool = False
+    reported_at: float | None = None
 
     def children(self) -> list[Child]:
         return [child for child in (self.active, self.spare) if child]
@@ -86,6 +88,9 @@ class Crew:
             found |= post.report.problems
             if post.failure or not post.active:
                 found[post.name] = f"its process has stopped, and is being restarted. {post.failure}".strip()
+        # It is not replaced: a spare would meet the same drive, and LSL keeps the samples for it meanwhile.
+        if (reported_at := self._posts[RECORDER].reported_at) and time.monotonic() - reported_at > STUCK_SECONDS:
+            found.setdefault(RECORDER, "it has stopped writing. Check the drive that the study is on")
         return found
 
     def record(self, chunk: Chunk) -> None:
@@ -113,7 +118,7 @@ class Crew:
             post.failure = message.message
             self._note("error", process=post.name, text=message.message, details=message.details)
         elif isinstance(message, Report):
-            post.report, post.failure = message, ""
+            post.report, post.failure, post.reported_at = message, "", time.monotonic()
             self._written |= message.written
             self._identities |= {name: state.identity for name, state in message.streams.items() if state.identity}
         elif isinstance(message, Ready) and post.name == STAND_INS:

@@ -10,7 +10,13 @@ if sys.platform == "win32":
 
     @contextmanager
     def single_keys() -> Iterator[Callable[[], str]]:
-        yield lambda: msvcrt.getwch() if msvcrt.kbhit() else ""
+        def pressed() -> str:
+            key = msvcrt.getwch() if msvcrt.kbhit() else ""
+            if key in ("\0", "\xe0"):  # an arrow or function key, whose second half is a letter and no command
+                msvcrt.getwch()
+            return key
+
+        yield pressed
 
 else:
     import select

@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from affectrig.errors import UserError
+from affectrig.plan import Trial
 from affectrig.session import Run
-from affectrig_experiment.supervision.alarms import Alarms
+from affectrig_experiment.supervision.alarms import SOUND, Alarms
+from affectrig_experiment.supervision.status import by_device, health_rows
 from affectrig_experiment.supervision.switchboard import Switchboard
 from affectrig_experiment.supervision.terminal import WINDOW_HELP, Status, Terminal
 from affectrig_experiment.window.orders import Command, Job
@@ -17,7 +19,9 @@ from affectrig_hardware.messages import Begin
 
 SETTLE_SECONDS = 1.2
 """Before the start, long enough for a flat channel or a wrong clock to show."""
-CONFIRM_QUIT_SECONDS = 10
+CONFIRM_SECONDS = 10
+OWED_PAUSE_SECONDS = 3.0
+"""After an alarm that has cleared by itself, the operator gets this long to keep the session paused."""
 CLOSING_SECONDS = 6
 
 
@@ -25,6 +29,13 @@ CLOSING_SECONDS = 6
 class Ending:
     complete: bool
     error: str = ""
+
+
+@dataclass(frozen=True)
+class _Question:
+    command: str
+    trial: Trial | None
+    until: float
 
 
 class Supervisor:
@@ -36,7 +47,8 @@ class Supervisor:
         self._alarms = Alarms()
         self._paused = self._blanked = self._held = False
         self._stops = 0
-        self._quit_asked_at: float | None = None
+        self._pause_owed = False
+        self._asked: _Question | None = None
 
     def run(self) -> Ending:
         board = self._board
@@ -77,24 +89,30 @@ class Supervisor:
     def _await_operator(self) -> bool:
         board, rig = self._board, self._job.rig
         own_files = [name for name, device in rig.devices.items() if device.file]
-        if rig.triggers:
-            board.window.send(Command("test_marker"))
         asks = self._terminal.interactive and not self._job.autopilot
         question = f"Start {self._title}? Press y."
         if rig.triggers:
+            board.window.send(Command("test_marker"))
             systems = ", ".join(own_files or [trigger.label for trigger in rig.triggers])
             question = (
                 f"Is {systems} recording, and did the test marker (code {self._job.codes.pulse}) show there? "
                 f"Press y to start {self._title}, or t to send the marker again."
             )
         self._terminal.say(WINDOW_HELP)
+        unitless = [name for name, state in board.crew.streams.items() if state.lacks_unit]
+        cautions = [f"{name} states no unit, and rig.yaml gives none: no result will be in µV." for name in unitless]
+        for caution in filter(None, [*cautions, self._job.caution]):
+            board.note("notice", text=caution)
         while asks and self._goes_on():
             self._watch()
-            doubts = "Mend the alarms above, or press c to accept them." if self._alarms.blocking else ""
-            commands = self._turn(doubts or question)
+            doubts = "Mend the alarms, or press c to accept them." if self._alarms.blocking else ""
+            if board.crew.failures or not board.crew.is_recording:
+                doubts = " ".join(["The session cannot start until every device is recording.", *board.crew.failures])
+            commands = self._turn(doubts or f"{self._job.caution} {question}".strip())
             if "test" in commands:
                 board.window.send(Command("test_marker"))
-            if "yes" in commands and not doubts and board.crew.is_recording and not board.crew.failures:
+            self._stops += "no" in commands
+            if "yes" in commands and not doubts:
                 break
         if self._goes_on():
             by = "operator" if asks else "autopilot" if self._job.autopilot else "command line"
@@ -107,13 +125,17 @@ class Supervisor:
         board.window.send(Begin())
         while self._goes_on():
             self._watch()
-            waited = now() - board.waiting_since if board.waiting_since else 0
-            # With nobody to ask, the autopilot goes on without a device. Never without the disk.
-            if self._job.autopilot and self._alarms.blocking and waited > self._job.rig.wait_seconds:
-                if "disk" in self._alarms.active:
-                    raise UserError("the disk stayed full.")
+            # With nobody to ask, the autopilot goes on without a device. Never without the disk or the sound.
+            if self._job.autopilot and self._alarms.blocking and self._waited > self._job.rig.wait_seconds:
+                if lasting := {"disk", SOUND} & self._alarms.active.keys():
+                    raise UserError(f"the {lasting.pop()} did not recover.")
                 self._accept_alarms()
             self._turn(self._hold_prompt())
+
+    @property
+    def _waited(self) -> float:
+        """How long the window has been holding at a trial boundary."""
+        return now() - self._board.waiting_since if self._board.waiting_since else 0.0
 
     def _shut_down(self) -> str:
         board = self._board
@@ -140,35 +162,47 @@ class Supervisor:
 
     def _turn(self, prompt: str) -> list[str]:
         """Returns the commands that only the present phase understands."""
-        if self._quit_asked_at and now() - self._quit_asked_at > CONFIRM_QUIT_SECONDS:
-            self._quit_asked_at = None
-        if self._quit_asked_at:
-            prompt = "Really end the session? Press y here, or Ctrl+Y in the window. Otherwise it goes on."
-        self._terminal.show(self._status(prompt))
-        return [command for command in self._board.turn() if not self._obey(command)]
+        board, asked = self._board, self._asked
+        # An answer that comes too late would skip the wrong trial.
+        if asked and (now() > asked.until or (asked.command == "skip" and asked.trial is not board.progress.trial)):
+            self._asked = None
+        if self._asked:
+            what = "skip this trial" if self._asked.command == "skip" else "end the session"
+            prompt = f"Really {what}? Press y here, or Ctrl+Y in the window. Otherwise it goes on."
+        rows = health_rows(self._job.rig, board.crew.streams, board.problems())
+        headline = f"{self._title}.  {board.progress.text(now())}"
+        self._terminal.show(Status(headline, board.progress.fraction(now()), rows, prompt))
+        return [command for command in board.turn() if not self._obey(command)]
 
     def _obey(self, command: str) -> bool:
-        board, asked = self._board, self._quit_asked_at is not None
-        self._quit_asked_at = now() if command == "quit" else None
-        if command == "close" or (command == "yes" and asked):
+        board, asked, self._asked = self._board, self._asked, None
+        if command == "quit" or (command == "ask to skip" and board.window_open):
+            self._asked = _Question(command.split()[-1], board.progress.trial, now() + CONFIRM_SECONDS)
+            return True
+        if asked and command == "no":
+            return True
+        command = asked.command if asked and command == "yes" else command
+        if command in ("close", "quit"):
             self._stops += 1
         elif command == "pause":
             self._paused = True
         elif command == "continue":
-            self._paused = self._blanked = False
+            self._paused = self._blanked = self._pause_owed = False
             self._accept_alarms()
             board.window.send(Command("unblank"))
-        elif command in ("blank", "skip"):
+        elif command in ("blank", "skip") and board.window_open:
             self._blanked |= command == "blank"
             board.window.send(Command(command))
         else:
             return False
-        board.note("command", name="quit" if command == "yes" else command)
+        board.note("command", name=command)
         return True
 
     def _accept_alarms(self) -> None:
-        for subject in self._alarms.accept_all():
+        accepted = self._alarms.accept_all()
+        for subject in accepted:
             self._board.note("accepted", subject=subject)
+        for subject in by_device(dict.fromkeys(accepted, "")):
             self._terminal.say(f"Going on in spite of {subject}.", "yellow")
 
     def _watch(self) -> None:
@@ -177,11 +211,15 @@ class Supervisor:
         raised, cleared = self._alarms.update(board.problems())
         for subject, text in raised.items():
             board.note("alarm", subject=subject, text=text)
-            self._terminal.alarm(f"{subject}: {text}.")
         for subject in cleared:
             board.note("recovered", subject=subject)
+        for subject, text in by_device(raised).items():
+            self._terminal.alarm(f"{subject}: {text}.")
+        for subject in by_device(dict.fromkeys(cleared, "")):
             self._terminal.say(f"{subject} is well again.", "green")
-        if self._held != (self._paused or self._alarms.blocking):
+        self._pause_owed |= bool(raised) and board.progress.trial is not None
+        self._pause_owed &= self._waited < OWED_PAUSE_SECONDS
+        if self._held != (self._paused or self._pause_owed or self._alarms.blocking):
             self._held = not self._held
             board.waiting_since = None
             board.window.send(Command("hold" if self._held else "release"))
@@ -191,20 +229,11 @@ class Supervisor:
         state = "Paused" if self._board.waiting_since else "Pausing after this trial"
         if self._blanked:
             return f"The screen is blank and silent. Press {key} to continue."
+        if SOUND in self._alarms.active:
+            return f"{state}, until the sound is back. If it does not come back, quit and resume."
         if self._alarms.blocking:
             return f"{state}, until the alarm clears. Press {key} to go on in spite of it."
         return f"{state}. Press {key} to continue." if self._paused else ""
-
-    def _status(self, prompt: str) -> Status:
-        board, rig = self._board, self._job.rig
-        problems = board.problems()
-        rows = [(name, True, "records its own file") for name, device in rig.devices.items() if device.file]
-        for name, state in board.crew.streams.items():
-            unit = "frames a second" if rig.devices[name].is_camera else f"Hz, {state.channels} channels"
-            rows.append((name, True, f"{float(f'{state.rate:.3g}'):g} {unit}"))
-        rows += [(trigger.label, True, "triggers") for trigger in rig.triggers]
-        rows = [row for row in rows if row[0] not in problems] + [(s, False, text) for s, text in problems.items()]
-        return Status(f"{self._title}.  {board.progress.text(now())}", board.progress.fraction(now()), rows, prompt)
 
     @contextmanager
     def _stopped_by_signals(self) -> Iterator[None]:

@@ -37,6 +37,7 @@ class Switchboard:
         self.window = Child("window", "affectrig_experiment.window.process", (job, run.name), self._inbox, urgent=True)
         self.note("process", name="window", pid=self.window.pid)
         self.window_alive = True
+        self.window_open = False
         self.window_error = ""
         self.finished: Finished | None = None
         self.waiting_since: float | None = None
@@ -115,6 +116,8 @@ class Switchboard:
             if item["type"] == "trial_start":
                 self.progress.begin(item)
                 self.waiting_since = None
+            elif item["type"] == "display":
+                self.window_open = True
             elif item["type"] == "event":
                 self.crew.mark(item["code"])
                 trial = self.progress.trial

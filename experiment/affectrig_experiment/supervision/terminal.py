@@ -19,7 +19,7 @@ from affectrig_experiment.supervision.keyboard import single_keys
 KEYS = {
     "p": "pause",
     "c": "continue",
-    "s": "skip",
+    "s": "ask to skip",
     "b": "blank",
     "q": "quit",
     "y": "yes",
@@ -93,4 +93,4 @@ def _panel(status: Status) -> Group:
         table.add_row(Text("ok" if well else "!!", "green" if well else "bold red"), Text(name), Text(text))
     bar = ProgressBar(total=1, completed=status.fraction, width=60)
     headline, prompt = Text(f"\n{status.headline}", "bold"), Text(status.prompt, "bold yellow")
-    return Group(headline, bar, Text(), table, prompt, Text(TERMINAL_HELP, "dim"))
+    return Group(headline, bar, prompt, Text(TERMINAL_HELP, "dim"), Text(), table)

@@ -32,7 +32,7 @@ class Controls:
             self._reported_at = now()
             problems = {sender.trigger.label: sender.problem for sender in self.senders if sender.problem}
             if self.speaker and not self.speaker.works:
-                problems["sound"] = "the sound device has stopped. Quit, plug it in again, and resume"
+                problems["sound"] = "the sound device has stopped"
             self.link.send(Report(problems))
 
     def obey(self, command: str) -> None:

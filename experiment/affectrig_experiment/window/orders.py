@@ -27,6 +27,8 @@ class Job:
     feelings: Feelings
     simulated: bool
     autopilot: bool
+    caution: str
+    """What the operator should confirm before the start, if anything."""
     opening: str
     """The first screen's text, unless the first trial has its own."""
 

@@ -3,7 +3,7 @@
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from affectrig.attempts import BLANKED, WITHHELD, Status
+from affectrig.attempts import WITHHELD, Status
 from affectrig.codes import pulse_pattern
 from affectrig.plan import Trial
 from affectrig_experiment.screens.base import Page, Screen
@@ -85,9 +85,10 @@ class Runner:
         if done == trial.scored_steps:
             self._end_trial(trial, "complete", "", True)
         elif controls.ending or controls.blanked:
-            reason = BLANKED if controls.blanked else "the run was stopped"
+            reason = "the screen was blanked" if controls.blanked else "the run was stopped"
             self._end_trial(trial, "interrupted", reason, done > (stimulus or 0))
             screens[done].close()  # silences it now
+            self._note_blank(trial, screens)
             self._show_empty()
             return not controls.ending
         else:
@@ -96,6 +97,7 @@ class Runner:
                 screen.close()
         for rest in range(trial.scored_steps, len(screens)):
             self._show_step(trial, screens, rest, index + 1)
+        self._note_blank(trial, screens)
         controls.skipping = False  # a key that came too late must not skip the next trial
         return True
 
@@ -117,10 +119,16 @@ class Runner:
     def _end_trial(self, trial: Trial, status: Status, reason: str, seen_whole: bool) -> None:
         self._chronicle.end_trial(trial, status, reason)
         self._controls.skipping = False
-        if trial.stimulus and (reason == BLANKED or not (seen_whole or trial.recall)):
+        if trial.stimulus and not (seen_whole or trial.recall):
             self._withheld.add(trial.stimulus.key)
         elif trial.stimulus and not trial.recall:
             self._withheld.discard(trial.stimulus.key)
+
+    def _note_blank(self, trial: Trial, screens: list[Screen]) -> None:
+        appeared = trial.stimulus_index is not None and screens[trial.stimulus_index].onset is not None
+        if self._controls.blanked and appeared and trial.stimulus:
+            self._chronicle.blank(trial)
+            self._withheld.add(trial.stimulus.key)
 
     def _reach_boundary(self, built: Future[list[Screen]], preface: str) -> None:
         """Hold for as long as the supervisor asks, then let the participant say when to go on."""

@@ -52,9 +52,11 @@ class Stage:
         """The screen gets at least one flip, and stays until the next call's first."""
         window, refresh = self.window, self.window.refresh
         script = autopilot.script(self._job.feelings, screen, trial, step) if self._job.autopilot else None
-        window.set_pointer(screen.shows_pointer, screen.pointer_start)
         late_flips, last_flip, self._busy = 0, None, 0.0
         while True:
+            if last_flip is None or screen.pointer_to:
+                window.set_pointer(screen.shows_pointer, screen.pointer_to)
+                screen.pointer_to = None
             flip = self._flip(screen)
             if last_flip is None:
                 on_onset()

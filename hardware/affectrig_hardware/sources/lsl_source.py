@@ -19,6 +19,7 @@ SEARCH_AFTER_SECONDS = 2.0
 PULL_SAMPLES = 2048
 LATEST, EARLIEST = 1.5, -0.5
 """A sample whose stamp is further behind or ahead of its arrival than this is on another clock."""
+DOUBTFUL = 0.25
 
 
 class LslSource:
@@ -45,19 +46,33 @@ class LslSource:
 
     @property
     def wrong_clock(self) -> str:
-        lag = min((lag for _, lag in self._lags), default=0.0)
-        if self._device.clock == "arrival" or EARLIEST <= lag - self._offset <= LATEST or not self._lags:
+        if EARLIEST <= self._lag <= LATEST:
             return ""
         return (
-            f"its timestamps are {abs(lag - self._offset):,.1f} s off the LSL clock, so no marker would line up. "
+            f"its timestamps are {abs(self._lag):,.1f} s off the LSL clock, so no marker would line up. "
             "Set its program to stamp with LSL's clock, or add 'clock: arrival' to the device."
         )
 
     @property
+    def doubtful_clock(self) -> str:
+        if not self._settled or abs(self._lag) <= DOUBTFUL or self.wrong_clock or not self.connected:
+            return ""
+        return f"its samples come {self._lag:+.2f} s after their timestamps. Unless its link is so slow, they are wrong"
+
+    @property
     def refusal(self) -> str:
-        # A backlog makes the first samples look late, so give the stream a second to catch up.
-        settled = len(self._lags) > 1 and self._lags[-1][0] - self._lags[0][0] > 1
-        return self._refused or (self.wrong_clock if settled else "")
+        return self._refused or (self.wrong_clock if self._settled else "")
+
+    @property
+    def _lag(self) -> float:
+        """How long after its timestamp the promptest of the recent samples came."""
+        judged = self._lags and self._device.clock == "lsl"
+        return min(lag for _, lag in self._lags) - self._offset if judged else 0.0
+
+    @property
+    def _settled(self) -> bool:
+        """A backlog makes the first samples look late, so the stream gets a second to catch up."""
+        return len(self._lags) > 1 and self._lags[-1][0] - self._lags[0][0] > 1
 
     def pull(self) -> list[Chunk | ClockOffset]:
         pulled: list[Chunk | ClockOffset] = []
@@ -142,7 +157,7 @@ class LslSource:
             raise UserError(f"its stream's description is faulty: {error}.") from error
         header = replace(header, device=self.name, channels=tuple(map_channels(self._device, header.channels)))
         inlet.open_stream(timeout=2)
-        self._lags.clear()
+        self._lags = deque(maxlen=self._lags.maxlen)  # not cleared: the recorder may be reading it
         self._measure_offset(inlet, header)
         self.identity = self.identity or Identity(ours[0].source_id(), ours[0].hostname(), len(header.channels))
         self._heard_at = lsl.now()

@@ -1,6 +1,8 @@
 """Faults in a running session: the operator is told, the session waits, and only what was touched is dropped."""
 
+import os
 import shutil
+import signal
 import subprocess
 import time
 
@@ -10,8 +12,9 @@ import pytest
 from affectrig import Session
 from affectrig_analysis import score
 from tests.lab.amplifier import unique
+from tests.lab.cyton import Cyton
 from tests.lab.stimuli import numbered_clip
-from tests.lab.studies import block, make_study
+from tests.lab.studies import block, make_study, write
 
 SLOW = [{"baseline": 0.5}, {"stimulus": 3.5}, {"rest": 0.7}]
 TOLD_WITHIN = 5
@@ -124,3 +127,52 @@ def test_a_stream_that_is_absent_or_on_the_wrong_clock_stops_the_start(tmp_path,
     output = start(study).finish(1)
     assert told in output and "No trial was begun" in output
     assert not study.sessions() and not study.roster.read()
+
+
+def test_a_short_loss_is_told_and_pauses_the_session(tmp_path, start, amplifier):
+    source = amplifier()
+    study = make_study(tmp_path, [block(SLOW)], {"devices": {"emg": {"kind": "emg", "lsl": source.name}}}, pictures=2)
+    session = start(study, "--autopilot")
+
+    def lose():
+        source.set("stalled")
+        time.sleep(0.3)  # the length of the loss
+        source.set("well")
+
+    assert "samples were lost" in fault_in_trial(session, 1, "emg/link", lose, lambda: None)[0]
+    assert "1 of 2 trials usable; 1 gap" in session.finish()
+
+
+def test_a_stalled_window_and_lost_sound_are_on_the_trials_record(tmp_path, start, sound):
+    """Field failure 4."""
+    study = make_study(tmp_path, [block(["stimulus"], "clips")], {"audio": "default", "wait_seconds": 1})
+    numbered_clip(tmp_path / "manifests" / "a.mp4", 5, beeps=[0])
+    write(tmp_path / "manifests" / "clips.csv", "file,id\na.mp4,1\na.mp4,2")
+    session = start(study, "--autopilot", sound=sound)
+    session.event("stimulus_on")
+    os.kill(session.pid("window"), signal.SIGSTOP)
+    time.sleep(0.5)  # the length of the stall
+    os.kill(session.pid("window"), signal.SIGCONT)
+    sound.freeze()
+    told = session.finish(1)
+    assert "ALARM  sound" in told and "sound dropouts" in told
+    (trial,) = score(study).trials.to_dict("records")
+    assert trial["late_flips"] >= 1 and trial["dropped_frames"] >= 13 and trial["sound_dropouts"] >= 1
+    assert trial["frames_shown"] + trial["dropped_frames"] == pytest.approx(150, abs=1)
+
+
+def test_a_board_that_is_unplugged_is_opened_again(tmp_path, start, cleanup):
+    cyton = Cyton(tmp_path / "dongle")
+    cleanup.callback(cyton.unplug)
+    board = {
+        "kind": "emg",
+        "brainflow": {"board": "CYTON_BOARD", "serial_port": cyton.path},
+        "channels": {2: "corrugator"},
+    }
+    study = make_study(tmp_path, [block(SLOW)], {"devices": {"emg": board}}, pictures=2)
+    session = start(study, "--autopilot")
+    fault_in_trial(session, 1, "emg", cyton.unplug, cyton.plug_in)
+    assert "1 of 2 trials usable; 1 gap" in session.finish()
+    assert Session(session.folder).runs()[0].recordings()["emg"].channel("corrugator").std() == pytest.approx(
+        20, rel=0.1
+    )

@@ -20,7 +20,12 @@ from tests.lab.probes import photodiode
 from tests.lab.stimuli import numbered_clip
 from tests.lab.studies import block, make_study, write
 
-TRIAL = [{"baseline": 0.6}, {"stimulus": 0.6}, {"likert": {"name": "valence"}}, {"rest": 0.5}]
+TRIAL = [
+    {"baseline": 0.6},
+    {"stimulus": {"seconds": 0.6, "rate": "valence"}},
+    {"likert": {"name": "valence"}},
+    {"rest": 0.5},
+]
 PHASES = ("pulse/1/3", "instructions_on", "baseline_on", "stimulus_on", "likert_on", "rest_on")
 FATAL = ("all", "supervisor", "window")
 HELPERS = ("recorder", "camera video", "eeg board", "stand-ins")
@@ -66,11 +71,12 @@ def check_whole(study, kills):
 
 def resume_chain(tmp_path, start, amplifier, cases):
     study = make_study(tmp_path, [block(TRIAL)], rig(amplifier()), pictures=len(cases) + 1)
+    rebooted = other_clock(-30) or pytest.skip("this system allows no time namespace")
     expected = []
     for number, (victim, phase) in enumerate(cases):
         # After a reboot the clock starts again, so later runs bear earlier times.
-        reboot = other_clock(-30) if number == len(cases) - 1 else None
-        session = start(study, "--autopilot", *["--resume"] * bool(study.sessions()), prefix=reboot or ())
+        reboot = rebooted if number == len(cases) - 1 else ()
+        session = start(study, "--autopilot", *["--resume"] * bool(study.sessions()), prefix=reboot)
         session.event(phase)
         killed_at = kill(session, victim)
         session.finish(None)
@@ -131,6 +137,17 @@ def test_a_killed_helper_is_replaced_while_the_session_goes_on(tmp_path, start, 
             assert killed_at - times[times < killed_at].max() < MOST_LOST and times[-1] > trials["onset"].max()
 
 
+@pytest.mark.parametrize("phase", [pytest.param(phase, marks=pytest.mark.soak) for phase in PHASES[:2]])
+@pytest.mark.parametrize("victim", HELPERS)
+def test_a_helper_killed_before_the_first_trial_is_replaced(tmp_path, start, amplifier, victim, phase):
+    study = make_study(tmp_path, [block(TRIAL)], rig(amplifier(), board=True))
+    session = start(study, "--autopilot")
+    session.event(phase)
+    kill(session, victim)
+    assert f"The {victim} process died" in session.finish()
+    check_whole(study, 0)
+
+
 def test_flips_never_wait_for_a_hung_camera_or_recorder(tmp_path, start, screen, amplifier):
     study = make_study(tmp_path, [block([{"baseline": 0.5}, "stimulus"], "clips")], rig(amplifier()))
     numbered_clip(tmp_path / "manifests" / "a.mp4", 8)
@@ -152,13 +169,15 @@ def test_kills_at_random_moments_lose_no_finished_trial(tmp_path, start, screen,
     rng, source = random.Random(kills), amplifier()
     trial = [
         {"baseline": 0.3},
-        {"stimulus": {"seconds": 0.4, "degrees": 5}},
+        {"stimulus": {"seconds": 0.8, "degrees": 5, "rate": "arousal"}},
         TRIAL[2],
         {"rest": {"seconds": 0.3, "background": "white"}},
     ]
     settings = rig(source) | {"screen": {"width_cm": 40, "distance_cm": 60}}
+    clip = numbered_clip(tmp_path / "clip.mp4", 1)
     for number in range(kills):
         study = make_study(tmp_path / str(number), [block(trial)], settings)
+        write(study.folder / "manifests" / "pictures.csv", f"file\np1.png\np2.png\n{clip}")
         session, eye = start(study, "--autopilot"), photodiode(screen, [(10, 10)])
         session.wait_for("process", name="camera video")
         if rng.random() < 0.85:  # the others strike while the devices start

@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
 from affectrig import Study, UserError, read
@@ -82,4 +83,5 @@ def test_one_vendor_file_over_a_resumed_session_is_aligned_by_the_bytes_on_the_p
     path = vendor.write_cobi(tmp_path / "a.nir", port.received, began, port.received[-1][0] + 5)
     assert affectrig("import", study.folder, "-p", "01", path).count("residuals") == 2
     for run in study.session("01").runs():
-        assert run.recordings()["fnirs"].times[0] - began == pytest.approx(read(path)[0].times[0], abs=0.01)
+        times = run.recordings()["fnirs"].times - began
+        assert np.abs(times[:, None] - read(path)[0].times).min(axis=1).max() < 0.01 and len(times) > 20

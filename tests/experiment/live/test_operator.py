@@ -30,14 +30,14 @@ def test_confirming_pausing_skipping_and_quitting_in_the_terminal(tmp_path, star
     session.type("t")
     wait_until(lambda: port.data == b"\x07\x07")
     assert not session.journal("display"), "the window waits for the operator"
-    session.type("y")
+    session.type("yes\n")
     session.answer("instructions_on", "key", "space")
     session.event("stimulus_on/pictures/1")
     session.says("Trial 1 of 3: pictures/1")
     assert "min left" in session.output and "Hz, 3 channels" in session.output
     session.type("p")
     session.says("Pausing after this trial")
-    session.type("s")
+    session.type("sy")
     session.event("pause_on")
     session.type("c")
     session.answer("instructions_on", "key", "space", count=2)

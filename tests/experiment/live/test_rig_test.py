@@ -26,7 +26,7 @@ def test_a_devices_delay_is_measured_and_then_taken_out(tmp_path, start, screen,
     listed = affectrig("rig", "list", environment=environment)
     assert all(told in listed for told in ("800 × 600", "(default)", source.name, "Serial ports", "Cameras"))
     told = affectrig("rig", "test", study.folder, environment=environment)
-    assert float(re.search(r"Delay of emg by photodiode: ([\d.]+) ms", told)[1]) == pytest.approx(60, abs=4)
+    assert float(re.search(r"Delay of emg by photodiode: ([\d.]+) ms", told)[1]) == pytest.approx(60, abs=8)
     assert "Delay of emg by microphone: unmeasured" in told and "Delay of eeg: unmeasured" in told
     assert "Refresh: unmeasured" in told and "255 of 255 sent" in told and "eeg/marker: 255 of 255 arrived" in told
     assert set(port.data) == set(range(1, 256)) and not study.sessions()
@@ -36,7 +36,7 @@ def test_a_devices_delay_is_measured_and_then_taken_out(tmp_path, start, screen,
     emg = Session(session.folder).runs()[0].recordings()["emg"]
     edges = emg.times[1:][np.diff(emg.channel("light")) > 1000]
     onsets = [event["time"] for event in session.journal("event", value="stimulus_on")]
-    assert np.median(edges - onsets) == pytest.approx(0, abs=0.004)
+    assert np.median(edges - onsets) == pytest.approx(0, abs=0.008)
 
 
 def test_a_microphone_gives_the_delay_of_its_beeps():

@@ -78,7 +78,7 @@ def test_a_session_on_real_input_is_recorded_and_scored(tmp_path, start, screen,
     assert np.median(np.abs(pulses - pulses[0] - pulse_pattern(session.run_folder.name, 2, 0.06))) < 0.01
     camera = Session(session.folder).runs()[0].recordings()["camera"]
     assert camera.times == pytest.approx(streams["camera"]["time_stamps"], abs=0.0011)
-    assert camera.rate == pytest.approx(23.976, rel=0.02)
+    assert np.median(np.diff(camera.times)) == pytest.approx(1 / 23.976, abs=0.002)
 
     affectrig("score", study.folder)
     trials, ratings, emg = table(study, "trials"), table(study, "ratings"), table(study, "features/emg")

@@ -1,0 +1,62 @@
+"""What a later run shows, after each way in which an earlier one can have gone."""
+
+import pytest
+
+from affectrig.attempts import WITHHELD, Attempt
+from affectrig_analysis.ratings import rating_table, unusable
+from affectrig_experiment.remaining import remaining_trials, viewed_elsewhere, withheld_stimuli
+from affectrig_experiment.simulating import simulate
+from affectrig_experiment.supervision.status import by_device
+from tests.lab.studies import block, make_study
+
+BLOCKS = [block(order="listed"), {"name": "recall", "recall": {"of": "pictures", "dimensions": ["valence"]}}]
+
+
+@pytest.fixture
+def session(tmp_path):
+    (simulated,) = simulate(make_study(tmp_path, BLOCKS, pictures=1), 1)
+    return simulated
+
+
+def attempt(session, index, status, shown="whole", **fields):
+    trial = session.info.plan.trials[index]
+    onsets, offsets = (
+        {trial.stimulus_index: time} if shown in kinds else {}
+        for time, kinds in ((1, ("whole", "part")), (2, ("whole",)))
+    )
+    return Attempt(session.runs()[0].name, trial, status=status, onsets=onsets, offsets=offsets, **fields)
+
+
+def blocks_left(session, attempts, repeat=False):
+    return [trial.block for trial in remaining_trials(session.info.plan, attempts, ["pictures", "recall"], repeat)]
+
+
+def test_a_recall_that_was_withheld_is_made_up_once_its_film_is_seen(session):
+    cut, withheld = attempt(session, 0, "interrupted", "part"), attempt(session, 1, "skipped", "no", reason=WITHHELD)
+    assert blocks_left(session, [cut, withheld]) == []
+    assert blocks_left(session, [cut, withheld], repeat=True) == ["pictures", "recall"]
+    assert blocks_left(session, [withheld, attempt(session, 0, "complete")]) == ["recall"]
+
+
+def test_a_blanked_stimulus_never_comes_again_even_if_its_trial_was_complete(session):
+    assert withheld_stimuli(session.info.plan, [attempt(session, 0, "complete", blanked=True)]) == {"pictures/p1"}
+    assert blocks_left(session, [attempt(session, 0, "interrupted", "part", blanked=True)], repeat=True) == ["recall"]
+
+
+def test_recall_with_no_known_viewing_is_put_to_the_operator(session):
+    recall = session.info.plan.trials[1:]
+    assert viewed_elsewhere(recall, []) == ["pictures"] and not viewed_elsewhere(
+        recall, [attempt(session, 0, "complete")]
+    )
+
+
+def test_a_recall_joins_the_viewing_that_was_whole_or_is_left_out(session):
+    cut, again = attempt(session, 0, "interrupted", "part"), attempt(session, 0, "complete", number=2)
+    recall = attempt(session, 1, "complete", ratings={"valence": [(0.0, 3.0)]})
+    assert rating_table(session, [cut, again, recall])[["block", "attempt"]].to_numpy().tolist() == [["pictures", 2]]
+    assert rating_table(session, [cut, recall]).empty and "never seen" in unusable(recall, [cut, recall], session)
+
+
+def test_many_bad_channels_take_one_line_of_the_operators_panel():
+    problems = {f"eeg/E{n}": "flat" for n in range(32)} | {"/dev/ttyUSB0": "gone"}
+    assert by_device(problems) == {"eeg/E0, E1, E2, E3 and 28 more": "flat", "/dev/ttyUSB0": "gone"}
