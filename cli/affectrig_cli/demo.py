@@ -23,7 +23,7 @@ def demo(
 
     require_display()
     folder = folder or unused_path(Path("affectrig-demo"))
-    say(f"Drawing a study in {folder}. A session of about a minute follows, which answers itself.")
+    say(f"Drawing a study in {folder}. A session of under two minutes follows, which answers itself.")
     run_and_report(make_demo_study(folder), Request("demo", autopilot=True))
     simulate(folder, participants=11)
     score(folder)

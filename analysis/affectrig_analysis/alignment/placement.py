@@ -118,7 +118,8 @@ def _place_marks(marks: Marks, span: Span, links: list[Sent]) -> list[Placement]
     marks = replace(marks, times=marks.times[(marks.times >= span[0] - marks.tolerance) & (marks.times <= span[1])])
     if marks.resolution > PATTERN_RESOLUTION:
         links = [Sent(sent.run, np.setdiff1d(sent.times, sent.pulses), np.zeros(0)) for sent in links]
-    placements, left = [], marks.times
+    placements: list[Placement] = []
+    left = marks.times
     for _ in range(len(links) + 5):
         fits = [(fit, sent) for sent in links for fit in find_fits(left, sent.times, marks.tolerance, marks.resolution)]
         fits = [(fit, sent) for fit, sent in fits if len(fit) >= LEAST_SHARE * _count_within(left, fit)]

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 from affectrig.errors import UserError
@@ -16,8 +15,7 @@ from affectrig.tables import WORKBOOKS, write_table
 def template_folder() -> Path:
     """The manifest templates: at the top of a checkout, or beside the packages of an installed wheel."""
     checkout = Path(__file__).parents[3] / "stimuli_manifests"
-    spec = find_spec("affectrig_manifests")
-    return checkout if checkout.is_dir() else Path(next(iter((spec and spec.submodule_search_locations) or [""])))
+    return checkout if checkout.is_dir() else Path(__file__).parents[2] / "affectrig_manifests"
 
 
 def manifest_from_set(

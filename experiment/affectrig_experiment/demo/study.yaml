@@ -1,4 +1,4 @@
-# Shortened so that it runs in about a minute. Real baselines and rests are much longer.
+# Shortened so that it runs in under two minutes. Real baselines and rests are much longer.
 format: 1
 name: Sun and rain
 seed: 1

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-SOUND = "sound"
-"""This alarm cannot be accepted: a film that is seen mute is spent."""
+from affectrig_experiment.window.orders import SOUND
 
 
 @dataclass

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from affectrig.errors import UserError
 from affectrig.plan import Trial
 from affectrig.session import Run
-from affectrig_experiment.supervision.alarms import SOUND, Alarms
+from affectrig_experiment.supervision.alarms import Alarms
 from affectrig_experiment.supervision.status import by_device, health_rows
 from affectrig_experiment.supervision.switchboard import Switchboard
 from affectrig_experiment.supervision.terminal import WINDOW_HELP, Status, Terminal
-from affectrig_experiment.window.orders import Command, Job
+from affectrig_experiment.window.orders import SOUND, Command, Job
 from affectrig_hardware.lsl import now
 from affectrig_hardware.messages import Begin
 

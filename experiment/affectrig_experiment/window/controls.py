@@ -2,7 +2,7 @@
 
 from affectrig.chronicle import Chronicle
 from affectrig.journal import Entry
-from affectrig_experiment.window.orders import Command, Job
+from affectrig_experiment.window.orders import SOUND, Command, Job
 from affectrig_hardware.lsl import now
 from affectrig_hardware.messages import Begin, Report
 from affectrig_hardware.processes import Link, Stop
@@ -32,7 +32,7 @@ class Controls:
             self._reported_at = now()
             problems = {sender.trigger.label: sender.problem for sender in self.senders if sender.problem}
             if self.speaker and not self.speaker.works:
-                problems["sound"] = "the sound device has stopped"
+                problems[SOUND] = "it has stopped"
             self.link.send(Report(problems))
 
     def obey(self, command: str) -> None:

@@ -10,6 +10,9 @@ from affectrig_experiment.display.fonts import Fonts
 from affectrig_experiment.wording import Words
 from affectrig_hardware.simulation.feelings import Feelings
 
+SOUND = "sound device"
+"""The subject of the one alarm that cannot be accepted: a film that is seen mute is spent."""
+
 
 @dataclass(frozen=True)
 class Job:
