@@ -35,7 +35,7 @@ def write(path, header, separator, minutes):
 
 
 def seconds(work):
-    return min(timeit.repeat(work, number=1, repeat=3))
+    return min(timeit.repeat(work, number=1, repeat=4))
 
 
 def measure(path, header, separator):

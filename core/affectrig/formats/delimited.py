@@ -35,7 +35,8 @@ def read_delimited(file: TextFile, rate: float | None) -> Contents:
     timed = _time_column(channels, values, rate)
     if timed is not None:
         stamps, unit = values[:, timed], channels[timed].unit or channels[timed].name
-        values, channels = np.delete(values, timed, axis=1), channels[:timed] + channels[timed + 1 :]
+        values = np.delete(values, timed, axis=1) if timed else values[:, 1:]  # the usual case needs no copy
+        channels = channels[:timed] + channels[timed + 1 :]
         recording = _timed(file, stamps, unit.lower(), values, channels, rate, notes)
     elif rate:
         recording = sampled(file.path.stem, values, channels, rate)
@@ -125,7 +126,8 @@ def _timed(
     stride = max(min(len(steps) // 10, 100), 1)
     step = float(np.median(np.diff(stamps[::stride]))) / stride or float(steps.mean())
     scale = _seconds_in(unit, step, rate, file)
-    return stamped(file.path.stem, (stamps - stamps[0]) * scale, values, named(channels), 1 / (step * scale), notes)
+    times = stamps if scale == 1 and not stamps[0] else (stamps - stamps[0]) * scale
+    return stamped(file.path.stem, times, values, named(channels), 1 / (step * scale), notes)
 
 
 def _seconds_in(unit: str, step: float, rate: float | None, file: TextFile) -> float:

@@ -64,24 +64,27 @@ class TextFile:
         """These columns of the rows from byte `start`. Other columns, such as trailing comments, are ignored."""
         if not 0 < len(columns) <= LIMIT_COLUMNS:
             raise self.error(start, f"the table has {len(columns):,} columns.", f"The limit is {LIMIT_COLUMNS:,}.")
-        body = self.data[start : self._whole_rows_end(start, end, separator, notes)]
+        end = self._whole_rows_end(start, end, separator, notes)
         sample = [split(line, separator) for _, line in self.lines(start, 50)]
         has_commas = any("," in cells[i] for cells in sample for i in columns if i < len(cells))
         options = self._options(start, separator, columns)
 
-        def parse(rows: bytes) -> Samples:
+        def parse(rows: bytes, skip: int = 0) -> Samples:
+            source = io.BytesIO(rows)
+            source.seek(skip)
             try:
-                table = pd.read_csv(io.BytesIO(rows), dtype=float, decimal="," if has_commas else ".", **options)
+                table = pd.read_csv(source, dtype=float, decimal="," if has_commas else ".", **options)
             except pd.errors.EmptyDataError:
                 return np.zeros((0, len(columns)))
             except ValueError:
-                table = self._cell_by_cell(start, rows, options)
+                table = self._cell_by_cell(start, rows[skip:], options)
             return np.asarray(table[list(columns)].to_numpy(dtype=float))
 
-        values = parse(body)
+        # A slice of the file would be a copy of it.
+        values = parse(self.data, start) if end == len(self.data) else parse(self.data[start:end])
         # A spreadsheet's empty row is no sample. A row of NaN is one, and dropping it would move all later times.
-        if np.isnan(values[:, 0]).any() and _EMPTY_ROW.search(body):
-            values = parse(_EMPTY_ROW.sub(b"", body))
+        if np.isnan(values[:, 0]).any() and _EMPTY_ROW.search(self.data, start, end):
+            values = parse(_EMPTY_ROW.sub(b"", self.data[start:end]))
         return values
 
     def texts(self, start: int, separator: str, columns: Sequence[int]) -> pd.DataFrame:
