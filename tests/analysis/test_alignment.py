@@ -11,7 +11,6 @@ from affectrig_analysis.alignment.marks import Marks
 from affectrig_analysis.alignment.recognition import align, session_marks
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
-from affectrig_experiment.simulating import simulate
 from tests.lab import vendor
 from tests.lab.studies import block, make_study
 
@@ -21,7 +20,7 @@ FIXED = [{"baseline": 2}, {"stimulus": 3}, {"rest": 3}]
 
 def cohort(folder, trial):
     study = make_study(folder, [block(trial)], pictures=40)
-    return study, [vendor.sent_markers(session) for session in simulate(study, 3)]
+    return study, [vendor.sent_markers(session) for session in vendor.simulate_seeded(study, 3)]
 
 
 @pytest.fixture(scope="module")

@@ -20,7 +20,6 @@ from affectrig_analysis.bids.session_files import Disclosure
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
 from affectrig_experiment.protocols import init_study
-from affectrig_experiment.simulating import simulate
 from tests.lab import DATA, needs_data, vendor
 from tests.lab.studies import block, make_study, write
 
@@ -65,7 +64,7 @@ def exported(tmp_path_factory):
     }
     study = make_study(folder / "study", [block(TRIAL)], rig, pictures=12, name="Żółć & films")
     write(study.roster.path, "participant,real_name,age\nsim00,Jan Kowalski,30")
-    (session,) = simulate(study, 1)
+    (session,) = vendor.simulate_seeded(study, 1)
     markers = vendor.sent_markers(session)
     start, end = markers[0, 0] - 3, markers[-1, 0] + 3
     blocks = [

@@ -1,9 +1,24 @@
 """Writes the file that a vendor's program on another PC would have recorded during a session."""
 
 import json
+from unittest import mock
 
 import numpy as np
 import pandas as pd
+
+from affectrig.codes import pulse_pattern
+from affectrig_experiment import simulating
+
+
+def simulate_seeded(study, participants):
+    """A run's pulse pattern follows from its random name. Here it follows from its place in the cohort."""
+    places = {}
+
+    def pattern(run, occasion):
+        return pulse_pattern(str(places.setdefault(run, len(places))), occasion)
+
+    with mock.patch.object(simulating, "pulse_pattern", pattern):
+        return list(simulating.simulate(study, participants))
 
 
 def sent_markers(session):

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
+
 from affectrig.errors import UserError
 from affectrig.imports import Piece
 from affectrig.recording import Contents
@@ -66,7 +68,8 @@ def _pieces(accepted: list[Placement]) -> list[tuple[Piece, Placement]]:
         twins = [p for p in accepted if (p.sent.run, p.span) == (placement.sent.run, placement.span)]
         twins.sort(key=lambda p: p.fit.theirs[0])
         in_order = all(first.fit.ours[-1] < second.fit.ours[0] for first, second in pairwise(twins))
-        if len(twins) > 1 and not (in_order and placement.is_unique):
+        doubtful = len(twins) > 1 or _has_stray_pattern(placement, accepted)
+        if not in_order or (doubtful and not placement.is_unique):
             raise UserError(
                 "it was paused or lost samples without showing where, and its trials are too evenly spaced to tell.",
                 "Export each unbroken stretch as a file of its own, or with a time column.",
@@ -75,6 +78,12 @@ def _pieces(accepted: list[Placement]) -> list[tuple[Piece, Placement]]:
             (piece, placement) for piece in placement.pieces(placement is not twins[0], placement is not twins[-1])
         ]
     return placed
+
+
+def _has_stray_pattern(placement: Placement, accepted: list[Placement]) -> bool:
+    """A burst of marks that nothing explains is a pulse pattern in the wrong place."""
+    stray = np.setdiff1d(placement.marks.times, np.concatenate([other.fit.theirs for other in accepted]))
+    return len(stray) > 7 and bool((stray[7:] - stray[:-7]).min() < 3)
 
 
 def _refuse_if_anothers(
