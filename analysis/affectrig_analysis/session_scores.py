@@ -41,8 +41,7 @@ def score_session(session: Session, baseline: float | None, with_overview: bool)
                 scores.left_out.append(
                     trial_keys(session, attempt) | {"what": f"{scale.name} rating", "reason": reason}
                 )
-    for run in session.runs():
-        contents = run.recordings()
+    for run, contents in session.recordings():
         own = [attempt for attempt in everything if attempt.run == run.name]
         scores.verdict.add_run(run, contents, own, baseline)
         _score_emg(scores, session, run, contents, [a for a in own if has_physiology(a)], baseline)

@@ -147,7 +147,7 @@ class Verdict:
 def verdict_text(session: Session, baseline: float | None = None) -> str:
     attempts = session.attempts()
     verdict = Verdict.begin(session, attempts)
-    for run in session.runs():
-        verdict.add_run(run, run.recordings(), attempts, baseline)
+    for run, contents in session.recordings():
+        verdict.add_run(run, contents, attempts, baseline)
     title = f"Data of {session}{' (simulated)' if session.simulated else ''}:"
     return "\n".join([title, *(f"  {name:<14}{text}" for name, text in verdict.lines())])

@@ -50,7 +50,7 @@ def map_channels(device: Device, declared: Sequence[Channel], from_file: bool = 
     for key in filter(None, (device.photodiode, device.microphone)):
         index = column_index(key, [channel.name for channel in channels])
         channels[index] = replace(channels[index], kind="other")
-    scored = Counter(channel.name for channel in channels if channel.kind not in ("other", "trigger"))
+    scored = Counter(channel.name for channel in channels if channel.is_signal)
     for name, count in scored.items():
         if count > 1 and (not from_file or name not in names):
             raise UserError(f"{count} of its channels are called '{name}'.", "Name them apart under 'channels'.")

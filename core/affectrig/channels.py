@@ -45,6 +45,10 @@ class Channel:
     """For fNIRS: x, y and z of the source, and then of the detector."""
 
     @property
+    def is_signal(self) -> bool:
+        return self.kind not in ("other", "trigger")
+
+    @property
     def microvolts(self) -> float | None:
         """Microvolts in one unit, or None if the unit is unknown or no voltage."""
         unit = self.unit.strip().lower().replace("µ", "u").replace("μ", "u")

@@ -112,6 +112,11 @@ def unused_path(first: Path) -> Path:
     return path
 
 
+def in_written_order(paths: Iterable[Path]) -> list[Path]:
+    """Of files that `unused_path` named."""
+    return sorted(paths, key=lambda path: (len(path.name), path.name))
+
+
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from affectrig import stored, timeline
 from affectrig.channel_map import map_channels
 from affectrig.channels import VOLTAGES, Channel
-from affectrig.files import copy_checked, drafted, sha256, unused_path
+from affectrig.files import copy_checked, drafted, in_written_order, sha256, unused_path
 from affectrig.formats.reading import read
 from affectrig.plan import Stored
 from affectrig.recording import Contents, Recording
@@ -53,17 +54,19 @@ class Import:
     def __init__(self, folder: Path):
         self.folder = folder
 
-    @property
+    @cached_property
     def info(self) -> ImportInfo:
         """The newest: importing a file again with other options adds a description, and removes none."""
-        versions = sorted(self.folder.glob("import*.json"), key=lambda path: (len(path.name), path.name))
+        versions = in_written_order(self.folder.glob("import*.json"))
         return stored.load(versions[-1] if versions else self.folder / "import.json", ImportInfo)
 
+    @cached_property
     def contents(self) -> Contents:
         info = self.info
         return interpret(read(self.folder / "files" / info.file, info.reading.rate), info.reading)
 
     def save(self, info: ImportInfo, files: list[Path]) -> None:
+        self.info = info
         if self.folder.exists():
             stored.save(unused_path(self.folder / "import.json"), info)
             return
@@ -114,14 +117,14 @@ def _respaced(channels: list[Channel], spacing_mm: float | None) -> list[Channel
     ]
 
 
-def imported_recordings(session_folder: Path, run: str) -> tuple[list[Recording], list[str]]:
+def imported_recordings(imports: list[Import], run: str) -> tuple[list[Recording], list[str]]:
     """What the session's imports hold of this run, on its clock. A device's files become one Recording."""
     groups: list[list[Recording]] = []
     notes = []
-    for item in imports_in(session_folder):
+    for item in imports:
         info = item.info
         if pieces := [piece for piece in info.pieces if piece.run == run]:
-            contents = item.contents()
+            contents = item.contents
             notes += contents.notes
             delay = (info.reading.device.delay_ms or 0) / 1000
             for stream in contents:
@@ -134,9 +137,7 @@ def imported_recordings(session_folder: Path, run: str) -> tuple[list[Recording]
 
 
 def _continues(first: Recording, second: Recording) -> bool:
-    signals = [
-        [(c.name, c.kind) for c in part.channels if c.kind not in ("other", "trigger")] for part in (first, second)
-    ]
+    signals = [[(c.name, c.kind) for c in part.channels if c.is_signal] for part in (first, second)]
     return (
         first.device == second.device and signals[0] == signals[1] and abs(first.rate - second.rate) < 0.01 * first.rate
     )

@@ -9,14 +9,14 @@ from affectrig import timeline
 from affectrig.channels import Channel
 from affectrig.formats.video_times import frame_times
 from affectrig.formats.xdf import read_xdf
-from affectrig.imports import imported_recordings
+from affectrig.imports import Import, imported_recordings
 from affectrig.recording import Contents, Event, Recording, Times
 
 if TYPE_CHECKING:
     from affectrig.session import Run
 
 
-def read_run(run: "Run", journal_notes: list[str]) -> Contents:
+def read_run(run: "Run", imports: list[Import]) -> Contents:
     contents = read_xdf(run.files("streams*.xdf"))
     devices = run.info.rig.devices
     # The video files say which frames were really saved; the XDF only says which were taken.
@@ -24,9 +24,9 @@ def read_run(run: "Run", journal_notes: list[str]) -> Contents:
     events = [Event(item["time"], item["value"]) for item in run.entries("event")]
     delays = {name: delay.ms / 1000 for name, delay in run.info.delays.items()}
     streams = [replace(s.shifted(-delays.get(s.device, 0.0)), events=events) for s in streams]
-    imported, notes = imported_recordings(run.folder.parents[1], run.name)
+    imported, notes = imported_recordings(imports, run.name)
     streams += [replace(stream, events=events) for stream in imported]
-    return Contents(streams, events, journal_notes + contents.notes + notes)
+    return Contents(streams, events, run.journal_notes + contents.notes + notes)
 
 
 def _cameras(run: "Run") -> list[Recording]:

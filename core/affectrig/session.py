@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from affectrig import stored
 from affectrig.attempts import Attempt, read_attempts
 from affectrig.errors import UserError
-from affectrig.files import drafted, make_folder
+from affectrig.files import drafted, in_written_order, make_folder
 from affectrig.journal import Entry, read_journal
 from affectrig.plan import Plan, TrialKey
 from affectrig.roster import canonical_id
@@ -48,15 +48,19 @@ class Run:
     def entries(self, kind: str = "") -> list[Entry]:
         return [item for item in self._journal[0] if kind in ("", item["type"])]
 
+    @property
+    def journal_notes(self) -> list[str]:
+        return self._journal[1]
+
     def files(self, pattern: str) -> list[Path]:
-        """In the order in which they were written: streams.xdf, streams-2.xdf …"""
-        return sorted(self.folder.glob(pattern), key=lambda path: (len(path.name), path.name))
+        return in_written_order(self.folder.glob(pattern))
 
     def recordings(self) -> "Contents":
         """Every device's signal and each camera's frame times, with the devices' delays taken out."""
+        from affectrig.imports import imports_in
         from affectrig.run_signals import read_run
 
-        return read_run(self, self._journal[1])
+        return read_run(self, imports_in(self.folder.parents[1]))
 
 
 class Session:
@@ -82,6 +86,14 @@ class Session:
     def runs(self) -> list[Run]:
         runs = [Run(folder) for folder in self.folder.glob("runs/[!.]*") if folder.is_dir()]
         return sorted(runs, key=lambda run: (len(run.info.follows), run.name))
+
+    def recordings(self) -> Iterator[tuple[Run, "Contents"]]:
+        """Each run with its signals. A vendor's file that covers several is read once."""
+        from affectrig.imports import imports_in
+        from affectrig.run_signals import read_run
+
+        imports = imports_in(self.folder)
+        return ((run, read_run(run, imports)) for run in self.runs())
 
     def plan_of(self, run: Run) -> Plan:
         """A run merged from a PC that had not seen this session followed that PC's plan."""

@@ -132,6 +132,30 @@ def test_a_few_samples_lost_unseen_are_not_taken_for_drift(lab, tmp_path, lost):
     assert worst_error(study) < 0.002 and score(study).emg["corrugator_log_ratio"].count() >= 39
 
 
+@pytest.mark.parametrize("seconds", [0.004, 0.024, 0.04, 0.06, 3.028, 16])
+def test_wherever_samples_are_lost_unseen_none_is_put_in_a_wrong_place(cohorts, seconds):
+    """40 ms is the distance between two codes of one flip, 3 s a stimulus, and 16 s two evenly timed trials."""
+    taken = 0
+    for seed in range(6):
+        rng = np.random.default_rng([seed, round(1000 * seconds)])
+        study, markers = cohorts[("jittered", "fixed")[seed % 2]]
+        owner, sent = study.sessions()[seed % 3], markers[seed % 3]
+        period, slope, start = 1 / rng.choice([250, 500, 1000]), 1 + rng.uniform(-5e-4, 5e-4), sent[0, 0] - 3
+        times = np.ceil((vendor.mishandled(sent, seed)[:, 0] - start) / slope / period) * period - period / 2
+        at = rng.uniform(0.05, 0.9) * times[-1]
+        times = np.unique([*times[times < at], *(times[times > at + seconds] - seconds)])
+        try:
+            pieces = align([Marks("test", times, period)], [(0, times[-1] + 3)], owner, session_marks(owner), []).pieces
+        except UserError:
+            continue
+        taken += 1
+        for piece in pieces:
+            moments = np.linspace(piece.start, piece.end, 1000)
+            truth = start + slope * (moments + seconds * (moments >= at))
+            assert piece.offset + piece.slope * moments == pytest.approx(truth, abs=max(period, 0.002))
+    assert taken >= 3
+
+
 def test_a_hidden_pause_of_whole_trials_is_refused(lab, tmp_path):
     study, (markers, *_) = lab("fixed")
     table = vendor.recording(markers, markers[0, 0] - 3, markers[-1, 0] + 3, 250, 0, "status")

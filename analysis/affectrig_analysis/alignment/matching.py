@@ -82,24 +82,6 @@ def find_fits(theirs: Times, ours: Times, tolerance: float, resolution: float) -
     return distinct
 
 
-def split_at_steps(fit: Fit, resolution: float) -> list[Fit]:
-    """A few samples that were lost unseen leave a step in the residuals, which one line would take for drift."""
-    count, residuals = len(fit), fit.residuals
-    if count < 12:
-        return [fit]
-    noise = max(1.4826 * float(np.median(np.abs(np.diff(residuals)))) / np.sqrt(2), resolution / np.sqrt(12), 1e-4)
-    # For each place, the least-squares step that the line has not already absorbed.
-    since, after = fit.theirs - fit.theirs.mean(), np.arange(count, 0, -1)
-    leverage = after - after**2 / count - np.cumsum(since[::-1])[::-1] ** 2 / (since @ since)
-    sums, leverage = np.cumsum(residuals[::-1])[::-1][4:-3], np.maximum(leverage[4:-3], 1e-9)
-    best = int((sums**2 / leverage).argmax())
-    step = abs(sums[best]) / leverage[best]
-    if step < 1.5 * max(resolution, 0.002) or step * np.sqrt(leverage[best]) < 6 * noise:
-        return [fit]
-    halves = (fit_line(fit.theirs[part], fit.ours[part], noise) for part in (slice(best + 4), slice(best + 4, None)))
-    return [part for half in halves for part in split_at_steps(half, resolution)]
-
-
 def _seeds(theirs: Times) -> list[Times]:
     """Short stretches, over which drift does not matter: the densest, which are pulse patterns, and an even spread."""
     length = min(SEED_MARKS, len(theirs))
@@ -142,7 +124,7 @@ def _grow(fit: Fit, theirs: Times, ours: Times, tolerance: float, resolution: fl
     matched_theirs, matched_ours = _pairs(fit, theirs, ours, np.full(len(theirs), tolerance))
     if len(matched_ours) < 3:
         return None
-    first, last = _densest(np.isin(ours, matched_ours))
+    first, last = densest(np.isin(ours, matched_ours))
     core = (matched_ours >= ours[first]) & (matched_ours <= ours[last])
     return _trimmed(matched_theirs[core], matched_ours[core], resolution) if core.sum() >= 3 else None
 
@@ -169,7 +151,7 @@ def _trimmed(theirs: Times, ours: Times, resolution: float) -> Fit:
     return fit
 
 
-def _densest(matched: NDArray[np.bool_]) -> tuple[int, int]:
+def densest(matched: NDArray[np.bool_]) -> tuple[int, int]:
     """The stretch in which markers really match. Beyond a hidden pause, they would only do so by chance."""
     totals = np.concatenate([[0], np.cumsum(np.where(matched, 1, -MISS_COST))])
     last = int((totals - np.minimum.accumulate(totals)).argmax())

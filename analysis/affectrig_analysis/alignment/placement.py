@@ -9,9 +9,9 @@ from affectrig.codes import PULSE_INTERVALS
 from affectrig.imports import Piece
 from affectrig.recording import Times
 from affectrig_analysis.alignment.marks import Marks, Sent
-from affectrig_analysis.alignment.matching import Fit, find_fits, nearest, split_at_steps
+from affectrig_analysis.alignment.matching import Fit, find_fits, nearest
+from affectrig_analysis.alignment.steps import LEAST_MATCHES, follow_steps
 
-LEAST_MATCHES = 8
 DECISIVE, LIKELY, POSSIBLE = 1e-7, 1e-4, 1e-3
 """Chances that a pulse pattern matches as well as it does by luck."""
 PATTERN_RESOLUTION = 0.03
@@ -72,38 +72,41 @@ class Placement:
         pinned = self.is_unique or luck < LIKELY
         return matches >= LEAST_MATCHES and pinned and 2 * matches >= marks and (expected < 8 or luck < POSSIBLE)
 
-    def pieces(self, after_another: bool, before_another: bool) -> list[Piece]:
-        """Towards another placement on the same run, nothing beyond the last match can be trusted."""
-        fits = split_at_steps(self.fit, self.marks.resolution)
-        pieces = []
-        for fit in fits:
-            residuals = 1000 * np.abs(fit.residuals)
-            pieces.append(
-                Piece(
-                    run=self.sent.run,
-                    start=fit.theirs[0] if after_another or fit is not fits[0] else self._limit(-1),
-                    end=fit.theirs[-1] if before_another or fit is not fits[-1] else self._limit(+1),
-                    offset=fit.offset,
-                    slope=fit.slope,
-                    markers=len(fit),
-                    residual_ms=round(float(np.sqrt(np.mean(residuals**2))), 2),
-                    worst_ms=round(float(residuals.max()), 2),
-                )
-            )
-        return pieces
+    def lines(self, taken: list[Fit]) -> list[Fit]:
+        """Its stretches between unseen losses, among the marks that these other lines leave."""
+        times, middle = self.marks.times, self.fit.theirs[len(self.fit) // 2]
+        if any(fit.theirs[0] <= middle <= fit.theirs[-1] for fit in taken):
+            return []
+        start = max((fit.theirs[-1] for fit in taken if fit.theirs[-1] < middle), default=-np.inf)
+        end = min((fit.theirs[0] for fit in taken if fit.theirs[0] > middle), default=np.inf)
+        return follow_steps(self.fit, times[(times > start) & (times < end)], self.sent.times, self.marks.resolution)
 
-    def _limit(self, side: int) -> float:
+    def piece(self, fit: Fit, after_another: bool, before_another: bool) -> Piece:
+        """Towards another line on the same run, nothing beyond the last match can be trusted."""
+        residuals = 1000 * np.abs(fit.residuals)
+        return Piece(
+            run=self.sent.run,
+            start=fit.theirs[0] if after_another else self._limit(fit, -1),
+            end=fit.theirs[-1] if before_another else self._limit(fit, +1),
+            offset=fit.offset,
+            slope=fit.slope,
+            markers=len(fit),
+            residual_ms=round(float(np.sqrt(np.mean(residuals**2))), 2),
+            worst_ms=round(float(residuals.max()), 2),
+        )
+
+    def _limit(self, fit: Fit, side: int) -> float:
         """How far before the first match, or after the last, the line still holds."""
         end = int(side > 0)
-        edge, sent = float(self.fit.theirs[-end]), self.fit.to_theirs(self.sent.times)
+        edge, sent = float(fit.theirs[-end]), fit.to_theirs(self.sent.times)
 
         def beyond(times: Times) -> int:
             return int(np.sum((side * (times - edge) > self.marks.tolerance) & (side * (times - self.span[end]) <= 0)))
 
         # Markers on both sides that do not match each other mean that the file was paused there.
-        if beyond(sent) >= 5 and beyond(self.marks.times) >= 3:
+        if beyond(sent) >= 3 and beyond(self.marks.times) >= 3:
             return edge
-        trusted = max(max(0.002, self.marks.resolution) / 3 / self.fit.slope_error, TRUSTED_SECONDS)
+        trusted = max(max(0.002, self.marks.resolution) / 3 / fit.slope_error, TRUSTED_SECONDS)
         limits = (self.span[end], float(sent[-end]) + side * MARGIN_SECONDS, edge + side * trusted)
         return min(limits) if side > 0 else max(limits)
 

@@ -11,6 +11,7 @@ from affectrig.imports import Piece
 from affectrig.recording import Contents
 from affectrig.session import Session
 from affectrig_analysis.alignment.marks import Marks, Sent, run_marks
+from affectrig_analysis.alignment.matching import Fit
 from affectrig_analysis.alignment.placement import LIKELY, PATTERN_RESOLUTION, POSSIBLE, Placement, Span, place
 
 
@@ -39,7 +40,8 @@ def align(
     accepted = [p for p in found if p.is_decisive or p.is_credible(alone=not recognised)]
     if not recognised:
         _refuse_if_anothers(marks, spans, session, accepted, others)
-    if not accepted:
+    placed = _pieces(accepted)
+    if not placed:
         most = max((len(placement.fit) for placement in found), default=0)
         coarse = all(source.resolution > PATTERN_RESOLUTION for source in marks)
         why = "it is sampled too slowly to show a pulse pattern" if coarse else "none of its pulse patterns is found"
@@ -48,7 +50,6 @@ def align(
             "do not place it without doubt.",
             "Check the ID, the file and any --rate. 'affectrig inspect' shows its markers.",
         )
-    placed = _pieces(accepted)
     lines = [_describe(piece, placement) for piece, placement in placed]
     if not recognised and any(len(sent.pulses) for sent in links):
         lines.append("Note: it holds no clear pulse pattern, and was recognised by the timing of its other markers.")
@@ -63,26 +64,28 @@ def align(
 
 
 def _pieces(accepted: list[Placement]) -> list[tuple[Piece, Placement]]:
+    lines: list[tuple[Fit, Placement]] = []
+    for placement in sorted(accepted, key=lambda p: -len(p.fit)):
+        taken = [fit for fit, other in lines if other.span == placement.span]
+        lines += [(fit, placement) for fit in placement.lines(taken)]
+    lines.sort(key=lambda line: line[0].theirs[0])
     placed = []
-    for placement in sorted(accepted, key=lambda p: p.fit.theirs[0]):
-        twins = [p for p in accepted if (p.sent.run, p.span) == (placement.sent.run, placement.span)]
-        twins.sort(key=lambda p: p.fit.theirs[0])
-        in_order = all(first.fit.ours[-1] < second.fit.ours[0] for first, second in pairwise(twins))
-        doubtful = len(twins) > 1 or _has_stray_pattern(placement, accepted)
+    for fit, placement in lines:
+        twins = [(f, p) for f, p in lines if (p.sent.run, p.span) == (placement.sent.run, placement.span)]
+        in_order = all(first.ours[-1] < second.ours[0] for (first, _), (second, _) in pairwise(twins))
+        doubtful = any(p is not placement for _, p in twins) or _has_stray_pattern(placement, [f for f, _ in lines])
         if not in_order or (doubtful and not placement.is_unique):
             raise UserError(
                 "it was paused or lost samples without showing where, and its trials are too evenly spaced to tell.",
                 "Export each unbroken stretch as a file of its own, or with a time column.",
             )
-        placed += [
-            (piece, placement) for piece in placement.pieces(placement is not twins[0], placement is not twins[-1])
-        ]
+        placed.append((placement.piece(fit, fit is not twins[0][0], fit is not twins[-1][0]), placement))
     return placed
 
 
-def _has_stray_pattern(placement: Placement, accepted: list[Placement]) -> bool:
+def _has_stray_pattern(placement: Placement, fits: list[Fit]) -> bool:
     """A burst of marks that nothing explains is a pulse pattern in the wrong place."""
-    stray = np.setdiff1d(placement.marks.times, np.concatenate([other.fit.theirs for other in accepted]))
+    stray = np.setdiff1d(placement.marks.times, np.concatenate([fit.theirs for fit in fits]))
     return len(stray) > 7 and bool((stray[7:] - stray[:-7]).min() < 3)
 
 
@@ -116,7 +119,7 @@ def _refuse_if_anothers(
 
 
 def _describe(piece: Piece, placement: Placement) -> str:
-    sent = placement.fit.to_theirs(placement.sent.times)
+    sent = (placement.sent.times - piece.offset) / piece.slope
     expected = int(((sent >= piece.start - 0.1) & (sent <= piece.end + 0.1)).sum())
     return (
         f"{piece.start:.0f}–{piece.end:.0f} s of it are run {piece.run}: {piece.markers} of {expected} markers found "

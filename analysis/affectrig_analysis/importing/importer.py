@@ -176,7 +176,7 @@ class _Importer:
             overlaps = any(min(a[1], b[1]) - max(a[0], b[0]) > 0.5 for a, b in pairs)
             if other.folder == item.folder or other.info.reading.name != name or not overlaps:
                 continue
-            if shared := names & {channel.name for channel in signal_channels(other.contents())}:
+            if shared := names & {channel.name for channel in signal_channels(other.contents)}:
                 raise UserError(
                     f"{self._session} already has {min(shared)} for this time, from {other.info.file}.",
                     f"Name another device with --device. To replace that file, move {other.folder} away.",

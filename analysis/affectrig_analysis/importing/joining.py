@@ -71,7 +71,7 @@ def join_by_markers(contents: Contents, session: Session) -> Alignment:
     """By the markers that it shares with the session's earlier files."""
     links = []
     for item in imports_in(session.folder):
-        for marks in file_marks(item.contents()):
+        for marks in file_marks(item.contents):
             times = [p.offset + p.slope * t for p in item.info.pieces for t in marks.times if p.start <= t <= p.end]
             links.append((Sent(RUN_NAME, np.unique(times), np.zeros(0)), marks.resolution))
     if not links:

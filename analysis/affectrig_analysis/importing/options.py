@@ -70,9 +70,7 @@ def _channel_map(text: str) -> dict[str, dict[str, Any]]:
 
 
 def signal_channels(contents: Contents) -> list[Channel]:
-    return [
-        c for stream in contents if len(stream.times) for c in stream.channels if c.kind not in ("other", "trigger")
-    ]
+    return [c for stream in contents if len(stream.times) for c in stream.channels if c.is_signal]
 
 
 def corrected_units(original: Contents, contents: Contents) -> list[str]:

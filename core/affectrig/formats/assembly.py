@@ -49,7 +49,7 @@ def stamped(
 ) -> Recording:
     """A stream with a time for each sample. With no nominal rate, the times are taken as they are."""
     counter = next((index for index, channel in enumerate(channels) if channel.is_counter), None)
-    signals = [index for index, c in enumerate(channels) if c.kind not in ("other", "trigger")]
+    signals = [index for index, c in enumerate(channels) if c.is_signal]
     signals = signals or [index for index, channel in enumerate(channels) if not channel.auxiliary]
     if counter is not None and signals:
         keep, losses = timeline.check_counter(values[:, counter], values[:, signals])
