@@ -26,7 +26,7 @@ def cohort_of(study: Study) -> Cohort:
     cohort = Cohort()
     for session in study.sessions():
         try:
-            if session.info and session.attempts():
+            if session.info and session.has_trials():
                 cohort.sessions.append(session)
         except UserError as error:
             cohort.leave_out(session, str(error))

@@ -1,35 +1,70 @@
-"""Scores a whole study."""
+"""Scores a whole study, unless nothing has changed since the last time."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
 
 from affectrig.errors import UserError
-from affectrig.session import Session
 from affectrig.study import Study
-from affectrig_analysis.cohort import cohort_of
-from affectrig_analysis.report.page import write_report
-from affectrig_analysis.results import Results
-from affectrig_analysis.session_scores import score_session
-
-SESSIONS_PLOTTED = 8
-"""The newest sessions get a figure of their signals; the report would grow too large with all."""
+from affectrig_analysis.results import Results, Tables
+from affectrig_analysis.work.cache import Cache
+from affectrig_analysis.work.fingerprints import FileDigests, digest
+from affectrig_analysis.work.workers import Progress, Workers, no_progress, on_cluster
 
 
-def score(study: Study | str | PathLike[str], progress: Callable[[list[Session]], Iterable[Session]] = iter) -> Results:
-    """Write `results/`, and return its tables. Simulated sessions are scored only if there is no real one."""
-    study = study if isinstance(study, Study) else Study(study)
-    baseline, cohort = study.settings.scoring.baseline, cohort_of(study)
-    # Sessions that went through the window come before those that `simulate` wrote.
-    by_age = sorted(cohort.sessions, key=lambda s: (not s.runs()[0].entries("simulation"), s.info.created))
-    scores = []
-    for session in progress(cohort.sessions):
-        try:
-            scores.append(score_session(session, baseline, with_overview=session in by_age[-SESSIONS_PLOTTED:]))
-        except UserError as error:
-            cohort.leave_out(session, str(error))
-    if not scores:
-        raise UserError("no session could be read.", " ".join(cohort.notes), file=study.folder)
-    results = Results.gather(study.folder / "results", scores, cohort.left_out, cohort.notes)
-    results.write()
-    write_report(study.settings.name, results, scores)
-    return results
+@dataclass(frozen=True)
+class _Finished:
+    tables: Tables
+    files: dict[str, str]
+    """Each one's digest."""
+
+
+def score(
+    study: Study | str | PathLike[str],
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    estimators: Mapping[str, Any] | None = None,
+    progress: Progress = no_progress,
+) -> Results:
+    """Write `results/`, and return its tables. `estimators` adds scikit-learn models of your own, by name."""
+    study = Study((study.folder if isinstance(study, Study) else Path(study)).absolute())
+    if jobs is not None and jobs < 1:
+        raise UserError(f"{jobs} jobs can do no work.", "Give 1 or more, or leave it out to use every core.")
+    settings, folder = study.settings, study.folder / "results"
+    with ExitStack() as stack:
+        _lock(stack, folder)
+        cache = Cache(folder / "cache")
+        files = FileDigests(cache.load("files", dict[str, str]) or {})
+        sessions = {str(session): files.of_folder(session.folder) for session in study.sessions()}
+        key = digest(sessions, settings.model_dump_json(include={"name", "seed", "scoring"}))
+        finished: _Finished | None = None if estimators else cache.load(key, _Finished)
+        if not finished or any(files.of_file(folder / name) != known for name, known in finished.files.items()):
+            from affectrig_analysis.pipeline import score_anew
+
+            cache.store("files", files.seen)
+            workers = Workers(cache, stack.enter_context(on_cluster(scheduler)) if scheduler else jobs, progress)
+            tables, written, repeatable = score_anew(study, sessions, dict(estimators or {}), workers)
+            finished = _Finished(tables, {name: files.of_file(folder / name) for name in written})
+            if repeatable and not estimators:
+                cache.store(key, finished)
+            cache.drop_unused()
+        cache.store("files", files.seen)
+    return Results(**vars(finished.tables), folder=folder)
+
+
+def _lock(stack: ExitStack, folder: Path) -> None:
+    try:
+        folder.mkdir(exist_ok=True)
+        stack.enter_context(FileLock(folder / ".lock", timeout=0))
+    except Timeout:
+        raise UserError("another affectrig is scoring this study.", "Let it end.", file=folder.parent) from None
+    except OSError:
+        raise UserError(
+            "it cannot be written.", "Score a copy of the study that you may change.", file=folder
+        ) from None

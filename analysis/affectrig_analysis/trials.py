@@ -3,10 +3,27 @@
 from typing import Any
 
 from affectrig.attempts import Attempt
+from affectrig.plan import Trial
 from affectrig.session import Session
 from affectrig.settings.steps import AnswerStep, answer_scales
+from affectrig_analysis.courses import Viewing
 
 Row = dict[str, Any]
+
+NO_BASELINE = "the trial has no baseline screen, and scoring.baseline is not set"
+
+
+def viewing_keys(session: Session, trial: Trial, attempt: int) -> Viewing:
+    label = trial.stimulus.label if trial.stimulus else ""
+    return Viewing(session.participant, session.number, trial.block, trial.number, attempt, trial.stimulus_id, label)
+
+
+def is_first(attempt: Attempt, attempts: list[Attempt]) -> bool:
+    """Whether no earlier attempt got as far as showing its stimulus."""
+    if attempt.number == 1:
+        return True
+    key = attempt.trial.key
+    return not any(a.number < attempt.number and a.onset is not None and a.trial.key == key for a in attempts)
 
 
 def trial_keys(session: Session, attempt: Attempt) -> Row:

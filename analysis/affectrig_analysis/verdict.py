@@ -8,7 +8,7 @@ from affectrig.attempts import Attempt
 from affectrig.quality import is_watched
 from affectrig.recording import Contents, Recording
 from affectrig.session import Run, Session
-from affectrig_analysis.ratings import trace_fault
+from affectrig_analysis.ratings.traces import trace_fault
 from affectrig_analysis.trials import has_physiology, unscorable
 from affectrig_analysis.usability import channel_faults, scored_window
 

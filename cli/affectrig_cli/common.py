@@ -1,7 +1,8 @@
 """Arguments and output that several commands share."""
 
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -16,6 +17,7 @@ RigChoice = Annotated[
 Rate = Annotated[float | None, typer.Option(metavar="HZ", help="For a table with no time column.")]
 
 T = TypeVar("T")
+LOGGED_EVERY_SECONDS = 10
 
 
 def names_in(text: str) -> tuple[str, ...]:
@@ -28,6 +30,21 @@ def say(*lines: str) -> None:
 
 
 def with_progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+    """A bar with the time left. Into a file or a pipe, long work gets a line now and then."""
+    from rich.markup import escape
     from rich.progress import track
 
-    return track(items, description, total, transient=True, disable=not sys.stdout.isatty())
+    return (
+        track(items, escape(description), total, transient=True)
+        if sys.stdout.isatty()
+        else _logged(items, description, total)
+    )
+
+
+def _logged(items: Iterable[T], description: str, total: int | None) -> Iterator[T]:
+    start = told = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        if total and done < total and time.monotonic() - told > LOGGED_EVERY_SECONDS:
+            told = time.monotonic()
+            say(f"{description}: {done} of {total}, about {(told - start) * (total / done - 1):.0f} s left")

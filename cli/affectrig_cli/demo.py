@@ -4,10 +4,11 @@ from typing import Annotated
 
 import typer
 
-from affectrig_cli.common import say
+from affectrig_cli.common import say, with_progress
 from affectrig_cli.run import run_and_report
 from affectrig_cli.score import score
-from affectrig_cli.simulate import simulate
+
+COHORT = 11
 
 
 def demo(
@@ -18,14 +19,17 @@ def demo(
     import webbrowser
 
     from affectrig.files import unused_path
-    from affectrig_experiment.demo import make_demo_study
+    from affectrig.study import Study
+    from affectrig_experiment.demo import FULL_LENGTH, make_demo_study
     from affectrig_experiment.running import Request, require_display
+    from affectrig_experiment.simulating import simulate
 
     require_display()
     folder = folder or unused_path(Path("affectrig-demo"))
     say(f"Drawing a study in {folder}. A session of under two minutes follows, which answers itself.")
     run_and_report(make_demo_study(folder), Request("demo", autopilot=True))
-    simulate(folder, participants=11)
+    cohort = list(with_progress(simulate(Study(folder, FULL_LENGTH), COHORT), "Simulating", COHORT))
+    say(f"Simulated {len(cohort)} more participants, who went through {FULL_LENGTH}.")
     score(folder)
     if browser and sys.stdout.isatty():
         webbrowser.open((folder / "results" / "report.html").resolve().as_uri())

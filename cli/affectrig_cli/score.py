@@ -1,11 +1,19 @@
+from typing import Annotated
+
+import typer
+
 from affectrig_cli.common import StudyFolder, say, with_progress
 
 
-def score(study: StudyFolder) -> None:
+def score(
+    study: StudyFolder,
+    jobs: Annotated[int | None, typer.Option(metavar="N", help="Processes to use. By default, every core.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Your Dask cluster's scheduler.")] = None,
+) -> None:
     """Write the tables and the report into the study's results folder."""
     from affectrig_analysis import score as score_study
 
-    results = score_study(study, lambda sessions: with_progress(sessions, "Scoring"))
+    results = score_study(study, jobs=jobs, scheduler=scheduler, progress=with_progress)
     sessions = len(results.trials.drop_duplicates(["participant", "session"]))
     kind = "simulated " if results.simulated else ""
     say(

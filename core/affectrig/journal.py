@@ -1,6 +1,7 @@
 """journal.jsonl: a line for each thing that happened in a run. docs/data-format.md lists them."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,15 @@ def encode(item: Entry) -> bytes:
 
 def read_journal(path: Path) -> tuple[list[Entry], list[str]]:
     """The whole lines, and a note for each that is not."""
-    entries, notes = [], []
+    notes: list[str] = []
+    return list(iterate_journal(path, notes)), notes
+
+
+def iterate_journal(path: Path, notes: list[str]) -> Iterator[Entry]:
     for number, line in enumerate(path.read_bytes().split(b"\n") if path.exists() else [], 1):
         try:
             if line:
                 item = json.loads(line.strip(b"\0"))
-                entries.append(entry(item.pop("type"), item.pop("time"), **item))
+                yield entry(item.pop("type"), item.pop("time"), **item)
         except (ValueError, KeyError, AttributeError, TypeError):
             notes.append(f"{path.name}: line {number} is damaged or cut short; the rest was read.")
-    return entries, notes

@@ -18,7 +18,7 @@ from affectrig import stored
 from affectrig.attempts import Attempt, read_attempts
 from affectrig.errors import UserError
 from affectrig.files import drafted, in_written_order, make_folder
-from affectrig.journal import Entry, read_journal
+from affectrig.journal import Entry, iterate_journal, read_journal
 from affectrig.plan import Plan, TrialKey
 from affectrig.roster import canonical_id
 from affectrig.stored import RunInfo, SessionInfo
@@ -112,6 +112,10 @@ class Session:
             begun[attempt.trial.key] += 1
             attempt.number = begun[attempt.trial.key]
         return attempts
+
+    def has_trials(self) -> bool:
+        """Quick, since it reads only as far as the first."""
+        return any("trial" in item for run in self.runs() for item in iterate_journal(run.journal_path, []))
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -14,8 +14,9 @@ from affectrig.settings.yaml_file import YamlFile
 
 
 class Study:
-    def __init__(self, folder: str | PathLike[str]):
+    def __init__(self, folder: str | PathLike[str], protocol: str = "study.yaml"):
         folder = Path(folder)
+        self._protocol = protocol
         self.folder = folder.parent if folder.name == "study.yaml" else folder
         self.roster = Roster(self.folder / "participants.csv")
         if not (self.folder / "study.yaml").is_file():
@@ -25,7 +26,7 @@ class Study:
 
     @cached_property
     def file(self) -> YamlFile:
-        return YamlFile(self.folder / "study.yaml")
+        return YamlFile(self.folder / self._protocol)
 
     @cached_property
     def settings(self) -> StudySettings:

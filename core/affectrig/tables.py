@@ -187,9 +187,9 @@ def as_text(value: object) -> object:
     return f"'{value}" if risky and parse_number(str(value)) is None else value
 
 
-def write_csv_text(path: Path, text: str) -> None:
+def encode_csv(text: str) -> bytes:
     # Without the byte order mark, Excel garbles everything beyond ASCII.
-    write_atomically(path, text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
 
 
 def write_table(path: Path, rows: Sequence[Mapping[str, object]], first: Sequence[str] = ()) -> None:
@@ -198,4 +198,4 @@ def write_table(path: Path, rows: Sequence[Mapping[str, object]], first: Sequenc
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(as_text, columns))
     writer.writerows([as_text(row.get(column, "")) for column in columns] for row in rows)
-    write_csv_text(path, text.getvalue())
+    write_atomically(path, encode_csv(text.getvalue()))

@@ -51,7 +51,9 @@ def test_tables_have_their_documented_columns_and_text_stays_text(study):
 def test_results_can_be_deleted_and_made_again_alike(study):
     score(study)
     before = {
-        path: path.read_bytes() for path in study.folder.rglob("*.*") if path.is_file() and path.suffix != ".html"
+        path: path.read_bytes()
+        for path in study.folder.rglob("*.*")
+        if path.is_file() and path.suffix not in (".html", ".svg")
     }
     shutil.rmtree(study.folder / "results")
     score(study)

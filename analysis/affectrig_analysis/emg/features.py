@@ -5,9 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 from affectrig.attempts import Attempt
+from affectrig.channels import Channel
 from affectrig.recording import Recording
 from affectrig_analysis.emg.envelope import LOWEST_RATE, rectified
-from affectrig_analysis.trials import unscorable
+from affectrig_analysis.trials import NO_BASELINE, unscorable
 from affectrig_analysis.usability import channel_faults
 
 MARGIN_SECONDS = 1.5
@@ -19,6 +20,30 @@ class Muscle:
     name: str
     recording: Recording
     column: int
+
+    @property
+    def channel(self) -> Channel:
+        return self.recording.channels[self.column]
+
+    def fault(self, start: float, end: float) -> str:
+        return channel_faults(self.recording, [self.column], start, end)[self.column]
+
+    def mean_amplitudes(self, windows: list[tuple[float, float]], mains_hz: float) -> list[float]:
+        """In windows that follow each other within one segment. NaN for one that holds no sample."""
+        recording, start, end = self.recording, windows[0][0], windows[-1][1]
+        segment = recording.segment_over(start, end)
+        assert segment
+        # A saturated neighbourhood would ring into the trial, so then the filter does without it.
+        before, after = start - MARGIN_SECONDS, end + MARGIN_SECONDS
+        first = start if "signal" in self.fault(before, min(start + 1, end)) else before
+        last = end if "signal" in self.fault(max(end - 1, start), after) else after
+        part = recording.between(first, last, segment)
+        values = recording.samples[part, self.column].astype(float)
+        if self.channel.kind == "emg" and len(values) > 1:
+            values = rectified(values, recording.rate, mains_hz)
+        insides = (recording.between(*window, part) for window in windows)
+        pieces = (values[inside.start - part.start : inside.stop - part.start] for inside in insides)
+        return [float(piece.mean()) if len(piece) else math.nan for piece in pieces]
 
 
 @dataclass(frozen=True)
@@ -42,37 +67,22 @@ def muscles(recordings: list[Recording]) -> list[Muscle]:
     return [m if uses[m.name] == 1 else Muscle(f"{m.recording.device}_{m.name}", m.recording, m.column) for m in found]
 
 
+def unscorable_emg(muscle: Muscle, attempt: Attempt, baseline: tuple[float, float] | None) -> str:
+    if muscle.channel.kind == "emg" and muscle.recording.rate < LOWEST_RATE:
+        return f"{muscle.recording.rate:.0f} Hz is too slow for raw EMG; is its kind emg-envelope?"
+    return unscorable(attempt) or ("" if baseline else NO_BASELINE)
+
+
 def response(muscle: Muscle, attempt: Attempt, baseline_seconds: float | None, mains_hz: float) -> Response:
-    recording, channel = muscle.recording, muscle.recording.channels[muscle.column]
-    if unscorable(attempt) or not attempt.span:
-        return Response(reason=unscorable(attempt))
-    baseline, (onset, offset) = attempt.baseline(baseline_seconds), attempt.span
-    if not baseline:
-        return Response(reason="the trial has no baseline screen, and scoring.baseline is not set")
-    if channel.kind == "emg" and recording.rate < LOWEST_RATE:
-        return Response(reason=f"{recording.rate:.0f} Hz is too slow for raw EMG; is its kind emg-envelope?")
-
-    def fault(start: float, end: float) -> str:
-        return channel_faults(recording, [muscle.column], start, end)[muscle.column]
-
-    segment = recording.segment_over(baseline[0], offset)
-    if not segment or fault(baseline[0], offset):
-        return Response(reason=fault(baseline[0], offset))
-    # A saturated neighbourhood would ring into the trial, so then the filter does without it.
-    before, after = baseline[0] - MARGIN_SECONDS, offset + MARGIN_SECONDS
-    start = baseline[0] if "signal" in fault(before, offset) else before
-    end = offset if "signal" in fault(baseline[0], after) else after
-    part = recording.between(start, end, segment)
-    values = recording.samples[part, muscle.column].astype(float)
-    amplitude = rectified(values, recording.rate, mains_hz) if channel.kind == "emg" and len(values) > 1 else values
-    means = []
-    for window in (baseline, (onset, offset)):
-        inside = recording.between(*window, part)
-        if inside.start == inside.stop:
-            return Response(reason="the baseline or the stimulus is shorter than a sample")
-        means.append(float(amplitude[inside.start - part.start : inside.stop - part.start].mean()))
-    rest, during = means
+    baseline = attempt.baseline(baseline_seconds)
+    if (reason := unscorable_emg(muscle, attempt, baseline)) or not baseline or not attempt.span:
+        return Response(reason=reason)
+    if reason := muscle.fault(baseline[0], attempt.span[1]):
+        return Response(reason=reason)
+    rest, during = muscle.mean_amplitudes([baseline, attempt.span], mains_hz)
+    if math.isnan(rest + during):
+        return Response(reason="the baseline or the stimulus is shorter than a sample")
     if not (rest > 0 and during > 0):
         return Response(reason="the mean amplitude is not above zero")
-    factor = channel.microvolts
+    factor = muscle.channel.microvolts
     return Response(math.log(during / rest), (during - rest) * factor if factor else None)

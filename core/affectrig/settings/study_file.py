@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from affectrig.codes import CodeTable
 from affectrig.errors import suggest
 from affectrig.settings.base import AnyCase, Format, Name, Settings, Text
+from affectrig.settings.scoring import Scoring
 from affectrig.settings.steps import ContinuousScale, Step, StimulusStep
 
 
@@ -51,12 +52,6 @@ class Block(Settings):
         return self
 
 
-class Scoring(Settings):
-    planned_keys = ("analyses", "measures")
-
-    baseline: Annotated[float, Field(gt=0, le=600)] | None = None
-
-
 class StudySettings(Settings):
     planned_keys = ("between",)
 
@@ -84,6 +79,11 @@ class StudySettings(Settings):
                 faults.append((("counterbalance",), f"there is no block '{name}'. {suggest(name, names)}"))
             elif name in self.counterbalance[:index]:
                 faults.append((("counterbalance",), f"'{name}' is listed twice. Remove one."))
+
+        for index, analysis in enumerate(() if self.imported else self.scoring.analyses or ()):
+            if analysis.block.casefold() not in map(str.casefold, names):
+                cause = f"there is no block '{analysis.block}'. {suggest(analysis.block, names)}"
+                faults.append((("scoring", "analyses", index), cause))
 
         def places(name: str) -> list[int]:
             movable = self.counterbalance if name in self.counterbalance else (name,)

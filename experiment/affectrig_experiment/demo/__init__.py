@@ -8,14 +8,17 @@ from affectrig.study import Study
 from affectrig.tables import write_table
 from affectrig_experiment.demo.drawing import landscape, write_clip
 
-PICTURES_OF_EACH_LABEL = 3
-CLIP_SECONDS = 6
+PICTURES_OF_EACH_LABEL = 2
+CLIP_SECONDS = 5
+FULL_LENGTH = "full-length.yaml"
+"""What the simulated cohort goes through. It needs no window, so its stimuli need not exist."""
+_FILMS = {"anger": "negative", "sadness": "negative", "neutral": "neutral", "calm": "positive", "comedy": "positive"}
 
 
 def make_demo_study(folder: Path) -> Study:
     require_empty(folder)
     (folder / "stimuli").mkdir(parents=True)
-    for name in ("study.yaml", "rig.yaml"):
+    for name in ("study.yaml", "rig.yaml", FULL_LENGTH):
         shutil.copyfile(Path(__file__).parent / name, folder / name)
     pictures, clips = [], []
     for weather, label in (("sun", "positive"), ("rain", "negative")):
@@ -26,4 +29,8 @@ def make_demo_study(folder: Path) -> Study:
         clips.append({"file": f"../stimuli/{weather}_film.mp4", "label": label})
     write_table(folder / "manifests" / "pictures.csv", pictures)
     write_table(folder / "manifests" / "films.csv", clips)
+    gallery = [{"file": f"picture_{n:02}.png", "label": ("negative", "positive")[n % 2]} for n in range(1, 21)]
+    write_table(folder / "manifests" / "full-pictures.csv", gallery)
+    films = [{"file": f"{name}.mp4", "label": label, "planned_seconds": 90} for name, label in _FILMS.items()]
+    write_table(folder / "manifests" / "full-films.csv", films)
     return Study(folder)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import fft
 
 from affectrig.channels import Channel
 from affectrig.formats.xdf_layout import StreamHeader
@@ -40,11 +41,9 @@ class Body:
 
     def noise(self, name: str, rate: float, channels: int, shape: Callable[[Times], Times]) -> Samples:
         """Noise of unit variance whose amplitude spectrum follows `shape`."""
-        length = 1024 * math.ceil(self.seconds * rate / 1024)
+        length = fft.next_fast_len(1024 * math.ceil(self.seconds * rate / 1024), real=True)
         white = self.rng(name).standard_normal((channels, length), dtype=np.float32)
-        noise = np.fft.irfft(
-            np.fft.rfft(white) * shape(np.fft.rfftfreq(length, 1 / rate).astype(float)).astype("f4"), length
-        )
+        noise = fft.irfft(fft.rfft(white) * shape(np.fft.rfftfreq(length, 1 / rate).astype(float)).astype("f4"), length)
         return np.ascontiguousarray((noise / noise.std()).T)
 
     def responses(

@@ -1,15 +1,13 @@
-"""The rows of ratings.csv: each continuous rating, joined to the viewing that it is about."""
+"""Each continuous rating, joined to the viewing that it is about."""
 
 import numpy as np
-import pandas as pd
 
 from affectrig.attempts import Attempt
 from affectrig.session import Session
 from affectrig.settings.steps import ContinuousScale
-from affectrig_analysis.trials import yes_no
+from affectrig_analysis.courses import Trace
+from affectrig_analysis.trials import is_first, viewing_keys
 
-COLUMNS = ["participant", "session", "block", "trial", "stimulus", "mode", "dimension", "time", "value"]
-COLUMNS += ["attempt", "simulated"]
 FLAT_SHARE = 0.02
 """A trace that spans less of its scale than this is flat."""
 
@@ -45,26 +43,24 @@ def unusable(attempt: Attempt, attempts: list[Attempt], session: Session) -> str
     return "the recall came before the viewing" if attempt.run in before else ""
 
 
-def rating_table(session: Session, attempts: list[Attempt]) -> pd.DataFrame:
+def rating_traces(session: Session, attempts: list[Attempt]) -> list[Trace]:
     planned = {trial.stimulus.key: trial for trial in session.info.plan.trials if trial.stimulus and not trial.recall}
-    parts = []
+    traces, rated = [], set()
     for attempt in attempts:
-        if attempt.ratings and not unusable(attempt, attempts, session):
-            trial, viewing = attempt.trial, viewing_of(attempt, attempts)
-            about = viewing.trial if viewing else planned[trial.stimulus.key if trial.stimulus else ""]
-            keys = (
-                session.participant,
-                session.number,
-                about.block,
-                about.number,
-                trial.stimulus_id,
-                trial.rating_mode,
-            )
-            for dimension, trace in attempt.ratings.items():
-                times, values = np.array(trace, dtype=float).T
-                row = (*keys, dimension, times, values, viewing.number if viewing else 1, yes_no(session.simulated))
-                parts.append(pd.DataFrame(dict(zip(COLUMNS, row, strict=True))))
-    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=COLUMNS)
+        if not attempt.ratings or unusable(attempt, attempts, session):
+            continue
+        trial, seen = attempt.trial, viewing_of(attempt, attempts)
+        about = seen.trial if seen else planned[trial.stimulus.key if trial.stimulus else ""]
+        viewing = viewing_keys(session, about, seen.number if seen else 1)
+        for scale in trial.scales:
+            if samples := attempt.ratings.get(scale.name):
+                times, values = np.array(samples, dtype=float).T
+                what = (viewing, trial.rating_mode, scale.name)
+                first = what not in rated and (not seen or is_first(seen, attempts))
+                fault = trace_fault(attempt, scale)
+                traces.append(Trace(*what, scale.range, times, values, fault, bool(trial.imported), first))
+                rated.add(what)
+    return traces
 
 
 def _same_stimulus(first: Attempt, second: Attempt) -> bool:

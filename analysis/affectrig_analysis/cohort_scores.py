@@ -1,0 +1,75 @@
+"""The sessions' scores side by side, as the analyses take them."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from affectrig.attempts import TRIAL_COLUMNS, TRIAL_DETAILS
+from affectrig_analysis.courses import Course, Trace, Viewing
+from affectrig_analysis.session_scores import SessionScores
+from affectrig_analysis.trials import Row, yes_no
+
+KEYS = TRIAL_COLUMNS[:8]
+ATTEMPT_KEYS = ["participant", "session", "block", "trial", "attempt"]
+_COUNTS = ("session", "trial", "attempt", "late_flips", "frames_shown", "dropped_frames", "sound_dropouts")
+
+
+@dataclass
+class CohortScores:
+    sessions: list[SessionScores]
+    simulated: bool
+    trials: pd.DataFrame
+    features: dict[str, pd.DataFrame]
+    scales: pd.DataFrame
+    traces: list[Trace]
+    courses: list[Course]
+    left_out: list[Row]
+    notes: list[str]
+    attempted: set[tuple[str, str]] = field(default_factory=set)
+    """The blocks and targets that some analysis took up."""
+
+    @classmethod
+    def gather(cls, sessions: list[SessionScores], unread: list[Row], notes: list[str]) -> "CohortScores":
+        simulated = sessions[0].verdict.simulated
+        features = {}
+        for name in dict.fromkeys(name for session in sessions for name in session.findings.features):
+            rows = [row for session in sessions for row in session.findings.features.get(name, {}).values()]
+            features[name] = table_of(rows, KEYS).assign(simulated=yes_no(simulated))
+        scales = table_of([row for s in sessions for row in s.scales], ("block", "name", "type", "low", "high"))
+        return cls(
+            sessions=sessions,
+            simulated=simulated,
+            trials=table_of([row for s in sessions for row in s.trials], TRIAL_COLUMNS, TRIAL_DETAILS),
+            features=features,
+            scales=scales.drop_duplicates(ignore_index=True),
+            traces=[trace for session in sessions for trace in session.traces],
+            courses=[course for session in sessions for course in session.findings.courses],
+            left_out=[*unread, *(row for session in sessions for row in session.findings.left_out)],
+            notes=list(notes),
+        )
+
+    def first_viewings(self) -> dict[Viewing, float]:
+        """The whole ones, each with its length."""
+        lengths = self.trials.set_index(ATTEMPT_KEYS)["duration"].to_dict()
+        viewings = (viewing for session in self.sessions for viewing in session.first_viewings)
+        return {v: lengths[v.participant, v.session, v.block, v.trial, v.attempt] for v in viewings}
+
+    def without_repeats(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A repeated trial is no longer the same stimulus to the participant."""
+        keys = ["participant", "session", "block", "stimulus"]
+        first = self.trials.dropna(subset="onset").groupby(keys)["attempt"].min().rename("first_attempt")
+        return table[(table["attempt"] <= table.join(first, on=keys)["first_attempt"]).fillna(True).astype(bool)]
+
+    def skip(self, block: str, what: str, reason: str) -> None:
+        self.left_out.append({"block": block, "what": what, "reason": reason})
+
+
+def table_of(rows: list[Row], first: tuple[str, ...], last: tuple[str, ...] = ()) -> pd.DataFrame:
+    between = [name for name in dict.fromkeys(name for row in rows for name in row) if name not in first + last]
+    table = pd.DataFrame(rows, columns=[*first, *between, *last])
+    for name in table:
+        values = (row[name] for row in rows if row.get(name) is not None)
+        # One missing value would otherwise turn every 7 into 7.0.
+        if name in _COUNTS or (table[name].notna().any() and all(type(value) is int for value in values)):
+            table[name] = table[name].astype("Int64")
+    return table

@@ -1,0 +1,1 @@
+"""Continuous ratings predicted from signals, second by second."""

@@ -1,0 +1,139 @@
+"""Finds each block and rating that can be predicted from EMG, and does it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from affectrig.settings.scoring import Scoring
+from affectrig_analysis.cohort_scores import CohortScores
+from affectrig_analysis.courses import Course, Trace, Viewing
+from affectrig_analysis.dynamics.fitting import Modelling, fit_all
+from affectrig_analysis.dynamics.judging import judge, model_tests
+from affectrig_analysis.dynamics.models import MODELS, USUAL_MODELS, Explanation
+from affectrig_analysis.dynamics.rows import Joined, Rows, join, model_inputs
+from affectrig_analysis.dynamics.windows import SEQUENCE_WINDOWS, WINDOW_SECONDS
+from affectrig_analysis.evaluation.folds import HELD_OUT_WORDS, LEAST_PARTICIPANTS
+from affectrig_analysis.evaluation.model_rows import ModelName
+from affectrig_analysis.trials import Row
+from affectrig_analysis.work.fingerprints import library_versions
+from affectrig_analysis.work.workers import Workers
+
+FACIAL = ("corr", "zygo")
+LEAST_WINDOWS = 60
+NO_TORCH = 'The LSTM was skipped, since it needs PyTorch. In your clone, run: pip install ".[lstm]"'
+
+
+@dataclass(frozen=True)
+class Dynamics:
+    name: ModelName
+    mode: str
+    channels: list[str]
+    rows: Rows
+    predictions: pd.DataFrame
+    """A row for each window and way of holding out, with the rating and a column for each model."""
+    summary: list[Row]
+    by_participant: pd.DataFrame
+    tests: list[Row]
+    explanation: Explanation | None
+    keys: pd.DataFrame
+    folds: list[Row]
+    artefacts: int
+    viewings_touched: int
+    """Those that were left out in whole or in part."""
+
+
+def analyse_dynamics(
+    scores: CohortScores, scoring: Scoring, seed: int, estimators: dict[str, Any], workers: Workers
+) -> Iterator[Dynamics]:
+    """Adds to `scores` what it leaves out, and each analysis that it cannot do."""
+    models = scoring.models_among(MODELS, USUAL_MODELS)
+    if "lstm" in models and "torch" not in library_versions():
+        models = tuple(model for model in models if model != "lstm") or USUAL_MODELS
+        scores.notes.append(NO_TORCH)
+    modelling, lengths = Modelling(models, scoring.recipe, seed, estimators), scores.first_viewings()
+    channels = _muscles(scores.courses, scoring)
+    inputs = model_inputs(scores.courses, channels, as_recorded=scoring.recipe == "paper")
+    for (block, target), traces in _targets(scores.traces).items():
+        if "emg" not in scores.features or not scoring.asks_for(block, target):
+            continue
+        name = ModelName("valence_dynamics", block, target, scoring.recipe, "emg", "windows", "", "")
+        scores.attempted.add((block, target))
+        own = {viewing: length for viewing, length in lengths.items() if viewing.block == block}
+        joined = join(own, inputs, traces, channels, SEQUENCE_WINDOWS if "lstm" in models else 1)
+        what = f"{target} from EMG"
+        scores.left_out += [asdict(viewing) | {"what": what, "reason": reason} for viewing, reason in joined.left_out]
+        if (reason := _too_little(joined)) or not joined.rows:
+            scores.skip(block, f"models of {what}", reason)
+            continue
+        result = _analyse(name, joined, modelling, workers)
+        for held_out in set(modelling.held_outs) - {fold["held_out"] for fold in result.folds}:
+            reason = "it needs at least two different clips, each seen by several participants"
+            scores.skip(block, f"models of {what}, holding out {HELD_OUT_WORDS[held_out]}", reason)
+        marked = {(c.viewing, second) for c in scores.courses if c.viewing in own for second in c.artefacts}
+        yield replace(result, mode=next(iter(traces.values())).mode, channels=channels, artefacts=len(marked))
+
+
+def _muscles(courses: list[Course], scoring: Scoring) -> list[str]:
+    """By default corrugator and zygomaticus; with neither, all the channels that most sessions have."""
+    if scoring.muscles:
+        return list(dict.fromkeys(name.casefold() for name in scoring.muscles))
+    found = {(c.viewing.participant, c.viewing.session, c.name.casefold()) for c in courses if c.modality == "emg"}
+    counts = Counter(name for *_, name in found)
+    usual = sorted(name for name, count in counts.items() if 2 * count > max(counts.values()))
+    return [name for name in usual if any(part in name for part in FACIAL)] or usual
+
+
+def _targets(traces: list[Trace]) -> dict[tuple[str, str], dict[Viewing, Trace]]:
+    """Where a dimension was rated both ways, the rating while watching is called valence_online, say."""
+    recalled = {(trace.viewing.block, trace.dimension) for trace in traces if trace.mode == "recall"}
+    targets: dict[tuple[str, str], dict[Viewing, Trace]] = defaultdict(dict)
+    for trace in filter(lambda trace: trace.is_first, traces):
+        both_ways = trace.mode == "online" and (trace.viewing.block, trace.dimension) in recalled
+        targets[trace.viewing.block, trace.dimension + "_online" * both_ways][trace.viewing] = trace
+    return targets
+
+
+def _too_little(joined: Joined) -> str:
+    people = joined.rows.units.people if joined.rows else 0
+    if people < LEAST_PARTICIPANTS or not joined.rows:
+        wanted = f"{LEAST_PARTICIPANTS} participants with EMG and ratings of clips of {WINDOW_SECONDS} s or more"
+        return f"they need {wanted}, and there {'is' if people == 1 else 'are'} {people}"
+    if len(joined.rows.rated) < LEAST_WINDOWS:
+        return f"they need {LEAST_WINDOWS} windows, and there are {len(joined.rows.rated)}"
+    return "" if joined.rows.rated.std() > 1e-9 else "all the ratings are the same"
+
+
+def _analyse(name: ModelName, joined: Joined, modelling: Modelling, workers: Workers) -> Dynamics:
+    rows, keys = joined.rows, joined.keys
+    assert rows
+    predictions, explanation = fit_all(f"{name.block}, {name.target}", rows, modelling, workers)
+    summary, by_participant = judge(name, rows, list(keys["participant"].unique()), predictions, modelling.seed)
+    tables = [
+        keys.assign(held_out=held_out, rated=rows.rated).join(pd.DataFrame(columns))
+        for held_out in modelling.held_outs
+        if (columns := {model: values for (model, held), values in predictions.items() if held == held_out})
+    ]
+    folds = [
+        {"model": model, "held_out": held_out, "folds": count}
+        for model in (*modelling.models, *modelling.estimators)
+        for held_out in modelling.held_outs
+        if (count := len(modelling.folds(rows, model, held_out)))
+    ]
+    return Dynamics(
+        name=name,
+        mode="",
+        channels=[],
+        rows=rows,
+        predictions=pd.concat(tables, ignore_index=True),
+        summary=summary,
+        by_participant=by_participant,
+        tests=model_tests(by_participant, modelling.recipe),
+        explanation=explanation,
+        keys=keys,
+        folds=folds,
+        artefacts=0,
+        viewings_touched=len(joined.left_out),
+    )

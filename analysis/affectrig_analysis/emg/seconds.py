@@ -1,0 +1,77 @@
+"""Each muscle's amplitude through a film, second by second."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage
+
+from affectrig.attempts import Attempt
+from affectrig.recording import Samples, Times
+from affectrig_analysis.courses import Course
+from affectrig_analysis.emg.features import Muscle, unscorable_emg
+
+ARTEFACT_SDS = 6.0
+ARTEFACT_SURROUNDINGS = 7
+"""Seconds whose median a movement must stand above. What lasts over half of that is an expression."""
+
+
+def amplitude_by_second(
+    parts: list[Muscle], attempt: Attempt, baseline_seconds: float | None, mains_hz: float
+) -> tuple[Samples, str]:
+    """Less the baseline's mean, and why any is missing. A fault costs only the seconds that it touches."""
+    assert attempt.span
+    edges = attempt.span[0] + np.arange(int(attempt.span[1] - attempt.span[0] + 0.05) + 1, dtype=float)
+    edges[-1] = min(edges[-1], attempt.span[1])  # a film of 60 s may end a frame early
+    values, reasons, rests = np.full(len(edges) - 1, np.nan), [], []
+    for muscle in parts:
+        baseline = attempt.baseline(baseline_seconds)
+        if (reason := unscorable_emg(muscle, attempt, baseline)) or not baseline:
+            reasons.append(reason)
+            continue
+        own, fault = _means(muscle, edges, mains_hz)
+        values = np.where(np.isnan(values), own, values)
+        (rest,), rest_fault = _means(muscle, np.array(baseline), mains_hz)
+        rests += [rest] * bool(np.isfinite(rest))
+        reasons.append(f"{rest_fault} in the baseline" if rest_fault and len(parts) == 1 else fault or rest_fault)
+    values -= rests[0] if rests else np.nan
+    return values, next(filter(None, reasons), "a second has no sample") if np.isnan(values).any() else ""
+
+
+def _means(muscle: Muscle, edges: Times, mains_hz: float) -> tuple[Samples, str]:
+    """The mean between each two edges. Each sound stretch is filtered by itself."""
+    means, faults = np.full(len(edges) - 1, np.nan), [""] * (len(edges) - 1)
+    if muscle.fault(edges[0], edges[-1]):
+        faults = [muscle.fault(start, end) for start, end in pairwise(edges)]
+    for (stretch,) in ndimage.find_objects(ndimage.label([not fault for fault in faults])[0]):
+        inner = edges[stretch.start : stretch.stop + 1]
+        if muscle.recording.segment_over(inner[0], inner[-1]):
+            means[stretch] = muscle.mean_amplitudes(list(pairwise(inner)), mains_hz)
+        else:  # the gap is too short to show in either of the seconds beside it
+            means[stretch] = [muscle.mean_amplitudes([pair], mains_hz)[0] for pair in pairwise(inner)]
+    return means * (muscle.channel.microvolts or 1), next(filter(None, faults), "")
+
+
+def with_artefacts(courses: list[Course]) -> list[Course]:
+    """Marks brief bursts in all of a session's muscles at once: a movement, where an expression moves some only."""
+    bursts = [_above_surroundings(course.values) for course in courses]
+    spreads = {}
+    for name in {course.name for course in courses}:
+        values = np.concatenate([course.values for course in courses if course.name == name])
+        values = values[np.isfinite(values)]
+        spreads[name] = 1.4826 * np.median(np.abs(values - np.median(values))) if len(values) else np.nan
+    marked = []
+    for course in courses:
+        stand_out = [
+            burst > ARTEFACT_SDS * spreads[other.name]
+            for other, burst in zip(courses, bursts, strict=True)
+            if other.viewing == course.viewing and np.isfinite(other.values).any()
+        ]
+        seconds = np.flatnonzero(np.all(stand_out, axis=0)).tolist() if len(stand_out) > 1 else []
+        marked.append(replace(course, artefacts=tuple(seconds)))
+    return marked
+
+
+def _above_surroundings(values: Samples) -> Samples:
+    filled = np.nan_to_num(values, nan=float(np.nanmedian(values)) if np.isfinite(values).any() else 0)
+    return np.asarray(values - ndimage.median_filter(filled, ARTEFACT_SURROUNDINGS, mode="mirror"))

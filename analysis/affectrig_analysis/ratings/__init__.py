@@ -1,0 +1,1 @@
+"""What participants said that they felt."""

@@ -1,0 +1,64 @@
+"""The report's parts, in order. Each is drawn by itself, so that workers share them and the cache keeps them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from affectrig.settings.scoring import Scoring
+from affectrig_analysis.cohort_scores import CohortScores
+from affectrig_analysis.courses import Trace
+from affectrig_analysis.dynamics.analysis import Dynamics
+from affectrig_analysis.report.document import Block, Heading, Paragraph
+from affectrig_analysis.report.dynamics import dynamics_part
+from affectrig_analysis.report.explanation import explanation_part
+from affectrig_analysis.report.methods import methods_text
+from affectrig_analysis.report.painter import Painter
+from affectrig_analysis.report.ratings import ratings_part
+from affectrig_analysis.report.responses import responses_part
+from affectrig_analysis.report.sessions import left_out_part, quality_part, signals_part
+from affectrig_analysis.results import Tables
+
+SESSIONS_PLOTTED = 8
+"""The newest sessions get a figure of their signals; the report would grow too large with all."""
+
+
+@dataclass(frozen=True)
+class Part:
+    draw: Callable[..., list[Block]]
+    arguments: tuple[object, ...]
+
+
+def report_parts(
+    scores: CohortScores, tables: Tables, scoring: Scoring, dynamics: list[Dynamics]
+) -> Iterator[Part | Block]:
+    painter = Painter.for_labels(scores.trials["label"], scores.simulated)
+    emg = scores.features.get("emg", scores.trials.iloc[:0])
+    yield Part(responses_part, (painter, *map(scores.without_repeats, (scores.trials, emg)), scores.scales))
+    if rated := _rating_groups(scores.traces):
+        yield Heading("Continuous ratings")
+        yield from (Part(ratings_part, (painter, traces)) for traces in rated)
+    for result in dynamics:
+        yield Part(dynamics_part, (painter, result))
+        if result.explanation:
+            yield Part(explanation_part, (painter, result))
+    newest = sorted(scores.sessions, key=lambda session: session.recency, reverse=True)[:SESSIONS_PLOTTED]
+    if overviews := [overview for session in newest for overview in session.overviews if overview.traces]:
+        yield Heading("Signals under their events")
+        yield Paragraph("Raw signal of the newest sessions, up to two channels of each kind. A blank is a gap.", True)
+        yield from (Part(signals_part, (painter, overview, overview is overviews[0])) for overview in overviews)
+    yield from quality_part([session.verdict for session in scores.sessions])
+    yield from left_out_part(tables.left_out)
+    yield Heading("Methods")
+    yield from map(Paragraph, methods_text(scores, scoring, dynamics))
+
+
+def _rating_groups(traces: list[Trace]) -> list[list[Trace]]:
+    """Traces on a range that most of their block did not have cannot be averaged with it."""
+    groups: dict[tuple[str, str, str], list[Trace]] = defaultdict(list)
+    for trace in filter(lambda trace: trace.is_first, traces):
+        groups[trace.viewing.block, trace.mode, trace.dimension].append(trace)
+    usual = [Counter(trace.limits for trace in group).most_common(1)[0][0] for group in groups.values()]
+    return [
+        [trace for trace in group if trace.imported or trace.limits == limits]
+        for group, limits in zip(groups.values(), usual, strict=True)
+    ]

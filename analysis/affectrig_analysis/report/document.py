@@ -1,0 +1,92 @@
+"""What a report is made of. Each figure and table also becomes a file, under its name."""
+
+import re
+
+import msgspec
+import pandas as pd
+
+from affectrig_analysis.result_files import csv_bytes
+from affectrig_analysis.work.fingerprints import digest
+
+ROWS_LISTED = 60
+
+
+class Heading(msgspec.Struct, tag=True):
+    text: str
+    level: int = 2
+
+
+class Paragraph(msgspec.Struct, tag=True):
+    text: str
+    quiet: bool = False
+
+
+class Figure(msgspec.Struct, tag=True):
+    name: str
+    caption: str
+    svg: str
+    numbers: bytes
+    folded_under: str = ""
+
+
+class Table(msgspec.Struct, tag=True):
+    header: list[str]
+    cells: list[list[str]]
+    numeric: list[bool]
+    folded_under: str = ""
+    note: str = ""
+
+
+class DataFile(msgspec.Struct, tag=True):
+    path: str
+    content: bytes
+
+
+Block = Heading | Paragraph | Figure | Table | DataFile
+
+
+def file_name(*parts: str) -> str:
+    """Names that differ stay different, also on a disk that ignores case."""
+    plain = [re.sub(r"[^a-z0-9_-]+", "_", part.lower())[:40] for part in parts]
+    return "-".join(plain if plain == list(parts) else [*plain, digest(parts)[:6]])
+
+
+def figure(name: str, caption: str, svg: str, numbers: pd.DataFrame, folded_under: str = "") -> Figure:
+    return Figure(name, caption, svg, csv_bytes(numbers), folded_under)
+
+
+def data_file(name: str, numbers: pd.DataFrame, folder: str = "tables") -> DataFile:
+    return DataFile(f"{folder}/{name}.csv", csv_bytes(numbers))
+
+
+def table(rows: pd.DataFrame, folded_under: str = "", file: str = "") -> Table:
+    """Shows the first rows, rounded. `file` is where all of them are."""
+    shown = rows.head(ROWS_LISTED) if file else rows
+    cells = [[_cell(name, value) for name, value in row.items()] for row in shown.to_dict("records")]
+    numeric = [pd.api.types.is_numeric_dtype(kind) for kind in rows.dtypes]
+    note = f"{len(shown)} of the {len(rows)} rows in {file}" if len(shown) < len(rows) else file
+    return Table([name.replace("_", " ") for name in rows], cells, numeric, folded_under, note)
+
+
+def saved_table(name: str, rows: pd.DataFrame, folded_under: str = "") -> list[Block]:
+    return [table(rows, folded_under, f"tables/{name}.csv"), data_file(name, rows)]
+
+
+def number(value: float) -> str:
+    if pd.isna(value):
+        return "n/a"
+    return f"{value:.2g}".replace("-", "−") if 0 < abs(value) < 0.005 else f"{value:.2f}".replace("-", "−")
+
+
+def p_text(p: float, equals: str = "= ") -> str:
+    return "n/a" if pd.isna(p) else "< 0.001" if p < 0.001 else f"{equals}{p:.3f}"
+
+
+def listed(words: list[str] | tuple[str, ...]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def _cell(name: str, value: object) -> str:
+    if pd.isna(value):
+        return ""
+    return (p_text(value, "") if name in ("p", "q") else number(value)) if isinstance(value, float) else str(value)

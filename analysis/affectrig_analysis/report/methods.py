@@ -1,0 +1,116 @@
+"""A methods text, from what really ran."""
+
+from affectrig.settings.scoring import Scoring
+from affectrig_analysis.cohort_scores import CohortScores
+from affectrig_analysis.dynamics.analysis import Dynamics
+from affectrig_analysis.dynamics.fitting import PAIRED_WINDOWS
+from affectrig_analysis.emg.seconds import ARTEFACT_SDS, ARTEFACT_SURROUNDINGS
+from affectrig_analysis.evaluation.folds import HELD_OUT_WORDS
+from affectrig_analysis.evaluation.permutation import SHIFTS
+from affectrig_analysis.report.document import listed
+from affectrig_analysis.work.fingerprints import library_versions
+
+_MODELS = {
+    "linear": "linear regression",
+    "forest": "a random forest (20 trees of depth 6)",
+    "lstm": "an LSTM over ten windows (64 hidden units, dropout 0.2, leaky ReLU, a sigmoid over the scale's range; "
+    "Adam at 0.001, batches of 100, {epochs})",
+}
+
+
+def methods_text(scores: CohortScores, scoring: Scoring, dynamics: list[Dynamics]) -> list[str]:
+    people, sessions = scores.trials["participant"].nunique(), len(scores.sessions)
+    steps: dict[str, int] = {}
+    for session in scores.sessions:
+        for sentence in session.findings.methods:
+            steps[sentence] = steps.get(sentence, 0) + 1
+    processing = [text + f" (Sessions: {count}.)" * (count < sessions) for text, count in steps.items()]
+    opening = (
+        f"{'Simulated data' if scores.simulated else 'Data'} of {people} participant{'s' * (people != 1)} in "
+        f"{sessions} session{'s' * (sessions != 1)} were scored with affectrig {library_versions()['affectrig']}, "
+        f"by its {scoring.recipe} recipe."
+    )
+    return [" ".join([opening, *processing, *_ratings(scores)]), *_dynamics(dynamics, scoring.recipe)]
+
+
+def _ratings(scores: CohortScores) -> list[str]:
+    text = (
+        "Continuous ratings were averaged each second. Where several people rated a clip, their reliability is the "
+        "two-way random-effects intraclass correlation over seconds, with variances by Henderson's third method."
+    )
+    return [text] * bool(scores.traces)
+
+
+def _dynamics(results: list[Dynamics], recipe: str) -> list[str]:
+    if not results:
+        return []
+    paper, versions = recipe == "paper", library_versions()
+    folds = [fold for result in results for fold in result.folds]
+    models = list(dict.fromkeys(fold["model"] for fold in folds))
+    epochs = (
+        "50 epochs, of which the best on the tested participant was kept"
+        if paper
+        else "up to 50 epochs, stopped early on a fifth of the training participants"
+    )
+    described = [_MODELS[m].format(epochs=epochs) if m in _MODELS else f"the lab's own estimator '{m}'" for m in models]
+    targets = [
+        f"{r.name.target} in '{r.name.block}' ({'cued recall' if r.mode == 'recall' else 'rated online'})"
+        for r in results
+    ]
+    splits = []
+    for held_out in dict.fromkeys(fold["held_out"] for fold in folds):
+        counts = sorted({fold["folds"] for fold in folds if fold["held_out"] == held_out})
+        splits.append(f"{HELD_OUT_WORDS[held_out]} ({' or '.join(map(str, counts))} folds)")
+    artefacts = (
+        f"A second in which all muscles stood {ARTEFACT_SDS:g} robust SDs above the median of the "
+        f"{ARTEFACT_SURROUNDINGS} s around it was marked as movement"
+    )
+    text = [
+        f"To predict {listed(list(dict.fromkeys(targets)))}, the amplitude of {listed(results[0].channels)} was "
+        "averaged each second of the first viewing, less its baseline's mean.",
+        f"{artefacts}, and kept."
+        if paper
+        else f"{artefacts}, and left out. Each session's amplitudes were divided by their own SD (winsorised at 1%).",
+        "Windows of 10 s, a second apart, gave each channel's mean, maximum, minimum, SD, kurtosis and skewness, and "
+        f"the target was the rating in a window's last second. The models were {listed(described)}.",
+        "All were compared on the windows that have 19 s of signal." * ("lstm" in models),
+        f"Held out were {'; '.join(splits)}. Scores are means over participants, with t intervals widened by √2.",
+        f"Significance is from {SHIFTS} circular shifts of the ratings, alike for everyone within a clip, with the "
+        "null widened by √2. With only participants held out, this was applied to each person's departure from the "
+        "others' mean trace" + ("." if paper else ", and Bonferroni-combined with the test that also holds out clips."),
+        "Correlations were tested against zero by t-tests" + ("." if paper else " of Fisher's z."),
+        (
+            "Models were compared by repeated-measures ANOVA"
+            + ("" if paper else " (Greenhouse–Geisser)")
+            + " with Bonferroni pairs."
+        )
+        * (len(models) > 1),
+    ]
+    if "forest" in models:
+        library = f"scikit-learn {versions['scikit-learn']}" if paper else f"LightGBM {versions['lightgbm']}"
+        how = (
+            "for the fold with the lowest MSE"
+            if paper
+            else f"out of fold, with interactions from up to {PAIRED_WINDOWS:,} windows"
+        )
+        text.append(f"The forest ({library}) was explained with SHAP {versions['shap']}, {how}.")
+    return [" ".join(filter(None, text)), _differences(paper, models)]
+
+
+def _differences(paper: bool, models: list[str]) -> str:
+    if paper:
+        return (
+            "This is the EMG analysis as published. Its r pools clips that every participant saw, so a model can score "
+            "by recognising the clip."
+            + " Its LSTM is chosen on the tested participant, which flatters it." * ("lstm" in models)
+            + " The permutation test, r within clips, CCC and the mean trace are additions."
+        )
+    differences = [
+        "clips are held out too, and r within clips, CCC, a permutation test and a baseline without EMG are added",
+        "amplitudes are scaled for each person",
+        "movement is marked by a rule, not by a coder",
+        "correlations are tested as Fisher's z, and the ANOVA does not assume sphericity",
+        *["the forest splits on histograms, and all folds are explained, not the best one"] * ("forest" in models),
+        *["the LSTM never sees the tested people, who are held out in five groups"] * ("lstm" in models),
+    ]
+    return f"This differs from the published EMG analysis (scoring.recipe: paper) as follows: {'; '.join(differences)}."

@@ -1,0 +1,93 @@
+"""The look that all figures share, and their way to SVG."""
+
+import io
+import math
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+WIDTH_INCHES = 10.5
+NO_LABEL = "no label"
+INK, GREY, FAINT = "#2b3138", "#7d8590", "#c9cdd3"
+SERIES = ("#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c6d31")
+_KNOWN = {"negative": "#c8502b", "neutral": GREY, "positive": "#1f78b4", "recall": "#b9bec6", NO_LABEL: GREY}
+_STYLE: Any = {
+    "svg.fonttype": "none",  # the browser draws the text, in any script
+    "svg.hashsalt": "affectrig",
+    "text.parse_math": False,
+    "font.size": 9.5,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#8a9099",
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+}
+
+
+@dataclass
+class Sheet:
+    figure: Any
+    axes: list[Any] = field(default_factory=list)
+    svg: str = ""
+    """Filled once the drawing has ended."""
+
+    def legend(self) -> None:
+        found = {
+            label: handle for ax in self.axes for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
+        }
+        self.figure.legend(found.values(), found.keys(), loc="outside upper center", ncols=min(max(len(found), 1), 7))
+
+
+@dataclass(frozen=True)
+class Painter:
+    colours: dict[str, str]
+    """For each label, in the order in which labels are drawn."""
+    simulated: bool
+
+    @classmethod
+    def for_labels(cls, labels: Iterable[str], simulated: bool) -> "Painter":
+        others = sorted(set(labels) - _KNOWN.keys() - {""})
+        return cls(_KNOWN | {label: SERIES[i % len(SERIES)] for i, label in enumerate(others)}, simulated)
+
+    def colour(self, label: str) -> str:
+        return self.colours.get(label, GREY)
+
+    def ordered(self, labels: Iterable[str]) -> list[str]:
+        known, present = list(self.colours), set(labels)
+        return [label for label in known if label in present] + sorted(present - set(known))
+
+    @contextmanager
+    def grid(self, count: int, columns: int, row_inches: float) -> Iterator[Sheet]:
+        columns = min(columns, max(count, 2))
+        rows = math.ceil(count / columns)
+        with self.sheet(rows * row_inches + 0.3) as sheet:
+            sheet.axes = [sheet.figure.add_subplot(rows, columns, number) for number in range(1, count + 1)]
+            yield sheet
+
+    @contextmanager
+    def sheet(self, height: float) -> Iterator[Sheet]:
+        with mpl.rc_context(_STYLE), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            sheet = Sheet(Figure(figsize=(WIDTH_INCHES, height), layout="constrained"))
+            yield sheet
+            if self.simulated:
+                sheet.figure.supxlabel("simulated data", x=0.995, ha="right", color="#9a6700", fontsize=8.5)
+            text = io.StringIO()
+            sheet.figure.savefig(text, format="svg", dpi=160, metadata={"Date": None})
+            sheet.svg = text.getvalue()
+
+
+def draw_people(ax: Any, values: Any, colours: list[str], intervals: list[tuple[float, float]]) -> None:
+    """Participants × conditions: a faint line for each person, and each condition's mean with its interval."""
+    ax.plot(values.T.to_numpy(float), color=FAINT, lw=0.6, marker="o", ms=2.5, zorder=1, rasterized=len(values) > 60)
+    for x, (name, colour, ends) in enumerate(zip(values, colours, intervals, strict=True)):
+        ax.plot([x, x], ends, color=colour, linewidth=2.2, zorder=3)
+        ax.plot(x, values[name].mean(), color=colour, marker="o", zorder=3)
+    ax.set_xticks(range(values.shape[1]), values.columns, rotation=30 if values.shape[1] > 3 else 0)
+    ax.set_xlim(-0.5, values.shape[1] - 0.5)

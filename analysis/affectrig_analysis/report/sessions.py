@@ -1,0 +1,65 @@
+"""Each session's signals and quality, and what was left out."""
+
+import pandas as pd
+from matplotlib.patches import Patch
+
+from affectrig_analysis.overview import Overview
+from affectrig_analysis.report.document import Block, Heading, Paragraph, Table, figure, file_name, table
+from affectrig_analysis.report.painter import INK, NO_LABEL, Painter
+from affectrig_analysis.verdict import Verdict
+
+CAUSES_LISTED = 100
+
+
+def signals_part(painter: Painter, overview: Overview, is_open: bool) -> list[Block]:
+    with painter.sheet(1.1 + 0.62 * len(overview.traces)) as sheet:
+        heights = [0.4] + [1.0] * len(overview.traces)
+        axes = sheet.figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)[:, 0]
+        labels = painter.ordered(label or NO_LABEL for *_, label in overview.stimuli)
+        for label in labels:
+            spans = [(on, off - on) for on, off, name in overview.stimuli if (name or NO_LABEL) == label]
+            for ax in axes:
+                look = {"color": painter.colour(label), "alpha": 1 if ax is axes[0] else 0.16, "linewidth": 0}
+                ax.broken_barh(spans, (0, 1), transform=ax.get_xaxis_transform(), **look)
+        for ax, trace in zip(axes[1:], overview.traces, strict=True):
+            ax.fill_between(overview.times, trace.low, trace.high, color=INK, linewidth=0.5, rasterized=True)
+            ax.set_ylabel(f"{trace.name}\n{trace.unit.replace('uV', 'µV')}", rotation=0, ha="right", va="center")
+            ax.locator_params(axis="y", nbins=2)
+            ax.tick_params(axis="y", labelsize=7.5)
+        axes[0].set_ylabel("stimuli", rotation=0, ha="right", va="center")
+        axes[0].set_yticks([])
+        axes[-1].set(xlabel="seconds into the run", xlim=(0, overview.times.max()))
+        sheet.figure.align_ylabels()
+        handles = [Patch(color=painter.colour(label)) for label in labels]
+        sheet.figure.legend(handles, labels, loc="outside upper center", ncols=max(len(labels), 1))
+    numbers = pd.concat(
+        pd.DataFrame({"channel": t.name, "unit": t.unit, "time": overview.times, "low": t.low, "high": t.high})
+        for t in overview.traces
+    )
+    name = file_name("signals", overview.title.removeprefix("participant "))
+    return [figure(name, overview.title, sheet.svg, numbers, "" if is_open else overview.title)]
+
+
+def quality_part(verdicts: list[Verdict]) -> list[Block]:
+    blocks: list[Block] = [Heading("Sessions")]
+    for verdict in verdicts:
+        delays = "; ".join(f"{device}: {delay}" for device, delay in verdict.delays.items())
+        lines = [*verdict.lines()[1:], *[("device delays", delays)] * bool(delays)]
+        blocks.append(Table([], list(map(list, lines)), [False, False], f"{verdict.name}: {verdict.trials_text()}"))
+    return blocks
+
+
+def left_out_part(left_out: pd.DataFrame) -> list[Block]:
+    if not len(left_out):
+        return [Heading("Left out"), Paragraph("Nothing, apart from any practice trials.")]
+    # Causes that differ only in their counts are listed together.
+    causes = left_out.assign(why=left_out["reason"].str.replace(r"^\d+ of \d+ windows", "some windows", regex=True))
+    causes = causes.fillna({"block": ""}).groupby(["block", "what", "why"], sort=False)["participant"]
+    summary = causes.agg(times="size", who=_who).reset_index()
+    shown = left_out[["participant", "session", "block", "trial", "stimulus", "what", "reason"]]
+    return [Heading("Left out"), table(summary.head(CAUSES_LISTED)), table(shown, "One by one", "left_out.csv")]
+
+
+def _who(participants: pd.Series) -> str:
+    names = list(participants.dropna().unique())
+    return ", ".join(names[:8]) + f" and {len(names) - 8} more" * (len(names) > 8)

@@ -1,0 +1,79 @@
+"""Writes the files of results/, and keeps a list of them, so that none outlives the data that it came from."""
+
+import codecs
+import csv
+import io
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from affectrig.files import write_atomically
+from affectrig.tables import as_text, encode_csv
+from affectrig_analysis.results import RATING_COLUMNS, Tables
+
+_LIST = ".files.json"
+
+
+class ResultFiles:
+    def __init__(self, folder: Path):
+        self._folder = folder
+        self.names: list[str] = []
+        try:
+            listed = set(json.loads((folder / _LIST).read_bytes()))
+        except (OSError, ValueError, TypeError):
+            listed = set()
+        # Looked up, not opened: the list may have come with someone else's study.
+        found = (path.relative_to(folder).as_posix() for pattern in ("*", "*/*") for path in folder.glob(pattern))
+        self._earlier = [name for name in found if name in listed and not (folder / name).parent.is_symlink()]
+
+    def write(self, name: str, content: bytes | Iterator[bytes]) -> None:
+        self.names.append(name)
+        if name not in self._earlier:
+            self._save_list([*self._earlier, *self.names])
+        write_atomically(self._folder / name, content)
+
+    def write_tables(self, tables: Tables) -> None:
+        named = {"trials": tables.trials, "scales": tables.scales, "models": tables.models, "left_out": tables.left_out}
+        for name, table in (named | {f"features/{name}": table for name, table in tables.features.items()}).items():
+            self.write(f"{name}.csv", csv_bytes(table))
+        self.write("ratings.csv", _rating_lines(tables))
+
+    def drop_earlier(self) -> None:
+        for name in set(self._earlier) - set(self.names):
+            (self._folder / name).unlink(missing_ok=True)
+        self._save_list(self.names)
+
+    def _save_list(self, names: list[str]) -> None:
+        write_atomically(self._folder / _LIST, json.dumps(sorted(set(names))).encode())
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    """Six decimals, or six digits of a number that is too small for those."""
+    safe = table.round(6)
+    for name in table.select_dtypes(exclude="number"):
+        changed = {value: text for value in table[name].dropna().unique() if (text := as_text(value)) is not value}
+        if changed:
+            safe[name] = table[name].replace(changed)
+    for name in table.select_dtypes("float"):
+        small = table[name].abs().between(0, 1e-3, inclusive="neither")
+        safe.loc[small, name] = np.array([f"{value:.6g}" for value in table.loc[small, name]], table[name].dtype)
+    return encode_csv(safe.rename(columns=as_text).to_csv(index=False, lineterminator="\n"))
+
+
+def _rating_lines(tables: Tables) -> Iterator[bytes]:
+    """A trace at a time: as one table they would be the largest thing in memory, and the slowest to write."""
+    cells = [list(tables.rating_cells(trace).values()) for trace in tables.traces]
+    ends = [(_line(row[:7]), _line(row[9:])) for row in cells]
+    yield codecs.BOM_UTF8 * any(not head.isascii() for head, _ in ends) + f"{_line(RATING_COLUMNS)}\n".encode()
+    for trace, (head, tail) in zip(tables.traces, ends, strict=True):
+        samples = zip(trace.times.round(6).tolist(), trace.values.round(6).tolist(), strict=True)
+        yield "".join(f"{head},{time},{value if value == value else ''},{tail}\n" for time, value in samples).encode()
+
+
+def _line(cells: list[object] | list[str]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerow(map(as_text, cells))
+    return text.getvalue().removesuffix("\r\n")

@@ -1,0 +1,1 @@
+"""Scoring's machinery: the cache, and the workers."""

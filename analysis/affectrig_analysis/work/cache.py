@@ -1,0 +1,43 @@
+"""Finished pieces of work, each in a file that is named by the digest of what it came from."""
+
+import zlib
+from pathlib import Path
+from typing import Any
+
+from affectrig.files import write_atomically
+from affectrig_analysis.work.codec import decode, encode
+from affectrig_analysis.work.fingerprints import digest, software_digest
+
+
+class Cache:
+    def __init__(self, folder: Path):
+        self._folder = folder
+        self._used: set[Path] = set()
+
+    def load(self, key: str, kind: Any) -> Any:
+        """None if it is missing or damaged."""
+        try:
+            data = self._path(key).read_bytes()
+        except OSError:
+            return None
+        return decode(data[4:], kind) if data[:4] == _checksum(data[4:]) and data[4:] else None
+
+    def store(self, key: str, value: object) -> None:
+        self.store_encoded(key, encode(value))
+
+    def store_encoded(self, key: str, data: bytes) -> None:
+        write_atomically(self._path(key), _checksum(data) + data)
+
+    def drop_unused(self) -> None:
+        """So that nothing is kept of a session that is gone."""
+        for path in set(self._folder.iterdir()) - self._used:
+            path.unlink(missing_ok=True)
+
+    def _path(self, key: str) -> Path:
+        path = self._folder / digest(software_digest(), key)
+        self._used.add(path)
+        return path
+
+
+def _checksum(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(4)

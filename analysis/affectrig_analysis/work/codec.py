@@ -1,0 +1,52 @@
+"""Results as bytes. Never as pickles, since opening a study that someone sent must run none of their code."""
+
+import io
+from collections import Counter
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+
+def encode(value: object) -> bytes:
+    return msgspec.msgpack.encode(value, enc_hook=_plain)
+
+
+def decode(data: bytes, kind: Any) -> Any:
+    return msgspec.msgpack.decode(data, type=kind, dec_hook=_restored)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        file = io.BytesIO()
+        np.save(file, np.ascontiguousarray(value), allow_pickle=False)
+        return file.getvalue()
+    if isinstance(value, pd.DataFrame):
+        return [_plain_column(name, column) for name, column in value.items()]
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, BaseModel):
+        return value.model_dump_json()
+    raise NotImplementedError(f"a {type(value).__name__} cannot be cached")
+
+
+def _plain_column(name: str, column: pd.Series) -> list[Any]:
+    if isinstance(column.dtype, np.dtype) and column.dtype != object:
+        return [name, str(column.dtype), column.to_numpy(), None]
+    codes, values = pd.factorize(column)
+    return [name, str(column.dtype), codes.astype(np.int32), list(values)]
+
+
+def _restored(kind: Any, plain: Any) -> Any:
+    origin = getattr(kind, "__origin__", kind)
+    if origin is np.ndarray:
+        return np.load(io.BytesIO(plain), allow_pickle=False)
+    if origin is Counter:
+        return Counter(plain)
+    columns = {}
+    for name, dtype, data, values in plain:
+        array = _restored(np.ndarray, data)
+        columns[name] = array if values is None else pd.Series(pd.array([*values, None], dtype)[array], dtype=dtype)
+    return pd.DataFrame(columns)

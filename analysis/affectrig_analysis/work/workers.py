@@ -1,0 +1,101 @@
+"""Runs pieces of work on this machine's cores or on a cluster, and only those that the cache lacks."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar, get_type_hints
+
+from affectrig.errors import UserError
+from affectrig_analysis.work.cache import Cache
+from affectrig_analysis.work.codec import decode, encode
+from affectrig_analysis.work.fingerprints import digest, software_digest
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
+"""Passes items on as they finish, given what they are and how many."""
+
+ALONE_SECONDS = 3.0
+"""Starting workers takes about this long, so a study that needs no more is scored without them."""
+CONNECT_SECONDS = 15
+
+
+def no_progress(items: Iterable[Item], description: str, total: int) -> Iterable[Item]:
+    return items
+
+
+class Workers:
+    def __init__(self, cache: Cache, jobs: int | None = None, progress: Progress = no_progress):
+        self._cache = cache
+        self._jobs = jobs or -1
+        self._progress = progress
+        self._alone_for = 0.0 if jobs else ALONE_SECONDS
+
+    def map(
+        self,
+        description: str,
+        function: Callable[..., Result],
+        items: Sequence[Item],
+        *shared: object,
+        key: Callable[[Item], object] = lambda item: item,
+        keep: Callable[[Result], bool] = lambda result: True,
+    ) -> list[Result]:
+        """`function(item, *shared)` for each item. `key` gives what of an item matters, or None never to cache it."""
+        kind, common = get_type_hints(function)["return"], digest(function.__module__, function.__name__, shared)
+        keys = [None if (own := key(item)) is None else digest(common, own) for item in items]
+        results = [self._cache.load(name, kind) if name else None for name in keys]
+        if missing := [(place, items[place]) for place, result in enumerate(results) if result is None]:
+            for place, data in self._progress(self._run(function, missing, shared), description, len(missing)):
+                results[place] = decode(data, kind)
+                if (name := keys[place]) and keep(results[place]):
+                    self._cache.store_encoded(name, data)
+        return [result for result in results if result is not None]
+
+    def _run(
+        self, function: Callable[..., object], items: list[tuple[int, Item]], shared: tuple[object, ...]
+    ) -> Iterator[tuple[int, bytes]]:
+        from joblib import Parallel, delayed
+
+        waiting = list(items)
+        while waiting and self._alone_for > 0:
+            start = time.monotonic()
+            yield _piece(software_digest(), function, *waiting.pop(0), shared)
+            self._alone_for -= time.monotonic() - start
+        pieces = [delayed(_piece)(software_digest(), function, *item, shared) for item in waiting]
+        if pieces:
+            yield from Parallel(self._jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)(pieces)
+
+
+def _piece(
+    software: str, function: Callable[..., object], place: int, item: object, shared: tuple[object, ...]
+) -> tuple[int, bytes]:
+    from threadpoolctl import threadpool_limits
+
+    if software != software_digest():
+        raise UserError(
+            "a worker has other versions of affectrig or its libraries than this machine.",
+            "Install the same on all, from one constraints.txt, and start the workers again.",
+        )
+    with threadpool_limits(1):  # sums in another order would make the numbers depend on the machine
+        return place, encode(function(item, *shared))
+
+
+@contextmanager
+def on_cluster(address: str) -> Iterator[int]:
+    """While this lasts, joblib hands its work to that Dask scheduler. Gives its number of threads."""
+    from joblib import parallel_config
+
+    try:
+        from distributed import Client
+    except ImportError:
+        raise UserError("--scheduler needs Dask.", 'In your clone, run: pip install ".[cluster]"') from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError):
+        raise UserError(f"no Dask scheduler answers at {address}.", "Give it as tcp://HOST:8786.") from None
+    with client, parallel_config(backend="dask"):
+        try:
+            client.wait_for_workers(1, CONNECT_SECONDS)
+        except TimeoutError:
+            raise UserError(f"the scheduler at {address} has no workers.", "Start some with 'dask worker'.") from None
+        yield max(sum(client.nthreads().values()), 2)

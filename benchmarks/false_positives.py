@@ -1,0 +1,37 @@
+"""How often the permutation tests find an effect in studies that have none. The target is at most 8% at α = 0.05."""
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+from affectrig_analysis.dynamics.judging import p_values
+from affectrig_analysis.dynamics.models import Fitting, fit_fold
+from affectrig_analysis.evaluation.folds import make_folds
+from affectrig_analysis.evaluation.permutation import shift_test
+from tests.lab import planted
+
+STUDIES = 200
+
+
+def traces(seed):
+    rows, predictions = planted.null_rows(1000 + seed), {}
+    for model in ("linear", "forest"):
+        for held_out in ("participant", "stimulus", "both"):
+            predictions[model, held_out] = np.zeros(len(rows.rated))
+            for fold in make_folds(rows.units, held_out):
+                fit = fit_fold(Fitting(model, fold), rows, "default", seed)
+                predictions[model, held_out][fit.rows] = fit.predicted
+    alone = {name: values for name, values in predictions.items() if name[1] == "participant"}
+    plain = {m: shift_test(rows.rated, values, rows.units, rows.viewings, seed) for (m, _), values in alone.items()}
+    return (
+        p_values(rows, predictions, seed)
+        | {(model, "participant, paper recipe"): p for (model, _), p in p_values(rows, alone, seed).items()}
+        | {(model, "participant, plain shifts (not used)"): p for model, p in plain.items()}
+    )
+
+
+if __name__ == "__main__":
+    for kind in (traces,):
+        found = pd.DataFrame(Parallel(-1)(delayed(kind)(seed) for seed in range(STUDIES)))
+        print(f"{kind.__name__}: share of {STUDIES} null studies with p ≤ 0.05")
+        print((found <= 0.05).mean().sort_index().to_string())

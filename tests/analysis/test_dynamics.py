@@ -1,0 +1,175 @@
+"""Continuous ratings from EMG, against planted shapes and independent calculations."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from affectrig import UserError
+from affectrig_analysis import score
+from affectrig_analysis.courses import Course, Viewing
+from affectrig_analysis.dynamics.judging import others_mean, p_values
+from affectrig_analysis.dynamics.models import Fitting, fit_fold
+from affectrig_analysis.dynamics.windows import window_features
+from affectrig_analysis.emg.features import muscles
+from affectrig_analysis.emg.seconds import amplitude_by_second, with_artefacts
+from affectrig_analysis.evaluation.folds import Fold, make_folds
+from tests.analysis.test_emg import attempt_at, muscle, tone
+from tests.lab import planted
+from tests.lab.studies import table
+
+STEM = "dynamics-imported-valence-emg"
+
+
+def value(results, model, metric, held_out="participant", column="value"):
+    return results.models.set_index(["model", "held_out", "metric"]).loc[(model, held_out, metric), column]
+
+
+@pytest.fixture(scope="module")
+def shaped(tmp_path_factory):
+    study = planted.imported_study(tmp_path_factory.mktemp("shaped"))
+    truth = pd.concat(planted.add_person(study, person, [150, 160, 170, 180, 190]) for person in range(12))
+    return study, score(study, jobs=1), truth
+
+
+def test_the_forest_finds_a_planted_sigmoid_and_step(shaped):
+    study, results, truth = shaped
+    assert value(results, "forest", "mse") <= 0.5 * value(results, "linear", "mse")
+    assert value(results, "forest", "r_within", "both", "p") < 0.01 and abs(value(results, "mean_trace", "r")) < 0.15
+    ranked = table(study, f"figures/{STEM}-shap-importance")["feature"].tolist()
+    assert ranked[:2] == ["corrugator_mean", "zygomaticus_mean"]
+    shap = table(study, f"tables/{STEM}-shap").merge(truth)
+    plotted = table(study, f"tables/{STEM}-windows")
+    for values, least in ((plotted[ranked[:2]], 0.95), (shap[["c", "z"]], 0.93)):  # the drives are known only to us
+        for feature, shape in zip(ranked, planted.shapes(*values.to_numpy().T), strict=False):
+            assert np.corrcoef(shap[feature], shape)[0, 1] >= least
+
+
+def test_the_tables_give_the_scores_again_and_shap_values_add_up(shaped):
+    study, results, _ = shaped
+    predicted = table(study, f"tables/{STEM}-predictions").query("held_out == 'participant'")
+    shap = table(study, f"tables/{STEM}-shap")
+    assert shap.iloc[:, -13:].sum(axis=1).to_numpy() == pytest.approx(predicted["forest"].to_numpy(), abs=1e-4)
+    people = [rows for _, rows in predicted.groupby("participant")]
+    r = [stats.pearsonr(rows["rated"], rows["linear"]).statistic for rows in people]
+    assert value(results, "linear", "r") == pytest.approx(np.mean(r), abs=1e-5)
+    reach = np.sqrt(2) * stats.ttest_1samp(r, 0).confidence_interval().high - np.sqrt(2) * np.mean(r)
+    assert value(results, "linear", "r", column="high") == pytest.approx(np.mean(r) + reach, abs=1e-5)
+    assert set(results.models.query("held_out != 'participant'")["metric"]) == {"r_within", "mse"}
+    figures = {path.stem for path in (results.folder / "figures").glob("*.svg")}
+    assert len(figures) > 8 and figures == {path.stem for path in (results.folder / "figures").glob("*.csv")}
+
+
+def test_window_features_agree_with_scipy():
+    seconds = np.random.default_rng(0).lognormal(size=(25, 2))
+    seconds[20, 1] = np.nan
+    features = window_features(seconds)
+    for row in (0, 7, 10):
+        statistics = (np.mean, np.max, np.min, stats.tstd, stats.kurtosis, stats.skew)
+        assert features[row] == pytest.approx([f(one) for one in seconds[row : row + 10].T for f in statistics])
+    assert np.isnan(features[11:, 6:]).all() and np.isfinite(window_features(np.full((10, 1), 0.3))).all()
+
+
+def test_each_second_of_raw_emg_is_its_amplitude_above_the_baseline():
+    attempt = replace(attempt_at(6), offsets={0: 6, 1: 17.99})
+    expected = np.where(np.isin(np.arange(6, 18), (10, 11)), 10 * 2 / np.pi, 0)
+    values, reason = amplitude_by_second([muscle(tone(), 1000)], attempt, None, 50)
+    assert values == pytest.approx(expected, abs=0.2) and not reason
+    whole = muscle(tone(), 1000).recording
+    kept = np.r_[:14_200, 14_400:20_000]
+    parts = {"times": whole.times[kept], "samples": whole.samples[kept]}
+    broken = muscles([replace(whole, **parts, segments=[slice(0, 14_200), slice(14_200, len(kept))])])
+    values, reason = amplitude_by_second(broken, attempt, None, 50)
+    assert np.flatnonzero(np.isnan(values)).tolist() == [8] and reason == "the recording has a gap"
+    assert values[:7] == pytest.approx(expected[:7], abs=0.2)
+
+
+def test_a_brief_burst_in_all_muscles_is_movement_but_a_smile_or_a_grimace_is_not():
+    values = np.random.default_rng(0).normal(0, 1, (2, 100))
+    values[:, 20:22] += 30
+    values[1, 40:42] += 100
+    values[:, 60:70] += 30
+    viewing = Viewing("p", 1, "b", 1, 1, "s", "")
+    marked = with_artefacts([Course(viewing, "emg", *pair) for pair in zip(planted.MUSCLES, values, strict=True)])
+    assert [course.artefacts for course in marked] == [(20, 21)] * 2
+
+
+@pytest.mark.parametrize("model", ["linear", "forest", "lstm"])
+def test_a_held_out_persons_ratings_do_not_reach_their_predictions(model):
+    rows, fitting = planted.shaped_rows(0, 4, 2, 40, history=10), Fitting(model, Fold((0,), None))
+    changed = replace(rows, rated=np.where(rows.units.participants == 0, 9 - rows.rated, rows.rated))
+    before, after = (fit_fold(fitting, one, "default", 0) for one in (rows, changed))
+    assert np.array_equal(before.predicted, after.predicted)
+    assert others_mean(rows.rated, rows)[before.rows] == pytest.approx(others_mean(changed.rated, rows)[before.rows])
+
+
+def test_the_lstm_halves_the_linear_models_error():
+    """On one fold; benchmarks/planted_shape.py does all of them."""
+    rows = planted.shaped_rows(1, 12, 5, 150, history=10)
+    fold = make_folds(rows.units, "participant", 5)[0]
+    fits = [fit_fold(Fitting(model, fold), rows, "default", 0) for model in ("lstm", "linear")]
+    lstm, linear = (np.mean((fit.predicted - rows.rated[fit.rows]) ** 2) for fit in fits)
+    assert lstm <= 0.5 * linear
+
+
+def test_unrelated_signatures_of_clips_are_seldom_significant():
+    """A short version of benchmarks/false_positives.py."""
+    found = []
+    for seed in range(50):
+        rows, predictions = planted.null_rows(seed, people=8, seconds=60), {}
+        for held_out in ("participant", "stimulus", "both"):
+            for fold in make_folds(rows.units, held_out):
+                fit = fit_fold(Fitting("linear", fold), rows, "default", 0)
+                predictions.setdefault(("linear", held_out), np.zeros(len(rows.rated)))[fit.rows] = fit.predicted
+        found.append(p_values(rows, predictions, seed))
+    assert ((pd.DataFrame(found) <= 0.05).mean() <= 0.08).all()
+
+
+def test_each_fault_is_a_stated_exclusion_and_the_rest_is_scored(tmp_path):
+    study, lengths = planted.imported_study(tmp_path, models=["linear"]), [40, 40, 8]
+    planted.add_person(study, 0, lengths)
+    alone = score(study)
+    assert not len(alone.models) and len(alone.emg) == 3
+    assert alone.left_out["reason"].str.contains("need 3 participants .* there is 1").any()
+    planted.add_person(study, 1, lengths, lambda signal, rated: (signal.assign(corrugator=7.0), rated))
+    planted.add_person(study, 2, lengths, lambda signal, rated: (signal.drop(range(1500, 1520)), rated))
+    planted.add_person(study, 3, lengths, lambda signal, rated: (signal, rated[rated["stimulus"] != "clip1"]))
+    planted.add_person(study, 4, lengths)
+    next(study.session("p4").folder.glob("imports/*/files/*")).write_bytes(b"\0" * 100)
+    results = score(study)
+    told = results.left_out[results.left_out["what"].isin(["valence from EMG", "session"])]
+    reasons = told.fillna({"stimulus": ""}).set_index(["participant", "stimulus"])["reason"]
+    assert "corrugator: the signal is flat" in reasons["p1", "clip0"] and "under the 10 s" in reasons["p0", "clip2"]
+    assert reasons["p2", "clip0"].startswith("10 of 31 windows") and "a gap" in reasons["p2", "clip0"]
+    assert reasons["p3", "clip1"] == "it has no rating" and "p4-signal.csv" in reasons["p4", ""]
+    assert value(results, "linear", "r", column="participants") == 3
+    assert len(table(study, f"tables/{STEM}-windows")) == 5 * 31 - 10
+
+
+def test_the_papers_recipe_is_plain_scikit_learn_on_amplitudes_as_recorded(tmp_path):
+    from sklearn.ensemble import RandomForestRegressor
+    from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+
+    study = planted.imported_study(tmp_path, recipe="paper", models=["linear", "forest", "lstm"])
+    for person in range(3):
+        planted.add_person(study, person, [35, 35])
+    results = score(study, estimators={"ridge": make_pipeline(StandardScaler(), Ridge(5))})
+    windows, predicted = (table(study, f"tables/{STEM}-{name}") for name in ("windows", "predictions"))
+    signal = pd.read_csv(tmp_path / "p0-signal.csv")["corrugator"].to_numpy().reshape(-1, planted.RATE).mean(axis=1)
+    assert windows["time"][0] == 18, "all models get the rows that the LSTM has"
+    assert windows["corrugator_mean"][0] == pytest.approx(signal[21:31].mean() - signal[2:12].mean(), abs=1e-4)
+    features = windows.filter(regex="^(corrugator|zygomaticus)_")
+    others = {"forest": RandomForestRegressor(20, max_depth=6, random_state=0)}
+    for name, model in (others | {"ridge": make_pipeline(StandardScaler(), Ridge(5))}).items():
+        own = cross_val_predict(model, features, windows["rated"], groups=windows["participant"], cv=LeaveOneGroupOut())
+        assert np.median(np.abs(own - predicted[name])) < (1e-4 if name == "ridge" else 0.1)
+    assert set(results.models["held_out"]) == {"participant"} and set(results.models["recipe"]) == {"paper"}
+    page = results.report.read_text(encoding="utf-8")
+    assert all(told in page for told in ("best on the tested participant", "best fold", "ridge"))
+    with pytest.raises(UserError, match="no scikit-learn regressor"):
+        score(study, estimators={"mine": StandardScaler()})

@@ -1,0 +1,75 @@
+import numpy as np
+import pandas as pd
+import pingouin
+import pytest
+from sklearn.metrics import mean_squared_error
+
+from affectrig_analysis.evaluation import agreement
+from affectrig_analysis.evaluation.comparison import against_zero, compare
+from affectrig_analysis.evaluation.folds import Units, make_folds
+from affectrig_analysis.evaluation.permutation import shift_test
+
+
+def units(people, stimuli):
+    rows = [(f"p{p}", 1, s, f"s{s:02}", "ab"[s < stimuli // 2]) for p in range(people) for s in range(stimuli)]
+    return Units.of(pd.DataFrame(rows, columns=["participant", "session", "trial", "stimulus", "label"]))
+
+
+@pytest.mark.parametrize(("held_out", "count"), [("participant", 12), ("stimulus", 5), ("both", 20), ("paper", 20)])
+def test_each_row_is_tested_once_and_training_shares_nothing_that_is_held_out(held_out, count):
+    own = units(12, 20)
+    splits = [fold.split(own) for fold in make_folds(own, held_out)]
+    assert len(splits) == count and sorted(np.concatenate([test for _, test in splits])) == list(range(240))
+    for train, test in splits:
+        assert bool(set(own.participants[train]) & set(own.participants[test])) == (held_out in ("stimulus", "paper"))
+        assert bool(set(own.stimuli[train]) & set(own.stimuli[test])) == (held_out == "participant")
+        assert held_out == "paper" or own.strata[own.stimuli[test]].mean() == 0.5
+
+
+def test_one_stimulus_cannot_be_held_out_and_many_people_are_held_out_in_groups():
+    assert not make_folds(units(5, 1), "both") and len(make_folds(units(200, 2), "participant")) == 10
+
+
+def test_agreement_for_each_participant():
+    rng = np.random.default_rng(0)
+    rated, people, clips = rng.normal(size=200), np.repeat([0, 1], 100), np.repeat(range(4), 50)
+    predicted = 0.5 * rated + rng.normal(1, 1, 200) + clips
+    x, y = rated[100:], predicted[100:]
+    lin = 2 * np.cov(x, y, bias=True)[0, 1] / (x.var() + y.var() + (x.mean() - y.mean()) ** 2)
+    partial = pingouin.partial_corr(pd.DataFrame({"x": x, "y": y, "clip": clips[100:]}), "x", "y", "clip")["r"].iloc[0]
+    assert agreement.concordance(rated, predicted, people)[1] == pytest.approx(lin)
+    assert agreement.mse(rated, predicted, people)[1] == pytest.approx(mean_squared_error(x, y))
+    assert agreement.correlation(rated, predicted, people, within=clips)[1] == pytest.approx(partial)
+    assert agreement.correlation(rated, np.full(200, 5.1), people).tolist() == [0, 0]
+    assert np.isnan(agreement.correlation(np.full(200, 5.1), predicted, people)).all()
+
+
+def test_the_tests_between_models_agree_with_pingouin():
+    rng = np.random.default_rng(0)
+    values = pd.DataFrame(
+        rng.normal([0, 0.4, 0.5], [2, 0.3, 0.3], (15, 3)) + rng.normal(size=(15, 1)), columns=[*"abc"]
+    )
+    long = values.reset_index().melt("index")
+    design = {"data": long, "dv": "value", "within": "variable", "subject": "index"}
+    theirs = pingouin.rm_anova(**design, correction=True, effsize="np2").rename(columns=lambda c: c.replace("-", "_"))
+    (anova, *pairs), (classic, *pooled) = compare(values), compare(values, assume_sphericity=True)
+    assert [anova["statistic"], anova["p"], anova["effect"], classic["p"]] == pytest.approx(
+        theirs.loc[0, ["F", "p_GG_corr", "np2", "p_unc"]].tolist()
+    )
+    corrected = pingouin.pairwise_tests(**design, padjust="bonf").rename(columns=lambda c: c.replace("-", "_"))
+    assert [pair["p"] for pair in pairs] == pytest.approx(corrected["p_corr"].tolist())
+    assert [pair["df"] for pair in pooled] == [28] * 3
+    (row,) = against_zero("b", values["b"].to_numpy())
+    assert row["statistic"] == pytest.approx(pingouin.ttest(values["b"], 0)["T"].iloc[0])
+
+
+def test_a_clip_is_shifted_alike_for_everyone():
+    """So twelve copies of one person are no more evidence than that person."""
+    rng = np.random.default_rng(3)
+    rated, predicted = rng.normal(size=(2, 300))
+    found = []
+    for people in (1, 12):
+        own = Units(np.repeat(range(people), 300), np.tile(np.repeat(range(3), 100), people), np.zeros(3, int))
+        traces = np.tile(rated, people), np.tile(predicted + 0.1 * rated, people)
+        found.append(shift_test(*traces, own, own.participants * 3 + own.stimuli, 0))
+    assert found[0] == found[1] > 0.002

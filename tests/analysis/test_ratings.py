@@ -1,0 +1,90 @@
+import numpy as np
+import pandas as pd
+import pingouin
+import pytest
+
+from affectrig_analysis import score
+from affectrig_analysis.courses import Trace, Viewing
+from affectrig_analysis.importing.importer import import_file
+from affectrig_analysis.importing.options import ImportOptions
+from affectrig_analysis.ratings.reliability import reliability
+from affectrig_analysis.ratings.summary import summarize
+from affectrig_experiment.simulating import simulate
+from tests.lab import DATA, needs_data, planted
+from tests.lab.studies import block, make_study, table, write
+
+SHROUT_AND_FLEISS = np.array(
+    [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]], float
+)
+
+
+def test_the_icc_of_shrout_and_fleisss_example():
+    found = reliability(SHROUT_AND_FLEISS)
+    assert (found.icc_single, found.icc_mean, found.icc_consistency) == pytest.approx((0.29, 0.62, 0.71), abs=0.005)
+
+
+def test_where_each_rater_saw_some_clips_the_icc_is_that_of_the_planted_variances():
+    rng = np.random.default_rng(0)
+    moments, raters = rng.normal(0, 2, (2000, 1)), rng.normal(0, 1, 30)
+    values = moments + raters + rng.normal(0, 1, (2000, 30))
+    seen = np.repeat((np.arange(40)[:, None] + 4 * np.arange(30)) % 40 < 12, 50, axis=0)
+    found, shared = reliability(np.where(seen, values, np.nan)), moments.var()
+    assert found.icc_single == pytest.approx(shared / (shared + raters.var(ddof=1) + 1), abs=0.015)
+    assert found.k == pytest.approx(9, abs=0.5)
+    assert np.isnan(reliability(np.where(np.eye(4), 1, np.nan)).icc_single), "nobody shares a clip"
+
+
+def test_idle_and_contrary_raters_are_named():
+    times, rng = np.arange(0, 60, 0.1), np.random.default_rng(0)
+    shapes = dict.fromkeys("abcde", 1) | {"contrary": -1, "idle": 0}
+    traces = [
+        Trace(Viewing(name, 1, "b", 1, 1, "clip", ""), "online", "v", (1, 9), times, values, "" if sign else "flat")
+        for name, sign in shapes.items()
+        for values in [5 + sign * (np.sin(times / 5) + rng.normal(0, 0.2, 600))]
+    ]
+    doubts = summarize(traces).raters.set_index("participant")["doubt"]
+    assert doubts[doubts != ""].to_dict() == {
+        "contrary": "disagrees with the others",
+        "idle": "mostly flat or untouched",
+    }
+
+
+def test_a_study_with_no_devices_gets_ratings_and_the_check_against_the_norms(tmp_path):
+    trial = [{"stimulus": {"seconds": 12, "rate": "valence"}}, "affect_grid"]
+    study = make_study(tmp_path, [block(trial)], pictures=4)
+    rows = "file,label,valence\np1.png,positive,7\np2.png,negative,2\np3.png,positive,8\np4.png,negative,3"
+    write(tmp_path / "manifests" / "pictures.csv", rows)
+    list(simulate(study, 5))
+    results = score(study)
+    page = results.report.read_text(encoding="utf-8")
+    assert "ICC(2,1)" in page and "facial EMG" not in page and not len(results.left_out)
+    means = results.trials.groupby("stimulus")[["grid_valence", "norm_valence"]].mean().astype(float)
+    assert table(study, "tables/correlations-with-norms")["r"].item() == pytest.approx(
+        means.corr().iloc[0, 1], abs=1e-5
+    )
+    assert table(study, "tables/tests-by-label").query("measure == 'pictures: grid_valence'")["p"].max() < 0.01
+
+
+@needs_data
+def test_the_case_ratings_give_their_published_means_and_pingouins_icc(tmp_path):
+    study, everyone = planted.imported_study(tmp_path / "study"), []
+    for person in range(1, 13):
+        rated = pd.read_csv(DATA / "case-ratings" / f"sub_{person}.csv").query("1 <= video <= 8")
+        rated = rated.assign(
+            stimulus=rated["video"], time=rated.groupby("video")["jstime"].transform(lambda t: t - t.min()) / 1000
+        )
+        rated[["stimulus", "time", "valence"]].to_csv(tmp_path / "ratings.csv", index=False)
+        events = rated.groupby("stimulus")["time"].max().reset_index(name="duration")
+        events.assign(onset=events["stimulus"] * 200).to_csv(tmp_path / "events.csv", index=False)
+        skin = pd.DataFrame({"palm": np.random.default_rng(person).normal(5, 0.1, 4000)})
+        skin.to_csv(tmp_path / "skin.csv", index=False)
+        tables = {"events": tmp_path / "events.csv", "ratings": tmp_path / "ratings.csv", "rating_range": (0.5, 9.5)}
+        import_file(study, str(person), tmp_path / "skin.csv", ImportOptions(kind="eda", unit="uS", rate=2, **tables))
+        everyone.append(rated.assign(rater=person, second=(rated["time"] + 1e-6).astype(int)))
+    score(study)
+    clips = table(study, "tables/ratings-imported-valence-online-clips")
+    assert clips["mean"].tolist() == pytest.approx([6.48, 6.49, 5.09, 5.41, 6.10, 5.72, 2.98, 3.55], abs=0.0051)
+    seconds = pd.concat(everyone).query("stimulus == 7").groupby(["second", "rater"])["valence"].mean().reset_index()
+    theirs = pingouin.intraclass_corr(seconds, "second", "rater", "valence", nan_policy="omit")["ICC"]
+    ours = clips.loc[6, ["icc_single", "icc_consistency", "icc_mean"]].tolist()
+    assert ours == pytest.approx(theirs[[1, 2, 4]].tolist(), abs=1e-3)

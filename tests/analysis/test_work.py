@@ -1,0 +1,130 @@
+"""The cache and the workers change how long scoring takes, and never what it gives."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+
+from affectrig import Study, UserError
+from affectrig_analysis import score
+from affectrig_analysis.work import fingerprints
+from tests.lab import planted, wait_until
+from tests.lab.studies import affectrig
+
+LENGTHS = [30, 30]
+
+
+@pytest.fixture(scope="module")
+def scored(tmp_path_factory):
+    study = planted.imported_study(tmp_path_factory.mktemp("scored"))
+    for person in range(3):
+        planted.add_person(study, person, LENGTHS)
+    score(study, jobs=1)
+    return study
+
+
+@pytest.fixture
+def study(scored, tmp_path):
+    return Study(shutil.copytree(scored.folder, tmp_path / "study"))
+
+
+def pieces(study, stop_after=None):
+    """Scores, and counts the pieces of work that were really done."""
+    done = Counter()
+
+    def progress(items, description, total):
+        for item in items:
+            yield item
+            done[description.rpartition(" ")[2]] += 1
+            if done.total() == stop_after:
+                raise KeyboardInterrupt
+
+    score(study, jobs=1, progress=progress)
+    return done
+
+
+def files(study):
+    results = study.folder / "results"
+    return {p.relative_to(results): p.read_bytes() for p in results.rglob("*.csv")}
+
+
+def test_only_what_changed_is_done_again(study, scored, monkeypatch):
+    assert not pieces(study)
+    (study.folder / "results" / "models.csv").write_text("edited")
+    assert not pieces(study) and files(study) == files(scored)
+    planted.imported_study(study.folder, models=["linear"])
+    assert pieces(study).keys() == {"Report"} and not list(study.folder.glob("results/*/*shap*"))
+    planted.add_person(study, 3, LENGTHS)
+    assert pieces(study)["Sessions"] == 1
+    planted.imported_study(study.folder, models=["linear"], baseline=5)
+    assert pieces(study)["Sessions"] == 4
+    monkeypatch.setattr("affectrig_analysis.work.cache.software_digest", lambda: "another release")
+    assert pieces(study)["Sessions"] == 4
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows keeps no time of the last change that cannot be set")
+def test_a_changed_file_is_noticed_even_with_its_old_size_and_date(study, monkeypatch):
+    monkeypatch.setattr(fingerprints, "SETTLED_SECONDS", 0)
+    before, path = score(study).emg, next(study.folder.glob("sessions/sub-p0/*/imports/*/files/*"))
+    stat = path.stat()
+    path.write_bytes(path.read_bytes().replace(b"corrugator,zygomaticus", b"zygomaticus,corrugator"))
+    os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    assert score(study).emg["corrugator_log_ratio"][0] == before["zygomaticus_log_ratio"][0]
+
+
+def test_an_interrupted_score_picks_up_and_a_damaged_cache_is_made_again(study, scored):
+    for path in (study.folder / "results" / "cache").iterdir():
+        path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(KeyboardInterrupt):
+        pieces(study, stop_after=5)
+    rest = pieces(study)
+    assert not rest["Sessions"] and rest["linear"] == rest["forest"] - 2 and files(study) == files(scored)
+
+
+def test_nothing_is_kept_of_a_session_that_is_gone_and_the_users_own_files_stay(study, tmp_path):
+    results, outside = study.folder / "results", tmp_path / "thesis.csv"
+    for path in (results / "figures" / "mine.svg", outside):
+        path.write_text("mine")
+    listed = json.loads((results / ".files.json").read_bytes())
+    (results / ".files.json").write_text(json.dumps([*listed, "../../thesis.csv", str(outside)]))
+    shutil.move(study.folder / "sessions" / "sub-p2", study.folder / "sessions" / "sub-renamed")
+    score(study, jobs=1)
+    shutil.rmtree(study.folder / "sessions" / "sub-renamed")
+    score(study, jobs=1)
+    assert not [path for path in results.rglob("*") if path.is_file() and b"renamed" in path.read_bytes()]
+    assert (results / "figures" / "mine.svg").exists() and outside.exists()
+
+
+def test_two_processes_give_the_same_files(study, scored):
+    shutil.rmtree(study.folder / "results")
+    affectrig("score", study.folder, "--jobs", 2)
+    assert files(study) == files(scored)
+
+
+def test_a_dask_cluster_gives_the_same_files(study, scored, tmp_path):
+    from distributed import Client
+
+    shutil.rmtree(study.folder / "results")
+    contact, dask = tmp_path / "scheduler.json", [sys.executable, "-m", "dask"]
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", contact]
+    commands = [["scheduler", "--port", "0"], *[["worker", "--nthreads", "1", "--no-nanny"]] * 2]
+    processes = [subprocess.Popen([*dask, *command, *local], cwd=tmp_path) for command in commands]
+    try:
+        address = json.loads(wait_until(lambda: contact.exists() and contact.read_bytes()))["address"]
+        with Client(address) as client:
+            client.wait_for_workers(2, 60)
+            affectrig("score", study.folder, "--scheduler", address)
+            assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+    assert files(study) == files(scored)
+    shutil.rmtree(study.folder / "results")
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(UserError, match="no Dask scheduler answers"):
+        patch.setattr("affectrig_analysis.work.workers.CONNECT_SECONDS", 0.5)
+        score(study, scheduler=address)

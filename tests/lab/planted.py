@@ -1,0 +1,96 @@
+"""Studies with a known answer. They owe nothing to affectrig's own simulator."""
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+from scipy.special import expit
+
+from affectrig import Study
+from affectrig_analysis.courses import Course, Trace, Viewing
+from affectrig_analysis.dynamics.rows import join, model_inputs
+from affectrig_analysis.importing.importer import import_file
+from affectrig_analysis.importing.options import ImportOptions
+from tests.lab.studies import write
+
+MUSCLES = ["corrugator", "zygomaticus"]
+RATE, BASELINE = 50, 10
+
+
+def drive(rng, *shape, memory=0.95):
+    """AR(1) of unit variance along the last axis."""
+    noise = rng.standard_normal((*shape[:-1], shape[-1] + 200)) * np.sqrt(1 - memory**2)
+    return lfilter([1], [1, -memory], noise)[..., 200:]
+
+
+def shapes(c, z):
+    return -4 * expit(4 * c), 2.0 * (z > 0.5)
+
+
+def shaped_clip(rng, seconds):
+    """Two envelopes, the rating that a sigmoid and a step make of them, and their drives' 10 s means."""
+    drives = drive(rng, 2, seconds)
+    c, z = (pd.Series(one).rolling(10, min_periods=1).mean().to_numpy() for one in drives)
+    return drives + rng.normal(0, 0.2, drives.shape), 6 + sum(shapes(c, z)) + rng.normal(0, 0.3, seconds), (c, z)
+
+
+def imported_study(folder, **scoring):
+    write(folder / "study.yaml", {"format": 1, "imported": True, "scoring": {"baseline": BASELINE} | scoring})
+    write(folder / "rig.yaml", {"format": 1})
+    return Study(folder)
+
+
+def add_person(study, person, lengths, spoil=lambda signal, ratings: (signal, ratings)):
+    """Imports envelopes with this person's own offset and gain. Returns the drives' means for each second."""
+    rng = np.random.default_rng(person)
+    seconds, events, ratings, truth = [], [], [], []
+    for clip, length in enumerate(lengths):
+        envelopes, rating, (c, z) = shaped_clip(rng, length)
+        events.append(
+            {"onset": sum(map(len, seconds)) + BASELINE + 2, "duration": length, "stimulus": f"clip{clip}"}
+            | {"label": ("negative", "positive")[clip % 2]}
+        )
+        seconds += [rng.normal(0, 0.2, (BASELINE + 2, 2)), envelopes.T]
+        keys = {"stimulus": f"clip{clip}", "time": np.arange(length)}
+        ratings.append(pd.DataFrame(keys | {"valence": rating.clip(1, 9)}))
+        truth.append(pd.DataFrame(keys | {"participant": f"p{person}", "c": c, "z": z}))
+    samples = np.repeat(np.vstack([*seconds, np.zeros((2, 2))]), RATE, axis=0)
+    samples = (samples + rng.normal(0, 0.02, samples.shape) + rng.uniform(6, 12, 2)) * rng.uniform(0.5, 3, 2)
+    signal = pd.DataFrame(samples, columns=MUSCLES).assign(time=np.arange(len(samples)) / RATE)
+    signal, rated = spoil(signal[["time", *MUSCLES]].rename(columns={"time": "time (s)"}), pd.concat(ratings))
+    paths = [study.folder / f"p{person}-{name}.csv" for name in ("signal", "events", "ratings")]
+    for path, table in zip(paths, (signal, pd.DataFrame(events), rated), strict=True):
+        table.round(4).to_csv(path, index=False)
+    options = ImportOptions(kind="emg-envelope", unit="uV", events=paths[1], ratings=paths[2], rating_range=(1, 9))
+    import_file(study, f"p{person}", paths[0], options)
+    return pd.concat(truth)
+
+
+def rows_of(envelopes, ratings, history=1):
+    """Model rows from people × clips × muscles × seconds, and people × clips × seconds."""
+    courses, traces = [], {}
+    for person, clip in np.ndindex(ratings.shape[:2]):
+        viewing = Viewing(f"p{person}", 1, "films", clip + 1, 1, f"clip{clip}", ("negative", "positive")[clip % 2])
+        courses += [Course(viewing, "emg", *pair) for pair in zip(MUSCLES, envelopes[person, clip], strict=True)]
+        times = np.arange(ratings.shape[2], dtype=float)
+        traces[viewing] = Trace(viewing, "recall", "valence", (1, 9), times, ratings[person, clip])
+    inputs = model_inputs(courses, MUSCLES, as_recorded=False)
+    return join(dict.fromkeys(traces, ratings.shape[2]), inputs, traces, MUSCLES, history).rows
+
+
+def shaped_rows(seed, people, clips, seconds, history=1):
+    rng = np.random.default_rng(seed)
+    made = [[shaped_clip(rng, seconds) for _ in range(clips)] for _ in range(people)]
+    envelopes, ratings = (np.array([[clip[part] for clip in person] for person in made]) for part in (0, 1))
+    return rows_of(envelopes * rng.uniform(0.5, 3, (people, 1, 2, 1)), ratings, history)
+
+
+def null_rows(seed, people=12, clips=5, seconds=90):
+    """Each clip leaves a level and a time course in everyone's EMG, and unrelated ones in everyone's ratings."""
+    rng = np.random.default_rng(seed)
+
+    def signal(channels):
+        shared = rng.normal(0, 1, (clips, channels, 1)) + drive(rng, clips, channels, seconds)
+        own = rng.normal(0, 0.5, (people, 1, channels, 1)) + 0.7 * drive(rng, people, clips, channels, seconds)
+        return shared * rng.uniform(0.3, 1.7, (people, 1, channels, 1)) + own
+
+    return rows_of(signal(2), 5 + signal(1)[:, :, 0])
