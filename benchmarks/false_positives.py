@@ -1,5 +1,7 @@
 """How often the permutation tests find an effect in studies that have none. The target is at most 8% at α = 0.05."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
@@ -30,8 +32,18 @@ def traces(seed):
     )
 
 
+def classes(seed, own_labels=False):
+    labelled, scores = planted.class_study(1000 + seed, own_labels=own_labels)
+    del scores.features["fnirs"]
+    return planted.decoded(labelled, scores, permutations=99)[1]["p"].dropna().to_dict()
+
+
+def own_classes(seed):
+    return classes(seed, own_labels=True)
+
+
 if __name__ == "__main__":
-    for kind in (traces,):
+    for kind in [kind for kind in (traces, classes, own_classes) if kind.__name__ in sys.argv or not sys.argv[1:]]:
         found = pd.DataFrame(Parallel(-1)(delayed(kind)(seed) for seed in range(STUDIES)))
         print(f"{kind.__name__}: share of {STUDIES} null studies with p ≤ 0.05")
         print((found <= 0.05).mean().sort_index().to_string())

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from affectrig.attempts import TRIAL_COLUMNS, TRIAL_DETAILS
-from affectrig_analysis.courses import Course, Trace, Viewing
+from affectrig_analysis.courses import Course, Epoch, Trace, Viewing
 from affectrig_analysis.session_scores import SessionScores
 from affectrig_analysis.trials import Row, yes_no
 
@@ -52,13 +52,24 @@ class CohortScores:
         """The whole ones, each with its length."""
         lengths = self.trials.set_index(ATTEMPT_KEYS)["duration"].to_dict()
         viewings = (viewing for session in self.sessions for viewing in session.first_viewings)
-        return {v: lengths[v.participant, v.session, v.block, v.trial, v.attempt] for v in viewings}
+        return {viewing: lengths[viewing.key] for viewing in viewings}
 
     def without_repeats(self, table: pd.DataFrame) -> pd.DataFrame:
         """A repeated trial is no longer the same stimulus to the participant."""
         keys = ["participant", "session", "block", "stimulus"]
         first = self.trials.dropna(subset="onset").groupby(keys)["attempt"].min().rename("first_attempt")
         return table[(table["attempt"] <= table.join(first, on=keys)["first_attempt"]).fillna(True).astype(bool)]
+
+    def cleaning(self) -> dict[str, list[Row]]:
+        found: dict[str, list[Row]] = {}
+        for session in self.sessions:
+            for modality, rows in session.findings.cleaning.items():
+                found.setdefault(modality, []).extend(rows)
+        return found
+
+    def epochs(self, modality: str, block: str) -> list[Epoch]:
+        everyone = (epoch for session in self.sessions for epoch in session.findings.epochs)
+        return [epoch for epoch in everyone if (epoch.modality, epoch.viewing.block) == (modality, block)]
 
     def skip(self, block: str, what: str, reason: str) -> None:
         self.left_out.append({"block": block, "what": what, "reason": reason})

@@ -17,6 +17,10 @@ class Viewing:
     stimulus: str
     label: str
 
+    @property
+    def key(self) -> tuple[str, int, str, int, int]:
+        return self.participant, self.session, self.block, self.trial, self.attempt
+
 
 @dataclass(frozen=True)
 class Course:
@@ -30,6 +34,18 @@ class Course:
     """Why any value is missing."""
     artefacts: tuple[int, ...] = ()
     """The seconds that look like movement."""
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """Channels around a stimulus's onset, for the report's means."""
+
+    viewing: Viewing
+    modality: str
+    names: list[str]
+    times: Times
+    values: Samples
+    """Channels × times."""
 
 
 @dataclass(frozen=True)

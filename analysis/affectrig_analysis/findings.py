@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field
 
 from affectrig.attempts import IMPORTED_BASELINE_SECONDS, Attempt
+from affectrig.channels import Kind
+from affectrig.recording import Contents, Recording
 from affectrig.session import Session
 from affectrig.settings.scoring import Scoring
-from affectrig_analysis.courses import Course, Viewing
-from affectrig_analysis.trials import Row, trial_keys, viewing_keys
+from affectrig_analysis.courses import Course, Epoch, Viewing
+from affectrig_analysis.trials import NO_BASELINE, Row, trial_keys, unscorable, viewing_keys
 
 
 @dataclass(frozen=True)
@@ -14,8 +16,34 @@ class RunTrials:
     session: Session
     attempts: list[Attempt]
     """Those whose physiology is scored."""
+    shown: list[tuple[float, float]]
+    """When any stimulus was on the screen, practice and recall too."""
     scoring: Scoring
     mains_hz: float
+
+    @property
+    def session_keys(self) -> Row:
+        return {"participant": self.session.participant, "session": self.session.number, "run": self.attempts[0].run}
+
+    def shared_out(
+        self, contents: Contents, kind: Kind, what: str, findings: "Findings"
+    ) -> list[tuple[Recording, list[Attempt]]]:
+        """Each trial goes to the recording that covers it, or of several to the one with most channels."""
+        counts = {recording: sum(channel.kind == kind for channel in recording.channels) for recording in contents}
+        found = sorted((r for r in contents if counts[r] and len(r.times) > 1), key=lambda r: -counts[r])
+        shares: dict[Recording, list[Attempt]] = {}
+        for attempt in self.attempts if found else []:
+            findings.add(kind, self.keys(attempt), {})
+            baseline = attempt.baseline(self.scoring.baseline)
+            if not attempt.span or not baseline:
+                findings.leave_out(self.keys(attempt), what, unscorable(attempt) or NO_BASELINE)
+            elif covering := [r for r in found if r.segment_over(baseline[0], attempt.span[1])]:
+                shares.setdefault(covering[0], []).append(attempt)
+                for other in covering[1:]:
+                    findings.note(f"one {what} stream is scored at a time, so {other.name} is not.")
+            else:
+                findings.leave_out(self.keys(attempt), what, "the recording has a gap")
+        return list(shares.items())
 
     @property
     def baseline_in_words(self) -> str:
@@ -34,13 +62,19 @@ class Findings:
     features: dict[str, dict[str, Row]] = field(default_factory=dict)
     """For each table under features/, a row for each attempt."""
     courses: list[Course] = field(default_factory=list)
+    epochs: list[Epoch] = field(default_factory=list)
+    cleaning: dict[str, list[Row]] = field(default_factory=dict)
+    """For each modality, what was removed from each run."""
     left_out: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     methods: list[str] = field(default_factory=list)
     """What was done to the signals, in sentences."""
 
     def add(self, table: str, keys: Row, values: Row) -> None:
-        self.features.setdefault(table, {}).setdefault(repr(keys), dict(keys)).update(values)
+        self.row(table, keys).update(values)
+
+    def row(self, table: str, keys: Row) -> Row:
+        return self.features.setdefault(table, {}).setdefault(repr(keys), dict(keys))
 
     def leave_out(self, keys: Row, what: str, reason: str) -> None:
         self.left_out.append(keys | {"what": what, "reason": reason})

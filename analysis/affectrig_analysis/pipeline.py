@@ -7,6 +7,8 @@ from affectrig.errors import UserError, suggest
 from affectrig.session import Session
 from affectrig.settings.scoring import Scoring
 from affectrig.study import Study
+from affectrig_analysis.classes.analysis import analyse_classes
+from affectrig_analysis.classes.labels import labelled_blocks
 from affectrig_analysis.cohort import cohort_of
 from affectrig_analysis.cohort_scores import KEYS, CohortScores, table_of
 from affectrig_analysis.dynamics.analysis import analyse_dynamics
@@ -33,23 +35,30 @@ def score_anew(
 ) -> tuple[Tables, list[str], bool]:
     """Also gives the files that it wrote, and whether the same data would give the same again."""
     settings, scoring = study.settings, study.settings.scoring
-    regressors = of_kind(estimators, "regressor")
+    regressors, classifiers = of_kind(estimators, "regressor"), of_kind(estimators, "classifier")
     scores, repeatable = _score_sessions(study, digests, workers)
     dynamics = list(analyse_dynamics(scores, scoring, settings.seed, regressors, workers))
+    classes = [
+        (labelled, analyse_classes(labelled, scores, scoring, settings.seed, classifiers, workers))
+        for labelled in labelled_blocks(scores, scoring)
+    ]
+    summaries = [one.summary for one in dynamics] + [
+        one.summary for _, found in classes if found for one in found.judged
+    ]
     _note_unmet(scores, scoring)
     tables = Tables(
         simulated=scores.simulated,
         trials=scores.trials,
         features=scores.features,
         scales=scores.scales,
-        models=table_of([row for analysis in dynamics for row in analysis.summary], MODEL_COLUMNS),
+        models=table_of([row for summary in summaries for row in summary], MODEL_COLUMNS),
         left_out=table_of(scores.left_out, (*KEYS, "what", "reason")),
         traces=scores.traces,
         notes=scores.notes,
     )
     files = ResultFiles(study.folder / "results")
     files.write_tables(tables)
-    write_report(settings.name, scores, report_parts(scores, tables, scoring, dynamics), workers, files)
+    write_report(settings.name, scores, report_parts(scores, tables, settings, dynamics, classes), workers, files)
     files.drop_earlier()
     return tables, files.names, repeatable
 

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from affectrig.session import Session
 from affectrig.settings.scoring import Scoring
 from affectrig_analysis.courses import Trace, Viewing
+from affectrig_analysis.eeg.session import score_eeg
 from affectrig_analysis.emg.seconds import with_artefacts
 from affectrig_analysis.emg.session import score_emg
 from affectrig_analysis.findings import Findings, RunTrials
+from affectrig_analysis.fnirs.session import score_fnirs
 from affectrig_analysis.overview import Overview, summarize_run
 from affectrig_analysis.ratings.traces import rating_traces, trace_fault, unusable
 from affectrig_analysis.trials import Row, has_physiology, is_first, scale_rows, trial_keys, trial_row, viewing_keys
 from affectrig_analysis.verdict import Verdict
 
-MODALITIES = (score_emg,)
+MODALITIES = (score_emg, score_eeg, score_fnirs)
 
 
 @dataclass
@@ -22,6 +24,7 @@ class SessionScores:
     trials: list[Row]
     first_viewings: list[Viewing]
     """The whole ones."""
+    clip_blocks: list[str]
     traces: list[Trace]
     scales: list[Row]
     findings: Findings
@@ -42,7 +45,8 @@ def score_session(session: Session, scoring: Scoring) -> SessionScores:
     for run, contents in session.recordings():
         own = [attempt for attempt in everything if attempt.run == run.name]
         verdict.add_run(run, contents, own, scoring.baseline)
-        trials = RunTrials(session, list(filter(has_physiology, own)), scoring, run.info.rig.mains_hz)
+        shown = [(a.onset, a.onset + a.duration) for a in own if a.onset is not None and a.duration]
+        trials = RunTrials(session, list(filter(has_physiology, own)), shown, scoring, run.info.rig.mains_hz)
         for score_modality in MODALITIES if trials.attempts else ():
             score_modality(trials, contents, findings)
         if own and contents.streams:
@@ -55,6 +59,7 @@ def score_session(session: Session, scoring: Scoring) -> SessionScores:
         verdict=verdict,
         trials=[trial_row(session, attempt) for attempt in attempts],
         first_viewings=[viewing_keys(session, attempt.trial, attempt.number) for attempt in whole],
+        clip_blocks=sorted({stimulus.block for stimulus in session.info.plan.stimuli() if stimulus.seconds}),
         traces=rating_traces(session, attempts),
         scales=[row for attempt in attempts for row in scale_rows(attempt)],
         findings=findings,

@@ -9,6 +9,8 @@ from affectrig_cli.run import run_and_report
 from affectrig_cli.score import score
 
 COHORT = 11
+EFFECT = 0.5
+"""At the usual size, every classifier would be nearly perfect."""
 
 
 def demo(
@@ -28,7 +30,7 @@ def demo(
     folder = folder or unused_path(Path("affectrig-demo"))
     say(f"Drawing a study in {folder}. A session of under two minutes follows, which answers itself.")
     run_and_report(make_demo_study(folder), Request("demo", autopilot=True))
-    cohort = list(with_progress(simulate(Study(folder, FULL_LENGTH), COHORT), "Simulating", COHORT))
+    cohort = list(with_progress(simulate(Study(folder, FULL_LENGTH), COHORT, EFFECT), "Simulating", COHORT))
     say(f"Simulated {len(cohort)} more participants, who went through {FULL_LENGTH}.")
     score(folder)
     if browser and sys.stdout.isatty():

@@ -6,6 +6,10 @@ from scipy.signal import lfilter
 from scipy.special import expit
 
 from affectrig import Study
+from affectrig.settings.scoring import Scoring
+from affectrig_analysis.classes.analysis import analyse_classes
+from affectrig_analysis.classes.labels import Labelled
+from affectrig_analysis.cohort_scores import CohortScores
 from affectrig_analysis.courses import Course, Trace, Viewing
 from affectrig_analysis.dynamics.rows import join, model_inputs
 from affectrig_analysis.importing.importer import import_file
@@ -94,3 +98,35 @@ def null_rows(seed, people=12, clips=5, seconds=90):
         return shared * rng.uniform(0.3, 1.7, (people, 1, channels, 1)) + own
 
     return rows_of(signal(2), 5 + signal(1)[:, :, 0])
+
+
+def class_study(seed, effects=(0, 0), people=12, stimuli=20, own_labels=False, widths=(72, 96)):
+    """EEG and fNIRS features with a signature for each stimulus and each person, and this effect of the class in each.
+
+    With `own_labels`, people differ in their share of positive answers, and that share shows in their signals.
+    """
+    rng = np.random.default_rng(seed)
+    who, what = np.divmod(np.arange(people * stimuli), stimuli)
+    leaning, manifest = rng.normal(0, 1.2, people) * own_labels, np.where(what % 2, "positive", "negative")
+    positive = (2 * (what % 2) - 1 + own_labels * (leaning[who] + rng.normal(0, 0.7, len(who)))) > 0
+    keys = {"participant": [f"p{n:02}" for n in who], "session": 1, "block": "b", "trial": what, "attempt": 1}
+    trials = pd.DataFrame(keys | {"stimulus": [f"s{n:02}" for n in what], "label": manifest})
+    tables = {}
+    for name, effect, width in zip(("eeg", "fnirs"), effects, widths, strict=True):
+        values = rng.normal(0, 0.6, (stimuli, width))[what] + rng.normal(0, 0.7, (people, width))[who]
+        values += rng.normal(0, 1, values.shape) + 0.5 * leaning[who, None]
+        values[:, :16] += effect * (positive[:, None] - 0.5)
+        tables[name] = trials.join(pd.DataFrame(values).add_prefix("f"))
+    labelled = Labelled("b", "label", "", trials.assign(**{"class": np.where(positive, "positive", "negative")}), False)
+    return labelled, CohortScores([], False, trials, tables, pd.DataFrame(), [], [], [], [])
+
+
+class Uncached:
+    def map(self, description, function, items, *shared, **keys):
+        return [function(item, *shared) for item in items]
+
+
+def decoded(labelled, scores, estimators=None, **scoring):
+    result = analyse_classes(labelled, scores, Scoring(**scoring), 0, estimators or {}, Uncached())
+    rows = pd.DataFrame(row for one in result.judged for row in one.summary)
+    return result, rows.query("metric == 'balanced_accuracy'").set_index(["inputs", "model", "held_out"]).sort_index()

@@ -4,18 +4,23 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from affectrig.settings.scoring import Scoring
+from affectrig.settings.study_file import StudySettings
+from affectrig_analysis.classes.analysis import Decoded
+from affectrig_analysis.classes.inputs import features_of
+from affectrig_analysis.classes.labels import MOST_CLASSES, Labelled
 from affectrig_analysis.cohort_scores import CohortScores
 from affectrig_analysis.courses import Trace
 from affectrig_analysis.dynamics.analysis import Dynamics
+from affectrig_analysis.report.brain import eeg_part, fnirs_part
+from affectrig_analysis.report.classes import classes_part
 from affectrig_analysis.report.document import Block, Heading, Paragraph
 from affectrig_analysis.report.dynamics import dynamics_part
 from affectrig_analysis.report.explanation import explanation_part
-from affectrig_analysis.report.methods import methods_text
+from affectrig_analysis.report.methods.text import methods_text
 from affectrig_analysis.report.painter import Painter
 from affectrig_analysis.report.ratings import ratings_part
 from affectrig_analysis.report.responses import responses_part
-from affectrig_analysis.report.sessions import left_out_part, quality_part, signals_part
+from affectrig_analysis.report.sessions import cleaning_part, left_out_part, quality_part, signals_part
 from affectrig_analysis.results import Tables
 
 SESSIONS_PLOTTED = 8
@@ -29,8 +34,13 @@ class Part:
 
 
 def report_parts(
-    scores: CohortScores, tables: Tables, scoring: Scoring, dynamics: list[Dynamics]
+    scores: CohortScores,
+    tables: Tables,
+    settings: StudySettings,
+    dynamics: list[Dynamics],
+    classes: list[tuple[Labelled, Decoded | None]],
 ) -> Iterator[Part | Block]:
+    scoring = settings.scoring
     painter = Painter.for_labels(scores.trials["label"], scores.simulated)
     emg = scores.features.get("emg", scores.trials.iloc[:0])
     yield Part(responses_part, (painter, *map(scores.without_repeats, (scores.trials, emg)), scores.scales))
@@ -41,6 +51,13 @@ def report_parts(
         yield Part(dynamics_part, (painter, result))
         if result.explanation:
             yield Part(explanation_part, (painter, result))
+    for labelled, decoded in sorted(classes, key=lambda pair: not pair[1]):
+        if decoded:
+            yield Part(classes_part, (painter, decoded))
+        if brain := list(_brain_parts(painter, labelled, scores, settings)):
+            yield from [Heading(f"Brain signals by {labelled.target}: {labelled.block}")] * (not decoded)
+            yield from brain
+    yield from cleaning_part(scores.cleaning())
     newest = sorted(scores.sessions, key=lambda session: session.recency, reverse=True)[:SESSIONS_PLOTTED]
     if overviews := [overview for session in newest for overview in session.overviews if overview.traces]:
         yield Heading("Signals under their events")
@@ -49,7 +66,16 @@ def report_parts(
     yield from quality_part([session.verdict for session in scores.sessions])
     yield from left_out_part(tables.left_out)
     yield Heading("Methods")
-    yield from map(Paragraph, methods_text(scores, scoring, dynamics))
+    yield from map(Paragraph, methods_text(scores, scoring, dynamics, [one for _, one in classes if one]))
+
+
+def _brain_parts(painter: Painter, labelled: Labelled, scores: CohortScores, settings: StudySettings) -> Iterator[Part]:
+    if not 0 < len(labelled.classes) <= MOST_CLASSES:
+        return
+    if "eeg" in scores.features and (bands := features_of(labelled, scores.features["eeg"])).size:
+        yield Part(eeg_part, (painter, labelled, bands, settings.scoring.recipe, settings.seed))
+    if epochs := scores.epochs("fnirs", labelled.block):
+        yield Part(fnirs_part, (painter, labelled, epochs))
 
 
 def _rating_groups(traces: list[Trace]) -> list[list[Trace]]:

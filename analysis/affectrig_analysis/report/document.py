@@ -6,6 +6,7 @@ import msgspec
 import pandas as pd
 
 from affectrig_analysis.result_files import csv_bytes
+from affectrig_analysis.trials import Row
 from affectrig_analysis.work.fingerprints import digest
 
 ROWS_LISTED = 60
@@ -76,6 +77,10 @@ def number(value: float) -> str:
     if pd.isna(value):
         return "n/a"
     return f"{value:.2g}".replace("-", "−") if 0 < abs(value) < 0.005 else f"{value:.2f}".replace("-", "−")
+
+
+def estimate(row: Row) -> str:
+    return f"{number(row['value'])} [{number(row['low'])}, {number(row['high'])}]"
 
 
 def p_text(p: float, equals: str = "= ") -> str:

@@ -1,7 +1,5 @@
 """How well a continuous rating was predicted."""
 
-from typing import Any
-
 import pandas as pd
 
 from affectrig_analysis.dynamics.analysis import Dynamics
@@ -13,6 +11,7 @@ from affectrig_analysis.report.document import (
     Heading,
     Paragraph,
     data_file,
+    estimate,
     figure,
     file_name,
     number,
@@ -56,16 +55,12 @@ def dynamics_part(painter: Painter, result: Dynamics) -> list[Block]:
     ]
 
 
-def _estimate(row: Any) -> str:
-    return f"{number(row['value'])} [{number(row['low'])}, {number(row['high'])}]"
-
-
 def _in_words(result: Dynamics, summary: pd.DataFrame, tests: pd.DataFrame) -> list[str]:
     rows = {(row["model"], row["held_out"], row["metric"]): row for row in summary.to_dict("records")}
     models = [model for model in summary["model"].unique() if model != BASELINE]
     units, touched = result.rows.units, result.viewings_touched
     each = [
-        f"{_WORDS.get(model, model)}, r = {_estimate(rows[model, 'participant', 'r'])}, "
+        f"{_WORDS.get(model, model)}, r = {estimate(rows[model, 'participant', 'r'])}, "
         f"p {p_text(rows[model, 'participant', 'r']['p'])}"
         for model in models
     ]
@@ -74,10 +69,10 @@ def _in_words(result: Dynamics, summary: pd.DataFrame, tests: pd.DataFrame) -> l
         f"clip{'s' * (len(units.strata) > 1)}. Viewings left out in whole or in part: {touched}; seconds that looked "
         f"like movement: {result.artefacts}. For participants whom the models had not seen: {'; '.join(each)}. "
         f"The other participants' mean trace, with no signal at all, reached r = "
-        f"{_estimate(rows[BASELINE, 'participant', 'r'])}."
+        f"{estimate(rows[BASELINE, 'participant', 'r'])}."
     )
     unseen = [
-        f"{_WORDS.get(model, model)} {_estimate(row)}, p {p_text(row['p'])}"
+        f"{_WORDS.get(model, model)} {estimate(row)}, p {p_text(row['p'])}"
         for model in models
         if (row := rows.get((model, "both", "r_within")))
     ]
@@ -95,7 +90,7 @@ def _overview(summary: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for held_out in summary["held_out"].unique():
         for model, own in summary[summary["held_out"] == held_out].groupby("model", sort=False):
-            values = {row["metric"]: _estimate(row) for row in own.to_dict("records")}
+            values = {row["metric"]: estimate(row) for row in own.to_dict("records")}
             row = {"held out": HELD_OUT_WORDS[held_out], "model": _WORDS.get(model, model)}
             rows.append(row | {word: values.get(m, "") for m, word in _METRICS.items()} | {"p": own["p"].min()})
     return pd.DataFrame(rows)

@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -55,8 +55,9 @@ class Painter:
         others = sorted(set(labels) - _KNOWN.keys() - {""})
         return cls(_KNOWN | {label: SERIES[i % len(SERIES)] for i, label in enumerate(others)}, simulated)
 
-    def colour(self, label: str) -> str:
-        return self.colours.get(label, GREY)
+    def colour(self, label: str, among: Sequence[str] = ()) -> str:
+        """A class that is no label takes its colour from its place `among` the others."""
+        return self.colours.get(label) or (SERIES[among.index(label) % len(SERIES)] if label in among else GREY)
 
     def ordered(self, labels: Iterable[str]) -> list[str]:
         known, present = list(self.colours), set(labels)
@@ -89,5 +90,6 @@ def draw_people(ax: Any, values: Any, colours: list[str], intervals: list[tuple[
     for x, (name, colour, ends) in enumerate(zip(values, colours, intervals, strict=True)):
         ax.plot([x, x], ends, color=colour, linewidth=2.2, zorder=3)
         ax.plot(x, values[name].mean(), color=colour, marker="o", zorder=3)
-    ax.set_xticks(range(values.shape[1]), values.columns, rotation=30 if values.shape[1] > 3 else 0)
+    slanted = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if values.shape[1] > 3 else {}
+    ax.set_xticks(range(values.shape[1]), values.columns, **slanted)
     ax.set_xlim(-0.5, values.shape[1] - 0.5)

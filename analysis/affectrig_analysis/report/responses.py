@@ -16,7 +16,7 @@ MOST_LABELS_COMPARED = 8
 
 
 @dataclass(frozen=True)
-class _Measure:
+class Measure:
     title: str
     axis: str
     values: pd.DataFrame
@@ -36,7 +36,7 @@ def responses_part(painter: Painter, trials: pd.DataFrame, emg: pd.DataFrame, sc
     blocks: list[Block] = [Heading("Responses by label")]
     for name, title, measures in (("emg", "Facial EMG", muscles), ("answers", "Answers", answers)):
         if measures:
-            blocks += [Heading(title, 3), _by_label(painter, f"{name}-by-label", measures)]
+            blocks += [Heading(title, 3), by_label(painter, f"{name}-by-label", measures)]
     means = pd.DataFrame(row for measure in muscles + answers for row in _means(measure))
     blocks += saved_table("means-by-label", means, "The numbers")
     comparable = [measure for measure in muscles + answers if measure.by_person.shape[1] <= MOST_LABELS_COMPARED]
@@ -51,30 +51,30 @@ def _values(table: pd.DataFrame, column: str) -> pd.DataFrame:
     return values.assign(label=values["label"].replace("", NO_LABEL), value=values[column].astype(float))
 
 
-def _muscles(emg: pd.DataFrame) -> Iterator[_Measure]:
+def _muscles(emg: pd.DataFrame) -> Iterator[Measure]:
     for block, table in emg.groupby("block", sort=False):
         for column in table.columns[table.columns.str.endswith("_log_ratio")]:
             if len(values := _values(table, column)):
-                yield _Measure(f"{block}: {column.removesuffix('_log_ratio')}", "log ratio to baseline", values)
+                yield Measure(f"{block}: {column.removesuffix('_log_ratio')}", "log ratio to baseline", values)
 
 
-def _answers(trials: pd.DataFrame, scales: pd.DataFrame) -> Iterator[_Measure]:
+def _answers(trials: pd.DataFrame, scales: pd.DataFrame) -> Iterator[Measure]:
     for (block, name), scale in scales[scales["type"] != "continuous"].groupby(["block", "name"], sort=False):
         # Answers on different ranges cannot be averaged.
         if len(scale) == 1 and len(values := _values(trials[trials["block"] == block], name)):
             low, high = scale.iloc[0][["low", "high"]]
             norms = [f"norm_{dimension}" for dimension in ("valence", "arousal") if dimension in name.lower()]
             norm = next((norm for norm in norms if values[norm].nunique() > 2), "")
-            yield _Measure(f"{block}: {name}", f"answer, {low:g} to {high:g}", values, (low, high), norm)
+            yield Measure(f"{block}: {name}", f"answer, {low:g} to {high:g}", values, (low, high), norm)
 
 
-def _by_label(painter: Painter, name: str, measures: list[_Measure]) -> Block:
+def by_label(painter: Painter, name: str, measures: list[Measure], about: str = "") -> Block:
     numbers = []
     with painter.grid(len(measures), 4, 2.7) as sheet:
         for ax, measure in zip(sheet.axes, measures, strict=True):
             means = measure.by_person[painter.ordered(measure.values["label"])]
             intervals = [interval(means[label].dropna().to_numpy(), widening=1) for label in means]
-            draw_people(ax, means, list(map(painter.colour, means)), intervals)
+            draw_people(ax, means, [painter.colour(label, list(means)) for label in means], intervals)
             ax.set(title=measure.title, ylabel=measure.axis)
             if measure.limits:
                 ax.set_ylim(measure.limits[0] - 0.3, measure.limits[1] + 0.3)
@@ -82,17 +82,17 @@ def _by_label(painter: Painter, name: str, measures: list[_Measure]) -> Block:
                 ax.axhline(0, color=GREY, linewidth=0.6, linestyle=":")
             numbers.append(means.stack().dropna().reset_index(name="value").assign(measure=measure.title))
     caption = "Grey is each participant's mean over first viewings. Colour is the mean of those, with its 95% interval."
-    return figure(name, caption, sheet.svg, pd.concat(numbers)[["measure", "participant", "label", "value"]])
+    return figure(name, about + caption, sheet.svg, pd.concat(numbers)[["measure", "participant", "label", "value"]])
 
 
-def _means(measure: _Measure) -> Iterator[dict[str, object]]:
+def _means(measure: Measure) -> Iterator[dict[str, object]]:
     for label, trials in measure.values.groupby("label"):
         people = trials.groupby("participant")["value"].mean()
         counts = {"participants": len(people), "trials": len(trials)}
         yield {"measure": measure.title, "label": label, "mean": people.mean(), "sd": people.std()} | counts
 
 
-def _against_norms(painter: Painter, measures: list[_Measure]) -> list[Block]:
+def _against_norms(painter: Painter, measures: list[Measure]) -> list[Block]:
     if not measures:
         return []
     numbers, tests = [], []

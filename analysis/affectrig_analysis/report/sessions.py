@@ -3,9 +3,12 @@
 import pandas as pd
 from matplotlib.patches import Patch
 
+from affectrig_analysis.cohort_scores import table_of
 from affectrig_analysis.overview import Overview
-from affectrig_analysis.report.document import Block, Heading, Paragraph, Table, figure, file_name, table
+from affectrig_analysis.report.classes import inputs_in_words
+from affectrig_analysis.report.document import Block, Heading, Paragraph, Table, data_file, figure, file_name, table
 from affectrig_analysis.report.painter import INK, NO_LABEL, Painter
+from affectrig_analysis.trials import Row
 from affectrig_analysis.verdict import Verdict
 
 CAUSES_LISTED = 100
@@ -38,6 +41,15 @@ def signals_part(painter: Painter, overview: Overview, is_open: bool) -> list[Bl
     )
     name = file_name("signals", overview.title.removeprefix("participant "))
     return [figure(name, overview.title, sheet.svg, numbers, "" if is_open else overview.title)]
+
+
+def cleaning_part(cleaning: dict[str, list[Row]]) -> list[Block]:
+    blocks: list[Block] = [Heading("What cleaning removed")] * bool(cleaning)
+    for modality, rows in cleaning.items():
+        numbers = table_of(rows, ())
+        shown = table(numbers.drop(columns="run"), file=f"tables/{modality}-cleaning.csv")
+        blocks += [Heading(inputs_in_words(modality), 3), shown, data_file(f"{modality}-cleaning", numbers)]
+    return blocks
 
 
 def quality_part(verdicts: list[Verdict]) -> list[Block]:

@@ -12,7 +12,8 @@ import affectrig_analysis
 from affectrig.files import sha256
 from affectrig_analysis.work.codec import encode
 
-LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "lightgbm", "shap", "torch", "mne", "matplotlib", "bioread")
+LIBRARIES = ["numpy", "scipy", "pandas", "scikit-learn", "lightgbm", "shap", "torch", "mne", "matplotlib", "bioread"]
+LIBRARIES += ["mne-nirs", "nilearn", "pywavelets", "emd"]
 SETTLED_SECONDS = 3
 """A file that changed more lately could change again without its times showing it."""
 

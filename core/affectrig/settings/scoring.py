@@ -6,7 +6,9 @@ from pydantic import Field
 
 from affectrig.settings.base import AnyCase, Settings, Text
 
-Model = Literal["linear", "forest", "lstm"]
+Model = Literal["linear", "forest", "lstm", "svm", "qda", "knn", "mahalanobis"]
+FeatureSet = Literal["statistics", "wavelet", "hoc", "emd", "haf", "beta_alpha", "glm"]
+Channels = Annotated[tuple[Text, ...], Field(min_length=1, max_length=256)]
 
 
 class Analysis(Settings):
@@ -22,10 +24,22 @@ class Scoring(Settings):
     models: tuple[Annotated[Model, AnyCase], ...] = ()
     analyses: Annotated[tuple[Analysis, ...], Field(max_length=200)] | None = None
     muscles: Annotated[tuple[Text, ...], Field(min_length=1, max_length=16)] | None = None
+    features: tuple[Annotated[FeatureSet, AnyCase], ...] = ()
+    channel_sets: Annotated[tuple[Channels | Text, ...], Field(max_length=64)] = ()
+    permutations: Annotated[int, Field(ge=0, le=9999)] = 199
+    spacing_mm: Annotated[float, Field(ge=5, le=80)] = 30
+    path_factor: Annotated[float, Field(ge=1, le=12)] = 6
+    motion_correction: bool | None = None
+
+    @property
+    def mends_motion(self) -> bool:
+        return self.recipe != "paper" if self.motion_correction is None else self.motion_correction
 
     def for_sessions(self) -> "Scoring":
         """Only what a session's features depend on."""
-        return self.model_copy(update={"models": (), "analyses": None, "muscles": None})
+        return self.model_copy(
+            update={"models": (), "analyses": None, "muscles": None, "channel_sets": (), "permutations": 0}
+        )
 
     def models_among(self, family: tuple[str, ...], usual: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(name for name in family if name in self.models) or usual

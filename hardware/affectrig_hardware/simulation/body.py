@@ -22,8 +22,8 @@ HBO_EFFECT = 0.25
 SIGNATURE = 0.06
 EPOC = ("AF3", "F7", "F3", "FC5", "T7", "P7", "O1", "O2", "P8", "T8", "FC6", "F4", "F8", "AF4")
 MAINS_HZ = 50
-# Extinction of HbO and HbR at 730 and 850 nm in 1/(µM·cm), times 2.5 cm and a path factor of 6.
-_ABSORPTION = np.array([[390, 1102], [1058, 691]]) * math.log(10) * 1e-6 * 2.5 * 6
+# Extinction of HbO and HbR at 730 and 850 nm in 1/(µM·cm), times 3 cm and a path factor of 6.
+_ABSORPTION = np.array([[390, 1102], [1058, 691]]) * math.log(10) * 1e-6 * 3 * 6
 
 
 class Body:

@@ -1,7 +1,5 @@
-"""A methods text, from what really ran."""
+"""How continuous ratings were predicted."""
 
-from affectrig.settings.scoring import Scoring
-from affectrig_analysis.cohort_scores import CohortScores
 from affectrig_analysis.dynamics.analysis import Dynamics
 from affectrig_analysis.dynamics.fitting import PAIRED_WINDOWS
 from affectrig_analysis.emg.seconds import ARTEFACT_SDS, ARTEFACT_SURROUNDINGS
@@ -18,30 +16,7 @@ _MODELS = {
 }
 
 
-def methods_text(scores: CohortScores, scoring: Scoring, dynamics: list[Dynamics]) -> list[str]:
-    people, sessions = scores.trials["participant"].nunique(), len(scores.sessions)
-    steps: dict[str, int] = {}
-    for session in scores.sessions:
-        for sentence in session.findings.methods:
-            steps[sentence] = steps.get(sentence, 0) + 1
-    processing = [text + f" (Sessions: {count}.)" * (count < sessions) for text, count in steps.items()]
-    opening = (
-        f"{'Simulated data' if scores.simulated else 'Data'} of {people} participant{'s' * (people != 1)} in "
-        f"{sessions} session{'s' * (sessions != 1)} were scored with affectrig {library_versions()['affectrig']}, "
-        f"by its {scoring.recipe} recipe."
-    )
-    return [" ".join([opening, *processing, *_ratings(scores)]), *_dynamics(dynamics, scoring.recipe)]
-
-
-def _ratings(scores: CohortScores) -> list[str]:
-    text = (
-        "Continuous ratings were averaged each second. Where several people rated a clip, their reliability is the "
-        "two-way random-effects intraclass correlation over seconds, with variances by Henderson's third method."
-    )
-    return [text] * bool(scores.traces)
-
-
-def _dynamics(results: list[Dynamics], recipe: str) -> list[str]:
+def dynamics_methods(results: list[Dynamics], recipe: str) -> list[str]:
     if not results:
         return []
     paper, versions = recipe == "paper", library_versions()

@@ -1,0 +1,1 @@
+"""Each trial's class, decoded from its features."""

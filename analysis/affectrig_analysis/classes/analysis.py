@@ -1,0 +1,144 @@
+"""Decodes one block's classes from each set of features, with every classifier and way of holding out."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from affectrig.recording import Samples
+from affectrig.settings.scoring import Scoring
+from affectrig.timeline import Indices
+from affectrig_analysis.classes.classifiers import CLASSIFIERS
+from affectrig_analysis.classes.decoding import Decoding, decode
+from affectrig_analysis.classes.inputs import BRAIN, Inputs, gather_inputs
+from affectrig_analysis.classes.judging import Judged, judge, paired_test
+from affectrig_analysis.classes.labels import MOST_CLASSES, Labelled
+from affectrig_analysis.cohort_scores import CohortScores
+from affectrig_analysis.evaluation.folds import HELD_OUT_WORDS, LEAST_PARTICIPANTS, Fold, HeldOut, Units, make_folds
+from affectrig_analysis.evaluation.model_rows import ModelName
+from affectrig_analysis.evaluation.relabelling import relabellings
+from affectrig_analysis.trials import Row
+from affectrig_analysis.work.workers import Workers
+
+HELD_OUTS: tuple[HeldOut, ...] = ("both", "participant", "stimulus", "paper")
+"""The first that is possible is the headline."""
+VOTE = "_vote"
+LEAST_TRIALS_OF_A_CLASS = 6
+MOST_TRIALS_FOR_EVERY_P, MOST_TRIALS_FOR_ANY_P, MOST_TRIALS = 600, 3000, 10_000
+"""A kernel grows with the square of the trials, and a fit faster still."""
+
+
+@dataclass(frozen=True)
+class Decoded:
+    labelled: Labelled
+    """With the trials that were used."""
+    judged: list[Judged]
+    paired: list[Row]
+    folds: dict[str, int]
+    permutations: int
+
+    @property
+    def headline(self) -> str:
+        return next(iter(self.folds))
+
+
+def analyse_classes(
+    labelled: Labelled, scores: CohortScores, scoring: Scoring, seed: int, estimators: dict[str, Any], workers: Workers
+) -> Decoded | None:
+    """Adds to `scores` why it could not, or which parts."""
+    if not scores.features or not (labelled.is_asked_for or any(name in scores.features for name in BRAIN)):
+        return None
+    common, inputs = gather_inputs(labelled, scores, scoring)
+    what = f"classifying {labelled.target}"
+    scores.attempted.add((labelled.block, labelled.target))
+    labelled = _without_rare_classes(labelled, common, scores)
+    kept = labelled.trials.index.to_numpy()
+    inputs = [replace(one, values=one.values[np.searchsorted(np.flatnonzero(common), kept)]) for one in inputs]
+    labelled = replace(labelled, trials=labelled.trials.reset_index(drop=True))
+    if reason := _too_little(labelled):
+        scores.skip(labelled.block, what, reason)
+        return None
+    trials = labelled.trials
+    classes = pd.factorize(trials["class"], sort=True)[0]
+    # The manifest's labels balance the groups of stimuli, so that no held-out answer has a say in the folds.
+    by_manifest = trials["label"].nunique() > 1 and trials.groupby("stimulus")["class"].nunique().max() > 1
+    units = Units.of(trials if by_manifest else trials.assign(label=trials["class"]))
+    folds = {held_out: own for held_out in HELD_OUTS if (own := _folds(units, classes, held_out))}
+    for held_out in [held_out for held_out in HELD_OUTS if held_out not in folds]:
+        reason = "each class must remain in training, which takes two stimuli and two participants for each"
+        scores.skip(labelled.block, f"{what}, holding out {HELD_OUT_WORDS[held_out]}", reason)
+    if not folds:
+        return None
+    name = ModelName(labelled.analysis, labelled.block, labelled.target, scoring.recipe, "", "", "", "")
+    models = dict.fromkeys(scoring.models_among(tuple(CLASSIFIERS), ("svm",))) | estimators
+    jobs = {}
+    for held_out, own in folds.items():
+        is_headline = held_out == next(iter(folds))
+        null = _null(classes, units, held_out, scoring.permutations, seed, is_headline)
+        for one in inputs:
+            labellings = np.vstack([classes, null if is_headline or one.is_main else null[:0]]).astype(np.int8)
+            for model, estimator in models.items():
+                named = replace(name, inputs=one.name, features=one.features, model=model, held_out=held_out)
+                jobs[named] = Decoding(one, model, own, labellings, estimator)
+    done = workers.map(
+        f"{labelled.block}, {labelled.target}: classifiers",
+        decode,
+        list(jobs.values()),
+        units,
+        scoring.recipe != "paper",
+        key=lambda job: None if job.estimator is not None else job,
+    )
+    judged, paired = _judge_all(jobs, dict(zip(jobs, done, strict=True)), inputs, units)
+    return Decoded(labelled, judged, paired, {held: len(own) for held, own in folds.items()}, scoring.permutations)
+
+
+def _without_rare_classes(labelled: Labelled, common: Samples, scores: CohortScores) -> Labelled:
+    trials = labelled.trials[common]
+    counts = trials["class"].value_counts()
+    rare = counts.index[counts < LEAST_TRIALS_OF_A_CLASS] if 2 < len(counts) <= MOST_CLASSES else []
+    for name in rare:
+        reason = f"a class needs {LEAST_TRIALS_OF_A_CLASS} trials, and it has {counts[name]}"
+        scores.skip(labelled.block, f"the class '{name}' of {labelled.target}", reason)
+    return replace(labelled, trials=trials[~trials["class"].isin(rare)])
+
+
+def _too_little(labelled: Labelled) -> str:
+    trials, counts = labelled.trials, labelled.trials["class"].value_counts()
+    people = int((trials.groupby("participant")["class"].nunique() > 1).sum())
+    if len(counts) > MOST_CLASSES:
+        return f"it has {len(counts)} different values, and the limit is {MOST_CLASSES} classes"
+    if people < LEAST_PARTICIPANTS:
+        wanted = f"{LEAST_PARTICIPANTS} participants with usable trials of two classes or more"
+        return f"it needs {wanted}, and there {'is' if people == 1 else 'are'} {people}"
+    if counts.min() < LEAST_TRIALS_OF_A_CLASS:
+        return f"each class needs {LEAST_TRIALS_OF_A_CLASS} trials, and '{counts.idxmin()}' has {counts.min()}"
+    return f"it has {len(trials):,} trials, and the limit is {MOST_TRIALS:,}" if len(trials) > MOST_TRIALS else ""
+
+
+def _folds(units: Units, classes: Indices, held_out: HeldOut) -> list[Fold]:
+    folds = make_folds(units, held_out)
+    return folds if all(len(set(classes[fold.split(units)[0]])) > classes.max() for fold in folds) else []
+
+
+def _null(classes: Indices, units: Units, held_out: HeldOut, count: int, seed: int, is_headline: bool) -> Indices:
+    """Empty where there is to be no p: also where so few stimuli can be swapped that it could hardly be small."""
+    limit = MOST_TRIALS_FOR_ANY_P if is_headline else MOST_TRIALS_FOR_EVERY_P
+    null = relabellings(classes, units, held_out, count if held_out != "paper" and len(classes) <= limit else 0, seed)
+    return null if len(null) and np.mean((null == classes).all(axis=1)) < 0.1 else null[:0]
+
+
+def _judge_all(
+    jobs: dict[ModelName, Decoding], scores: dict[ModelName, Samples], inputs: list[Inputs], units: Units
+) -> tuple[list[Judged], list[Row]]:
+    judged = {
+        name: judge(name, job.inputs.is_main, job.labellings, scores[name], units.participants)
+        for name, job in jobs.items()
+    }
+    main, paired = {one.name: one.features for one in inputs if one.is_main}, []
+    for name, job in jobs.items():
+        if parts := [replace(name, inputs=part, features=main[part]) for part in job.inputs.parts]:
+            vote, summed = replace(name, model=name.model + VOTE), np.sum([scores[part] for part in parts], axis=0)
+            judged[vote] = judge(vote, True, job.labellings, summed, units.participants)
+            paired += [paired_test(judged[fusion], judged[part]) for fusion in (name, vote) for part in parts]
+    return list(judged.values()), paired

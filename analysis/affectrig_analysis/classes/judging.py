@@ -1,0 +1,56 @@
+"""Turns held-out scores into the rows of models.csv and what the report draws."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from affectrig.recording import Samples
+from affectrig.timeline import Indices
+from affectrig_analysis.evaluation.class_scores import accuracy, balanced_accuracy, confusions, pooled_auc, roc
+from affectrig_analysis.evaluation.model_rows import WIDENING, ModelName, interval
+from affectrig_analysis.evaluation.permutation import p_value
+from affectrig_analysis.trials import Row
+
+
+@dataclass(frozen=True)
+class Judged:
+    name: ModelName
+    is_main: bool
+    predicted: Indices
+    by_participant: dict[str, Samples]
+    curves: Samples
+    """Each participant's ROC curve."""
+    confused: Samples
+    """True × predicted class, over everybody."""
+    summary: list[Row]
+
+
+def judge(name: ModelName, is_main: bool, labellings: Indices, scores: Samples, people: Indices) -> Judged:
+    predicted, count = scores.argmax(axis=2), scores.shape[2]
+    confused = [confusions(*pair, people, count) for pair in zip(labellings, predicted, strict=True)]
+    balanced = pd.DataFrame([balanced_accuracy(one) for one in confused])
+    means = balanced.mean(axis=1).fillna(1 / count).to_numpy()
+    p = p_value(means[0], means[1:]) if len(means) > 1 else None
+    areas, curves = roc(labellings[0], scores[0], people)
+    each = {"balanced_accuracy": balanced.to_numpy()[0], "accuracy": accuracy(confused[0]), "auc": areas}
+    summary = [
+        name.row(metric, values, p if metric == "balanced_accuracy" else None) for metric, values in each.items()
+    ]
+    if name.held_out == "paper" and count == 2:
+        area, error = pooled_auc(labellings[0], scores[0])
+        ends = {"low": max(area - 1.96 * error, 0.0), "high": min(area + 1.96 * error, 1.0)}
+        summary.append(name.row("auc_pooled", each["accuracy"]) | {"value": area} | ends)
+    return Judged(name, is_main, predicted[0], each, curves, confused[0].sum(axis=0), summary)
+
+
+def paired_test(fused: Judged, alone: Judged) -> Row:
+    """A t-test over participants, widened like the intervals."""
+    gains = fused.by_participant["balanced_accuracy"] - alone.by_participant["balanced_accuracy"]
+    gains = gains[np.isfinite(gains)]
+    t = gains.mean() / stats.sem(gains) / WIDENING if len(gains) > 1 and gains.std() > 1e-12 else np.nan
+    low, high = interval(gains)
+    names = {"held_out": fused.name.held_out, "model": fused.name.model, "fusion": fused.name.inputs}
+    numbers = {"gain": gains.mean(), "low": low, "high": high, "t": t, "df": len(gains) - 1}
+    return names | {"against": alone.name.inputs} | numbers | {"p": 2 * stats.t.sf(abs(t), len(gains) - 1)}

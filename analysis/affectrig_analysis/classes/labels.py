@@ -1,0 +1,66 @@
+"""Which class each trial belongs to."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from affectrig.settings.scoring import Scoring
+from affectrig_analysis.cohort_scores import ATTEMPT_KEYS, CohortScores
+
+VALENCES = ("negative", "neutral", "positive")
+MOST_CLASSES = 12
+
+
+@dataclass(frozen=True)
+class Labelled:
+    block: str
+    target: str
+    rule: str
+    """How the target became classes."""
+    trials: pd.DataFrame
+    """First viewings, each with its `class`."""
+    is_asked_for: bool
+
+    @property
+    def classes(self) -> list[str]:
+        return sorted(self.trials["class"].unique())
+
+    @property
+    def analysis(self) -> str:
+        is_valence = set(self.classes) <= set(VALENCES) or "valence" in self.target
+        return "valence_class" if is_valence else "emotion_class"
+
+
+def labelled_blocks(scores: CohortScores, scoring: Scoring) -> Iterator[Labelled]:
+    """By default, pictures go by their manifest's label, and clips by the participant's own valence."""
+    firsts = {viewing.key for viewing in scores.first_viewings()}
+    trials = scores.trials[pd.MultiIndex.from_frame(scores.trials[ATTEMPT_KEYS]).isin(firsts)]
+    clips = {block for session in scores.sessions for block in session.clip_blocks}
+    for block, own in trials.groupby("block", sort=False):
+        scales = scores.scales[(scores.scales["block"] == block) & (scores.scales["type"] != "continuous")]
+        rated = [name for name in scales["name"] if "valence" in name.lower() and own[name].notna().any()]
+        targets = [name for name in own if scoring.asks_for(block, name) and own[name].notna().any()]
+        if scoring.analyses is None:
+            targets = (
+                rated[:1] if rated and (block in clips or not own["label"].any()) else ["label"] * own["label"].any()
+            )
+        for target in targets:
+            classes, rule = _classes(own[target], target, scales[scales["name"] == target])
+            labelled = own[[*ATTEMPT_KEYS, "stimulus", "label"]].assign(**{"class": classes})
+            yield Labelled(
+                block, target, rule, labelled[classes != ""].reset_index(drop=True), scoring.analyses is not None
+            )
+
+
+def _classes(values: pd.Series, name: str, scales: pd.DataFrame) -> tuple[pd.Series, str]:
+    if not len(scales):
+        return values.astype(object).fillna("").astype(str).str.strip().str.lower(), f"each trial's {name}"
+    if len(scales) > 1:
+        return pd.Series("", values.index), f"{name}, which was answered on different ranges"
+    middle = (scales["low"].item() + scales["high"].item()) / 2
+    low, high = ("negative", "positive") if "valence" in name.lower() else ("below", "above")
+    sides = (values.astype(float) - middle).map(lambda side: low if side < 0 else high if side > 0 else "")
+    return sides, f"the participant's own {name}, split at {middle:g}" + " (which itself is left out)" * float(
+        middle
+    ).is_integer()

@@ -1,0 +1,61 @@
+"""The haemodynamic response: the filters that keep it, and the two ways to model it."""
+
+import warnings
+
+import mne
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from affectrig.recording import Samples, Times
+
+BAND_HZ, PAPER_LOW_PASS_HZ = (0.01, 0.2), 0.1
+PEAK_SHAPE, UNDERSHOOT_SHAPE, UNDERSHOOT_SHARE = 6, 16, 1 / 6
+
+
+def filtered(values: Samples, rate: float, recipe: str) -> Samples:
+    """Along the last axis, with zero phase."""
+    low, high = (None, PAPER_LOW_PASS_HZ) if recipe == "paper" else BAND_HZ
+    level = values - values.mean(axis=-1, keepdims=True)
+    # MNE's own transition band would let the pulse through.
+    return np.asarray(mne.filter.filter_data(level, rate, low, high, h_trans_bandwidth=high, verbose="error"))
+
+
+def expected_response(times: Times, onset: float, offset: float) -> Samples:
+    """The stimulus convolved with a double gamma. Under a long stimulus it settles at 1."""
+
+    def risen(since: Times) -> Samples:
+        peak, undershoot = (stats.gamma.cdf(since, shape) for shape in (PEAK_SHAPE, UNDERSHOOT_SHAPE))
+        return np.asarray((peak - UNDERSHOOT_SHARE * undershoot) / (1 - UNDERSHOOT_SHARE))
+
+    return risen(times - onset) - risen(times - offset)
+
+
+def best_component(values: Samples, expected: Samples, seed: int = 0) -> Samples:
+    """Of optodes × samples, what FastICA's component with the highest t against `expected` contributes."""
+    from sklearn.decomposition import FastICA
+
+    count = int(np.linalg.matrix_rank(values - values.mean(axis=1, keepdims=True)))
+    if count < 2 or not expected.std():
+        return values
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        ica = FastICA(count, random_state=seed)
+        sources = ica.fit_transform(values.T).T
+    # t rises with r, and a component's sign is arbitrary.
+    best = int(np.abs(np.corrcoef(expected, sources)[0, 1:]).argmax())
+    return np.outer(ica.mixing_[:, best], sources[best])
+
+
+def trial_betas(values: Samples, times: Times, spans: list[tuple[float, float]]) -> Samples:
+    """Channels × stimuli, from one GLM with a regressor for each, cosine drifts below 0.01 Hz, and AR(1) noise."""
+    from mne_nirs.statistics import run_glm
+
+    seconds = times[-1] - times[0]
+    drifts = [np.cos(np.pi * k * (times - times[0]) / seconds) for k in range(1 + int(2 * seconds * BAND_HZ[0]))]
+    design = pd.DataFrame(np.column_stack([*(expected_response(times, *span) for span in spans), *drifts]))
+    names = [f"S{number}_D1 hbo" for number in range(1, len(values) + 1)]
+    with mne.use_log_level("error"):
+        raw = mne.io.RawArray(values, mne.create_info(names, (len(times) - 1) / seconds, "hbo"))
+        fitted = run_glm(raw, design.rename(columns=str), noise_model="ar1")
+    return np.array([np.ravel(theta)[: len(spans)] for theta in fitted.theta()])

@@ -1,0 +1,135 @@
+"""A run's fNIRS: cleaned as a whole, then scored trial by trial."""
+
+import numpy as np
+
+from affectrig.attempts import Attempt
+from affectrig.recording import Contents, Recording, Samples
+from affectrig_analysis.courses import Epoch
+from affectrig_analysis.findings import Findings, RunTrials
+from affectrig_analysis.fnirs.cleaning import Cleaned, Stretch, clean
+from affectrig_analysis.fnirs.optodes import MICROMOLAR, optodes_of
+from affectrig_analysis.fnirs.response import trial_betas
+from affectrig_analysis.usability import channel_faults
+
+AFTER_ONSET, AFTER_OFFSET = 4.0, 7.0
+LOWEST_RATE = 0.9
+EPOCH_TIMES = np.arange(-5, 26, dtype=np.float64)
+
+
+def score_fnirs(run: RunTrials, contents: Contents, findings: Findings) -> None:
+    for recording, attempts in run.shared_out(contents, "fnirs", "fNIRS", findings):
+        optodes, unknown = optodes_of(recording)
+        if unknown:
+            remedy = "name each like 'S1_D1 730', 'S1_D1 ambient' or 'S1_D1 hbo'"
+            findings.leave_out(run.session_keys, f"fNIRS channels {', '.join(unknown[:4])}", remedy)
+        if recording.rate < LOWEST_RATE:
+            findings.leave_out(run.session_keys, "fNIRS", f"{recording.rate:.2g} Hz is too slow; it needs 1 Hz")
+            continue
+        cleaned = clean(recording, optodes, run.shown, run.scoring)
+        for name, cause in cleaned.faults.items():
+            findings.leave_out(run.session_keys, f"fNIRS optode {name}", cause)
+        kept = sum(_score_trial(run, recording, cleaned, attempt, findings) for attempt in attempts)
+        for stretch in cleaned.stretches if "glm" in run.scoring.features else []:
+            _add_betas(run, cleaned, stretch, attempts, findings)
+        findings.cleaning.setdefault("fnirs", []).append(
+            run.session_keys
+            | {"optodes": len(optodes), "left_out": ", ".join(cleaned.faults), "median_coupling": cleaned.coupling}
+            | {"trials": len(attempts), "trials_kept": kept}
+        )
+        if cleaned.optodes:
+            _describe(run, cleaned, findings)
+
+
+def summary_features(name: str, micromolar: Samples) -> dict[str, float]:
+    """Of one optode's HbO and HbR × samples."""
+    (hbo, hbr), found = micromolar, dict[str, float]()
+    for signal, values in {"hbo": hbo, "hbr": hbr, "hbt": hbo + hbr, "oxy": hbo - hbr}.items():
+        each = {"mean": values.mean(), "median": np.median(values), "sd": values.std(ddof=1)}
+        each |= {"max": values.max(), "min": values.min(), "range": np.ptp(values)}
+        found |= {f"{name}_{signal}_{statistic}": float(value) for statistic, value in each.items()}
+    return found
+
+
+def _score_trial(run: RunTrials, recording: Recording, cleaned: Cleaned, attempt: Attempt, findings: Findings) -> bool:
+    baseline, keys = attempt.baseline(run.scoring.baseline), run.keys(attempt)
+    assert baseline and attempt.span
+    (onset, offset), slack = attempt.span, 1.5 / recording.rate
+    window = (onset, offset) if run.scoring.recipe == "paper" else (onset + AFTER_ONSET, offset + AFTER_OFFSET)
+    stretch = next(
+        (s for s in cleaned.stretches if s.times[0] - slack <= baseline[0] and window[1] <= s.times[-1] + slack), None
+    )
+    if not stretch:
+        reason = "the recording has a gap, or ends before the response" if cleaned.optodes else "no optode can be used"
+        findings.leave_out(keys, "fNIRS", reason)
+        return False
+    rest, during, whole = (
+        slice(*np.searchsorted(stretch.times, w)) for w in (baseline, window, (baseline[0], window[1]))
+    )
+    if rest.stop == rest.start or during.stop - during.start < 2:
+        findings.leave_out(keys, "fNIRS", "the baseline or the stimulus holds too few samples")
+        return False
+    curves = {}
+    for optode, values, missing in zip(cleaned.optodes, stretch.micromolar, stretch.missing, strict=True):
+        faults = channel_faults(recording, optode.signals.values(), baseline[0], window[1]).values()
+        if fault := next(filter(None, faults), "its light was lost or saturated" * bool(missing[whole].any())):
+            findings.leave_out(keys, f"fNIRS optode {optode.name}", fault)
+            continue
+        change = values - values[:, rest].mean(axis=1, keepdims=True)
+        findings.add("fnirs", keys, summary_features(optode.name, change[:, during]))
+        for signal, curve in zip(("hbo", "hbr"), change, strict=True):
+            curves[f"{optode.name} {signal}"] = np.interp(onset + EPOCH_TIMES, stretch.times, curve, np.nan, np.nan)
+    if curves:
+        findings.epochs.append(
+            Epoch(run.viewing(attempt), "fnirs", list(curves), EPOCH_TIMES, np.array([*curves.values()], "f4"))
+        )
+    return bool(curves)
+
+
+def _add_betas(run: RunTrials, cleaned: Cleaned, stretch: Stretch, attempts: list[Attempt], findings: Findings) -> None:
+    spans = [
+        span for span in run.shown if stretch.times[0] - 20 < span[1] and span[0] < stretch.times[-1] - AFTER_ONSET
+    ]
+    inside = [attempt for attempt in attempts if attempt.span in spans]
+    if not inside:
+        return
+    betas = trial_betas(stretch.unfiltered.reshape(-1, len(stretch.times)), stretch.times, spans)
+    names = [f"{optode.name}_{signal}" for optode in cleaned.optodes for signal in ("hbo", "hbr")]
+    for attempt in inside:
+        keys, own = run.keys(attempt), betas[:, spans.index(attempt.span or spans[0])]
+        scored = findings.row("fnirs", keys)
+        findings.add(
+            "fnirs_glm", keys, {f"{n}_beta": float(b) for n, b in zip(names, own, strict=True) if f"{n}_mean" in scored}
+        )
+
+
+def _describe(run: RunTrials, cleaned: Cleaned, findings: Findings) -> None:
+    scoring, first = run.scoring, cleaned.optodes[0]
+    if first.unit in MICROMOLAR:
+        findings.did("fNIRS came as haemoglobin.")
+    else:
+        if not all(optode.spacing_mm for optode in cleaned.optodes):
+            findings.note(
+                f"the optodes' spacing is not recorded, so it is taken as {scoring.spacing_mm:g} mm "
+                "(scoring.spacing_mm)."
+            )
+        findings.did(
+            f"fNIRS at {' and '.join(first.signals)} nm{', less ambient light,' * (first.ambient is not None)} became "
+            "haemoglobin by the modified Beer–Lambert law, with Prahl's extinction coefficients as in MNE and a path "
+            f"length factor of {scoring.path_factor:g}. Dead, dark and saturated optodes were left out."
+        )
+    if np.isfinite(cleaned.coupling):
+        findings.did("Optodes with a scalp coupling index under 0.5 were left out.")
+    if scoring.mends_motion:
+        findings.did("Motion was repaired by TDDR.")
+    if scoring.recipe == "paper":
+        steps = (
+            "low-passed at 0.1 Hz and reduced to the FastICA component that best follows a double-gamma response to "
+            "all stimuli"
+        )
+        window = "during the stimulus"
+    else:
+        steps, window = "filtered to 0.01–0.2 Hz with zero phase", "from 4 s after onset to 7 s after offset"
+    findings.did(
+        f"Haemoglobin was {steps}. The features are the mean, median, SD, maximum, minimum and range of HbO, HbR, "
+        f"their sum and their difference {window}, less the mean of {run.baseline_in_words}."
+    )

@@ -1,0 +1,1 @@
+"""A methods text, from what really ran."""

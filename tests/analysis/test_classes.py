@@ -1,0 +1,157 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.covariance import LedoitWolf
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from affectrig_analysis import score
+from affectrig_analysis.classes import classifiers
+from affectrig_analysis.classes.decoding import Decoding, decode
+from affectrig_analysis.classes.inputs import Inputs
+from affectrig_analysis.eeg.correlations import band_correlations
+from affectrig_analysis.evaluation.folds import Units, make_folds, stimulus_groups
+from affectrig_analysis.evaluation.relabelling import relabellings
+from affectrig_experiment.simulating import simulate
+from tests.lab import planted
+from tests.lab.studies import block, make_study, table, write
+
+
+def test_the_svm_and_its_scores_are_scikit_learns():
+    labelled, scores = planted.class_study(0, (1, 1), own_labels=True)
+    result, rows = planted.decoded(labelled, scores, {"logistic": LogisticRegression()}, permutations=0)
+    values, trials = scores.features["eeg"].filter(regex="^f"), labelled.trials
+    for name, model in {
+        "svm": SVC(kernel="poly", coef0=1, gamma="auto", class_weight="balanced"),
+        "logistic": LogisticRegression(),
+    }.items():
+        split = {"groups": trials["participant"], "cv": LeaveOneGroupOut(), "method": "decision_function"}
+        margin = cross_val_predict(make_pipeline(StandardScaler(), model), values, trials["class"], **split)
+        people = [(own["class"] == "positive", margin[own.index]) for _, own in trials.groupby("participant")]
+        people = [(truth, own) for truth, own in people if truth.nunique() == 2]
+        expected = np.mean([balanced_accuracy_score(truth, own > 0) for truth, own in people])
+        assert rows.loc[("eeg", name, "participant"), "value"] == pytest.approx(expected)
+        (one,) = [
+            j for j in result.judged if (j.name.inputs, j.name.model, j.name.held_out) == ("eeg", name, "participant")
+        ]
+        assert one.summary[2]["value"] == pytest.approx(np.mean([roc_auc_score(*pair) for pair in people]), abs=1e-3)
+
+
+def test_the_other_classifiers_on_three_classes():
+    rng, classes = np.random.default_rng(0), np.arange(90) % 3
+    train, test = rng.normal(classes[:, None], 1 + classes[:, None], (90, 4)), rng.normal(1, 2, (50, 4))
+    fits = [LedoitWolf().fit(train[classes == one]) for one in range(3)]
+    densities = np.column_stack(
+        [stats.multivariate_normal(fit.location_, fit.covariance_).logpdf(test) for fit in fits]
+    )
+    assert np.ptp(classifiers.qda(train, test, True)(classes) - densities) < 1e-3
+    distances = np.column_stack([fit.mahalanobis(test) for fit in fits])
+    assert classifiers.mahalanobis(train, test, True)(classes) == pytest.approx(-distances / 2, rel=1e-4)
+    votes = KNeighborsClassifier(5).fit(train, classes).predict_proba(test)
+    assert classifiers.nearest_neighbours(train, test, True)(classes) == pytest.approx(votes, abs=1e-4)
+
+
+def test_two_signals_with_independent_information_are_better_fused():
+    result, rows = planted.decoded(*planted.class_study(1, (0.85, 0.85), people=16, stimuli=40), permutations=0)
+    paired = pd.DataFrame(result.paired).query("held_out == 'both'")
+    assert len(paired) == 4 and (paired["gain"] > 0.03).all() and rows.loc[("eeg", "svm", "both"), "value"] > 0.6
+
+
+def test_people_who_differ_in_their_answers_and_signals_score_at_chance():
+    found = []
+    for seed in range(8):
+        labelled, scores = planted.class_study(seed, own_labels=True)
+        found.append(planted.decoded(labelled, scores, permutations=0)[1].loc[("eeg+fnirs", "svm"), "value"])
+    means = pd.DataFrame(found).mean()
+    assert abs(means["both"] - 0.5) < 0.04 and means["participant"] > 0.6, "the stimuli alone are recognised"
+
+
+def test_signatures_of_stimuli_are_seldom_significant_and_an_effect_is():
+    """A short version of benchmarks/false_positives.py."""
+
+    def p(seed, effect):
+        labelled, scores = planted.class_study(seed, (effect, 0), people=4, widths=(16, 16))
+        del scores.features["fnirs"]
+        return planted.decoded(labelled, scores, models=["knn"], permutations=39)[1]["p"].dropna()
+
+    assert ((pd.DataFrame(p(seed, 0) for seed in range(50)) <= 0.05).mean() <= 0.08).all()
+    assert p(0, 2).tolist() == [1 / 40] * 3
+
+
+def test_labels_are_swapped_alike_for_everyone_and_within_the_held_out_groups():
+    trials = planted.class_study(0)[0].trials.sample(frac=0.8, random_state=0)
+    units, classes = Units.of(trials), (trials["class"] == "positive").to_numpy(int)
+    for swapped in relabellings(classes, units, "both", 20, 0):
+        by_stimulus = pd.Series(swapped).groupby(units.stimuli)
+        assert by_stimulus.nunique().max() == 1
+        assert all(by_stimulus.first()[list(group)].sum() == 2 for group in stimulus_groups(units))
+    trials = planted.class_study(0, own_labels=True)[0].trials.sample(frac=0.8, random_state=0)
+    units, classes = Units.of(trials), (trials["class"] == "positive").to_numpy(int)
+    for swapped in relabellings(classes, units, "participant", 20, 0):
+        assert np.array_equal(np.bincount(units.participants, swapped), np.bincount(units.participants, classes))
+
+
+@pytest.mark.parametrize("model", classifiers.CLASSIFIERS)
+def test_modes_are_chosen_in_the_training_fold_and_held_out_labels_reach_nothing(model):
+    labelled, scores = planted.class_study(0, (2, 0), people=5, widths=(48, 16))
+    units, classes = Units.of(labelled.trials), (labelled.trials["class"] == "positive").to_numpy(int)
+    values = scores.features["eeg"].filter(regex="^f").to_numpy()[:, ::-1].copy()
+    values[::7, 3] = np.nan
+    labellings = np.array([classes, np.where(units.participants == 0, 1 - classes, classes)])
+    job = Decoding(
+        Inputs("eeg", "haf", values, np.arange(48) // 16), model, make_folds(units, "participant"), labellings
+    )
+    chosen, best = decode(job, units, True), decode(replace(job, inputs=Inputs("eeg", "", values[:, 32:])), units, True)
+    assert np.array_equal(chosen[0], best[0]) and np.array_equal(chosen[0, :20], chosen[1, :20])
+
+
+def test_band_correlations_are_partial_ones_and_signatures_do_not_make_them_significant():
+    import pingouin
+
+    labelled, scores = planted.class_study(0, (1.5, 0), widths=(56, 16))
+    bands = scores.features["eeg"].filter(regex="^f")
+    bands.columns = [f"E{n}_{band}" for band in ("theta", "slow_alpha", "alpha", "beta") for n in range(14)]
+    bands.iloc[::9, 0] = np.nan
+    found, pooled = (band_correlations(labelled, bands, recipe, 0) for recipe in ("default", "paper"))
+    data = labelled.trials.assign(x=bands["E0_theta"], y=(labelled.trials["class"] == "positive") * 1.0).dropna()
+    assert found["r"][0] == pytest.approx(pingouin.rm_corr(data, "x", "y", "participant")["r"].item())
+    assert [pooled["r"][0], pooled["p"][0]] == pytest.approx(list(stats.pearsonr(data["x"], data["y"])))
+    assert (found["q"][:16] < 0.05).sum() > 12 and (found["q"][16:] < 0.05).sum() <= 2 < (pooled["q"][16:] < 0.05).sum()
+
+
+def test_a_simulated_study_from_signals_to_the_report(tmp_path):
+    trial = [{"baseline": 3}, {"stimulus": 4}, {"blank": 7}, {"likert": {"name": "valence", "points": 10}}, {"rest": 5}]
+    scoring = {"permutations": 19, "features": ["beta_alpha", "glm"], "channel_sets": ["f3", ["F3", "F4"]]}
+    rig = {"devices": {"eeg": {"kind": "eeg", "simulated": True}}}
+    study = make_study(tmp_path, [block(trial), block(trial, "clips")], rig, pictures=12, scoring=scoring)
+    emotions = [f"c{n}.mp4,{('fear', 'joy', 'anger')[n % 3]}" for n in range(9)]
+    write(tmp_path / "manifests" / "clips.csv", "\n".join(["file,label", *emotions]))
+    list(simulate(study, 4, effect=2))
+    results = score(study)
+    assert [table(study, f"features/{name}").shape[1] - 9 for name in ("eeg", "fnirs")] == [72, 96]
+    rows = results.models.query("metric == 'balanced_accuracy'")
+    assert set(zip(rows["block"], rows["target"], strict=True)) == {("pictures", "label"), ("clips", "valence")}
+    own = rows.query("block == 'pictures' and held_out == 'both' and model == 'svm'").set_index(["inputs", "features"])
+    assert (
+        own.loc[[("eeg", "bands"), ("fnirs", "summary"), ("fnirs", "glm"), ("eeg(F3,F4)", "bands")], "value"].min()
+        > 0.7
+    )
+    assert {("emg", "log_ratio"), ("eeg(f3)", "beta_alpha"), ("eeg+fnirs", "bands+summary")} < set(own.index)
+    found = table(study, "figures/eeg-pictures-label-scalp").set_index(["electrode", "band"])["r"]
+    assert found["F4", "alpha"] > 0.4 and found["F3", "alpha"] < -0.4
+    assert table(study, "tables/eeg-cleaning")["eye_components"].min() >= 1
+    scoring |= {"analyses": [{"block": "clips", "target": "label"}, {"block": "clips", "target": "mood"}]}
+    write(
+        tmp_path / "study.yaml", study.settings.model_dump(include={"format"}) | {"imported": True, "scoring": scoring}
+    )
+    results = score(study)
+    assert set(results.models["analysis"]) == {"emotion_class"} and "asks for 'mood'" in results.notes[0]
+    assert len(table(study, "figures/classes-clips-label-confusions").query("inputs == 'eeg'")) == 9

@@ -1,0 +1,148 @@
+import mne
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import signal
+
+from affectrig_analysis.eeg import feature_sets
+from affectrig_analysis.eeg.cleaning import clean
+from affectrig_analysis.eeg.montage import frontal_pairs
+from affectrig_analysis.eeg.session import score_eeg
+from tests.lab import DATA, needs_data
+from tests.lab.scoring import features, findings_of, reasons, recording_of
+
+EPOC = ["AF3", "F7", "F3", "FC5", "T7", "P7", "O1", "O2", "P8", "T8", "FC6", "F4", "F8", "AF4"]
+TIME = np.arange(128 * 8) / 128
+
+
+def game(name="G2"):
+    return pd.read_csv(DATA / "eeg" / f"S13{name}AllRawChannels.csv")[EPOC].to_numpy()
+
+
+def eeg(values, names=EPOC, rate=128, unit="uV"):
+    return recording_of(values, names, rate, "eeg", unit)
+
+
+def power(values, low, high):
+    hz, density = signal.welch(values, 128, nperseg=128, axis=0)
+    return density[(hz > low) & (hz <= high)].mean(axis=0)
+
+
+def sine(hz):
+    return np.sin(2 * np.pi * hz * TIME + 0.3)
+
+
+@needs_data
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_band_power_of_real_eeg_agrees_with_mne(recipe):
+    """Three channels are too few for ICA, so that MNE can start from the very same signal."""
+    names = ["F3", "F4", "O1"]
+    values, onsets = game()[:, [EPOC.index(name) for name in names]], np.arange(20, 280, 20)
+    found = features(findings_of(score_eeg, eeg(values, names), onsets, 5, recipe=recipe), "eeg")
+    errors = []
+    values = values if recipe == "paper" else mne.filter.filter_data(values.T, 128, 1, None, verbose="error").T
+    for trial, onset in enumerate(onsets):
+        parts = np.array([values[128 * start : 128 * (start + 5)].T for start in (onset - 5, onset)])
+        density, hz = mne.time_frequency.psd_array_welch(parts, 128, n_fft=128, n_overlap=64, verbose="error")
+        for band, (low, high) in {"theta": (4, 8), "slow_alpha": (8, 10), "alpha": (8, 12), "beta": (12, 30)}.items():
+            rest, during = np.log(density[..., (hz > low) & (hz <= high)].mean(axis=2))
+            theirs = during if recipe == "paper" else during - rest
+            errors.append(found.loc[trial, [f"{name}_{band}" for name in names]].to_numpy(float) - theirs)
+    # The others have a second of artefact, which MNE was not told to drop.
+    assert np.mean(np.abs(errors).reshape(len(onsets), -1).max(axis=1) < 0.01) > 0.75
+    assert found["F3-F4_alpha"].tolist() == pytest.approx((found["F4_alpha"] - found["F3_alpha"]).tolist(), nan_ok=True)
+
+
+@pytest.mark.parametrize(("rate", "unit", "factor"), [(128, "uV", 1), (250, "V", 1e-6), (1000.07, "", 3)])
+def test_doubled_alpha_on_the_right_gives_ln_4_at_any_rate_and_unit(rate, unit, factor):
+    time = np.arange(int(60 * rate)) / rate
+    values = (
+        np.random.default_rng(0).normal(0, 0.3, (len(time), 2)) + 4000 + 50 * np.sin(2 * np.pi * 50 * time)[:, None]
+    )
+    values += 10 * np.sin(2 * np.pi * 10 * time)[:, None] * (1 + np.outer((time >= 30) & (time < 35), [0, 1]))
+    found = features(findings_of(score_eeg, eeg(values * factor, ["Fp1", "Fp2"], rate, unit), [30], 5), "eeg").iloc[0]
+    assert found[["Fp1_alpha", "Fp2_alpha", "Fp1-Fp2_alpha"]].tolist() == pytest.approx([0, *[np.log(4)] * 2], abs=0.02)
+
+
+def test_the_epoc_has_the_papers_pairs_and_other_montages_their_own():
+    assert frontal_pairs(EPOC) == [("AF3", "AF4"), ("F7", "F8"), ("F3", "F4"), ("FC5", "FC6")]
+    assert frontal_pairs(["TP9", "af7", "AF8", "TP10", "Fz", "F3", "C3", "C4"]) == [("af7", "AF8")]
+
+
+@needs_data
+def test_the_four_spikes_are_caught_and_spoil_no_trial():
+    values = pd.read_csv(DATA / "eeg" / "eye-state.arff", skiprows=19, header=None).to_numpy()[:, :14]
+    spikes, mended = [898, 10386, 11509, 13179], values.copy()
+    mended[spikes] = (values[np.subtract(spikes, 1)] + values[np.add(spikes, 1)]) / 2
+    assert clean(eeg(values), [(0, 120)], "default").spikes == pytest.approx(np.divide(spikes, 128))
+    found, expected = (
+        findings_of(score_eeg, eeg(one), np.arange(3, 113, 4), 2, baseline=2) for one in (values, mended)
+    )
+    assert features(found, "eeg").shape == (28, 72) and not found.left_out
+    assert np.percentile(np.abs(features(found, "eeg") - features(expected, "eeg")), 99) < 0.1
+
+
+@needs_data
+@pytest.mark.parametrize("name", ["G2", "G3"])
+def test_blinks_added_to_real_eeg_go_and_its_alpha_stays(name):
+    values, rng = game(name), np.random.default_rng(0)
+    time, heights = np.arange(len(values)) / 128, np.array([150, 70, 60, 25, 8, 2, 1, 1, 2, 8, 25, 60, 70, 150])
+    blinks = sum(rng.uniform(0.7, 1.3) * np.exp(-(((time - at) / 0.1) ** 2)) for at in rng.uniform(0, time[-1], 70))
+    cleaned = clean(eeg(values + np.outer(blinks, heights)), [(0, 300)], "default").recording.samples
+    shape = mne.filter.filter_data(blinks, 128, 1, 30, verbose="error")
+    assert np.abs(cleaned.T @ shape / (shape @ shape)).max() < 0.05 * 150
+    assert power(cleaned, 8, 12) == pytest.approx(power(values, 8, 12), rel=0.1)
+
+
+@needs_data
+def test_bursts_of_muscle_go_and_bad_channels_and_trials_are_named():
+    values, rng = game(), np.random.default_rng(0)
+    bursts = signal.sosfilt(signal.butter(4, 20, "highpass", fs=128, output="sos"), rng.normal(0, 25, len(values)))
+    added = np.outer(bursts * (np.arange(len(values)) // 128 % 7 == 0), np.isin(EPOC, ["T7", "FC5"]))
+    beta = [
+        power(clean(eeg(one), [(0, 300)], "default").recording.samples, 15, 30)[4] for one in (values, values + added)
+    ]
+    assert beta[1] - beta[0] < 0.1 * power(added, 15, 30)[4]
+    values[:, 6], values[:, 7] = 4100, rng.normal(0, 300, len(values))
+    values[128 * 100 : 128 * 105] += 600 * np.sin(np.arange(640) / 5)[:, None] * rng.uniform(0.5, 1, 14)
+    findings = findings_of(score_eeg, eeg(values), [60, 100, 140], 5)
+    told, found = reasons(findings), features(findings, "eeg")
+    assert "flat" in told["EEG channel O1", None] and "noisy" in told["EEG channel O2", None]
+    assert "artefact" in told["EEG", 1] and found.notna().sum(axis=1).tolist() == [64, 0, 64]
+
+
+def test_the_six_statistics_of_a_sine():
+    found, step = feature_sets.statistics(3 + 2 * sine(5), 128), np.pi * 5 / 128
+    first, second = 8 / np.pi * np.sin(step), 8 / np.pi * np.sin(2 * step)
+    expected = [3, np.sqrt(2), first, second, first / np.sqrt(2), second / np.sqrt(2)]
+    assert list(found.values()) == pytest.approx(expected, rel=0.005)
+
+
+def test_wavelet_energy_lies_in_a_sines_level_and_entropy_tells_a_click_from_a_tone():
+    tone, click = feature_sets.wavelet(2 * sine(11.5), 128), feature_sets.wavelet(1.0 * (TIME == 4), 128)
+    energies = np.exp([tone[f"d{level}_energy"] for level in (4, 3, 2)])
+    assert energies.sum() == pytest.approx(2, rel=0.01) and energies[1] > 0.8 * 2
+    assert (
+        tone["d3_entropy"] == pytest.approx(1 + (np.log(2) - 1) / np.log(128), abs=0.01) and click["d3_entropy"] < 0.35
+    )
+
+
+def test_crossings_of_white_noise_and_of_a_tone():
+    """By Rice's formula: the differences of white noise have the correlations 0, −1/2, −2/3 …"""
+    noise = np.random.default_rng(0).normal(size=100_000)
+    expected = [np.arccos(-order / (order + 1)) / np.pi for order in range(10)]
+    assert feature_sets.crossings(noise, 1) == pytest.approx(expected, abs=0.005)
+    found = feature_sets.higher_order_crossings(sine(10) + sine(21), 128)
+    assert [found["alpha_hoc1"], found["alpha_hoc2"], found["beta_hoc1"]] == pytest.approx([20, 20, 42], abs=0.6)
+
+
+def test_empirical_modes_keep_a_tone_and_drop_the_noise():
+    noise = np.random.default_rng(0).normal(0, 0.3, (20, len(TIME)))
+    assert np.mean([feature_sets.empirical_modes(one, 128)["modes"] for one in noise]) < 0.5
+    assert feature_sets.empirical_modes(2 * sine(6) + noise[0], 128)["sd"] == pytest.approx(np.sqrt(2), rel=0.1)
+    found = feature_sets.adaptive_filtering(sine(24) + sine(5), 128)
+    assert [found["modes1_hoc1"], found["modes2_hoc1"]] == pytest.approx([48, 10], abs=0.6)
+
+
+def test_the_beta_to_alpha_ratio_of_two_tones():
+    assert feature_sets.beta_to_alpha(3 * sine(20) + 2 * sine(10), 128)["beta_alpha"] == pytest.approx(9 / 4, rel=0.01)

@@ -1,0 +1,121 @@
+from dataclasses import replace
+
+import mne
+import numpy as np
+import pytest
+from mne.preprocessing import nirs
+from scipy import stats
+
+from affectrig import read
+from affectrig.settings.scoring import Scoring
+from affectrig_analysis.fnirs.cleaning import clean
+from affectrig_analysis.fnirs.optodes import optodes_of
+from affectrig_analysis.fnirs.response import expected_response
+from affectrig_analysis.fnirs.session import score_fnirs
+from tests.lab import DATA, needs_data
+from tests.lab.scoring import features, findings_of, reasons, recording_of
+
+PRAHL = np.array([[390, 1102.2], [1058, 691.32]])
+"""Of HbO and HbR at 730 and 850 nm, in 1/(M·cm)."""
+ONSETS, SIZES = np.arange(60, 560, 50), np.tile([1.0, 0.4], 5)
+
+
+def planted(times):
+    hbo = sum(size * expected_response(times, onset, onset + 5) for onset, size in zip(ONSETS, SIZES, strict=True))
+    return np.column_stack([hbo, -0.3 * hbo]) + np.random.default_rng(0).normal(0, 0.003, (len(times), 2))
+
+
+def light(times, micromolar):
+    density = micromolar * 1e-6 @ PRAHL.T * np.log(10) * 2.5 * 6
+    ambient = 200 + 50 * np.sin(times / 9)
+    return density, np.column_stack([1500 * np.exp(-density) + ambient[:, None], ambient])
+
+
+def test_the_double_gamma_is_spms():
+    from nilearn.glm.first_level import spm_hrf
+
+    times, theirs = np.arange(0, 32, 0.02), spm_hrf(1, oversampling=50)
+    ours = expected_response(times, 0, 0.02)
+    assert np.corrcoef(ours, theirs)[0, 1] > 0.999 and ours.sum() == pytest.approx(1, abs=0.01)
+
+
+def test_light_density_and_haemoglobin_give_the_planted_micromolars_at_irregular_times():
+    times = np.cumsum(np.random.default_rng(1).uniform(0.2, 0.3, 2500))
+    density, intensity = light(times, planted(times))
+    forms = {
+        "intensity": (intensity, ["S1_D1 730", "S1_D1 850", "S1_D1 ambient"]),
+        "od": (density, ["S1_D1 730", "S1_D1 850"]),
+        "mM": (planted(times)[:, ::-1] / 1000, ["S1_D1_HbR", "S1_D1_HbO"]),
+    }
+    mean = expected_response(np.arange(4, 12, 0.01), 0, 5).mean()
+    for unit, (values, names) in forms.items():
+        recording = recording_of(values, names, 4, "fnirs", unit, times, spacing_mm=25)
+        findings = findings_of(score_fnirs, recording, ONSETS, 5, features=["glm"], motion_correction=False)
+        found, betas = features(findings, "fnirs"), features(findings, "fnirs_glm")
+        assert found.shape == (10, 24) and found["S1_D1_hbo_mean"].tolist() == pytest.approx(mean * SIZES, abs=0.03)
+        assert found["S1_D1_oxy_max"].tolist() == pytest.approx((1.3 / 0.7 * found["S1_D1_hbt_max"]).tolist(), rel=0.03)
+        assert betas.to_numpy() == pytest.approx(np.outer(SIZES, [1, -0.3]), abs=0.02)
+
+
+def test_motion_is_repaired_and_an_optode_with_no_pulse_is_named():
+    rng, times = np.random.default_rng(0), np.arange(0, 620, 0.1)
+    slow = np.cumsum(rng.normal(0, 0.01, (len(times), 1)), axis=0) * [1, -0.3]
+    beating = planted(times) + slow + np.outer(np.sin(2 * np.pi * 1.1 * times), [0.3, 0.1])
+    good, loose = light(times, beating)[1][:, :2], 1000 + rng.normal(0, 3, (len(times), 2))
+    shifted = good * np.where(times > ONSETS[3] + 2, 0.9, 1)[:, None]
+    names = [f"S1_D{optode} {nm}" for optode in (1, 2, 3) for nm in (730, 850)]
+    recording = recording_of(np.hstack([good, shifted, loose]), names, 10, "fnirs", "intensity", spacing_mm=25)
+    errors = []
+    for mend in (False, True):
+        findings = findings_of(score_fnirs, recording, ONSETS, 5, motion_correction=mend)
+        errors.append((features(findings, "fnirs").eval("S1_D1_hbt_mean - S1_D2_hbt_mean")).abs().max())
+    assert errors[1] < 0.1 * errors[0] and "no pulse" in reasons(findings)["fNIRS optode S1_D3", None]
+
+
+def test_the_papers_ica_keeps_the_component_that_follows_the_stimuli():
+    rng, times = np.random.default_rng(0), np.arange(0, 620, 0.25)
+    response, other = planted(times)[:, 0], np.sign(np.sin(times / 7.3))
+    mixed = np.column_stack([response + other, 0.5 * response - other]) + rng.normal(0, 0.01, (len(times), 2))
+    names = [f"S1_D{optode} {kind}" for kind in ("hbo", "hbr") for optode in (1, 2)]
+    recording = recording_of(np.hstack([mixed, -mixed]), names, 4, "fnirs", "uM")
+    cleaned = clean(recording, optodes_of(recording)[0], [(t, t + 5) for t in ONSETS], Scoring(recipe="paper"))
+    assert (
+        np.corrcoef(cleaned.stretches[0].micromolar[0, 0], response)[0, 1]
+        > 0.95
+        > np.corrcoef(mixed[:, 0], response)[0, 1]
+    )
+
+
+@needs_data
+@pytest.mark.parametrize(("run", "best", "t"), [("06", "S3_D5", 7.5), ("08", "S1_D1", 9.9)])
+def test_real_haemoglobin_is_mnes_and_shows_the_known_response(run, best, t):
+    path = DATA / "fnirs" / f"neuro_run{run}.snirf"
+    contents, theirs = (
+        read(path),
+        nirs.beer_lambert_law(nirs.optical_density(mne.io.read_raw_snirf(path, verbose="error"))),
+    )
+    for mend, tolerance in ((True, 0.1), (False, 0.02)):
+        cleaned = clean(contents[0], optodes_of(contents[0])[0], [], Scoring(motion_correction=mend))
+        (stretch,), names = cleaned.stretches, [optode.name for optode in cleaned.optodes]
+        windows = [
+            [np.searchsorted(stretch.times, e.time + np.array(w)) for w in ((4, 12), (-5, 0))] for e in contents.events
+        ]
+        means = np.array([[stretch.micromolar[:, 0, a:b].mean(axis=1) for a, b in trial] for trial in windows])
+        found = stats.ttest_rel(means[:, 0], means[:, 1]).statistic
+        assert names[found.argmax()] == best and found.max() == pytest.approx(t, rel=tolerance)
+    expected = 1e6 * np.array([theirs.get_data([f"{name} hbo", f"{name} hbr"]) for name in names])
+    assert np.abs(stretch.unfiltered - expected).max() < 0.01 * expected.std()
+
+
+@needs_data
+def test_dead_dark_and_saturated_cobi_optodes_are_left_out_by_name():
+    recording = read(DATA / "formats" / "cobi" / "test1.nir")[0]
+    samples = recording.samples.copy()
+    samples[:, 3 * 10 + 2] = np.minimum(samples[:, 3 * 10 + 2] + 900, 4000)
+    samples[(recording.times > 205) & (recording.times < 208), 3 * 12] = 4095
+    findings = findings_of(score_fnirs, replace(recording, samples=samples), [100, 200, 300], 5)
+    told = {what.removeprefix("fNIRS optode S1_D"): reason for (what, _), reason in reasons(findings).items()}
+    assert told == dict.fromkeys("135", "it is dead") | {"2": "it gets too little light", "11": "it is saturated"} | {
+        "13": "the signal is saturated"
+    }
+    assert features(findings, "fnirs").notna().sum(axis=1).tolist() == [11 * 24, 10 * 24, 11 * 24]

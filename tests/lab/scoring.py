@@ -1,0 +1,40 @@
+"""Scores one recording, without a study around it."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+
+from affectrig import Recording
+from affectrig.attempts import Attempt
+from affectrig.channels import Channel
+from affectrig.plan import Trial
+from affectrig.recording import Contents
+from affectrig.settings.scoring import Scoring
+from affectrig_analysis.findings import Findings, RunTrials
+
+
+def recording_of(values, names, rate, kind, unit, times=None, **channel):
+    times = np.arange(len(values)) / rate if times is None else times
+    channels = [Channel(name, kind, unit, **channel) for name in names]
+    return Recording(kind, times, np.asarray(values, float), channels, rate, [slice(0, len(times))])
+
+
+def findings_of(score_modality, recording, onsets, seconds, baseline=5, **scoring):
+    trials = (Trial(block="b", number=n, stimulus=None, steps=[{"stimulus": seconds}]) for n in range(len(onsets)))
+    attempts = [
+        Attempt("run", trial, status="complete", onsets={0: onset}, offsets={0: onset + seconds})
+        for trial, onset in zip(trials, onsets, strict=True)
+    ]
+    session, findings = SimpleNamespace(participant="p", number=1), Findings()
+    run = RunTrials(session, attempts, [a.span for a in attempts], Scoring(baseline=baseline, **scoring), 50)
+    score_modality(run, Contents([recording]), findings)
+    return findings
+
+
+def features(findings, table):
+    return pd.DataFrame(findings.features[table].values()).iloc[:, 8:]
+
+
+def reasons(findings):
+    return {(row["what"], row.get("trial")): row["reason"] for row in findings.left_out}
