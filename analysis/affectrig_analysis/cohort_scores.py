@@ -1,11 +1,11 @@
 """The sessions' scores side by side, as the analyses take them."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 import pandas as pd
 
 from affectrig.attempts import TRIAL_COLUMNS, TRIAL_DETAILS
-from affectrig_analysis.courses import Course, Epoch, Trace, Viewing
+from affectrig_analysis.courses import Course, Epoch, Trace, Viewing, rating_groups
 from affectrig_analysis.session_scores import SessionScores
 from affectrig_analysis.trials import Row, yes_no
 
@@ -36,15 +36,22 @@ class CohortScores:
             rows = [row for session in sessions for row in session.findings.features.get(name, {}).values()]
             features[name] = table_of(rows, KEYS).assign(simulated=yes_no(simulated))
         scales = table_of([row for s in sessions for row in s.scales], ("block", "name", "type", "low", "high"))
+        traces = [trace for session in sessions for trace in session.traces]
+        usual = {id(trace) for group in rating_groups(traces) for trace in group}
+        other_range = [
+            asdict(trace.viewing) | {"what": f"{trace.dimension} rating", "reason": "its range is not the others'"}
+            for trace in traces
+            if trace.is_first and id(trace) not in usual
+        ]
         return cls(
             sessions=sessions,
             simulated=simulated,
             trials=table_of([row for s in sessions for row in s.trials], TRIAL_COLUMNS, TRIAL_DETAILS),
             features=features,
             scales=scales.drop_duplicates(ignore_index=True),
-            traces=[trace for session in sessions for trace in session.traces],
+            traces=traces,
             courses=[course for session in sessions for course in session.findings.courses],
-            left_out=[*unread, *(row for session in sessions for row in session.findings.left_out)],
+            left_out=[*unread, *(row for session in sessions for row in session.findings.left_out), *other_range],
             notes=list(notes),
         )
 

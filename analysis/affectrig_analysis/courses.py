@@ -1,5 +1,6 @@
 """A viewing's signals and ratings over its time, as scoring keeps them."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,13 +62,34 @@ class Trace:
     """NaN until the scale is touched."""
     fault: str = ""
     """'untouched' or 'flat'."""
-    imported: bool = False
+    has_true_range: bool = True
     is_first: bool = True
     """It is the first rating of a first viewing. A repeated trial is no longer the same stimulus."""
 
     def by_second(self, seconds: int | None = None) -> Samples:
-        known = np.isfinite(self.values) & (self.times > -1e-6)
-        bins = np.floor(self.times[known] + 1e-6).astype(int)
-        counts = np.bincount(bins, minlength=seconds or 0)
-        sums = np.bincount(bins, self.values[known], seconds or 0)
-        return np.asarray(sums / np.where(counts, counts, np.nan))[:seconds]
+        return held_by_second(self.times, self.values, seconds)
+
+
+def held_by_second(times: Times, values: Samples, seconds: int | None) -> Samples:
+    """The mean in each second. A rating that is sampled less often holds until its next sample is due."""
+    period = float(np.median(np.diff(times))) if len(times) > 2 else 0.0
+    held = max(round(period), 1)
+    times, values = (times[:, None] + np.arange(held)).ravel(), np.repeat(values, held)
+    known = np.isfinite(values) & (times > -1e-6)
+    bins = np.floor(times[known] + 1e-6).astype(int)
+    counts, sums = np.bincount(bins, minlength=seconds or 0), np.bincount(bins, values[known], seconds or 0)
+    return np.asarray(sums / np.where(counts, counts, np.nan))[:seconds]
+
+
+def on_the_usual_range(traces: list[Trace]) -> list[Trace]:
+    """Without those whose scale is known to differ from most of the others'."""
+    usual = Counter(trace.limits for trace in traces if trace.has_true_range).most_common(1)
+    return [trace for trace in traces if not trace.has_true_range or trace.limits == usual[0][0]]
+
+
+def rating_groups(traces: list[Trace]) -> list[list[Trace]]:
+    """Those that can be averaged: first ratings of one block, mode, dimension and range."""
+    groups: dict[tuple[str, str, str], list[Trace]] = {}
+    for trace in filter(lambda trace: trace.is_first, traces):
+        groups.setdefault((trace.viewing.block, trace.mode, trace.dimension), []).append(trace)
+    return list(map(on_the_usual_range, groups.values()))

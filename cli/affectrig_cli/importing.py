@@ -28,12 +28,15 @@ def import_files(
     codes: Annotated[Path | None, _option("--codes", "TABLE", "Turns the file's own events into trials.")] = None,
     ratings: Annotated[Path | None, _option("--ratings", "TABLE", "Continuous ratings of those trials.")] = None,
     rating_range: Annotated[tuple[float, float] | None, _option("--rating-range", "LOW HIGH", "Their scale.")] = None,
+    rating_gaps: Annotated[str, _option("--rating-gaps", "hold|missing", "What a time with no rating means.")] = "",
 ) -> None:
     """Add another program's recording to a session, or make a session of it."""
     from affectrig.study import Study
     from affectrig_analysis.importing import patterns
     from affectrig_analysis.importing.options import ImportOptions
 
-    options = ImportOptions(device, kind, channels, rate, unit, gain, spacing_mm, events, codes, ratings, rating_range)
+    options = ImportOptions(
+        device, kind, channels, rate, unit, gain, spacing_mm, events, codes, ratings, rating_range, rating_gaps
+    )
     for line in patterns.import_files(Study(study), files, options, participant, session):
         say(line)

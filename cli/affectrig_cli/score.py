@@ -18,7 +18,8 @@ def score(
     kind = "simulated " if results.simulated else ""
     say(
         *results.notes,
-        f"Scored {len(results.trials)} trials of {sessions} {kind}session{'s' * (sessions != 1)}.",
+        f"Scored {len(results.trials)} trial{'s' * (len(results.trials) != 1)} of {sessions} "
+        f"{kind}session{'s' * (sessions != 1)}.",
     )
     if len(results.left_out):
         say(f"Left out: {len(results.left_out)}, each with its reason in {results.folder / 'left_out.csv'}.")

@@ -40,6 +40,9 @@ class Piece(Stored):
     residual_ms: float = 0.0
     worst_ms: float = 0.0
 
+    def on_run(self, time: float) -> float:
+        return self.offset + self.slope * time
+
 
 class ImportInfo(Stored):
     format: int = STORED_FORMAT
@@ -128,7 +131,7 @@ def imported_recordings(imports: list[Import], run: str) -> tuple[list[Recording
             notes += contents.notes
             delay = (info.reading.device.delay_ms or 0) / 1000
             for stream in contents:
-                parts = [part for piece in pieces if len((part := _on_run_clock(stream, piece, delay)).times)]
+                parts = [part for chain in _chains(pieces) if len((part := _on_run_clock(stream, chain, delay)).times)]
                 if group := next((group for group in groups if _continues(group[0], stream)), None):
                     group += parts
                 elif parts:
@@ -143,13 +146,26 @@ def _continues(first: Recording, second: Recording) -> bool:
     )
 
 
-def _on_run_clock(stream: Recording, piece: Piece, delay: float) -> Recording:
-    inside = np.flatnonzero((stream.times >= piece.start) & (stream.times <= piece.end))
+def _chains(pieces: list[Piece]) -> list[list[Piece]]:
+    """Pieces that meet on both clocks leave no gap."""
+    chains: list[list[Piece]] = []
+    for piece in pieces:
+        last = chains[-1][-1] if chains else None
+        meets = last and last.end == piece.start and abs(last.on_run(last.end) - piece.on_run(piece.start)) < 1e-6
+        chains[-1:] = [[*chains[-1], piece]] if meets else [*chains[-1:], [piece]]
+    return chains
+
+
+def _on_run_clock(stream: Recording, chain: list[Piece], delay: float) -> Recording:
+    inside = np.flatnonzero((stream.times >= chain[0].start) & (stream.times <= chain[-1].end))
     part = slice(inside[0], inside[-1] + 1) if len(inside) else slice(0, 0)
     starts = np.clip([segment.start - part.start for segment in stream.segments], 0, part.stop - part.start)
-    times = piece.offset + piece.slope * stream.times[part] - delay
+    knots = [(chain[0].start, chain[0].on_run(chain[0].start)), *((p.end, p.on_run(p.end)) for p in chain)]
+    times = np.interp(stream.times[part], *np.transpose(knots)) - delay
     segments = timeline.slices(starts, len(times))
-    return replace(stream, times=times, samples=stream.samples[part], rate=stream.rate / piece.slope, segments=segments)
+    return replace(
+        stream, times=times, samples=stream.samples[part], rate=stream.rate / chain[0].slope, segments=segments
+    )
 
 
 def _joined(parts: list[Recording]) -> Recording:

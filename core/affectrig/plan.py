@@ -37,6 +37,8 @@ class Imported(Stored):
 
     scales: tuple[ContinuousScale, ...] = ()
     mode: str = "online"
+    has_true_range: bool = False
+    """Otherwise the scales only span the values that occur."""
 
 
 class Trial(Stored):

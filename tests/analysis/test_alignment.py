@@ -156,6 +156,27 @@ def test_wherever_samples_are_lost_unseen_none_is_put_in_a_wrong_place(cohorts, 
     assert taken >= 3
 
 
+@pytest.mark.parametrize(
+    ("losses", "wander"), [({0.3: 10, 0.6: 20}, 0), ({0.02: 20}, 0), ({0.35: 10, 0.68: 10}, 0), ({}, 0.003)]
+)
+def test_between_the_few_markers_of_long_films_a_loss_is_a_gap_and_wander_is_none(tmp_path, losses, wander):
+    study = make_study(
+        tmp_path / "study", [block([{"baseline": 10}, {"stimulus": 150}, {"rest": [24, 30]}])], pictures=6
+    )
+    markers = vendor.sent_markers(vendor.simulate_seeded(study, 1)[0])
+    start, end = markers[0, 0] - 3, markers[-1, 0] + 3
+
+    def strayed(times):
+        return wander * np.sin(2 * np.pi * (times - start) / (end - start))
+
+    table = vendor.recording(markers + np.outer(strayed(markers[:, 0]), [1, 0]), start, end, 500, 100, "status")
+    table["truth"] -= strayed(table["truth"])
+    lost = [int(share * len(table)) + sample for share, count in losses.items() for sample in range(count)]
+    take(study, vendor.write_table(tmp_path / "emg.csv", table.drop(lost)), 500)
+    assert worst_error(study) < 0.002 + wander / 4
+    assert score(study).emg["corrugator_log_ratio"].count() >= 6 - len(losses)
+
+
 def test_a_hidden_pause_of_whole_trials_is_refused(lab, tmp_path):
     study, (markers, *_) = lab("fixed")
     table = vendor.recording(markers, markers[0, 0] - 3, markers[-1, 0] + 3, 250, 0, "status")

@@ -173,3 +173,25 @@ def test_the_papers_recipe_is_plain_scikit_learn_on_amplitudes_as_recorded(tmp_p
     assert all(told in page for told in ("best on the tested participant", "best fold", "ridge"))
     with pytest.raises(UserError, match="no scikit-learn regressor"):
         score(study, estimators={"mine": StandardScaler()})
+
+
+def test_a_pilot_with_idle_raters_a_tiny_clip_and_another_scale(tmp_path):
+    study = planted.imported_study(tmp_path)
+    planted.add_person(study, 0, [60, 10])
+    for person in (1, 2):
+        planted.add_person(study, person, [60, 10], lambda signal, rated: (signal, rated.assign(valence=5)))
+    planted.add_person(study, 3, [60, 10], rating_range=(0, 100))
+    results = score(study)
+    assert set(results.models["held_out"]) == {"participant"} and results.models["participants"].max() == 3
+    assert results.left_out["reason"].str.contains("range").sum() == 4
+
+
+def test_ratings_that_may_hold_only_changes_must_be_explained(tmp_path):
+    def changes_only(signal, rated):
+        return signal, pd.DataFrame({"stimulus": "clip0", "time": [0, 1, 2, 3], "valence": [5, 6, 8, 9]})
+
+    study = planted.imported_study(tmp_path)
+    with pytest.raises(UserError, match="--rating-gaps hold"):
+        planted.add_person(study, 0, [40], changes_only)
+    planted.add_person(study, 0, [40], changes_only, rating_gaps="hold")
+    assert score(study).traces[0].by_second().tolist() == [5, 6, 8, *[9] * 37]

@@ -38,6 +38,12 @@ def test_a_doubled_amplitude_gives_ln_2_whatever_the_hum_and_drift(rate, mains):
     assert result.change_uv == pytest.approx(10 * 2 / np.pi, rel=0.02)
 
 
+def test_hum_goes_even_if_the_rig_names_the_other_mains_frequency():
+    assert response(muscle(tone(mains=60), 1000), attempt_at(10), None, 50).log_ratio == pytest.approx(
+        np.log(2), abs=0.01
+    )
+
+
 def test_an_unknown_unit_gives_no_microvolts():
     result = response(muscle(tone(), 1000, unit=""), attempt_at(10), None, 50)
     assert result.change_uv is None and result.log_ratio

@@ -43,7 +43,7 @@ def imported_study(folder, **scoring):
     return Study(folder)
 
 
-def add_person(study, person, lengths, spoil=lambda signal, ratings: (signal, ratings)):
+def add_person(study, person, lengths, spoil=lambda signal, ratings: (signal, ratings), **options):
     """Imports envelopes with this person's own offset and gain. Returns the drives' means for each second."""
     rng = np.random.default_rng(person)
     seconds, events, ratings, truth = [], [], [], []
@@ -64,7 +64,8 @@ def add_person(study, person, lengths, spoil=lambda signal, ratings: (signal, ra
     paths = [study.folder / f"p{person}-{name}.csv" for name in ("signal", "events", "ratings")]
     for path, table in zip(paths, (signal, pd.DataFrame(events), rated), strict=True):
         table.round(4).to_csv(path, index=False)
-    options = ImportOptions(kind="emg-envelope", unit="uV", events=paths[1], ratings=paths[2], rating_range=(1, 9))
+    tables = {"events": paths[1], "ratings": paths[2], "rating_range": (1, 9)}
+    options = ImportOptions(kind="emg-envelope", unit="uV", **tables | options)
     import_file(study, f"p{person}", paths[0], options)
     return pd.concat(truth)
 

@@ -10,7 +10,7 @@ from affectrig.errors import UserError
 from affectrig.imports import Piece
 from affectrig.recording import Contents
 from affectrig.session import Session
-from affectrig_analysis.alignment.marks import Marks, Sent, run_marks
+from affectrig_analysis.alignment.marks import JITTER_SECONDS, Marks, Sent, run_marks
 from affectrig_analysis.alignment.matching import Fit
 from affectrig_analysis.alignment.placement import LIKELY, PATTERN_RESOLUTION, POSSIBLE, Placement, Span, place
 
@@ -72,7 +72,7 @@ def _pieces(accepted: list[Placement]) -> list[tuple[Piece, Placement]]:
     placed = []
     for fit, placement in lines:
         twins = [(f, p) for f, p in lines if (p.sent.run, p.span) == (placement.sent.run, placement.span)]
-        in_order = all(first.ours[-1] < second.ours[0] for (first, _), (second, _) in pairwise(twins))
+        in_order = all(first.ours[-1] < second.ours[0] + JITTER_SECONDS for (first, _), (second, _) in pairwise(twins))
         doubtful = any(p is not placement for _, p in twins) or _has_stray_pattern(placement, [f for f, _ in lines])
         if not in_order or (doubtful and not placement.is_unique):
             raise UserError(
@@ -86,7 +86,7 @@ def _pieces(accepted: list[Placement]) -> list[tuple[Piece, Placement]]:
 def _has_stray_pattern(placement: Placement, fits: list[Fit]) -> bool:
     """A burst of marks that nothing explains is a pulse pattern in the wrong place."""
     stray = np.setdiff1d(placement.marks.times, np.concatenate([fit.theirs for fit in fits]))
-    return len(stray) > 7 and bool((stray[7:] - stray[:-7]).min() < 3)
+    return len(stray) > 5 and bool((stray[5:] - stray[:-5]).min() < 3)
 
 
 def _refuse_if_anothers(

@@ -7,21 +7,22 @@ from typing import Any
 
 import pandas as pd
 
+from affectrig.errors import suggest
 from affectrig.settings.scoring import Scoring
 from affectrig_analysis.cohort_scores import CohortScores
 from affectrig_analysis.courses import Course, Trace, Viewing
-from affectrig_analysis.dynamics.fitting import Modelling, fit_all
+from affectrig_analysis.dynamics.fitting import LEAST_TRAINING_WINDOWS, Modelling, fit_all
 from affectrig_analysis.dynamics.judging import judge, model_tests
 from affectrig_analysis.dynamics.models import MODELS, USUAL_MODELS, Explanation
 from affectrig_analysis.dynamics.rows import Joined, Rows, join, model_inputs
 from affectrig_analysis.dynamics.windows import SEQUENCE_WINDOWS, WINDOW_SECONDS
-from affectrig_analysis.evaluation.folds import HELD_OUT_WORDS, LEAST_PARTICIPANTS
+from affectrig_analysis.evaluation.folds import HELD_OUT_WORDS, LEAST_PARTICIPANTS, make_folds
 from affectrig_analysis.evaluation.model_rows import ModelName
 from affectrig_analysis.trials import Row
 from affectrig_analysis.work.fingerprints import library_versions
 from affectrig_analysis.work.workers import Workers
 
-FACIAL = ("corr", "zygo")
+FACIAL = ("cor", "zyg")
 LEAST_WINDOWS = 60
 NO_TORCH = 'The LSTM was skipped, since it needs PyTorch. In your clone, run: pip install ".[lstm]"'
 
@@ -55,6 +56,11 @@ def analyse_dynamics(
         scores.notes.append(NO_TORCH)
     modelling, lengths = Modelling(models, scoring.recipe, seed, estimators), scores.first_viewings()
     channels = _muscles(scores.courses, scoring)
+    recorded = {course.name.casefold() for course in scores.courses if course.modality == "emg"}
+    for name_of_muscle in channels if recorded else []:
+        if name_of_muscle not in recorded:
+            hint = suggest(name_of_muscle, sorted(recorded))
+            scores.notes.append(f"scoring.muscles has '{name_of_muscle}', and no session does. {hint}")
     inputs = model_inputs(scores.courses, channels, as_recorded=scoring.recipe == "paper")
     for (block, target), traces in _targets(scores.traces).items():
         if "emg" not in scores.features or not scoring.asks_for(block, target):
@@ -69,21 +75,24 @@ def analyse_dynamics(
             scores.skip(block, f"models of {what}", reason)
             continue
         result = _analyse(name, joined, modelling, workers)
+        for unused in sorted(recorded - set(channels)):
+            scores.skip(block, f"{unused}, for {what}", "it is not among scoring.muscles")
         for held_out in set(modelling.held_outs) - {fold["held_out"] for fold in result.folds}:
-            reason = "it needs at least two different clips, each seen by several participants"
+            reason = f"each fold needs {LEAST_TRAINING_WINDOWS} windows of other clips to train on"
             scores.skip(block, f"models of {what}, holding out {HELD_OUT_WORDS[held_out]}", reason)
         marked = {(c.viewing, second) for c in scores.courses if c.viewing in own for second in c.artefacts}
         yield replace(result, mode=next(iter(traces.values())).mode, channels=channels, artefacts=len(marked))
 
 
 def _muscles(courses: list[Course], scoring: Scoring) -> list[str]:
-    """By default corrugator and zygomaticus; with neither, all the channels that most sessions have."""
+    """By default corrugator and zygomaticus; if either name is not found, all the channels that most sessions have."""
     if scoring.muscles:
         return list(dict.fromkeys(name.casefold() for name in scoring.muscles))
     found = {(c.viewing.participant, c.viewing.session, c.name.casefold()) for c in courses if c.modality == "emg"}
     counts = Counter(name for *_, name in found)
     usual = sorted(name for name, count in counts.items() if 2 * count > max(counts.values()))
-    return [name for name in usual if any(part in name for part in FACIAL)] or usual
+    has_both = all(any(part in name for name in usual) for part in FACIAL)
+    return [name for name in usual if not has_both or any(part in name for part in FACIAL)]
 
 
 def _targets(traces: list[Trace]) -> dict[tuple[str, str], dict[Viewing, Trace]]:
@@ -103,6 +112,8 @@ def _too_little(joined: Joined) -> str:
         return f"they need {wanted}, and there {'is' if people == 1 else 'are'} {people}"
     if len(joined.rows.rated) < LEAST_WINDOWS:
         return f"they need {LEAST_WINDOWS} windows, and there are {len(joined.rows.rated)}"
+    if not make_folds(joined.rows.units, "participant", least_training=LEAST_TRAINING_WINDOWS):
+        return "nearly all windows are one participant's"
     return "" if joined.rows.rated.std() > 1e-9 else "all the ratings are the same"
 
 

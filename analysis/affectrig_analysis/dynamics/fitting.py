@@ -13,6 +13,7 @@ from affectrig_analysis.work.workers import Workers
 
 PAIRED_WINDOWS = 2000
 LSTM_PARTICIPANT_GROUPS = 5
+LEAST_TRAINING_WINDOWS = 20
 WINDOWS_IN_A_PIECE = 4000
 
 
@@ -29,7 +30,7 @@ class Modelling:
 
     def folds(self, rows: Rows, model: str, held_out: HeldOut) -> list[Fold]:
         grouped = model == "lstm" and self.recipe != "paper"
-        return make_folds(rows.units, held_out, LSTM_PARTICIPANT_GROUPS if grouped else None)
+        return make_folds(rows.units, held_out, LSTM_PARTICIPANT_GROUPS if grouped else None, LEAST_TRAINING_WINDOWS)
 
 
 def fit_all(

@@ -92,9 +92,13 @@ class _Forest:
 def _explain(model: Any, features: Samples, explained: Indices, paired: Indices) -> Explanation:
     import shap
 
+    count, everywhere = features.shape[1], model.predict(features)
+    if np.ptp(everywhere) < 1e-12:  # SHAP cannot read trees that never split
+        nothing = np.zeros((len(explained), count)), paired, np.zeros((len(paired), count, count), np.float32)
+        return Explanation(explained, everywhere[explained], *nothing)
     # For LightGBM, SHAP gives the sum over the trees, where the forest predicts their mean.
     trees, share = (model.booster, 1 / model.booster.num_trees()) if isinstance(model, _Forest) else (model, 1.0)
-    explainer, count = shap.TreeExplainer(trees), features.shape[1]
+    explainer = shap.TreeExplainer(trees)
     values = share * explainer.shap_values(features[explained], check_additivity=False)
     base = np.full(len(explained), share * np.ravel(explainer.expected_value)[0])
     pairs = share * explainer.shap_interaction_values(features[paired]) if len(paired) else np.zeros((0, count, count))

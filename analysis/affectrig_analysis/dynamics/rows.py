@@ -1,6 +1,6 @@
 """Joins windows of signal to the rating in their last second, and says what could not be joined."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from affectrig.recording import Samples
 from affectrig.timeline import Indices
-from affectrig_analysis.courses import Course, Trace, Viewing
+from affectrig_analysis.courses import Course, Trace, Viewing, on_the_usual_range
 from affectrig_analysis.dynamics.windows import SEQUENCE_WINDOWS, WINDOW_SECONDS, feature_names, window_features
 from affectrig_analysis.evaluation.folds import Units
 
@@ -78,7 +78,7 @@ def join(
     history: int,
 ) -> Joined:
     """`viewings` has each one's length. A row needs `history` windows in a row, ending with its own."""
-    usual = Counter(trace.limits for trace in traces.values()).most_common(1)[0][0]
+    usual = {trace.viewing for trace in on_the_usual_range(list(traces.values()))}
     needed, left_out, parts = WINDOW_SECONDS + history - 1, [], []
     for viewing, length in viewings.items():
         found, trace = {course.name: course for course in inputs.get(viewing, [])}, traces.get(viewing)
@@ -86,7 +86,7 @@ def join(
             left_out.append((viewing, f"it lasts under the {needed} s that the models need"))
         elif not trace or trace.fault == "untouched":
             left_out.append((viewing, "it has no rating"))
-        elif trace.limits != usual and not trace.imported:
+        elif viewing not in usual:
             left_out.append((viewing, "it was rated on another range than the others"))
         elif missing := [name for name in channels if name not in found]:
             left_out.append((viewing, f"it has no {missing[0]}"))

@@ -2,12 +2,12 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from affectrig.attempts import Attempt
 from affectrig.channels import Channel
 from affectrig.recording import Recording
-from affectrig_analysis.emg.envelope import LOWEST_RATE, rectified
+from affectrig_analysis.emg.envelope import LOWEST_RATE, Hum, hum_in, rectified
 from affectrig_analysis.trials import NO_BASELINE, unscorable
 from affectrig_analysis.usability import channel_faults
 
@@ -20,10 +20,16 @@ class Muscle:
     name: str
     recording: Recording
     column: int
+    _hums: dict[float, Hum] = field(default_factory=dict)
 
     @property
     def channel(self) -> Channel:
         return self.recording.channels[self.column]
+
+    def hum(self, mains_hz: float) -> Hum:
+        if mains_hz not in self._hums:
+            self._hums[mains_hz] = hum_in(self.recording.samples[:, self.column], self.recording.rate, mains_hz)
+        return self._hums[mains_hz]
 
     def fault(self, start: float, end: float) -> str:
         return channel_faults(self.recording, [self.column], start, end)[self.column]
@@ -40,7 +46,7 @@ class Muscle:
         part = recording.between(first, last, segment)
         values = recording.samples[part, self.column].astype(float)
         if self.channel.kind == "emg" and len(values) > 1:
-            values = rectified(values, recording.rate, mains_hz)
+            values = rectified(values, recording.rate, self.hum(mains_hz))
         insides = (recording.between(*window, part) for window in windows)
         pieces = (values[inside.start - part.start : inside.stop - part.start] for inside in insides)
         return [float(piece.mean()) if len(piece) else math.nan for piece in pieces]

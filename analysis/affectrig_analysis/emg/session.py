@@ -16,7 +16,9 @@ def score_emg(run: RunTrials, contents: Contents, findings: Findings) -> None:
             note = f"{muscle.name} has no known unit, so change_uv is empty. For later runs, give 'unit' in rig.yaml."
             findings.note(note)
         raw = muscle.channel.kind == "emg"
-        findings.did(filter_in_words(muscle.recording.rate, run.mains_hz) if raw else "EMG came already rectified.")
+        findings.did(
+            filter_in_words(muscle.recording.rate, muscle.hum(run.mains_hz)) if raw else "EMG came already rectified."
+        )
     baseline = run.scoring.baseline
     if found:
         findings.did(f"A trial's EMG response is its mean amplitude against that of {run.baseline_in_words}.")

@@ -60,8 +60,10 @@ class Fold:
         return np.flatnonzero(~held.any(axis=0)), np.flatnonzero(held.all(axis=0))
 
 
-def make_folds(units: Units, held_out: HeldOut, participant_groups: int | None = None) -> list[Fold]:
-    """Each row is tested once. There are no folds if one of them would have nothing to train on."""
+def make_folds(
+    units: Units, held_out: HeldOut, participant_groups: int | None = None, least_training: int = 1
+) -> list[Fold]:
+    """Each row is tested once. There are no folds if one of them would have too little to train on."""
     single = units.people if units.people <= MOST_SINGLE_PARTICIPANTS else PARTICIPANT_GROUPS
     people = np.arange(units.people)
     match held_out:
@@ -75,7 +77,7 @@ def make_folds(units: Units, held_out: HeldOut, participant_groups: int | None =
         case "paper":
             folds = [Fold(None, group) for group in _dealt(np.arange(len(units.strata)), MOST_SINGLE_PARTICIPANTS)]
     sizes = [tuple(map(len, fold.split(units))) for fold in folds]
-    if any(test and not train for train, test in sizes):
+    if any(test and train < least_training for train, test in sizes):
         return []
     return [fold for fold, (_, test) in zip(folds, sizes, strict=True) if test]
 

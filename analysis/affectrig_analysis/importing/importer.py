@@ -118,7 +118,9 @@ class _Importer:
             return Imported()
         if not options.rating_range:
             notes.append("the rating scales' ends are taken from the values. --rating-range gives the true ones.")
-        return add_ratings(options.ratings, listed, session.participant, session.number, options.rating_range)
+        return add_ratings(
+            options.ratings, listed, session.participant, session.number, options.rating_range, options.rating_gaps
+        )
 
     def _create(
         self, listed: list[ListedTrial], rated: Imported, item: Import, info: ImportInfo, files: list[Path]
@@ -168,7 +170,7 @@ class _Importer:
 
     def _refuse_overlap(self, item: Import, contents: Contents, pieces: list[Piece], name: str) -> None:
         def covered(piece: Piece) -> tuple[float, float]:
-            return piece.offset + piece.slope * piece.start, piece.offset + piece.slope * piece.end
+            return piece.on_run(piece.start), piece.on_run(piece.end)
 
         names = {channel.name for channel in signal_channels(contents)}
         for other in imports_in(self._session.folder):

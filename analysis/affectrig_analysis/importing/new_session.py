@@ -34,7 +34,7 @@ def plan_of(listed: list[ListedTrial], rated: Imported) -> Plan:
                     id=trial.stimulus, block=trial.block, file="", label=trial.label, columns=trial.columns
                 ),
                 steps=(StimulusStep(seconds=trial.duration),),
-                imported=Imported(scales=scales, mode=rated.mode),
+                imported=rated.model_copy(update={"scales": scales}),
             )
         )
     return Plan(trials=tuple(trials))

@@ -28,6 +28,8 @@ class ImportOptions:
     codes: Path | None = None
     ratings: Path | None = None
     rating_range: tuple[float, float] | None = None
+    rating_gaps: str = ""
+    """'hold' or 'missing'."""
 
 
 def reading_for(options: ImportOptions, rig: Rig) -> Reading:

@@ -3,19 +3,24 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from affectrig.errors import UserError, suggest
 from affectrig.plan import Imported
 from affectrig.settings.steps import ContinuousScale
 from affectrig.tables import Row, column_name, parse_number, read_table
+from affectrig_analysis.courses import held_by_second
 from affectrig_analysis.importing.trial_tables import ID_COLUMNS, ListedTrial, own_rows
 
 _KEYS = {"stimulus", "time", *ID_COLUMNS, "session", "attempt", "block", "trial", "mode"}
+HELD_HZ = 10
+LEAST_COVERED = 0.8
 OVERRUN = 1.5
 """Ratings that go on this much longer than their stimulus are on another clock, or in another unit."""
 
 
 def add_ratings(
-    path: Path, trials: list[ListedTrial], participant: str, session: int, limits: tuple[float, float] | None
+    path: Path, trials: list[ListedTrial], participant: str, session: int, limits: tuple[float, float] | None, gaps: str
 ) -> Imported:
     """Gives each trial its traces. Without `limits`, a scale is taken to span the values that occur."""
     rows = own_rows(read_table(path, ["stimulus", "time"]), participant, session)
@@ -49,7 +54,28 @@ def add_ratings(
     if modes not in ({"online"}, {"recall"}):
         raise UserError(f"its modes are {', '.join(sorted(modes))}.", "Give online or recall, in every row.", file=path)
     scales = tuple(filter(None, (_scale(path, name, trials, limits) for name in dimensions)))
-    return Imported(scales=scales, mode=modes.pop())
+    _fill_gaps(path, trials, gaps.lower())
+    return Imported(scales=scales, mode=modes.pop(), has_true_range=bool(limits))
+
+
+def _fill_gaps(path: Path, trials: list[ListedTrial], gaps: str) -> None:
+    """Some programs write a row only when the rating changes. That looks just like rows that were lost."""
+    remedy = "If only changes were written, give --rating-gaps hold. If ratings were lost, give --rating-gaps missing."
+    if gaps not in ("", "hold", "missing"):
+        raise UserError(f"--rating-gaps cannot be '{gaps}'.", remedy)
+    traces = [(trial, name, np.array(trace, float).T) for trial in trials for name, trace in trial.ratings.items()]
+    if gaps == "hold":
+        for trial, name, (times, _) in traces:
+            moments = np.union1d(times, np.arange(max(times[0], 0), trial.duration, 1 / HELD_HZ).round(6))
+            last = np.searchsorted(times, moments, "right") - 1
+            trial.ratings[name] = [(float(t), trial.ratings[name][i][1]) for t, i in zip(moments, last, strict=True)]
+    elif not gaps and not any((np.diff(values) == 0).mean() > 0.2 for _, _, (_, values) in traces if len(values) > 1):
+        covered = [
+            np.isfinite(held_by_second(t, np.zeros(len(t)), int(trial.duration) or 1)[max(int(t[0]), 0) :])
+            for trial, _, (t, _) in traces
+        ]
+        if np.median([own.mean() if len(own) else 1 for own in covered]) < LEAST_COVERED:
+            raise UserError("most traces have seconds with no rating.", remedy, file=path)
 
 
 def _trial_of(row: Row, shown: dict[str, list[ListedTrial]], trials: list[ListedTrial]) -> ListedTrial:

@@ -58,7 +58,17 @@ def rating_traces(session: Session, attempts: list[Attempt]) -> list[Trace]:
                 what = (viewing, trial.rating_mode, scale.name)
                 first = what not in rated and (not seen or is_first(seen, attempts))
                 fault = trace_fault(attempt, scale)
-                traces.append(Trace(*what, scale.range, times, values, fault, bool(trial.imported), first))
+                traces.append(
+                    Trace(
+                        *what,
+                        scale.range,
+                        times,
+                        values,
+                        fault,
+                        not trial.imported or trial.imported.has_true_range,
+                        first,
+                    )
+                )
                 rated.add(what)
     return traces
 

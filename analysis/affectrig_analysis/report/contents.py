@@ -1,6 +1,5 @@
 """The report's parts, in order. Each is drawn by itself, so that workers share them and the cache keeps them."""
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ from affectrig_analysis.classes.analysis import Decoded
 from affectrig_analysis.classes.inputs import features_of
 from affectrig_analysis.classes.labels import MOST_CLASSES, Labelled
 from affectrig_analysis.cohort_scores import CohortScores
-from affectrig_analysis.courses import Trace
+from affectrig_analysis.courses import rating_groups
 from affectrig_analysis.dynamics.analysis import Dynamics
 from affectrig_analysis.report.brain import eeg_part, fnirs_part
 from affectrig_analysis.report.classes import classes_part
@@ -44,7 +43,7 @@ def report_parts(
     painter = Painter.for_labels(scores.trials["label"], scores.simulated)
     emg = scores.features.get("emg", scores.trials.iloc[:0])
     yield Part(responses_part, (painter, *map(scores.without_repeats, (scores.trials, emg)), scores.scales))
-    if rated := _rating_groups(scores.traces):
+    if rated := rating_groups(scores.traces):
         yield Heading("Continuous ratings")
         yield from (Part(ratings_part, (painter, traces)) for traces in rated)
     for result in dynamics:
@@ -76,15 +75,3 @@ def _brain_parts(painter: Painter, labelled: Labelled, scores: CohortScores, set
         yield Part(eeg_part, (painter, labelled, bands, settings.scoring.recipe, settings.seed))
     if epochs := scores.epochs("fnirs", labelled.block):
         yield Part(fnirs_part, (painter, labelled, epochs))
-
-
-def _rating_groups(traces: list[Trace]) -> list[list[Trace]]:
-    """Traces on a range that most of their block did not have cannot be averaged with it."""
-    groups: dict[tuple[str, str, str], list[Trace]] = defaultdict(list)
-    for trace in filter(lambda trace: trace.is_first, traces):
-        groups[trace.viewing.block, trace.mode, trace.dimension].append(trace)
-    usual = [Counter(trace.limits for trace in group).most_common(1)[0][0] for group in groups.values()]
-    return [
-        [trace for trace in group if trace.imported or trace.limits == limits]
-        for group, limits in zip(groups.values(), usual, strict=True)
-    ]

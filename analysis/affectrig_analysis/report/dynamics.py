@@ -61,7 +61,8 @@ def _in_words(result: Dynamics, summary: pd.DataFrame, tests: pd.DataFrame) -> l
     units, touched = result.rows.units, result.viewings_touched
     each = [
         f"{_WORDS.get(model, model)}, r = {estimate(rows[model, 'participant', 'r'])}, "
-        f"p {p_text(rows[model, 'participant', 'r']['p'])}"
+        f"and within clips {estimate(rows[model, 'participant', 'r_within'])}, "
+        f"p {p_text(rows[model, 'participant', 'r_within']['p'])}"
         for model in models
     ]
     first = (

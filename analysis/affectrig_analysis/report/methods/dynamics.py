@@ -42,7 +42,7 @@ def dynamics_methods(results: list[Dynamics], recipe: str) -> list[str]:
     )
     text = [
         f"To predict {listed(list(dict.fromkeys(targets)))}, the amplitude of {listed(results[0].channels)} was "
-        "averaged each second of the first viewing, less its baseline's mean.",
+        "averaged each second of a viewing, less its baseline's mean.",
         f"{artefacts}, and kept."
         if paper
         else f"{artefacts}, and left out. Each session's amplitudes were divided by their own SD (winsorised at 1%).",
