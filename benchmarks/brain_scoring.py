@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from affectrig import Study
+from affectrig_analysis.face.excerpts import FaceTools
 from affectrig_analysis.session_scores import score_session
 from affectrig_experiment.simulating import simulate
 from benchmarks.measuring import measure
@@ -19,6 +20,6 @@ if __name__ == "__main__":
         print(f"score: {seconds:.0f} s (target: 180) and {gigabytes:.2f} GB (target: 2)")
         sessions, marks = [*study.sessions(), *simulate(study, 12, effect=0.5)], []
         for session in sessions[:1] + sessions:  # the first only loads the libraries
-            score_session(session, study.settings.scoring)
+            score_session(session, study.settings.scoring, FaceTools())
             marks.append(time.monotonic())
         print("features on one core:", ", ".join(f"{n} people {marks[n] - marks[0]:.0f} s" for n in (6, 12, 24)))

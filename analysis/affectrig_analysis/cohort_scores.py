@@ -52,7 +52,7 @@ class CohortScores:
             traces=traces,
             courses=[course for session in sessions for course in session.findings.courses],
             left_out=[*unread, *(row for session in sessions for row in session.findings.left_out), *other_range],
-            notes=list(notes),
+            notes=list(dict.fromkeys([*notes, *(text for session in sessions for text in session.findings.warnings)])),
         )
 
     def first_viewings(self) -> dict[Viewing, float]:

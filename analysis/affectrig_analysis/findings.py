@@ -8,6 +8,7 @@ from affectrig.recording import Contents, Recording
 from affectrig.session import Session
 from affectrig.settings.scoring import Scoring
 from affectrig_analysis.courses import Course, Epoch, Viewing
+from affectrig_analysis.face.excerpts import FaceTools
 from affectrig_analysis.trials import NO_BASELINE, Row, trial_keys, unscorable, viewing_keys
 
 
@@ -20,6 +21,7 @@ class RunTrials:
     """When any stimulus was on the screen, practice and recall too."""
     scoring: Scoring
     mains_hz: float
+    face: FaceTools = field(default_factory=FaceTools)
 
     @property
     def session_keys(self) -> Row:
@@ -67,6 +69,8 @@ class Findings:
     """For each modality, what was removed from each run."""
     left_out: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """For the top of the report."""
     methods: list[str] = field(default_factory=list)
     """What was done to the signals, in sentences."""
 

@@ -14,11 +14,15 @@ from affectrig_analysis.cohort_scores import KEYS, CohortScores, table_of
 from affectrig_analysis.dynamics.analysis import analyse_dynamics
 from affectrig_analysis.evaluation.estimators import of_kind
 from affectrig_analysis.evaluation.model_rows import MODEL_COLUMNS
+from affectrig_analysis.face.agreement import without_ambiguous
+from affectrig_analysis.face.excerpts import FaceTools
+from affectrig_analysis.face.preparing import prepare_faces
 from affectrig_analysis.report.contents import report_parts
 from affectrig_analysis.report.page import write_report
 from affectrig_analysis.result_files import ResultFiles
 from affectrig_analysis.results import Tables
 from affectrig_analysis.session_scores import SessionScores, score_session
+from affectrig_analysis.work.inventory import Inventory
 from affectrig_analysis.work.workers import Workers
 
 
@@ -31,17 +35,17 @@ class _Outcome:
 
 
 def score_anew(
-    study: Study, digests: dict[str, str], estimators: dict[str, Any], workers: Workers
+    study: Study, inventory: Inventory, estimators: dict[str, Any], workers: Workers
 ) -> tuple[Tables, list[str], bool]:
     """Also gives the files that it wrote, and whether the same data would give the same again."""
     settings, scoring = study.settings, study.settings.scoring
     regressors, classifiers = of_kind(estimators, "regressor"), of_kind(estimators, "classifier")
-    scores, repeatable = _score_sessions(study, digests, workers)
+    scores, repeatable = _score_sessions(study, inventory, workers)
     dynamics = list(analyse_dynamics(scores, scoring, settings.seed, regressors, workers))
-    classes = [
-        (labelled, analyse_classes(labelled, scores, scoring, settings.seed, classifiers, workers))
-        for labelled in labelled_blocks(scores, scoring)
-    ]
+    classes = []
+    for labelled in labelled_blocks(scores, scoring):
+        used = without_ambiguous(labelled, scores) if scoring.recipe == "paper" else labelled
+        classes.append((labelled, analyse_classes(used, scores, scoring, settings.seed, classifiers, workers)))
     summaries = [one.summary for one in dynamics] + [
         one.summary for _, found in classes if found for one in found.judged
     ]
@@ -63,15 +67,16 @@ def score_anew(
     return tables, files.names, repeatable
 
 
-def _score_sessions(study: Study, digests: dict[str, str], workers: Workers) -> tuple[CohortScores, bool]:
+def _score_sessions(study: Study, inventory: Inventory, workers: Workers) -> tuple[CohortScores, bool]:
     cohort = cohort_of(study)
     scoring = study.settings.scoring.for_sessions()
+    sessions = [Session(session.folder) for session in cohort.sessions]
     outcomes = workers.map(
         "Sessions",
         _try_session,
-        [Session(session.folder) for session in cohort.sessions],
+        list(zip(sessions, prepare_faces(study, sessions, inventory, workers), strict=True)),
         scoring,
-        key=lambda session: (str(session), digests.get(str(session))),
+        key=lambda job: inventory.session_key(job[0]),
         keep=lambda outcome: not outcome.is_passing,
     )
     for session, outcome in zip(cohort.sessions, outcomes, strict=True):
@@ -82,13 +87,14 @@ def _score_sessions(study: Study, digests: dict[str, str], workers: Workers) -> 
     return CohortScores.gather(scored, cohort.left_out, cohort.notes), not any(o.is_passing for o in outcomes)
 
 
-def _try_session(session: Session, scoring: Scoring) -> _Outcome:
+def _try_session(job: tuple[Session, FaceTools], scoring: Scoring) -> _Outcome:
+    session, face = job
     if not session.exists():
         raise UserError(
             "a worker cannot see this folder.", "Give all of them the study at this path.", file=session.folder
         )
     try:
-        return _Outcome(score_session(session, scoring))
+        return _Outcome(score_session(session, scoring, face))
     except UserError as error:
         return _Outcome(None, str(error))
     except (OSError, ValueError, LookupError, TypeError, MemoryError) as error:  # damage that no reader foresaw

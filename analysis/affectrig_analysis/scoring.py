@@ -13,7 +13,8 @@ from affectrig.errors import UserError
 from affectrig.study import Study
 from affectrig_analysis.results import Results, Tables
 from affectrig_analysis.work.cache import Cache
-from affectrig_analysis.work.fingerprints import FileDigests, digest
+from affectrig_analysis.work.fingerprints import FileDigests
+from affectrig_analysis.work.inventory import Inventory
 from affectrig_analysis.work.workers import Progress, Workers, no_progress, on_cluster
 
 
@@ -36,23 +37,22 @@ def score(
     study = Study((study.folder if isinstance(study, Study) else Path(study)).absolute())
     if jobs is not None and jobs < 1:
         raise UserError(f"{jobs} jobs can do no work.", "Give 1 or more, or leave it out to use every core.")
-    settings, folder = study.settings, study.folder / "results"
+    folder = study.folder / "results"
     with ExitStack() as stack:
         _lock(stack, folder)
         cache = Cache(folder / "cache")
         files = FileDigests(cache.load("files", dict[str, str]) or {})
-        sessions = {str(session): files.of_folder(session.folder) for session in study.sessions()}
-        key = digest(sessions, settings.model_dump_json(include={"name", "seed", "scoring"}))
-        finished: _Finished | None = None if estimators else cache.load(key, _Finished)
+        inventory = Inventory(study, files)
+        finished: _Finished | None = None if estimators else cache.load(inventory.key, _Finished)
         if not finished or any(files.of_file(folder / name) != known for name, known in finished.files.items()):
             from affectrig_analysis.pipeline import score_anew
 
             cache.store("files", files.seen)
             workers = Workers(cache, stack.enter_context(on_cluster(scheduler)) if scheduler else jobs, progress)
-            tables, written, repeatable = score_anew(study, sessions, dict(estimators or {}), workers)
+            tables, written, repeatable = score_anew(study, inventory, dict(estimators or {}), workers)
             finished = _Finished(tables, {name: files.of_file(folder / name) for name in written})
             if repeatable and not estimators:
-                cache.store(key, finished)
+                cache.store(inventory.key, finished)
             cache.drop_unused()
         cache.store("files", files.seen)
     return Results(**vars(finished.tables), folder=folder)

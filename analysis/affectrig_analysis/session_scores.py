@@ -8,6 +8,8 @@ from affectrig_analysis.courses import Trace, Viewing
 from affectrig_analysis.eeg.session import score_eeg
 from affectrig_analysis.emg.seconds import with_artefacts
 from affectrig_analysis.emg.session import score_emg
+from affectrig_analysis.face.excerpts import FaceTools
+from affectrig_analysis.face.session import score_face
 from affectrig_analysis.findings import Findings, RunTrials
 from affectrig_analysis.fnirs.session import score_fnirs
 from affectrig_analysis.overview import Overview, summarize_run
@@ -15,7 +17,7 @@ from affectrig_analysis.ratings.traces import rating_traces, trace_fault, unusab
 from affectrig_analysis.trials import Row, has_physiology, is_first, scale_rows, trial_keys, trial_row, viewing_keys
 from affectrig_analysis.verdict import Verdict
 
-MODALITIES = (score_emg, score_eeg, score_fnirs)
+MODALITIES = (score_emg, score_eeg, score_fnirs, score_face)
 
 
 @dataclass
@@ -33,7 +35,7 @@ class SessionScores:
     """Sessions that went through the window count as newer than those that `simulate` wrote."""
 
 
-def score_session(session: Session, scoring: Scoring) -> SessionScores:
+def score_session(session: Session, scoring: Scoring, face: FaceTools) -> SessionScores:
     everything = session.attempts()
     attempts = [attempt for attempt in everything if not attempt.trial.practice]
     verdict, findings, overviews, windowed = Verdict.begin(session, everything), Findings(), [], True
@@ -46,7 +48,7 @@ def score_session(session: Session, scoring: Scoring) -> SessionScores:
         own = [attempt for attempt in everything if attempt.run == run.name]
         verdict.add_run(run, contents, own, scoring.baseline)
         shown = [(a.onset, a.onset + a.duration) for a in own if a.onset is not None and a.duration]
-        trials = RunTrials(session, list(filter(has_physiology, own)), shown, scoring, run.info.rig.mains_hz)
+        trials = RunTrials(session, list(filter(has_physiology, own)), shown, scoring, run.info.rig.mains_hz, face)
         for score_modality in MODALITIES if trials.attempts else ():
             score_modality(trials, contents, findings)
         if own and contents.streams:

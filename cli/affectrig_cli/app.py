@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from affectrig_cli import check, demo, export, importing, init, inspect, merge, rig, run, score, simulate, stimuli
+from affectrig_cli import check, demo, export, face, importing, init, inspect, merge, rig, run, score, simulate, stimuli
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo.demo)
@@ -19,6 +19,10 @@ app.command()(inspect.inspect)
 app.command("import")(importing.import_files)
 app.command()(score.score)
 app.command()(export.export)
+app.command()(face.face)
+app.command("face-weights")(face.weights)
+app.command("face-audit")(face.audit)
+app.command("face-train")(face.train)
 
 
 def _print_version(asked: bool) -> None:

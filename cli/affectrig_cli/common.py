@@ -16,6 +16,8 @@ RigChoice = Annotated[
 
 Rate = Annotated[float | None, typer.Option(metavar="HZ", help="For a table with no time column.")]
 
+Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, help="Processes to use. By default, every core.")]
+
 T = TypeVar("T")
 LOGGED_EVERY_SECONDS = 10
 

@@ -29,6 +29,7 @@ def import_files(
     ratings: Annotated[Path | None, _option("--ratings", "TABLE", "Continuous ratings of those trials.")] = None,
     rating_range: Annotated[tuple[float, float] | None, _option("--rating-range", "LOW HIGH", "Their scale.")] = None,
     rating_gaps: Annotated[str, _option("--rating-gaps", "hold|missing", "What a time with no rating means.")] = "",
+    first_onset: Annotated[float | None, _option("--first-onset", "SECONDS", "In a video: the first stimulus.")] = None,
 ) -> None:
     """Add another program's recording to a session, or make a session of it."""
     from affectrig.study import Study
@@ -36,7 +37,19 @@ def import_files(
     from affectrig_analysis.importing.options import ImportOptions
 
     options = ImportOptions(
-        device, kind, channels, rate, unit, gain, spacing_mm, events, codes, ratings, rating_range, rating_gaps
+        device,
+        kind,
+        channels,
+        rate,
+        unit,
+        gain,
+        spacing_mm,
+        events,
+        codes,
+        ratings,
+        rating_range,
+        rating_gaps,
+        first_onset,
     )
     for line in patterns.import_files(Study(study), files, options, participant, session):
         say(line)

@@ -24,8 +24,12 @@ def list_devices(
 
 @app.command("test")
 def measure(study: StudyFolder, rig: RigChoice = "") -> None:
-    """Measure refresh, sweep the trigger codes, and measure the delay of devices with a photodiode or microphone."""
+    """Measure refresh, sweep the trigger codes, and measure the delay of devices with a photodiode or microphone.
+
+    With a camera, someone should sit in the chair: it also checks that their face is found, lit and sharp.
+    """
     from affectrig.study import Study
+    from affectrig_analysis.face.camera_check import check_camera
     from affectrig_experiment.rig_test import measure_rig
 
-    say(*measure_rig(Study(study), rig))
+    say(*measure_rig(Study(study), rig, check_camera))

@@ -2,12 +2,12 @@ from typing import Annotated
 
 import typer
 
-from affectrig_cli.common import StudyFolder, say, with_progress
+from affectrig_cli.common import Jobs, StudyFolder, say, with_progress
 
 
 def score(
     study: StudyFolder,
-    jobs: Annotated[int | None, typer.Option(metavar="N", help="Processes to use. By default, every core.")] = None,
+    jobs: Jobs = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Your Dask cluster's scheduler.")] = None,
 ) -> None:
     """Write the tables and the report into the study's results folder."""

@@ -142,7 +142,10 @@ def imported_recordings(imports: list[Import], run: str) -> tuple[list[Recording
 def _continues(first: Recording, second: Recording) -> bool:
     signals = [[(c.name, c.kind) for c in part.channels if c.is_signal] for part in (first, second)]
     return (
-        first.device == second.device and signals[0] == signals[1] and abs(first.rate - second.rate) < 0.01 * first.rate
+        not first.videos
+        and first.device == second.device
+        and signals[0] == signals[1]
+        and abs(first.rate - second.rate) < 0.01 * first.rate
     )
 
 

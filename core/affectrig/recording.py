@@ -47,6 +47,8 @@ class Recording:
     events: list[Event] = field(default_factory=list)
     device: str = ""
     """Its name in rig.yaml, if affectrig recorded it."""
+    videos: tuple[tuple[Path, int], ...] = ()
+    """If its samples are frames: each file, and the sample with which it begins."""
 
     def channel(self, name: str) -> Samples:
         names = [channel.name for channel in self.channels]

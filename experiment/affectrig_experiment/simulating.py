@@ -15,7 +15,7 @@ from affectrig.journal import Entry, encode, entry
 from affectrig.plan import Trial
 from affectrig.roster import canonical_id
 from affectrig.session import Run, Session, software_versions, utc_now
-from affectrig.settings.rig_file import Rig
+from affectrig.settings.rig_file import Device, Rig
 from affectrig.settings.steps import AnswerStep, StimulusStep
 from affectrig.stored import RunInfo
 from affectrig.study import Study
@@ -25,9 +25,12 @@ from affectrig_experiment.planner import expected_seconds
 from affectrig_experiment.running import new_session_info
 from affectrig_experiment.stream_chunks import chunks_of
 from affectrig_hardware.messages import Shown
-from affectrig_hardware.simulation.body import SIGNALS, Body
+from affectrig_hardware.simulation.body import SIGNALS as STREAMED
+from affectrig_hardware.simulation.body import Body
+from affectrig_hardware.simulation.face import face
 from affectrig_hardware.simulation.feelings import Feelings, seeded
 
+SIGNALS = STREAMED | {"face": face}
 START_CLOCK = 1000.0
 RATING_HZ = 20
 CHUNK_SECONDS = 30
@@ -42,7 +45,11 @@ def simulate(study: Study, participants: int, effect: float = 1.0, seed: int | N
     faults.raise_any()
     simulated_rig = Rig(format=1).simulated()
     has_devices = not (study.folder / "rig.yaml").exists() or bool(study.rig()[0].devices)
-    devices = {name: device for name, device in simulated_rig.devices.items() if name in SIGNALS and has_devices}
+    # With no window there is no camera, so a tracker's points stand in for it.
+    offered = simulated_rig.devices | {
+        "face": Device.model_validate({"kind": "face", "lsl": {"name": "simulated-face"}})
+    }
+    devices = {name: device for name, device in offered.items() if name in SIGNALS and has_devices}
     rig = simulated_rig.model_copy(update={"devices": devices})
     people = study.roster.read()
     taken = {canonical_id(name) for name in [*(p.id for p in people), *(s.participant for s in study.sessions())]}

@@ -7,7 +7,7 @@ from typing import Any
 import av
 
 from affectrig.durable_file import DurableFile
-from affectrig.formats.video_times import CLOCK_TAG, DEVICE_TAG, SESSION_TAG
+from affectrig.formats.video import CLOCK_TAG, DEVICE_TAG, SESSION_TAG
 
 _MILLISECOND = Fraction(1, 1000)
 _MUXING = {"cluster_time_limit": "100", "flush_packets": "1"}

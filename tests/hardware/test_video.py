@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from affectrig.formats.video_times import frame_times
+from affectrig.formats.video import frame_times
 from affectrig_hardware.video_writer import VideoWriter
 
 

@@ -13,7 +13,7 @@ from affectrig_analysis.classes.classifiers import CLASSIFIERS
 from affectrig_analysis.classes.decoding import Decoding, decode
 from affectrig_analysis.classes.inputs import BRAIN, Inputs, gather_inputs
 from affectrig_analysis.classes.judging import Judged, judge, paired_test
-from affectrig_analysis.classes.labels import MOST_CLASSES, Labelled
+from affectrig_analysis.classes.labels import MOST_CLASSES, NO_LABEL, Labelled
 from affectrig_analysis.cohort_scores import CohortScores
 from affectrig_analysis.evaluation.folds import HELD_OUT_WORDS, LEAST_PARTICIPANTS, Fold, HeldOut, Units, make_folds
 from affectrig_analysis.evaluation.model_rows import ModelName
@@ -47,7 +47,11 @@ def analyse_classes(
     labelled: Labelled, scores: CohortScores, scoring: Scoring, seed: int, estimators: dict[str, Any], workers: Workers
 ) -> Decoded | None:
     """Adds to `scores` why it could not, or which parts."""
-    if not scores.features or not (labelled.is_asked_for or any(name in scores.features for name in BRAIN)):
+    if (
+        labelled.classes == [NO_LABEL]
+        or not scores.features
+        or not (labelled.is_asked_for or any(name in scores.features for name in (*BRAIN, "face")))
+    ):
         return None
     common, inputs = gather_inputs(labelled, scores, scoring)
     what = f"classifying {labelled.target}"

@@ -13,9 +13,9 @@ from affectrig_analysis.classes.labels import Labelled
 from affectrig_analysis.cohort_scores import ATTEMPT_KEYS, KEYS, CohortScores
 
 BRAIN = ("eeg", "fnirs")
-MAIN_SETS = {"eeg": "bands", "fnirs": "summary", "emg": "log_ratio"}
+MAIN_SETS = {"eeg": "bands", "fnirs": "summary", "emg": "log_ratio", "face": "changes"}
 """The tables that are inputs by themselves, with the name of their features."""
-_COLUMNS = {"emg": "_log_ratio$"}
+_COLUMNS = {"emg": "_log_ratio$", "face": "_change$"}
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,10 @@ def gather_inputs(labelled: Labelled, scores: CohortScores, scoring: Scoring) ->
     common = np.all([has[name] for name in leading if name in has] or [np.zeros(len(labelled.trials), bool)], axis=0)
     tables = {name: table[common] for name, table in tables.items() if name.partition("_")[0] in has}
     inputs = [_inputs(name, MAIN_SETS[name], tables[name]) for name in has]
-    if all(name in has for name in BRAIN):
-        inputs.insert(2, _fused(inputs[:2]))
+    brain = [one for one in inputs if one.name in BRAIN]
+    with_face = [*brain, inputs[-1]] if brain else list(inputs)
+    inputs += [_fused(brain)] if len(brain) > 1 else []
+    inputs += [_fused(with_face)] if "face" in has and len(with_face) > 1 else []
     for name, table in tables.items():
         modality, _, features = name.partition("_")
         if features and table.size:

@@ -10,6 +10,7 @@ from affectrig_analysis.cohort_scores import ATTEMPT_KEYS, CohortScores
 
 VALENCES = ("negative", "neutral", "positive")
 MOST_CLASSES = 12
+NO_LABEL = "no label"
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,9 @@ def labelled_blocks(scores: CohortScores, scoring: Scoring) -> Iterator[Labelled
             targets = (
                 rated[:1] if rated and (block in clips or not own["label"].any()) else ["label"] * own["label"].any()
             )
+        if scoring.analyses is None and not targets:  # its responses can still be drawn
+            everything = own[[*ATTEMPT_KEYS, "stimulus", "label"]].assign(**{"class": NO_LABEL})
+            yield Labelled(block, "label", "", everything.reset_index(drop=True), False)
         for target in targets:
             classes, rule = _classes(own[target], target, scales[scales["name"] == target])
             labelled = own[[*ATTEMPT_KEYS, "stimulus", "label"]].assign(**{"class": classes})

@@ -1,8 +1,9 @@
-"""Finds each block and rating that can be predicted from EMG, and does it."""
+"""Finds each block and rating that can be predicted from EMG or the face, and does it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from affectrig.errors import suggest
 from affectrig.settings.scoring import Scoring
 from affectrig_analysis.cohort_scores import CohortScores
-from affectrig_analysis.courses import Course, Trace, Viewing
+from affectrig_analysis.courses import Trace, Viewing
 from affectrig_analysis.dynamics.fitting import LEAST_TRAINING_WINDOWS, Modelling, fit_all
 from affectrig_analysis.dynamics.judging import judge, model_tests
 from affectrig_analysis.dynamics.models import MODELS, USUAL_MODELS, Explanation
@@ -55,44 +56,47 @@ def analyse_dynamics(
         models = tuple(model for model in models if model != "lstm") or USUAL_MODELS
         scores.notes.append(NO_TORCH)
     modelling, lengths = Modelling(models, scoring.recipe, seed, estimators), scores.first_viewings()
-    channels = _muscles(scores.courses, scoring)
-    recorded = {course.name.casefold() for course in scores.courses if course.modality == "emg"}
-    for name_of_muscle in channels if recorded else []:
-        if name_of_muscle not in recorded:
-            hint = suggest(name_of_muscle, sorted(recorded))
-            scores.notes.append(f"scoring.muscles has '{name_of_muscle}', and no session does. {hint}")
-    inputs = model_inputs(scores.courses, channels, as_recorded=scoring.recipe == "paper")
-    for (block, target), traces in _targets(scores.traces).items():
-        if "emg" not in scores.features or not scoring.asks_for(block, target):
+    sets = {"emg": _muscles(scores, scoring)} if "emg" in scores.features else {}
+    sets |= {"face": face} if (face := sorted({c.name for c in scores.courses if c.modality == "face"})) else {}
+    sets |= {"emg+face": sets["emg"] + face} if sets.get("emg") and face else {}
+    inputs = model_inputs(scores.courses, [*sets.get("emg", []), *face], as_recorded=scoring.recipe == "paper")
+    for ((block, target), traces), (modalities, channels) in product(_targets(scores.traces).items(), sets.items()):
+        if not scoring.asks_for(block, target):
             continue
-        name = ModelName("valence_dynamics", block, target, scoring.recipe, "emg", "windows", "", "")
         scores.attempted.add((block, target))
         own = {viewing: length for viewing, length in lengths.items() if viewing.block == block}
         joined = join(own, inputs, traces, channels, SEQUENCE_WINDOWS if "lstm" in models else 1)
-        what = f"{target} from EMG"
-        scores.left_out += [asdict(viewing) | {"what": what, "reason": reason} for viewing, reason in joined.left_out]
-        if (reason := _too_little(joined)) or not joined.rows:
+        what = f"{target} from {modalities.replace('emg', 'EMG')}"
+        if "+" not in modalities:  # the two together lack just what each does
+            scores.left_out += [asdict(viewing) | {"what": what, "reason": why} for viewing, why in joined.left_out]
+        if reason := _too_little(joined):
             scores.skip(block, f"models of {what}", reason)
             continue
-        result = _analyse(name, joined, modelling, workers)
-        for unused in sorted(recorded - set(channels)):
-            scores.skip(block, f"{unused}, for {what}", "it is not among scoring.muscles")
-        for held_out in set(modelling.held_outs) - {fold["held_out"] for fold in result.folds}:
+        name = ModelName("valence_dynamics", block, target, scoring.recipe, modalities, "windows", "", "")
+        result = _analyse(name, joined, modelling, workers, explain=modalities == next(iter(sets)))
+        for held_out in sorted(set(modelling.held_outs) - {fold["held_out"] for fold in result.folds}):
             reason = f"each fold needs {LEAST_TRAINING_WINDOWS} windows of other clips to train on"
             scores.skip(block, f"models of {what}, holding out {HELD_OUT_WORDS[held_out]}", reason)
-        marked = {(c.viewing, second) for c in scores.courses if c.viewing in own for second in c.artefacts}
+        used = (course for course in scores.courses if course.viewing in own and course.name.casefold() in channels)
+        marked = {(course.viewing, second) for course in used for second in course.artefacts}
         yield replace(result, mode=next(iter(traces.values())).mode, channels=channels, artefacts=len(marked))
 
 
-def _muscles(courses: list[Course], scoring: Scoring) -> list[str]:
-    """By default corrugator and zygomaticus; if either name is not found, all the channels that most sessions have."""
-    if scoring.muscles:
-        return list(dict.fromkeys(name.casefold() for name in scoring.muscles))
-    found = {(c.viewing.participant, c.viewing.session, c.name.casefold()) for c in courses if c.modality == "emg"}
-    counts = Counter(name for *_, name in found)
+def _muscles(scores: CohortScores, scoring: Scoring) -> list[str]:
+    """By default corrugator and zygomaticus; unless both are found, all the channels that most sessions have."""
+    courses = [course for course in scores.courses if course.modality == "emg"]
+    counts = Counter(
+        name for *_, name in {(c.viewing.participant, c.viewing.session, c.name.casefold()) for c in courses}
+    )
     usual = sorted(name for name, count in counts.items() if 2 * count > max(counts.values()))
     has_both = all(any(part in name for name in usual) for part in FACIAL)
-    return [name for name in usual if not has_both or any(part in name for part in FACIAL)]
+    chosen = [name for name in usual if not has_both or any(part in name for part in FACIAL)]
+    chosen = list(dict.fromkeys(map(str.casefold, scoring.muscles or chosen)))
+    for name in sorted(set(chosen) - counts.keys()) if counts else []:
+        scores.notes.append(f"scoring.muscles has '{name}', and no session does. {suggest(name, sorted(counts))}")
+    for name in sorted(counts.keys() - set(chosen)) if scores.traces else []:
+        scores.skip("", f"{name}, for predicting ratings", "it is not among scoring.muscles")
+    return chosen
 
 
 def _targets(traces: list[Trace]) -> dict[tuple[str, str], dict[Viewing, Trace]]:
@@ -108,7 +112,7 @@ def _targets(traces: list[Trace]) -> dict[tuple[str, str], dict[Viewing, Trace]]
 def _too_little(joined: Joined) -> str:
     people = joined.rows.units.people if joined.rows else 0
     if people < LEAST_PARTICIPANTS or not joined.rows:
-        wanted = f"{LEAST_PARTICIPANTS} participants with EMG and ratings of clips of {WINDOW_SECONDS} s or more"
+        wanted = f"{LEAST_PARTICIPANTS} participants with a signal and ratings of clips of {WINDOW_SECONDS} s or more"
         return f"they need {wanted}, and there {'is' if people == 1 else 'are'} {people}"
     if len(joined.rows.rated) < LEAST_WINDOWS:
         return f"they need {LEAST_WINDOWS} windows, and there are {len(joined.rows.rated)}"
@@ -117,10 +121,12 @@ def _too_little(joined: Joined) -> str:
     return "" if joined.rows.rated.std() > 1e-9 else "all the ratings are the same"
 
 
-def _analyse(name: ModelName, joined: Joined, modelling: Modelling, workers: Workers) -> Dynamics:
+def _analyse(name: ModelName, joined: Joined, modelling: Modelling, workers: Workers, explain: bool) -> Dynamics:
     rows, keys = joined.rows, joined.keys
     assert rows
-    predictions, explanation = fit_all(f"{name.block}, {name.target}", rows, modelling, workers)
+    predictions, explanation = fit_all(
+        f"{name.block}, {name.target} from {name.inputs}", rows, modelling, workers, explain
+    )
     summary, by_participant = judge(name, rows, list(keys["participant"].unique()), predictions, modelling.seed)
     tables = [
         keys.assign(held_out=held_out, rated=rows.rated).join(pd.DataFrame(columns))

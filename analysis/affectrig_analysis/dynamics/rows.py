@@ -88,7 +88,7 @@ def join(
             left_out.append((viewing, "it has no rating"))
         elif viewing not in usual:
             left_out.append((viewing, "it was rated on another range than the others"))
-        elif missing := [name for name in channels if name not in found]:
+        elif missing := [name for name in channels or ["signal"] if name not in found]:
             left_out.append((viewing, f"it has no {missing[0]}"))
         else:
             windows = window_features(np.column_stack([found[name].values for name in channels]))

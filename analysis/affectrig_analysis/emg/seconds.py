@@ -54,6 +54,8 @@ def _means(muscle: Muscle, edges: Times, mains_hz: float) -> tuple[Samples, str]
 
 def with_artefacts(courses: list[Course]) -> list[Course]:
     """Marks brief bursts in all of a session's muscles at once: a movement, where an expression moves some only."""
+    others = [course for course in courses if course.modality != "emg"]
+    courses = [course for course in courses if course.modality == "emg"]
     bursts = [_above_surroundings(course.values) for course in courses]
     spreads = {}
     for name in {course.name for course in courses}:
@@ -69,7 +71,7 @@ def with_artefacts(courses: list[Course]) -> list[Course]:
         ]
         seconds = np.flatnonzero(np.all(stand_out, axis=0)).tolist() if len(stand_out) > 1 else []
         marked.append(replace(course, artefacts=tuple(seconds)))
-    return marked
+    return marked + others
 
 
 def _above_surroundings(values: Samples) -> Samples:

@@ -13,6 +13,7 @@ from affectrig.settings.rig_file import Rig
 from affectrig.study import Study
 from affectrig_analysis.alignment.marks import file_marks
 from affectrig_analysis.alignment.recognition import Alignment, align, clock_spans, session_marks
+from affectrig_analysis.importing.face_timing import by_camera, by_first_onset
 from affectrig_analysis.importing.joining import join_by_markers, join_by_trials
 from affectrig_analysis.importing.new_session import RUN_NAME, journal_of, plan_of, write_session
 from affectrig_analysis.importing.options import (
@@ -84,9 +85,9 @@ class _Importer:
             lines = [f"Made {session} of {len(listed)} trial{'s' * (len(listed) > 1)}."]
         else:
             self._require_same_tables(item, listed, rated)
-            if item.folder.exists() and item.info.reading == reading:
-                return [f"{path.name} is already in {session}; nothing was changed."]
             alignment = self._align(contents, listed, item)
+            if item.folder.exists() and (item.info.reading, list(item.info.pieces)) == (reading, alignment.pieces):
+                return [f"{path.name} is already in {session}; nothing was changed."]
             self._refuse_overlap(item, contents, alignment.pieces, reading.name)
             info = describe(alignment.pieces)
             item.save(
@@ -154,8 +155,17 @@ class _Importer:
 
     def _align(self, contents: Contents, listed: list[ListedTrial], item: Import) -> Alignment:
         session = self._session
+        is_face = all(channel.kind == "face" for channel in signal_channels(contents))
+        if self._options.first_onset is not None:
+            if not is_face:
+                raise UserError(
+                    "--first-onset is for video and face tables.", "Other files are aligned by their markers."
+                )
+            return by_first_onset(contents[0], session, self._options.first_onset)
         if item.folder.exists() and item.info.reading.rate == self._options.rate:
             return Alignment(list(item.info.pieces), ["It was there already; its channels are now read as given here."])
+        if is_face and not listed:
+            return by_camera(contents[0], session)
         if not self._study.settings.imported:
             others = (other for other in self._study.sessions() if other.folder != session.folder)
             return align(file_marks(contents), clock_spans(contents), session, session_marks(session), others)
@@ -174,9 +184,11 @@ class _Importer:
 
         names = {channel.name for channel in signal_channels(contents)}
         for other in imports_in(self._session.folder):
-            pairs = [(covered(a), covered(b)) for a in pieces for b in other.info.pieces if a.run == b.run]
+            if other.folder == item.folder or other.info.reading.name != name:
+                continue
+            pairs = ((covered(a), covered(b)) for a in pieces for b in other.info.pieces if a.run == b.run)
             overlaps = any(min(a[1], b[1]) - max(a[0], b[0]) > 0.5 for a, b in pairs)
-            if other.folder == item.folder or other.info.reading.name != name or not overlaps:
+            if not overlaps:
                 continue
             if shared := names & {channel.name for channel in signal_channels(other.contents)}:
                 raise UserError(

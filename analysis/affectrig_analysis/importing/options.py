@@ -6,6 +6,7 @@ from typing import Any
 
 from affectrig.channels import KINDS, LIGHT_UNITS, VOLTAGES, Channel
 from affectrig.errors import FaultList, UserError, suggest
+from affectrig.face_points import POINT_CHANNELS
 from affectrig.imports import Reading
 from affectrig.plausibility import amplitude_doubts, geometry_doubts
 from affectrig.recording import Contents
@@ -30,6 +31,7 @@ class ImportOptions:
     rating_range: tuple[float, float] | None = None
     rating_gaps: str = ""
     """'hold' or 'missing'."""
+    first_onset: float | None = None
 
 
 def reading_for(options: ImportOptions, rig: Rig) -> Reading:
@@ -55,8 +57,6 @@ def reading_for(options: ImportOptions, rig: Rig) -> Reading:
 def _kind(text: str) -> str:
     if text.lower() not in KINDS:
         raise UserError(f"there is no kind '{text}'.", suggest(text, KINDS))
-    if text.lower() == "face":
-        raise UserError("this version of affectrig cannot import video or face tables.")
     return text.lower()
 
 
@@ -104,6 +104,11 @@ def require_understood(contents: Contents, reading: Reading) -> None:
             f"it says that it holds {held}, not {asked}.", "If it is wrong, name the channels with --channels."
         )
     for stream in contents:
+        names = {channel.name for channel in stream.channels if channel.kind == "face"}
+        if names and not stream.videos and not names & {"x_0", "happiness", "au12_r", POINT_CHANNELS[0]}:
+            faults.add(
+                UserError("it is no video, and no table of OpenFace or py-feat.", "Check the file and its kind.")
+            )
         if stream.rate < LOWEST_RATE and (fast := {c.kind for c in stream.channels} & {"eeg", "emg", "ecg"}):
             faults.add(UserError(f"{stream.rate:.3g} Hz is too slow for {min(fast)}.", "Check its kind, and its rate."))
     if unitless := [c for c in signals if c.kind in VOLTAGES and not c.microvolts]:

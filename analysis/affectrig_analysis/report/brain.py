@@ -1,16 +1,14 @@
 """EEG and fNIRS by class, and what cleaning removed."""
 
 import mne
-import numpy as np
 import pandas as pd
 
 from affectrig_analysis.classes.labels import Labelled
-from affectrig_analysis.cohort_scores import ATTEMPT_KEYS
 from affectrig_analysis.courses import Epoch
 from affectrig_analysis.eeg.bands import BANDS
 from affectrig_analysis.eeg.correlations import band_correlations
-from affectrig_analysis.ratings.summary import mean_trace
 from affectrig_analysis.report.document import Block, Heading, Paragraph, figure, file_name, saved_table
+from affectrig_analysis.report.epochs import class_means
 from affectrig_analysis.report.painter import GREY, Painter
 from affectrig_analysis.report.responses import Measure, by_label
 
@@ -76,16 +74,10 @@ def _scalp_maps(painter: Painter, name: str, found: pd.DataFrame) -> list[Block]
 
 
 def fnirs_part(painter: Painter, labelled: Labelled, epochs: list[Epoch]) -> list[Block]:
-    classes = labelled.trials.set_index(ATTEMPT_KEYS)["class"].to_dict()
-    own = [(epoch, label) for epoch in epochs if (label := classes.get(epoch.viewing.key))]
-    if not own:
+    numbers = class_means(labelled, epochs)
+    if not len(numbers):
         return []
-    keys = [(name, label, epoch.viewing.participant) for epoch, label in own for name in epoch.names]
-    curves = pd.DataFrame(
-        np.vstack([epoch.values for epoch, _ in own]), pd.MultiIndex.from_tuples(keys), own[0][0].times
-    )
-    people = curves.astype(float).rename_axis(columns="time").groupby(level=[0, 1, 2], sort=False).mean()
-    means = {key: mean_trace(rows.T) for key, rows in people.groupby(level=[0, 1], sort=False)}
+    means = dict(list(numbers.groupby(["channel", "class"], sort=False)))
     optodes = list(dict.fromkeys(name.rpartition(" ")[0] for name, _ in means))
     with painter.grid(min(len(optodes), OPTODES_PLOTTED), 4, 2.3) as sheet:
         for ax, optode in zip(sheet.axes, optodes, strict=False):
@@ -101,11 +93,6 @@ def fnirs_part(painter: Painter, labelled: Labelled, epochs: list[Epoch]) -> lis
     caption = "Means over participants with 95% bands, less each trial's baseline."
     caption += f" The first {OPTODES_PLOTTED} optodes are drawn; the numbers hold all." * (
         len(optodes) > OPTODES_PLOTTED
-    )
-    numbers = (
-        pd.concat(means, names=["channel", "class"])
-        .reset_index(level=[0, 1])
-        .rename(columns={"raters": "participants"})
     )
     name = file_name("fnirs", labelled.block, labelled.target)
     return [Heading(f"{labelled.block}: fNIRS", 3), figure(name, caption, sheet.svg, numbers)]

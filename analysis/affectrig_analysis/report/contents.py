@@ -15,6 +15,7 @@ from affectrig_analysis.report.classes import classes_part
 from affectrig_analysis.report.document import Block, Heading, Paragraph
 from affectrig_analysis.report.dynamics import dynamics_part
 from affectrig_analysis.report.explanation import explanation_part
+from affectrig_analysis.report.face import brain_classes, face_part
 from affectrig_analysis.report.methods.text import methods_text
 from affectrig_analysis.report.painter import Painter
 from affectrig_analysis.report.ratings import ratings_part
@@ -53,9 +54,9 @@ def report_parts(
     for labelled, decoded in sorted(classes, key=lambda pair: not pair[1]):
         if decoded:
             yield Part(classes_part, (painter, decoded))
-        if brain := list(_brain_parts(painter, labelled, scores, settings)):
-            yield from [Heading(f"Brain signals by {labelled.target}: {labelled.block}")] * (not decoded)
-            yield from brain
+        if parts := list(_signal_parts(painter, labelled, decoded, scores, settings)):
+            yield from [Heading(f"Signals by {labelled.target}: {labelled.block}")] * (not decoded)
+            yield from parts
     yield from cleaning_part(scores.cleaning())
     newest = sorted(scores.sessions, key=lambda session: session.recency, reverse=True)[:SESSIONS_PLOTTED]
     if overviews := [overview for session in newest for overview in session.overviews if overview.traces]:
@@ -68,10 +69,17 @@ def report_parts(
     yield from map(Paragraph, methods_text(scores, scoring, dynamics, [one for _, one in classes if one]))
 
 
-def _brain_parts(painter: Painter, labelled: Labelled, scores: CohortScores, settings: StudySettings) -> Iterator[Part]:
+def _signal_parts(
+    painter: Painter, labelled: Labelled, decoded: Decoded | None, scores: CohortScores, settings: StudySettings
+) -> Iterator[Part]:
     if not 0 < len(labelled.classes) <= MOST_CLASSES:
         return
     if "eeg" in scores.features and (bands := features_of(labelled, scores.features["eeg"])).size:
         yield Part(eeg_part, (painter, labelled, bands, settings.scoring.recipe, settings.seed))
     if epochs := scores.epochs("fnirs", labelled.block):
         yield Part(fnirs_part, (painter, labelled, epochs))
+    if "face" in scores.features:
+        recipe, epochs = settings.scoring.recipe, scores.epochs("face", labelled.block)
+        yield Part(
+            face_part, (painter, labelled, scores.features["face"], brain_classes(decoded, recipe), epochs, recipe)
+        )

@@ -24,7 +24,7 @@ from affectrig_analysis.report.painter import GREY, INK, SERIES, Painter, draw_p
 CLIPS_PLOTTED = 12
 _METRICS = {"r": "r", "r_within": "r within clips", "ccc": "CCC", "mse": "MSE"}
 _WORDS = {BASELINE: "others' mean trace", "lstm": "LSTM"}
-INPUT_WORDS = {"emg": "facial EMG"}
+INPUT_WORDS = {"emg": "facial EMG", "face": "the face", "emg+face": "facial EMG and the face"}
 
 
 def name_of(result: Dynamics, *more: str) -> str:

@@ -11,10 +11,11 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
+from affectrig_analysis.classes.labels import NO_LABEL
+
 WIDTH_INCHES = 10.5
-NO_LABEL = "no label"
 INK, GREY, FAINT = "#2b3138", "#7d8590", "#c9cdd3"
-SERIES = ("#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c6d31")
+SERIES = ("#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c6d31", "#d55e00", "#0b4f6c")
 _KNOWN = {"negative": "#c8502b", "neutral": GREY, "positive": "#1f78b4", "recall": "#b9bec6", NO_LABEL: GREY}
 _STYLE: Any = {
     "svg.fonttype": "none",  # the browser draws the text, in any script

@@ -3,11 +3,12 @@
 import pandas as pd
 from matplotlib.patches import Patch
 
+from affectrig_analysis.classes.labels import NO_LABEL
 from affectrig_analysis.cohort_scores import table_of
 from affectrig_analysis.overview import Overview
 from affectrig_analysis.report.classes import inputs_in_words
 from affectrig_analysis.report.document import Block, Heading, Paragraph, Table, data_file, figure, file_name, table
-from affectrig_analysis.report.painter import INK, NO_LABEL, Painter
+from affectrig_analysis.report.painter import INK, Painter
 from affectrig_analysis.trials import Row
 from affectrig_analysis.verdict import Verdict
 

@@ -11,16 +11,16 @@ from affectrig_analysis.work.fingerprints import digest, software_digest
 
 class Cache:
     def __init__(self, folder: Path):
-        self._folder = folder
+        self.folder = folder
         self._used: set[Path] = set()
 
     def load(self, key: str, kind: Any) -> Any:
         """None if it is missing or damaged."""
-        try:
-            data = self._path(key).read_bytes()
-        except OSError:
-            return None
-        return decode(data[4:], kind) if data[:4] == _checksum(data[4:]) and data[4:] else None
+        data = self._read(key)
+        return None if data is None else decode(data, kind)
+
+    def has(self, key: str) -> bool:
+        return self._read(key) is not None
 
     def store(self, key: str, value: object) -> None:
         self.store_encoded(key, encode(value))
@@ -30,11 +30,18 @@ class Cache:
 
     def drop_unused(self) -> None:
         """So that nothing is kept of a session that is gone."""
-        for path in set(self._folder.iterdir()) - self._used:
+        for path in set(self.folder.iterdir()) - self._used:
             path.unlink(missing_ok=True)
 
+    def _read(self, key: str) -> bytes | None:
+        try:
+            data = self._path(key).read_bytes()
+        except OSError:
+            return None
+        return data[4:] if data[:4] == _checksum(data[4:]) and data[4:] else None
+
     def _path(self, key: str) -> Path:
-        path = self._folder / digest(software_digest(), key)
+        path = self.folder / digest(software_digest(), key)
         self._used.add(path)
         return path
 

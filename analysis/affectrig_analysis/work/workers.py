@@ -26,7 +26,7 @@ def no_progress(items: Iterable[Item], description: str, total: int) -> Iterable
 
 class Workers:
     def __init__(self, cache: Cache, jobs: int | None = None, progress: Progress = no_progress):
-        self._cache = cache
+        self.cache = cache
         self._jobs = jobs or -1
         self._progress = progress
         self._alone_for = 0.0 if jobs else ALONE_SECONDS
@@ -43,13 +43,23 @@ class Workers:
         """`function(item, *shared)` for each item. `key` gives what of an item matters, or None never to cache it."""
         kind, common = get_type_hints(function)["return"], digest(function.__module__, function.__name__, shared)
         keys = [None if (own := key(item)) is None else digest(common, own) for item in items]
-        results = [self._cache.load(name, kind) if name else None for name in keys]
+        results = [self.cache.load(name, kind) if name else None for name in keys]
         if missing := [(place, items[place]) for place, result in enumerate(results) if result is None]:
             for place, data in self._progress(self._run(function, missing, shared), description, len(missing)):
                 results[place] = decode(data, kind)
                 if (name := keys[place]) and keep(results[place]):
-                    self._cache.store_encoded(name, data)
+                    self.cache.store_encoded(name, data)
         return [result for result in results if result is not None]
+
+    def fill(
+        self, description: str, function: Callable[[Item], object], items: Sequence[Item], key: Callable[[Item], object]
+    ) -> list[str]:
+        """For results that are too large to hold together: puts each in the cache, and returns its key there."""
+        keys = [digest(function.__module__, function.__name__, key(item)) for item in items]
+        if missing := [(place, item) for place, item in enumerate(items) if not self.cache.has(keys[place])]:
+            for place, data in self._progress(self._run(function, missing, ()), description, len(missing)):
+                self.cache.store_encoded(keys[place], data)
+        return keys
 
     def _run(
         self, function: Callable[..., object], items: list[tuple[int, Item]], shared: tuple[object, ...]

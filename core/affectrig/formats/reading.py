@@ -7,9 +7,10 @@ from os import PathLike
 from pathlib import Path
 
 from affectrig.errors import UserError
-from affectrig.formats import acqknowledge, emotiv, labchart, openbci
+from affectrig.formats import acqknowledge, emotiv, face_tables, labchart, openbci
 from affectrig.formats.delimited import read_delimited
 from affectrig.formats.text import TextFile
+from affectrig.formats.video import SUFFIXES as VIDEO_SUFFIXES
 from affectrig.pulses import trigger_events
 from affectrig.recording import Contents
 
@@ -17,10 +18,12 @@ from affectrig.recording import Contents
 _BY_SUFFIX = {
     ".xdf": "xdf.read_xdf_file",
     ".nir .mrk": "cobi.read_cobi",
+    " ".join(VIDEO_SUFFIXES): "video.read_video",
     ".acq": "acqknowledge.read_acq",
     ".edf .bdf .vhdr .vmrk .eeg .set .fif .gz .snirf .hdr .wl1 .wl2": "through_mne.read_with_mne",
 }
 _BY_CONTENT: list[tuple[Callable[[TextFile], bool], Callable[[TextFile, float | None], Contents]]] = [
+    (face_tables.is_face_table, face_tables.read_face_table),
     (labchart.is_labchart, labchart.read_labchart),
     (acqknowledge.is_acqknowledge_text, acqknowledge.read_acqknowledge_text),
     (emotiv.is_emotiv_csv, emotiv.read_emotiv_csv),

@@ -30,6 +30,8 @@ class Scoring(Settings):
     spacing_mm: Annotated[float, Field(ge=5, le=80)] = 30
     path_factor: Annotated[float, Field(ge=1, le=12)] = 6
     motion_correction: bool | None = None
+    face_model: Text | None = None
+    face_trained: Annotated[tuple[Text, ...], Field(max_length=3)] = ()
 
     @property
     def mends_motion(self) -> bool:

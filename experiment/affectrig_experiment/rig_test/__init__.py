@@ -1,18 +1,20 @@
 """Measures a rig by running a special study on it, through the very path that a participant's session takes."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from affectrig.delays import known_delays, save_delays
 from affectrig.errors import UserError
 from affectrig.files import unused_path
 from affectrig.formats.xdf import read_xdf
+from affectrig.recording import Recording
 from affectrig.study import Study
 from affectrig_experiment.rig_test import findings
 from affectrig_experiment.rig_test.protocol import write_test_study
 from affectrig_experiment.running import Request, run_session
 
 
-def measure_rig(study: Study, choice: str = "") -> list[str]:
+def measure_rig(study: Study, choice: str, check_camera: Callable[[Recording], list[str]]) -> list[str]:
     """Saves the delays that it finds beside the rig file, and returns its report."""
     rig, rig_path = study.rig(choice)
     folder = unused_path(study.folder / "rig-tests" / datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ"))
@@ -30,6 +32,7 @@ def measure_rig(study: Study, choice: str = "") -> list[str]:
         *findings.streams(rig, raw),
         *findings.triggers(run, raw),
         *delay_lines,
+        *(line for stream in run.recordings() if stream.videos for line in check_camera(stream)),
     ]
     (folder / "report.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
     return [*lines, f"This report and its recording are in {folder}."]

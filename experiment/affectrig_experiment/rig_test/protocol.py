@@ -39,7 +39,9 @@ def write_test_study(folder: Path, rig: Rig) -> Study:
         beep = 0.5 * np.cos(2 * np.pi * 310 * time) * ((time >= 0) & (time < 0.1))
         write_video(folder / "beep.mp4", ((n / 10, np.zeros((48, 64, 3), np.uint8)) for n in range(7)), 10, beep)
         blocks.append(_repeated(folder, "beep.mp4", [dark, "stimulus"]))
-    words = {"welcome": "Rig test. Nobody should be watching: the screen may flash.", "simulated": "rig test"}
+    seated = " Someone should sit in the chair, facing the screen." * any(device.is_camera for device in devices)
+    flashing = " The screen will flash: keep your eyes closed." * any(device.photodiode for device in devices)
+    words = {"welcome": f"Rig test.{seated}{flashing}", "simulated": "rig test"}
     settings = {"format": 1, "name": "Rig test", "words": words, "blocks": blocks}
     (folder / "study.yaml").write_text(json.dumps(settings, indent=1))
     return Study(folder)

@@ -40,12 +40,13 @@ def dynamics_methods(results: list[Dynamics], recipe: str) -> list[str]:
         f"A second in which all muscles stood {ARTEFACT_SDS:g} robust SDs above the median of the "
         f"{ARTEFACT_SURROUNDINGS} s around it was marked as movement"
     )
+    signals = dict.fromkeys(channel.replace("face_", "facial ") for result in results for channel in result.channels)
+    has_emg = any("emg" in result.name.inputs for result in results)
+    handling = "kept." if paper else "left out. Each session's EMG was divided by its own SD (winsorised at 1%)."
     text = [
-        f"To predict {listed(list(dict.fromkeys(targets)))}, the amplitude of {listed(results[0].channels)} was "
-        "averaged each second of a viewing, less its baseline's mean.",
-        f"{artefacts}, and kept."
-        if paper
-        else f"{artefacts}, and left out. Each session's amplitudes were divided by their own SD (winsorised at 1%).",
+        f"To predict {listed(list(dict.fromkeys(targets)))}, {listed(list(signals))} were averaged each second of a "
+        "viewing, less the baseline's mean.",
+        f"{artefacts}, and {handling}" * has_emg,
         "Windows of 10 s, a second apart, gave each channel's mean, maximum, minimum, SD, kurtosis and skewness, and "
         f"the target was the rating in a window's last second. The models were {listed(described)}.",
         "All were compared on the windows that have 19 s of signal." * ("lstm" in models),
@@ -69,7 +70,7 @@ def dynamics_methods(results: list[Dynamics], recipe: str) -> list[str]:
             else f"out of fold, with interactions from up to {PAIRED_WINDOWS:,} windows"
         )
         text.append(f"The forest ({library}) was explained with SHAP {versions['shap']}, {how}.")
-    return [" ".join(filter(None, text)), _differences(paper, models)]
+    return [" ".join(filter(None, text)), *[_differences(paper, models)] * has_emg]
 
 
 def _differences(paper: bool, models: list[str]) -> str:

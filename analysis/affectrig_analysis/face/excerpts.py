@@ -1,0 +1,98 @@
+"""The stretches of video that a session's trials need. They are tracked first, and wait in the cache."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from affectrig.attempts import Attempt
+from affectrig.recording import Contents, Recording, Samples, Times
+from affectrig.session import Session
+from affectrig.settings.scoring import Scoring
+from affectrig_analysis.face.track import Track
+from affectrig_analysis.face.trained import Trained
+from affectrig_analysis.trials import has_physiology
+from affectrig_analysis.work.cache import Cache
+
+FRAMES_IN_AN_EXCERPT = 900
+BASELINE_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    video: str
+    """From the session's folder."""
+    seconds: Times
+    """Each frame's time in the file."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.video} {self.seconds[0]} {len(self.seconds)}"
+
+
+@dataclass(frozen=True)
+class FaceTools:
+    """What a session needs from outside its folder to score its face."""
+
+    trained: Trained = field(default_factory=Trained)
+    keys: dict[str, str] = field(default_factory=dict)
+    """Where in the cache each excerpt's track is, by its name."""
+    cache: Path = Path()
+    fault: str = ""
+    """Why no video was tracked."""
+
+    def track(self, excerpt: Excerpt) -> Track:
+        track: Track | None = Cache(self.cache).load(self.keys[excerpt.name], Track)
+        if track is None:
+            raise OSError("a face track has gone from the cache")
+        return track
+
+
+def face_baseline(attempt: Attempt, scoring: Scoring) -> tuple[float, float]:
+    """The last five seconds of the baseline. With no baseline screen, those before the onset."""
+    assert attempt.span
+    start, end = attempt.baseline(scoring.baseline) or (attempt.span[0] - BASELINE_SECONDS, attempt.span[0])
+    return (start if scoring.baseline else max(start, end - BASELINE_SECONDS)), end
+
+
+def needed_frames(
+    contents: Contents, attempts: list[Attempt], scoring: Scoring
+) -> dict[Recording, tuple[list[Attempt], Samples]]:
+    """Each trial goes to one source that covers it: another tracker's table first, since the lab chose to add it."""
+    sources = [r for r in contents if len(r.times) and any(channel.kind == "face" for channel in r.channels)]
+    found: dict[Recording, tuple[list[Attempt], list[Samples]]] = {}
+    for attempt in filter(lambda attempt: attempt.span and sources, attempts):
+        assert attempt.span
+        windows = face_baseline(attempt, scoring), attempt.span
+        rows = {r: np.concatenate([np.arange(*np.searchsorted(r.times, w)) for w in windows]) for r in sources}
+        seconds = {r: len(rows[r]) / (r.rate or 1) * (1 if r.videos else 1.5) for r in sources}
+        best = max(sources, key=seconds.__getitem__)
+        own = found.setdefault(best, ([], []))
+        own[0].append(attempt)
+        own[1].append(rows[best])
+    return {recording: (own, np.unique(np.concatenate(rows))) for recording, (own, rows) in found.items()}
+
+
+def excerpts_of(recording: Recording, rows: Samples, session: Session) -> Iterator[Excerpt]:
+    firsts = [first for _, first in recording.videos]
+    files = np.searchsorted(firsts, rows, "right") - 1
+    for run in (
+        np.split(np.arange(len(rows)), np.flatnonzero((np.diff(rows) > 1) | (np.diff(files) > 0)) + 1)
+        if len(rows)
+        else []
+    ):
+        video = recording.videos[files[run[0]]][0].relative_to(session.folder).as_posix()
+        for piece in np.array_split(rows[run], 1 + len(run) // FRAMES_IN_AN_EXCERPT):
+            yield Excerpt(video, recording.channel("video_time")[piece])
+
+
+def session_excerpts(session: Session, scoring: Scoring) -> list[Excerpt]:
+    attempts = list(filter(has_physiology, session.attempts()))
+    return [
+        excerpt
+        for run, contents in session.recordings()
+        for recording, (_, rows) in needed_frames(contents, [a for a in attempts if a.run == run.name], scoring).items()
+        if recording.videos
+        for excerpt in excerpts_of(recording, rows, session)
+    ]

@@ -1,0 +1,125 @@
+"""A run's face: each trial's verdict and features."""
+
+import numpy as np
+import pandas as pd
+
+from affectrig.attempts import Attempt
+from affectrig.face_points import EMOTIONS
+from affectrig.recording import Contents, Recording, Samples, Times
+from affectrig_analysis.courses import Course, Epoch
+from affectrig_analysis.face.excerpts import BASELINE_SECONDS, excerpts_of, face_baseline, needed_frames
+from affectrig_analysis.face.frames import EVENTS, read_frames
+from affectrig_analysis.face.track import POSE, Track, track_of
+from affectrig_analysis.face.verdicts import UNDETERMINED, verdict
+from affectrig_analysis.face.weights import REMEDY
+from affectrig_analysis.findings import Findings, RunTrials
+
+LEAST_FOUND = 0.5
+LEAST_FRAMES = 3
+COURSES = ("valence", "arousal")
+POINTS_IN_AN_EPOCH = 60
+
+
+def score_face(run: RunTrials, contents: Contents, findings: Findings) -> None:
+    for recording, (attempts, rows) in needed_frames(contents, run.attempts, run.scoring).items():
+        if recording.videos and run.face.fault:
+            findings.leave_out(run.session_keys, "face", run.face.fault)
+            findings.warnings.append(f"The face video is not scored, since {run.face.fault}. {REMEDY}")
+            continue
+        times, frames = recording.times[rows], _frames(run, recording, attempts, rows)
+        kept = sum(_score_trial(run, attempt, frames, times, recording.rate, findings) for attempt in attempts)
+        counts = {"frames": len(frames), "percent_with_a_face": 100 * frames["found"].mean()}
+        findings.cleaning.setdefault("face", []).append(
+            run.session_keys | counts | {"trials": len(attempts), "trials_kept": kept}
+        )
+        if frames["found"].any():
+            findings.did(_in_words(run, recording, frames))
+
+
+def _frames(run: RunTrials, recording: Recording, attempts: list[Attempt], rows: Samples) -> pd.DataFrame:
+    times = recording.times[rows]
+    if not len(rows):
+        return pd.DataFrame({"found": np.zeros(0, bool)})
+    parts = (
+        [run.face.track(excerpt) for excerpt in excerpts_of(recording, rows, run.session)] if recording.videos else []
+    )
+    resting = np.any([_within(times, _rest(run, attempt, times)) for attempt in attempts], axis=0)
+    track = Track.joined(parts) if parts else track_of(recording, rows)
+    return read_frames(track, times, resting, run.face.trained, hmms_alone=run.scoring.recipe == "paper")
+
+
+def _rest(run: RunTrials, attempt: Attempt, times: Times) -> tuple[float, float]:
+    """The paper calibrates once, on the first five seconds."""
+    if run.scoring.recipe == "paper" and len(times):
+        return times[0], times[0] + BASELINE_SECONDS
+    return face_baseline(attempt, run.scoring)
+
+
+def _within(times: Times, window: tuple[float, float]) -> Samples:
+    return (times >= window[0]) & (times < window[1])
+
+
+def _score_trial(
+    run: RunTrials, attempt: Attempt, frames: pd.DataFrame, times: Times, rate: float, findings: Findings
+) -> bool:
+    assert attempt.span
+    keys, windows = run.keys(attempt), (_rest(run, attempt, times), attempt.span)
+    rest, during = (frames[_within(times, window) & frames["found"]] for window in windows)
+    shares = [
+        min(len(part) / max(rate * (end - start), 1), 1.0)
+        for part, (start, end) in zip((rest, during), windows, strict=True)
+    ]
+    findings.add(
+        "face", keys, {"emotion": UNDETERMINED, "verdict": UNDETERMINED, "p_positive": None, "found": shares[1]}
+    )
+    seconds = attempt.span[1] - attempt.span[0]
+    if min(shares) < LEAST_FOUND or min(len(rest), len(during)) < LEAST_FRAMES:
+        findings.leave_out(keys, "face", "a face was found in under half of the baseline or the stimulus")
+        return False
+    since = times[during.index] - attempt.span[0]
+    levels = [
+        name
+        for name in frames
+        if name not in ("found", *POSE, *EVENTS) and not name.startswith(("net_", "hmm_", "units_", "gaze_"))
+    ]
+    change = during[levels] - rest[levels].mean()
+    moving = [name for name in (*POSE, "gaze_x", "gaze_y") if name in frames]
+    events = {f"{name}s": int(during[name].sum()) for name in EVENTS if name in frames}
+    features = change.mean().add_suffix("_change").to_dict() | during[moving].std().add_suffix("_sd").to_dict()
+    findings.add("face", keys, verdict(rest, during, run.scoring.recipe) | features | events)
+    step = max(np.ceil(2 * seconds / POINTS_IN_AN_EPOCH) / 2, 0.5)
+    curves = change[list(EMOTIONS[1:])].groupby((since // step + 0.5) * step).mean()
+    findings.epochs.append(
+        Epoch(run.viewing(attempt), "face", list(curves), curves.index.to_numpy(float), curves.to_numpy("f4").T)
+    )
+    if seconds > 9.9:
+        each = change[list(COURSES)].groupby(since.astype(int))
+        means = each.mean().where(each.count() >= LEAST_FOUND * rate).reindex(range(int(seconds + 0.05)))
+        reason = "no face was found" * bool(means.isna().any(axis=None))
+        findings.courses += [
+            Course(run.viewing(attempt), "face", f"face_{name}", means[name].to_numpy(), reason) for name in COURSES
+        ]
+    return True
+
+
+def _in_words(run: RunTrials, recording: Recording, frames: pd.DataFrame) -> str:
+    paper, scoring = run.scoring.recipe == "paper", run.scoring
+    net = "the lab's own network" if scoring.face_model else "face-api.js's expression network"
+    sources = {
+        "hmm_neutral": "regional hidden Markov models, "
+        + ("trained by the lab" if run.face.trained.hmms else "read by FACS prototypes"),
+        "net_neutral": net if recording.videos else "the tracker's own emotions",
+        "units_neutral": "the lab's SVM on action units",
+    }
+    used = [text for column, text in sources.items() if column in frames][: 1 if paper else None]
+    rule = (
+        "were taken against the first 5 s, and always named a side"
+        if paper
+        else "counted where their mean rose above the baseline's by 0.001 plus two of its SDs"
+    )
+    return (
+        f"Face points came from {'MediaPipe’s mesh' if recording.videos else 'a table or stream of tracks'}, and head "
+        f"movement was taken out by a 3D point distribution model. Seven emotions came from "
+        f"{' averaged with '.join(used)}, and {rule}. Facial valence and arousal are derived from them, "
+        f"{'unless the lab’s network gives them' if scoring.face_model else 'not measured'}."
+    )

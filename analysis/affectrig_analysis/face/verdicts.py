@@ -1,0 +1,27 @@
+"""What a face showed during one stimulus, against its baseline."""
+
+import numpy as np
+import pandas as pd
+
+from affectrig.face_points import EMOTIONS
+from affectrig_analysis.trials import Row
+
+NEGATIVE = ["anger", "disgust", "fear", "sadness"]
+UNDETERMINED = "undetermined"
+LEAST_RISE, BASELINE_SDS = 0.001, 2
+
+
+def verdict(rest: pd.DataFrame, during: pd.DataFrame, recipe: str) -> Row:
+    """Of the frames with a face. Surprise and neutral take no side."""
+    rise = during[list(EMOTIONS)].mean() - rest[list(EMOTIONS)].mean()
+    if recipe != "paper":
+        counts = rise > LEAST_RISE + BASELINE_SDS * rest[list(EMOTIONS)].std().fillna(0)
+        rise = rise.where(counts, 0).drop("neutral")
+    happy, unhappy = rise["happiness"], rise[NEGATIVE].max()
+    side = "positive" if happy > unhappy else "negative"
+    decided = recipe == "paper" or (max(happy, unhappy) > 0 and happy != unhappy)
+    return {
+        "emotion": rise.idxmax() if recipe == "paper" or rise.max() > 0 else UNDETERMINED,
+        "verdict": side if decided else UNDETERMINED,
+        "p_positive": happy / (happy + unhappy) if happy + unhappy else np.nan,
+    }

@@ -1,0 +1,19 @@
+"""Points and verdicts on all of the London set, and the audit on a real clip. It needs the test data and weights."""
+
+import os
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+from affectrig_analysis.face.audit import audit
+from tests.lab import DATA, MODELS, faces
+
+if __name__ == "__main__":
+    os.environ["AFFECTRIG_MODELS"] = str(MODELS)
+    errors = np.array([faces.corner_errors(person) for person in faces.people()])
+    print(f"corners, of the outer-eye distance: mean {errors.mean():.2%}, each {errors.mean(axis=0).round(4)}")
+    print(f"within 2%: {np.mean(errors < 0.02):.0%} of corners, {np.mean(errors.mean(axis=1) < 0.02):.0%} of people")
+    found = pd.DataFrame(Parallel(-1)(delayed(faces.verdicts)(person) for person in faces.people()))
+    print(found.apply(lambda column: column.value_counts(normalize=True)).fillna(0).round(3).T)
+    print(audit(sorted((DATA / "stimuli" / "clips").glob("*20s*")), 120, None, []).drop(columns="file").round(3))

@@ -1,0 +1,40 @@
+"""Frames a second on one core at 640 × 480, from a camera file to each frame's emotions."""
+
+import os
+import tempfile
+import time
+from pathlib import Path
+from unittest import mock
+
+import cv2
+import numpy as np
+
+from affectrig.formats.video import read_video
+from affectrig_analysis.face import mesh, networks
+from affectrig_analysis.face.files import track_video
+from affectrig_analysis.face.frames import read_frames
+from affectrig_analysis.face.trained import Trained
+from affectrig_analysis.face.video import pictures_at
+from affectrig_hardware.video_writer import VideoWriter
+from tests.lab import DATA, MODELS
+
+
+def frames_a_second(path):
+    video, start = read_video(path)[0], time.perf_counter()
+    frames = read_frames(track_video(path, video.channel("video_time"), MODELS, None), video.times, None, Trained())
+    assert frames["found"].mean() > 0.95
+    return len(frames) / (time.perf_counter() - start)
+
+
+if __name__ == "__main__":
+    os.sched_setaffinity(0, {0})
+    clip = DATA / "stimuli" / "clips" / "face_20s.mp4"
+    with tempfile.TemporaryDirectory() as folder:
+        writer = VideoWriter(path := Path(folder) / "camera.mkv", (640, 480), 30, 0, "camera", "")
+        for number, picture in enumerate(pictures_at(clip, read_video(clip)[0].channel("video_time"))):
+            writer.add(number / 30, cv2.resize(np.ascontiguousarray(picture[:, 80:560, ::-1]), (640, 480)))
+        writer.close()
+        print(f"LiteRT: {max(frames_a_second(path) for _ in range(3)):.0f} (target: 60)")
+        mesh.landmarker_part.cache_clear()
+        with mock.patch.object(networks, "find_spec", lambda name: None):
+            print(f"cv2.dnn: {max(frames_a_second(path) for _ in range(3)):.0f} (target: 45)")

@@ -1,0 +1,80 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from affectrig_cli.common import Jobs, Rate, say, with_progress
+
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...")]
+Model = Annotated[Path | None, typer.Option(metavar="YAML", help="The description of your own ONNX model.")]
+Trained = Annotated[
+    list[Path] | None, typer.Option(metavar="JSON", help="A model from face-train. It can be repeated.")
+]
+
+
+class Kind(StrEnum):
+    HMMS = "hmms"
+    UNITS = "units"
+    EMOTIONS = "emotions"
+
+
+def face(
+    files: Files,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="TABLE")],
+    points: Annotated[bool, typer.Option("--points", help="Add the 41 points.")] = False,
+    model: Model = None,
+    trained: Trained = None,
+    rate: Rate = None,
+    jobs: Jobs = None,
+) -> None:
+    """Score any video, picture or tracker's table, frame by frame."""
+    from affectrig_analysis.face.files import score_files
+
+    table = score_files(
+        files, output, model=model, trained=trained, rate=rate, points=points, jobs=jobs or -1, progress=with_progress
+    )
+    say(f"Found a face in {table['found'].sum():,} of {len(table):,} frames. Wrote {output}.")
+
+
+def weights() -> None:
+    """Download the face networks' weights (4 MB) from their makers."""
+    from affectrig_analysis.face.weights import download_weights
+
+    say(f"The weights are in {download_weights()}, and their hashes are right.")
+
+
+def audit(
+    files: Files,
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="TABLE")] = None,
+    seconds: Annotated[float, typer.Option(min=1, help="How much of each video to use.")] = 120,
+    model: Model = None,
+    trained: Trained = None,
+    jobs: Jobs = None,
+) -> None:
+    """Score your own video again lighter, darker, blurred, noisy and shaken, and compare."""
+    from affectrig.files import write_atomically
+    from affectrig_analysis.face.audit import audit as audit_videos
+    from affectrig_analysis.face.files import require_table_name
+    from affectrig_analysis.result_files import csv_bytes
+
+    if output:
+        require_table_name(output, files)
+    table = audit_videos(files, seconds, model, trained or [], jobs or -1, with_progress)
+    say(table.to_string(index=False, float_format="%.3f"))
+    if output:
+        write_atomically(output, csv_bytes(table))
+
+
+def train(
+    kind: Annotated[Kind, typer.Argument(case_sensitive=False)],
+    tables: Annotated[list[Path], typer.Argument(metavar="TABLE...")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="JSON")],
+    rate: Rate = None,
+) -> None:
+    """Train the regional HMMs, action-unit regressors, or the SVM from action units to emotions."""
+    from affectrig_analysis.face.training import train_model
+
+    scores = train_model(kind, tables, output, rate)
+    held = "fifths of this one person's time" if kind == Kind.UNITS and len(tables) == 1 else "people"
+    say(f"With {held} held out:", *(f"  {name}: {value:.2f}" for name, value in scores.items()), f"Wrote {output}.")

@@ -1,0 +1,57 @@
+"""The tables of OpenFace, py-feat and `affectrig face`: a row for each face in each frame."""
+
+import re
+
+import numpy as np
+
+from affectrig.channels import Channel
+from affectrig.errors import UserError
+from affectrig.formats.assembly import stamped
+from affectrig.formats.delimited import numeric_columns
+from affectrig.formats.text import TextFile
+from affectrig.recording import Contents, Samples
+
+LEAST_CONFIDENCE = 0.75
+"""OpenFace's own, below which it often follows something else."""
+_NO_SIGNAL = re.compile(
+    r"frame|time(stamp)?|face_id|success|found|confidence|identity.*|eye_lmk.*|p_\w+|unnamed.*|", re.I
+)
+
+
+def is_face_table(file: TextFile) -> bool:
+    words = ({*re.findall(r"\w+", line.lower())} for _, line in file.lines()[:6])
+    return any(line & {"frame", "found"} and line & {"x_0", "au12_r", "happiness"} for line in words)
+
+
+def read_face_table(file: TextFile, rate: float | None) -> Contents:
+    notes: list[str] = []
+    names, values = numeric_columns(file, notes)
+    # OpenFace has x_0 in pixels and X_0 in millimetres. A table in capitals has them in that order.
+    lowered = [name.strip().lower() for name in names]
+    names = [
+        f"{name}_3d" if name in lowered[:place] or name[:2] == "z_" else name for place, name in enumerate(lowered)
+    ]
+    columns = dict(zip(names, values.T, strict=True))
+    stamps = columns.get("timestamp", columns.get("time"))
+    if stamps is None or not np.nanmax(stamps, initial=0) > 0:
+        if not rate or "frame" not in columns:
+            raise UserError(
+                "it numbers its frames, but gives no times.", "Give the video's rate with --rate.", file=file.path
+            )
+        stamps = (columns["frame"] - ("success" in columns)) / rate  # OpenFace counts from 1
+    lost = (columns.get("success", columns.get("found", 1)) == 0) | (columns.get("confidence", 1) < LEAST_CONFIDENCE)
+    values = np.where(np.reshape(lost, (-1, 1)), np.nan, values)
+    rows = _largest_faces(stamps, values[:, [bool(re.fullmatch(r"x_\d+", name)) for name in names]])
+    if len(rows) < 2:
+        raise UserError("it holds under two frames.", "Give the table of a video.", file=file.path)
+    kept = [place for place, name in enumerate(names) if not _NO_SIGNAL.fullmatch(name)]
+    channels = [Channel(names[place], "face") for place in kept]
+    return Contents([stamped(file.path.stem, stamps[rows], values[rows][:, kept], channels, 0, notes)], notes=notes)
+
+
+def _largest_faces(stamps: Samples, across: Samples) -> Samples:
+    """One row for each moment. The participant sits nearest to the camera."""
+    widths = np.nan_to_num(np.ptp(across, axis=1)) if across.size else np.zeros(len(stamps))
+    order = np.lexsort((-widths, stamps))
+    order = order[np.isfinite(stamps[order])]
+    return np.asarray(order[np.unique(stamps[order], return_index=True)[1]])
