@@ -1,3 +1,4 @@
+import os
 import shutil
 import sys
 from contextlib import ExitStack
@@ -6,7 +7,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from affectrig_hardware import lsl
+from tests.lab import MODELS
 
+os.environ["AFFECTRIG_MODELS"] = str(MODELS)
 lsl.configure()  # before any test can reach LSL: this machine only
 
 settings.register_profile(

@@ -38,7 +38,9 @@ def test_the_demo_runs_from_nothing_to_a_report(tmp_path, make_screen):
 
     screen = make_screen((1280, 800))
     told = affectrig("demo", tmp_path / "demo", environment={"DISPLAY": screen.display, "AFFECTRIG_TEST_DATA": "none"})
-    assert "12 of 12 complete" in told and "Scored 144 trials of 12 simulated sessions" in told
+    assert "10 of 10 complete" in told and "Scored 340 trials of 12 simulated sessions" in told
     emg = table(Study(tmp_path / "demo"), "features/emg").query("participant == 'demo'")
     assert emg.groupby("label")["corrugator_log_ratio"].mean().diff()["positive"] < -0.2
     assert (tmp_path / "demo" / "results" / "report.html").stat().st_size > 100_000
+    analyses = set(table(Study(tmp_path / "demo"), "models")[["analysis", "inputs"]].itertuples(index=False, name=None))
+    assert {("valence_dynamics", "emg"), ("valence_class", "eeg+fnirs"), ("valence_class", "face")} < analyses

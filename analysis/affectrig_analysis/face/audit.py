@@ -66,7 +66,7 @@ def audit(
                     "dimension": dimension,
                     "ccc": ccc[0] if len(ccc) else np.nan,
                 }
-                shares = {"over": (after > before).mean(), "under": (after < before).mean()}
+                shares = {"sd": before.std(), "over": (after > before).mean(), "under": (after < before).mean()}
                 rows.append(
                     keys
                     | shares

@@ -14,7 +14,7 @@ from affectrig_analysis.face.weights import LANDMARKER
 
 DETECTOR_PIXELS, MESH_PIXELS, MESH_SCALE = 128, 256, 1.5
 RIGHT_EYE, LEFT_EYE = 33, 263
-FRAMES_BETWEEN_LOOKS = 30
+FRAMES_BETWEEN_LOOKS = 10
 LARGER = 1.25
 """A face this many times as large as the followed one is nearer, and so is the participant's."""
 _ANCHORS = np.concatenate(
@@ -37,12 +37,14 @@ class Follower:
         self._mesh = landmarker_part(weights, "face_landmarks_detector")
         self._cut: Cut | None = None
         self._frames = 0
+        self._largest_side = 0.0
 
     def points(self, picture: Samples) -> Samples | None:
         """478 × 3, in pixels. None if there is no face."""
         self._frames += 1
         points = self._fit(picture, self._cut) if self._cut else None
-        if points is None or self._frames % FRAMES_BETWEEN_LOOKS == 0:
+        is_doubtful = not self._cut or LARGER * self._cut.side < self._largest_side
+        if points is None or is_doubtful or self._frames % FRAMES_BETWEEN_LOOKS == 0:
             found = self._largest(picture)
             is_new = found and (points is None or not self._cut or _is_another(found, self._cut))
             fresh = self._fit(picture, found) if found and is_new else None
@@ -52,6 +54,7 @@ class Follower:
         if points is not None and self._cut and _has_moved(self._cut, cut := _cut_around(points)):
             points = self._fit(picture, cut)
         self._cut = None if points is None else _cut_around(points)
+        self._largest_side = max(self._largest_side, self._cut.side if self._cut else 0)
         return points
 
     def _fit(self, picture: Samples, cut: Cut) -> Samples | None:
@@ -88,4 +91,5 @@ def _is_another(found: Cut, followed: Cut) -> bool:
 
 
 def _has_moved(old: Cut, new: Cut) -> bool:
-    return bool(np.linalg.norm(new.centre - old.centre) + abs(new.side - old.side) > 0.06 * new.side)
+    shift = np.linalg.norm(new.centre - old.centre) + abs(new.side - old.side)
+    return bool(shift / new.side + abs(new.angle - old.angle) / 2 > 0.06)

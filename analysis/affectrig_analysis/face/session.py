@@ -7,7 +7,7 @@ from affectrig.attempts import Attempt
 from affectrig.face_points import EMOTIONS
 from affectrig.recording import Contents, Recording, Samples, Times
 from affectrig_analysis.courses import Course, Epoch
-from affectrig_analysis.face.excerpts import BASELINE_SECONDS, excerpts_of, face_baseline, needed_frames
+from affectrig_analysis.face.excerpts import excerpts_of, face_baseline, needed_frames
 from affectrig_analysis.face.frames import EVENTS, read_frames
 from affectrig_analysis.face.track import POSE, Track, track_of
 from affectrig_analysis.face.verdicts import UNDETERMINED, verdict
@@ -43,16 +43,15 @@ def _frames(run: RunTrials, recording: Recording, attempts: list[Attempt], rows:
     parts = (
         [run.face.track(excerpt) for excerpt in excerpts_of(recording, rows, run.session)] if recording.videos else []
     )
-    resting = np.any([_within(times, _rest(run, attempt, times)) for attempt in attempts], axis=0)
+    resting = np.any([_within(times, _rest(run, attempt)) for attempt in attempts], axis=0)
     track = Track.joined(parts) if parts else track_of(recording, rows)
     return read_frames(track, times, resting, run.face.trained, hmms_alone=run.scoring.recipe == "paper")
 
 
-def _rest(run: RunTrials, attempt: Attempt, times: Times) -> tuple[float, float]:
-    """The paper calibrates once, on the first five seconds."""
-    if run.scoring.recipe == "paper" and len(times):
-        return times[0], times[0] + BASELINE_SECONDS
-    return face_baseline(attempt, run.scoring)
+def _rest(run: RunTrials, attempt: Attempt) -> tuple[float, float]:
+    """The paper calibrates once, at the start."""
+    first = next(one for one in run.attempts if one.span)
+    return face_baseline(first if run.scoring.recipe == "paper" else attempt, run.scoring)
 
 
 def _within(times: Times, window: tuple[float, float]) -> Samples:
@@ -63,7 +62,7 @@ def _score_trial(
     run: RunTrials, attempt: Attempt, frames: pd.DataFrame, times: Times, rate: float, findings: Findings
 ) -> bool:
     assert attempt.span
-    keys, windows = run.keys(attempt), (_rest(run, attempt, times), attempt.span)
+    keys, windows = run.keys(attempt), (_rest(run, attempt), attempt.span)
     rest, during = (frames[_within(times, window) & frames["found"]] for window in windows)
     shares = [
         min(len(part) / max(rate * (end - start), 1), 1.0)
@@ -113,7 +112,7 @@ def _in_words(run: RunTrials, recording: Recording, frames: pd.DataFrame) -> str
     }
     used = [text for column, text in sources.items() if column in frames][: 1 if paper else None]
     rule = (
-        "were taken against the first 5 s, and always named a side"
+        "were taken against the first baseline, and always named a side"
         if paper
         else "counted where their mean rose above the baseline's by 0.001 plus two of its SDs"
     )

@@ -34,7 +34,7 @@ def angles(rotations: Samples) -> Samples:
 
 
 def fit_shapes(points: Samples, anchors: Samples) -> Shapes:
-    """The mean and the modes are this person's own. The pose is against their usual one, but for the roll."""
+    """The mean and the modes are this person's own. So pitch is against their usual one."""
 
     def held_still(values: Samples, fit: tuple[Samples, Samples, Samples]) -> Samples:
         return np.asarray((values - fit[2]) @ fit[0] / fit[1][:, None, None])

@@ -67,7 +67,11 @@ def left_out_part(left_out: pd.DataFrame) -> list[Block]:
         return [Heading("Left out"), Paragraph("Nothing, apart from any practice trials.")]
     # Causes that differ only in their counts are listed together.
     causes = left_out.assign(why=left_out["reason"].str.replace(r"^\d+ of \d+ windows", "some windows", regex=True))
-    causes = causes.fillna({"block": ""}).groupby(["block", "what", "why"], sort=False)["participant"]
+    causes = (
+        causes.astype({"block": object})
+        .fillna({"block": ""})
+        .groupby(["block", "what", "why"], sort=False)["participant"]
+    )
     summary = causes.agg(times="size", who=_who).reset_index()
     shown = left_out[["participant", "session", "block", "trial", "stimulus", "what", "reason"]]
     return [Heading("Left out"), table(summary.head(CAUSES_LISTED)), table(shown, "One by one", "left_out.csv")]

@@ -11,6 +11,7 @@ from affectrig.formats.delimited import numeric_columns
 from affectrig.formats.text import TextFile
 from affectrig.recording import Contents, Samples
 
+FASTEST_HZ = 500
 LEAST_CONFIDENCE = 0.75
 """OpenFace's own, below which it often follows something else."""
 _NO_SIGNAL = re.compile(
@@ -33,10 +34,14 @@ def read_face_table(file: TextFile, rate: float | None) -> Contents:
     ]
     columns = dict(zip(names, values.T, strict=True))
     stamps = columns.get("timestamp", columns.get("time"))
-    if stamps is None or not np.nanmax(stamps, initial=0) > 0:
+    # OpenFace takes the rate from the video's header, and some give their time base of 1000 there.
+    is_timed = stamps is not None and np.nanmax(stamps, initial=0) > len(np.unique(stamps)) / FASTEST_HZ
+    if stamps is None or not is_timed or (rate and "frame" in columns):
         if not rate or "frame" not in columns:
             raise UserError(
-                "it numbers its frames, but gives no times.", "Give the video's rate with --rate.", file=file.path
+                "it numbers its frames, but gives no times that a camera could have.",
+                "Give the video's rate with --rate.",
+                file=file.path,
             )
         stamps = (columns["frame"] - ("success" in columns)) / rate  # OpenFace counts from 1
     lost = (columns.get("success", columns.get("found", 1)) == 0) | (columns.get("confidence", 1) < LEAST_CONFIDENCE)

@@ -2,6 +2,7 @@
 format: 1
 name: Sun and rain
 seed: 1
+scoring: {permutations: 39}   # 199 by default; fewer keep the demo short
 blocks:
   - name: pictures
     manifest: manifests/pictures.csv

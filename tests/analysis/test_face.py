@@ -1,0 +1,286 @@
+"""Tracking and expression, on real faces."""
+
+import json
+from unittest import mock
+
+import cv2
+import numpy as np
+import onnx
+import pandas as pd
+import pytest
+from scipy.spatial.transform import Rotation
+
+from affectrig import UserError, read
+from affectrig.face_points import EMOTIONS, POINT_CHANNELS
+from affectrig.formats.video import read_cameras
+from affectrig_analysis.face import mesh, networks, weights
+from affectrig_analysis.face.audit import audit
+from affectrig_analysis.face.camera_check import check_camera
+from affectrig_analysis.face.files import score_files, tracked_file
+from affectrig_analysis.face.frames import read_frames
+from affectrig_analysis.face.shape import fit_shapes
+from affectrig_analysis.face.track import Track
+from affectrig_analysis.face.tracking import track_pictures
+from affectrig_analysis.face.trained import Trained, load_trained
+from affectrig_analysis.face.training import train_model
+from affectrig_analysis.face.verdicts import verdict
+from affectrig_hardware.video_writer import VideoWriter
+from tests.lab import DATA, MODELS, faces, needs_data, needs_faces
+from tests.lab.studies import affectrig, write
+
+CLIP, TABLES = DATA / "stimuli" / "clips" / "face_20s.mp4", DATA / "faces" / "tables"
+
+
+@pytest.fixture(scope="module")
+def still():
+    """A real face's points, 300 times."""
+    track = track_pictures([faces.portrait("001")], MODELS)
+    return Track(track.points.repeat(300, 0), track.anchors.repeat(300, 0), pd.DataFrame(index=range(300)))
+
+
+def frames_of(track, resting=60):
+    return read_frames(track, np.arange(len(track)) / 30, np.arange(len(track)) < resting, Trained())
+
+
+def film(path, pictures):
+    writer = VideoWriter(path, (640, 480), 15, 0, "camera", "")
+    for number, picture in enumerate(pictures):
+        writer.add(number / 15, np.ascontiguousarray(picture[..., ::-1]))
+    writer.close()
+    return path
+
+
+@needs_faces
+def test_eye_and_mouth_corners_lie_on_the_reference_points():
+    errors = np.array([faces.corner_errors(person) for person in faces.people()])
+    assert errors.shape == (68, 6) and errors.mean(axis=0).max() < 0.02
+
+
+@needs_faces
+def test_opencv_gives_what_litert_does():
+    tracks = []
+    for available in (networks.find_spec, lambda name: None):
+        with mock.patch.object(networks, "find_spec", available):
+            mesh.landmarker_part.cache_clear()
+            tracks.append(track_pictures([faces.portrait("001", "smiling")], MODELS))
+    mesh.landmarker_part.cache_clear()
+    assert np.abs(tracks[0].points - tracks[1].points).max() < 0.1
+    assert np.abs(tracks[0].readings - tracks[1].readings).max(axis=None) < 0.1 < tracks[1].readings["AU12_proxy"][0]
+
+
+@needs_faces
+def test_a_smile_is_positive_and_a_neutral_face_undetermined():
+    """A sixth of the people; benchmarks/face_accuracy.py has all."""
+    found = pd.DataFrame(faces.verdicts(person, seconds=1) for person in faces.people()[::6])
+    assert (found["smiling", "default"] == "positive").mean() > 0.8 and "negative" not in set(
+        found["smiling", "default"]
+    )
+    assert (found["neutral", "default"] == "undetermined").all()
+
+
+@needs_faces
+def test_the_participant_is_followed_past_someone_else_and_is_missing_when_away():
+    own, other = faces.portrait("001"), faces.portrait("002", "smiling")[100:600, 130:550]
+    pictures = []
+    for number in range(90):
+        room = faces.framed(other, 0.42, (-260 + 7 * number, -40))
+        here = 5 <= number < 65 or number >= 75
+        pictures.append(faces.framed(own[:, :520], 0.7, (110, 0), onto=room) if here else room)
+    frames = read_frames(track := track_pictures(pictures, MODELS), np.arange(90) / 15, None, Trained())
+    assert not frames["found"][np.r_[:5, 65:75]].any() and frames["found"][np.r_[10:65, 75:90]].all()
+    assert np.ptp(track.points[frames["found"], -1, 0]) < 5 and frames["happiness"].max() < 0.2
+    assert frames.loc[~frames["found"]].drop(columns="found").isna().all(axis=None)
+
+
+@needs_faces
+def test_a_turning_head_gives_its_pose_nods_and_shakes_and_no_emotion(still):
+    time, rng = np.arange(300) / 30, np.random.default_rng(0)
+    swing = np.sin(2 * np.pi * 2 * time)
+    up, right = 8 * swing * (abs(time - 4) < 1), 15 * swing * (abs(time - 8) < 1)
+    turns = Rotation.from_euler("YX", np.column_stack([-right, -up]), degrees=True).as_matrix().transpose(0, 2, 1)
+    points, anchors = ((one - 300) @ turns * (1 + time / 50)[:, None, None] for one in (still.points, still.anchors))
+    assert points[right.argmax(), -1, 0] > points[0, -1, 0] and points[up.argmax(), -1, 1] < points[0, -1, 1]
+    frames = frames_of(Track(points + rng.normal(0, 0.3, points.shape), anchors, still.readings))
+    assert frames["pitch"].to_numpy() == pytest.approx(up, abs=1) and (
+        frames["yaw"] - frames["yaw"][0]
+    ).to_numpy() == pytest.approx(right, abs=1)
+    assert time[frames["nod"] == 1] == pytest.approx([3.1], abs=0.3) and time[frames["shake"] == 1] == pytest.approx(
+        [7.1], abs=0.3
+    )
+    assert verdict(frames[:60], frames[60:], "default")["emotion"] == "undetermined"
+    tilted = track_pictures([faces.framed(faces.portrait("001"), degrees=degrees) for degrees in (0, -20)], MODELS)
+    assert tilted.readings["roll"].diff()[1] == pytest.approx(20, abs=1)
+
+
+@needs_faces
+@pytest.mark.parametrize(
+    ("moves", "emotion"),
+    [
+        ({(30, 35): -0.05}, "happiness"),
+        ({(30, 35): 0.05}, "sadness"),
+        ({range(10): 0.05}, "anger"),
+        ({range(10): -0.06, (25, 26, 27): 0.12}, "surprise"),
+    ],
+)
+def test_the_regional_hmms_read_facs_prototypes(still, moves, emotion):
+    points, unit = still.points.copy(), np.linalg.norm(still.anchors[0, 3] - still.anchors[0, 0])
+    for chosen, down in moves.items():
+        points[150:, list(chosen), 1] += down * unit
+    points[150:, [30, 35], 0] += np.array([-0.04, 0.04]) * unit * (emotion == "happiness")
+    frames = frames_of(Track(points, still.anchors, still.readings))
+    assert verdict(frames[:60], frames[60:], "default")["emotion"] == emotion
+
+
+@needs_faces
+def test_a_blink_is_counted_and_is_no_emotion_even_if_the_net_thinks_so(still):
+    points, net = still.points.copy(), pd.DataFrame(0.0, range(300), list(EMOTIONS)).assign(neutral=1.0)
+    for shut in (slice(start, start + 5) for start in (100, 170, 240)):
+        points[shut, [11, 12, 17, 18], 1] = points[shut, [15, 14, 21, 20], 1]
+        points[shut, :10, 1] += 6
+        net.iloc[shut] = np.eye(7)[EMOTIONS.index("sadness")]
+    frames = frames_of(Track(points, still.anchors, net))
+    assert frames["blink"].sum() == 3 and verdict(frames[:60], frames[60:], "default")["emotion"] == "undetermined"
+
+
+def test_the_verdicts_rule():
+    rest = pd.DataFrame(0.1, range(4), list(EMOTIONS)).assign(anger=[0.0, 0.2, 0.0, 0.2])
+    during = rest.assign(happiness=0.16, anger=0.25, fear=0.12, surprise=0.3)
+    assert verdict(rest, during, "default") == {
+        "emotion": "surprise",
+        "verdict": "positive",
+        "p_positive": pytest.approx(0.75),
+    }
+    assert verdict(rest, during, "paper")["p_positive"] == pytest.approx(0.06 / 0.21)
+    assert [verdict(rest, rest - 0.01, recipe)["verdict"] == "undetermined" for recipe in ("default", "paper")] == [
+        True,
+        False,
+    ]
+
+
+@needs_faces
+def test_valence_outlasts_the_five_distortions():
+    found = audit([CLIP.with_stem("face_2s")], 7, None, [], jobs=1).query("dimension == 'valence'")
+    assert len(found) == 5 and found["ccc"].between(0.95, 1, inclusive="left").all() and (found["found"] == 1).all()
+
+
+@needs_faces
+def test_the_command_scores_pictures_and_video_and_its_table_reads_back(tmp_path):
+    cv2.imwrite(str(tmp_path / "=wall.png"), np.full((200, 300, 3), 128, np.uint8))
+    short, smile = CLIP.with_stem("face_2s"), faces.LONDON / "smiling" / "001.jpg"
+    affectrig("face", tmp_path / "=wall.png", smile, short, "-o", tmp_path / "all.csv")
+    table = pd.read_csv(tmp_path / "all.csv")
+    assert list(table)[:12] == ["file", "time", "found", *EMOTIONS, "valence", "arousal"] and len(table) == 2 + 72
+    assert table.iloc[0, 3:].isna().all() and table["found"].tolist() == [0] + [1] * 73 and table["valence"][1] > 0.5
+    assert table[list(EMOTIONS)][1:].sum(axis=1).to_numpy() == pytest.approx(1, abs=1e-4)
+    score_files([short], tmp_path / "own.csv", points=True)
+    assert set(POINT_CHANNELS) < {channel.name for channel in read(tmp_path / "own.csv")[0].channels}
+    assert "a name of its own" in affectrig("face", tmp_path / "own.csv", "-o", tmp_path / "own.csv", fails=True)
+
+
+@needs_faces
+def test_a_labs_own_onnx_model_gets_its_picture_as_described(tmp_path):
+    """Its valence is the mean of the first colour, and its arousal that of the last."""
+    nodes = [onnx.helper.make_node("GlobalAveragePool", ["x"], ["m"]), onnx.helper.make_node("Flatten", ["m"], ["y"])]
+    ends = ([onnx.helper.make_tensor_value_info(n, 1, s)] for n, s in (("x", [1, 3, 64, 64]), ("y", [1, 3])))
+    onnx.save(onnx.helper.make_model(onnx.helper.make_graph(nodes, "g", *ends)), tmp_path / "own.onnx")
+    described = {"file": "own.onnx", "size": 64, "colour": "BGR", "mean": 100, "std": 100, "scale": 0.5}
+    model = write(tmp_path / "own.yaml", described | {"outputs": ["Valence", "green", "arousal"]})
+    (row,) = score_files([faces.LONDON / "smiling" / "001.jpg"], tmp_path / "t.csv", model=model).itertuples()
+    red, _, blue = faces.portrait("001", "smiling")[280:440, 260:420].mean(axis=(0, 1)) / 100 - 1
+    assert (
+        (row.valence, row.arousal) == pytest.approx((blue, red), abs=0.1) and red > blue + 0.3 and row.happiness > 0.5
+    )
+    with pytest.raises(UserError, match="names 1 outputs, and the model has 3"):
+        score_files([CLIP], tmp_path / "t.csv", model=write(model, described | {"outputs": ["valence"]}))
+
+
+@needs_data
+def test_the_svm_on_action_units_with_actors_held_out(tmp_path):
+    table = pd.read_csv(TABLES / "ravdess_au_means.csv", sep=";")
+    fields = table["name"].str.split("-")
+    names = {
+        "01": "neutral",
+        "03": "happiness",
+        "04": "sadness",
+        "05": "anger",
+        "06": "fear",
+        "07": "disgust",
+        "08": "surprise",
+    }
+    table = table.assign(participant=fields.str[-1], emotion=fields.str[2].map(names)).dropna(subset="emotion")
+    table.to_csv(tmp_path / "labelled.csv", index=False)
+    found = train_model("emotions", [tmp_path / "labelled.csv"], tmp_path / "svm.json")
+    assert found["accuracy"] >= 0.57 and json.loads((tmp_path / "svm.json").read_text())["kind"] == "emotions"
+    frames = score_files([TABLES / "openface_output.csv"], tmp_path / "t.csv", rate=30, trained=[tmp_path / "svm.json"])
+    assert frames["happiness"].to_numpy() == pytest.approx(frames[["hmm_happiness", "units_happiness"]].mean(axis=1))
+
+
+@needs_data
+def test_the_shape_model_finds_openfaces_pose_in_its_points():
+    track, _ = tracked_file(TABLES / "openface_output.csv", rate=30)
+    found = pd.DataFrame(fit_shapes(track.points, track.anchors).pose, columns=["pitch", "yaw", "roll"])
+    assert (found.corrwith(track.readings[list(found)]) > [0.95, 0.95, 0.8]).all()
+
+
+@needs_data
+def test_regressors_learn_openfaces_action_units_from_its_points(tmp_path):
+    """Those are a model's labels, of one person."""
+    found = train_model("units", [TABLES / "openface_output.csv"], tmp_path / "units.json", rate=30)
+    assert min(found[f"r of AU{unit}_r"] for unit in ("02", "23", "45")) > 0.7
+    assert "AU45_r" in load_trained([tmp_path / "units.json"]).units.units
+    with pytest.raises(UserError, match="no model from"):
+        load_trained([write(tmp_path / "other.json", {"kind": "units"})])
+
+
+@needs_faces
+def test_hmms_are_trained_on_labelled_clips_with_people_held_out(tmp_path):
+    rows = ["file,participant,emotion"]
+    for person in faces.people()[:6]:
+        for look, emotion in (("neutral", "neutral"), ("smiling", "happiness")):
+            pictures = [faces.portrait(person)] * 8 + [faces.portrait(person, look)] * 10
+            film(tmp_path / f"{person}-{look}.mkv", faces.filmed(pictures, len(rows)))
+            rows.append(f"{person}-{look}.mkv,{person},{emotion}")
+    assert (
+        train_model("hmms", [write(tmp_path / "clips.csv", "\n".join(rows))], tmp_path / "hmms.json")["accuracy"] > 0.9
+    )
+    track, times = tracked_file(tmp_path / f"{person}-smiling.mkv")
+    frames = read_frames(track, times, times < 0.5, load_trained([tmp_path / "hmms.json"]))
+    assert frames["hmm_happiness"].iloc[-1] > 0.9 and frames["hmm_anger"].max() == 0
+
+
+@needs_faces
+def test_the_camera_check_names_what_is_wrong(tmp_path):
+    good = faces.framed(faces.portrait("001"))
+    cases = {
+        "good": good,
+        "TOO DARK": good // 5,
+        "BLURRED": cv2.GaussianBlur(good, (0, 0), 4),
+        "NOT FOUND": np.full_like(good, 150),
+    }
+    for fault, picture in cases.items():
+        told = " ".join(check_camera(read_cameras([film(tmp_path / f"{fault}.mkv", [picture] * 4)])[0]))
+        assert [word for word in cases if word in told and word != "good"] == [fault] * (fault != "good")
+
+
+def test_weights_are_kept_only_with_the_right_hash(tmp_path, monkeypatch):
+    import functools
+    import http.server
+    import threading
+
+    from affectrig.files import sha256
+
+    served = write(tmp_path / "maker" / "net.bin", "weights")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=served.parent)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("AFFECTRIG_MODELS", str(tmp_path / "models"))
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        monkeypatch.setattr(weights, "FILES", {"net.bin": (f"http://127.0.0.1:{server.server_port}", sha256(served))})
+        assert "not on this machine" in weights.weights_fault()
+        assert weights.download_weights() == tmp_path / "models" and not weights.weights_fault()
+        write(served, "changed")
+        write(tmp_path / "models" / "net.bin", "damaged")
+        with pytest.raises(UserError, match="not the expected file"):
+            weights.download_weights()
+        assert "not the one" in weights.weights_fault()
+        server.shutdown()
