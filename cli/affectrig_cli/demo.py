@@ -8,7 +8,7 @@ from affectrig_cli.common import say, with_progress
 from affectrig_cli.run import run_and_report
 from affectrig_cli.score import score
 
-COHORT = 11
+COHORT = 8
 EFFECT = 0.5
 """At the usual size, every classifier would be nearly perfect."""
 
@@ -28,7 +28,7 @@ def demo(
 
     require_display()
     folder = folder or unused_path(Path("affectrig-demo"))
-    say(f"Drawing a study in {folder}. A session of under two minutes follows, which answers itself.")
+    say(f"Drawing a study in {folder}. A session of about a minute follows, which answers itself.")
     run_and_report(make_demo_study(folder), Request("demo", autopilot=True))
     cohort = list(with_progress(simulate(Study(folder, FULL_LENGTH), COHORT, EFFECT), "Simulating", COHORT))
     say(f"Simulated {len(cohort)} more participants, who went through {FULL_LENGTH}.")

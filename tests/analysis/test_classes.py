@@ -155,3 +155,39 @@ def test_a_simulated_study_from_signals_to_the_report(tmp_path):
     results = score(study)
     assert set(results.models["analysis"]) == {"emotion_class"} and "asks for 'mood'" in results.notes[0]
     assert len(table(study, "figures/classes-clips-label-confusions").query("inputs == 'eeg'")) == 9
+
+
+def test_signals_that_some_people_lack_are_never_made_up_and_those_people_are_named():
+    labelled, scores = planted.class_study(0, (1, 1), people=7)
+    people = labelled.trials["participant"]
+    muscle = labelled.trials.drop(columns="class").assign(m_log_ratio=(labelled.trials["class"] == "positive") * 1.0)
+    scores.features |= {"emg": muscle[people < "p03"], "fnirs": scores.features["fnirs"][people != "p06"]}
+    rows = planted.decoded(labelled, scores, permutations=0)[1].xs(("svm", "both"), level=[1, 2])
+    assert (
+        rows["participants"].to_dict() == {"eeg": 6, "eeg+fnirs": 6, "emg": 3, "fnirs": 6} and rows["value"]["emg"] == 1
+    )
+    assert [row["participant"] for row in scores.left_out] == ["p06"]
+    scores.features = {
+        "eeg": scores.features["eeg"][people < "p03"],
+        "fnirs": scores.features["fnirs"].query("participant >= 'p03'"),
+    }
+    rows = planted.decoded(labelled, scores, permutations=0)[1].xs(("svm", "participant"), level=[1, 2])
+    assert rows["participants"].to_dict() == {"eeg": 3, "fnirs": 3}
+
+
+def test_stimuli_with_no_names_are_not_claimed_to_be_held_out():
+    labelled, scores = planted.class_study(0, people=4)
+    result, rows = planted.decoded(replace(labelled, trials=labelled.trials.assign(stimulus="")), scores)
+    assert (
+        list(result.folds) == ["participant"] and rows["p"].isna().all() and "no names" in scores.left_out[0]["reason"]
+    )
+
+
+def test_a_persons_own_answers_do_not_shape_the_folds_that_test_them():
+    labelled, scores = planted.class_study(0, (1, 1), people=4, own_labels=True)
+    trials, found = labelled.trials.assign(label=""), []
+    flipped = trials["class"].mask(trials["participant"] == "p00", trials["class"].to_numpy()[::-1])
+    for classes in (trials["class"], flipped):
+        own = replace(labelled, target="felt", is_of_stimuli=False, trials=trials.assign(**{"class": classes}))
+        found.append(planted.decoded(own, scores, permutations=0)[0].judged[0].predicted[:20].tolist())
+    assert found[0] == found[1]

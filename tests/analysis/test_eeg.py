@@ -6,7 +6,7 @@ from scipy import signal
 
 from affectrig_analysis.eeg import feature_sets
 from affectrig_analysis.eeg.cleaning import clean
-from affectrig_analysis.eeg.montage import frontal_pairs
+from affectrig_analysis.eeg.montage import frontal_pairs, standard_names
 from affectrig_analysis.eeg.session import score_eeg
 from tests.lab import DATA, needs_data
 from tests.lab.scoring import features, findings_of, reasons, recording_of
@@ -53,7 +53,9 @@ def test_band_power_of_real_eeg_agrees_with_mne(recipe):
     assert found["F3-F4_alpha"].tolist() == pytest.approx((found["F4_alpha"] - found["F3_alpha"]).tolist(), nan_ok=True)
 
 
-@pytest.mark.parametrize(("rate", "unit", "factor"), [(128, "uV", 1), (250, "V", 1e-6), (1000.07, "", 3)])
+@pytest.mark.parametrize(
+    ("rate", "unit", "factor"), [(128, "uV", 1), (110, "mV", 1e-3), (250, "V", 1e-6), (1000.07, "", 3)]
+)
 def test_doubled_alpha_on_the_right_gives_ln_4_at_any_rate_and_unit(rate, unit, factor):
     time = np.arange(int(60 * rate)) / rate
     values = (
@@ -62,6 +64,19 @@ def test_doubled_alpha_on_the_right_gives_ln_4_at_any_rate_and_unit(rate, unit, 
     values += 10 * np.sin(2 * np.pi * 10 * time)[:, None] * (1 + np.outer((time >= 30) & (time < 35), [0, 1]))
     found = features(findings_of(score_eeg, eeg(values * factor, ["Fp1", "Fp2"], rate, unit), [30], 5), "eeg").iloc[0]
     assert found[["Fp1_alpha", "Fp2_alpha", "Fp1-Fp2_alpha"]].tolist() == pytest.approx([0, *[np.log(4)] * 2], abs=0.02)
+
+
+def test_of_two_channels_the_noisy_one_goes_and_names_are_standard():
+    values = np.random.default_rng(0).normal(0, [8, 250], (128 * 30, 2))
+    assert list(clean(eeg(values, ["EEG FP1-Ref", "t4"]), [(0, 30)], "default").bad_channels) == ["T8"]
+    assert standard_names(["EEG FP1-Ref", "F3-A2", "Fp1-F3", "T3", "T7", "CZ"]) == [
+        "Fp1",
+        "F3",
+        "Fp1-F3",
+        "T3",
+        "T7",
+        "Cz",
+    ]
 
 
 def test_the_epoc_has_the_papers_pairs_and_other_montages_their_own():
@@ -140,6 +155,7 @@ def test_empirical_modes_keep_a_tone_and_drop_the_noise():
     noise = np.random.default_rng(0).normal(0, 0.3, (20, len(TIME)))
     assert np.mean([feature_sets.empirical_modes(one, 128)["modes"] for one in noise]) < 0.5
     assert feature_sets.empirical_modes(2 * sine(6) + noise[0], 128)["sd"] == pytest.approx(np.sqrt(2), rel=0.1)
+    assert feature_sets.empirical_modes(9 * sine(10) + 0.3 * sine(3) + sine(1), 128)["sd"] > 6
     found = feature_sets.adaptive_filtering(sine(24) + sine(5), 128)
     assert [found["modes1_hoc1"], found["modes2_hoc1"]] == pytest.approx([48, 10], abs=0.6)
 

@@ -50,7 +50,7 @@ def test_light_density_and_haemoglobin_give_the_planted_micromolars_at_irregular
     mean = expected_response(np.arange(4, 12, 0.01), 0, 5).mean()
     for unit, (values, names) in forms.items():
         recording = recording_of(values, names, 4, "fnirs", unit, times, spacing_mm=25)
-        findings = findings_of(score_fnirs, recording, ONSETS, 5, features=["glm"], motion_correction=False)
+        findings = findings_of(score_fnirs, recording, ONSETS, 5, features=["glm"])
         found, betas = features(findings, "fnirs"), features(findings, "fnirs_glm")
         assert found.shape == (10, 24) and found["S1_D1_hbo_mean"].tolist() == pytest.approx(mean * SIZES, abs=0.03)
         assert found["S1_D1_oxy_max"].tolist() == pytest.approx((1.3 / 0.7 * found["S1_D1_hbt_max"]).tolist(), rel=0.03)
@@ -94,7 +94,7 @@ def test_real_haemoglobin_is_mnes_and_shows_the_known_response(run, best, t):
         read(path),
         nirs.beer_lambert_law(nirs.optical_density(mne.io.read_raw_snirf(path, verbose="error"))),
     )
-    for mend, tolerance in ((True, 0.1), (False, 0.02)):
+    for mend, tolerance in ((True, 0.25), (False, 0.02)):
         cleaned = clean(contents[0], optodes_of(contents[0])[0], [], Scoring(motion_correction=mend))
         (stretch,), names = cleaned.stretches, [optode.name for optode in cleaned.optodes]
         windows = [

@@ -38,7 +38,7 @@ def test_the_demo_runs_from_nothing_to_a_report(tmp_path, make_screen):
 
     screen = make_screen((1280, 800))
     told = affectrig("demo", tmp_path / "demo", environment={"DISPLAY": screen.display, "AFFECTRIG_TEST_DATA": "none"})
-    assert "10 of 10 complete" in told and "Scored 340 trials of 12 simulated sessions" in told
+    assert "8 of 8 complete" in told and "Scored 248 trials of 9 simulated sessions" in told
     emg = table(Study(tmp_path / "demo"), "features/emg").query("participant == 'demo'")
     assert emg.groupby("label")["corrugator_log_ratio"].mean().diff()["positive"] < -0.2
     assert (tmp_path / "demo" / "results" / "report.html").stat().st_size > 100_000

@@ -1,5 +1,7 @@
 """Studies with a known answer. They owe nothing to affectrig's own simulator."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
@@ -119,6 +121,7 @@ def class_study(seed, effects=(0, 0), people=12, stimuli=20, own_labels=False, w
         values[:, :16] += effect * (positive[:, None] - 0.5)
         tables[name] = trials.join(pd.DataFrame(values).add_prefix("f"))
     labelled = Labelled("b", "label", "", trials.assign(**{"class": np.where(positive, "positive", "negative")}), False)
+    labelled = replace(labelled, target="felt", is_of_stimuli=False) if own_labels else labelled
     return labelled, CohortScores([], False, trials, tables, pd.DataFrame(), [], [], [], [])
 
 

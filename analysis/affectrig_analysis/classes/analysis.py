@@ -24,6 +24,7 @@ from affectrig_analysis.work.workers import Workers
 HELD_OUTS: tuple[HeldOut, ...] = ("both", "participant", "stimulus", "paper")
 """The first that is possible is the headline."""
 VOTE = "_vote"
+UNNAMED = "its stimuli have no names, so there is no p, and a model may merely recognise the stimulus"
 LEAST_TRIALS_OF_A_CLASS = 6
 MOST_TRIALS_FOR_EVERY_P, MOST_TRIALS_FOR_ANY_P, MOST_TRIALS = 600, 3000, 10_000
 """A kernel grows with the square of the trials, and a fit faster still."""
@@ -60,26 +61,26 @@ def analyse_classes(
     kept = labelled.trials.index.to_numpy()
     inputs = [replace(one, values=one.values[np.searchsorted(np.flatnonzero(common), kept)]) for one in inputs]
     labelled = replace(labelled, trials=labelled.trials.reset_index(drop=True))
-    if reason := _too_little(labelled):
+    if reason := labelled.fault or _too_little(labelled):
         scores.skip(labelled.block, what, reason)
         return None
     trials = labelled.trials
     classes = pd.factorize(trials["class"], sort=True)[0]
-    # The manifest's labels balance the groups of stimuli, so that no held-out answer has a say in the folds.
-    by_manifest = trials["label"].nunique() > 1 and trials.groupby("stimulus")["class"].nunique().max() > 1
-    units = Units.of(trials if by_manifest else trials.assign(label=trials["class"]))
-    folds = {held_out: own for held_out in HELD_OUTS if (own := _folds(units, classes, held_out))}
+    units = Units.of(trials.assign(label=_strata(labelled)))
+    inputs = _with_enough_people(inputs, labelled, scores)
+    is_named = (trials["stimulus"] != "").mean() > 0.5
+    folds = {name: own for name in (HELD_OUTS if is_named else HELD_OUTS[1:2]) if (own := _folds(units, classes, name))}
     for held_out in [held_out for held_out in HELD_OUTS if held_out not in folds]:
         reason = "each class must remain in training, which takes two stimuli and two participants for each"
-        scores.skip(labelled.block, f"{what}, holding out {HELD_OUT_WORDS[held_out]}", reason)
-    if not folds:
+        scores.skip(labelled.block, f"{what}, holding out {HELD_OUT_WORDS[held_out]}", reason if is_named else UNNAMED)
+    if not folds or not inputs:
         return None
     name = ModelName(labelled.analysis, labelled.block, labelled.target, scoring.recipe, "", "", "", "")
     models = dict.fromkeys(scoring.models_among(tuple(CLASSIFIERS), ("svm",))) | estimators
     jobs = {}
     for held_out, own in folds.items():
         is_headline = held_out == next(iter(folds))
-        null = _null(classes, units, held_out, scoring.permutations, seed, is_headline)
+        null = _null(classes, units, held_out, scoring.permutations * is_named, seed, is_headline)
         for one in inputs:
             labellings = np.vstack([classes, null if is_headline or one.is_main else null[:0]]).astype(np.int8)
             for model, estimator in models.items():
@@ -95,6 +96,26 @@ def analyse_classes(
     )
     judged, paired = _judge_all(jobs, dict(zip(jobs, done, strict=True)), inputs, units)
     return Decoded(labelled, judged, paired, {held: len(own) for held, own in folds.items()}, scoring.permutations)
+
+
+def _strata(labelled: Labelled) -> pd.Series:
+    """What balances the groups of stimuli. A participant's own answers must have no say in their own folds."""
+    trials = labelled.trials
+    agreeing = (
+        trials.groupby(["stimulus", "class"]).size().groupby("stimulus").max() / trials.groupby("stimulus").size()
+    )
+    if labelled.is_of_stimuli and agreeing.min() > 0.65:
+        return trials["class"]
+    return trials["label"] if labelled.target != "label" else pd.Series("", trials.index)
+
+
+def _with_enough_people(inputs: list[Inputs], labelled: Labelled, scores: CohortScores) -> list[Inputs]:
+    reasons = [_too_little(replace(labelled, trials=labelled.trials[one.present])) for one in inputs]
+    lacking = {one.name for one, reason in zip(inputs, reasons, strict=True) if reason and one.is_main}
+    for one, reason in zip(inputs, reasons, strict=True):
+        if reason:
+            scores.skip(labelled.block, f"classifying {labelled.target} from {one.name} ({one.features})", reason)
+    return [one for one, reason in zip(inputs, reasons, strict=True) if not reason and not lacking & set(one.parts)]
 
 
 def _without_rare_classes(labelled: Labelled, common: Samples, scores: CohortScores) -> Labelled:
@@ -113,7 +134,7 @@ def _too_little(labelled: Labelled) -> str:
     if len(counts) > MOST_CLASSES:
         return f"it has {len(counts)} different values, and the limit is {MOST_CLASSES} classes"
     if people < LEAST_PARTICIPANTS:
-        wanted = f"{LEAST_PARTICIPANTS} participants with usable trials of two classes or more"
+        wanted = f"{LEAST_PARTICIPANTS} participants with usable trials of two classes or more in this block"
         return f"it needs {wanted}, and there {'is' if people == 1 else 'are'} {people}"
     if counts.min() < LEAST_TRIALS_OF_A_CLASS:
         return f"each class needs {LEAST_TRIALS_OF_A_CLASS} trials, and '{counts.idxmin()}' has {counts.min()}"
@@ -136,13 +157,12 @@ def _judge_all(
     jobs: dict[ModelName, Decoding], scores: dict[ModelName, Samples], inputs: list[Inputs], units: Units
 ) -> tuple[list[Judged], list[Row]]:
     judged = {
-        name: judge(name, job.inputs.is_main, job.labellings, scores[name], units.participants)
-        for name, job in jobs.items()
+        name: judge(name, job.inputs, job.labellings, scores[name], units.participants) for name, job in jobs.items()
     }
     main, paired = {one.name: one.features for one in inputs if one.is_main}, []
     for name, job in jobs.items():
         if parts := [replace(name, inputs=part, features=main[part]) for part in job.inputs.parts]:
             vote, summed = replace(name, model=name.model + VOTE), np.sum([scores[part] for part in parts], axis=0)
-            judged[vote] = judge(vote, True, job.labellings, summed, units.participants)
+            judged[vote] = judge(vote, job.inputs, job.labellings, summed, units.participants)
             paired += [paired_test(judged[fusion], judged[part]) for fusion in (name, vote) for part in parts]
     return list(judged.values()), paired

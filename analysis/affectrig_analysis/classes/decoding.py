@@ -34,11 +34,14 @@ def decode(job: Decoding, units: Units, balanced: bool) -> Samples:
     scores = np.full((*distinct.shape, distinct.max() + 1), UNSEEN, np.float32)
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=job.estimator is None):
         for fold in job.folds:
-            train, test = fold.split(units)
+            train, test = (rows[job.inputs.present[rows]] for rows in fold.split(units))
+            if not len(train) or not len(test):
+                continue
             scorer = _scorer(job, job.inputs.values[train], job.inputs.values[test], balanced)
             for own, labelling in zip(scores, distinct, strict=True):
                 present, classes = np.unique(labelling[train], return_inverse=True)
                 own[np.ix_(test, present)] = scorer(classes) if len(present) > 1 else 0
+    scores[:, ~job.inputs.present] = 0
     return np.asarray(scores[places])
 
 

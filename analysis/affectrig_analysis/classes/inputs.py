@@ -1,4 +1,4 @@
-"""The sets of features that are compared, all on the same trials."""
+"""The sets of features that are compared."""
 
 import re
 from dataclasses import dataclass
@@ -30,6 +30,11 @@ class Inputs:
     """The inputs that it fuses."""
 
     @property
+    def present(self) -> Samples:
+        """The trials that have this signal."""
+        return np.asarray(np.isfinite(self.values).any(axis=1))
+
+    @property
     def is_main(self) -> bool:
         return bool(self.parts) or MAIN_SETS.get(self.name) == self.features
 
@@ -48,18 +53,23 @@ def gather_inputs(labelled: Labelled, scores: CohortScores, scoring: Scoring) ->
     has = {
         name: tables[name].notna().any(axis=1).to_numpy() for name in MAIN_SETS if name in tables and tables[name].size
     }
-    leading = [name for name in BRAIN if name in has] or list(has)
-    most = max((has[name].sum() for name in leading), default=0)
-    for name in [name for name in has if 2 * has[name].sum() < most]:
-        scores.skip(labelled.block, f"{labelled.target} from {name}", "under half of the trials have that signal")
-        del has[name]
-    common = np.all([has[name] for name in leading if name in has] or [np.zeros(len(labelled.trials), bool)], axis=0)
+    brain_has = [has[name] for name in BRAIN if name in has]
+    common, some = (join(brain_has or [np.ones(len(labelled.trials), bool)], axis=0) for join in (np.all, np.any))
+    can_fuse = 2 * common.sum() >= max((own.sum() for own in brain_has), default=0)
+    if not can_fuse:
+        scores.skip(labelled.block, "fusion of EEG and fNIRS", "too few trials have both, so each has its own trials")
+    common = (common if can_fuse else some) & np.any([np.zeros_like(common), *has.values()], axis=0)
+    for who, count in (
+        labelled.trials.loc[some & ~common & bool(brain_has), "participant"].value_counts(sort=False).items()
+    ):
+        reason = f"trials that lack EEG or fNIRS: {count}"
+        scores.left_out.append({"participant": who, "block": labelled.block, "what": "classifiers", "reason": reason})
     tables = {name: table[common] for name, table in tables.items() if name.partition("_")[0] in has}
     inputs = [_inputs(name, MAIN_SETS[name], tables[name]) for name in has]
     brain = [one for one in inputs if one.name in BRAIN]
     with_face = [*brain, inputs[-1]] if brain else list(inputs)
-    inputs += [_fused(brain)] if len(brain) > 1 else []
-    inputs += [_fused(with_face)] if "face" in has and len(with_face) > 1 else []
+    inputs += [_fused(brain)] if len(brain) > 1 and can_fuse else []
+    inputs += [_fused(with_face)] if "face" in has and len(with_face) > 1 and can_fuse else []
     for name, table in tables.items():
         modality, _, features = name.partition("_")
         if features and table.size:

@@ -8,6 +8,7 @@ from scipy import stats
 
 from affectrig.recording import Samples
 from affectrig.timeline import Indices
+from affectrig_analysis.classes.inputs import Inputs
 from affectrig_analysis.evaluation.class_scores import accuracy, balanced_accuracy, confusions, pooled_auc, roc
 from affectrig_analysis.evaluation.model_rows import WIDENING, ModelName, interval
 from affectrig_analysis.evaluation.permutation import p_value
@@ -19,6 +20,7 @@ class Judged:
     name: ModelName
     is_main: bool
     predicted: Indices
+    """−1 for a trial that lacks the signal."""
     by_participant: dict[str, Samples]
     curves: Samples
     """Each participant's ROC curve."""
@@ -27,22 +29,24 @@ class Judged:
     summary: list[Row]
 
 
-def judge(name: ModelName, is_main: bool, labellings: Indices, scores: Samples, people: Indices) -> Judged:
+def judge(name: ModelName, inputs: Inputs, labellings: Indices, scores: Samples, people: Indices) -> Judged:
+    everyone, answers = int(people.max()) + 1, np.where(inputs.present, scores[0].argmax(axis=1), -1)
+    labellings, scores, people = labellings[:, inputs.present], scores[:, inputs.present], people[inputs.present]
     predicted, count = scores.argmax(axis=2), scores.shape[2]
-    confused = [confusions(*pair, people, count) for pair in zip(labellings, predicted, strict=True)]
+    confused = [confusions(*pair, people, everyone, count) for pair in zip(labellings, predicted, strict=True)]
     balanced = pd.DataFrame([balanced_accuracy(one) for one in confused])
     means = balanced.mean(axis=1).fillna(1 / count).to_numpy()
     p = p_value(means[0], means[1:]) if len(means) > 1 else None
-    areas, curves = roc(labellings[0], scores[0], people)
+    areas, curves = roc(labellings[0], scores[0], people, everyone)
     each = {"balanced_accuracy": balanced.to_numpy()[0], "accuracy": accuracy(confused[0]), "auc": areas}
     summary = [
         name.row(metric, values, p if metric == "balanced_accuracy" else None) for metric, values in each.items()
     ]
-    if name.held_out == "paper" and count == 2:
+    if name.held_out == "paper" and count == 2 == len(set(labellings[0])):
         area, error = pooled_auc(labellings[0], scores[0])
         ends = {"low": max(area - 1.96 * error, 0.0), "high": min(area + 1.96 * error, 1.0)}
         summary.append(name.row("auc_pooled", each["accuracy"]) | {"value": area} | ends)
-    return Judged(name, is_main, predicted[0], each, curves, confused[0].sum(axis=0), summary)
+    return Judged(name, inputs.is_main, answers, each, curves, confused[0].sum(axis=0), summary)
 
 
 def paired_test(fused: Judged, alone: Judged) -> Row:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from affectrig.settings.scoring import Scoring
+from affectrig.tables import parse_number
 from affectrig_analysis.cohort_scores import ATTEMPT_KEYS, CohortScores
 
 VALENCES = ("negative", "neutral", "positive")
@@ -22,6 +23,9 @@ class Labelled:
     trials: pd.DataFrame
     """First viewings, each with its `class`."""
     is_asked_for: bool
+    is_of_stimuli: bool = True
+    """It is no answer on a scale."""
+    fault: str = ""
 
     @property
     def classes(self) -> list[str]:
@@ -50,21 +54,32 @@ def labelled_blocks(scores: CohortScores, scoring: Scoring) -> Iterator[Labelled
             everything = own[[*ATTEMPT_KEYS, "stimulus", "label"]].assign(**{"class": NO_LABEL})
             yield Labelled(block, "label", "", everything.reset_index(drop=True), False)
         for target in targets:
-            classes, rule = _classes(own[target], target, scales[scales["name"] == target])
+            scale = scales[scales["name"] == target]
+            middle = scoring.split_of(block, target)
+            middle = (scale["low"].item() + scale["high"].item()) / 2 if middle is None and len(scale) == 1 else middle
+            classes, rule, fault = _classes(own[target], target, middle, len(scale) > 1)
             labelled = own[[*ATTEMPT_KEYS, "stimulus", "label"]].assign(**{"class": classes})
             yield Labelled(
-                block, target, rule, labelled[classes != ""].reset_index(drop=True), scoring.analyses is not None
+                block,
+                target,
+                rule,
+                labelled[classes != ""].reset_index(drop=True),
+                scoring.analyses is not None,
+                middle is None,
+                fault,
             )
 
 
-def _classes(values: pd.Series, name: str, scales: pd.DataFrame) -> tuple[pd.Series, str]:
-    if not len(scales):
-        return values.astype(object).fillna("").astype(str).str.strip().str.lower(), f"each trial's {name}"
-    if len(scales) > 1:
-        return pd.Series("", values.index), f"{name}, which was answered on different ranges"
-    middle = (scales["low"].item() + scales["high"].item()) / 2
+def _classes(values: pd.Series, name: str, middle: float | None, has_ranges: bool) -> tuple[pd.Series, str, str]:
+    """Also the rule in words, or else why there can be none."""
+    texts = values.astype(object).fillna("").astype(str).str.strip().str.lower()
+    numbers = texts.map(parse_number).astype(float)
+    if has_ranges:
+        return texts.str[:0], "", "it was answered on different ranges"
+    if middle is None and name != "label" and numbers.nunique() > 2:
+        return texts.str[:0], "", "it holds numbers. Say where to divide them, as in 'split: 5' in scoring.analyses"
+    if middle is None:
+        return texts, f"each trial's {name}", ""
     low, high = ("negative", "positive") if "valence" in name.lower() else ("below", "above")
-    sides = (values.astype(float) - middle).map(lambda side: low if side < 0 else high if side > 0 else "")
-    return sides, f"the participant's own {name}, split at {middle:g}" + " (which itself is left out)" * float(
-        middle
-    ).is_integer()
+    sides = (numbers - middle).map(lambda side: low if side < 0 else high if side > 0 else "")
+    return sides, f"{name}, split at {middle:g}" + " (which itself is left out)" * bool((numbers == middle).any()), ""

@@ -10,12 +10,14 @@ from affectrig import timeline
 from affectrig.channels import Channel
 from affectrig.recording import Recording, Samples
 from affectrig_analysis.eeg.ica import Artefacts, find_artefacts
+from affectrig_analysis.eeg.montage import standard_names
 
 RATE = 128
-"""Faster EEG is brought to this, so that counts and differences mean the same on every amplifier."""
+"""All EEG is brought to this, so that counts and differences mean the same on every amplifier."""
 LOWEST_RATE = 70
 ICA_BAND_HZ, LOW_PASS_HZ = (1.0, 45.0), 30.0
 SPIKE_SDS, SPIKE_SECONDS = 25.0, 0.025
+QUIET_MICROVOLTS = 1.0
 NOISY, QUIET = 4.0, 0.1
 """Times the median channel's amplitude."""
 WILD = 25.0
@@ -36,7 +38,7 @@ def clean(recording: Recording, spans: list[tuple[float, float]], recipe: str, s
     """Channels are judged, and ICA is fitted, on the times in `spans`."""
     columns = [i for i, channel in enumerate(recording.channels) if channel.kind == "eeg"]
     names, eog = (
-        [recording.channels[i].name for i in columns],
+        standard_names([recording.channels[i].name for i in columns]),
         [i for i, c in enumerate(recording.channels) if c.kind == "eog"],
     )
     low, high = (
@@ -45,7 +47,7 @@ def clean(recording: Recording, spans: list[tuple[float, float]], recipe: str, s
     filtered, spikes = _filtered(recording, columns + eog, low, high)
     values, rate = filtered.samples.T[: len(columns)], filtered.rate
     seconds = _whole_seconds(filtered, spans)
-    bad = _bad_channels(names, values[:, seconds])
+    bad = _bad_channels(names, values[:, seconds], all(recording.channels[i].microvolts for i in columns))
     good = [i for i, name in enumerate(names) if name not in bad]
     swings = np.ptp(values[good][:, seconds], axis=2)
     calm = (
@@ -70,14 +72,14 @@ def _filtered(
     recording: Recording, columns: list[int], low: float | None, high: float
 ) -> tuple[Recording, list[float]]:
     """A channel at a time, since the raw signal can be gigabytes."""
-    down = recording.rate / RATE if recording.rate > 1.02 * RATE else 1.0
+    down = recording.rate / RATE if abs(recording.rate / RATE - 1) > 0.02 else 1.0
     parts, times, spikes = [], [], []
     for segment in recording.segments:
         own, struck = [], np.zeros(segment.stop - segment.start, bool)
         for column in columns:
             values = recording.samples[segment, column].astype(float) * (recording.channels[column].microvolts or 1)
             struck |= _mend(values, recording.rate)
-            own.append(_slowed(_filter(values - values.mean(), recording.rate, low, high), down))
+            own.append(_resampled(_filter(values - values.mean(), recording.rate, low, high), down))
         parts.append(np.array(own))
         times.append(np.interp(np.arange(len(own[0])) * down, np.arange(len(struck)), recording.times[segment]))
         spikes += recording.times[segment][np.diff(struck, prepend=False) & struck].tolist()
@@ -86,7 +88,7 @@ def _filtered(
     return Recording(recording.name, np.concatenate(times), samples, [], recording.rate / down, segments), spikes
 
 
-def _slowed(values: Samples, down: float) -> Samples:
+def _resampled(values: Samples, down: float) -> Samples:
     """What was above the new Nyquist frequency is already gone."""
     if down == 1:
         return values
@@ -121,12 +123,13 @@ def _whole_seconds(recording: Recording, spans: list[tuple[float, float]]) -> Sa
     return np.asarray(starts[wanted, None] + np.arange(length))
 
 
-def _bad_channels(names: list[str], seconds: Samples) -> dict[str, str]:
+def _bad_channels(names: list[str], seconds: Samples, in_microvolts: bool) -> dict[str, str]:
     """By each one's SD in its median second, which blinks and passing faults leave alone."""
     if not seconds.size:
         return {}
     sizes = np.median(seconds.std(axis=2), axis=1)
-    alive = sizes > 1e-6 * sizes.max()
-    ratios = sizes / np.median(sizes[alive]) if alive.any() else np.zeros(len(names))
-    causes = {"it is flat": ratios < QUIET, f"it is over {NOISY:g} times as noisy as the others": ratios > NOISY}
+    # Beside a very noisy channel a sound one looks quiet, so being quieter is not enough.
+    flat = (sizes <= QUIET * np.median(sizes)) & (sizes <= (QUIET_MICROVOLTS if in_microvolts else 1e-3 * sizes.max()))
+    noisy = sizes > NOISY * np.quantile(sizes[~flat], 0.5, method="lower") if not flat.all() else flat
+    causes = {f"it is over {NOISY:g} times as noisy as the others": noisy, "it is flat": flat}
     return {name: cause for cause, found in causes.items() for name, is_bad in zip(names, found, strict=True) if is_bad}

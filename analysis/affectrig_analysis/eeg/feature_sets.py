@@ -65,16 +65,17 @@ def modes_of(values: Samples) -> Samples:
 
 
 def stands_out(modes: Samples) -> Samples:
-    """Wu and Huang's test at 99%: in white noise, energy times period is constant. The first mode is noise."""
+    """Wu and Huang's test at 99%: in white noise, energy times period is the same for all modes."""
     periods = modes.shape[1] / np.array([max(len(signal.find_peaks(mode)[0]), 1) for mode in modes])
     level = np.log(np.mean(modes**2, axis=1) * periods)
-    return np.asarray(level > level[:1] + NOISE_QUANTILE * np.sqrt(2 * periods / modes.shape[1]))
+    # They take the first mode as the noise, but in filtered EEG it can be the strongest rhythm.
+    return np.asarray(level > min(level[0], np.median(level)) + NOISE_QUANTILE * np.sqrt(2 * periods / modes.shape[1]))
 
 
 def empirical_modes(values: Samples, rate: float) -> Features:
     modes = modes_of(values)
     kept = modes[stands_out(modes)] if len(modes) else modes
-    return {"modes": float(len(kept))} | statistics(kept.sum(axis=0), rate)
+    return {"modes": float(len(kept))} | (statistics(kept.sum(axis=0), rate) if len(kept) else {})
 
 
 def adaptive_filtering(values: Samples, rate: float) -> Features:

@@ -3,6 +3,20 @@
 import re
 
 _NAME = re.compile(r"(fp|af|ft|fc|f)(\d+|z)", re.IGNORECASE)
+_SPELLING = re.compile(
+    r"(?:eeg[ _-]*)?(fp|af|ft|fc|tp|cp|po|[ftcpoi])(\d+|z)(?:[ _-]+(?:ref|avg?|le|[am][12]))?\.*", re.I
+)
+_RENAMED = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8"}
+
+
+def standard_names(names: list[str]) -> list[str]:
+    """'EEG FP1-Ref' is Fp1, and T3 is T7, so that one electrode is one feature on every amplifier."""
+    spelled = [
+        match[1].upper().replace("FP", "Fp") + match[2].lower() if (match := _SPELLING.fullmatch(name)) else name
+        for name in names
+    ]
+    spelled = [_RENAMED.get(name, name) for name in spelled]
+    return [new if spelled.count(new) == 1 else old for old, new in zip(names, spelled, strict=True)]
 
 
 def frontal_pairs(names: list[str]) -> list[tuple[str, str]]:

@@ -31,7 +31,7 @@ def score_eeg(run: RunTrials, contents: Contents, findings: Findings) -> None:
         findings.cleaning.setdefault("eeg", []).append(
             run.session_keys
             | {"channels": len(cleaned.recording.channels), "left_out": ", ".join(cleaned.bad_channels)}
-            | {"spikes_mended": len(cleaned.spikes), "ica": "yes" if artefacts else "too little data"}
+            | {"spikes_mended": len(cleaned.spikes), "ica": "yes" if artefacts else "too few channels or seconds"}
             | {"eye_components": artefacts and artefacts.eyes, "muscle_components": artefacts and artefacts.muscles}
             | {"percent_dropped": 100 * counts["dropped"] / max(counts["windows"], 1)}
             | {"trials": len(attempts), "trials_kept": counts["kept"]}
@@ -80,10 +80,11 @@ def _in_words(run: RunTrials, cleaned: Cleaned) -> list[str]:
             + (" whole." if paper else ": the eyes' below 7 Hz while they stood out, and muscle above 15 Hz.")
         )
         if cleaned.artefacts
-        else "There was too little EEG for ICA.",
+        else "There were too few channels or seconds for ICA.",
         ("Seconds" if paper else "After a low-pass at 30 Hz, seconds")
-        + f" that swung {SWING:g} times as far as usual were dropped, as were trials that lost over half. Band "
-        "power is the logarithm of Welch's density (1 s Hamming windows) in theta, slow alpha, alpha and beta"
+        + f" that swung {SWING:g} times as far as usual, and over 150 µV, were dropped, as were trials that lost "
+        "over half. Band power is the logarithm of Welch's density (1 s Hamming windows) in theta, slow alpha, "
+        "alpha and beta"
         + ("" if paper else f", less that of {run.baseline_in_words}")
         + ", with right minus left for each frontal pair.",
     ]

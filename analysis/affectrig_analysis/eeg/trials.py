@@ -11,6 +11,8 @@ from affectrig_analysis.eeg.feature_sets import FEATURE_SETS, Features
 
 SWING = 5.0
 """A second is left out if it swings this many times as far as is usual for its channel."""
+LEAST_SWING_UV = 150
+"""Below this it may be alpha, which grows as much when the eyes close."""
 MOST_CHANNELS_LOST = 0.25
 
 
@@ -55,7 +57,8 @@ def trial_eeg(
         return TrialEeg(reason="band power needs a baseline and a stimulus of 1 s or more")
     rest, during = (cleaned.samples[part].T for part in parts)
     seconds = [half_overlapping_seconds(values, rate) for values in (rest, during)]
-    wild = [np.ptp(own, axis=2) > SWING * usual[:, None] for own in seconds]
+    limits = np.maximum(SWING * usual, [LEAST_SWING_UV * bool(channel.unit) for channel in cleaned.channels])
+    wild = [np.ptp(own, axis=2) > limits[:, None] for own in seconds]
     # A channel that is wild for most of the trial goes, so that it does not take the others along.
     kept = usable & (wild[0].mean(axis=1) <= 0.5) & (wild[1].mean(axis=1) <= 0.5)
     calm = [~own[kept].any(axis=0) for own in wild]

@@ -9,10 +9,10 @@ from affectrig.timeline import Indices
 ROC_GRID = np.linspace(0, 1, 101)
 
 
-def confusions(classes: Indices, predicted: Indices, people: Indices, count: int) -> Samples:
+def confusions(classes: Indices, predicted: Indices, people: Indices, everyone: int, count: int) -> Samples:
     """People × true class × predicted class."""
     cells = (people * count + classes) * count + predicted
-    return np.bincount(cells, minlength=(people.max() + 1) * count**2).reshape(-1, count, count)
+    return np.bincount(cells, minlength=everyone * count**2).reshape(-1, count, count)
 
 
 def balanced_accuracy(confused: Samples) -> Samples:
@@ -23,7 +23,8 @@ def balanced_accuracy(confused: Samples) -> Samples:
 
 
 def accuracy(confused: Samples) -> Samples:
-    return np.asarray(confused.trace(axis1=1, axis2=2) / confused.sum(axis=(1, 2)))
+    totals = confused.sum(axis=(1, 2))
+    return np.asarray(confused.trace(axis1=1, axis2=2) / np.where(totals, totals, np.nan))
 
 
 def one_against_the_rest(classes: Indices, scores: Samples) -> list[tuple[Samples, Samples]]:
@@ -33,9 +34,9 @@ def one_against_the_rest(classes: Indices, scores: Samples) -> list[tuple[Sample
     return [(belongs, margin) for belongs, margin in pairs if 0 < belongs.sum() < len(belongs)]
 
 
-def roc(classes: Indices, scores: Samples, people: Indices) -> tuple[Samples, Samples]:
+def roc(classes: Indices, scores: Samples, people: Indices, everyone: int) -> tuple[Samples, Samples]:
     """Each person's area, and their curve on ROC_GRID."""
-    areas, curves = np.full(people.max() + 1, np.nan), np.full((people.max() + 1, len(ROC_GRID)), np.nan)
+    areas, curves = np.full(everyone, np.nan), np.full((everyone, len(ROC_GRID)), np.nan)
     for person in range(len(areas)):
         if pairs := one_against_the_rest(classes[people == person], scores[people == person]):
             each = [roc_curve(*pair)[:2] for pair in pairs]

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 import mne
 import numpy as np
 from mne.preprocessing import nirs
+from scipy import ndimage
 
 from affectrig.recording import Recording, Samples, Times
 from affectrig_analysis.fnirs.optodes import MICROMOLAR, Optode
 
 PULSE_HZ = (0.7, 1.5)
 LOWEST_RATE_FOR_PULSE = 3.7
-LONGEST_BRIDGE = 1.5
-"""In samples: further than this from a measured one, a value counts as missing."""
+MOTION_SDS, MOTION_SMOOTHING, MOTION_MARGIN = 5.0, 0.4, 2.0
+FASTEST_DENSITY, FASTEST_MICROMOLAR = 0.01, 0.35
+"""In a second. However quiet the signal, a slower change may be a response."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,22 @@ def convert(
             raw = nirs.optical_density(raw) if optode.unit == "intensity" else raw
             has_pulse = rate > LOWEST_RATE_FOR_PULSE and len(even) > 20 * rate
             coupling = float(nirs.scalp_coupling_index(raw, *PULSE_HZ)[0]) if has_pulse else np.nan
-        raw = nirs.temporal_derivative_distribution_repair(raw) if mend_motion else raw
+        if mend_motion:
+            raw = _mended(raw, FASTEST_MICROMOLAR * 1e-6 if optode.unit in MICROMOLAR else FASTEST_DENSITY)
         raw = raw if optode.unit in MICROMOLAR else nirs.beer_lambert_law(raw, path_factor)
     return Converted(raw.get_data()[:2] * 1e6, missing, coupling)
+
+
+def _mended(raw: mne.io.RawArray, fastest: float) -> mne.io.RawArray:
+    """TDDR, but only around motion. Everywhere, it also takes a third off each true response."""
+    values, rate = raw.get_data(), raw.info["sfreq"]
+    slopes = np.abs(np.diff(ndimage.gaussian_filter1d(values, max(MOTION_SMOOTHING * rate, 0.5), axis=1))) * rate
+    limits = np.maximum(MOTION_SDS * 1.4826 * np.median(slopes, axis=1, keepdims=True), fastest)
+    moving = ndimage.maximum_filter1d((slopes > limits).any(axis=0), 2 * round(MOTION_MARGIN * rate) + 1)
+    if moving.any():
+        repair = np.diff(nirs.temporal_derivative_distribution_repair(raw).get_data() - values)
+        values[:, 1:] += np.cumsum(repair * moving, axis=1)
+    return mne.io.RawArray(values, raw.info)
 
 
 def _as_raw(values: Samples, optode: Optode, rate: float, spacing_mm: float) -> mne.io.RawArray:

@@ -120,7 +120,7 @@ def _describe(run: RunTrials, cleaned: Cleaned, findings: Findings) -> None:
     if np.isfinite(cleaned.coupling):
         findings.did("Optodes with a scalp coupling index under 0.5 were left out.")
     if scoring.mends_motion:
-        findings.did("Motion was repaired by TDDR.")
+        findings.did("Motion was repaired by TDDR, within 2 s of a slope over five robust SDs and 0.01 OD/s.")
     if scoring.recipe == "paper":
         steps = (
             "low-passed at 0.1 Hz and reduced to the FastICA component that best follows a double-gamma response to "

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from affectrig_analysis.classes.analysis import VOTE, Decoded
+from affectrig_analysis.classes.analysis import UNNAMED, VOTE, Decoded
 from affectrig_analysis.classes.judging import Judged
 from affectrig_analysis.evaluation.class_scores import ROC_GRID
 from affectrig_analysis.evaluation.folds import HELD_OUT_WORDS
@@ -70,7 +70,7 @@ def classes_part(painter: Painter, result: Decoded) -> list[Block]:
     predictions = (
         labelled.trials.assign(
             **{key: getattr(one.name, key) for key in ("inputs", "features", "model", "held_out")}
-        ).assign(predicted=np.array(labelled.classes)[one.predicted])
+        ).assign(predicted=np.array([*labelled.classes, ""])[one.predicted])
         for one in result.judged
     )
     return [
@@ -85,7 +85,9 @@ def classes_part(painter: Painter, result: Decoded) -> list[Block]:
 def _in_words(result: Decoded, headline: list[Judged]) -> str:
     trials, counts = result.labelled.trials, result.labelled.trials["class"].value_counts().sort_index()
     each = [
-        f"{_title(one)} {estimate(row)}" + (f", p {p_text(row['p'])}" if row["p"] is not None else "")
+        f"{_title(one)} {estimate(row)}"
+        + f" (on {one.confused.sum()} of them)" * bool(one.confused.sum() < len(trials))
+        + (f", p {p_text(row['p'])}" if row["p"] is not None else "")
         for one in headline
         for row in one.summary[:1]
     ]
@@ -93,10 +95,11 @@ def _in_words(result: Decoded, headline: list[Judged]) -> str:
     has_brain = any(one.name.inputs in ("eeg", "fnirs") for one in headline)
     return (
         f"The classes are {result.labelled.rule}: {listed([f'{n} {name}' for name, n in counts.items()])} trials from "
-        f"{trials['participant'].nunique()} participants, the same for every signal. With "
+        f"{trials['participant'].nunique()} participants. With "
         f"{HELD_OUT_WORDS[result.headline]} held out, the {headline[0].name.model}'s balanced accuracy was: "
         f"{'; '.join(each)}."
-        + f" Where {listed(comparison)} alone does as well, frontal sensors may merely have seen the face move."
+        + f" Note that {UNNAMED}." * bool((trials["stimulus"] == "").mean() >= 0.5)
+        + f" Where {' or '.join(comparison)} alone does as well, frontal sensors may merely have seen the face move."
         * (has_brain and bool(comparison))
     )
 
@@ -167,7 +170,7 @@ def _confusions(painter: Painter, name: str, result: Decoded, headline: list[Jud
     places = np.arange(len(classes)) + 0.5
     with painter.grid(len(headline), 5 if len(classes) < 4 else 3, 1.5 + 0.35 * len(classes)) as sheet:
         for ax, one in zip(sheet.axes, headline, strict=True):
-            shares = one.confused / one.confused.sum(axis=1, keepdims=True)
+            shares = one.confused / one.confused.sum(axis=1, keepdims=True).clip(1)
             ax.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
             for (row, column), count in np.ndenumerate(one.confused):
                 colour = "white" if shares[row, column] > 0.55 else "black"

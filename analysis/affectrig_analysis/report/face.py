@@ -31,7 +31,7 @@ def brain_classes(decoded: Decoded | None, recipe: str) -> pd.DataFrame:
     if not found:
         return pd.DataFrame()
     best = max(found, key=lambda one: one.name.inputs.count("+"))
-    return decoded.labelled.trials[ATTEMPT_KEYS].assign(brain=np.array(decoded.labelled.classes)[best.predicted])
+    return decoded.labelled.trials[ATTEMPT_KEYS].assign(brain=np.array([*decoded.labelled.classes, ""])[best.predicted])
 
 
 def face_part(

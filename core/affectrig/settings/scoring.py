@@ -14,6 +14,7 @@ Channels = Annotated[tuple[Text, ...], Field(min_length=1, max_length=256)]
 class Analysis(Settings):
     block: Text
     target: Text
+    split: float | None = None
 
 
 class Scoring(Settings):
@@ -45,6 +46,10 @@ class Scoring(Settings):
 
     def models_among(self, family: tuple[str, ...], usual: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(name for name in family if name in self.models) or usual
+
+    def split_of(self, block: str, target: str) -> float | None:
+        wanted = (block.casefold(), target.casefold())
+        return next((a.split for a in self.analyses or () if (a.block.casefold(), a.target.casefold()) == wanted), None)
 
     def asks_for(self, block: str, target: str) -> bool:
         wanted = {(analysis.block.casefold(), analysis.target.casefold()) for analysis in self.analyses or ()}

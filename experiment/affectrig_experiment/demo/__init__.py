@@ -9,7 +9,7 @@ from affectrig.tables import write_table
 from affectrig_experiment.demo.drawing import landscape, write_clip
 
 PICTURES_OF_EACH_LABEL = 2
-CLIP_SECONDS = 5
+CLIP_SECONDS = 4
 FULL_LENGTH = "full-length.yaml"
 """What the simulated cohort goes through. It needs no window, so its stimuli need not exist."""
 _FILMS = {"anger": "negative", "sadness": "negative", "neutral": "neutral", "calm": "positive", "comedy": "positive"}
@@ -31,6 +31,6 @@ def make_demo_study(folder: Path) -> Study:
     write_table(folder / "manifests" / "films.csv", clips)
     gallery = [{"file": f"picture_{n:02}.png", "label": ("negative", "positive")[n % 2]} for n in range(1, 21)]
     write_table(folder / "manifests" / "full-pictures.csv", gallery)
-    films = [{"file": f"{name}.mp4", "label": label, "planned_seconds": 90} for name, label in _FILMS.items()]
+    films = [{"file": f"{name}.mp4", "label": label, "planned_seconds": 60} for name, label in _FILMS.items()]
     write_table(folder / "manifests" / "full-films.csv", films)
     return Study(folder)

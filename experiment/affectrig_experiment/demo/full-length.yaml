@@ -17,6 +17,6 @@ blocks:
       - baseline: 10
       - stimulus
       - affect_grid
-      - rest: [24, 30]
+      - rest: 15
   - name: full-recall
     recall: {of: full-films, dimensions: [valence]}

@@ -23,4 +23,4 @@ blocks:
       - affect_grid
       - rest: 0.5
   - name: recall
-    recall: {of: films, dimensions: [valence, arousal]}
+    recall: {of: films, dimensions: [valence]}

@@ -22,8 +22,8 @@ _SETS = {
     "glm": "each trial's fNIRS beta from a GLM with a double-gamma response",
 }
 _DIFFERENCES = {
-    "eeg": "band power is taken against the baseline's power, not its voltage; ICA is fitted on 1–45 Hz, and only the "
-    "artefact part of a component goes; correlations with the label are within participants, with FDR control",
+    "eeg": "band power is taken against the baseline's power, not its voltage; any ICA is fitted on 1–45 Hz, and only "
+    "the artefact part of a component goes; correlations with the label are within participants, with FDR control",
     "fnirs": "the fNIRS window follows the delayed response; its band is 0.01–0.2 Hz; coupling checks and motion "
     "repair replace the choice of the best ICA component, which flatters noise",
 }
