@@ -1,4 +1,4 @@
-"""affectrig, with EEG, fNIRS, EMG and a camera recording, beside a bare PsychoPy script that records nothing.
+"""affectrig, recording EEG, fNIRS, EMG and a camera with its console open, beside a bare PsychoPy script.
 
 Run on an idle machine: scripts/confined python -m benchmarks.timing [markers] [sound] [drawing]
 """
@@ -16,6 +16,7 @@ from scipy.stats import median_abs_deviation
 
 from affectrig_experiment.clips.writing import write_video
 from tests.lab import ROOT
+from tests.lab.browser import browser_page
 from tests.lab.probes import microphone, photodiode, sound_onsets
 from tests.lab.screen import VirtualScreen
 from tests.lab.session import RunningSession
@@ -37,7 +38,9 @@ def with_affectrig(folder, screen, sound, trials):
         blocks.append(block([{"blank": BLANK_SECONDS}, {"stimulus": seconds}], f"b{number}", order="listed"))
     study = make_study(folder / "study", blocks, {"audio": "default"})
     session = RunningSession(study, screen, "--autopilot", "--rig", "simulated", sound=sound)
-    session.process.wait()
+    with browser_page() as page:
+        page.goto(session.console())
+        session.process.wait()
     session.finish()
     onsets = [event["time"] for event in session.journal("event", value="stimulus_on")]
     return onsets, [end["drawing_ms"] / 1000 for end in session.journal("step_end", step=1)]

@@ -22,7 +22,7 @@ class Cohort:
 
 
 def cohort_of(study: Study) -> Cohort:
-    """Those that can be read and have a trial; the simulated ones only if there is no real one."""
+    """Those that can be read and have a trial; pilots and simulated ones only if there is no other."""
     cohort = Cohort()
     for session in study.sessions():
         try:
@@ -33,6 +33,13 @@ def cohort_of(study: Study) -> Cohort:
     if not cohort.sessions:
         remedy = " ".join(cohort.notes) or "Add one with 'affectrig run', 'import' or 'simulate'."
         raise UserError("there is no session to score or export.", remedy, file=study.folder)
+    piloting = study.roster.pilots()
+    pilots = [session for session in cohort.sessions if session.participant in piloting]
+    if len(pilots) == len(cohort.sessions):
+        cohort.notes.append("These are pilot sessions. They will be left out as soon as there is any other.")
+    for session in pilots if len(pilots) < len(cohort.sessions) else []:
+        cohort.leave_out(session, "it is a pilot", noted=False)
+        cohort.sessions.remove(session)
     simulated = [session for session in cohort.sessions if session.simulated]
     if 0 < len(simulated) < len(cohort.sessions):
         cohort.notes.append(f"Simulated sessions are never pooled with real ones: {len(simulated)} left out.")

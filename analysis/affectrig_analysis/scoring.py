@@ -10,6 +10,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from affectrig.errors import UserError
+from affectrig.people.pending import finish_pending
 from affectrig.study import Study
 from affectrig_analysis.results import Results, Tables
 from affectrig_analysis.work.cache import Cache
@@ -37,6 +38,7 @@ def score(
     study = Study((study.folder if isinstance(study, Study) else Path(study)).absolute())
     if jobs is not None and jobs < 1:
         raise UserError(f"{jobs} jobs can do no work.", "Give 1 or more, or leave it out to use every core.")
+    finish_pending(study)
     folder = study.folder / "results"
     with ExitStack() as stack:
         _lock(stack, folder)

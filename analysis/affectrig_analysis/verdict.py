@@ -43,6 +43,7 @@ class Verdict:
     sound_dropouts: int = 0
     flat_ratings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    operator_notes: list[dict[str, str]] = field(default_factory=list)
 
     @classmethod
     def begin(cls, session: Session, attempts: list[Attempt]) -> "Verdict":
@@ -83,6 +84,9 @@ class Verdict:
         self.events += len(contents.events)
         for marker in run.entries("marker"):
             self.markers.setdefault(marker["port"], Counter())[marker["sent"] is not None] += 1
+        self.operator_notes += [
+            {key: str(n.get(key, "")) for key in ("clock", "during", "text")} for n in run.entries("note")
+        ]
         self.notes += [f"run {run.name}: {note}" for note in contents.notes]
 
     def _add_recording(self, recording: Recording, attempts: list[Attempt], baseline: float | None) -> None:
@@ -93,7 +97,8 @@ class Verdict:
         times = recording.times
         for kind, columns in kinds.items():
             name = recording.device if len(kinds) == 1 else f"{recording.device} {kind}"
-            modality = self.modalities.setdefault(name, Modality())
+            is_table = kind == "face" and not recording.videos
+            modality = self.modalities.setdefault(f"{name} tracks" if is_table else name, Modality())
             modality.gaps += [times[b.start] - times[a.stop - 1] for a, b in pairwise(recording.segments)]
             for attempt in attempts:
                 if unscorable(attempt):
@@ -144,10 +149,9 @@ class Verdict:
         ]
 
 
-def verdict_text(session: Session, baseline: float | None = None) -> str:
+def verdict_lines(session: Session, baseline: float | None = None) -> list[tuple[str, str]]:
     attempts = session.attempts()
     verdict = Verdict.begin(session, attempts)
     for run, contents in session.recordings():
         verdict.add_run(run, contents, attempts, baseline)
-    title = f"Data of {session}{' (simulated)' if session.simulated else ''}:"
-    return "\n".join([title, *(f"  {name:<14}{text}" for name, text in verdict.lines())])
+    return verdict.lines()

@@ -4,7 +4,22 @@ from typing import Annotated
 
 import typer
 
-from affectrig_cli import check, demo, export, face, importing, init, inspect, merge, rig, run, score, simulate, stimuli
+from affectrig_cli import (
+    check,
+    demo,
+    export,
+    face,
+    importing,
+    init,
+    inspect,
+    merge,
+    participants,
+    rig,
+    run,
+    score,
+    simulate,
+    stimuli,
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo.demo)
@@ -18,6 +33,7 @@ app.command()(simulate.simulate)
 app.command()(inspect.inspect)
 app.command("import")(importing.import_files)
 app.command()(score.score)
+app.add_typer(participants.app, name="participants")
 app.command()(export.export)
 app.command()(face.face)
 app.command("face-weights")(face.weights)

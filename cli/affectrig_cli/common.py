@@ -4,9 +4,12 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
+
+if TYPE_CHECKING:
+    from affectrig.study import Study
 
 StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")]
 RigChoice = Annotated[
@@ -20,6 +23,16 @@ Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, help="Processes to
 
 T = TypeVar("T")
 LOGGED_EVERY_SECONDS = 10
+
+
+def open_study(folder: Path) -> "Study":
+    """With any interrupted withdrawal or relabelling finished first."""
+    from affectrig.people.pending import finish_pending
+    from affectrig.study import Study
+
+    study = Study(folder)
+    say(*finish_pending(study))
+    return study
 
 
 def names_in(text: str) -> tuple[str, ...]:

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from affectrig_cli.common import Rate, StudyFolder, say
+from affectrig_cli.common import Rate, StudyFolder, open_study, say
 
 
 def _option(name: str, metavar: str, text: str) -> Any:
@@ -32,7 +32,6 @@ def import_files(
     first_onset: Annotated[float | None, _option("--first-onset", "SECONDS", "In a video: the first stimulus.")] = None,
 ) -> None:
     """Add another program's recording to a session, or make a session of it."""
-    from affectrig.study import Study
     from affectrig_analysis.importing import patterns
     from affectrig_analysis.importing.options import ImportOptions
 
@@ -51,5 +50,5 @@ def import_files(
         rating_gaps,
         first_onset,
     )
-    for line in patterns.import_files(Study(study), files, options, participant, session):
+    for line in patterns.import_files(open_study(study), files, options, participant, session):
         say(line)

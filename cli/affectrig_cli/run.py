@@ -3,16 +3,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from affectrig.errors import UserError
-from affectrig_cli.common import RigChoice, StudyFolder, names_in, say
+from affectrig_cli.common import RigChoice, StudyFolder, names_in, open_study, say
 
 if TYPE_CHECKING:
+    from affectrig.session import Session
     from affectrig.study import Study
     from affectrig_experiment.running import Request
 
 
 def run(
     study: StudyFolder,
-    participant: Annotated[str, typer.Option("--participant", "-p", metavar="ID", help="Such as 01.")],
+    participant: Annotated[str, typer.Option("--participant", "-p", metavar="ID", help="Such as 01.")] = "",
     session: Annotated[int, typer.Option(min=1, help="Which visit this is.")] = 1,
     blocks: Annotated[
         str, typer.Option(metavar="NAMES", help="Only these, with commas between.", show_default=False)
@@ -29,26 +30,42 @@ def run(
         bool,
         typer.Option("--confirmed", help="With no terminal: devices with their own files are recording."),
     ] = False,
+    consent: Annotated[
+        str, typer.Option(metavar="face,share|none", help="What they agreed to.", show_default=False)
+    ] = "",
+    language: Annotated[str, typer.Option(metavar="CODE", help="Such as ja.", show_default=False)] = "",
+    pilot: Annotated[bool, typer.Option("--pilot", help="Keep this person out of the cohort.")] = False,
+    preview: Annotated[bool, typer.Option("--preview", help="Walk through it quickly, and save nothing.")] = False,
 ) -> None:
     """Run one participant's session."""
-    from affectrig.study import Study
     from affectrig_experiment.running import Request
 
-    run_and_report(
-        Study(study),
-        Request(participant, session, names_in(blocks), autopilot, resume, repeat_interrupted, confirmed),
-        rig,
-    )
+    how = (autopilot, resume, repeat_interrupted, confirmed, pilot, language, names_in(consent) or None)
+    request, opened = Request(participant, session, names_in(blocks), *how), open_study(study)
+    if preview:
+        from affectrig_experiment.preview import preview as walk_through
+
+        if error := walk_through(opened, request, *opened.rig(rig)).error:
+            raise UserError(error)
+        say("That was a preview. Nothing was saved.")
+    elif not participant:
+        raise UserError("whose session is it?", "Give -p ID, or --preview to try the protocol.")
+    else:
+        run_and_report(opened, request, rig)
 
 
 def run_and_report(study: "Study", request: "Request", rig: str = "") -> None:
     from affectrig_experiment.running import run_session
 
-    result = run_session(study, request, *study.rig(rig))
-    if result.run:
-        from affectrig_analysis.verdict import verdict_text
+    def judge(session: "Session") -> list[tuple[str, str]]:
+        from affectrig_analysis.verdict import verdict_lines
 
-        say(verdict_text(result.session, study.settings.scoring.baseline))
+        return verdict_lines(session, study.settings.scoring.baseline)
+
+    result = run_session(study, request, *study.rig(rig), judge)
+    if result.verdict:
+        title = f"Data of {result.session}{' (simulated)' * result.session.simulated}:"
+        say(title, *(f"  {name:<14}{text}" for name, text in result.verdict))
     if not result.run:
         say("No trial was begun, so the same command starts afresh.")
     elif not result.ending.complete:

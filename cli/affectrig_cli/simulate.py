@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from affectrig_cli.common import StudyFolder, say, with_progress
+from affectrig_cli.common import StudyFolder, open_study, say, with_progress
 
 
 def simulate(
@@ -14,9 +14,8 @@ def simulate(
     seed: Annotated[int | None, typer.Option(help="By default the study's.")] = None,
 ) -> None:
     """Write whole simulated sessions, without a window."""
-    from affectrig.study import Study
     from affectrig_experiment.simulating import simulate as simulate_sessions
 
-    sessions = simulate_sessions(Study(study), participants, effect, seed)
+    sessions = simulate_sessions(open_study(study), participants, effect, seed)
     names = [session.participant for session in with_progress(sessions, "Simulating", participants)]
     say(f"Simulated {names[0]}{f' to {names[-1]}' * (len(names) > 1)}, with an effect of {effect:g}.")

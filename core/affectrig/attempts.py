@@ -79,13 +79,17 @@ class Attempt:
 
 def read_attempts(run: str, plan: Plan, entries: list[Entry]) -> list[Attempt]:
     trials = {(trial.block, trial.number): trial for trial in plan.trials}
-    attempts: dict[tuple[str, int], Attempt] = {}
+    latest: dict[tuple[str, int], Attempt] = {}
+    attempts: list[Attempt] = []
     for item in entries:
         key = (item.get("block", ""), item.get("trial", 0))
         if key not in trials:
             continue
         # Any line about a trial shows that it was begun, even if its first line was damaged.
-        attempt = attempts.setdefault(key, Attempt(run, trials[key]))
+        if key not in latest or item["type"] == "trial_start":
+            latest[key] = Attempt(run, trials[key])
+            attempts.append(latest[key])
+        attempt = latest[key]
         match item["type"]:
             case "event" if "step" in item:
                 attempt.onsets[item["step"]] = item["time"]
@@ -100,7 +104,7 @@ def read_attempts(run: str, plan: Plan, entries: list[Entry]) -> list[Attempt]:
                 attempt.blanked = True
             case "trial_end":
                 attempt.status, attempt.reason = item["status"], item.get("reason", "")
-    return list(attempts.values())
+    return attempts
 
 
 def _end_step(attempt: Attempt, item: Entry) -> None:

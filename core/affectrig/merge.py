@@ -1,13 +1,16 @@
 """Brings in the runs that were made on another PC."""
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from affectrig import stored
 from affectrig.changes import changes_since
+from affectrig.checksums import NAME as CHECKSUMS
 from affectrig.errors import FaultList, UserError
 from affectrig.files import copy_checked, drafted
 from affectrig.imports import Import, imports_in
+from affectrig.people.log import MERGED, VIDEO_WITHDRAWN, WITHDRAWN, Log
+from affectrig.people.withdrawal import fingerprint, videos_of
 from affectrig.roster import canonical_id
 from affectrig.session import Session
 from affectrig.settings.study_file import StudySettings
@@ -18,24 +21,41 @@ def merge(study: Study, other: Study) -> list[str]:
     """Copy what `study` lacks, and say what that was. If any session conflicts, nothing is copied."""
     if study.folder.resolve() == other.folder.resolve():
         raise UserError("both paths are the same study.", "Give the other PC's copy as the second.")
-    faults = FaultList()
+    faults, told = FaultList(), []
     with ExitStack() as locks:
-        pairs = []
+        pairs, by_uuid = [], {}
+        for own in study.sessions():  # so that a relabelled session does not come back under its old ID
+            with suppress(UserError):
+                by_uuid[own.info.uuid] = own
         for theirs in other.sessions():
+            if _has_withdrawn(study, theirs):
+                told.append(
+                    f"Note: {theirs.participant} has withdrawn, and is not copied. Withdraw them in {other.folder} too."
+                )
+                continue
             with faults.catching():
                 if theirs.attempts():
-                    ours = study.session(theirs.participant, theirs.number)
+                    ours = by_uuid.get(theirs.info.uuid) or study.session(theirs.participant, theirs.number)
                     locks.enter_context(ours.locked())
                     if ours.exists():
-                        _check_same_session(ours, theirs)
+                        _check_same_session(
+                            ours, theirs, bool(Log(study.folder).about(ours.participant, VIDEO_WITHDRAWN))
+                        )
                     if os.access(other.folder, os.W_OK):
                         locks.enter_context(theirs.locked())  # a run that is still going would be copied in part
                     pairs.append((ours, theirs))
         faults.raise_any()
-        return [line for ours, theirs in pairs for line in _copy_session(study, other, ours, theirs)]
+        Log(study.folder).add(MERGED, detail=str(other.folder.resolve()))
+        return told + [line for ours, theirs in pairs for line in _copy_session(study, other, ours, theirs)]
 
 
-def _check_same_session(ours: Session, theirs: Session) -> None:
+def _has_withdrawn(study: Study, theirs: Session) -> bool:
+    log = Log(study.folder)
+    is_known = any(fingerprint(theirs) in entry.detail.split() for entry in log.entries(WITHDRAWN))
+    return is_known or bool(log.about(theirs.participant, WITHDRAWN))
+
+
+def _check_same_session(ours: Session, theirs: Session, lacks_video: bool) -> None:
     settings = StudySettings.model_validate(theirs.info.study)
     if changes := changes_since(ours.info, settings, theirs.info.plan.stimuli(), theirs.info.stimulus_hashes):
         raise UserError(f"{ours} ran another study on the other PC: {'; '.join(changes)}.", "It cannot be joined.")
@@ -45,6 +65,8 @@ def _check_same_session(ours: Session, theirs: Session) -> None:
     their_runs = {run.name: run for run in theirs.runs()}
     for name in our_runs.keys() & their_runs.keys():
         for path in their_runs[name].files("*.*"):
+            if path.name == CHECKSUMS or (lacks_video and path.suffix == ".mkv"):
+                continue
             twin = our_runs[name].folder / path.name
             if not twin.exists() or twin.stat().st_size < path.stat().st_size:
                 raise UserError(
@@ -56,14 +78,15 @@ def _check_same_session(ours: Session, theirs: Session) -> None:
     if both := sorted({key[0] for key in here & there}):
         raise UserError(
             f"{ours} did the same trials of {', '.join(both)} on both PCs, so two people may share this ID.",
-            "If they do, rename one's folder under sessions/, and merge again.",
+            "If they do, give one another ID with 'affectrig participants relabel', and merge again.",
         )
 
 
 def _copy_session(study: Study, other: Study, ours: Session, theirs: Session) -> list[str]:
     listed = other.roster.find(theirs.participant)
-    study.roster.enrol(theirs.participant, theirs.simulated, theirs.info.slot, listed.columns if listed else {})
+    study.roster.enrol(ours.participant, theirs.simulated, theirs.info.slot, listed.columns if listed else {})
     copied = []
+    barred = videos_of(theirs) if Log(study.folder).about(ours.participant, VIDEO_WITHDRAWN) else []
     if not ours.exists():
         ours.create(theirs.info)
         others = [p for p in study.roster.read() if canonical_id(p.id) != canonical_id(ours.participant)]
@@ -81,11 +104,11 @@ def _copy_session(study: Study, other: Study, ours: Session, theirs: Session) ->
                 info = theirs.info if own else stored.load(theirs.merged_info_path(uuid), stored.SessionInfo)
                 stored.save(ours.merged_info_path(uuid), info)
             with drafted(ours.folder / "runs" / run.name) as draft:
-                copy_checked(run.files("*.*"), draft)
+                copy_checked((path for path in run.files("*.*") if path not in barred), draft)
             copied.append(f"Copied {ours}: run {run.name} ({', '.join(run.info.blocks)})")
     for item in imports_in(theirs.folder):
         target = Import(ours.folder / "imports" / item.folder.name)
-        if not target.folder.exists():
+        if not target.folder.exists() and item.folder not in barred:
             target.save(item.info, sorted((item.folder / "files").iterdir()))
             copied.append(f"Copied {ours}: the imported file {item.info.file}")
     return copied

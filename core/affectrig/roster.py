@@ -1,16 +1,20 @@
 """participants.csv: who takes part, and the slot that decides their order."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock
 
 from affectrig.errors import UserError
-from affectrig.tables import Row, read_table, write_table
+from affectrig.tables import Row, is_yes, read_header, read_table, write_table
 
 COLUMNS = ("participant", "slot", "dropout", "simulated")
+OPTIONAL_COLUMNS = ("pilot", "language", "consent_face", "consent_share")
+Consent = Literal["face", "share"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,20 @@ class Participant:
     @property
     def columns(self) -> dict[str, str]:
         """The lab's own columns."""
-        return {name: value for name, value in self.cells.items() if name not in COLUMNS}
+        return {name: value for name, value in self.cells.items() if name not in (*COLUMNS, "listed")}
+
+    @property
+    def language(self) -> str:
+        return self.cells.get("language", "").lower()
+
+    @property
+    def pilot(self) -> bool:
+        return is_yes(self.cells.get("pilot", ""))
+
+    def agrees_to(self, what: Consent) -> bool:
+        """Where the roster has the column, a real person's empty cell is no consent."""
+        cell = self.cells.get(f"consent_{what}")
+        return cell is None or is_yes(cell) or (self.simulated and not cell)
 
 
 def check_id(participant: str) -> None:
@@ -46,6 +63,14 @@ def confusable(participant: str, known: str) -> UserError:
     )
 
 
+class IdSet:
+    def __init__(self, ids: Iterable[str]):
+        self._ids = set(map(canonical_id, ids))
+
+    def __contains__(self, participant: str) -> bool:
+        return canonical_id(participant) in self._ids
+
+
 class Roster:
     def __init__(self, path: Path):
         self.path = path
@@ -64,32 +89,73 @@ class Roster:
         # Loosely, since a spreadsheet saves 01 as 1.
         return next((p for p in self.read() if canonical_id(p.id) == canonical_id(participant)), None)
 
+    def pilots(self) -> IdSet:
+        return IdSet(person.id for person in self.read() if person.pilot)
+
     def enrol(
         self,
         participant: str,
         simulated: bool,
         slot: int | None = None,
         columns: dict[str, str] | None = None,
+        changes: dict[str, str] | None = None,
     ) -> Participant:
-        """Give the lowest free slot to someone who has none. Simulated people take no real person's slot."""
+        """Give the lowest free slot to someone who has none. Simulated people and pilots take no real person's slot.
+
+        `columns` are for a new row only, and `changes` for any.
+        """
         with self._lock:
             people = self.read()
             known = next((p for p in people if canonical_id(p.id) == canonical_id(participant)), None)
-            if known and known.slot and known.simulated == simulated:
-                return known
-            taken = {p.slot for p in people if p.simulated == simulated and not p.dropout}
+            cells = dict(known.cells if known else dict.fromkeys(self._header(), "") | (columns or {})) | (
+                changes or {}
+            )
+            pilot = is_yes(cells.get("pilot", ""))
+            if known and known.slot and (known.simulated, known.pilot) == (simulated, pilot):
+                slot = known.slot
+            taken = {p.slot for p in people if (p.simulated, p.pilot) == (simulated, pilot) and not p.dropout}
             slot = slot or next(number for number in count(1) if number not in taken)
-            cells = dict(known.cells if known else columns or {})
             cells |= {"participant": participant, "slot": str(slot), "simulated": "yes" if simulated else ""}
-            rows = [cells if person is known else person.cells for person in people]
-            write_table(self.path, rows if known else [*rows, cells], COLUMNS)
+            if (
+                not known
+                or {**cells, "participant": known.cells["participant"]} != dict.fromkeys(COLUMNS, "") | known.cells
+            ):
+                rows = [cells if person is known else person.cells for person in people]
+                self._write(rows if known else [*rows, cells])
             return Participant(participant, slot, False, simulated, cells)
+
+    def set_cells(self, participant: str, changes: dict[str, str]) -> None:
+        with self._lock:
+            self._write(
+                [p.cells | (changes if canonical_id(p.id) == canonical_id(participant) else {}) for p in self.read()]
+            )
+
+    def move(self, wrong: str, right: str, slot: int | None, is_whole: bool) -> None:
+        """What the lab wrote beforehand stays with its ID. Only the slot follows the sessions."""
+        with self._lock:
+            old, new = self.find(wrong), self.find(right)
+            was_listed = bool(old and is_yes(old.cells.get("listed", "")))
+            kinds = {name: old.cells[name] for name in ("simulated", "pilot") if old and old.cells.get(name)}
+            cells = (new.cells if new else old.cells if old and not was_listed else {}) | {"participant": right} | kinds
+            cells |= {"slot": str(slot)} if slot else {}
+            cells |= {"listed": "yes"} if was_listed else {}
+            rows = [cells if person == new else person.cells for person in self.read()] + [cells] * (not new)
+            if old and is_whole:
+                freed = [old.cells | {"slot": "", "simulated": ""}] * was_listed
+                rows = [one for row in rows for one in (freed if row == old.cells else [row])]
+            self._write(rows)
+
+    def _header(self) -> list[str]:
+        return read_header(self.path, ["participant"]) if self.path.exists() else []
+
+    def _write(self, rows: list[dict[str, str]]) -> None:
+        write_table(self.path, rows, [*COLUMNS, *self._header()])
 
     def restore(self, participant: str, before: Participant | None) -> None:
         """Undo an enrolment, so that a mistyped ID keeps no slot."""
         with self._lock:
             people = [before if canonical_id(p.id) == canonical_id(participant) else p for p in self.read()]
-            write_table(self.path, [person.cells for person in people if person], COLUMNS)
+            self._write([person.cells for person in people if person])
 
 
 def _participant(row: Row) -> Participant:
@@ -97,6 +163,10 @@ def _participant(row: Row) -> Participant:
         check_id(row["participant"])
     except UserError as error:
         raise row.error(str(error), "") from None
+    for name in ("pilot", "listed", "consent_face", "consent_share"):
+        row.flag(name)
+    if not re.fullmatch(r"[A-Za-z0-9_-]{0,64}", row["language"]):
+        raise row.error(f"the language is '{row['language']}'.", "Give a code such as en, ja or pl.")
     slot = row.number("slot")
     if slot is not None and (slot < 1 or not slot.is_integer()):
         raise row.error(f"the slot is '{row['slot']}'.", "Give a whole number from 1, or leave it empty.")

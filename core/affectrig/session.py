@@ -4,7 +4,7 @@ import platform
 import secrets
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from importlib.metadata import version
@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 
 from affectrig import stored
 from affectrig.attempts import Attempt, read_attempts
+from affectrig.checksums import seal
 from affectrig.errors import UserError
 from affectrig.files import drafted, in_written_order, make_folder
 from affectrig.journal import Entry, iterate_journal, read_journal
@@ -137,7 +138,14 @@ class Session:
             raise UserError(f"{self} already exists, and is never overwritten.")
         make_folder(self.folder)
         stored.save(self.folder / "session.json", info)
+        seal(self.folder, "session.json")
         self.info = info
+
+    def seal(self) -> None:
+        """For runs that have ended, cleanly or not."""
+        for folder in self.folder.glob("runs/[!.]*"):
+            with suppress(OSError):  # on a full disk, the data matter more
+                seal(folder)
 
     def add_run(self, info: RunInfo) -> Run:
         start = datetime.fromisoformat(info.anchor_utc or utc_now()).strftime("%Y%m%dT%H%M%SZ")

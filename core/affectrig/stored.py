@@ -25,6 +25,8 @@ class SessionInfo(Stored):
     codes: CodeTable
     stimulus_hashes: dict[str, str]
     plan: Plan
+    language: str = ""
+    """Empty for the study's own."""
 
 
 class Delay(Stored):

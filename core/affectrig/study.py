@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from affectrig.errors import FaultList, UserError
+from affectrig.people.log import WITHDRAWN, Log
 from affectrig.roster import Roster, canonical_id, check_id, confusable
 from affectrig.session import Session
 from affectrig.settings.rig_file import Rig
@@ -50,9 +51,18 @@ class Study:
         sessions = [Session(folder) for folder in folders if re.fullmatch(r"ses-[0-9]+", folder.name)]
         return sorted((s for s in sessions if s.exists()), key=lambda s: (_natural(s.participant), s.number))
 
+    def sessions_of(self, participant: str) -> list[Session]:
+        return [
+            session for session in self.sessions() if canonical_id(session.participant) == canonical_id(participant)
+        ]
+
     def session(self, participant: str, number: int = 1) -> Session:
         """The session of that ID, whether it exists yet or not. An ID that is nearly another is refused."""
         check_id(participant)
+        if Log(self.folder).about(participant, WITHDRAWN):
+            raise UserError(
+                f"participant {participant} has withdrawn, and that ID is not used again.", "Choose another."
+            )
         # A folder keeps the spelling that a spreadsheet may have changed in the roster.
         spellings = [folder.name.removeprefix("sub-") for folder in self.folder.glob("sessions/sub-*")]
         twins = [known for known in spellings if canonical_id(known) == canonical_id(participant)]

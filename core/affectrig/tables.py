@@ -52,12 +52,16 @@ class Row:
 
     def flag(self, column: str) -> bool:
         text = self[column].lower()
-        if text not in {"yes", "y", "true", "1", "x", "no", "n", "false", "0", *MISSING}:
+        if not is_yes(text) and text not in {"no", "n", "false", "0", *MISSING}:
             raise self.error(f"{column} is '{self[column]}'.", "Write yes or no.")
-        return text in {"yes", "y", "true", "1", "x"}
+        return is_yes(text)
 
     def error(self, cause: str, remedy: str) -> UserError:
         return UserError(cause, remedy, file=self.file, line=self.line)
+
+
+def is_yes(text: str) -> bool:
+    return text.lower() in {"yes", "y", "true", "1", "x"}
 
 
 def parse_number(text: str) -> float | None:
@@ -75,13 +79,21 @@ def column_name(text: str) -> str:
     return re.sub(r"\s+", "_", text.strip().lower())
 
 
-def read_table(path: Path, required: Sequence[str]) -> list[Row]:
-    """Rows by lower-case column name. The header is the first row with the required columns."""
+def read_header(path: Path, required: Sequence[str]) -> list[str]:
+    grid, header = _grid_with(path, required)
+    return list(filter(None, map(column_name, grid[header][1])))
 
+
+def _grid_with(path: Path, required: Sequence[str]) -> tuple[Grid, int]:
     def is_header(cells: list[str]) -> bool:
         return set(required) <= {column_name(cell) for cell in cells}
 
-    grid, header = read_grid(path, is_header, f"a header row with {' and '.join(map(repr, required))}")
+    return read_grid(path, is_header, f"a header row with {' and '.join(map(repr, required))}")
+
+
+def read_table(path: Path, required: Sequence[str]) -> list[Row]:
+    """Rows by lower-case column name. The header is the first row with the required columns."""
+    grid, header = _grid_with(path, required)
     header_line, names = grid[header][0], [column_name(cell) for cell in grid[header][1]]
     seen: set[str] = set()
     for name in filter(None, names):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from affectrig.delays import known_delays
 from affectrig.errors import FaultList, UserError
+from affectrig.integrity import check_sessions
 from affectrig.media import probe
 from affectrig.plan import Plan, Trial
 from affectrig.settings.rig_file import Device, Rig
@@ -27,11 +28,21 @@ def check_study(study: Study, rig_choice: str = "") -> list[str]:
     """Raises every fault at once; otherwise returns a summary."""
     faults = FaultList()
     rig = materials = None
+    stored: list[str] = []
+    with faults.catching():
+        stored = check_sessions(study, faults)
     with faults.catching():
         if study.settings.imported:
             study.rig(rig_choice)
-            return [f"{study.settings.name}: {len(study.roster.read())} participants, imported.", "No faults found."]
+            faults.raise_any()
+            return [
+                f"{study.settings.name}: {len(study.roster.read())} participants, imported.",
+                *stored,
+                "No faults found.",
+            ]
         materials = load_materials(study, "thorough", faults)
+        for language in sorted({person.language for person in study.roster.read()} - {"", study.settings.language}):
+            load_materials(study, "quick", faults, language)
     with faults.catching():
         rig, rig_path = study.rig(rig_choice)
         _check_devices(rig_path, rig, faults)
@@ -41,8 +52,8 @@ def check_study(study: Study, rig_choice: str = "") -> list[str]:
     assert rig and materials
     people = study.roster.read()
     columns = {name: value or "1" for person in people for name, value in person.columns.items()}
-    plan = make_plan(materials.settings, materials.stimuli, materials.words, 1, 1, columns)
-    return [*_summary(study, plan, rig), *_warnings(plan, rig, rig_path), "No faults found."]
+    plan = make_plan(materials.settings, materials.stimuli, materials.wording, 1, 1, columns)
+    return [*_summary(study, plan, rig), *_warnings(plan, rig, rig_path), *stored, "No faults found."]
 
 
 def check_fit(settings: StudySettings, rig: Rig, rig_path: Path, faults: FaultList) -> None:

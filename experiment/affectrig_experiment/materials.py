@@ -17,8 +17,8 @@ from affectrig.settings.study_file import Block, StudySettings
 from affectrig.study import Study
 from affectrig_experiment.display.fonts import Fonts
 from affectrig_experiment.ordering import shortest_possible_run
-from affectrig_experiment.planner import fill, fill_step, make_plan, trial_values
-from affectrig_experiment.wording import Words, load_words
+from affectrig_experiment.planner import fill, fill_step, make_plan, recall_prompt, translated_block, trial_values
+from affectrig_experiment.wording import Wording, load_wording, words_path
 
 Depth = Literal["thorough", "quick", "optional"]
 """How stimuli are opened: decoded whole, sampled, or only if they exist."""
@@ -28,7 +28,8 @@ GUESSED_CLIP_SECONDS = 15.0
 @dataclass
 class Materials:
     settings: StudySettings
-    words: Words
+    language: str
+    wording: Wording
     fonts: Fonts
     stimuli: dict[str, list[Stimulus]] = field(default_factory=dict)
     paths: dict[str, Path] = field(default_factory=dict)
@@ -39,16 +40,16 @@ class Materials:
 
     def plan(self, person: Participant, session: int) -> Plan:
         assert person.slot
-        return make_plan(self.settings, self.stimuli, self.words, person.slot, session, person.columns)
+        return make_plan(self.settings, self.stimuli, self.wording, person.slot, session, person.columns)
 
 
-def load_materials(study: Study, depth: Depth, faults: FaultList) -> Materials:
-    settings = study.settings
+def load_materials(study: Study, depth: Depth, faults: FaultList, language: str = "") -> Materials:
+    settings, language = study.settings, language or study.settings.language
     font = study.folder / settings.font if settings.font else None
     if font and not Fonts.can_open(font):
         faults.add(study.file.error(("font",), f"{font} is no font file.", "Give a .ttf, .otf or .ttc file."))
         font = None
-    materials = Materials(settings, load_words(study, faults), Fonts(font, settings.language))
+    materials = Materials(settings, language, load_wording(study, language, faults), Fonts(font, language))
     if settings.imported:
         cause = "this study holds sessions that were run elsewhere."
         raise study.file.error(("imported",), cause, "Add to it with 'affectrig import'.")
@@ -62,12 +63,29 @@ def load_materials(study: Study, depth: Depth, faults: FaultList) -> Materials:
             with faults.catching():
                 _load_block(study, block, depth, materials, faults)
         if not block.manifest or materials.stimuli.get(block.name):
-            for keys, message in _block_faults(block, materials, roster_columns):
+            for keys, message in _block_faults(translated_block(block, materials.wording), materials, roster_columns):
                 faults.add(study.file.error(("blocks", index, *keys), message))
-    for key, text in settings.words.items():
-        if missing := materials.fonts.missing(text):
-            faults.add(study.file.error(("words", key), _no_glyphs(missing)))
+    _check_wording(study, materials, faults)
     return materials
+
+
+def _check_wording(study: Study, materials: Materials, faults: FaultList) -> None:
+    """Every string must be there in this language, and some font must have its every character."""
+    wording, path = materials.wording, words_path(study, materials.language)
+    for block in materials.settings.blocks:
+        for scale in block.recall.dimensions if block.recall else ():
+            recall_prompt(scale, wording)
+        translated_block(block, wording)
+    for text in wording.untranslated:
+        faults.add(UserError(f"there is no translation of '{text}'.", "Add it under 'texts'.", file=path))
+    for key, text in wording.words.items():
+        if missing := materials.fonts.missing(text):
+            own = key in study.settings.words and not wording.is_translation
+            faults.add(
+                study.file.error(("words", key), _no_glyphs(missing))
+                if own
+                else UserError(f"{key}: {_no_glyphs(missing)}", file=path)
+            )
 
 
 def _load_block(study: Study, block: Block, depth: Depth, materials: Materials, faults: FaultList) -> None:

@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from affectrig.errors import UserError, suggest
 from affectrig.plan import Plan, Stimulus, Trial
@@ -18,7 +19,7 @@ from affectrig.settings.steps import (
 from affectrig.settings.study_file import Block, StudySettings
 from affectrig.tables import column_name
 from affectrig_experiment.ordering import DEFAULT_MAX_RUN, block_orders, shortest_possible_run, shuffled
-from affectrig_experiment.wording import Words
+from affectrig_experiment.wording import Wording, Words
 
 _FILLED = ("say", "text", "low", "high")
 
@@ -26,17 +27,17 @@ _FILLED = ("say", "text", "low", "high")
 def make_plan(
     settings: StudySettings,
     stimuli: Mapping[str, Sequence[Stimulus]],
-    words: Words,
+    wording: Wording,
     slot: int,
     session: int,
     roster_columns: Mapping[str, str],
 ) -> Plan:
-    trials: list[Trial] = []
-    for block in _ordered_blocks(settings, slot):
+    trials, words = list[Trial](), wording.words
+    for block in (translated_block(block, wording) for block in _ordered_blocks(settings, slot)):
         # A generator for each block, so that editing one block leaves the others' orders as they were.
         rng = random.Random(f"{settings.seed}/{slot}/{session}/{block.name}")
         if block.recall:
-            drafts = list(_recall_trials(block, [t for t in trials if t.block == block.recall.of], words))
+            drafts = list(_recall_trials(block, [t for t in trials if t.block == block.recall.of], wording))
         else:
             drafts = [
                 Trial(block=block.name, number=0, stimulus=stimulus, steps=block.trial, practice=block.practice)
@@ -44,10 +45,34 @@ def make_plan(
             ]
         for number, draft in enumerate(drafts, 1):
             values = {**roster_columns, **trial_values(draft.stimulus, block.name, number, session)}
+            values = {name: wording.texts.get(value, value) for name, value in values.items()}
             steps = tuple(_draw(fill_step(step, values), draft.stimulus, rng) for step in draft.steps)
             preface = fill(_preface(block, number, words), values)
             trials.append(draft.model_copy(update={"number": number, "steps": steps, "preface": preface}))
     return Plan(trials=tuple(trials))
+
+
+def translated_block(block: Block, wording: Wording) -> Block:
+    """A choice keeps its value, so that answers in all languages can be pooled."""
+
+    def translated(part: Any) -> Any:
+        texts = {key: wording.translated(text) for key in _FILLED if (text := getattr(part, key, None))}
+        changes: dict[str, object] = {
+            **texts,
+            **({"rate": translated(part.rate)} if getattr(part, "rate", None) else {}),
+        }
+        if isinstance(part, QuestionStep) and part.choices:
+            labels = tuple(map(wording.translated, part.labels or part.choices))
+            changes["labels"] = None if labels == part.choices else labels
+        return part.model_copy(update=changes)
+
+    recall = block.recall and block.recall.model_copy(
+        update={"dimensions": tuple(map(translated, block.recall.dimensions))}
+    )
+    instructions = block.instructions and wording.translated(block.instructions)
+    return block.model_copy(
+        update={"trial": tuple(map(translated, block.trial)), "recall": recall, "instructions": instructions}
+    )
 
 
 def _ordered_blocks(settings: StudySettings, slot: int) -> list[Block]:
@@ -66,7 +91,7 @@ def _ordered_stimuli(block: Block, stimuli: Sequence[Stimulus], rng: random.Rand
     return [stimuli[index] for index in shuffled(labels, max_run, rng)]
 
 
-def _recall_trials(block: Block, viewings: list[Trial], words: Words) -> Iterator[Trial]:
+def _recall_trials(block: Block, viewings: list[Trial], wording: Wording) -> Iterator[Trial]:
     assert block.recall
     for viewing in viewings:
         first = viewing.steps[viewing.stimulus_index or 0]
@@ -76,7 +101,7 @@ def _recall_trials(block: Block, viewings: list[Trial], words: Words) -> Iterato
                 number=0,
                 stimulus=viewing.stimulus,
                 steps=(
-                    TextStep(say=_recall_prompt(scale, words)),
+                    TextStep(say=recall_prompt(scale, wording)),
                     IntervalStep(step="fixation", seconds=1),
                     # As long and as large as at the first viewing, so that the clip times agree.
                     first.model_copy(update={"rate": scale, "code": None, "name": None}),
@@ -86,9 +111,10 @@ def _recall_trials(block: Block, viewings: list[Trial], words: Words) -> Iterato
             )
 
 
-def _recall_prompt(scale: ContinuousScale, words: Words) -> str:
+def recall_prompt(scale: ContinuousScale, wording: Wording) -> str:
+    words = wording.words
     usual = scale.name in ("valence", "arousal") and scale.vertical == (scale.name == "arousal")
-    return words[f"recall_{scale.name}"] if usual else f"{words['recall_other']} {scale.name}"
+    return words[f"recall_{scale.name}"] if usual else f"{words['recall_other']} {wording.translated(scale.name)}"
 
 
 def _preface(block: Block, number: int, words: Words) -> str:
@@ -128,6 +154,7 @@ def fill_step(step: AnyStep, values: Mapping[str, str]) -> AnyStep:
     filled: dict[str, object] = {key: fill(text, values) for key in _FILLED if (text := getattr(step, key, None))}
     if isinstance(step, QuestionStep) and step.choices:
         filled["choices"] = tuple(fill(choice, values) for choice in step.choices)
+        filled["labels"] = step.labels and tuple(fill(label, values) for label in step.labels)
     if isinstance(step.code, str):
         code = fill(step.code, values)
         if not (code.isascii() and code.isdigit() and 1 <= int(code) <= 255):

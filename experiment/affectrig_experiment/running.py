@@ -4,8 +4,8 @@ import os
 import shutil
 import sys
 import uuid
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -18,7 +18,9 @@ from affectrig.session import Run, Session, software_versions, utc_now
 from affectrig.settings.rig_file import Rig
 from affectrig.stored import Delay, RunInfo, SessionInfo
 from affectrig.study import Study
+from affectrig_experiment.admission import consented_rig, language_of, roster_changes
 from affectrig_experiment.checking import check_fit, disk_need
+from affectrig_experiment.console.host import Console
 from affectrig_experiment.materials import Materials, load_materials
 from affectrig_experiment.remaining import remaining_trials, viewed_elsewhere, withheld_stimuli
 from affectrig_experiment.supervision.supervisor import Ending, Supervisor
@@ -26,6 +28,8 @@ from affectrig_experiment.supervision.terminal import Terminal
 from affectrig_experiment.window.orders import Job
 from affectrig_hardware.lsl import now
 from affectrig_hardware.simulation.feelings import Feelings
+
+Verdict = Sequence[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,10 @@ class Request:
     repeat_interrupted: bool = False
     confirmed: bool = False
     """The operator's word, where there is no terminal, that the vendors' programs are recording."""
+    pilot: bool = False
+    language: str = ""
+    consent: Sequence[str] | None = None
+    """What a new participant has agreed to, of face and share. None leaves it to the roster."""
 
 
 @dataclass(frozen=True)
@@ -46,13 +54,16 @@ class Result:
     run: Run | None
     """None if no trial was begun."""
     ending: Ending
+    verdict: Verdict = ()
 
 
-def run_session(study: Study, request: Request, rig: Rig, rig_path: Path) -> Result:
+def run_session(
+    study: Study, request: Request, rig: Rig, rig_path: Path, judge: Callable[[Session], Verdict] = lambda session: ()
+) -> Result:
     session = study.session(request.participant, request.session)
-    with session.locked(), Terminal() as terminal:
-        faults = FaultList()
-        materials = load_materials(study, "quick", faults)
+    with session.locked(), Terminal() as terminal, Console(terminal) as console:
+        changes, faults = roster_changes(study, session, request.pilot, request.language, request.consent), FaultList()
+        materials = load_materials(study, "quick", faults, language_of(study, session, changes))
         check_fit(materials.settings, rig, rig_path, faults)
         faults.raise_any()
         require_display()
@@ -60,30 +71,40 @@ def run_session(study: Study, request: Request, rig: Rig, rig_path: Path) -> Res
         if session.exists() and not request.resume and not session.attempts():
             _set_aside(study, session)
             session = Session(session.folder)
-        blocks = _chosen_blocks(session, materials, request)
+        blocks = chosen_blocks(session, materials, request)
         simulated = rig.has_stand_ins or request.autopilot
         listed, is_new = study.roster.find(request.participant), not session.exists()
         for other in study.sessions():
             if other.participant == session.participant:
                 _check_kind(other, simulated)
         try:
-            if is_new:
-                person = study.roster.enrol(request.participant, simulated)
-                session.create(new_session_info(materials, person, request.session, simulated))
-            else:
+            if not is_new:
                 _check_unchanged(session, materials)
-            job = _job(session, materials, rig, rig_path, blocks, request, terminal)
+            person = study.roster.enrol(
+                request.participant, simulated, None if is_new else session.info.slot, changes=changes
+            )
+            if is_new:
+                session.create(new_session_info(materials, person, request.session, simulated))
+            session.seal()
+            rig, facts = consented_rig(rig, person)
+            job = make_job(session, materials, rig, rig_path, blocks, request, terminal)
             if not job.trials:
                 terminal.say(f"No trial of {', '.join(blocks)} is left for {session}.")
                 return Result(session, session.runs()[-1], Ending(complete=True))
+            job = replace(job, caution=" ".join(filter(None, (job.caution, facts))))
             run = begin_run(session, job, blocks, known_delays(rig_path, rig))
-            title = f"{'simulated ' if simulated else ''}{session}"
-            ending = Supervisor(job, run, terminal, title).run()
+            title = f"{'simulated ' * simulated}{'pilot ' * person.pilot}{session}"
+            terminal.say(f"This is {title}, in the language '{materials.language}'.", "bold")
+            ending = Supervisor(job, run, terminal, console, title).run()
+            session.seal()
         finally:
             if false_start := is_new and not (session.exists() and session.attempts()):
                 _set_aside(study, session)
                 study.roster.restore(request.participant, listed)
-        return Result(session, None if false_start else Run(run.folder), ending)
+        verdict = () if false_start else judge(session)
+        headline = ending.error or ("Finished" if ending.complete else "Stopped before the end")
+        console.close_with(headline=headline[:1].upper() + headline[1:], verdict=verdict)
+        return Result(session, None if false_start else Run(run.folder), ending, verdict)
 
 
 def require_display() -> None:
@@ -102,6 +123,7 @@ def new_session_info(materials: Materials, person: Participant, number: int, sim
         codes=materials.settings.codes,
         stimulus_hashes=materials.hashes,
         plan=materials.plan(person, number),
+        language=materials.language,
     )
 
 
@@ -133,7 +155,7 @@ def _require_confirmation(rig: Rig, request: Request, terminal: Terminal) -> Non
         )
 
 
-def _chosen_blocks(session: Session, materials: Materials, request: Request) -> list[str]:
+def chosen_blocks(session: Session, materials: Materials, request: Request) -> list[str]:
     names = [block.name for block in materials.settings.blocks]
     for name in request.blocks:
         if name not in names:
@@ -176,7 +198,7 @@ def _check_unchanged(session: Session, materials: Materials) -> None:
         )
 
 
-def _job(
+def make_job(
     session: Session,
     materials: Materials,
     rig: Rig,
@@ -204,13 +226,14 @@ def _job(
         rig=rig,
         rig_folder=rig_path.parent.absolute(),
         codes=info.codes,
-        words=materials.words,
+        words=materials.wording.words,
         fonts=materials.fonts,
         feelings=Feelings(materials.settings.seed, info.slot),
         simulated=info.simulated,
         autopilot=request.autopilot,
         caution=f"This PC knows no viewing of {unseen} by this ID. It must have been on another PC." * bool(unseen),
-        opening=materials.words["ready" if attempts else "welcome"],
+        opening=materials.wording.words["ready" if attempts else "welcome"],
+        asks=not request.autopilot,
     )
 
 

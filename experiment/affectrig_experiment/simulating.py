@@ -12,6 +12,7 @@ from affectrig.codes import pulse_pattern
 from affectrig.errors import FaultList, UserError
 from affectrig.formats.xdf_writer import XdfWriter
 from affectrig.journal import Entry, encode, entry
+from affectrig.people.log import WITHDRAWN, Log
 from affectrig.plan import Trial
 from affectrig.roster import canonical_id
 from affectrig.session import Run, Session, software_versions, utc_now
@@ -53,12 +54,12 @@ def simulate(study: Study, participants: int, effect: float = 1.0, seed: int | N
     rig = simulated_rig.model_copy(update={"devices": devices})
     people = study.roster.read()
     taken = {canonical_id(name) for name in [*(p.id for p in people), *(s.participant for s in study.sessions())]}
+    taken |= {canonical_id(entry.participant) for entry in Log(study.folder).entries(WITHDRAWN)}
     free = (name for number in count(1) if canonical_id(name := f"sim{number:02}") not in taken)
-    columns = people[0].columns if people else {}
     for _, name in zip(range(participants), free, strict=False):
         session = study.session(name)
         with session.locked():
-            person = study.roster.enrol(name, simulated=True, columns=dict.fromkeys(columns, ""))
+            person = study.roster.enrol(name, simulated=True)
             session.create(new_session_info(materials, person, 1, simulated=True))
             info = RunInfo(
                 session_uuid=session.info.uuid,
@@ -73,6 +74,7 @@ def simulate(study: Study, participants: int, effect: float = 1.0, seed: int | N
             )
             feelings = Feelings(materials.settings.seed if seed is None else seed, session.info.slot, effect)
             _Walk(session, session.add_run(info), feelings).write()
+            session.seal()
         yield session
 
 

@@ -6,19 +6,21 @@ from pathlib import Path
 from queue import Empty, Full, Queue
 from typing import Any
 
+import cv2
 import numpy as np
 
 from affectrig.channels import Channel
 from affectrig.files import unused_path
 from affectrig.formats.xdf_layout import StreamHeader
 from affectrig.settings.rig_file import Device
-from affectrig_hardware.messages import Begin, Chunk, Report
+from affectrig_hardware.messages import Begin, Chunk, Report, Snapshot
 from affectrig_hardware.processes import Link
 from affectrig_hardware.sources.frames import frames
 from affectrig_hardware.video_writer import VideoWriter
 
 FIRST_FRAME_SECONDS = 10.0
 GONE_SECONDS = 2.0
+SNAPSHOT_SECONDS, SNAPSHOT_PIXELS = 0.3, 320
 LIMIT_UNSAVED_BYTES = 500_000_000
 
 Captured = Queue[tuple[float, Any] | None]
@@ -69,7 +71,7 @@ def _record(link: Link, name: str, writer: VideoWriter, first: tuple[float, Any]
     header = StreamHeader(name, "VideoFrames", 0, "int32", (Channel("frame", "face"),), file.path.name, name)
     stamped: tuple[float, Any] | None = first
     times: list[float] = []
-    count = 0
+    count, shown_at = 0, 0.0
     while stamped:
         if file.waiting_bytes < LIMIT_UNSAVED_BYTES:
             writer.add(*stamped)
@@ -78,5 +80,11 @@ def _record(link: Link, name: str, writer: VideoWriter, first: tuple[float, Any]
         stamped = None if link.stopping.is_set() and captured.empty() else _next(captured, GONE_SECONDS)
         if times and (not stamped or stamped[0] - times[0] > 0.15):
             link.send(Chunk(header, np.array(times), np.arange(count - len(times), count)[:, None]))
-            link.send(Report({"disk": file.error} if file.error else {}, file.waiting_bytes))
-            times = []
+            sights = [_snapshot(name, *stamped)] if stamped and stamped[0] - shown_at > SNAPSHOT_SECONDS else []
+            link.send(Report({"disk": file.error} if file.error else {}, file.waiting_bytes, sights=[*sights]))
+            times, shown_at = [], sights[0].time if sights else shown_at
+
+
+def _snapshot(name: str, time: float, bgr: Any) -> Snapshot:
+    step = max(bgr.shape[1] // SNAPSHOT_PIXELS, 1)
+    return Snapshot(name, time, cv2.imencode(".jpg", bgr[::step, ::step], [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes())

@@ -50,6 +50,29 @@ class StreamState:
     identity: Identity | None = None
     refusal: str = ""
     """Why the session must not start with this stream."""
+    contacts: dict[str, str] = field(default_factory=dict)
+    """For each electrode or optode, what is wrong with it, or ''."""
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    """For the console: the extremes of a few channels in short bins."""
+
+    device: str
+    names: list[str]
+    units: list[str]
+    times: Any
+    low: Any
+    high: Any
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """For the console: a camera's picture."""
+
+    device: str
+    time: float
+    jpeg: bytes
 
 
 @dataclass(frozen=True)
@@ -59,6 +82,7 @@ class Report:
     unsaved_bytes: int = 0
     streams: dict[str, StreamState] = field(default_factory=dict)
     written: dict[str, float] = field(default_factory=dict)
+    sights: list[Glimpse | Snapshot] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,10 @@ class _Pipe:
         if self._sender.is_alive():
             self._outbox.put(message)
 
+    @property
+    def waiting(self) -> int:
+        return self._outbox.qsize()
+
     def _send_all(self) -> None:
         with suppress(OSError):
             while (message := self._outbox.get()) is not None:

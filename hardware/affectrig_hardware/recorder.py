@@ -5,6 +5,7 @@ carries on in a new file from the very sample at which the first stopped.
 """
 
 from collections import deque
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,8 @@ from affectrig.files import unused_path
 from affectrig.formats.xdf_writer import XdfWriter
 from affectrig.settings.rig_file import Rig
 from affectrig_hardware import lsl
-from affectrig_hardware.messages import Begin, Chunk, ClockOffset, Identity, Report, StreamState
+from affectrig_hardware.glimpses import glimpse
+from affectrig_hardware.messages import Begin, Chunk, ClockOffset, Glimpse, Identity, Report, Snapshot, StreamState
 from affectrig_hardware.processes import Link
 from affectrig_hardware.sources.lsl_source import LslSource
 from affectrig_hardware.stream_monitor import StreamMonitor
@@ -31,7 +33,9 @@ class Recorder:
     def __init__(self, rig: Rig, sources: list[LslSource], folder: Path, session_uuid: str):
         self._sources = {source.name: source for source in sources}
         self._monitors = {
-            name: StreamMonitor(name, sporadic=device.kind in ("trigger", "other") and device.lsl is not None)
+            name: StreamMonitor(
+                name, rig.mains_hz, sporadic=device.kind in ("trigger", "other") and device.lsl is not None
+            )
             for name, device in rig.devices.items()
             if device.file is None
         }
@@ -45,7 +49,7 @@ class Recorder:
         self._boundary_at = 0.0
 
     def tick(self, messages: list[object]) -> Report:
-        now = lsl.now()
+        now, sights = lsl.now(), list[Glimpse | Snapshot]()
         for item in [*messages, *(item for source in self._sources.values() for item in source.pull())]:
             if isinstance(item, Begin):
                 self._begin(item)
@@ -53,12 +57,13 @@ class Recorder:
                 self._held.append((now, item))
                 if isinstance(item, Chunk) and item.header.device in self._monitors:
                     self._monitors[item.header.device].add(item, now)
+                    sights += [seen] if self._output and (seen := glimpse(item, now)) else []
         if not self._output:
             while self._held and now - self._held[0][0] > STANDBY_SECONDS:
                 self._held.popleft()
             return Report()
         self._write_held(*self._output, now)
-        return self._report(self._output[0], now)
+        return replace(self._report(self._output[0], now), sights=sights)
 
     def close(self) -> None:
         for source in self._sources.values():
@@ -111,6 +116,7 @@ class Recorder:
                 lacks_unit=any(channel.kind in VOLTAGES and not channel.microvolts for channel in channels),
                 identity=source.identity if source else None,
                 refusal=source.refusal if source else "",
+                contacts={} if name in found else monitor.contacts,
             )
         return Report(problems, file.waiting_bytes, streams, dict(self._written))
 

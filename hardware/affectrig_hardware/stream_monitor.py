@@ -7,6 +7,7 @@ import numpy as np
 from affectrig import quality
 from affectrig.formats.xdf_layout import StreamHeader
 from affectrig.recording import Samples
+from affectrig_hardware.glimpses import contacts
 from affectrig_hardware.loss_detector import LossDetector
 from affectrig_hardware.messages import Chunk
 
@@ -16,7 +17,7 @@ LOSS_ALARM_SECONDS = 3.0
 
 
 class StreamMonitor:
-    def __init__(self, name: str, sporadic: bool):
+    def __init__(self, name: str, mains_hz: float, sporadic: bool):
         """A `sporadic` device, such as a marker stream, may be silent for any time."""
         self.name = name
         self.header: StreamHeader | None = None
@@ -28,7 +29,9 @@ class StreamMonitor:
         self._faults: dict[str, str] = {}
         self._losses = LossDetector()
         self._lost: tuple[float, float] | None = None
+        self._mains_hz = mains_hz
         self.gaps = 0
+        self.contacts: dict[str, str] = {}
 
     @property
     def has_samples(self) -> bool:
@@ -87,3 +90,5 @@ class StreamMonitor:
             subject: f"the signal is {fault}" for subject, fault in found.items() if subject in self._suspect
         }
         self._suspect = found
+        looks = contacts(header, window, rate, self._mains_hz)
+        self.contacts = {name: found.get(f"{self.name}/{name}", look) for name, look in looks.items()}

@@ -3,6 +3,7 @@
 import json
 from unittest import mock
 
+import av
 import cv2
 import numpy as np
 import onnx
@@ -24,6 +25,7 @@ from affectrig_analysis.face.tracking import track_pictures
 from affectrig_analysis.face.trained import Trained, load_trained
 from affectrig_analysis.face.training import train_model
 from affectrig_analysis.face.verdicts import verdict
+from affectrig_analysis.face.video import pictures_at
 from affectrig_hardware.video_writer import VideoWriter
 from tests.lab import DATA, MODELS, faces, needs_data, needs_faces
 from tests.lab.studies import affectrig, write
@@ -172,9 +174,42 @@ def test_the_command_scores_pictures_and_video_and_its_table_reads_back(tmp_path
     assert list(table)[:12] == ["file", "time", "found", *EMOTIONS, "valence", "arousal"] and len(table) == 2 + 72
     assert table.iloc[0, 3:].isna().all() and table["found"].tolist() == [0] + [1] * 73 and table["valence"][1] > 0.5
     assert table[list(EMOTIONS)][1:].sum(axis=1).to_numpy() == pytest.approx(1, abs=1e-4)
-    score_files([short], tmp_path / "own.csv", points=True)
+    first = score_files([short], tmp_path / "own.csv", points=True)["net_happiness"]
+    assert score_files([tmp_path / "own.csv"], tmp_path / "again.csv")["net_happiness"].tolist() == pytest.approx(
+        first.tolist(), abs=1e-3
+    )
     assert set(POINT_CHANNELS) < {channel.name for channel in read(tmp_path / "own.csv")[0].channels}
     assert "a name of its own" in affectrig("face", tmp_path / "own.csv", "-o", tmp_path / "own.csv", fails=True)
+
+
+@pytest.mark.parametrize("name", ["b-frames.avi", "sparse keys.mts", "plain.mp4"])
+def test_each_frame_comes_with_its_own_time_also_after_a_seek(tmp_path, name):
+    with av.open(tmp_path / name, "w") as container:
+        stream = container.add_stream("libx264", 25, {"x264-params": "b-adapt=0:bframes=3:keyint=60:scenecut=0"})
+        stream.width = stream.height = 64
+        for number in range(200):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((64, 64, 3), number, np.uint8))))
+        container.mux(stream.encode())
+    seconds = read(tmp_path / name)[0].channel("video_time")
+    for first in (0, 70, 150):
+        levels = [picture.mean() for picture in pictures_at(tmp_path / name, seconds[first : first + 40])]
+        assert levels == pytest.approx(list(range(first, first + 40)), abs=2.5)
+        assert np.mean(levels) == pytest.approx(first + 19.5, abs=1.3)
+
+
+@needs_data
+def test_flat_points_are_not_read_as_expression_and_late_or_empty_first_rows_keep_their_time(tmp_path):
+    table = pd.read_csv(TABLES / "openface_output.csv", skipinitialspace=True).filter(regex="^[xy]_")
+    table = table.assign(**dict.fromkeys(EMOTIONS, 1 / 7), input="a.mp4", frame=range(100))
+    table.iloc[:3, :-2] = np.nan
+    for rows in (table, table.dropna()):
+        rows.to_csv(tmp_path / "py-feat.csv", index=False)
+        frames = score_files([tmp_path / "py-feat.csv"], tmp_path / "t.csv", rate=30)
+        assert "hmm_neutral" not in frames and frames["time"][frames["found"] == 1].min() == pytest.approx(0.1)
+        assert frames["time"][0] == 0
+    pd.concat([table, table.assign(input="b.mp4")]).to_csv(tmp_path / "py-feat.csv", index=False)
+    with pytest.raises(UserError, match="several files"):
+        read(tmp_path / "py-feat.csv", 30)
 
 
 @needs_faces

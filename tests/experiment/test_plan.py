@@ -21,7 +21,7 @@ def planner(study):
     faults = FaultList()
     materials = load_materials(study, "optional", faults)
     faults.raise_any()
-    return lambda slot, session=1: make_plan(study.settings, materials.stimuli, materials.words, slot, session, {})
+    return lambda slot, session=1: make_plan(study.settings, materials.stimuli, materials.wording, slot, session, {})
 
 
 def protocol(tmp_path, name):

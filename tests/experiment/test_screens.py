@@ -26,7 +26,9 @@ def page(width=800, height=600):
 
 def answer(screen, *keys):
     for key in keys:
-        screen.handle(Input("text" if len(key) == 1 else "key", key, time=1))
+        screen.handle(
+            Input("text" if len(key) == 1 else "key", key, time=1, digit=str(int(key)) if key.isdecimal() else "")
+        )
     return screen.answer
 
 

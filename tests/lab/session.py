@@ -67,6 +67,10 @@ class RunningSession:
     def says(self, text, count=1):
         wait_until(lambda: self.output.count(text) >= count, what=lambda: f"'{text}' in:\n{self.output}")
 
+    def console(self):
+        """The address that it printed."""
+        return wait_until(lambda: re.search(r"http://\S+=[\w-]{24}", self.output), what=lambda: self.output)[0]
+
     def type(self, keys):
         os.write(self._terminal, keys.encode())
 

@@ -3,17 +3,21 @@
 import re
 import shutil
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
 from affectrig.errors import UserError, suggest
 from affectrig.files import drafted, require_empty
+from affectrig.people.log import EXPORTED, Log
+from affectrig.people.pending import finish_pending
+from affectrig.roster import IdSet
 from affectrig.session import Session
 from affectrig.study import Study
 from affectrig.tables import column_name
 from affectrig_analysis.bids.files import label, write_json, write_tsv
 from affectrig_analysis.bids.session_files import Disclosure, SessionWriter
-from affectrig_analysis.cohort import cohort_of
+from affectrig_analysis.cohort import Cohort, cohort_of
 
 BIDS_VERSION = "1.11.0"
 _NAPS = re.compile(r"(Animals|Faces|Landscapes|Objects|People)_\d{3}_[hv]", re.IGNORECASE)
@@ -39,7 +43,9 @@ def export_bids(
     """Writes a new data set, or nothing. Returns what it did."""
     disclosure, folder = disclosure or Disclosure(), folder.resolve()
     require_empty(folder)
+    finish_pending(study)
     cohort = cohort_of(study)
+    _keep_those_who_share(study, cohort)
     people = _participants(study, cohort.sessions, disclosure.roster_columns)
     name, simulated = study.settings.name, cohort.sessions[0].simulated
     notes = list(cohort.notes)
@@ -57,9 +63,25 @@ def export_bids(
         (root / "README").write_text(readme, encoding="utf-8")
         if disclosure.stimuli:
             notes += _copy_stimuli(study, cohort.sessions, root / "sourcedata" / "stimuli")
+    with suppress(OSError, UserError):  # so that a withdrawal can point to it; the study may be read-only
+        Log(study.folder).add(EXPORTED, detail=str(folder))
     count = len(cohort.sessions)
     done = f"Exported {count} {'simulated ' * simulated}session{'s' * (count > 1)} to {folder}."
     return [*dict.fromkeys(notes), done, "Before you share it, add Authors and License to dataset_description.json."]
+
+
+def _keep_those_who_share(study: Study, cohort: Cohort) -> None:
+    people = study.roster.read()
+    has_column = any("consent_share" in person.cells for person in people)
+    sharing, pilots = IdSet(person.id for person in people if person.agrees_to("share")), study.roster.pilots()
+    for session in list(cohort.sessions):
+        if session.participant in pilots or (has_column and session.participant not in sharing):
+            cohort.leave_out(session, "it is a pilot." if session.participant in pilots else "no consent to share.")
+            cohort.sessions.remove(session)
+    if not cohort.sessions:
+        remedy = "Write yes under consent_share for those who have."
+        raise UserError("nobody but pilots has agreed to share their data.", remedy, file=study.roster.path)
+    cohort.notes += ["The roster has no column consent_share, so everyone is taken to have agreed."] * (not has_column)
 
 
 def _participants(study: Study, sessions: list[Session], wanted: tuple[str, ...]) -> list[dict[str, object]]:
@@ -67,7 +89,8 @@ def _participants(study: Study, sessions: list[Session], wanted: tuple[str, ...]
     for name in dict.fromkeys(session.participant for session in sessions):
         if (twin := names.setdefault(label(name).lower(), name)) != name:
             raise UserError(
-                f"BIDS allows no - or _, so '{name}' and '{twin}' would be one person.", "Rename one's folder."
+                f"BIDS allows no - or _, so '{name}' and '{twin}' would be one person.",
+                "Change one with 'participants relabel'.",
             )
     rows: list[dict[str, object]] = []
     for name in names.values():

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from affectrig.channels import Channel
+from affectrig.formats.video import SUFFIXES as VIDEO_SUFFIXES
 from affectrig.imports import imports_in
 from affectrig.recording import Recording
 from affectrig.session import Run, Session
@@ -135,6 +136,13 @@ class SessionWriter:
 
     def _copy_video(self, run: Run, number: int) -> None:
         folder = self._root / "sourcedata" / self._folder.relative_to(self._root)
+        imported = [
+            i for i in imports_in(self._session.folder) if any(piece.run == run.name for piece in i.info.pieces)
+        ]
+        files = (item.folder / "files" / item.info.file for item in imported)
+        for place, path in enumerate((path for path in files if path.suffix.lower() in VIDEO_SUFFIXES), 1):
+            folder.mkdir(parents=True, exist_ok=True)  # its own name may be the participant's
+            shutil.copyfile(path, folder / f"{self._prefix}_run-{number}_video{place}{path.suffix.lower()}")
         for path in run.files("*.mkv"):
             folder.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, folder / f"{self._prefix}_run-{number}_{path.name}")

@@ -12,6 +12,12 @@ from affectrig_analysis.face.verdicts import UNDETERMINED
 SIDES = ["negative", "positive"]
 
 
+def with_verdicts(labelled: Labelled, face: pd.DataFrame) -> pd.DataFrame:
+    """The trials in which the face was seen. One in which it was not is no miss."""
+    seen = face[face["happiness_change"].notna()] if "happiness_change" in face else face.iloc[:0]
+    return labelled.trials.merge(seen[[*ATTEMPT_KEYS, "verdict"]], on=ATTEMPT_KEYS)
+
+
 def by_stimulus(trials: pd.DataFrame) -> pd.DataFrame:
     """From each trial's `verdict` and `class`. Someone who saw a stimulus twice counts once, half for each."""
     shares = pd.DataFrame({side: trials["verdict"] == side for side in (*SIDES, UNDETERMINED)}, dtype=float)
@@ -27,9 +33,7 @@ def by_stimulus(trials: pd.DataFrame) -> pd.DataFrame:
 def without_ambiguous(labelled: Labelled, scores: CohortScores) -> Labelled:
     if "face" not in scores.features:
         return labelled
-    trials = labelled.trials.merge(
-        scores.features["face"].dropna(subset="p_positive")[[*ATTEMPT_KEYS, "verdict"]], on=ATTEMPT_KEYS
-    )
+    trials = with_verdicts(labelled, scores.features["face"])
     ambiguous = by_stimulus(trials).query("kind == 'ambiguous'")["stimulus"] if len(trials) else []
     reason = "the paper's recipe discards a stimulus on which participants' faces disagree"
     scores.left_out += [

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from affectrig.attempts import Attempt
+from affectrig.face_points import POINT_CHANNELS
 from affectrig.recording import Contents, Recording, Samples, Times
 from affectrig.session import Session
 from affectrig.settings.scoring import Scoring
@@ -66,12 +67,17 @@ def needed_frames(
         assert attempt.span
         windows = face_baseline(attempt, scoring), attempt.span
         rows = {r: np.concatenate([np.arange(*np.searchsorted(r.times, w)) for w in windows]) for r in sources}
-        seconds = {r: len(rows[r]) / (r.rate or 1) * (1 if r.videos else 1.5) for r in sources}
+        seconds = {r: len(rows[r]) / (r.rate or 1) * _preference(r) for r in sources}
         best = max(sources, key=seconds.__getitem__)
         own = found.setdefault(best, ([], []))
         own[0].append(attempt)
         own[1].append(rows[best])
     return {recording: (own, np.unique(np.concatenate(rows))) for recording, (own, rows) in found.items()}
+
+
+def _preference(source: Recording) -> float:
+    gives_emotions = {channel.name for channel in source.channels} & {"happiness", "z_0_3d", POINT_CHANNELS[0]}
+    return 1.0 if source.videos else 1.5 if gives_emotions else 0.1
 
 
 def excerpts_of(recording: Recording, rows: Samples, session: Session) -> Iterator[Excerpt]:

@@ -88,7 +88,10 @@ def _picture(path: Path) -> Samples:
     require_file(path, limit_mb=200)
     try:
         with Image.open(path) as image:
-            upright = ImageOps.exif_transpose(image).convert("RGB")
+            turned = ImageOps.exif_transpose(image)
+            upright = (
+                Image.fromarray((np.asarray(turned) >> 8).astype(np.uint8)) if "16" in image.mode else turned
+            ).convert("RGB")
     except (UnidentifiedImageError, OSError, Image.DecompressionBombError):
         raise UserError("it is no picture that can be read.", "Check the file.", file=path) from None
     upright.thumbnail((LONGEST_SIDE, LONGEST_SIDE))

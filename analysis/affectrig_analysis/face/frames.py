@@ -32,7 +32,7 @@ def read_frames(
     table, seen = track.readings.astype(float), track.has_points
     sources = {"net": table[list(EMOTIONS)]} if set(EMOTIONS) <= set(table) else {}
     table = table.drop(columns=list(EMOTIONS), errors="ignore")
-    if seen.sum() >= LEAST_FRAMES:
+    if seen.sum() >= LEAST_FRAMES and track.has_depth:
         neutral = _neutral_frames(resting, sources.get("net"), seen)
         geometry, sources["hmm"] = _from_points(track.rows(np.flatnonzero(seen)), times[seen], neutral[seen], trained)
         geometry.index = sources["hmm"].index = table.index[seen]
@@ -45,7 +45,7 @@ def read_frames(
     emotions = pd.concat(used).groupby(level=0).mean() if used else pd.DataFrame(np.nan, table.index, list(EMOTIONS))
     for name in CIRCUMPLEX:
         table[name] = table[name] if name in table else emotions @ CIRCUMPLEX[name]
-    found = emotions.notna().all(axis=1).rename("found")
+    found = (emotions.notna().all(axis=1) if used else table.notna().any(axis=1) | seen).rename("found")
     apart = [values.add_prefix(f"{name}_") for name, values in sources.items()]
     return pd.concat([found, emotions, table[list(CIRCUMPLEX)], table.drop(columns=list(CIRCUMPLEX)), *apart], axis=1)
 

@@ -16,6 +16,7 @@ from affectrig_analysis.findings import Findings, RunTrials
 
 LEAST_FOUND = 0.5
 LEAST_FRAMES = 3
+LONGEST_FRAME = 0.25
 COURSES = ("valence", "arousal")
 POINTS_IN_AN_EPOCH = 60
 
@@ -27,12 +28,16 @@ def score_face(run: RunTrials, contents: Contents, findings: Findings) -> None:
             findings.warnings.append(f"The face video is not scored, since {run.face.fault}. {REMEDY}")
             continue
         times, frames = recording.times[rows], _frames(run, recording, attempts, rows)
-        kept = sum(_score_trial(run, attempt, frames, times, recording.rate, findings) for attempt in attempts)
+        # Each frame stands for the time until the next, since a webcam slows down in the dark.
+        frames["lasts"] = np.minimum(
+            np.diff(recording.times, append=np.inf)[rows], max(LONGEST_FRAME, 1 / (recording.rate or 1))
+        )
+        kept = sum(_score_trial(run, attempt, frames, times, findings) for attempt in attempts)
         counts = {"frames": len(frames), "percent_with_a_face": 100 * frames["found"].mean()}
         findings.cleaning.setdefault("face", []).append(
             run.session_keys | counts | {"trials": len(attempts), "trials_kept": kept}
         )
-        if frames["found"].any():
+        if "happiness" in frames and frames["happiness"].notna().any():
             findings.did(_in_words(run, recording, frames))
 
 
@@ -58,14 +63,12 @@ def _within(times: Times, window: tuple[float, float]) -> Samples:
     return (times >= window[0]) & (times < window[1])
 
 
-def _score_trial(
-    run: RunTrials, attempt: Attempt, frames: pd.DataFrame, times: Times, rate: float, findings: Findings
-) -> bool:
+def _score_trial(run: RunTrials, attempt: Attempt, frames: pd.DataFrame, times: Times, findings: Findings) -> bool:
     assert attempt.span
     keys, windows = run.keys(attempt), (_rest(run, attempt), attempt.span)
     rest, during = (frames[_within(times, window) & frames["found"]] for window in windows)
     shares = [
-        min(len(part) / max(rate * (end - start), 1), 1.0)
+        min(part["lasts"].sum() / (end - start), 1.0)
         for part, (start, end) in zip((rest, during), windows, strict=True)
     ]
     findings.add(
@@ -73,27 +76,32 @@ def _score_trial(
     )
     seconds = attempt.span[1] - attempt.span[0]
     if min(shares) < LEAST_FOUND or min(len(rest), len(during)) < LEAST_FRAMES:
-        findings.leave_out(keys, "face", "a face was found in under half of the baseline or the stimulus")
+        baseline = "the run's first baseline" if run.scoring.recipe == "paper" else "the baseline"
+        findings.leave_out(keys, "face", f"a face was found in under half of {baseline} or the stimulus")
         return False
     since = times[during.index] - attempt.span[0]
     levels = [
         name
         for name in frames
-        if name not in ("found", *POSE, *EVENTS) and not name.startswith(("net_", "hmm_", "units_", "gaze_"))
+        if name not in ("found", "lasts", *POSE, *EVENTS) and not name.startswith(("net_", "hmm_", "units_", "gaze_"))
     ]
     change = during[levels] - rest[levels].mean()
     moving = [name for name in (*POSE, "gaze_x", "gaze_y") if name in frames]
     events = {f"{name}s": int(during[name].sum()) for name in EVENTS if name in frames}
     features = change.mean().add_suffix("_change").to_dict() | during[moving].std().add_suffix("_sd").to_dict()
-    findings.add("face", keys, verdict(rest, during, run.scoring.recipe) | features | events)
+    findings.add("face", keys, features | events)
+    if during["happiness"].isna().all():
+        findings.leave_out(keys, "face verdict", "the table has neither emotions nor 3D points")
+        return True
+    findings.add("face", keys, verdict(rest, during, run.scoring.recipe))
     step = max(np.ceil(2 * seconds / POINTS_IN_AN_EPOCH) / 2, 0.5)
     curves = change[list(EMOTIONS[1:])].groupby((since // step + 0.5) * step).mean()
     findings.epochs.append(
         Epoch(run.viewing(attempt), "face", list(curves), curves.index.to_numpy(float), curves.to_numpy("f4").T)
     )
     if seconds > 9.9:
-        each = change[list(COURSES)].groupby(since.astype(int))
-        means = each.mean().where(each.count() >= LEAST_FOUND * rate).reindex(range(int(seconds + 0.05)))
+        seen = during["lasts"].groupby(since.astype(int)).sum() >= LEAST_FOUND
+        means = change[list(COURSES)].groupby(since.astype(int)).mean()[seen].reindex(range(int(seconds + 0.05)))
         reason = "no face was found" * bool(means.isna().any(axis=None))
         findings.courses += [
             Course(run.viewing(attempt), "face", f"face_{name}", means[name].to_numpy(), reason) for name in COURSES
@@ -116,9 +124,10 @@ def _in_words(run: RunTrials, recording: Recording, frames: pd.DataFrame) -> str
         if paper
         else "counted where their mean rose above the baseline's by 0.001 plus two of its SDs"
     )
+    origin = "MediaPipe's mesh" if recording.videos else "a table or stream of tracks"
+    points = f"Face points came from {origin}, and head movement was taken out by a 3D point distribution model. "
+    derived = "unless the lab's network gives them" if scoring.face_model else "not measured"
     return (
-        f"Face points came from {'MediaPipe’s mesh' if recording.videos else 'a table or stream of tracks'}, and head "
-        f"movement was taken out by a 3D point distribution model. Seven emotions came from "
-        f"{' averaged with '.join(used)}, and {rule}. Facial valence and arousal are derived from them, "
-        f"{'unless the lab’s network gives them' if scoring.face_model else 'not measured'}."
+        f"{points * ('hmm_neutral' in frames)}Seven facial emotions came from {' averaged with '.join(used)}, and "
+        f"{rule}. Facial valence and arousal are derived from them, {derived}."
     )

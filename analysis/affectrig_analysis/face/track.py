@@ -41,10 +41,19 @@ class Track:
     def has_points(self) -> Samples:
         return np.asarray(np.isfinite(self.points).all(axis=(1, 2)) & np.isfinite(self.anchors).all(axis=(1, 2)))
 
+    @property
+    def has_depth(self) -> bool:
+        """Without it, a tilt of the head cannot be told from a smile."""
+        return bool(np.nan_to_num(self.points[..., 2]).any())
+
     def without_bystanders(self) -> "Track":
         """While the participant is away or hidden, a tracker takes whoever else it sees."""
         sizes = np.linalg.norm(self.anchors[:, 3] - self.anchors[:, 0], axis=1)
-        others = ~(sizes > SMALLEST * np.median(sizes[self.has_points])) if self.has_points.any() else self.has_points
+        seen = sizes[self.has_points]
+        # Not the median, which is the other's if the participant is away for long.
+        others = (
+            ~(sizes > SMALLEST * max(np.quantile(seen, 0.75), np.median(seen[:30]))) if len(seen) else self.has_points
+        )
         points, readings = np.where(others[:, None, None], np.nan, self.points), self.readings.copy()
         readings[others] = np.nan
         return replace(self, points=points, readings=readings)
@@ -67,6 +76,10 @@ def track_of(recording: Recording, rows: Samples) -> Track:
 
 def _readings(table: pd.DataFrame) -> pd.DataFrame:
     units = {name: "AU" + name[2:] for name in table if re.fullmatch(r"au\d\d(_r|_c|_proxy)?", name)}
+    if (
+        "hmm_neutral" in table and POINT_CHANNELS[0] in table
+    ):  # our own table, whose emotions already hold the HMMs' share
+        table = table.drop(columns=list(EMOTIONS)).rename(columns={f"net_{name}": name for name in EMOTIONS})
     own = [name for name in (*EMOTIONS, *POSE, "gaze_x", "gaze_y") if name in table]
     readings = table[[*own, *units]].rename(columns=units)
     if "pose_rx" in table:  # OpenFace's radians, whose axes are the camera's too

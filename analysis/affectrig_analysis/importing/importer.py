@@ -62,6 +62,15 @@ class _Importer:
     def take(self, path: Path, original: Contents, reading: Reading) -> list[str]:
         session, contents = self._session, interpret(original, reading)
         require_understood(contents, reading)
+        person = self._study.roster.find(session.participant)
+        if (
+            person
+            and not person.agrees_to("face")
+            and any(channel.kind == "face" for channel in signal_channels(contents))
+        ):
+            raise UserError(
+                f"{person.id} has not agreed to a recording of the face.", "See consent_face in participants.csv."
+            )
         reading = reading.model_copy(update={"name": reading.name or self._device_name(contents)})
         item, hashes = import_of(session.folder, contents.files)
         notes = [*contents.notes, *corrected_units(original, contents)]
@@ -162,7 +171,7 @@ class _Importer:
                     "--first-onset is for video and face tables.", "Other files are aligned by their markers."
                 )
             return by_first_onset(contents[0], session, self._options.first_onset)
-        if item.folder.exists() and item.info.reading.rate == self._options.rate:
+        if item.folder.exists() and item.info.reading.rate == self._options.rate and not (is_face and listed):
             return Alignment(list(item.info.pieces), ["It was there already; its channels are now read as given here."])
         if is_face and not listed:
             return by_camera(contents[0], session)

@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from affectrig import stored
+from affectrig.checksums import seal
 from affectrig.chronicle import Chronicle
 from affectrig.files import write_atomically
 from affectrig.journal import Entry, encode, entry
@@ -81,3 +82,5 @@ def write_session(folder: Path, plan: Plan, journal: list[Entry], settings: Stud
     run_folder = folder / "runs" / RUN_NAME
     stored.save(run_folder / "run.json", run)
     write_atomically(Run(run_folder).journal_path, b"".join(map(encode, journal)))
+    seal(folder, "session.json")
+    seal(run_folder)

@@ -9,7 +9,7 @@ from affectrig_analysis.classes.inputs import BRAIN
 from affectrig_analysis.classes.labels import Labelled
 from affectrig_analysis.cohort_scores import ATTEMPT_KEYS
 from affectrig_analysis.courses import Epoch
-from affectrig_analysis.face.agreement import SIDES, by_stimulus
+from affectrig_analysis.face.agreement import SIDES, by_stimulus, with_verdicts
 from affectrig_analysis.face.verdicts import UNDETERMINED
 from affectrig_analysis.report.document import Block, Heading, Paragraph, figure, file_name, listed, number, saved_table
 from affectrig_analysis.report.epochs import class_means
@@ -37,7 +37,7 @@ def brain_classes(decoded: Decoded | None, recipe: str) -> pd.DataFrame:
 def face_part(
     painter: Painter, labelled: Labelled, face: pd.DataFrame, brain: pd.DataFrame, epochs: list[Epoch], recipe: str
 ) -> list[Block]:
-    trials = labelled.trials.merge(face[[*ATTEMPT_KEYS, "verdict", "found"]], on=ATTEMPT_KEYS)
+    trials = with_verdicts(labelled, face)
     if not len(trials):
         return []
     name, stimuli = file_name("face", labelled.block, labelled.target), by_stimulus(trials)
@@ -69,7 +69,7 @@ def _person(who: str, trials: pd.DataFrame) -> dict[str, object]:
 
 def _in_words(trials: pd.DataFrame, stimuli: pd.DataFrame, people: pd.DataFrame, recipe: str) -> str:
     decided, sided = trials["verdict"].isin(SIDES), trials["class"].isin(SIDES)
-    text = f"The face gave a verdict in {decided.sum()} of {len(trials)} trials. "
+    text = f"The face gave a verdict in {decided.sum()} of the {len(trials)} trials in which it was seen. "
     if (decided & sided).any():
         right = trials["verdict"] == trials["class"]
         text += (

@@ -54,7 +54,11 @@ def cleaning_part(cleaning: dict[str, list[Row]]) -> list[Block]:
 
 
 def quality_part(verdicts: list[Verdict]) -> list[Block]:
-    blocks: list[Block] = [Heading("Sessions")]
+    notes = pd.DataFrame({"session": verdict.name} | note for verdict in verdicts for note in verdict.operator_notes)
+    blocks: list[Block] = (
+        [Heading("The operator's notes"), table(notes), data_file("notes", notes)] if len(notes) else []
+    )
+    blocks.append(Heading("Sessions"))
     for verdict in verdicts:
         delays = "; ".join(f"{device}: {delay}" for device, delay in verdict.delays.items())
         lines = [*verdict.lines()[1:], *[("device delays", delays)] * bool(delays)]

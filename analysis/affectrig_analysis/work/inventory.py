@@ -24,7 +24,10 @@ class Inventory:
             [files.of_file(study.folder / n) for n in scoring.face_trained],
         )
         self.key = digest(
-            self._sessions, self._face, study.settings.model_dump_json(include={"name", "seed", "scoring"})
+            self._sessions,
+            self._face,
+            files.of_file(study.roster.path),
+            study.settings.model_dump_json(include={"name", "seed", "scoring"}),
         )
 
     def session_key(self, session: Session) -> object:

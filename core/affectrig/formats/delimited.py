@@ -47,15 +47,6 @@ def read_delimited(file: TextFile, rate: float | None) -> Contents:
     return Contents([recording], _text_events(file, start, separator, marked, recording.times), notes)
 
 
-def numeric_columns(file: TextFile, notes: list[str]) -> tuple[list[str], Samples]:
-    """The names and values of a table that has a header, and may have many empty cells."""
-    start, separator, names, rows = _find_table(file)
-    columns = [
-        c for c, name in enumerate(names) if not _holds_text([r[c] for r in rows if c < len(r)], name, file, start)
-    ]
-    return [names[column] for column in columns], file.numbers(start, separator, columns, notes)
-
-
 def _find_table(file: TextFile) -> tuple[int, str, list[str], list[list[str]]]:
     """Where the numbers begin, their separator, the columns' names, and the first rows."""
     lines = file.lines()

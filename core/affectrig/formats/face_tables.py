@@ -7,26 +7,48 @@ import numpy as np
 from affectrig.channels import Channel
 from affectrig.errors import UserError
 from affectrig.formats.assembly import stamped
-from affectrig.formats.delimited import numeric_columns
-from affectrig.formats.text import TextFile
+from affectrig.formats.text import TextFile, split
 from affectrig.recording import Contents, Samples
 
 FASTEST_HZ = 500
 LEAST_CONFIDENCE = 0.75
 """OpenFace's own, below which it often follows something else."""
+_TEXT = re.compile(r"file|input|approx_time|identity.*|label|", re.I)
 _NO_SIGNAL = re.compile(
     r"frame|time(stamp)?|face_id|success|found|confidence|identity.*|eye_lmk.*|p_\w+|unnamed.*|", re.I
 )
 
 
 def is_face_table(file: TextFile) -> bool:
-    words = ({*re.findall(r"\w+", line.lower())} for _, line in file.lines()[:6])
-    return any(line & {"frame", "found"} and line & {"x_0", "au12_r", "happiness"} for line in words)
+    return any(_is_header(line) for _, line in file.lines()[:6])
+
+
+def _is_header(line: str) -> bool:
+    words = set(re.findall(r"\w+", line.lower()))
+    return bool(words & {"frame", "found"} and words & {"x_0", "x_0_3d", "au12_r", "happiness"})
+
+
+def _columns(file: TextFile, notes: list[str]) -> tuple[list[str], Samples]:
+    """By its header, since the first rows are nearly empty if they have no face."""
+    lines = file.lines()
+    place = next(place for place, (_, line) in enumerate(lines) if _is_header(line))
+    separator, start = (
+        max(",;\t", key=lines[place][1].count),
+        lines[place + 1][0] if lines[place + 1 :] else len(file.data),
+    )
+    names = split(lines[place][1], separator)
+    sources = [column for column, name in enumerate(names) if name.lower() in ("file", "input")]
+    if sources and file.texts(start, separator, sources).nunique().max() > 1:
+        raise UserError(
+            "it holds the frames of several files.", "Give each person's video a table of its own.", file=file.path
+        )
+    numeric = [column for column, name in enumerate(names) if not _TEXT.fullmatch(name)]
+    return [names[column] for column in numeric], file.numbers(start, separator, numeric, notes)
 
 
 def read_face_table(file: TextFile, rate: float | None) -> Contents:
     notes: list[str] = []
-    names, values = numeric_columns(file, notes)
+    names, values = _columns(file, notes)
     # OpenFace has x_0 in pixels and X_0 in millimetres. A table in capitals has them in that order.
     lowered = [name.strip().lower() for name in names]
     names = [
@@ -46,6 +68,8 @@ def read_face_table(file: TextFile, rate: float | None) -> Contents:
         stamps = (columns["frame"] - ("success" in columns)) / rate  # OpenFace counts from 1
     lost = (columns.get("success", columns.get("found", 1)) == 0) | (columns.get("confidence", 1) < LEAST_CONFIDENCE)
     values = np.where(np.reshape(lost, (-1, 1)), np.nan, values)
+    if np.nanmin(stamps, initial=0) == 0 < np.nanmin(stamps, initial=np.inf):  # its times count from the video's start
+        stamps, values = np.r_[0, stamps], np.vstack([np.full(values.shape[1], np.nan), values])
     rows = _largest_faces(stamps, values[:, [bool(re.fullmatch(r"x_\d+", name)) for name in names]])
     if len(rows) < 2:
         raise UserError("it holds under two frames.", "Give the table of a video.", file=file.path)

@@ -94,6 +94,14 @@ class QuestionStep(BaseStep):
     name: Name
     text: Text
     choices: Annotated[tuple[Text, ...], Field(min_length=2, max_length=9)] | None = None
+    labels: tuple[Text, ...] | None = None
+    """What the screen shows for each choice, if not the choice itself."""
+
+    @model_validator(mode="after")
+    def _one_for_each(self) -> Self:
+        if self.labels and len(self.labels) != len(self.choices or ()):
+            raise ValueError("labels needs one for each of the choices")
+        return self
 
 
 class LikertStep(BaseStep):

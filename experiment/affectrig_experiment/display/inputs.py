@@ -12,3 +12,5 @@ class Input:
     x: float = 0
     y: float = 0
     time: float = 0
+    digit: str = ""
+    """What a typed key counts as when it answers by number."""

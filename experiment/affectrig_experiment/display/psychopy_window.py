@@ -12,6 +12,7 @@ from pyglet.window import key, mouse
 from affectrig.errors import UserError
 from affectrig.settings.rig_file import Screen
 from affectrig_experiment.display.blitter import Blitter
+from affectrig_experiment.display.digit_row import DigitRow
 from affectrig_experiment.display.geometry import RGB, Box
 from affectrig_experiment.display.inputs import Input
 from affectrig_experiment.display.refresh import Refresh
@@ -69,6 +70,7 @@ class Window:
         self.has_gpu = not any(name in self.renderer.lower() for name in _SOFTWARE_RENDERERS)
         self._inputs: list[Input] = []
         self._flipped_at = 0.0
+        self._shows_pointer, self._has_left, self._pointer = False, True, self.area.centre
         self._listen()
         self.draw = Blitter(self.area).draw
         for _ in range(2):  # both buffers, since measuring draws nothing
@@ -96,9 +98,16 @@ class Window:
 
     def set_pointer(self, visible: bool, place: tuple[float, float] | None) -> None:
         self._handle.set_mouse_visible(visible)
+        self._shows_pointer, self._pointer = visible, place or self._pointer
         if place:
             x, y = place[0] / self._scale, (self.area.height - place[1]) / self._scale
             self._handle.set_mouse_position(round(x), round(y))
+
+    def take_focus(self) -> None:
+        """The keyboard, and the pointer if it has left: one PC has only one of each."""
+        self._handle.activate()
+        if self._has_left:
+            self.set_pointer(self._shows_pointer, self._pointer)
 
     def close(self) -> None:
         self.psychopy.close()
@@ -112,11 +121,16 @@ class Window:
         self._flipped_at = now()
 
     def _listen(self) -> None:
+        digits = DigitRow(self._handle)
+
         def add(kind: Any, value: str = "", x: float = 0, y: float = 0) -> bool:
-            self._inputs.append(Input(kind, value, x * self._scale, self.area.height - y * self._scale, now()))
+            digit = digits.digit_of(value) if kind == "text" else ""
+            self._inputs.append(Input(kind, value, x * self._scale, self.area.height - y * self._scale, now(), digit))
+            self._has_left = kind == "leave" or (self._has_left and kind != "move")
             return True  # handled: PsychoPy's own buffers would only grow, and pyglet would close on Escape
 
         def on_key_press(symbol: int, modifiers: int) -> bool:
+            digits.pressed(symbol)
             if symbol == key.ESCAPE:
                 return add("command", "blank")
             # AltGr, which types letters such as ś, is Ctrl with Alt on Windows.

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from affectrig.errors import UserError, suggest
 from affectrig.files import require_empty
-from affectrig.roster import COLUMNS
+from affectrig.roster import COLUMNS, OPTIONAL_COLUMNS
 from affectrig.stimulus_sets.manifests import template_folder
 from affectrig.tables import write_table
+from affectrig_experiment.wording import SHIPPED
 
 PROTOCOLS = {
     "pictures-and-clips": ("pictures.csv", "clips.csv"),
@@ -27,4 +28,6 @@ def init_study(folder: Path, protocol: str) -> None:
         shutil.copyfile(Path(__file__).parent / protocol / name, folder / name)
     for name in PROTOCOLS[protocol]:
         shutil.copyfile(template_folder() / name, folder / "manifests" / name)
-    write_table(folder / "participants.csv", [], COLUMNS)
+    if PROTOCOLS[protocol]:
+        shutil.copytree(SHIPPED, folder / "words", copy_function=shutil.copyfile)
+    write_table(folder / "participants.csv", [], COLUMNS + OPTIONAL_COLUMNS * bool(PROTOCOLS[protocol]))

@@ -20,7 +20,10 @@ class ChoiceScreen(Screen):
         sheet.text(step.text, page.box(0, top - 15, 116, 22), 4.8 * page.unit, page.theme.ink, "mb")
         page.hint(sheet, "choose")
         plain, self._chosen = (
-            [page.button(box, self.choices[i], chosen, number=str(i + 1)) for i, box in enumerate(self.targets)]
+            [
+                page.button(box, (step.labels or self.choices)[i], chosen, number=str(i + 1))
+                for i, box in enumerate(self.targets)
+            ]
             for chosen in (False, True)
         )
         super().__init__(page, [sheet.layer(), *plain])
@@ -29,7 +32,7 @@ class ChoiceScreen(Screen):
 
     def handle(self, action: Input) -> None:
         for index, box in enumerate(self.targets):
-            pressed = action.kind == "text" and action.value.isdecimal() and int(action.value) == index + 1
+            pressed = action.digit == str(index + 1)
             if pressed or (action.kind == "click" and box.holds(action.x, action.y)):
                 self.fixed = [*self.fixed, self._chosen[index]]
                 self._finish([self.choices[index]], action.time, action.time)

@@ -73,8 +73,7 @@ class LikertScreen(SelectionScreen):
 
     def _by_key(self, action: Input) -> int | None:
         points = len(self.targets)
-        if action.kind == "text" and action.value.isdecimal():
-            digit = str(int(action.value))
+        if digit := action.digit:
             # Typing 1 and then 0 means ten, and so does 0 alone.
             options = (int(self._last_digit + digit), int(digit) or 10)
             self._last_digit = digit if digit == "1" and self._last_digit != "1" else ""

@@ -28,12 +28,17 @@ class Progress:
         return round(1 - self._left(now) / sum(self._seconds), 2)
 
     def text(self, now: float) -> str:
-        left = f"about {clock_text(self._left(now))} left"
+        return f"{self.place()}, {self.time_left(now)}"
+
+    def time_left(self, now: float) -> str:
+        return f"about {clock_text(self._left(now))} left"
+
+    def place(self) -> str:
         if self._index is None:
-            return f"{len(self._trials)} trials, {left}"
+            return f"{len(self._trials)} trials"
         trial = self._trials[self._index]
         name = " ".join(filter(None, (f"{trial.block}/{trial.number}", trial.stimulus_id, trial.recall)))
-        return f"Trial {self._index + 1} of {len(self._trials)}: {name}, {left}"
+        return f"Trial {self._index + 1} of {len(self._trials)}: {name}"
 
     def _left(self, now: float) -> float:
         if self._index is None:

@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from affectrig.errors import UserError
 from affectrig.plan import Trial
 from affectrig.session import Run
+from affectrig_experiment.console.desk import Desk
+from affectrig_experiment.console.host import Console
 from affectrig_experiment.supervision.alarms import Alarms
 from affectrig_experiment.supervision.status import by_device, health_rows
 from affectrig_experiment.supervision.switchboard import Switchboard
 from affectrig_experiment.supervision.terminal import WINDOW_HELP, Status, Terminal
-from affectrig_experiment.window.orders import SOUND, Command, Job
+from affectrig_experiment.window.orders import SOUND, Command, Job, Repeat
 from affectrig_hardware.lsl import now
 from affectrig_hardware.messages import Begin
 
@@ -39,11 +41,12 @@ class _Question:
 
 
 class Supervisor:
-    def __init__(self, job: Job, run: Run, terminal: Terminal, title: str):
+    def __init__(self, job: Job, run: Run, terminal: Terminal, console: Console, title: str):
         self._job = job
         self._terminal = terminal
         self._title = title
-        self._board = Switchboard(job, run, terminal)
+        self._board = Switchboard(job, run, terminal, console)
+        self._desk = Desk(job, self._board, console, title)
         self._alarms = Alarms()
         self._paused = self._blanked = self._held = False
         self._stops = 0
@@ -89,7 +92,7 @@ class Supervisor:
     def _await_operator(self) -> bool:
         board, rig = self._board, self._job.rig
         own_files = [name for name, device in rig.devices.items() if device.file]
-        asks = self._terminal.interactive and not self._job.autopilot
+        asks = self._terminal.interactive and self._job.asks
         question = f"Start {self._title}? Press y."
         if rig.triggers:
             board.window.send(Command("test_marker"))
@@ -108,7 +111,8 @@ class Supervisor:
             doubts = "Mend the alarms, or press c to accept them." if self._alarms.blocking else ""
             if board.crew.failures or not board.crew.is_recording:
                 doubts = " ".join(["The session cannot start until every device is recording.", *board.crew.failures])
-            commands = self._turn(doubts or f"{self._job.caution} {question}".strip())
+            self._desk.phase, self._desk.may_start = "checklist", not doubts
+            commands = self._turn(doubts or f"{self._job.caution} {question}".strip(), doubts and "Not ready to start.")
             if "test" in commands:
                 board.window.send(Command("test_marker"))
             self._stops += "no" in commands
@@ -123,6 +127,7 @@ class Supervisor:
         board = self._board
         self._watch()
         board.window.send(Begin())
+        self._desk.phase = "running"
         while self._goes_on():
             self._watch()
             # With nobody to ask, the autopilot goes on without a device. Never without the disk or the sound.
@@ -130,7 +135,7 @@ class Supervisor:
                 if lasting := {"disk", SOUND} & self._alarms.active.keys():
                     raise UserError(f"the {lasting.pop()} did not recover.")
                 self._accept_alarms()
-            self._turn(self._hold_prompt())
+            self._turn(*self._hold_prompts())
 
     @property
     def _waited(self) -> float:
@@ -139,6 +144,7 @@ class Supervisor:
 
     def _shut_down(self) -> str:
         board = self._board
+        self._desk.phase = "closing"
         board.window.send(Command("end"))
         self._wait_until(lambda: not board.window_alive, CLOSING_SECONDS, "")
         board.window.kill()
@@ -160,9 +166,10 @@ class Supervisor:
     def _goes_on(self) -> bool:
         return self._board.window_alive and not self._stops
 
-    def _turn(self, prompt: str) -> list[str]:
+    def _turn(self, prompt: str, on_console: str | None = None) -> list[str]:
         """Returns the commands that only the present phase understands."""
         board, asked = self._board, self._asked
+        self._desk.show(prompt if on_console is None else on_console, self._alarms, self._paused or self._blanked)
         # An answer that comes too late would skip the wrong trial.
         if asked and (now() > asked.until or (asked.command == "skip" and asked.trial is not board.progress.trial)):
             self._asked = None
@@ -172,7 +179,7 @@ class Supervisor:
         rows = health_rows(self._job.rig, board.crew.streams, board.problems())
         headline = f"{self._title}.  {board.progress.text(now())}"
         self._terminal.show(Status(headline, board.progress.fraction(now()), rows, prompt))
-        return [command for command in board.turn() if not self._obey(command)]
+        return [command for command in board.turn() + self._desk.commands() if not self._obey(command)]
 
     def _obey(self, command: str) -> bool:
         board, asked, self._asked = self._board, self._asked, None
@@ -193,6 +200,8 @@ class Supervisor:
         elif command in ("blank", "skip") and board.window_open:
             self._blanked |= command == "blank"
             board.window.send(Command(command))
+        elif command == "repeat" and (trial := board.progress.trial):
+            board.window.send(Repeat(trial.block, trial.number))
         else:
             return False
         board.note("command", name=command)
@@ -224,16 +233,19 @@ class Supervisor:
             board.waiting_since = None
             board.window.send(Command("hold" if self._held else "release"))
 
-    def _hold_prompt(self) -> str:
+    def _hold_prompts(self) -> tuple[str, str]:
+        """For the terminal, and for the console."""
         key = "c" if self._terminal.interactive else "Ctrl+R in the window"
         state = "Paused" if self._board.waiting_since else "Pausing after this trial"
         if self._blanked:
-            return f"The screen is blank and silent. Press {key} to continue."
-        if SOUND in self._alarms.active:
-            return f"{state}, until the sound is back. If it does not come back, quit and resume."
-        if self._alarms.blocking:
-            return f"{state}, until the alarm clears. Press {key} to go on in spite of it."
-        return f"{state}. Press {key} to continue." if self._paused else ""
+            told, how = "The screen is blank and silent.", f"Press {key} to continue."
+        elif SOUND in self._alarms.active:
+            told, how = f"{state}, until the sound is back. If it does not come back, quit and resume.", ""
+        elif self._alarms.blocking:
+            told, how = f"{state}, until the alarm clears.", f"Press {key} to go on in spite of it."
+        else:
+            told, how = (f"{state}.", f"Press {key} to continue.") if self._paused else ("", "")
+        return f"{told} {how}".strip(), told
 
     @contextmanager
     def _stopped_by_signals(self) -> Iterator[None]:

@@ -9,6 +9,8 @@ from typing import Any
 from affectrig.durable_file import DurableFile
 from affectrig.journal import Entry, encode, entry
 from affectrig.session import Run
+from affectrig_experiment.console.host import Console
+from affectrig_experiment.console.recent import Recent
 from affectrig_experiment.stream_chunks import chunks_of
 from affectrig_experiment.supervision.crew import Crew
 from affectrig_experiment.supervision.progress import Progress
@@ -24,9 +26,12 @@ FROZEN_SECONDS = 4.0
 
 
 class Switchboard:
-    def __init__(self, job: Job, run: Run, terminal: Terminal):
+    def __init__(self, job: Job, run: Run, terminal: Terminal, console: Console):
         self._run = run
         self._terminal = terminal
+        self._console = console
+        self._console_pid: int | None = None
+        self.recent = Recent()
         self._journal = DurableFile(run.journal_path)
         self._inbox: Inbox = SimpleQueue()
         self._commands: list[str] = []
@@ -50,6 +55,13 @@ class Switchboard:
     def unsaved_bytes(self) -> int:
         return self._journal.waiting_bytes + self.crew.unsaved_bytes
 
+    @property
+    def free_bytes(self) -> float:
+        try:
+            return shutil.disk_usage(self._run.folder).free
+        except OSError:
+            return float("inf")  # the journal's own error will say more
+
     def note(self, kind: str, **fields: Any) -> None:
         self._write([entry(kind, now(), **fields)])
 
@@ -66,6 +78,11 @@ class Switchboard:
                     self._from_window(message)
                 else:
                     self.crew.handle(child, message)
+                    for sight in message.sights if isinstance(message, Report) else ():
+                        self._console.send(sight)
+        if self._console.pid not in (None, self._console_pid):
+            self._console_pid = self._console.pid
+            self.note("process", name="console", pid=self._console_pid)
         commands, self._commands = self._commands + self._terminal.commands(), []
         return commands
 
@@ -79,9 +96,8 @@ class Switchboard:
         if error := self._journal.error or found.get("disk"):
             found["disk"] = f"{error}. New data wait in memory: free some space now"
         else:
-            with suppress(OSError):
-                if shutil.disk_usage(self._run.folder).free < LOW_DISK_BYTES:
-                    found["free space"] = f"under {LOW_DISK_BYTES // 10**6} MB are left on the disk. Free some now"
+            if self.free_bytes < LOW_DISK_BYTES:
+                found["free space"] = f"under {LOW_DISK_BYTES // 10**6} MB are left on the disk. Free some now"
         return found
 
     def close(self) -> None:
@@ -128,7 +144,8 @@ class Switchboard:
     def _write(self, entries: list[Entry]) -> None:
         self._journal.write(b"".join(map(encode, entries)))
         for item in entries:
-            if item["type"] in ("trial_start", "answer", "trial_end"):
+            self.recent.take(item)
+            if item["type"] in ("trial_start", "answer", "trial_end", "note"):
                 self._journal.sync_soon()
             if item["type"] == "notice":
                 self._terminal.say(item["text"], "yellow")

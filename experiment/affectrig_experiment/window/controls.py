@@ -2,7 +2,7 @@
 
 from affectrig.chronicle import Chronicle
 from affectrig.journal import Entry
-from affectrig_experiment.window.orders import SOUND, Command, Job
+from affectrig_experiment.window.orders import SOUND, Command, Job, Repeat
 from affectrig_hardware.lsl import now
 from affectrig_hardware.messages import Begin, Report
 from affectrig_hardware.processes import Link, Stop
@@ -18,7 +18,8 @@ class Controls:
         self.speaker = speaker
         self.senders = [TriggerSender(trigger, lambda item: link.send([item])) for trigger in job.rig.triggers]
         self.chronicle = Chronicle(job.codes, self._emit)
-        self.begun = self.held = self.skipping = self.blanked = self.ending = False
+        self.begun = self.held = self.skipping = self.blanked = self.ending = self.wants_focus = False
+        self.repeat: Repeat | None = None
         self._reported_at = 0.0
 
     def attend(self, timeout: float = 0.0) -> None:
@@ -26,6 +27,7 @@ class Controls:
         for message in self.link.messages(timeout):
             self.begun |= isinstance(message, Begin)
             self.ending |= isinstance(message, Stop)
+            self.repeat = message if isinstance(message, Repeat) else self.repeat
             if isinstance(message, Command):
                 self.obey(message.name)
         if now() - self._reported_at > REPORT_SECONDS:
@@ -41,6 +43,8 @@ class Controls:
                 self.chronicle.signal(now(), "test_marker")
             case "hold" | "release":
                 self.held = command == "hold"
+            case "focus":
+                self.wants_focus = True
             case "skip":
                 self.skipping = True
             case "blank" | "unblank":

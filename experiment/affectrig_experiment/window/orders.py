@@ -34,16 +34,26 @@ class Job:
     """What the operator should confirm before the start, if anything."""
     opening: str
     """The first screen's text, unless the first trial has its own."""
+    asks: bool
+    """The start waits for the operator, if there is a terminal."""
 
 
 @dataclass(frozen=True)
 class Command:
-    """To the window: test_marker, hold, release, skip, blank, unblank or end.
+    """To the window: test_marker, hold, release, skip, blank, unblank, focus or end.
 
     From it: an operator's key that was pressed there, or close.
     """
 
     name: str
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """Show this trial again, at the next boundary."""
+
+    block: str
+    number: int
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,19 @@
 """Walks the plan: blocks, trials and steps, with the pauses between them."""
 
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from affectrig.attempts import WITHHELD, Status
 from affectrig.codes import pulse_pattern
+from affectrig.journal import entry
 from affectrig.plan import Trial
 from affectrig_experiment.screens.base import Page, Screen
 from affectrig_experiment.screens.building import build_screen
 from affectrig_experiment.screens.plain import TextScreen
 from affectrig_experiment.screens.stimulus import ClipScreen, Equipment
 from affectrig_experiment.window.controls import Controls
-from affectrig_experiment.window.orders import Job, Waiting
+from affectrig_experiment.window.orders import Job, Repeat, Waiting
 from affectrig_experiment.window.stage import Stage
 from affectrig_hardware.lsl import now
 from affectrig_hardware.triggers.outputs import spacing
@@ -31,6 +33,7 @@ class Runner:
         self._run = run
         self._patterns = 0
         self._withheld = set(job.withheld)
+        self._blanked: set[str] = set()
         self._builder = ThreadPoolExecutor(max_workers=1)
         self._built: dict[int, Future[list[Screen]]] = {}
 
@@ -45,6 +48,8 @@ class Runner:
             if not self._run_trial(index, trial.preface or ("" if index else self._job.opening)):
                 complete = False
                 break
+        if self._controls.repeat and complete:
+            self._reach_boundary(None, "")
         self._show_empty()
         if not self._controls.link.stopping.is_set():
             self._send_pulses()
@@ -57,10 +62,13 @@ class Runner:
         """False if the run ends before the trial is finished."""
         trial, controls = self._job.trials[index], self._controls
         withheld = bool(trial.recall and trial.stimulus and trial.stimulus.key in self._withheld)
-        if not withheld or preface:
+        if not withheld or preface or controls.repeat:
             self._reach_boundary(self._built[index], preface)
         if controls.ending:
             return False
+        withheld = bool(
+            trial.recall and trial.stimulus and trial.stimulus.key in self._withheld
+        )  # a repeat may lift it
         screens = self._built.pop(index).result()
         try:
             if withheld or controls.skipping:
@@ -73,14 +81,14 @@ class Runner:
             for screen in screens:
                 screen.close()
 
-    def _show_steps(self, index: int, screens: list[Screen]) -> bool:
-        trial, controls = self._job.trials[index], self._controls
+    def _show_steps(self, index: int, screens: list[Screen], build_next: bool = True) -> bool:
+        trial, controls, following = self._job.trials[index], self._controls, index + 1 if build_next else None
         # Building the next trial takes processor time, so it waits until this stimulus can no longer suffer.
         stimulus = trial.stimulus_index
         calm = 0 if stimulus is None else stimulus + isinstance(screens[stimulus], ClipScreen)
         done = 0
         self._chronicle.begin_trial(trial)
-        while done < trial.scored_steps and self._show_step(trial, screens, done, index + 1 if done >= calm else None):
+        while done < trial.scored_steps and self._show_step(trial, screens, done, following if done >= calm else None):
             done += 1
         if done == trial.scored_steps:
             self._end_trial(trial, "complete", "", True)
@@ -96,7 +104,7 @@ class Runner:
             for screen in screens[done : trial.scored_steps]:
                 screen.close()
         for rest in range(trial.scored_steps, len(screens)):
-            self._show_step(trial, screens, rest, index + 1)
+            self._show_step(trial, screens, rest, following)
         self._note_blank(trial, screens)
         controls.skipping = False  # a key that came too late must not skip the next trial
         return True
@@ -128,9 +136,10 @@ class Runner:
         appeared = trial.stimulus_index is not None and screens[trial.stimulus_index].onset is not None
         if self._controls.blanked and appeared and trial.stimulus:
             self._chronicle.blank(trial)
+            self._blanked.add(trial.stimulus.key)
             self._withheld.add(trial.stimulus.key)
 
-    def _reach_boundary(self, built: Future[list[Screen]], preface: str) -> None:
+    def _reach_boundary(self, built: Future[list[Screen]] | None, preface: str) -> None:
         """Hold for as long as the supervisor asks, then let the participant say when to go on."""
         controls, words = self._controls, self._page.words
 
@@ -139,6 +148,9 @@ class Runner:
 
         def may_go() -> bool:
             return controls.ending or (controls.skipping and not controls.blanked)
+
+        def is_cut() -> bool:
+            return may_go() or must_hold()
 
         def hold(blanked: bool) -> None:
             self._chronicle.begin_screen("pause")
@@ -151,14 +163,38 @@ class Runner:
             if must_hold():
                 hold(controls.blanked)
                 preface = preface or words["ready"]
+            elif controls.repeat:
+                preface = "" if self._repeat(is_cut) and preface == words["ready"] else preface
             elif preface:
                 self._chronicle.begin_screen("instructions")
-                if self._stage.show(self._text(preface, True), lambda: may_go() or must_hold()).whole:
+                if self._stage.show(self._text(preface, True), lambda: is_cut() or bool(controls.repeat)).whole:
                     preface = ""
-            elif not built.done():
+            elif built and not built.done():
                 self._stage.show(Screen(self._page), lambda: built.done() or self._is_cut())
             else:
                 return
+
+    def _repeat(self, is_cut: Callable[[], bool]) -> bool:
+        """Once the participant is ready for it. A stimulus that was blanked never comes again."""
+        controls, wanted = self._controls, self._controls.repeat
+        index = next(i for i, trial in enumerate(self._job.trials) if Repeat(trial.block, trial.number) == wanted)
+        trial = self._job.trials[index]
+        key = trial.stimulus.key if trial.stimulus else ""
+        if key in self._blanked or (trial.recall and key in self._withheld):
+            controls.repeat = None
+            controls.link.send([entry("notice", now(), text=f"{key} must not be shown again, so it is not repeated.")])
+            return False
+        self._build(index)
+        self._chronicle.begin_screen("instructions")
+        if not self._stage.show(self._text(self._page.words["ready"], True), is_cut).whole:
+            return False
+        controls.repeat, screens = None, self._built.pop(index).result()
+        try:
+            self._show_steps(index, screens, build_next=False)
+        finally:
+            for screen in screens:
+                screen.close()
+        return True
 
     def _send_pulses(self) -> None:
         rig = self._job.rig

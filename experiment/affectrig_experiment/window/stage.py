@@ -116,6 +116,9 @@ class Stage:
     def _attend(self, screen: Screen | None, trial: Trial | None, step: AnyStep | None) -> None:
         controls = self._controls
         controls.attend()
+        if controls.wants_focus:
+            controls.wants_focus = False
+            self.window.take_focus()
         for action in self.window.take_inputs():
             if action.kind == "command":
                 if action.value in ("blank", "close"):  # these cannot wait for the supervisor

@@ -1,0 +1,25 @@
+"""Checksums of raw files, by which damage and changes are found later."""
+
+import json
+from pathlib import Path
+
+from affectrig.files import sha256, write_atomically
+
+NAME = "checksums.json"
+
+
+def seal(folder: Path, pattern: str = "[!.]*.*") -> None:
+    """Once only: a later sum would vouch for whatever had happened to the file meanwhile."""
+    if not (folder / NAME).exists():
+        sums = {path.name: sha256(path) for path in sorted(folder.glob(pattern)) if path.is_file()}
+        write_atomically(folder / NAME, json.dumps(sums, indent=1).encode())
+
+
+def sealed_sums(folder: Path) -> dict[str, str] | None:
+    """None if it has none. Empty if they cannot be read."""
+    if not (folder / NAME).exists():
+        return None
+    try:
+        return {Path(name).name: str(value) for name, value in json.loads((folder / NAME).read_bytes()).items()}
+    except (OSError, ValueError, AttributeError):
+        return {}

@@ -1,0 +1,58 @@
+"""Who has done what."""
+
+from affectrig.errors import UserError
+from affectrig.imports import imports_in
+from affectrig.people.log import WITHDRAWN, Log
+from affectrig.roster import Participant, canonical_id
+from affectrig.session import Session
+from affectrig.study import Study
+
+COLUMNS = ("participant", "slot", "language", "face", "share", "session", "trials", "remarks")
+
+
+def participant_rows(study: Study) -> list[tuple[str, ...]]:
+    people = {canonical_id(person.id): person for person in study.roster.read()}
+    sessions: dict[str, list[Session]] = {key: [] for key in people}
+    for session in study.sessions():
+        sessions.setdefault(canonical_id(session.participant), []).append(session)
+    rows: list[tuple[str, ...]] = []
+    for key, own in sessions.items():
+        person = people.get(key) or Participant(own[0].participant, None, False, False, {})
+        kinds = {
+            "pilot": person.pilot,
+            "simulated": person.simulated,
+            "dropout": person.dropout,
+            "not in the roster": key not in people,
+        }
+        flags = [name for name, holds in kinds.items() if holds]
+        about = (
+            own[0].participant if own else person.id,
+            str(person.slot or ""),
+            person.language or study.settings.language,
+        )
+        consents = tuple("yes" if person.agrees_to(what) else "no" for what in ("face", "share"))
+        for number, trials, remarks in [_progress(session) for session in own] or [("", "not begun", [])]:
+            rows.append((*about, *consents, number, trials, "; ".join(flags + remarks)))
+    receipts = Log(study.folder).entries(WITHDRAWN)
+    return rows + [(entry.participant, *[""] * 6, f"withdrew on {entry.date}") for entry in receipts]
+
+
+def _progress(session: Session) -> tuple[str, str, list[str]]:
+    try:
+        attempts, plan = session.attempts(), session.info.plan
+        imported = [item.info for item in imports_in(session.folder)]
+        runs = [run for run in session.runs() if any(attempt.run == run.name for attempt in attempts)]
+    except UserError as error:
+        return str(session.number), "unreadable", [str(error)]
+    covered = {(info.reading.name, piece.run) for info in imported for piece in info.pieces}
+    awaited = {
+        name
+        for run in runs
+        for name, device in run.info.rig.devices.items()
+        if device.file and (name, run.name) not in covered
+    }
+    begun = {attempt.trial.key for attempt in attempts}
+    left = list(dict.fromkeys(trial.block for trial in plan.trials if trial.key not in begun))
+    complete = {attempt.trial.key for attempt in attempts if attempt.status == "complete"}
+    remarks = [f"still to run: {', '.join(left)}"] * bool(left) + [f"file missing: {name}" for name in sorted(awaited)]
+    return str(session.number), f"{len(complete)} of {len(plan.trials)}", remarks

@@ -1,0 +1,58 @@
+"""Corrects a wrong ID. Raw files name no participant, so only folders and the roster change."""
+
+from affectrig.errors import UserError
+from affectrig.files import make_folder
+from affectrig.people.log import RELABELLED, Log
+from affectrig.people.pending import carry_out, finish_pending
+from affectrig.people.withdrawal import drop_locks, false_starts, rewrite_exclusions, videos_of
+from affectrig.roster import canonical_id, check_id
+from affectrig.study import Study
+
+
+def relabel(study: Study, wrong: str, right: str, number: int | None = None) -> list[str]:
+    """All of that ID's sessions, or the one with this number."""
+    lines = finish_pending(study)
+    sessions = [session for session in study.sessions_of(wrong) if number in (None, session.number)]
+    if not sessions:
+        raise UserError(
+            f"'{wrong}' has no {f'session {number}' if number else 'session'}.", "See 'affectrig participants list'."
+        )
+    wrong = sessions[0].participant
+    if canonical_id(wrong) == canonical_id(right):
+        raise UserError(f"'{wrong}' and '{right}' already count as one ID.")
+    for session in sessions:
+        target = study.session(right, session.number)
+        if target.exists():
+            raise UserError(f"{target} already exists.", "If two IDs were swapped, move one to a spare ID first.")
+    for other in study.sessions_of(right):
+        if other.simulated != sessions[0].simulated:
+            raise UserError(f"of '{wrong}' and '{right}', one is simulated and one real.", "The two are never mixed.")
+    slot = sessions[0].info.slot
+    carry_out(study, "relabelling", participant=wrong, right=right, numbers=[s.number for s in sessions], slot=slot)
+    lines.append(
+        f"{len(sessions)} session{'s' * (len(sessions) > 1)} of {wrong} now belong{'s' * (len(sessions) == 1)} to "
+        f"{right}, in the order that was shown (slot {slot})."
+    )
+    person = study.roster.find(right)
+    if person and not person.agrees_to("face") and any(videos_of(session) for session in study.sessions_of(right)):
+        lines.append(f"{right} has not agreed to face video, and there is some: see 'participants withdraw --video'.")
+    return [*lines, "The results named the old ID, and were deleted. Score again. Earlier exports still have it."]
+
+
+def apply(study: Study, participant: str, right: str, numbers: list[int], slot: int) -> None:
+    check_id(right)
+    source, target = (study.folder / "sessions" / f"sub-{name}" for name in (participant, right))
+    make_folder(target)
+    for name in (f"ses-{int(number)}" for number in numbers):
+        if (source / name).exists():
+            (source / name).rename(target / name)
+    if is_whole := not study.sessions_of(participant):
+        if source.exists() and not any(source.iterdir()):
+            source.rmdir()
+        for folder in false_starts(study, participant):
+            folder.rename(folder.with_name(f"sub-{right}_ses-{folder.name.rpartition('_ses-')[2]}"))
+        rewrite_exclusions(study, participant, right)
+        drop_locks(study, participant)
+    had_others = len(study.sessions_of(right)) > len(numbers)
+    study.roster.move(participant, right, None if had_others else slot, is_whole)
+    Log(study.folder).add(RELABELLED, right, f"was {participant}; sessions {' '.join(map(str, numbers))}; slot {slot}")

@@ -1,0 +1,136 @@
+"""Deletes all that a study holds of one person, or only their video."""
+
+import hashlib
+import shutil
+from pathlib import Path
+
+from affectrig.errors import UserError
+from affectrig.formats.video import SUFFIXES
+from affectrig.people.log import EXPORTED, MERGED, RELABELLED, VIDEO_WITHDRAWN, WITHDRAWN, Log
+from affectrig.people.pending import carry_out, finish_pending
+from affectrig.roster import canonical_id
+from affectrig.session import Session
+from affectrig.study import Study
+from affectrig.tables import read_table, write_table
+
+
+def withdraw(study: Study, participant: str, video_only: bool, confirmed: bool) -> list[str]:
+    """Unless `confirmed`, it only says what it would do."""
+    lines = finish_pending(study)
+    sessions, listed = study.sessions_of(participant), study.roster.find(participant)
+    doomed = _doomed(study, participant, video_only)
+    if not (listed or doomed or sessions):
+        if Log(study.folder).about(participant, WITHDRAWN):
+            return [*lines, f"{participant} has withdrawn already."]
+        raise UserError(f"there is no participant '{participant}'.", "See 'affectrig participants list'.")
+    name = sessions[0].participant if sessions else listed.id if listed else participant
+    what = [f"{path.relative_to(study.folder).as_posix()} ({_megabytes(path):,.1f} MB)" for path in doomed]
+    what += [] if video_only else ["their rows in participants.csv, exclusions.csv and log.csv"]
+    what += ["all of results/, with its cache and fitted models"] * (study.folder / "results").exists()
+    elsewhere = _out_of_reach(study, sessions, video_only)
+    if confirmed:
+        carry_out(
+            study,
+            "withdrawal",
+            participant=name,
+            video_only=video_only,
+            sessions=" ".join(filter(None, map(fingerprint, sessions))),
+        )
+    return [
+        *lines,
+        f"{'Deleted' if confirmed else 'This would delete'}, of {name}:",
+        *(f"  {line}" for line in what or ["nothing: there is no video"]),
+        "affectrig cannot reach these copies. Delete them yourself:",
+        *(f"  {line}" for line in elsewhere),
+        "The receipt is in log.csv. Score again."
+        if confirmed
+        else "Nothing was changed. It cannot be undone: add --yes to do it.",
+    ]
+
+
+def apply(study: Study, participant: str, video_only: bool, sessions: str) -> None:
+    log = Log(study.folder)
+    # The receipt comes first, since it is what keeps these data from coming back.
+    relabels = [] if video_only else log.about(participant, RELABELLED, VIDEO_WITHDRAWN)
+    log.add(
+        VIDEO_WITHDRAWN if video_only else WITHDRAWN,
+        participant,
+        f"sessions {sessions}" * bool(sessions),
+        relabels,
+    )
+    trash = study.folder / ".deleting"
+    for number, path in enumerate(_doomed(study, participant, video_only), len(list(trash.glob("*")))):
+        trash.mkdir(exist_ok=True)
+        path.rename(trash / str(number))  # at once, so that half a session is never scored
+    if trash.exists():
+        shutil.rmtree(trash)
+    if video_only:
+        study.roster.set_cells(participant, {"consent_face": "no"})
+    else:
+        study.roster.restore(participant, None)
+        rewrite_exclusions(study, participant, None)
+        drop_locks(study, participant)
+
+
+def fingerprint(session: Session) -> str:
+    """By which another PC's copy of it is known, whatever ID it has there. It tells nothing else."""
+    try:
+        return hashlib.sha256(session.info.uuid.encode()).hexdigest()[:12]
+    except UserError:
+        return ""
+
+
+def _doomed(study: Study, participant: str, video_only: bool) -> list[Path]:
+    folders = [f for f in study.folder.glob("sessions/sub-*") if canonical_id(f.name[4:]) == canonical_id(participant)]
+    folders += false_starts(study, participant)
+    return [path for folder in folders for path in _videos_in(folder)] if video_only else folders
+
+
+def videos_of(session: Session) -> list[Path]:
+    return _videos_in(session.folder)
+
+
+def _videos_in(folder: Path) -> list[Path]:
+    """An imported video goes with its whole import."""
+    files = [path for path in sorted(folder.rglob("*")) if path.suffix.lower() in SUFFIXES]
+    return list(dict.fromkeys(path.parents[1] if path.parent.name == "files" else path for path in files))
+
+
+def false_starts(study: Study, participant: str) -> list[Path]:
+    folders = study.folder.glob("false-starts/sub-*_ses-*")
+    return [f for f in sorted(folders) if canonical_id(f.name[4:].rpartition("_ses-")[0]) == canonical_id(participant)]
+
+
+def drop_locks(study: Study, participant: str) -> None:
+    for lock in study.folder.glob(f"sessions/.locks/{canonical_id(participant)}.*"):
+        lock.unlink(missing_ok=True)
+
+
+def rewrite_exclusions(study: Study, participant: str, renamed: str | None) -> None:
+    if (path := study.folder / "exclusions.csv").exists():
+        rows = [row.cells for row in read_table(path, ["participant"])]
+        own = [canonical_id(row["participant"]) == canonical_id(participant) for row in rows]
+        kept = [
+            row | {"participant": renamed} if is_own else row
+            for row, is_own in zip(rows, own, strict=True)
+            if renamed or not is_own
+        ]
+        if any(own):
+            write_table(path, kept, list(rows[0]))
+
+
+def _out_of_reach(study: Study, sessions: list[Session], video_only: bool) -> list[str]:
+    log = Log(study.folder)
+    files = [path for session in sessions for path in session.folder.glob("imports/*/files/*")]
+    originals = [path.name for path in files if not video_only or path.suffix.lower() in SUFFIXES]
+    return [
+        *dict.fromkeys(f"the export of {entry.date} in {entry.detail}" for entry in log.entries(EXPORTED)),
+        *dict.fromkeys(f"the other PC's study, merged from {entry.detail}" for entry in log.entries(MERGED)),
+        *[f"the originals of {', '.join(originals)}"] * bool(originals),
+        *["any video in rig-tests/, if they sat for it"] * (study.folder / "rig-tests").exists(),
+        "backups, copies of the study or its results, and any tables or models from 'face' and 'face-train'",
+    ]
+
+
+def _megabytes(path: Path) -> float:
+    return sum(one.stat().st_size for one in [path, *path.rglob("*")] if one.is_file()) / 1e6

@@ -1,0 +1,67 @@
+"""Who may take part, in which language, and what of them may be recorded."""
+
+from collections.abc import Sequence
+
+from affectrig.errors import UserError, suggest
+from affectrig.roster import Participant, canonical_id
+from affectrig.session import Session
+from affectrig.settings.rig_file import Rig
+from affectrig.study import Study
+from affectrig.tables import is_yes
+
+CONSENTS = ("face", "share")
+
+
+def roster_changes(
+    study: Study, session: Session, pilot: bool, language: str, consent: Sequence[str] | None
+) -> dict[str, str]:
+    """What this start writes into the person's row. It refuses an ID that the lab's list lacks."""
+    people, name = study.roster.read(), session.participant
+    begun = {canonical_id(other.participant) for other in study.sessions()}
+    listed = [
+        p.id for p in people if is_yes(p.cells.get("listed", "")) or not (p.simulated or canonical_id(p.id) in begun)
+    ]
+    known, is_new = study.roster.find(name), canonical_id(name) not in begun
+    if listed and not known and is_new and not pilot:
+        waiting = [one for one in listed if canonical_id(one) not in begun]
+        hint = f"Still to come: {', '.join(waiting[:8])}{' …' * (len(waiting) > 8)}. " * bool(waiting)
+        raise UserError(
+            f"'{name}' is not among the listed IDs.",
+            f"{hint}Add a row for a new one, or give --pilot.",
+            file=study.roster.path,
+        )
+    if pilot and not is_new and not (known and known.pilot):
+        raise UserError(f"{name} has taken part already, and not as a pilot.", "Give the pilot an ID of its own.")
+    changes = {"listed": "yes"} if known and is_new and not known.simulated else {}
+    changes |= {"pilot": "yes"} if pilot else {}
+    changes |= {"language": language.lower()} if language else {}
+    if language and not language.replace("-", "").replace("_", "").isalnum():
+        raise UserError(f"'{language}' is no language.", "Give a code such as en, ja or pl.")
+    agreed = [what.lower() for what in consent or ()]
+    for what in set(agreed) - {*CONSENTS, "none"}:
+        raise UserError(f"there is no consent called '{what}'.", suggest(what, [*CONSENTS, "none"]))
+    return changes | {f"consent_{what}": "yes" if what in agreed else "no" for what in CONSENTS if consent is not None}
+
+
+def language_of(study: Study, session: Session, changes: dict[str, str]) -> str:
+    """A session keeps the language that it began in."""
+    if session.exists() and session.has_trials():
+        return session.info.language
+    known = study.roster.find(session.participant)
+    return changes.get("language") or (known.language if known else "")
+
+
+def consented_rig(rig: Rig, person: Participant) -> tuple[Rig, str]:
+    """Without the devices that record the face, unless the person has agreed. Also says so."""
+    barred = [name for name, device in rig.devices.items() if device.is_camera or device.kind == "face"]
+    if not barred or person.agrees_to("face"):
+        return rig, ""
+    devices = {name: device for name, device in rig.devices.items() if name not in barred}
+    how = (
+        ""
+        if person.cells.get("consent_face")
+        else " If they have agreed, start again with --consent face,share or face."
+    )
+    return rig.model_copy(
+        update={"devices": devices}
+    ), f"No consent to record the face, so {', '.join(barred)} stays off.{how}"

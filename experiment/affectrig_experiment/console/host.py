@@ -1,0 +1,76 @@
+"""The supervisor's side of the console. Nothing here ever waits for it, except for a moment at the very end."""
+
+import secrets
+import time
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any, Self
+
+from affectrig_experiment.console.messages import Listening, Order, Seen, View
+from affectrig_experiment.supervision.terminal import Terminal
+from affectrig_hardware.processes import Child, Exited, Inbox
+
+MOST_WAITING = 100
+"""Messages for a console that has stalled. Later ones are dropped."""
+WATCHED_SECONDS, FAREWELL_SECONDS, RETRY_SECONDS = 5.0, 3.0, 3.0
+
+
+class Console:
+    def __init__(self, terminal: Terminal):
+        self._terminal = terminal
+        self._token = secrets.token_urlsafe(18)
+        self._inbox: Inbox = SimpleQueue()
+        self._child: Child | None = None
+        self._port = 0
+        self._started_at = self._seen_at = -float("inf")
+        self._has_seen_the_end = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._child:
+            self._child.kill()
+
+    @property
+    def pid(self) -> int | None:
+        return self._child.pid if self._child else None
+
+    def send(self, message: object) -> None:
+        if self._child and self._child.waiting < MOST_WAITING:
+            self._child.send(message)
+
+    def show(self, **parts: Any) -> None:
+        self.send(View(parts))
+
+    def orders(self) -> list[Order]:
+        """Also starts the process, and starts it again at the same address if it has died."""
+        if not self._child and time.monotonic() - self._started_at > RETRY_SECONDS:
+            self._started_at = time.monotonic()
+            self._child = Child(
+                "console", "affectrig_experiment.console.server", (self._token, self._port), self._inbox
+            )
+        found = []
+        with suppress(Empty):
+            while True:
+                child, message = self._inbox.get_nowait()
+                if isinstance(message, Order):
+                    found.append(message)
+                elif isinstance(message, Seen):
+                    self._seen_at, self._has_seen_the_end = time.monotonic(), message.has_ended
+                elif isinstance(message, Listening) and message.port != self._port:
+                    self._port = message.port
+                    self._terminal.say(f"Console: http://127.0.0.1:{self._port}/?token={self._token}", "bold")
+                elif isinstance(message, Exited):
+                    child.kill()
+                    self._child = None
+        return found
+
+    def close_with(self, **parts: Any) -> None:
+        """Stays until an open page has fetched this, which it then keeps."""
+        self.orders()
+        self.show(phase="ended", **parts)
+        deadline = time.monotonic() + FAREWELL_SECONDS * (time.monotonic() - self._seen_at < WATCHED_SECONDS)
+        while not self._has_seen_the_end and time.monotonic() < deadline:
+            time.sleep(0.05)
+            self.orders()

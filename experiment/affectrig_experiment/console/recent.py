@@ -1,0 +1,62 @@
+"""What the console tells of a run's devices and of its last moments."""
+
+from collections import deque
+from typing import Any
+
+from affectrig.journal import Entry
+from affectrig.settings.rig_file import Device, Rig
+from affectrig_hardware.messages import StreamState
+
+LISTED = 6
+
+
+class Recent:
+    def __init__(self) -> None:
+        self._markers: deque[tuple[float, str]] = deque(maxlen=40)
+        self._answers: deque[tuple[str, str]] = deque(maxlen=LISTED)
+        self._notes: deque[tuple[str, str]] = deque(maxlen=LISTED)
+
+    def take(self, item: Entry) -> None:
+        trial = f"{item.get('block')}/{item.get('trial')}"
+        if item["type"] == "event" and not item["value"].startswith("pulse"):
+            self._markers.append((item["time"], item["value"].partition("/")[0].removesuffix("_on").replace("_", " ")))
+        elif item["type"] == "answer":
+            self._answers.append((trial, ", ".join(f"{name}: {value}" for name, value in item["values"].items())))
+        elif item["type"] == "ratings" and (value := item["samples"][-1][2]) is not None:
+            for earlier in [
+                row for row in self._answers if row[0] == trial and row[1].startswith(f"{item['dimension']} now")
+            ]:
+                self._answers.remove(earlier)
+            self._answers.append((trial, f"{item['dimension']} now {value:.1f}"))
+        elif item["type"] == "note":
+            self._notes.append((item["clock"], item["text"]))
+
+    def parts(self, now: float) -> dict[str, Any]:
+        markers = [(round(time - now, 2), name) for time, name in self._markers]
+        return {"markers": markers, "answers": list(self._answers)[::-1], "notes": list(self._notes)[::-1]}
+
+
+def device_cards(rig: Rig, streams: dict[str, StreamState], problems: dict[str, str]) -> list[dict[str, Any]]:
+    cards = []
+    for name, device in rig.devices.items():
+        state = streams.get(name, StreamState())
+        unit = "frames a second" if device.is_camera else f"Hz, {state.channels} channels"
+        cards.append(
+            {"name": name, "identity": _identity(device, state), "contacts": state.contacts}
+            | {"rate": "" if device.file else f"{float(f'{state.rate:.3g}'):g} {unit}", "is_camera": device.is_camera}
+            | {"well": (bool(device.file) or state.on_disk) and not any(p.partition("/")[0] == name for p in problems)}
+        )
+    return cards
+
+
+def _identity(device: Device, state: StreamState) -> str:
+    if device.file:
+        return "records its own file"
+    if device.simulated or device.replay:
+        return "simulated" if device.simulated else "replayed"
+    if device.brainflow:
+        return f"BrainFlow {device.brainflow.board}"
+    if device.lsl:
+        found = f", from {state.identity.hostname} ({state.identity.source_id})" if state.identity else ""
+        return f"LSL {' '.join(device.lsl.wanted.values())}{found}"
+    return f"camera {device.webcam}"
