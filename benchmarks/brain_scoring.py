@@ -20,6 +20,6 @@ if __name__ == "__main__":
         print(f"score: {seconds:.0f} s (target: 180) and {gigabytes:.2f} GB (target: 2)")
         sessions, marks = [*study.sessions(), *simulate(study, 12, effect=0.5)], []
         for session in sessions[:1] + sessions:  # the first only loads the libraries
-            score_session(session, study.settings.scoring, FaceTools())
+            score_session(session, study.settings.scoring, FaceTools(), [], {})
             marks.append(time.monotonic())
         print("features on one core:", ", ".join(f"{n} people {marks[n] - marks[0]:.0f} s" for n in (6, 12, 24)))

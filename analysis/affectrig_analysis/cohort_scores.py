@@ -5,9 +5,10 @@ from dataclasses import asdict, dataclass, field
 import pandas as pd
 
 from affectrig.attempts import TRIAL_COLUMNS, TRIAL_DETAILS
+from affectrig.trial_rows import yes_no
 from affectrig_analysis.courses import Course, Epoch, Trace, Viewing, rating_groups
 from affectrig_analysis.session_scores import SessionScores
-from affectrig_analysis.trials import Row, yes_no
+from affectrig_analysis.trials import Row
 
 KEYS = TRIAL_COLUMNS[:8]
 ATTEMPT_KEYS = ["participant", "session", "block", "trial", "attempt"]
@@ -55,6 +56,14 @@ class CohortScores:
             notes=list(dict.fromkeys([*notes, *(text for session in sessions for text in session.findings.warnings)])),
         )
 
+    @property
+    def conditions(self) -> list[str]:
+        return list(dict.fromkeys(name for session in self.sessions for name in session.conditions))
+
+    @property
+    def units(self) -> dict[str, str]:
+        return {name: unit for session in self.sessions for name, unit in session.findings.units.items()}
+
     def first_viewings(self) -> dict[Viewing, float]:
         """The whole ones, each with its length."""
         lengths = self.trials.set_index(ATTEMPT_KEYS)["duration"].to_dict()
@@ -62,7 +71,9 @@ class CohortScores:
         return {viewing: lengths[viewing.key] for viewing in viewings}
 
     def without_repeats(self, table: pd.DataFrame) -> pd.DataFrame:
-        """A repeated trial is no longer the same stimulus to the participant."""
+        """Nor what the lab has excluded. A repeated trial is no longer the same stimulus to the participant."""
+        excluded = [tuple(map(row.get, ATTEMPT_KEYS)) for session in self.sessions for row in session.excluded]
+        table = table[~pd.MultiIndex.from_frame(table[ATTEMPT_KEYS]).isin(excluded)] if excluded else table
         keys = ["participant", "session", "block", "stimulus"]
         first = self.trials.dropna(subset="onset").groupby(keys)["attempt"].min().rename("first_attempt")
         return table[(table["attempt"] <= table.join(first, on=keys)["first_attempt"]).fillna(True).astype(bool)]

@@ -4,12 +4,14 @@ from dataclasses import dataclass, field
 
 from affectrig.attempts import IMPORTED_BASELINE_SECONDS, Attempt
 from affectrig.channels import Kind
+from affectrig.own_code import Sources
 from affectrig.recording import Contents, Recording
 from affectrig.session import Session
 from affectrig.settings.scoring import Scoring
+from affectrig.trial_rows import trial_keys
 from affectrig_analysis.courses import Course, Epoch, Viewing
 from affectrig_analysis.face.excerpts import FaceTools
-from affectrig_analysis.trials import NO_BASELINE, Row, trial_keys, unscorable, viewing_keys
+from affectrig_analysis.trials import NO_BASELINE, Row, unscorable, viewing_keys
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class RunTrials:
     scoring: Scoring
     mains_hz: float
     face: FaceTools = field(default_factory=FaceTools)
+    code: Sources = field(default_factory=dict)
 
     @property
     def session_keys(self) -> Row:
@@ -73,6 +76,26 @@ class Findings:
     """For the top of the report."""
     methods: list[str] = field(default_factory=list)
     """What was done to the signals, in sentences."""
+    units: dict[str, str] = field(default_factory=dict)
+    """Of the named measures."""
+
+    def take(self, other: "Findings", trials: list[Row], with_the_rest: bool) -> None:
+        """What it found in these trials. `with_the_rest` adds what is about no single trial."""
+        wanted, places = set(map(repr, trials)), {(row["block"], row["trial"], row["attempt"]) for row in trials}
+        for table, rows in other.features.items():
+            self.features.setdefault(table, {}).update({key: row for key, row in rows.items() if key in wanted})
+        self.courses += [course for course in other.courses if course.viewing.key[2:] in places]
+        self.epochs += [epoch for epoch in other.epochs if epoch.viewing.key[2:] in places]
+        for row in other.left_out:
+            if (row["block"], row["trial"], row["attempt"]) in places if "attempt" in row else with_the_rest:
+                self.left_out.append(row)
+        self.units |= other.units
+        if with_the_rest:
+            for modality, cleaned in other.cleaning.items():
+                self.cleaning.setdefault(modality, []).extend(cleaned)
+            self.warnings += other.warnings
+            self.notes = list(dict.fromkeys(self.notes + other.notes))
+            self.methods = list(dict.fromkeys(self.methods + other.methods))
 
     def add(self, table: str, keys: Row, values: Row) -> None:
         self.row(table, keys).update(values)

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from affectrig.errors import UserError, suggest
+from affectrig.exclusions import Exclusion, read_exclusions
+from affectrig.own_code import OwnCodeError, Sources
+from affectrig.roster import IdSet
 from affectrig.session import Session
 from affectrig.settings.scoring import Scoring
 from affectrig.study import Study
@@ -11,9 +14,11 @@ from affectrig_analysis.classes.analysis import analyse_classes
 from affectrig_analysis.classes.labels import labelled_blocks
 from affectrig_analysis.cohort import cohort_of
 from affectrig_analysis.cohort_scores import KEYS, CohortScores, table_of
+from affectrig_analysis.data_table import data_tables
 from affectrig_analysis.dynamics.analysis import analyse_dynamics
 from affectrig_analysis.evaluation.estimators import of_kind
 from affectrig_analysis.evaluation.model_rows import MODEL_COLUMNS
+from affectrig_analysis.excluding import require_met
 from affectrig_analysis.face.agreement import without_ambiguous
 from affectrig_analysis.face.excerpts import FaceTools
 from affectrig_analysis.face.preparing import prepare_faces
@@ -50,7 +55,11 @@ def score_anew(
         one.summary for _, found in classes if found for one in found.judged
     ]
     _note_unmet(scores, scoring)
+    data = data_tables(scores, scoring, study.roster.read())
     tables = Tables(
+        data=data.data,
+        codebook=data.codebook,
+        timecourses=data.timecourses,
         simulated=scores.simulated,
         trials=scores.trials,
         features=scores.features,
@@ -71,12 +80,15 @@ def _score_sessions(study: Study, inventory: Inventory, workers: Workers) -> tup
     cohort = cohort_of(study)
     scoring = study.settings.scoring.for_sessions()
     sessions = [Session(session.folder) for session in cohort.sessions]
+    exclusions = read_exclusions(study.folder)
+    own = [[one for one in exclusions if one.is_about(session.participant, session.number)] for session in sessions]
     outcomes = workers.map(
         "Sessions",
         _try_session,
-        list(zip(sessions, prepare_faces(study, sessions, inventory, workers), strict=True)),
+        list(zip(sessions, prepare_faces(study, sessions, inventory, workers), own, strict=True)),
         scoring,
-        key=lambda job: inventory.session_key(job[0]),
+        inventory.code,
+        key=lambda job: (inventory.session_key(job[0]), job[2]),
         keep=lambda outcome: not outcome.is_passing,
     )
     for session, outcome in zip(cohort.sessions, outcomes, strict=True):
@@ -84,17 +96,25 @@ def _score_sessions(study: Study, inventory: Inventory, workers: Workers) -> tup
             cohort.leave_out(session, outcome.fault)
     if not (scored := [outcome.scores for outcome in outcomes if outcome.scores]):
         raise UserError("no session could be read.", " ".join(cohort.notes), file=study.folder)
+    unscored = [(row["participant"], row["session"]) for row in cohort.left_out]
+    begun = IdSet(session.participant for session in sessions)
+    unscored += [
+        (person.id, n) for person in study.roster.read() if person.id not in begun for n in study.settings.sessions
+    ]
+    require_met(exclusions, (met for session in scored for met in session.met), unscored)
     return CohortScores.gather(scored, cohort.left_out, cohort.notes), not any(o.is_passing for o in outcomes)
 
 
-def _try_session(job: tuple[Session, FaceTools], scoring: Scoring) -> _Outcome:
-    session, face = job
+def _try_session(job: tuple[Session, FaceTools, list[Exclusion]], scoring: Scoring, code: Sources) -> _Outcome:
+    session, face, exclusions = job
     if not session.exists():
         raise UserError(
             "a worker cannot see this folder.", "Give all of them the study at this path.", file=session.folder
         )
     try:
-        return _Outcome(score_session(session, scoring, face))
+        return _Outcome(score_session(session, scoring, face, exclusions, code))
+    except OwnCodeError as error:  # no fault of this session
+        raise UserError(str(error)) from None
     except UserError as error:
         return _Outcome(None, str(error))
     except (OSError, ValueError, LookupError, TypeError, MemoryError) as error:  # damage that no reader foresaw

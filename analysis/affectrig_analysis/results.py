@@ -15,6 +15,9 @@ RATING_COLUMNS += ["attempt", "simulated"]
 class Tables:
     simulated: bool
     trials: pd.DataFrame
+    data: pd.DataFrame
+    codebook: pd.DataFrame
+    timecourses: pd.DataFrame
     features: dict[str, pd.DataFrame]
     """By their names under features/."""
     scales: pd.DataFrame

@@ -2,22 +2,30 @@
 
 from dataclasses import dataclass
 
+from affectrig.channels import Channel
+from affectrig.exclusions import Exclusion, reasons_for
+from affectrig.own_code import Sources
+from affectrig.recording import Contents
 from affectrig.session import Session
 from affectrig.settings.scoring import Scoring
+from affectrig.trial_rows import trial_keys, trial_row
 from affectrig_analysis.courses import Trace, Viewing
 from affectrig_analysis.eeg.session import score_eeg
 from affectrig_analysis.emg.seconds import with_artefacts
 from affectrig_analysis.emg.session import score_emg
+from affectrig_analysis.excluding import Met, score_without_channels
 from affectrig_analysis.face.excerpts import FaceTools
 from affectrig_analysis.face.session import score_face
 from affectrig_analysis.findings import Findings, RunTrials
 from affectrig_analysis.fnirs.session import score_fnirs
+from affectrig_analysis.measures.autonomic import score_autonomic
+from affectrig_analysis.measures.session import score_measures
 from affectrig_analysis.overview import Overview, summarize_run
 from affectrig_analysis.ratings.traces import rating_traces, trace_fault, unusable
-from affectrig_analysis.trials import Row, has_physiology, is_first, scale_rows, trial_keys, trial_row, viewing_keys
+from affectrig_analysis.trials import Row, answer_meanings, has_physiology, is_first, scale_rows, viewing_keys
 from affectrig_analysis.verdict import Verdict
 
-MODALITIES = (score_emg, score_eeg, score_fnirs, score_face)
+MODALITIES = (score_emg, score_eeg, score_fnirs, score_autonomic, score_face, score_measures)
 
 
 @dataclass
@@ -33,13 +41,28 @@ class SessionScores:
     overviews: list[Overview]
     recency: tuple[bool, str]
     """Sessions that went through the window count as newer than those that `simulate` wrote."""
+    conditions: list[str]
+    subscales: list[str]
+    answers: dict[str, str]
+    """What each answer's column means."""
+    excluded: list[Row]
+    met: list[Met]
 
 
-def score_session(session: Session, scoring: Scoring, face: FaceTools) -> SessionScores:
+def _score_modalities(run: RunTrials, contents: Contents, findings: Findings) -> None:
+    for score_modality in MODALITIES:
+        score_modality(run, contents, findings)
+
+
+def score_session(
+    session: Session, scoring: Scoring, face: FaceTools, exclusions: list[Exclusion], code: Sources
+) -> SessionScores:
     everything = session.attempts()
     attempts = [attempt for attempt in everything if not attempt.trial.practice]
+    reasons = {id(attempt): reasons_for(attempt.trial, exclusions) for attempt in everything}
+    counted, channels = [attempt for attempt in attempts if not reasons[id(attempt)]], set[Channel]()
     verdict, findings, overviews, windowed = Verdict.begin(session, everything), Findings(), [], True
-    for attempt in attempts:
+    for attempt in counted:
         for scale in attempt.trial.scales:
             untouched = "the scale was never touched" if trace_fault(attempt, scale) == "untouched" else ""
             if reason := unusable(attempt, attempts, session) or untouched:
@@ -48,23 +71,34 @@ def score_session(session: Session, scoring: Scoring, face: FaceTools) -> Sessio
         own = [attempt for attempt in everything if attempt.run == run.name]
         verdict.add_run(run, contents, own, scoring.baseline)
         shown = [(a.onset, a.onset + a.duration) for a in own if a.onset is not None and a.duration]
-        trials = RunTrials(session, list(filter(has_physiology, own)), shown, scoring, run.info.rig.mains_hz, face)
-        for score_modality in MODALITIES if trials.attempts else ():
-            score_modality(trials, contents, findings)
+        scored = [attempt for attempt in own if has_physiology(attempt) and not reasons[id(attempt)]]
+        trials = RunTrials(session, scored, shown, scoring, run.info.rig.mains_hz, face, code)
+        score_without_channels(_score_modalities, trials, contents, exclusions, findings)
+        channels |= {channel for recording in contents for channel in recording.channels}
         if own and contents.streams:
             overviews.append(summarize_run(f"{session}, run {run.name}", contents, own))
         windowed = not run.entries("simulation")
     findings.courses = with_artefacts(findings.courses)
     verdict.notes += findings.notes
-    whole = [a for a in attempts if has_physiology(a) and a.span and is_first(a, attempts)]
+    excluded = [trial_keys(session, a) | {"reason": reasons[id(a)]} for a in attempts if reasons[id(a)]]
+    findings.left_out += [row | {"what": "trial", "reason": f"excluded: {row['reason']}"} for row in excluded]
+    possible = [one for one in exclusions if not one.channel or any(map(one.names, channels))]
+    whole = [a for a in counted if has_physiology(a) and a.span and is_first(a, attempts)]
     return SessionScores(
         verdict=verdict,
         trials=[trial_row(session, attempt) for attempt in attempts],
         first_viewings=[viewing_keys(session, attempt.trial, attempt.number) for attempt in whole],
         clip_blocks=sorted({stimulus.block for stimulus in session.info.plan.stimuli() if stimulus.seconds}),
-        traces=rating_traces(session, attempts),
+        traces=rating_traces(session, attempts, exclusions),
         scales=[row for attempt in attempts for row in scale_rows(attempt)],
         findings=findings,
         overviews=overviews,
         recency=(windowed, session.info.created),
+        conditions=list(dict.fromkeys(name for attempt in attempts for name in attempt.trial.conditions)),
+        subscales=list(dict.fromkeys(subscale.name for attempt in attempts for subscale in attempt.trial.subscales)),
+        answers={name: meaning for attempt in attempts for name, meaning in answer_meanings(attempt.trial).items()},
+        excluded=excluded,
+        met=list(
+            {(one, a.trial.block, session.number): 1 for one in possible for a in everything if one.covers(a.trial)}
+        ),
     )

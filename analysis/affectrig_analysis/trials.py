@@ -1,11 +1,11 @@
-"""The rows of trials.csv, and which trials have physiology to score."""
+"""The scales of each trial, and which trials have physiology to score."""
 
 from typing import Any
 
 from affectrig.attempts import Attempt
 from affectrig.plan import Trial
 from affectrig.session import Session
-from affectrig.settings.steps import AnswerStep, answer_scales
+from affectrig.settings.steps import answer_scales
 from affectrig_analysis.courses import Viewing
 
 Row = dict[str, Any]
@@ -26,56 +26,40 @@ def is_first(attempt: Attempt, attempts: list[Attempt]) -> bool:
     return not any(a.number < attempt.number and a.onset is not None and a.trial.key == key for a in attempts)
 
 
-def trial_keys(session: Session, attempt: Attempt) -> Row:
-    trial = attempt.trial
-    return {
-        "participant": session.participant,
-        "session": session.number,
-        "run": attempt.run,
-        "block": trial.block,
-        "trial": trial.number,
-        "attempt": attempt.number,
-        "stimulus": trial.stimulus_id,
-        "label": trial.stimulus.label if trial.stimulus else "",
-    }
-
-
-def trial_row(session: Session, attempt: Attempt) -> Row:
-    trial, stimulus = attempt.trial, attempt.trial.stimulus
-    # A trial with no stimulus step, such as a questionnaire, begins with its first step.
-    onset = attempt.onsets.get(0) if trial.stimulus_index is None else attempt.onset
-    row = trial_keys(session, attempt) | {
-        "onset": onset,
-        "duration": attempt.duration,
-        "status": attempt.status,
-    }
-    if stimulus:
-        row |= stimulus.columns
-    for step in trial.steps:
-        if isinstance(step, AnswerStep):
-            row |= {name: attempt.answers.get(name) for name in (*answer_scales(step), f"{step.name}_rt")}
-    return row | {
-        "reason": attempt.reason,
-        "dimension": trial.recall,
-        "norm_valence": stimulus.valence if stimulus else None,
-        "norm_arousal": stimulus.arousal if stimulus else None,
-        "late_flips": attempt.late_flips,
-        "frames_shown": attempt.frames_shown,
-        "dropped_frames": attempt.dropped_frames,
-        "sound_dropouts": attempt.sound_dropouts,
-        "simulated": yes_no(session.simulated),
-    }
-
-
 def scale_rows(attempt: Attempt) -> list[Row]:
     """The range of each scale in this trial."""
     trial = attempt.trial
-    answers = [(step.step, *scale) for step in trial.steps for scale in answer_scales(step).items()]
+    items = {name for subscale in trial.subscales for name in subscale.items}
+    answers = [
+        ("item" if step.name in items else str(step.step), *scale)
+        for step in trial.steps
+        for scale in answer_scales(step).items()
+    ]
+    answers += [("subscale", subscale.name, subscale.range) for subscale in trial.subscales]
     return [
         {"block": trial.block, "name": name, "type": kind, "low": limits[0], "high": limits[1]}
         for kind, name, limits in [*answers, *(("continuous", scale.name, scale.range) for scale in trial.scales)]
         if limits
     ]
+
+
+def answer_meanings(trial: Trial) -> dict[str, str]:
+    """For the codebook."""
+    meanings: dict[str, str] = {}
+    for step in filter(answer_scales, trial.steps):
+        text = " ".join((getattr(step, "text", None) or "").split())
+        ends = [end for end in (getattr(step, "low", ""), getattr(step, "high", "")) if end] or getattr(
+            step, "labels", None
+        )
+        words = f"The answer to “{text}”" if text else "The answer"
+        words += f", from “{ends[0]}” to “{ends[-1]}”." if ends and step.step != "question" else "."
+        meanings |= dict.fromkeys(answer_scales(step), words) | {
+            f"{step.name}_rt": f"The response time of {step.name}."
+        }
+    for subscale in trial.subscales:
+        items = ", ".join(f"{name}{' (reversed)' * turned}" for name, turned in subscale.items.items())
+        meanings[subscale.name] = f"The {subscale.score} of {items}. Empty if any of them is."
+    return meanings
 
 
 def has_physiology(attempt: Attempt) -> bool:
@@ -87,7 +71,3 @@ def has_physiology(attempt: Attempt) -> bool:
 def unscorable(attempt: Attempt) -> str:
     """Why none of this trial's signal can be used. A trial that broke off after its stimulus still can."""
     return "" if attempt.span else f"the stimulus was not shown to its end ({attempt.reason})"
-
-
-def yes_no(flag: bool) -> str:
-    return "yes" if flag else "no"

@@ -19,6 +19,7 @@ from affectrig_cli import (
     score,
     simulate,
     stimuli,
+    trust,
 )
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -27,6 +28,7 @@ app.command()(init.init)
 app.add_typer(stimuli.app, name="stimuli")
 app.command()(check.check)
 app.add_typer(rig.app, name="rig")
+app.command()(trust.trust)
 app.command()(run.run)
 app.command()(merge.merge)
 app.command()(simulate.simulate)

@@ -12,7 +12,9 @@ def _option(name: str, metavar: str, text: str) -> Any:
 
 def import_files(
     study: StudyFolder,
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Or a pattern: '{participant}_*.txt'.")],
+    files: Annotated[
+        list[str] | None, typer.Argument(metavar="FILE...", help="Or a pattern: '{participant}_*.txt'.")
+    ] = None,
     participant: Annotated[str, typer.Option("--participant", "-p", metavar="ID", show_default=False)] = "",
     session: Annotated[int, typer.Option(min=1, help="Which visit it is.")] = 1,
     device: Annotated[str, _option("--device", "NAME", "Take the channels' meaning from rig.yaml.")] = "",
@@ -26,7 +28,7 @@ def import_files(
         Path | None, _option("--events", "TABLE", "Lists the trials of a session from elsewhere.")
     ] = None,
     codes: Annotated[Path | None, _option("--codes", "TABLE", "Turns the file's own events into trials.")] = None,
-    ratings: Annotated[Path | None, _option("--ratings", "TABLE", "Continuous ratings of those trials.")] = None,
+    ratings: Annotated[Path | None, _option("--ratings", "TABLE", "Continuous ratings; FILE may be left out.")] = None,
     rating_range: Annotated[tuple[float, float] | None, _option("--rating-range", "LOW HIGH", "Their scale.")] = None,
     rating_gaps: Annotated[str, _option("--rating-gaps", "hold|missing", "What a time with no rating means.")] = "",
     first_onset: Annotated[float | None, _option("--first-onset", "SECONDS", "In a video: the first stimulus.")] = None,
@@ -50,5 +52,5 @@ def import_files(
         rating_gaps,
         first_onset,
     )
-    for line in patterns.import_files(open_study(study), files, options, participant, session):
+    for line in patterns.import_files(open_study(study), files or [], options, participant, session):
         say(line)

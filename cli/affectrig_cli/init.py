@@ -8,7 +8,12 @@ from affectrig_cli.common import say
 
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    protocol: Annotated[str, typer.Option(help="pictures-and-clips, films-with-recall, ratings-only or imported.")],
+    protocol: Annotated[
+        str,
+        typer.Option(
+            help="pictures-and-clips, films-with-recall, ratings-only, emotion-regulation, annotation or imported."
+        ),
+    ],
 ) -> None:
     """Make a new study folder from a ready protocol."""
     from affectrig_experiment.protocols import init_study

@@ -18,6 +18,13 @@ def list_participants(study: StudyFolder) -> None:
 
 
 @app.command()
+def add(study: StudyFolder, count: Annotated[int, typer.Argument(metavar="N", min=1, max=2000)]) -> None:
+    """List N new IDs, each with its slot, so that several PCs can share one design."""
+    names = open_study(study).list_ahead(count)
+    say(f"Listed {names[0]}{f' to {names[-1]}' * (count > 1)}. Copy the study to each PC, and use each ID on one.")
+
+
+@app.command()
 def relabel(
     study: StudyFolder,
     wrong: Annotated[str, typer.Argument(metavar="WRONG")],

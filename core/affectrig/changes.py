@@ -11,7 +11,12 @@ _NOT_SHOWN = {"name", "scoring"}
 
 
 def changes_since(
-    info: SessionInfo, settings: StudySettings, stimuli: Iterable[Stimulus], hashes: dict[str, str]
+    info: SessionInfo,
+    settings: StudySettings,
+    stimuli: Iterable[Stimulus],
+    hashes: dict[str, str],
+    files: dict[str, str],
+    is_same_person: bool = True,
 ) -> list[str]:
     """What would make the rest of the session differ from its start."""
     # Read again, so that a default which a later release has added is on both sides.
@@ -19,9 +24,19 @@ def changes_since(
     now = settings.model_dump(mode="json", exclude=_NOT_SHOWN)
     found = [f"study.yaml has changed at {place}" for place in _differences(before, now, "")]
     planned = {stimulus.key: stimulus for stimulus in info.plan.stimuli()}
+    # By the hashes, since a sample is planned from more than it shows. Another person may have had another list.
+    common = {b.name for b in settings.blocks if is_same_person or not (b.when or "{" in (b.manifest or ""))}
+    listed, current = (
+        {key for key in keys if key.partition("/")[0] in common} for keys in (info.stimulus_hashes, hashes)
+    )
     present = {stimulus.key: stimulus for stimulus in stimuli}
-    found += [f"{key} was removed from its manifest" for key in sorted(planned.keys() - present.keys())]
-    found += [f"{key} was added to its manifest" for key in sorted(present.keys() - planned.keys())]
+    found += [f"{key} was removed from its manifest" for key in sorted(listed - current)]
+    found += [f"{key} was added to its manifest" for key in sorted(current - listed)]
+    scoring_code = {call.rpartition(":")[0] for call in settings.calls} - {
+        call.rpartition(":")[0] for call in settings.step_calls
+    }
+    changed = (name for name, digest in files.items() if info.file_hashes.get(name, digest) != digest)
+    found += [f"{name} has changed" for name in changed if name not in scoring_code]
     described = {"label", "valence", "arousal", "columns"}
     for key in sorted(planned.keys() & present.keys()):
         if hashes.get(key) != info.stimulus_hashes.get(key):

@@ -25,6 +25,8 @@ LIGHT_UNITS = ("intensity", "od", "M", "mM", "uM")
 BOOKKEEPING: dict[str, Kind] = dict.fromkeys(("timestamp", "counter", "interpolate", "interpolated"), "other")
 BOOKKEEPING |= dict.fromkeys(("hardwaremarker", "markerhardware", "markers", "marker", "trigger", "status"), "trigger")
 
+_MICROSIEMENS = dict.fromkeys(("us", "microsiemens", "microsiemen", "umho", "micromho"), 1.0)
+_MICROSIEMENS |= {"ns": 1e-3, "ms": 1e3, "s": 1e6, "siemens": 1e6}
 _MICROVOLTS = {"nv": 1e-3, "uv": 1.0, "mv": 1e3, "v": 1e6}
 _MICROVOLTS |= {"nanovolt": 1e-3, "microvolt": 1.0, "millivolt": 1e3, "volt": 1e6, "microv": 1.0}
 
@@ -49,7 +51,15 @@ class Channel:
         return self.kind not in ("other", "trigger")
 
     @property
+    def _plain_unit(self) -> str:
+        return self.unit.strip().lower().replace("µ", "u").replace("μ", "u")
+
+    @property
+    def microsiemens(self) -> float | None:
+        return _MICROSIEMENS.get(self._plain_unit)
+
+    @property
     def microvolts(self) -> float | None:
         """Microvolts in one unit, or None if the unit is unknown or no voltage."""
-        unit = self.unit.strip().lower().replace("µ", "u").replace("μ", "u")
+        unit = self._plain_unit
         return _MICROVOLTS.get(unit.removesuffix("s") if "volt" in unit else unit)

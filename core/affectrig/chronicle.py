@@ -65,8 +65,11 @@ class Chronicle:
 
     def ratings(self, trial: Trial, dimension: str, samples: list[tuple[float, float, float | None]]) -> None:
         """Each sample is the flip's time, the clip's time and the value."""
+        axis = {"axis": 2} if not trial.imported and dimension in [s.name for s in trial.scales[1:]] else {}
         if samples:
-            self._emit([entry("ratings", samples[-1][0], **_about(trial, dimension=dimension, samples=samples))])
+            self._emit(
+                [entry("ratings", samples[-1][0], **_about(trial, dimension=dimension, samples=samples), **axis)]
+            )
 
 
 def _about(trial: Trial, **fields: Any) -> dict[str, Any]:

@@ -25,7 +25,7 @@ class CodeTable(Settings):
     pulse: Code = 7
 
     def of(self, event: str) -> int:
-        if event in ("question_on", "likert_on", "affect_grid_on"):
+        if event in ("question_on", "likert_on", "vas_on", "affect_grid_on"):
             return self.response_on
         if event == "test_marker":
             return self.pulse

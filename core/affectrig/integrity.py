@@ -67,7 +67,12 @@ def _protocols(sessions: list[Session]) -> Iterator[str]:
         for session in others:
             info = session.info
             changes = changes_since(
-                first.info, StudySettings.model_validate(info.study), info.plan.stimuli(), info.stimulus_hashes
+                first.info,
+                StudySettings.model_validate(info.study),
+                info.plan.stimuli(),
+                info.stimulus_hashes,
+                info.file_hashes,
+                is_same_person=False,
             )
             groups.setdefault("; ".join(changes[:NAMED]), []).append(session)
         for changed, own in groups.items():

@@ -57,7 +57,8 @@ def _has_withdrawn(study: Study, theirs: Session) -> bool:
 
 def _check_same_session(ours: Session, theirs: Session, lacks_video: bool) -> None:
     settings = StudySettings.model_validate(theirs.info.study)
-    if changes := changes_since(ours.info, settings, theirs.info.plan.stimuli(), theirs.info.stimulus_hashes):
+    info = theirs.info
+    if changes := changes_since(ours.info, settings, info.plan.stimuli(), info.stimulus_hashes, info.file_hashes):
         raise UserError(f"{ours} ran another study on the other PC: {'; '.join(changes)}.", "It cannot be joined.")
     if theirs.simulated != ours.simulated:
         raise UserError(f"{ours} is simulated on one PC and real on the other.", "Remove the simulated one.")

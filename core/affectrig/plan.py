@@ -1,6 +1,7 @@
 """A session's plan: every trial, in order, with every duration drawn. It is saved with the session."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -41,6 +42,26 @@ class Imported(Stored):
     """Otherwise the scales only span the values that occur."""
 
 
+class Subscale(Stored):
+    name: str
+    items: dict[str, bool]
+    """Each answer's column, and whether it is keyed in reverse."""
+    points: int
+    score: str
+
+    @property
+    def range(self) -> tuple[int, int]:
+        count = len(self.items) if self.score == "sum" else 1
+        return count, count * self.points
+
+    def value(self, answers: Mapping[str, Any]) -> float | None:
+        """None unless every item was answered."""
+        if any(answers.get(name) is None for name in self.items):
+            return None
+        total: int = sum(self.points + 1 - answers[n] if turned else answers[n] for n, turned in self.items.items())
+        return total if self.score == "sum" else total / len(self.items)
+
+
 class Trial(Stored):
     block: str
     number: int
@@ -52,11 +73,16 @@ class Trial(Stored):
     preface: str = ""
     """Instructions or a break, shown before the trial until the space bar is pressed."""
     imported: Imported | None = None
+    conditions: dict[str, str] = {}
+    """The person's group, and what was assigned to this trial."""
+    subscales: tuple[Subscale, ...] = ()
+    values: dict[str, str] = {}
+    """What a lab's own step is told of the trial."""
 
     @property
     def scales(self) -> tuple[ContinuousScale, ...]:
         """What was rated continuously."""
-        own = tuple(step.rate for step in self.steps if isinstance(step, StimulusStep) and step.rate)
+        own = tuple(scale for step in self.steps if isinstance(step, StimulusStep) for scale in step.rate)
         return self.imported.scales if self.imported else own
 
     @property
@@ -80,6 +106,13 @@ class Trial(Stored):
     def scored_steps(self) -> int:
         """The steps before the closing rests. The trial is finished once they are."""
         return max((i + 1 for i, step in enumerate(self.steps) if step.step != "rest"), default=len(self.steps))
+
+    def step_called(self, name: str) -> int | None:
+        """The step of that name, or else the first of that kind."""
+        for words in ([(step.name or "").casefold() for step in self.steps], [str(step.step) for step in self.steps]):
+            if name.casefold() in words:
+                return words.index(name.casefold())
+        return None
 
     def event(self, name: str) -> str:
         return "/".join(filter(None, (name, self.block, str(self.number), self.stimulus_id)))

@@ -124,6 +124,14 @@ class Roster:
                 self._write(rows if known else [*rows, cells])
             return Participant(participant, slot, False, simulated, cells)
 
+    def add(self, participants: Iterable[str]) -> None:
+        with self._lock:
+            people = self.read()
+            taken = {p.slot for p in people if not (p.simulated or p.pilot or p.dropout)}
+            free = (str(number) for number in count(1) if number not in taken)
+            rows = [{"participant": name, "slot": next(free), "listed": "yes"} for name in participants]
+            self._write([person.cells for person in people] + rows)
+
     def set_cells(self, participant: str, changes: dict[str, str]) -> None:
         with self._lock:
             self._write(

@@ -10,7 +10,7 @@ from functools import cached_property
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
@@ -95,6 +95,19 @@ class Session:
 
         imports = imports_in(self.folder)
         return ((run, read_run(run, imports)) for run in self.runs())
+
+    def epochs(
+        self,
+        tmin: float = -0.2,
+        tmax: float = 1.0,
+        at: str = "stimulus",
+        kind: str = "eeg",
+        band: tuple[float | None, float | None] | None = None,
+    ) -> Any:
+        """MNE Epochs around a step's onset, with the trial table as metadata. `band` filters before they are cut."""
+        from affectrig.epochs import epochs_of
+
+        return epochs_of(self, tmin, tmax, at, kind, band)
 
     def plan_of(self, run: Run) -> Plan:
         """A run merged from a PC that had not seen this session followed that PC's plan."""

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from affectrig.codes import CodeTable
 from affectrig.errors import UserError
@@ -12,7 +12,8 @@ from affectrig.files import write_atomically
 from affectrig.plan import Plan, Stored
 from affectrig.settings.rig_file import Rig
 
-STORED_FORMAT = 1
+STORED_FORMAT = 2
+"""Format 2 only adds to format 1, which is therefore read as it is."""
 
 
 class SessionInfo(Stored):
@@ -27,6 +28,8 @@ class SessionInfo(Stored):
     plan: Plan
     language: str = ""
     """Empty for the study's own."""
+    file_hashes: dict[str, str] = Field(default_factory=dict)
+    """Of questionnaires, pictures on scales and the lab's own code."""
 
 
 class Delay(Stored):

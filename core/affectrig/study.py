@@ -1,13 +1,15 @@
 """A study's folder."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import count, islice
 from os import PathLike
 from pathlib import Path
 
 from affectrig.errors import FaultList, UserError
 from affectrig.people.log import WITHDRAWN, Log
-from affectrig.roster import Roster, canonical_id, check_id, confusable
+from affectrig.roster import IdSet, Roster, canonical_id, check_id, confusable
 from affectrig.session import Session
 from affectrig.settings.rig_file import Rig
 from affectrig.settings.study_file import StudySettings
@@ -42,7 +44,7 @@ class Study:
         """A rig and its file. `choice` is a file or 'simulated'; by default it is the study's rig.yaml."""
         own = self.folder / "rig.yaml"
         if choice.lower() == "simulated":
-            return (self.rig()[0] if own.exists() else Rig(format=1)).simulated(), own
+            return (self.rig()[0] if own.exists() else Rig(format=1)).simulated(self.settings.scoring.electrodes), own
         path = own if not choice else Path(choice) if Path(choice).exists() else self.folder / choice
         return YamlFile(path).load(Rig), path
 
@@ -55,6 +57,16 @@ class Study:
         return [
             session for session in self.sessions() if canonical_id(session.participant) == canonical_id(participant)
         ]
+
+    def unused_ids(self, prefix: str = "") -> Iterator[str]:
+        people = [*(p.id for p in self.roster.read()), *(session.participant for session in self.sessions())]
+        taken = IdSet([*people, *(entry.participant for entry in Log(self.folder).entries(WITHDRAWN))])
+        return (name for number in count(1) if (name := f"{prefix}{number:02}") not in taken)
+
+    def list_ahead(self, people: int) -> list[str]:
+        names = list(islice(self.unused_ids(), people))
+        self.roster.add(names)
+        return names
 
     def session(self, participant: str, number: int = 1) -> Session:
         """The session of that ID, whether it exists yet or not. An ID that is nearly another is refused."""

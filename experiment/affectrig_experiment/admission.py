@@ -8,6 +8,7 @@ from affectrig.session import Session
 from affectrig.settings.rig_file import Rig
 from affectrig.study import Study
 from affectrig.tables import is_yes
+from affectrig_experiment.design import group_of
 
 CONSENTS = ("face", "share")
 
@@ -41,6 +42,22 @@ def roster_changes(
     for what in set(agreed) - {*CONSENTS, "none"}:
         raise UserError(f"there is no consent called '{what}'.", suggest(what, [*CONSENTS, "none"]))
     return changes | {f"consent_{what}": "yes" if what in agreed else "no" for what in CONSENTS if consent is not None}
+
+
+def enrol(
+    study: Study, participant: str, simulated: bool, slot: int | None = None, changes: dict[str, str] | None = None
+) -> Participant:
+    """With their group written into the roster. It must be the one that they were in at any earlier visit."""
+    person = study.roster.enrol(participant, simulated, slot, changes=changes)
+    assert person.slot
+    if not (group := group_of(study.settings, person.slot, person.columns)):
+        return person
+    for session in study.sessions_of(participant):
+        was = session.info.plan.trials[0].conditions
+        for name in (name for name, level in group.items() if was.get(name, level) != level):
+            cause = f"{session} was run with the {name} '{was[name]}', and this one would have '{group[name]}'."
+            raise UserError(cause, "Correct their row.", file=study.roster.path)
+    return study.roster.enrol(participant, simulated, changes=group)
 
 
 def language_of(study: Study, session: Session, changes: dict[str, str]) -> str:

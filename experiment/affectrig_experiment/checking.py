@@ -10,13 +10,15 @@ from affectrig.errors import FaultList, UserError
 from affectrig.integrity import check_sessions
 from affectrig.media import probe
 from affectrig.plan import Plan, Trial
+from affectrig.roster import Participant
 from affectrig.settings.rig_file import Device, Rig
 from affectrig.settings.steps import StimulusStep
 from affectrig.settings.study_file import StudySettings
 from affectrig.settings.yaml_file import YamlFile
 from affectrig.study import Study
+from affectrig_experiment.balance import balance
 from affectrig_experiment.materials import load_materials
-from affectrig_experiment.planner import expected_seconds, make_plan
+from affectrig_experiment.planner import expected_seconds
 
 FNIRS_SPACING_SECONDS = 20
 ASSUMED_BYTES_A_SECOND = 140_000
@@ -24,7 +26,7 @@ ASSUMED_BYTES_A_SECOND = 140_000
 VGA_VIDEO_BYTES_A_SECOND = 600_000
 
 
-def check_study(study: Study, rig_choice: str = "") -> list[str]:
+def check_study(study: Study, rig_choice: str = "", participants: int | None = None) -> list[str]:
     """Raises every fault at once; otherwise returns a summary."""
     faults = FaultList()
     rig = materials = None
@@ -50,10 +52,22 @@ def check_study(study: Study, rig_choice: str = "") -> list[str]:
         check_fit(materials.settings, rig, rig_path, faults)
     faults.raise_any()
     assert rig and materials
-    people = study.roster.read()
-    columns = {name: value or "1" for person in people for name, value in person.columns.items()}
-    plan = make_plan(materials.settings, materials.stimuli, materials.wording, 1, 1, columns)
-    return [*_summary(study, plan, rig), *_warnings(plan, rig, rig_path), *stored, "No faults found."]
+    columns, sessions = any_columns(study), study.settings.sessions
+    plans = [materials.visit(Participant("", 1, False, False, columns), number).plan for number in sessions]
+    lines = [f"{study.settings.name}: all {sum(len(one.stimuli) for one in materials.listings.values())} stimuli open."]
+    for number, plan in zip(sessions, plans, strict=True):
+        lines += [f"Session {number}:"] * (len(sessions) > 1) + _summary(study, plan, rig)
+    warnings = dict.fromkeys(warning for plan in plans for warning in _warnings(plan, rig, rig_path))
+    own = [f"Note: {', '.join(materials.code)} was not run. 'run' and 'score' need 'affectrig trust'."]
+    lines += [*balance(materials, participants, columns), *warnings, *own * bool(materials.code)]
+    return [*lines, *stored, "No faults found."]
+
+
+def any_columns(study: Study) -> dict[str, str]:
+    """A roster row such as someone might have."""
+    people, others = study.roster.read(), {"language", *study.settings.between}
+    filled = {name: value for person in people for name, value in person.columns.items() if value}
+    return {name: filled.get(name, "1") for person in people[:1] for name in person.columns.keys() - others}
 
 
 def check_fit(settings: StudySettings, rig: Rig, rig_path: Path, faults: FaultList) -> None:
@@ -110,7 +124,7 @@ def clock_text(seconds: float) -> str:
 
 
 def _summary(study: Study, plan: Plan, rig: Rig) -> list[str]:
-    lines = [f"{study.settings.name}: all {len(list(plan.stimuli()))} stimuli open."]
+    lines = []
     for block in plan.blocks:
         trials = [trial for trial in plan.trials if trial.block == block]
         lines.append(f"  {block:<16}{len(trials):>4} trials, {clock_text(sum(map(expected_seconds, trials)))}")

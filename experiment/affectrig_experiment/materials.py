@@ -1,5 +1,6 @@
 """Loads all that a study shows, and finds every fault in it before anyone sits down."""
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,14 +11,19 @@ from affectrig.errors import FaultList, UserError
 from affectrig.files import relative_path, sha256
 from affectrig.manifest import ManifestEntry, read_manifest
 from affectrig.media import CLIP_SUFFIXES, Media, probe
+from affectrig.own_code import Sources, hashes_of, read_sources
 from affectrig.plan import Plan, Stimulus
+from affectrig.questionnaire import Item, read_items
 from affectrig.roster import Participant
-from affectrig.settings.steps import AnswerStep, StimulusStep, answer_scales
+from affectrig.settings.conditions import holds
+from affectrig.settings.steps import AnyStep, LikertStep, QuestionnaireStep
 from affectrig.settings.study_file import Block, StudySettings
 from affectrig.study import Study
+from affectrig_experiment.block_faults import Found, design_faults, no_glyphs, step_faults, text_faults
+from affectrig_experiment.design import cells_of, group_of
 from affectrig_experiment.display.fonts import Fonts
-from affectrig_experiment.ordering import shortest_possible_run
-from affectrig_experiment.planner import fill, fill_step, make_plan, recall_prompt, translated_block, trial_values
+from affectrig_experiment.placeholders import TEXT_KEYS, fill, names_in
+from affectrig_experiment.planner import make_plan, recall_prompt, shown_steps, translated_block
 from affectrig_experiment.wording import Wording, load_wording, words_path
 
 Depth = Literal["thorough", "quick", "optional"]
@@ -26,21 +32,64 @@ GUESSED_CLIP_SECONDS = 15.0
 
 
 @dataclass
+class Listing:
+    """One manifest's stimuli, with the file and the hash of each by its key."""
+
+    stimuli: list[Stimulus] = field(default_factory=list)
+    paths: dict[str, Path] = field(default_factory=dict)
+    hashes: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Visit:
+    """What one session of one person draws on."""
+
+    plan: Plan
+    listed: Listing
+
+
+@dataclass
 class Materials:
     settings: StudySettings
     language: str
     wording: Wording
     fonts: Fonts
-    stimuli: dict[str, list[Stimulus]] = field(default_factory=dict)
-    paths: dict[str, Path] = field(default_factory=dict)
-    hashes: dict[str, str] = field(default_factory=dict)
+    listings: dict[tuple[str, str], Listing] = field(default_factory=dict)
+    """By block and manifest, since a manifest's path can depend on the visit or the person."""
+    items: dict[str, list[Item]] = field(default_factory=dict)
+    scale_pictures: dict[str, Path] = field(default_factory=dict)
+    code: Sources = field(default_factory=dict)
+    file_hashes: dict[str, str] = field(default_factory=dict)
 
-    def all_stimuli(self) -> list[Stimulus]:
-        return [stimulus for stimuli in self.stimuli.values() for stimulus in stimuli]
+    @property
+    def step_code(self) -> Sources:
+        """All of the lab's code if any step is its own, since trust is given to the files together."""
+        return self.code if self.settings.step_calls else {}
 
-    def plan(self, person: Participant, session: int) -> Plan:
+    def listings_of(self, block: Block) -> list[Listing]:
+        return [listing for (name, _), listing in self.listings.items() if name == block.name]
+
+    def listing(self, block: Block, values: Mapping[str, str]) -> Listing:
+        path = fill(str(block.manifest), values)
+        if (block.name, path) not in self.listings:
+            remedy = "Set 'visits' in study.yaml, or fill in this person's row of participants.csv."
+            raise UserError(f"{block.manifest} would be {path}, which the study did not foresee.", remedy)
+        return self.listings[block.name, path]
+
+    def visit(self, person: Participant, session: int) -> Visit:
         assert person.slot
-        return make_plan(self.settings, self.stimuli, self.wording, person.slot, session, person.columns)
+        columns = person.columns | {"language": self.language}
+        values = columns | group_of(self.settings, person.slot, columns) | {"session": str(session)}
+        due = [block for block in self.settings.blocks if block.manifest and holds(block.when, values)]
+        listings = {block.name: self.listing(block, values) for block in due}
+        stimuli = {name: listing.stimuli for name, listing in listings.items()}
+        listed = Listing(
+            [stimulus for own in stimuli.values() for stimulus in own],
+            {key: path for listing in listings.values() for key, path in listing.paths.items()},
+            {key: digest for listing in listings.values() for key, digest in listing.hashes.items()},
+        )
+        plan = make_plan(self.settings, stimuli, self.wording, person.slot, session, columns, self.items)
+        return Visit(plan, listed)
 
 
 def load_materials(study: Study, depth: Depth, faults: FaultList, language: str = "") -> Materials:
@@ -55,41 +104,98 @@ def load_materials(study: Study, depth: Depth, faults: FaultList, language: str 
         raise study.file.error(("imported",), cause, "Add to it with 'affectrig import'.")
     if not settings.blocks:
         faults.add(study.file.error(("blocks",), "the study has no blocks.", "Add one under 'blocks'."))
-    roster_columns: dict[str, str] = {}
+    people: list[Participant] = []
     with faults.catching():
-        roster_columns = {name: "1" for person in study.roster.read() for name in person.columns}
+        people = study.roster.read()
+        for person in people:
+            group_of(settings, 1, person.columns)
+    with faults.catching():
+        materials.code = read_sources(study)
+        materials.file_hashes |= hashes_of(materials.code)
     for index, block in enumerate(settings.blocks):
-        if block.manifest:
+        try:
+            manifests = _manifests(materials, block, people)
+        except UserError as error:
+            faults.add(study.file.error(("blocks", index, "manifest"), str(error)))
+            continue
+        for manifest in manifests:
             with faults.catching():
-                _load_block(study, block, depth, materials, faults)
-        if not block.manifest or materials.stimuli.get(block.name):
-            for keys, message in _block_faults(translated_block(block, materials.wording), materials, roster_columns):
-                faults.add(study.file.error(("blocks", index, *keys), message))
+                materials.listings[block.name, manifest] = _load_listing(study, block, manifest, depth, faults)
+        for step in block.trial:
+            with faults.catching():
+                _load_step_files(study, step, materials)
+        for keys, message in _block_faults(
+            block, materials, {name: "1" for p in people for name in p.columns} | {"language": language}
+        ):
+            faults.add(study.file.error(("blocks", index, *keys), message))
     _check_wording(study, materials, faults)
     return materials
+
+
+def _manifests(materials: Materials, block: Block, people: list[Participant]) -> list[str]:
+    """Every path that a person or a visit can make of it."""
+    if not block.manifest:
+        return []
+    possible = {name: tuple({p.columns[name] for p in people} - {""}) for p in people[:1] for name in p.columns}
+    sessions = tuple(map(str, materials.settings.sessions))
+    possible |= materials.settings.between | {"session": sessions, "language": (materials.language,)}
+    fill(block.manifest, dict.fromkeys(possible, ""))
+    cells = cells_of({name: possible[name] for name in names_in(block.manifest)})
+    due = (cell for cell in cells if holds({k: v for k, v in block.when.items() if k in cell}, cell))
+    return sorted({fill(block.manifest, cell) for cell in due})
+
+
+def _load_step_files(study: Study, step: AnyStep, materials: Materials) -> None:
+    def path_of(name: str) -> Path:
+        return study.folder / name.replace("\\", "/")
+
+    if isinstance(step, QuestionnaireStep):
+        materials.items[step.items] = read_items(path_of(step.items))
+        materials.file_hashes[step.items] = sha256(path_of(step.items))
+    for name in step.pictures if isinstance(step, LikertStep | QuestionnaireStep) and not step.drawings else ():
+        if probe(path_of(name), thorough=True).seconds:
+            raise UserError("a point of a scale shows a picture, and this is a clip.", file=path_of(name))
+        materials.scale_pictures[name], materials.file_hashes[name] = path_of(name).absolute(), sha256(path_of(name))
+
+
+def _block_faults(written: Block, materials: Materials, roster_columns: dict[str, str]) -> Found:
+    settings, wording = materials.settings, materials.wording
+    block = translated_block(written, wording)
+    steps, factors = shown_steps(block, materials.items, wording), settings.between | block.assign
+    texts = [block.instructions or "", *(getattr(one.step, key, "") or "" for one in steps for key in TEXT_KEYS)]
+    used = {name for text in texts for name in names_in(text)}
+    variants = [
+        roster_columns | {name: wording.translated(level) if name in used else level for name, level in cell.items()}
+        for cell in cells_of(factors)
+    ]
+    source = settings.block(block.recall.of) if block.recall else block
+    for stimuli in [one.stimuli for one in materials.listings_of(source) if one.stimuli] if source.manifest else [[]]:
+        yield from design_faults(settings, block, stimuli, roster_columns)
+        yield from step_faults(settings, block, steps, stimuli)
+        yield from text_faults(block, steps, stimuli, materials.fonts, variants)
 
 
 def _check_wording(study: Study, materials: Materials, faults: FaultList) -> None:
     """Every string must be there in this language, and some font must have its every character."""
     wording, path = materials.wording, words_path(study, materials.language)
     for block in materials.settings.blocks:
-        for scale in block.recall.dimensions if block.recall else ():
-            recall_prompt(scale, wording)
-        translated_block(block, wording)
+        if block.recall:
+            for scale in block.recall.dimensions:
+                recall_prompt(scale, block.recall.by, wording)
     for text in wording.untranslated:
         faults.add(UserError(f"there is no translation of '{text}'.", "Add it under 'texts'.", file=path))
     for key, text in wording.words.items():
         if missing := materials.fonts.missing(text):
             own = key in study.settings.words and not wording.is_translation
             faults.add(
-                study.file.error(("words", key), _no_glyphs(missing))
+                study.file.error(("words", key), no_glyphs(missing))
                 if own
-                else UserError(f"{key}: {_no_glyphs(missing)}", file=path)
+                else UserError(f"{key}: {no_glyphs(missing)}", file=path)
             )
 
 
-def _load_block(study: Study, block: Block, depth: Depth, materials: Materials, faults: FaultList) -> None:
-    manifest = study.folder / str(block.manifest).replace("\\", "/")
+def _load_listing(study: Study, block: Block, path: str, depth: Depth, faults: FaultList) -> Listing:
+    manifest, listing = study.folder / path.replace("\\", "/"), Listing()
     entries = read_manifest(manifest, faults)
 
     def examine(entry: ManifestEntry) -> tuple[Media, str] | UserError:
@@ -117,64 +223,14 @@ def _load_block(study: Study, block: Block, depth: Depth, materials: Materials, 
             seconds=media.seconds,
             has_sound=media.has_sound,
         )
-        materials.stimuli.setdefault(block.name, []).append(stimulus)
-        materials.paths[stimulus.key], materials.hashes[stimulus.key] = entry.path.absolute(), digest
+        listing.stimuli.append(stimulus)
+        listing.paths[stimulus.key], listing.hashes[stimulus.key] = entry.path.absolute(), digest
     for name in sorted({*TRIAL_COLUMNS, *TRIAL_DETAILS} & (entries[0].columns.keys() if entries else set())):
         faults.add(UserError(f"the results have their own column '{name}'.", "Rename yours.", file=manifest))
+    return listing
 
 
 def _guess_media(entry: ManifestEntry) -> Media:
     if entry.path.suffix.lower() not in CLIP_SUFFIXES:
         return Media()
     return Media(entry.row.number("planned_seconds") or GUESSED_CLIP_SECONDS)
-
-
-_Found = list[tuple[tuple[str | int, ...], str]]
-
-
-def _block_faults(block: Block, materials: Materials, roster_columns: dict[str, str]) -> _Found:
-    found: _Found = []
-    stimuli = materials.stimuli.get(block.recall.of if block.recall else block.name, [])
-    picture = next((stimulus for stimulus in stimuli if stimulus.seconds is None), None)
-    least = shortest_possible_run([stimulus.label for stimulus in stimuli])
-    if block.max_run and block.max_run < least:
-        found.append((("max_run",), f"these labels allow no limit below {least}. Raise it."))
-    taken = {*TRIAL_COLUMNS, *TRIAL_DETAILS, *(stimuli[0].columns if stimuli else ())}
-    for index, step in enumerate(block.trial):
-        if isinstance(step, StimulusStep) and not step.seconds and (picture or not block.manifest):
-            what = f"the picture {picture.id}" if picture else "a block with no manifest"
-            found.append((("trial", index), f"{what} has no length of its own. Give seconds, as in 'stimulus: 5'."))
-        for name in [*answer_scales(step), f"{step.name}_rt"] if isinstance(step, AnswerStep) else []:
-            if name in taken:
-                found.append((("trial", index), f"the results already have a column '{name}'. Rename this step."))
-            taken.add(name)
-    return found + _text_faults(block, stimuli, materials.fonts, roster_columns)
-
-
-def _text_faults(block: Block, stimuli: list[Stimulus], fonts: Fonts, roster_columns: dict[str, str]) -> _Found:
-    found: _Found = []
-    for stimulus in [*stimuli] if stimuli else (None,):
-        values = roster_columns | trial_values(stimulus, block.name, 1, 1)
-        for index, step in [(None, None), *enumerate(block.trial)]:
-            keys = ("instructions",) if index is None else ("trial", index)
-            try:
-                shown = fill_step(step, values).model_dump() if step else [fill(block.instructions or "", values)]
-            except UserError as error:
-                found.append((keys, str(error)))
-                continue
-            for text in _texts([shown, block.recall.model_dump() if block.recall else None]):
-                if missing := fonts.missing(text):
-                    found.append((keys, _no_glyphs(missing)))
-    return found
-
-
-def _texts(value: object) -> list[str]:
-    if isinstance(value, dict):
-        value = [item for key, item in value.items() if key not in ("name", "of")]
-    if isinstance(value, list | tuple):
-        return [text for item in value for text in _texts(item)]
-    return [value] if isinstance(value, str) else []
-
-
-def _no_glyphs(characters: str) -> str:
-    return f"no font here can draw this text (lacking: {characters}). Install one, or name its file under 'font'."

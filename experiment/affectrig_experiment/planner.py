@@ -1,27 +1,37 @@
 """Makes a session's plan: a pure function of the study, the roster row and the session number."""
 
 import random
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from affectrig.errors import UserError, suggest
-from affectrig.plan import Plan, Stimulus, Trial
+from affectrig.errors import UserError
+from affectrig.plan import Plan, Stimulus, Subscale, Trial
+from affectrig.questionnaire import Item
+from affectrig.settings.conditions import holds
 from affectrig.settings.steps import (
     AffectGridStep,
     AnyStep,
     ContinuousScale,
     IntervalStep,
+    PythonStep,
+    QuestionnaireStep,
     QuestionStep,
     StimulusStep,
     TextStep,
 )
 from affectrig.settings.study_file import Block, StudySettings
-from affectrig.tables import column_name
-from affectrig_experiment.ordering import DEFAULT_MAX_RUN, block_orders, shortest_possible_run, shuffled
+from affectrig_experiment.design import Conditions, Place, group_of
+from affectrig_experiment.ordering import DEFAULT_MAX_RUN, shortest_possible_run, shuffled
+from affectrig_experiment.placeholders import TEXT_KEYS, fill, fill_step, trial_values
+from affectrig_experiment.questionnaires import item_steps, subscales_of
 from affectrig_experiment.wording import Wording, Words
 
-_FILLED = ("say", "text", "low", "high")
+
+class ShownStep(NamedTuple):
+    written_at: int
+    step: AnyStep
+    subscales: Sequence[Subscale] = ()
+    """Those that its answer completes."""
 
 
 def make_plan(
@@ -31,36 +41,76 @@ def make_plan(
     slot: int,
     session: int,
     roster_columns: Mapping[str, str],
+    items: Mapping[str, Sequence[Item]],
 ) -> Plan:
-    trials, words = list[Trial](), wording.words
-    for block in (translated_block(block, wording) for block in _ordered_blocks(settings, slot)):
+    trials, place, group = list[Trial](), Place.of(settings, slot), group_of(settings, slot, roster_columns)
+    person = {**roster_columns, **group, "session": str(session)}
+    _require_values(settings, person)
+    for block in (translated_block(block, wording) for block in place.blocks() if holds(block.when, person)):
         # A generator for each block, so that editing one block leaves the others' orders as they were.
-        rng = random.Random(f"{settings.seed}/{slot}/{session}/{block.name}")
+        rng, written = (
+            random.Random(f"{settings.seed}/{slot}/{session}/{block.name}"),
+            shown_steps(block, items, wording),
+        )
         if block.recall:
             drafts = list(_recall_trials(block, [t for t in trials if t.block == block.recall.of], wording))
         else:
             drafts = [
-                Trial(block=block.name, number=0, stimulus=stimulus, steps=block.trial, practice=block.practice)
-                for stimulus in _ordered_stimuli(block, stimuli.get(block.name, ()), rng)
+                Trial(
+                    block=block.name, number=0, stimulus=one, steps=(), practice=block.practice, conditions=group | own
+                )
+                for one, own in _ordered(block, place, stimuli.get(block.name, ()), session, rng)
             ]
         for number, draft in enumerate(drafts, 1):
-            values = {**roster_columns, **trial_values(draft.stimulus, block.name, number, session)}
-            values = {name: wording.texts.get(value, value) for name, value in values.items()}
-            steps = tuple(_draw(fill_step(step, values), draft.stimulus, rng) for step in draft.steps)
-            preface = fill(_preface(block, number, words), values)
-            trials.append(draft.model_copy(update={"number": number, "steps": steps, "preface": preface}))
+            values = person | draft.conditions | trial_values(draft.stimulus, block.name, number, session)
+            due = [one for one in written if holds(one.step.when, values)]
+            texts = {name: wording.texts.get(value, value) for name, value in values.items()}
+            steps = [_draw(fill_step(s, texts), draft.stimulus, rng) for s in draft.steps or (one.step for one in due)]
+            finished = {
+                "number": number,
+                "steps": tuple(steps),
+                "preface": fill(_preface(block, number, wording.words), texts),
+                "subscales": tuple(subscale for one in due for subscale in one.subscales),
+                # Without the roster's columns, which may name the person.
+                "values": draft.conditions | trial_values(draft.stimulus, block.name, number, session)
+                if any(isinstance(step, PythonStep) for step in steps)
+                else {},
+            }
+            trials += [draft.model_copy(update=finished)] if steps else []
+    if not trials:
+        raise UserError(f"no block is shown in session {session}.", "Check --session, and each block's 'when'.")
     return Plan(trials=tuple(trials))
+
+
+def _require_values(settings: StudySettings, person: Mapping[str, str]) -> None:
+    if settings.visits and int(person["session"]) > settings.visits:
+        raise UserError(f"there is no session {person['session']}: the study has 'visits: {settings.visits}'.")
+    for name in {name for block in settings.blocks for part in (block, *block.trial) for name in part.when}:
+        if person.get(name) == "":
+            raise UserError(f"what is shown depends on this person's {name}.", "Fill it in in participants.csv.")
+
+
+def shown_steps(block: Block, items: Mapping[str, Sequence[Item]], wording: Wording) -> list[ShownStep]:
+    shown = []
+    for index, step in enumerate(block.trial):
+        if not isinstance(step, QuestionnaireStep):
+            shown.append(ShownStep(index, step))
+        elif own := items.get(step.items):
+            *earlier, last = item_steps(step, own, wording)
+            shown += [*(ShownStep(index, one) for one in earlier), ShownStep(index, last, subscales_of(step, own))]
+    return shown
 
 
 def translated_block(block: Block, wording: Wording) -> Block:
     """A choice keeps its value, so that answers in all languages can be pooled."""
 
     def translated(part: Any) -> Any:
-        texts = {key: wording.translated(text) for key in _FILLED if (text := getattr(part, key, None))}
-        changes: dict[str, object] = {
-            **texts,
-            **({"rate": translated(part.rate)} if getattr(part, "rate", None) else {}),
-        }
+        texts = {key: wording.translated(text) for key in TEXT_KEYS if (text := getattr(part, key, None))}
+        changes: dict[str, object] = dict(texts)
+        if isinstance(part, StimulusStep):
+            changes["rate"] = tuple(map(translated, part.rate))
+        if getattr(part, "labels", None):
+            changes["labels"] = tuple(map(wording.translated, part.labels))
         if isinstance(part, QuestionStep) and part.choices:
             labels = tuple(map(wording.translated, part.labels or part.choices))
             changes["labels"] = None if labels == part.choices else labels
@@ -75,20 +125,17 @@ def translated_block(block: Block, wording: Wording) -> Block:
     )
 
 
-def _ordered_blocks(settings: StudySettings, slot: int) -> list[Block]:
-    orders = block_orders(len(settings.counterbalance))
-    moved = (settings.block(settings.counterbalance[i]) for i in orders[(slot - 1) % len(orders)])
-    return [next(moved) if block.name in settings.counterbalance else block for block in settings.blocks]
-
-
-def _ordered_stimuli(block: Block, stimuli: Sequence[Stimulus], rng: random.Random) -> Sequence[Stimulus | None]:
+def _ordered(
+    block: Block, place: Place, stimuli: Sequence[Stimulus], session: int, rng: random.Random
+) -> Sequence[tuple[Stimulus | None, Conditions]]:
     if not block.manifest:
-        return [None]
+        return [(None, place.lone_conditions(block))]
+    share = place.share(block, stimuli, session)
     if block.order == "listed":
-        return stimuli
-    labels = [stimulus.label for stimulus in stimuli]
-    max_run = block.max_run or max(DEFAULT_MAX_RUN, shortest_possible_run(labels))
-    return [stimuli[index] for index in shuffled(labels, max_run, rng)]
+        return share
+    labels = [stimulus.label for stimulus, _ in share]
+    max_run = max(block.max_run or DEFAULT_MAX_RUN, shortest_possible_run(labels))
+    return [share[index] for index in shuffled(labels, max_run, rng)]
 
 
 def _recall_trials(block: Block, viewings: list[Trial], wording: Wording) -> Iterator[Trial]:
@@ -101,19 +148,20 @@ def _recall_trials(block: Block, viewings: list[Trial], wording: Wording) -> Ite
                 number=0,
                 stimulus=viewing.stimulus,
                 steps=(
-                    TextStep(say=recall_prompt(scale, wording)),
+                    TextStep(say=recall_prompt(scale, block.recall.by, wording)),
                     IntervalStep(step="fixation", seconds=1),
                     # As long and as large as at the first viewing, so that the clip times agree.
-                    first.model_copy(update={"rate": scale, "code": None, "name": None}),
+                    first.model_copy(update={"rate": (scale,), "by": block.recall.by, "code": None, "name": None}),
                 ),
                 practice=block.practice or viewing.practice,
                 recall=scale.name,
+                conditions=viewing.conditions,
             )
 
 
-def recall_prompt(scale: ContinuousScale, wording: Wording) -> str:
+def recall_prompt(scale: ContinuousScale, by: str, wording: Wording) -> str:
     words = wording.words
-    usual = scale.name in ("valence", "arousal") and scale.vertical == (scale.name == "arousal")
+    usual = by == "mouse" and scale.name in ("valence", "arousal") and scale.vertical == (scale.name == "arousal")
     return words[f"recall_{scale.name}"] if usual else f"{words['recall_other']} {wording.translated(scale.name)}"
 
 
@@ -128,39 +176,6 @@ def _draw(step: AnyStep, stimulus: Stimulus | None, rng: random.Random) -> AnySt
     if isinstance(step, StimulusStep) and stimulus and stimulus.seconds:
         seconds = min(seconds or stimulus.seconds, stimulus.seconds)
     return step.model_copy(update={"seconds": seconds})
-
-
-def trial_values(stimulus: Stimulus | None, block: str, number: int, session: int) -> dict[str, str]:
-    values = {"block": block, "trial": str(number), "session": str(session)}
-    if stimulus:
-        values |= stimulus.columns | {"id": stimulus.id, "label": stimulus.label}
-    return values
-
-
-def fill(text: str, values: Mapping[str, str]) -> str:
-    """Replace each {column}. A value is never filled in again, so it stays text."""
-
-    def value(match: re.Match[str]) -> str:
-        if match[1] is None:
-            return match[0][0]
-        if column_name(match[1]) not in values:
-            raise UserError(f"no column fills {match[0]}.", suggest(match[1], values))
-        return values[column_name(match[1])]
-
-    return re.sub(r"\{\{|\}\}|\{([^{}]+)\}", value, text)
-
-
-def fill_step(step: AnyStep, values: Mapping[str, str]) -> AnyStep:
-    filled: dict[str, object] = {key: fill(text, values) for key in _FILLED if (text := getattr(step, key, None))}
-    if isinstance(step, QuestionStep) and step.choices:
-        filled["choices"] = tuple(fill(choice, values) for choice in step.choices)
-        filled["labels"] = step.labels and tuple(fill(label, values) for label in step.labels)
-    if isinstance(step.code, str):
-        code = fill(step.code, values)
-        if not (code.isascii() and code.isdigit() and 1 <= int(code) <= 255):
-            raise UserError(f"{step.code} gives the trigger code '{code}'.", "Use 1 to 255 in that column.")
-        filled["code"] = int(code)
-    return step.model_copy(update=filled)
 
 
 def expected_seconds(trial: Trial) -> float:

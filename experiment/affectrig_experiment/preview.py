@@ -5,11 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from affectrig.errors import FaultList
+from affectrig.own_code import require_trust
 from affectrig.plan import Plan, Trial
 from affectrig.roster import Participant
 from affectrig.session import Session
 from affectrig.settings.rig_file import Rig
+from affectrig.settings.steps import AnswerStep
 from affectrig.study import Study
+from affectrig_experiment.checking import any_columns
 from affectrig_experiment.console.host import Console
 from affectrig_experiment.materials import load_materials
 from affectrig_experiment.running import Request, begin_run, chosen_blocks, make_job, new_session_info, require_display
@@ -26,7 +29,7 @@ def preview(study: Study, request: Request, rig: Rig, rig_path: Path) -> Ending:
     person = (
         replace(listed, slot=listed.slot or 1)
         if listed
-        else Participant("preview", 1, False, False, _any_columns(study))
+        else Participant("preview", 1, False, False, any_columns(study))
     )
     faults = FaultList()
     materials = load_materials(study, "quick", faults, request.language or person.language)
@@ -34,29 +37,22 @@ def preview(study: Study, request: Request, rig: Rig, rig_path: Path) -> Ending:
     require_display()
     screen = rig.screen.model_copy(update={"fullscreen": False, "patch": None})
     bare = Rig(format=rig.format, screen=screen, audio=rig.audio)
-    info = new_session_info(materials, person, request.session, simulated=True)
+    require_trust(study, materials.step_code)
+    visit = materials.visit(person, request.session)
+    info = new_session_info(materials, visit, person, simulated=True)
     with tempfile.TemporaryDirectory() as folder, Terminal() as terminal, Console(terminal) as console:
         session = Session(Path(folder) / "sub-preview" / f"ses-{request.session}")
         blocks = chosen_blocks(session, materials, request)
         session.create(info.model_copy(update={"plan": Plan(trials=tuple(map(_shortened, info.plan.trials)))}))
-        job = make_job(session, materials, bare, rig_path, blocks, request, terminal)
+        job = make_job(session, materials, visit, bare, rig_path, blocks, request, terminal)
         job = replace(job, words=job.words | {"simulated": job.words["preview"]}, asks=False)
         return Supervisor(job, begin_run(session, job, blocks, {}), terminal, console, "preview").run()
-
-
-def _any_columns(study: Study) -> dict[str, str]:
-    return {
-        name: value
-        for person in study.roster.read()
-        for name, value in person.columns.items()
-        if value and name != "language"
-    }
 
 
 def _shortened(trial: Trial) -> Trial:
     steps = (
         step.model_copy(update={"seconds": min(step.duration, LONGEST.get(step.step, LONGEST_WAIT))})
-        if step.duration and step.step not in ("question", "likert", "affect_grid")
+        if step.duration and not isinstance(step, AnswerStep)
         else step
         for step in trial.steps
     )

@@ -13,15 +13,16 @@ from affectrig.changes import changes_since
 from affectrig.delays import known_delays
 from affectrig.errors import FaultList, UserError, suggest
 from affectrig.files import make_folder, unused_path
+from affectrig.own_code import require_trust
 from affectrig.roster import Participant
 from affectrig.session import Run, Session, software_versions, utc_now
 from affectrig.settings.rig_file import Rig
 from affectrig.stored import Delay, RunInfo, SessionInfo
 from affectrig.study import Study
-from affectrig_experiment.admission import consented_rig, language_of, roster_changes
+from affectrig_experiment.admission import consented_rig, enrol, language_of, roster_changes
 from affectrig_experiment.checking import check_fit, disk_need
 from affectrig_experiment.console.host import Console
-from affectrig_experiment.materials import Materials, load_materials
+from affectrig_experiment.materials import Materials, Visit, load_materials
 from affectrig_experiment.remaining import remaining_trials, viewed_elsewhere, withheld_stimuli
 from affectrig_experiment.supervision.supervisor import Ending, Supervisor
 from affectrig_experiment.supervision.terminal import Terminal
@@ -66,6 +67,7 @@ def run_session(
         materials = load_materials(study, "quick", faults, language_of(study, session, changes))
         check_fit(materials.settings, rig, rig_path, faults)
         faults.raise_any()
+        require_trust(study, materials.step_code)
         require_display()
         _require_confirmation(rig, request, terminal)
         if session.exists() and not request.resume and not session.attempts():
@@ -78,16 +80,15 @@ def run_session(
             if other.participant == session.participant:
                 _check_kind(other, simulated)
         try:
-            if not is_new:
-                _check_unchanged(session, materials)
-            person = study.roster.enrol(
-                request.participant, simulated, None if is_new else session.info.slot, changes=changes
-            )
+            person = enrol(study, request.participant, simulated, None if is_new else session.info.slot, changes)
+            visit = materials.visit(person, request.session)
             if is_new:
-                session.create(new_session_info(materials, person, request.session, simulated))
+                session.create(new_session_info(materials, visit, person, simulated))
+            else:
+                _check_unchanged(session, materials, visit)
             session.seal()
             rig, facts = consented_rig(rig, person)
-            job = make_job(session, materials, rig, rig_path, blocks, request, terminal)
+            job = make_job(session, materials, visit, rig, rig_path, blocks, request, terminal)
             if not job.trials:
                 terminal.say(f"No trial of {', '.join(blocks)} is left for {session}.")
                 return Result(session, session.runs()[-1], Ending(complete=True))
@@ -112,7 +113,7 @@ def require_display() -> None:
         raise UserError("there is no display to open a window on.", "Run this from a desktop, or under xvfb-run.")
 
 
-def new_session_info(materials: Materials, person: Participant, number: int, simulated: bool) -> SessionInfo:
+def new_session_info(materials: Materials, visit: Visit, person: Participant, simulated: bool) -> SessionInfo:
     assert person.slot
     return SessionInfo(
         uuid=str(uuid.uuid4()),
@@ -121,8 +122,9 @@ def new_session_info(materials: Materials, person: Participant, number: int, sim
         slot=person.slot,
         study=materials.settings.model_dump(mode="json"),
         codes=materials.settings.codes,
-        stimulus_hashes=materials.hashes,
-        plan=materials.plan(person, number),
+        stimulus_hashes=visit.listed.hashes,
+        file_hashes=materials.file_hashes,
+        plan=visit.plan,
         language=materials.language,
     )
 
@@ -190,8 +192,9 @@ def _check_kind(session: Session, simulated: bool) -> None:
         )
 
 
-def _check_unchanged(session: Session, materials: Materials) -> None:
-    if changes := changes_since(session.info, materials.settings, materials.all_stimuli(), materials.hashes):
+def _check_unchanged(session: Session, materials: Materials, visit: Visit) -> None:
+    files = materials.file_hashes
+    if changes := changes_since(session.info, materials.settings, visit.listed.stimuli, visit.listed.hashes, files):
         raise UserError(
             f"{session} cannot go on, because the study has changed since it began: {'; '.join(changes)}.",
             "Put it back as it was. The session's session.json holds the study as it was run.",
@@ -201,6 +204,7 @@ def _check_unchanged(session: Session, materials: Materials) -> None:
 def make_job(
     session: Session,
     materials: Materials,
+    visit: Visit,
     rig: Rig,
     rig_path: Path,
     blocks: list[str],
@@ -222,13 +226,15 @@ def make_job(
     return Job(
         trials=tuple(trials),
         withheld=withheld_stimuli(info.plan, attempts),
-        paths=materials.paths,
+        paths=visit.listed.paths,
+        scale_pictures=materials.scale_pictures,
+        code=materials.step_code,
         rig=rig,
         rig_folder=rig_path.parent.absolute(),
         codes=info.codes,
         words=materials.wording.words,
         fonts=materials.fonts,
-        feelings=Feelings(materials.settings.seed, info.slot),
+        feelings=Feelings(materials.settings.seed, info.slot, visit=session.number),
         simulated=info.simulated,
         autopilot=request.autopilot,
         caution=f"This PC knows no viewing of {unseen} by this ID. It must have been on another PC." * bool(unseen),

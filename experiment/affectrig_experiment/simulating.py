@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
+from itertools import islice
 
 import numpy as np
 
@@ -12,24 +12,24 @@ from affectrig.codes import pulse_pattern
 from affectrig.errors import FaultList, UserError
 from affectrig.formats.xdf_writer import XdfWriter
 from affectrig.journal import Entry, encode, entry
-from affectrig.people.log import WITHDRAWN, Log
 from affectrig.plan import Trial
-from affectrig.roster import canonical_id
 from affectrig.session import Run, Session, software_versions, utc_now
 from affectrig.settings.rig_file import Device, Rig
 from affectrig.settings.steps import AnswerStep, StimulusStep
 from affectrig.stored import RunInfo
 from affectrig.study import Study
 from affectrig_experiment import respondent
+from affectrig_experiment.admission import enrol
+from affectrig_experiment.checking import any_columns
 from affectrig_experiment.materials import load_materials
 from affectrig_experiment.planner import expected_seconds
 from affectrig_experiment.running import new_session_info
 from affectrig_experiment.stream_chunks import chunks_of
 from affectrig_hardware.messages import Shown
-from affectrig_hardware.simulation.body import SIGNALS as STREAMED
 from affectrig_hardware.simulation.body import Body
 from affectrig_hardware.simulation.face import face
 from affectrig_hardware.simulation.feelings import Feelings, seeded
+from affectrig_hardware.simulation.signals import SIGNALS as STREAMED
 
 SIGNALS = STREAMED | {"face": face}
 START_CLOCK = 1000.0
@@ -38,44 +38,43 @@ CHUNK_SECONDS = 30
 
 
 def simulate(study: Study, participants: int, effect: float = 1.0, seed: int | None = None) -> Iterator[Session]:
-    """Adds sessions for new IDs sim01, sim02 …, and yields each when it is written."""
+    """Adds sessions for new IDs sim01, sim02 …, for every visit, and yields each person's last."""
     if not np.isfinite(effect):
         raise UserError("the effect must be a number.", "Give 0 for none, or 1 for the usual size.")
     faults = FaultList()
     materials = load_materials(study, "optional", faults)
     faults.raise_any()
-    simulated_rig = Rig(format=1).simulated()
+    rig, columns = _rig(study), any_columns(study)
+    for name in islice(study.unused_ids("sim"), participants):
+        for number in study.settings.sessions:
+            session = study.session(name, number)
+            with session.locked():
+                person = enrol(study, name, simulated=True)
+                person = replace(person, cells=person.cells | {k: v for k, v in columns.items() if not person.cells[k]})
+                session.create(new_session_info(materials, materials.visit(person, number), person, simulated=True))
+                info = RunInfo(
+                    session_uuid=session.info.uuid,
+                    blocks=tuple(session.info.plan.blocks),
+                    rig=rig,
+                    delays={},
+                    simulated=True,
+                    autopilot=True,
+                    software=software_versions(),
+                    anchor_utc=utc_now(),
+                    anchor_clock=START_CLOCK,
+                )
+                feelings = Feelings(study.settings.seed if seed is None else seed, session.info.slot, effect, number)
+                _Walk(session, session.add_run(info), feelings).write()
+                session.seal()
+        yield session
+
+
+def _rig(study: Study) -> Rig:
     has_devices = not (study.folder / "rig.yaml").exists() or bool(study.rig()[0].devices)
     # With no window there is no camera, so a tracker's points stand in for it.
-    offered = simulated_rig.devices | {
-        "face": Device.model_validate({"kind": "face", "lsl": {"name": "simulated-face"}})
-    }
-    devices = {name: device for name, device in offered.items() if name in SIGNALS and has_devices}
-    rig = simulated_rig.model_copy(update={"devices": devices})
-    people = study.roster.read()
-    taken = {canonical_id(name) for name in [*(p.id for p in people), *(s.participant for s in study.sessions())]}
-    taken |= {canonical_id(entry.participant) for entry in Log(study.folder).entries(WITHDRAWN)}
-    free = (name for number in count(1) if canonical_id(name := f"sim{number:02}") not in taken)
-    for _, name in zip(range(participants), free, strict=False):
-        session = study.session(name)
-        with session.locked():
-            person = study.roster.enrol(name, simulated=True)
-            session.create(new_session_info(materials, person, 1, simulated=True))
-            info = RunInfo(
-                session_uuid=session.info.uuid,
-                blocks=tuple(session.info.plan.blocks),
-                rig=rig,
-                delays={},
-                simulated=True,
-                autopilot=True,
-                software=software_versions(),
-                anchor_utc=utc_now(),
-                anchor_clock=START_CLOCK,
-            )
-            feelings = Feelings(materials.settings.seed if seed is None else seed, session.info.slot, effect)
-            _Walk(session, session.add_run(info), feelings).write()
-            session.seal()
-        yield session
+    tracker = Device.model_validate({"kind": "face", "lsl": {"name": "simulated-face"}})
+    offered = study.rig("simulated")[0].devices | {"face": tracker}
+    return Rig(format=1, devices={name: one for name, one in offered.items() if name in SIGNALS and has_devices})
 
 
 class _Walk:
@@ -125,8 +124,8 @@ class _Walk:
             seconds = step.duration or usual * self._rng.lognormal(0, 0.25)
             self._chronicle.begin_step(trial, index)
             self._pass(seconds)
-            if isinstance(step, AnswerStep):
-                self._chronicle.answer(self._time, trial, step, respondent.answer(self._feelings, trial, step), seconds)
+            if isinstance(step, AnswerStep) and (values := respondent.answer(self._feelings, trial, step)):
+                self._chronicle.answer(self._time, trial, step, values, seconds)
             elif isinstance(step, StimulusStep):
                 self._stimulus(trial, step, onset, seconds)
             self._chronicle.end_step(trial, index, True, late_flips=0)
@@ -135,15 +134,15 @@ class _Walk:
 
     def _stimulus(self, trial: Trial, step: StimulusStep, onset: float, seconds: float) -> None:
         if trial.stimulus and not trial.recall:
-            self._shown.append(Shown(onset - START_CLOCK, seconds, trial.stimulus.id, trial.stimulus.label))
-        if step.rate:
-            (low, high), times = step.rate.range, np.arange(0, seconds, 1 / RATING_HZ, dtype=np.float64).round(4)
-            values = (low + (high - low) * respondent.positions(self._feelings, trial, step.rate.name, times)).round(3)
+            self._shown.append(respondent.shown(trial, onset - START_CLOCK, seconds))
+        for scale in step.rate:
+            (low, high), times = scale.range, np.arange(0, seconds, 1 / RATING_HZ, dtype=np.float64).round(4)
+            values = (low + (high - low) * respondent.positions(self._feelings, trial, scale.name, times)).round(3)
             samples = [
                 (round(onset + time, 4), time, value if time > respondent.REACTION_SECONDS else None)
                 for time, value in zip(times.tolist(), values.tolist(), strict=True)
             ]
-            self._chronicle.ratings(trial, step.rate.name, samples)
+            self._chronicle.ratings(trial, scale.name, samples)
 
     def _write_streams(self) -> None:
         seconds = self._time - START_CLOCK
@@ -155,7 +154,7 @@ class _Walk:
             for chunk in chunks_of(self._entries):
                 writer.samples(chunk.header, chunk.times, chunk.values)
             for name, device in self._run.info.rig.devices.items():
-                signal = SIGNALS[name](body)
+                signal = SIGNALS[device.simulated_signal](body)
                 header = replace(
                     signal.header, device=name, channels=tuple(map_channels(device, signal.header.channels))
                 )

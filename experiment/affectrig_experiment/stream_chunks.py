@@ -11,7 +11,9 @@ def chunks_of(entries: list[Entry]) -> list[Chunk]:
     chunks = []
     if events := [item for item in entries if item["type"] == "event"]:
         chunks.append(Chunk(events_header(), [e["time"] for e in events], [[e["value"]] for e in events]))
-    if samples := [sample for item in entries if item["type"] == "ratings" for sample in item["samples"]]:
-        table = np.array(samples, dtype=float)  # an untouched scale becomes NaN
-        chunks.append(Chunk(ratings_header(), table[:, 0], table[:, 1:]))
+    for axis in (1, 2):
+        rated = (item for item in entries if item["type"] == "ratings" and item.get("axis", 1) == axis)
+        if samples := [sample for item in rated for sample in item["samples"]]:
+            table = np.array(samples, dtype=float)  # an untouched scale becomes NaN
+            chunks.append(Chunk(ratings_header(axis), table[:, 0], table[:, 1:]))
     return chunks

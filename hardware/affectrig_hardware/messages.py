@@ -98,3 +98,4 @@ class Shown:
     seconds: float
     stimulus: str
     label: str
+    is_regulated: bool = False

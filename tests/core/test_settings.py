@@ -88,7 +88,7 @@ def test_a_rig_names_each_kind_of_device(tmp_path):
         ("[pictures, films]", "[films, recall]", 22, "recall could come before"),
         ("name: films", "name: pictures", 15, "two blocks"),
         ("format: 1", "format: 2", 1, "Upgrade affectrig"),
-        ("format: 1", "between: {group: [a, b]}\nformat: 1", 1, "does not support 'between'"),
+        ("format: 1", "between: {group: [a, A]}\nformat: 1", 1, "two or more different levels"),
         ("      - fixation", "\t- fixation", 10, "Indent with spaces"),
     ],
 )

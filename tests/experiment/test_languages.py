@@ -27,7 +27,7 @@ def test_check_fails_on_a_missing_string_or_glyph_of_a_listed_language(tmp_path)
     polish = (SHIPPED / "pl.yaml").read_text(encoding="utf-8") + '  "Look at {label}": "Patrz: {label}"'
     path = write(tmp_path / "words" / "pl.yaml", polish)
     assert check_study(study)[-1] == "No faults found."
-    plan = load_materials(study, "quick", FaultList(), "pl").plan(study.roster.enrol("01", False), 1)
+    plan = load_materials(study, "quick", FaultList(), "pl").visit(study.roster.enrol("01", False), 1).plan
     assert {trial.steps[0].say for trial in plan.trials} == {"Patrz: pozytywne", "Patrz: negatywne"}
     for old, new, told in (
         ('"Dalej"', '""', "lacks: next"),

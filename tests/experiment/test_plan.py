@@ -10,9 +10,10 @@ from affectrig import Study
 from affectrig.codes import CodeTable, pulse_pattern
 from affectrig.errors import FaultList
 from affectrig.plan import Plan
+from affectrig.roster import Participant
 from affectrig_experiment.materials import load_materials
 from affectrig_experiment.ordering import block_orders, shortest_possible_run, shuffled
-from affectrig_experiment.planner import expected_seconds, make_plan
+from affectrig_experiment.planner import expected_seconds
 from affectrig_experiment.protocols import init_study
 from tests.lab.studies import block, make_study, write
 
@@ -21,7 +22,7 @@ def planner(study):
     faults = FaultList()
     materials = load_materials(study, "optional", faults)
     faults.raise_any()
-    return lambda slot, session=1: make_plan(study.settings, materials.stimuli, materials.wording, slot, session, {})
+    return lambda slot, session=1: materials.visit(Participant("", slot, False, False, {}), session).plan
 
 
 def protocol(tmp_path, name):
@@ -78,11 +79,11 @@ def test_films_with_recall_follows_its_paper(tmp_path):
     assert len({trial.steps[-1].seconds for trial in films}) == 5
     expected = [(film.stimulus_id, dimension) for film in films for dimension in ("valence", "arousal")]
     assert [(trial.stimulus_id, trial.recall) for trial in recall] == expected
-    assert [trial.steps[-1].rate.vertical for trial in recall[:2]] == [False, True]
+    assert [trial.steps[-1].rate[0].vertical for trial in recall[:2]] == [False, True]
 
 
 def test_ratings_only_rates_while_watching_and_has_no_devices(tmp_path):
-    assert protocol(tmp_path, "ratings-only")(1).trials[0].steps[1].rate.name == "valence"
+    assert protocol(tmp_path, "ratings-only")(1).trials[0].steps[1].rate[0].name == "valence"
     assert not Study(tmp_path / "study").rig()[0].devices
 
 

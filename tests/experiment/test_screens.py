@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pytest
 
-from affectrig.settings.steps import AffectGridStep, ContinuousScale, LikertStep, QuestionStep
+from affectrig.settings.steps import AffectGridStep, LikertStep, QuestionStep, StimulusStep
 from affectrig_experiment.display.fonts import Fonts
 from affectrig_experiment.display.geometry import Box
 from affectrig_experiment.display.inputs import Input
@@ -14,6 +14,7 @@ from affectrig_experiment.display.sheet import Theme
 from affectrig_experiment.screens.base import Page
 from affectrig_experiment.screens.plain import TextScreen
 from affectrig_experiment.screens.questions import ChoiceScreen, TypedScreen
+from affectrig_experiment.screens.rating import Rating
 from affectrig_experiment.screens.scales import AffectGridScreen, LikertScreen
 from affectrig_experiment.screens.slider import Slider
 from affectrig_experiment.wording import english
@@ -64,14 +65,26 @@ def test_a_typed_answer_can_be_corrected_and_cannot_be_empty():
 @pytest.mark.parametrize("name", ["valence", "arousal"])
 def test_a_continuous_scale_is_missing_until_the_mouse_really_moves(name):
     """Field failure 6."""
-    slider = Slider(page(), ContinuousScale(name=name, range=(-100, 100)))
-    slider.move(*np.add(slider.point(0.5), 1))
-    slider.move(*np.add(slider.point(0.5), (50, 0) if name == "arousal" else (0, 50)))
-    assert slider.value is None
-    slider.move(*slider.point(0.75))
-    assert slider.value == pytest.approx(50)
-    slider.move(5000, -5000)
-    assert slider.value == 100
+    step = StimulusStep(rate=[{"name": name, "range": (-100, 100)}])
+    slider = Slider(page(), step)
+    rating = Rating(step, slider)
+    for nudge in ((1, 1), (50, 0) if name == "arousal" else (0, 50)):
+        rating.handle(Input("move", "", *np.add(slider.point([0.5]), nudge)))
+    assert rating.values == [None]
+    rating.handle(Input("move", "", *slider.point([0.75])))
+    assert rating.values == pytest.approx([50])
+    rating.handle(Input("move", "", 5000, -5000))
+    assert rating.values == [100]
+
+
+def test_a_joystick_rates_two_dimensions_and_the_mouse_does_not_disturb_it():
+    step = StimulusStep(rate=["arousal", "valence"], by="joystick")
+    rating = Rating(step, Slider(page(), step))
+    for action in (Input("stick", "", 0.03, -0.02), Input("move", "", 0, 0)):
+        rating.handle(action)
+    assert rating.values == [None, None]
+    rating.handle(Input("stick", "", -0.5, -1))
+    assert rating.values == [9, 3]
 
 
 @pytest.mark.parametrize("size", [(800, 600), (3840, 2160), (1080, 1920)])

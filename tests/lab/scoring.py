@@ -26,7 +26,7 @@ def findings_of(score_modality, recording, onsets, seconds, baseline=5, **scorin
         Attempt("run", trial, status="complete", onsets={0: onset}, offsets={0: onset + seconds})
         for trial, onset in zip(trials, onsets, strict=True)
     ]
-    session, findings = SimpleNamespace(participant="p", number=1), Findings()
+    session, findings = SimpleNamespace(participant="p", number=1, simulated=False), Findings()
     run = RunTrials(session, attempts, [a.span for a in attempts], Scoring(baseline=baseline, **scoring), 50)
     score_modality(run, Contents([recording]), findings)
     return findings

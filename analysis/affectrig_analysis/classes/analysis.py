@@ -51,7 +51,7 @@ def analyse_classes(
     if (
         labelled.classes == [NO_LABEL]
         or not scores.features
-        or not (labelled.is_asked_for or any(name in scores.features for name in (*BRAIN, "face")))
+        or not (labelled.is_asked_for or any(name in scores.features for name in (*BRAIN, "face", "eda", "ecg")))
     ):
         return None
     common, inputs = gather_inputs(labelled, scores, scoring)

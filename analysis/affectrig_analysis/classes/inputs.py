@@ -13,7 +13,14 @@ from affectrig_analysis.classes.labels import Labelled
 from affectrig_analysis.cohort_scores import ATTEMPT_KEYS, KEYS, CohortScores
 
 BRAIN = ("eeg", "fnirs")
-MAIN_SETS = {"eeg": "bands", "fnirs": "summary", "emg": "log_ratio", "face": "changes"}
+MAIN_SETS = {
+    "eeg": "bands",
+    "fnirs": "summary",
+    "emg": "log_ratio",
+    "eda": "response",
+    "ecg": "rate",
+    "face": "changes",
+}
 """The tables that are inputs by themselves, with the name of their features."""
 _COLUMNS = {"emg": "_log_ratio$", "face": "_change$"}
 

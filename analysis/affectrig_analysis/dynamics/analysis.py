@@ -1,4 +1,4 @@
-"""Finds each block and rating that can be predicted from EMG or the face, and does it."""
+"""Finds each block and rating that can be predicted from the body or the face, and does it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -19,6 +19,7 @@ from affectrig_analysis.dynamics.rows import Joined, Rows, join, model_inputs
 from affectrig_analysis.dynamics.windows import SEQUENCE_WINDOWS, WINDOW_SECONDS
 from affectrig_analysis.evaluation.folds import HELD_OUT_WORDS, LEAST_PARTICIPANTS, make_folds
 from affectrig_analysis.evaluation.model_rows import ModelName
+from affectrig_analysis.measures.autonomic import QUANTITIES
 from affectrig_analysis.trials import Row
 from affectrig_analysis.work.fingerprints import library_versions
 from affectrig_analysis.work.workers import Workers
@@ -59,7 +60,12 @@ def analyse_dynamics(
     sets = {"emg": _muscles(scores, scoring)} if "emg" in scores.features else {}
     sets |= {"face": face} if (face := sorted({c.name for c in scores.courses if c.modality == "face"})) else {}
     sets |= {"emg+face": sets["emg"] + face} if sets.get("emg") and face else {}
-    inputs = model_inputs(scores.courses, [*sets.get("emg", []), *face], as_recorded=scoring.recipe == "paper")
+    sets |= {kind: [name] for kind, name in QUANTITIES.items() if any(c.modality == kind for c in scores.courses)}
+    if len(body := [kind for kind in ("emg", *QUANTITIES) if sets.get(kind)]) > 1:
+        sets["+".join(body)] = [name for kind in body for name in sets[kind]]
+    inputs = model_inputs(
+        scores.courses, [name for own in sets.values() for name in own], as_recorded=scoring.recipe == "paper"
+    )
     for ((block, target), traces), (modalities, channels) in product(_targets(scores.traces).items(), sets.items()):
         if not scoring.asks_for(block, target):
             continue

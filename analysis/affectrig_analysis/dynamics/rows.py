@@ -62,7 +62,7 @@ def model_inputs(courses: list[Course], channels: list[str], as_recorded: bool) 
             values[[] if as_recorded else list(course.artefacts)] = np.nan
         known = np.concatenate([values[np.isfinite(values)] for values in cleaned])
         # Not centred, since the baseline already is each trial's zero.
-        scaled = not as_recorded and len(known) and own[0].modality == "emg"
+        scaled = not as_recorded and len(known) and own[0].modality != "face"
         spread = known.clip(*np.percentile(known, (CLIPPED_PERCENT, 100 - CLIPPED_PERCENT))).std() if scaled else 1
         for course, values in zip(own, cleaned, strict=True):
             reason = course.reason or "a movement artefact" * bool(np.isnan(values).any())

@@ -16,8 +16,8 @@ HUM_SECONDS, HUM_RATIO = 300, 5
 Hum = tuple[float, ...]
 
 
-def _band(rate: float) -> tuple[float, float]:
-    return BAND_HZ[0], min(BAND_HZ[1], 0.45 * rate)
+def _band(rate: float, band: tuple[float, float] = BAND_HZ) -> tuple[float, float]:
+    return max(band[0], 1), min(band[1], 0.45 * rate)
 
 
 def _holds(rate: float, hz: float) -> bool:
@@ -42,16 +42,16 @@ def filter_in_words(rate: float, hum: Hum) -> str:
 
 
 @lru_cache(maxsize=32)
-def _filter(rate: float, hum: Hum) -> Samples:
-    sections = signal.butter(4, _band(rate), "bandpass", fs=rate, output="sos")
+def _filter(rate: float, hum: Hum, band: tuple[float, float]) -> Samples:
+    sections = signal.butter(4, _band(rate, band), "bandpass", fs=rate, output="sos")
     for hz in filter(lambda hz: _holds(rate, hz), hum):
         notch = signal.tf2sos(*signal.iirnotch(hz, hz / NOTCH_WIDTH_HZ, fs=rate))
         sections = np.vstack([sections, notch])
     return np.asarray(sections)
 
 
-def rectified(raw: Samples, rate: float, hum: Hum) -> Samples:
-    """20–400 Hz as far as the rate allows, and a mains notch, both with zero phase; then the absolute value."""
-    sections = _filter(round(rate, 2), hum)
+def rectified(raw: Samples, rate: float, hum: Hum, band: tuple[float, float] = BAND_HZ) -> Samples:
+    """The band as far as the rate allows, and a mains notch, both with zero phase; then the absolute value."""
+    sections = _filter(round(rate, 2), hum, band)
     filtered: Samples = signal.sosfiltfilt(sections, raw.astype(float), padlen=min(round(rate), len(raw) - 1))
     return np.abs(filtered, out=filtered)

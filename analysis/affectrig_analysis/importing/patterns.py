@@ -10,6 +10,7 @@ from affectrig.errors import FaultList, UserError
 from affectrig.study import Study
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
+from affectrig_analysis.importing.ratings_only import import_ratings
 
 _WILD = re.compile(r"(\{participant\}|\{session\}|\*|\?)")
 _MEANS = {
@@ -24,6 +25,16 @@ def import_files(
     study: Study, patterns: list[str], options: ImportOptions, participant: str = "", session: int = 1
 ) -> Iterator[str]:
     """Yields what it did. A file that fails leaves no trace, and does not stop the others."""
+    if not patterns:
+        if not options.ratings or options.events or options.codes:
+            raise UserError("there is nothing to import.", "Give a recording, or --ratings alone.")
+        table = str(options.ratings)
+        found = (
+            _matches(table, participant, session)
+            if "{participant}" in table
+            else [(options.ratings, participant, session)]
+        )
+        yield from import_ratings(study, found, options)
     faults = FaultList()
     for path, who, number in [match for pattern in patterns for match in _matches(pattern, participant, session)]:
         tables = {name: getattr(options, name) for name in ("events", "codes", "ratings")}

@@ -12,7 +12,7 @@ from affectrig.tables import Row, column_name, parse_number, read_table
 from affectrig_analysis.courses import held_by_second
 from affectrig_analysis.importing.trial_tables import ID_COLUMNS, ListedTrial, own_rows
 
-_KEYS = {"stimulus", "time", *ID_COLUMNS, "session", "attempt", "block", "trial", "mode"}
+_KEYS = {"stimulus", "time", *ID_COLUMNS, "session", "attempt", "block", "trial", "mode", "label", "duration"}
 HELD_HZ = 10
 LEAST_COVERED = 0.8
 OVERRUN = 1.5
@@ -22,9 +22,17 @@ OVERRUN = 1.5
 def add_ratings(
     path: Path, trials: list[ListedTrial], participant: str, session: int, limits: tuple[float, float] | None, gaps: str
 ) -> Imported:
+    if not (rows := own_rows(read_table(path, ["stimulus", "time"]), participant, session)):
+        raise UserError(f"it has no ratings of participant {participant}.", "Check the ID.", file=path)
+    return add_rated_rows(rows, trials, limits, gaps)
+
+
+def add_rated_rows(
+    rows: list[Row], trials: list[ListedTrial], limits: tuple[float, float] | None, gaps: str
+) -> Imported:
     """Gives each trial its traces. Without `limits`, a scale is taken to span the values that occur."""
-    rows = own_rows(read_table(path, ["stimulus", "time"]), participant, session)
-    if rows and {"dimension", "value"} <= rows[0].cells.keys():  # a row for each dimension, as in ratings.csv
+    path = rows[0].file
+    if {"dimension", "value"} <= rows[0].cells.keys():  # a row for each dimension, as in ratings.csv
         rows = [
             replace(row, cells={key: row[key] for key in _KEYS} | {column_name(row["dimension"]): row["value"]})
             for row in rows
@@ -32,9 +40,7 @@ def add_ratings(
     names = list(dict.fromkeys(name for row in rows for name in row.cells if name not in _KEYS))
     dimensions = [name for name in names if any(parse_number(row[name]) is not None for row in rows)]
     if not dimensions:
-        raise UserError(
-            f"it has no ratings of participant {participant}.", "Give a column for each dimension.", file=path
-        )
+        raise UserError("it has no ratings.", "Give a column for each dimension.", file=path)
     shown: dict[str, list[ListedTrial]] = {}
     for trial in trials:
         shown.setdefault(trial.stimulus.casefold(), []).append(trial)

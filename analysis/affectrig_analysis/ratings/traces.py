@@ -1,8 +1,11 @@
 """Each continuous rating, joined to the viewing that it is about."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from affectrig.attempts import Attempt
+from affectrig.exclusions import Exclusion, reasons_for
 from affectrig.session import Session
 from affectrig.settings.steps import ContinuousScale
 from affectrig_analysis.courses import Trace
@@ -43,7 +46,7 @@ def unusable(attempt: Attempt, attempts: list[Attempt], session: Session) -> str
     return "the recall came before the viewing" if attempt.run in before else ""
 
 
-def rating_traces(session: Session, attempts: list[Attempt]) -> list[Trace]:
+def rating_traces(session: Session, attempts: list[Attempt], exclusions: Sequence[Exclusion] = ()) -> list[Trace]:
     planned = {trial.stimulus.key: trial for trial in session.info.plan.trials if trial.stimulus and not trial.recall}
     traces, rated = [], set()
     for attempt in attempts:
@@ -51,6 +54,8 @@ def rating_traces(session: Session, attempts: list[Attempt]) -> list[Trace]:
             continue
         trial, seen = attempt.trial, viewing_of(attempt, attempts)
         about = seen.trial if seen else planned[trial.stimulus.key if trial.stimulus else ""]
+        if reasons_for(trial, exclusions) or reasons_for(about, exclusions):
+            continue
         viewing = viewing_keys(session, about, seen.number if seen else 1)
         for scale in trial.scales:
             if samples := attempt.ratings.get(scale.name):

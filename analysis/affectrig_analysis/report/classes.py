@@ -24,7 +24,7 @@ from affectrig_analysis.report.document import (
 )
 from affectrig_analysis.report.painter import GREY, SERIES, Painter, draw_people
 
-_WORDS = {"eeg": "EEG", "fnirs": "fNIRS", "emg": "EMG"}
+_WORDS = {"eeg": "EEG", "fnirs": "fNIRS", "emg": "EMG", "eda": "skin conductance", "ecg": "heart rate"}
 _WHY_THEY_DIFFER = (
     "The paper's split holds out one stimulus but trains on every person, so it tells how well a model does for people "
     "whom it already knows, and can profit from their individual traits and habits of answering."

@@ -16,6 +16,7 @@ from affectrig_analysis.report.document import Block, Heading, Paragraph
 from affectrig_analysis.report.dynamics import dynamics_part
 from affectrig_analysis.report.explanation import explanation_part
 from affectrig_analysis.report.face import brain_classes, face_part
+from affectrig_analysis.report.measures import measure_part
 from affectrig_analysis.report.methods.text import methods_text
 from affectrig_analysis.report.painter import Painter
 from affectrig_analysis.report.ratings import ratings_part
@@ -43,6 +44,7 @@ def report_parts(
     scoring = settings.scoring
     painter = Painter.for_labels(scores.trials["label"], scores.simulated)
     emg = scores.features.get("emg", scores.trials.iloc[:0])
+    yield from _measure_parts(painter, scores, tables, settings)
     yield Part(responses_part, (painter, *map(scores.without_repeats, (scores.trials, emg)), scores.scales))
     if rated := rating_groups(scores.traces):
         yield Heading("Continuous ratings")
@@ -67,6 +69,21 @@ def report_parts(
     yield from left_out_part(tables.left_out)
     yield Heading("Methods")
     yield from map(Paragraph, methods_text(scores, scoring, dynamics, [one for _, one in classes if one]))
+
+
+def _measure_parts(
+    painter: Painter, scores: CohortScores, tables: Tables, settings: StudySettings
+) -> Iterator[Part | Block]:
+    between = [name for name in scores.conditions if name in settings.between]
+    factors = between, [name for name in scores.conditions if name not in between]
+    keys, courses = ["participant", "block", "label", *scores.conditions], tables.timecourses
+    yield from [Heading("Measures by condition")] * bool(settings.scoring.measures)
+    for name in settings.scoring.measures:
+        course, about = (
+            courses.loc[courses["measure"] == name, [*keys, "time", "value"]],
+            (name, scores.units.get(name, "")),
+        )
+        yield Part(measure_part, (painter, about, tables.data[[*keys, name]], course, factors))
 
 
 def _signal_parts(

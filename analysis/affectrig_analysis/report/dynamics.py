@@ -25,6 +25,9 @@ CLIPS_PLOTTED = 12
 _METRICS = {"r": "r", "r_within": "r within clips", "ccc": "CCC", "mse": "MSE"}
 _WORDS = {BASELINE: "others' mean trace", "lstm": "LSTM"}
 INPUT_WORDS = {"emg": "facial EMG", "face": "the face", "emg+face": "facial EMG and the face"}
+INPUT_WORDS |= {"eda": "skin conductance", "ecg": "heart rate", "eda+ecg": "skin conductance and heart rate"}
+INPUT_WORDS |= {"emg+eda": "facial EMG and skin conductance", "emg+ecg": "facial EMG and heart rate"}
+INPUT_WORDS |= {"emg+eda+ecg": "facial EMG, skin conductance and heart rate"}
 
 
 def name_of(result: Dynamics, *more: str) -> str:

@@ -60,7 +60,9 @@ def _muscles(emg: pd.DataFrame) -> Iterator[Measure]:
 
 
 def _answers(trials: pd.DataFrame, scales: pd.DataFrame) -> Iterator[Measure]:
-    for (block, name), scale in scales[scales["type"] != "continuous"].groupby(["block", "name"], sort=False):
+    for (block, name), scale in scales[~scales["type"].isin(["continuous", "item"])].groupby(
+        ["block", "name"], sort=False
+    ):
         # Answers on different ranges cannot be averaged.
         if len(scale) == 1 and len(values := _values(trials[trials["block"] == block], name)):
             low, high = scale.iloc[0][["low", "high"]]

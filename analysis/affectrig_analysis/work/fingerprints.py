@@ -13,7 +13,7 @@ from affectrig.files import sha256
 from affectrig_analysis.work.codec import encode
 
 LIBRARIES = ["numpy", "scipy", "pandas", "scikit-learn", "lightgbm", "shap", "torch", "mne", "matplotlib", "bioread"]
-LIBRARIES += ["mne-nirs", "nilearn", "pywavelets", "emd"]
+LIBRARIES += ["mne-nirs", "nilearn", "pywavelets", "emd", "neurokit2"]
 LIBRARIES += ["av", "opencv-python-headless", "ai-edge-litert", "hmmlearn"]
 SETTLED_SECONDS = 3
 """A file that changed more lately could change again without its times showing it."""

@@ -1,5 +1,7 @@
 """The digests of all that a study's results depend on, apart from the software."""
 
+from affectrig import exclusions
+from affectrig.own_code import read_sources, require_trust
 from affectrig.session import Session
 from affectrig.settings.face_model import FaceModel
 from affectrig.settings.yaml_file import YamlFile
@@ -23,11 +25,15 @@ class Inventory:
             self.face_model,
             [files.of_file(study.folder / n) for n in scoring.face_trained],
         )
+        self.code = read_sources(study) if any(measure.python for measure in scoring.measures.values()) else {}
+        require_trust(study, self.code)
         self.key = digest(
+            self.code,
+            files.of_file(study.folder / exclusions.NAME),
             self._sessions,
             self._face,
             files.of_file(study.roster.path),
-            study.settings.model_dump_json(include={"name", "seed", "scoring"}),
+            study.settings.model_dump_json(include={"name", "seed", "between", "scoring"}),
         )
 
     def session_key(self, session: Session) -> object:

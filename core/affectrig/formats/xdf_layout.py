@@ -108,6 +108,8 @@ def events_header() -> StreamHeader:
     return StreamHeader(EVENTS_STREAM, "Markers", 0, "string", (Channel("event"),), uid=EVENTS_STREAM)
 
 
-def ratings_header() -> StreamHeader:
+def ratings_header(axis: int = 1) -> StreamHeader:
+    """The second of two dimensions that are rated at once has a stream of its own."""
+    name = RATINGS_STREAM + "-2" * (axis == 2)
     channels = (Channel("clip_time", unit="s"), Channel("value"))
-    return StreamHeader(RATINGS_STREAM, "Ratings", 0, "double64", channels, uid=RATINGS_STREAM)
+    return StreamHeader(name, "Ratings", 0, "double64", channels, uid=name)

@@ -13,7 +13,6 @@ class UnknownKey:
     """Stands in for an unknown key's value, and so carries the allowed keys into the error."""
 
     allowed: tuple[str, ...]
-    planned: bool
 
 
 class Settings(BaseModel):
@@ -23,8 +22,6 @@ class Settings(BaseModel):
 
     short_for: ClassVar[str] = ""
     """The key that a bare value stands for."""
-    planned_keys: ClassVar[tuple[str, ...]] = ()
-    """Keys of the format that this version cannot honour."""
 
     @model_validator(mode="before")
     @classmethod
@@ -38,7 +35,7 @@ class Settings(BaseModel):
                 raise ValueError(f"'{key}' is given twice. Remove one")
             if key not in cls.model_fields:
                 allowed = tuple(name for name in cls.model_fields if name != "step")
-                result[key] = UnknownKey(allowed, key in cls.planned_keys)
+                result[key] = UnknownKey(allowed)
             elif value is not None or cls.model_fields[key].is_required():
                 result[key] = value
         return result
@@ -46,6 +43,10 @@ class Settings(BaseModel):
 
 def _lower(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
 
 
 def _known_format(version: int) -> int:
@@ -70,6 +71,14 @@ def _name(name: str) -> str:
     return name
 
 
+def _call(call: str) -> str:
+    file, _, function = call.replace("\\", "/").rpartition(":")
+    if not (file.endswith(".py") and function.isidentifier()):
+        raise ValueError(f"'{call}' names no function. Write the file and the function, as in \"lab.py:cue\"")
+    return f"{file}:{function}"
+
+
+Call = Annotated[str, AfterValidator(_call)]
 AnyCase = BeforeValidator(_lower)
 Format = Annotated[int, AfterValidator(_known_format)]
 Colour = Annotated[str, AfterValidator(_colour)]

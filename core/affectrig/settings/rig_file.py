@@ -1,5 +1,6 @@
 """rig.yaml."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -10,6 +11,10 @@ from affectrig.tables import parse_number
 
 Positive = Annotated[float, Field(gt=0)]
 Pixels = Annotated[int, Field(ge=16, le=16384)]
+
+
+CAP_ONLY = frozenset(("fp1", "fp2", "fz", "c3", "cz", "c4", "cpz", "p3", "pz", "p4", "tp9", "tp10"))
+"""The electrodes that the simulated cap has, and the simulated headset lacks."""
 
 
 class Patch(Settings):
@@ -29,6 +34,13 @@ class Screen(Settings):
     width_cm: Positive | None = None
     distance_cm: Positive | None = None
     patch: Patch | None = None
+    rating_screen: Annotated[int, Field(ge=0)] | None = None
+
+    @model_validator(mode="after")
+    def _two_screens(self) -> Self:
+        if self.fullscreen and self.rating_screen == self.index:
+            raise ValueError("rating_screen is the stimuli's own screen. Give another, or remove it")
+        return self
 
 
 class LslSelector(Settings):
@@ -93,7 +105,7 @@ class Device(Settings):
     lsl: LslSelector | None = None
     brainflow: Board | None = None
     replay: Replay | None = None
-    simulated: bool = False
+    simulated: bool | Literal["cap"] = False
     webcam: Annotated[int | str, BeforeValidator(_webcam)] | None = None
     file: str | None = None
     channels: dict[str, ChannelSettings] = Field(default_factory=dict)
@@ -112,8 +124,8 @@ class Device(Settings):
         given = [key for key in SOURCES if getattr(self, key) is not None and getattr(self, key) is not False]
         if len(given) != 1:
             raise ValueError(f"a device needs exactly one of: {', '.join(SOURCES)}")
-        if self.simulated and self.kind not in ("eeg", "fnirs", "emg", "face"):
-            raise ValueError("a simulated device needs kind: eeg, fnirs, emg or face")
+        if self.simulated and self.kind not in ("eeg", "fnirs", "emg", "eda", "ecg", "face"):
+            raise ValueError("a simulated device needs kind: eeg, fnirs, emg, eda, ecg or face")
         named = self.channels and all(channel.kind for channel in self.channels.values())
         if not (self.kind or named or self.is_camera or self.file):
             raise ValueError("say what it records: add 'kind' to the device or to each of its channels")
@@ -121,14 +133,18 @@ class Device(Settings):
 
     @property
     def is_camera(self) -> bool:
-        return self.webcam is not None or (self.simulated and self.kind == "face")
+        return self.webcam is not None or (bool(self.simulated) and self.kind == "face")
+
+    @property
+    def simulated_signal(self) -> str:
+        return "cap" if self.simulated == "cap" and self.kind == "eeg" else str(self.kind)
 
     @property
     def is_stand_in(self) -> bool:
         """Its signal does not come from the participant."""
         board = self.brainflow.board if self.brainflow else ""
         generated = board.startswith(("SYNTHETIC", "PLAYBACK"))
-        return self.simulated or generated or self.replay is not None or isinstance(self.webcam, str)
+        return bool(self.simulated) or generated or self.replay is not None or isinstance(self.webcam, str)
 
 
 Box = Literal[
@@ -196,8 +212,17 @@ class Rig(Settings):
     def has_stand_ins(self) -> bool:
         return any(device.is_stand_in for device in self.devices.values())
 
-    def simulated(self) -> "Rig":
+    def simulated(self, electrodes: Iterable[str] = ()) -> "Rig":
         """The same screen and sound, with simulated devices in place of the real ones."""
         kinds = {"eeg": "eeg", "fnirs": "fnirs", "emg": "emg", "camera": "face"}
-        devices = {name: Device.model_validate({"kind": kind, "simulated": True}) for name, kind in kinds.items()}
+        written: dict[str, dict[str, object]] = {
+            name: {"kind": kind, "simulated": True} for name, kind in kinds.items()
+        }
+        if CAP_ONLY.intersection(electrodes):
+            written["eeg"]["simulated"] = "cap"
+        for device in self.devices.values():
+            for channel in device.channels.values() or [ChannelSettings()]:
+                if (kind := channel.kind or device.kind) in ("eda", "ecg"):
+                    written.setdefault(kind, {"kind": kind, "simulated": True, "channels": {1: channel.name or kind}})
+        devices = {name: Device.model_validate(device) for name, device in written.items()}
         return self.model_copy(update={"devices": devices, "triggers": (), "network": Network()})

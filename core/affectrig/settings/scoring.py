@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from affectrig.settings.base import AnyCase, Settings, Text
+from affectrig.settings.base import AnyCase, Name, Settings, Text
+from affectrig.settings.measures import Measure
 
 Model = Literal["linear", "forest", "lstm", "svm", "qda", "knn", "mahalanobis"]
 FeatureSet = Literal["statistics", "wavelet", "hoc", "emd", "haf", "beta_alpha", "glm"]
@@ -18,12 +19,11 @@ class Analysis(Settings):
 
 
 class Scoring(Settings):
-    planned_keys = ("measures",)
-
     baseline: Annotated[float, Field(gt=0, le=600)] | None = None
     recipe: Annotated[Literal["default", "paper"], AnyCase] = "default"
     models: tuple[Annotated[Model, AnyCase], ...] = ()
     analyses: Annotated[tuple[Analysis, ...], Field(max_length=200)] | None = None
+    measures: Annotated[dict[Name, Measure], Field(max_length=100)] = Field(default_factory=dict)
     muscles: Annotated[tuple[Text, ...], Field(min_length=1, max_length=16)] | None = None
     features: tuple[Annotated[FeatureSet, AnyCase], ...] = ()
     channel_sets: Annotated[tuple[Channels | Text, ...], Field(max_length=64)] = ()
@@ -37,6 +37,11 @@ class Scoring(Settings):
     @property
     def mends_motion(self) -> bool:
         return self.recipe != "paper" if self.motion_correction is None else self.motion_correction
+
+    @property
+    def electrodes(self) -> set[str]:
+        """All that the measures name, in lower case."""
+        return {name.lower() for m in self.measures.values() for name in (*m.channels, *m.minus, *m.reference)}
 
     def for_sessions(self) -> "Scoring":
         """Only what a session's features depend on."""

@@ -2,13 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from affectrig.errors import suggest
-from affectrig.settings.base import AnyCase, Colour, Name, Settings, Text
+from affectrig.settings.base import AnyCase, Call, Colour, Name, Settings, Text, as_list
+from affectrig.settings.conditions import When
 from affectrig.tables import parse_number
 
 LONGEST_STEP = 7200
+KEY_NAMES = ("left", "right", "up", "down", "space", "enter")
 
 
 def _seconds(value: Any) -> float | tuple[float, float]:
@@ -35,12 +37,12 @@ Seconds = Annotated[float | tuple[float, float], BeforeValidator(_seconds)]
 
 class BaseStep(Settings):
     short_for = "seconds"
-    planned_keys = ("when",)
 
     seconds: Seconds | None = None
     name: Name | None = None
     background: Colour | None = None
     code: Annotated[int | str, BeforeValidator(_code)] | None = None
+    when: When = Field(default_factory=dict)
 
     @property
     def duration(self) -> float | None:
@@ -60,20 +62,24 @@ class IntervalStep(BaseStep):
     seconds: Seconds
 
 
+def _rising(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] >= ends[1]:
+        raise ValueError("the range must run from low to high, as in [1, 9]")
+    return ends
+
+
+Range = Annotated[tuple[float, float], AfterValidator(_rising)]
+Control = Annotated[Literal["mouse", "keys", "joystick"], AnyCase]
+
+
 class ContinuousScale(Settings):
     short_for = "name"
 
     name: Name = "valence"
-    range: tuple[float, float] = (1, 9)
+    range: Range = (1, 9)
     low: Text | None = None
     high: Text | None = None
     direction: Annotated[Literal["horizontal", "vertical"], AnyCase] | None = None
-
-    @model_validator(mode="after")
-    def _rises(self) -> Self:
-        if self.range[0] >= self.range[1]:
-            raise ValueError("the range must run from low to high, as in [1, 9]")
-        return self
 
     @property
     def vertical(self) -> bool:
@@ -82,9 +88,18 @@ class ContinuousScale(Settings):
 
 class StimulusStep(BaseStep):
     step: Literal["stimulus"] = "stimulus"
-    rate: ContinuousScale | None = None
+    rate: Annotated[tuple[ContinuousScale, ...], Field(max_length=2), BeforeValidator(as_list)] = ()
+    by: Control = "mouse"
     degrees: Annotated[float, Field(gt=0, lt=180)] | None = None
     """Visual angle of the longer side."""
+
+    @model_validator(mode="after")
+    def _can_be_shown(self) -> Self:
+        if self.when:
+            raise ValueError("every trial has its stimulus. Put 'when' on the block, or on another step")
+        if len(self.rate) == 2 and self.rate[0].name == self.rate[1].name:
+            raise ValueError("a dimension is listed twice. Remove one")
+        return self
 
 
 class QuestionStep(BaseStep):
@@ -104,13 +119,65 @@ class QuestionStep(BaseStep):
         return self
 
 
-class LikertStep(BaseStep):
-    step: Literal["likert"] = "likert"
+class _ScaleStep(BaseStep):
     name: Name
     text: Text | None = None
-    points: Annotated[int, Field(ge=2, le=11)] = 9
     low: Text = ""
     high: Text = ""
+
+
+class _PointsStep(_ScaleStep):
+    points: Annotated[int, Field(ge=2, le=11)] = 9
+    labels: tuple[Text, ...] = ()
+    pictures: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
+    """A file for each point, or the name of a set of our own drawings."""
+
+    @property
+    def drawings(self) -> str:
+        return self.pictures[0].lower() if len(self.pictures) == 1 else ""
+
+    @model_validator(mode="after")
+    def _one_for_each(self) -> Self:
+        if self.labels and len(self.labels) != self.points:
+            raise ValueError(f"labels needs one for each of the {self.points} points")
+        if self.pictures and len(self.pictures) != self.points and self.drawings not in ("valence", "arousal"):
+            raise ValueError(f"pictures is valence, arousal, or a list of {self.points} files")
+        return self
+
+
+class LikertStep(_PointsStep):
+    step: Literal["likert"] = "likert"
+
+
+class QuestionnaireStep(_PointsStep):
+    """A plan holds its items, as Likert steps."""
+
+    step: Literal["questionnaire"] = "questionnaire"
+    items: str
+    points: Annotated[int, Field(ge=2, le=11)]
+    score: Annotated[Literal["mean", "sum"], AnyCase] = "mean"
+
+
+class VasStep(_ScaleStep):
+    step: Literal["vas"] = "vas"
+    range: Range = (0, 100)
+
+
+class PythonStep(BaseStep):
+    """Shows what a lab's own function draws. With `keys`, it stays until one of them is pressed."""
+
+    step: Literal["python"] = "python"
+    name: Name
+    call: Call
+    keys: Annotated[tuple[Annotated[Text, AnyCase], ...], BeforeValidator(as_list)] = ()
+
+    @model_validator(mode="after")
+    def _ends(self) -> Self:
+        if not (self.keys or self.seconds):
+            raise ValueError("this step would never end. Give seconds or keys")
+        if odd := [key for key in self.keys if len(key) != 1 and key not in KEY_NAMES]:
+            raise ValueError(f"there is no key '{odd[0]}'. Give one character, or: {', '.join(KEY_NAMES)}")
+        return self
 
 
 class AffectGridStep(BaseStep):
@@ -119,8 +186,8 @@ class AffectGridStep(BaseStep):
     text: Text | None = None
 
 
-AnyStep = TextStep | IntervalStep | StimulusStep | QuestionStep | LikertStep | AffectGridStep
-AnswerStep = QuestionStep | LikertStep | AffectGridStep
+AnswerStep = QuestionStep | LikertStep | VasStep | AffectGridStep | PythonStep
+AnyStep = TextStep | IntervalStep | StimulusStep | QuestionnaireStep | AnswerStep
 STEP_KINDS = [kind for model in get_args(AnyStep) for kind in get_args(model.model_fields["step"].annotation)]
 
 
@@ -144,10 +211,12 @@ def _tagged(written: Any) -> Any:
 Step = Annotated[AnyStep, Field(discriminator="step"), BeforeValidator(_tagged)]
 
 
-def answer_scales(step: AnyStep) -> dict[str, tuple[int, int] | None]:
+def answer_scales(step: AnyStep) -> dict[str, tuple[float, float] | None]:
     """The result columns that a step fills, each with its scale's range if it has one."""
     if isinstance(step, AffectGridStep):
         return {f"{step.name}_valence": (1, 9), f"{step.name}_arousal": (1, 9)}
     if isinstance(step, LikertStep):
         return {step.name: (1, step.points)}
-    return {step.name: None} if isinstance(step, QuestionStep) else {}
+    if isinstance(step, VasStep):
+        return {step.name: step.range}
+    return {step.name: None} if isinstance(step, QuestionStep) or (isinstance(step, PythonStep) and step.keys) else {}

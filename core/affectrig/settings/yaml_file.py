@@ -81,8 +81,6 @@ def _explain(error: ErrorDetails) -> str:
     key = next((part for part in reversed(error["loc"]) if isinstance(part, str)), "")
     value = error["input"]
     if isinstance(value, UnknownKey):
-        if value.planned:
-            return f"this version of affectrig does not support '{key}'. Remove it."
         if key.isdigit():
             return f"unknown key '{key}'. Write decimals with a point, as in 2.5."
         return f"unknown key '{key}'. {suggest(key, value.allowed)}"

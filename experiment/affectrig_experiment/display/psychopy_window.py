@@ -13,9 +13,11 @@ from affectrig.errors import UserError
 from affectrig.settings.rig_file import Screen
 from affectrig_experiment.display.blitter import Blitter
 from affectrig_experiment.display.digit_row import DigitRow
-from affectrig_experiment.display.geometry import RGB, Box
+from affectrig_experiment.display.geometry import RGB, Box, Layer
 from affectrig_experiment.display.inputs import Input
+from affectrig_experiment.display.joystick import Joystick
 from affectrig_experiment.display.refresh import Refresh
+from affectrig_experiment.display.second_screen import SecondScreen
 from affectrig_hardware.discovery import attached_screens
 from affectrig_hardware.lsl import now
 
@@ -27,6 +29,7 @@ _MOTIONS = {
     key.MOTION_DOWN: "down",
     key.MOTION_BACKSPACE: "backspace",
 }
+_ARROWS = {key.LEFT: "left", key.RIGHT: "right", key.UP: "up", key.DOWN: "down"}
 _COMMANDS = {key.P: "pause", key.R: "continue", key.S: "skip", key.Q: "quit", key.Y: "yes"}
 _SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "gdi generic", "software")
 
@@ -43,10 +46,14 @@ def _screen(index: int) -> Any:
 
 
 class Window:
-    def __init__(self, settings: Screen, background: RGB):
+    def __init__(self, settings: Screen, background: RGB, joystick: Joystick | None = None):
         logging.console.setLevel(logging.CRITICAL)
-        screen = _screen(settings.index)
-        if screen.display is not pyglet.canvas.get_display():
+        screen, self._joystick, self.second = _screen(settings.index), joystick, None
+        if settings.rating_screen is not None:  # first, so that the keyboard goes to the other
+            pyglet.gl.current_context = None
+            self.second = SecondScreen(_screen(settings.rating_screen), settings)
+            self.second.show(background, [])
+        if self.second or screen.display is not pyglet.canvas.get_display():
             pyglet.gl.current_context = None  # a context on another X screen cannot share with pyglet's hidden one
         self.psychopy: Any = visual.Window(
             size=(screen.width, screen.height) if settings.fullscreen else settings.size,
@@ -79,9 +86,18 @@ class Window:
         self.refresh = Refresh(self._flip)
 
     def take_inputs(self) -> list[Input]:
+        if self.second:
+            self.second.handle.dispatch_events()
         self._handle.dispatch_events()
+        if self._joystick:
+            self._inputs.append(Input("stick", "", *self._joystick.throw(), now()))
         inputs, self._inputs = self._inputs, []
         return inputs
+
+    def show_second(self, background: RGB, layers: list[Layer]) -> None:
+        if self.second:
+            self.second.show(background, layers)
+            self._handle.switch_to()
 
     def inject(self, action: Input) -> None:
         """Send an action down the path that the system's own events take."""
@@ -92,6 +108,12 @@ class Window:
             self._handle.dispatch_event("on_mouse_motion", *place, 0, 0)
         elif action.kind == "text":
             self._handle.dispatch_event("on_text", action.value)
+        elif action.kind == "stick":
+            self._inputs.append(action)
+        elif action.value in _ARROWS.values():
+            arrow = next(symbol for symbol, name in _ARROWS.items() if name == action.value)
+            event = {"hold": "on_key_press", "release": "on_key_release"}.get(action.kind)
+            self._handle.dispatch_event(*((event, arrow, 0) if event else ("on_text_motion", arrow)))
         else:
             symbol = next(symbol for symbol, name in _KEYS.items() if name == action.value)
             self._handle.dispatch_event("on_key_press", symbol, 0)
@@ -111,6 +133,8 @@ class Window:
 
     def close(self) -> None:
         self.psychopy.close()
+        if self.second:
+            self.second.handle.close()
 
     def _flip(self) -> float:
         self.psychopy.callOnFlip(self._stamp)
@@ -136,15 +160,23 @@ class Window:
             # AltGr, which types letters such as ś, is Ctrl with Alt on Windows.
             if modifiers & key.MOD_CTRL and not modifiers & key.MOD_ALT and symbol in _COMMANDS:
                 return add("command", _COMMANDS[symbol])
+            if symbol in _ARROWS:
+                return add("hold", _ARROWS[symbol])
             return add("key", _KEYS[symbol]) if symbol in _KEYS else True
 
+        # A stray click may give the keyboard to the second window.
+        for handle in (self._handle, *([self.second.handle] if self.second else [])):
+            handle.push_handlers(
+                on_key_press=on_key_press,
+                on_key_release=lambda symbol, _: add("release", _ARROWS[symbol]) if symbol in _ARROWS else True,
+                on_deactivate=lambda: all(add("release", name) for name in _ARROWS.values()),
+                on_text=lambda text: add("text", text) if text.isprintable() or text == "\u3000" else True,
+                on_text_motion=lambda motion: add("key", _MOTIONS[motion]) if motion in _MOTIONS else True,
+                on_close=lambda: add("command", "close"),
+            )
         self._handle.push_handlers(
-            on_key_press=on_key_press,
-            on_text=lambda text: add("text", text) if text.isprintable() or text == "\u3000" else True,
-            on_text_motion=lambda motion: add("key", _MOTIONS[motion]) if motion in _MOTIONS else True,
             on_mouse_press=lambda x, y, button, _: add("click", "", x, y) if button == mouse.LEFT else True,
             on_mouse_motion=lambda x, y, *_: add("move", "", x, y),
             on_mouse_drag=lambda x, y, *_: add("move", "", x, y),
             on_mouse_leave=lambda x, y: add("leave", "", x, y),
-            on_close=lambda: add("command", "close"),
         )

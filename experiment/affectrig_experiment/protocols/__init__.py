@@ -14,6 +14,8 @@ PROTOCOLS = {
     "pictures-and-clips": ("pictures.csv", "clips.csv"),
     "films-with-recall": ("practice.csv", "films.csv"),
     "ratings-only": ("clips.csv",),
+    "emotion-regulation": ("regulation.csv", "mood.csv"),
+    "annotation": ("annotation.csv",),
     "imported": (),
 }
 

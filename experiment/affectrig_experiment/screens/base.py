@@ -87,6 +87,10 @@ class Screen:
     def layers(self, flip_time: float, period: float) -> list[Layer]:
         return self.fixed
 
+    def second_layers(self) -> list[Layer]:
+        """For the rating screen, if the rig has one."""
+        return []
+
     def flipped(self, time: float) -> None:
         if self.onset is None:
             self.onset = time

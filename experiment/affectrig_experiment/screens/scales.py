@@ -1,6 +1,9 @@
 """The Likert scale and the Affect Grid. Nothing is selected at first, and a selection must be confirmed."""
 
+from collections.abc import Sequence
 from typing import Any
+
+from PIL import Image
 
 from affectrig.settings.steps import AffectGridStep, LikertStep
 from affectrig_experiment.display.geometry import Box, Layer
@@ -36,10 +39,12 @@ class SelectionScreen(Screen):
             if self._selected is not None:
                 self._finish(self._values(self._selected), self._selected_at, action.time)
             return
-        hits = (i for i, box in enumerate(self.targets) if box.holds(action.x, action.y))
-        selected = next(hits, None) if clicked else self._by_key(action)
+        selected = self._by_click(action) if clicked else self._by_key(action)
         if selected is not None:
             self._selected, self._selected_at = selected, action.time
+
+    def _by_click(self, action: Input) -> int | None:
+        return next((i for i, box in enumerate(self.targets) if box.holds(action.x, action.y)), None)
 
     def _by_key(self, action: Input) -> int | None:
         raise NotImplementedError
@@ -49,27 +54,38 @@ class SelectionScreen(Screen):
 
 
 class LikertScreen(SelectionScreen):
-    def __init__(self, page: Page, step: LikertStep):
-        pitch = min(14, 120 / step.points)
+    def __init__(self, page: Page, step: LikertStep, pictures: Sequence[Image.Image] = ()):
+        pitch = min(24 if step.labels or pictures else 14, (126 if pictures else 120) / step.points)
+        side = min(pitch, 14) * 0.86
         half = pitch * step.points / 2
-        targets = [page.box((i + 0.5) * pitch - half, 2, pitch * 0.86, pitch * 0.86) for i in range(step.points)]
-        sheet = page.sheet()
-        sheet.text(
-            step.text or page.words["likert"],
-            page.box(0, -27, 116, 28),
-            4.8 * page.unit,
-            page.theme.ink,
-            "mb",
-        )
+        targets = [page.box((i + 0.5) * pitch - half, 2, side, side) for i in range(step.points)]
+        sheet, above = page.sheet(), pitch if pictures else 0
+        prompt = page.box(0, -28 - above * 0.4, 116, 34 - above * 0.8)
+        sheet.text(step.text or page.words["likert"], prompt, 4.8 * page.unit, page.theme.ink, "mb")
+        frames = [
+            page.box((i + 0.5) * pitch - half, 1 - side / 2 - above / 2, pitch * 0.9, pitch * 0.9)
+            for i in range(len(pictures))
+        ]
+        for picture, frame in zip(pictures, frames, strict=True):
+            sheet.picture(picture, frame.fitted(picture.width / picture.height))
+        for i, label in enumerate(step.labels):
+            box = page.box((i + 0.5) * pitch - half, 16, pitch * 0.94, 12)
+            sheet.text(label, box, 3 * page.unit, page.theme.tint(0.85), "mt")
         room = max(half * 0.8, 24)
-        for text, side, align in ((step.low, -1, "lt"), (step.high, 1, "rt")):
-            box = page.box(side * (max(half, 26) - room / 2 - pitch * 0.07), 16, room, 12)
+        for text, end, align in ((step.low, -1, "lt"), (step.high, 1, "rt")):
+            box = page.box(
+                end * (max(half, 26) - room / 2 - pitch * 0.07), *((25, room, 5) if step.labels else (16, room, 12))
+            )
             sheet.text(text, box, 3.3 * page.unit, page.theme.tint(0.85), align)
         page.hint(sheet, "select")
         plain, marks = ([page.button(b, str(i), chosen) for i, b in enumerate(targets, 1)] for chosen in (False, True))
         super().__init__(page, [sheet.layer(), *plain], targets, marks, page.box(0, 32, 26, 8))
         self.pointer_to = page.box(0, 20, 1, 1).centre
-        self._last_digit = ""
+        self._last_digit, self._frames = "", frames
+
+    def _by_click(self, action: Input) -> int | None:
+        pictured = (i for i, box in enumerate(self._frames) if box.holds(action.x, action.y))
+        return next(pictured, super()._by_click(action))
 
     def _by_key(self, action: Input) -> int | None:
         points = len(self.targets)

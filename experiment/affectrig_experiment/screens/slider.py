@@ -1,82 +1,92 @@
-"""The continuous scale beside a clip. It has no value until the mouse has moved."""
+"""The look of a continuous scale: a line for one dimension, or a square for two."""
 
-from affectrig.settings.steps import ContinuousScale
+from collections.abc import Sequence
+
+from affectrig.settings.steps import ContinuousScale, StimulusStep
 from affectrig_experiment.display.geometry import Box, Layer
+from affectrig_experiment.display.sheet import Sheet
 from affectrig_experiment.screens.base import Page
 
 TICKS = 9
-TOUCH_PIXELS = 3
 _ANCHORS = {"valence": ("unpleasant", "pleasant"), "arousal": ("sleepy", "aroused")}
 
 
 class Slider:
-    def __init__(self, page: Page, scale: ContinuousScale):
-        self._scale = scale
-        self._position: float | None = None
-        area, unit = page.area, page.unit
-        if scale.vertical:
-            strip = Box(area.right - round(26 * unit), area.top, round(26 * unit), area.height)
-            self.free = area._replace(width=area.width - strip.width).inset(2 * unit)
-            self._track = Box.around(*strip.centre, 0.5 * unit, 68 * unit)
+    def __init__(self, page: Page, step: StimulusStep, alone: bool = False):
+        """Beside the stimulus, or `alone` in the middle of a screen."""
+        self._page, self._scales, self._hint = page, step.rate, page.words[f"move_{step.by}"]
+        area, unit, is_square = page.area, page.unit, len(step.rate) == 2
+        is_turned = is_square and step.rate[0].vertical and not step.rate[1].vertical
+        self.uprights = [is_turned, not is_turned] if is_square else [step.rate[0].vertical]
+        if any(self.uprights):
+            width = round((26 if not is_square else 110 if alone else 56) * unit)
+            strip = Box(area.right - width, area.top, width, area.height)
+            self.free = area._replace(width=area.width - width).inset(2 * unit)
         else:
             strip = Box(area.left, area.bottom - round(21 * unit), area.width, round(21 * unit))
             self.free = area._replace(height=area.height - strip.height).inset(2 * unit)
-            self._track = Box.around(strip.centre[0], strip.top + 4 * unit, 104 * unit, 0.5 * unit)
-        self._untouched, self._touched = (self._draw(page, strip, hinted) for hinted in (True, False))
+        strip = Box.around(*area.centre, strip.width, strip.height) if alone else strip
+        if is_square:
+            self.track = Box.around(*strip.centre, *[(60 if alone else 46) * unit] * 2)
+        elif self.uprights[0]:
+            self.track = Box.around(*strip.centre, 0.5 * unit, 68 * unit)
+        else:
+            self.track = Box.around(strip.centre[0], strip.top + 4 * unit, 104 * unit, 0.5 * unit)
+        draw = self._draw_square if is_square else self._draw_line
+        self._untouched, self._touched = (draw(page.sheet(strip), hint).layer() for hint in (self._hint, ""))
         knob = Box.around(0, 0, 3.6 * unit, 3.6 * unit)
         sheet = page.sheet(knob)
         sheet.rounded(knob, page.theme.accent, knob.width / 2)
         self._knob = sheet.layer()
 
-    @property
-    def value(self) -> float | None:
-        low, high = self._scale.range
-        return None if self._position is None else round(low + self._position * (high - low), 4)
+    def point(self, positions: Sequence[float]) -> tuple[float, float]:
+        """The place on the screen of each dimension's position from 0 to 1."""
+        along = {False: 0.5, True: 0.5} | dict(zip(self.uprights, positions, strict=True))
+        return self.track.left + along[False] * self.track.width, self.track.bottom - along[True] * self.track.height
 
-    @property
-    def pointer(self) -> tuple[float, float]:
-        return self.point(0.5 if self._position is None else self._position)
-
-    def point(self, position: float) -> tuple[float, float]:
-        """The place on the screen of a position from 0 to 1."""
-        track = self._track
-        if self._scale.vertical:
-            return track.centre[0], track.bottom - position * track.height
-        return track.left + position * track.width, track.centre[1]
-
-    def move(self, x: float, y: float) -> None:
-        middle_x, middle_y = self.point(0.5)
-        vertical = self._scale.vertical
-        along, length = (middle_y - y, self._track.height) if vertical else (x - middle_x, self._track.width)
-        # The window itself puts the pointer in the middle. Neither that nor a nudge across the scale is a rating.
-        if self._position is not None or abs(along) >= TOUCH_PIXELS:
-            self._position = min(max(0.5 + along / length, 0.0), 1.0)
-
-    def layers(self) -> list[Layer]:
-        if self._position is None:
+    def layers(self, positions: Sequence[float] | None) -> list[Layer]:
+        if positions is None:
             return [self._untouched]
-        box = Box.around(*self.point(self._position), self._knob.box.width, self._knob.box.height)
+        box = Box.around(*self.point(positions), self._knob.box.width, self._knob.box.height)
         return [self._touched, self._knob._replace(box=box)]
 
-    def _draw(self, page: Page, strip: Box, hinted: bool) -> Layer:
-        sheet, unit, theme, scale = page.sheet(strip), page.unit, page.theme, self._scale
+    def _anchors(self, scale: ContinuousScale) -> tuple[str, str]:
+        low, high = (self._page.words[word] for word in _ANCHORS.get(scale.name.lower(), ("low", "high")))
+        return scale.low or low, scale.high or high
+
+    def _draw_line(self, sheet: Sheet, hint: str) -> Sheet:
+        unit, theme, scale, upright = self._page.unit, self._page.theme, self._scales[0], self.uprights[0]
 
         def write(text: str, at: float, x: float, y: float, size: tuple[float, float], tint: float) -> None:
-            origin = self.point(at)
+            origin = self.point([at])
             box = Box.around(origin[0] + x * unit, origin[1] + y * unit, size[0] * unit, size[1] * unit)
             sheet.text(text, box, (3.1 if tint == 1 else 2.6) * unit, theme.tint(tint))
 
-        sheet.rounded(self._track, theme.tint(0.5))
+        sheet.rounded(self.track, theme.tint(0.5))
         for tick in range(TICKS):
             at = tick / (TICKS - 1)
-            (x, y), number = self.point(at), f"{scale.range[0] + at * (scale.range[1] - scale.range[0]):.4g}"
+            (x, y), number = self.point([at]), f"{scale.range[0] + at * (scale.range[1] - scale.range[0]):.4g}"
             sheet.rounded(Box.around(x, y, 1.4 * unit, 1.4 * unit), theme.tint(0.5), 0.7 * unit)
-            write(number, at, 6.5 if scale.vertical else 0, 0 if scale.vertical else 4.4, (9, 4), 0.7)
-        low, high = (page.words[word] for word in _ANCHORS.get(scale.name.lower(), ("low", "high")))
-        for text, at in ((scale.low or low, 0), (scale.high or high, 1)):
-            write(text, at, 0, (7.5 - 15 * at) if scale.vertical else 11, (24, 9), 1)
-        if hinted and scale.vertical:
-            write(page.words["move_mouse"], 0.5, -7, 0, (11, 20), 0.62)
-        elif hinted:
-            write(page.words["move_mouse"], 0.5, 0, 11, (60, 5), 0.62)
-        return sheet.layer()
+            write(number, at, 6.5 if upright else 0, 0 if upright else 4.4, (9, 4), 0.7)
+        for at, text in enumerate(self._anchors(scale)):
+            write(text, at, 0, (7.5 - 15 * at) if upright else 11, (24, 9), 1)
+        write(hint, 0.5, -7 * upright, 0 if upright else 11, (11, 20) if upright else (60, 5), 0.62)
+        return sheet
+
+    def _draw_square(self, sheet: Sheet, hint: str) -> Sheet:
+        unit, theme, square = self._page.unit, self._page.theme, self.track
+        (x, y), line, half = square.centre, max(0.2 * unit, 1), square.width / 2
+        sheet.rounded(square.inset(-line), theme.tint(0.5))
+        sheet.rounded(square, theme.background)
+        for size in ((square.width, line), (line, square.height)):
+            sheet.rounded(Box.around(x, y, *size), theme.tint(0.3))
+        for scale, upright in zip(self._scales, self.uprights, strict=True):
+            for side, text in zip((-1, 1), self._anchors(scale), strict=True):
+                if upright:
+                    box, align = Box.around(x, y - side * (half + 5 * unit), square.width, 6 * unit), "mm"
+                else:  # inside, since a screen has no room beside it
+                    box = Box.around(x + side * half / 2, y + 5.5 * unit, half - 2 * unit, 10 * unit)
+                    align = "lt" if side < 0 else "rt"
+                sheet.text(text, box, 3.1 * unit, theme.ink, align)
+        sheet.text(hint, Box.around(x, square.bottom + 13 * unit, 52 * unit, 8 * unit), 2.6 * unit, theme.tint(0.62))
+        return sheet

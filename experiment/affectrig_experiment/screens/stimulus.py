@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from affectrig.errors import UserError
 from affectrig.media import load_picture
+from affectrig.own_code import Sources
 from affectrig.plan import Stimulus, Trial
 from affectrig.settings.rig_file import Screen as ScreenSettings
 from affectrig.settings.steps import StimulusStep
@@ -16,7 +17,9 @@ from affectrig_experiment.clips.video import Video
 from affectrig_experiment.display.geometry import Box, Layer
 from affectrig_experiment.display.inputs import Input
 from affectrig_experiment.screens.base import Page, Screen
+from affectrig_experiment.screens.rating import Rating
 from affectrig_experiment.screens.slider import Slider
+from affectrig_hardware.lsl import now
 from affectrig_hardware.speaker import Playback, Speaker
 
 SOUND_MARGIN_SECONDS = 0.05
@@ -32,6 +35,10 @@ class Equipment:
     """The whole screen's width, which `width_cm` refers to."""
     has_gpu: bool
     speaker: Speaker | None
+    second: Box | None
+    """The rating screen."""
+    scale_pictures: dict[str, Path]
+    code: Sources
 
     def pixels(self, degrees: float) -> float:
         assert self.screen.distance_cm and self.screen.width_cm
@@ -44,33 +51,40 @@ class StimulusScreen(Screen):
 
     lights_patch = True
 
-    def __init__(self, page: Page, step: StimulusStep):
+    def __init__(self, page: Page, step: StimulusStep, second: Box | None = None):
         super().__init__(page)
         self._degrees = step.degrees
-        self.slider = Slider(page, step.rate) if step.rate else None
-        self.pointer_to = self.slider.point(0.5) if self.slider else None
-        self.samples: list[tuple[float, float, float | None]] = []
-        self._drawn_value: float | None = None
+        # The pointer stays in this window, and moves along this scale even if another screen shows it.
+        self.slider = Slider(page, step, alone=bool(second)) if step.rate else None
+        self._second = Slider(replace(page, area=second), step, alone=True) if step.rate and second else None
+        self.rating = Rating(step, self.slider) if self.slider else None
+        self.pointer_to = self.rating.pointer if self.rating else None
+        self.samples: list[tuple[float, float, list[float | None]]] = []
+        self._drawn_values: list[float | None] = []
 
     def layers(self, flip_time: float, period: float) -> list[Layer]:
-        if not self.slider:
+        if not (self.slider and self.rating):
             return self.fixed
-        self._drawn_value = self.slider.value
-        return [*self.fixed, *self.slider.layers()]
+        self.rating.advance(now())
+        self._drawn_values = self.rating.values
+        return self.fixed if self._second else [*self.fixed, *self.slider.layers(self.rating.positions)]
+
+    def second_layers(self) -> list[Layer]:
+        return self._second.layers(self.rating.positions) if self._second and self.rating else []
 
     def flipped(self, time: float) -> None:
         super().flipped(time)
-        if self.slider and self.onset is not None:
-            self.samples.append((round(time, 6), round(time - self.onset, 4), self._drawn_value))
+        if self.rating and self.onset is not None:
+            self.samples.append((round(time, 6), round(time - self.onset, 4), self._drawn_values))
 
     def handle(self, action: Input) -> None:
-        if self.slider and action.kind in ("move", "leave"):
-            self.slider.move(action.x, action.y)
+        if self.rating:
+            self.rating.handle(action)
             # Outside the window, the hidden pointer would rate nothing, and a click would take the keyboard.
-            self.pointer_to = self.slider.pointer if action.kind == "leave" else self.pointer_to
+            self.pointer_to = self.rating.pointer if action.kind == "leave" else self.pointer_to
 
     def place(self, aspect: float, stimulus: Stimulus, equipment: Equipment) -> Box:
-        room = self.slider.free if self.slider else self.page.area
+        room = self.slider.free if self.slider and not self._second else self.page.area
         if not self._degrees:
             return room.fitted(aspect)
         side = equipment.pixels(self._degrees)
@@ -86,7 +100,7 @@ class StimulusScreen(Screen):
 
 class PictureScreen(StimulusScreen):
     def __init__(self, page: Page, step: StimulusStep, stimulus: Stimulus, equipment: Equipment):
-        super().__init__(page, step)
+        super().__init__(page, step, equipment.second)
         picture = load_picture(equipment.paths[stimulus.key], draft=max(page.area.width, page.area.height))
         box = self.place(picture.width / picture.height, stimulus, equipment)
         sheet = page.sheet(box)
@@ -96,7 +110,7 @@ class PictureScreen(StimulusScreen):
 
 class ClipScreen(StimulusScreen):
     def __init__(self, page: Page, step: StimulusStep, stimulus: Stimulus, equipment: Equipment):
-        super().__init__(page, step)
+        super().__init__(page, step, equipment.second)
         path = equipment.paths[stimulus.key]
         self._video = Video(path)
         width, height = self._video.size
@@ -144,7 +158,9 @@ def require_room(page: Page, trials: Iterable[Trial], equipment: Equipment) -> N
     for trial in trials:
         for step in trial.steps:
             if isinstance(step, StimulusStep) and step.degrees and trial.stimulus:
-                StimulusScreen(page, step).place(_aspect(trial.stimulus, equipment), trial.stimulus, equipment)
+                StimulusScreen(page, step, equipment.second).place(
+                    _aspect(trial.stimulus, equipment), trial.stimulus, equipment
+                )
 
 
 def _aspect(stimulus: Stimulus, equipment: Equipment) -> float:

@@ -9,6 +9,7 @@ from typing import Any
 from affectrig.durable_file import DurableFile
 from affectrig.journal import Entry, encode, entry
 from affectrig.session import Run
+from affectrig_experiment import respondent
 from affectrig_experiment.console.host import Console
 from affectrig_experiment.console.recent import Recent
 from affectrig_experiment.stream_chunks import chunks_of
@@ -17,7 +18,7 @@ from affectrig_experiment.supervision.progress import Progress
 from affectrig_experiment.supervision.terminal import Terminal
 from affectrig_experiment.window.orders import Command, Finished, Job, Waiting
 from affectrig_hardware.lsl import now
-from affectrig_hardware.messages import Report, Shown
+from affectrig_hardware.messages import Report
 from affectrig_hardware.processes import Child, Exited, Failed, Inbox
 
 TURN_SECONDS = 0.1
@@ -139,7 +140,7 @@ class Switchboard:
                 trial = self.progress.trial
                 if item["value"].startswith("stimulus_on") and trial and trial.stimulus and not trial.recall:
                     seconds = trial.steps[item["step"]].duration or 0
-                    self.crew.show(Shown(item["time"], seconds, trial.stimulus.id, trial.stimulus.label))
+                    self.crew.show(respondent.shown(trial, item["time"], seconds))
 
     def _write(self, entries: list[Entry]) -> None:
         self._journal.write(b"".join(map(encode, entries)))

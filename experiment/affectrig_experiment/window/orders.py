@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from affectrig.codes import CodeTable
+from affectrig.own_code import Sources
 from affectrig.plan import Trial
 from affectrig.settings.rig_file import Rig
 from affectrig_experiment.display.fonts import Fonts
@@ -22,6 +23,8 @@ class Job:
     withheld: frozenset[str]
     """Stimuli that must not come again in cued recall."""
     paths: dict[str, Path]
+    scale_pictures: dict[str, Path]
+    code: Sources
     rig: Rig
     rig_folder: Path
     codes: CodeTable

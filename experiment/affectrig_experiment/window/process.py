@@ -5,9 +5,11 @@ import sys
 
 from affectrig.errors import UserError
 from affectrig.journal import entry
+from affectrig_experiment.display.joystick import Joystick
 from affectrig_experiment.display.psychopy_window import Window
 from affectrig_experiment.display.sheet import Theme
 from affectrig_experiment.screens.base import Page, rgb
+from affectrig_experiment.screens.building import rehearse_own_steps
 from affectrig_experiment.screens.stimulus import Equipment, require_room
 from affectrig_experiment.window.controls import Controls
 from affectrig_experiment.window.orders import Finished, Job
@@ -50,7 +52,8 @@ def _open_speaker(link: Link, job: Job) -> Speaker | None:
 def _present(controls: Controls, job: Job, run: str) -> bool:
     settings, speaker = job.rig.screen, controls.speaker
     theme = Theme(rgb(settings.background))
-    window = Window(settings, theme.background)
+    by_stick = any(getattr(step, "by", "") == "joystick" for trial in job.trials for step in trial.steps)
+    window = Window(settings, theme.background, Joystick() if by_stick and not job.autopilot else None)
     try:
         refresh = window.refresh
         facts = {"size": window.area[2:], "renderer": window.renderer, "vsync": refresh.vsync}
@@ -60,7 +63,11 @@ def _present(controls: Controls, job: Job, run: str) -> bool:
         }
         controls.link.send([entry("display", lsl.now(), sound=speaker and speaker.name, **facts)])
         page = Page(window.area, theme, job.fonts, job.words)
-        equipment = Equipment(job.paths, settings, window.screen_pixels, window.has_gpu, speaker)
+        second = window.second.area if window.second else None
+        equipment = Equipment(
+            job.paths, settings, window.screen_pixels, window.has_gpu, speaker, second, job.scale_pictures, job.code
+        )
+        rehearse_own_steps(page, job.trials, equipment)
         require_room(page, job.trials, equipment)
         gc.freeze()  # a full collection over PsychoPy's objects takes longer than a frame
         return Runner(Stage(window, controls, job), controls, job, page, equipment, run).run()

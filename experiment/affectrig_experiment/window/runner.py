@@ -214,7 +214,7 @@ class Runner:
         if index is not None and index < len(self._job.trials) and index not in self._built:
             trial = self._job.trials[index]
             self._built[index] = self._builder.submit(
-                lambda: [build_screen(self._page, step, trial.stimulus, self._equipment) for step in trial.steps]
+                lambda: [build_screen(self._page, step, trial, self._equipment) for step in trial.steps]
             )
 
     def _text(self, text: str, waits: bool) -> Screen:

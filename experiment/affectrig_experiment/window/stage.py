@@ -37,6 +37,7 @@ class Stage:
         self._patches = _patches(job.rig.screen.patch, window.area)
         self._announced: Screen | None = None
         self._drawn: tuple[float, list[Layer]] = (0.0, [])
+        self._drawn_second = self._drawn
         self._busy = 0.0
 
     def show(
@@ -98,9 +99,7 @@ class Stage:
         refresh, started = self.window.refresh, now()
         layers = screen.layers(refresh.next_flip(), refresh.period)
         drawn_at, before = self._drawn
-        same = len(layers) == len(before) and all(
-            new.pixels is old.pixels and new.box == old.box for new, old in zip(layers, before, strict=True)
-        )
+        same = _are_alike(layers, before)
         # Where flips are paced by the clock, each costs processor time, and one that changes nothing can go.
         needed = refresh.vsync or screen.onset is None or not same or started - drawn_at > REDRAW_SECONDS
         if needed:
@@ -111,6 +110,11 @@ class Stage:
         self._busy += ready - started + refresh.last_cost
         self._controls.chronicle.flip(time)
         screen.flipped(time)
+        if self.window.second:  # after the flip that counts, which it must not hold up
+            layers, (drawn_at, before) = screen.second_layers(), self._drawn_second
+            if not _are_alike(layers, before) or screen.onset == time or started - drawn_at > REDRAW_SECONDS:
+                self.window.show_second(screen.page.theme.background, layers)
+                self._drawn_second = started, layers
         return time
 
     def _attend(self, screen: Screen | None, trial: Trial | None, step: AnyStep | None) -> None:
@@ -132,9 +136,15 @@ class Stage:
                     )
 
     def _send_ratings(self, trial: Trial, screen: StimulusScreen) -> None:
-        for scale in trial.scales:
-            self._controls.chronicle.ratings(trial, scale.name, screen.samples)
+        for axis, scale in enumerate(trial.scales):
+            samples = [(time, clip_time, values[axis]) for time, clip_time, values in screen.samples]
+            self._controls.chronicle.ratings(trial, scale.name, samples)
         screen.samples = []
+
+
+def _are_alike(first: list[Layer], second: list[Layer]) -> bool:
+    pairs = zip(first, second, strict=False)
+    return len(first) == len(second) and all(a.pixels is b.pixels and a.box == b.box for a, b in pairs)
 
 
 def _patches(patch: Patch | None, area: Box) -> dict[bool, list[Layer]]:

@@ -13,6 +13,9 @@ words:
   type: Type your answer, then press Enter
   select: Click or press a number, then press Enter
   select_square: Click a square or use the arrow keys, then press Enter
+  select_place: Click on the line, then press Enter
+  move_keys: Hold the arrow keys to rate
+  move_joystick: Move the joystick to rate
   move_mouse: Move the mouse to rate
   likert: How did it make you feel?
   grid: How did you feel?

@@ -17,6 +17,7 @@ from affectrig_hardware.messages import Shown
 from affectrig_hardware.simulation.feelings import Feelings, seeded
 
 EMG_EFFECT = 0.3
+CUE_EFFECT = -0.2
 ALPHA_EFFECT = 0.15
 HBO_EFFECT = 0.25
 SIGNATURE = 0.06
@@ -32,6 +33,7 @@ class Body:
         self.feelings = feelings
         self.seconds = seconds
         self._shown: list[Shown] = []
+        self._later_visit = [feelings.visit] * (feelings.visit > 1)
 
     def sees(self, shown: Shown) -> None:
         self._shown.append(shown)
@@ -42,7 +44,7 @@ class Body:
     def noise(self, name: str, rate: float, channels: int, shape: Callable[[Times], Times]) -> Samples:
         """Noise of unit variance whose amplitude spectrum follows `shape`."""
         length = fft.next_fast_len(1024 * math.ceil(self.seconds * rate / 1024), real=True)
-        white = self.rng(name).standard_normal((channels, length), dtype=np.float32)
+        white = self.rng(name, *self._later_visit).standard_normal((channels, length), dtype=np.float32)
         noise = fft.irfft(fft.rfft(white) * shape(np.fft.rfftfreq(length, 1 / rate).astype(float)).astype("f4"), length)
         return np.ascontiguousarray((noise / noise.std()).T)
 
@@ -58,9 +60,20 @@ class Body:
                 signature = seeded(self.feelings.seed, name, shown.stimulus).normal(0, SIGNATURE, len(weights))
                 yield slice(first, last), shown, signature + self.feelings.effect * felt[:, None] * weights
 
+    def since_onsets(self, times: Times, seconds: float) -> Iterator[tuple[slice, Times, float]]:
+        """After each onset: its samples, their times from it, and the effect unless the stimulus is neutral."""
+        for shown in self._shown:
+            first, last = np.searchsorted(times, (shown.start, shown.start + seconds))
+            if first < last:
+                yield (
+                    slice(first, last),
+                    times[first:last] - shown.start,
+                    self.feelings.effect * (shown.label != "neutral"),
+                )
+
     def bumps(self, name: str, every: float, width: float) -> Callable[[Times], Times]:
         """Artefacts of height 1 at random moments."""
-        moments = np.cumsum(self.rng(name).exponential(every, int(30_000 / every)))
+        moments = np.cumsum(self.rng(name, *self._later_visit).exponential(every, int(30_000 / every)))
 
         def at(times: Times) -> Times:
             after = np.clip(np.searchsorted(moments, times), 1, len(moments) - 1)
@@ -76,15 +89,15 @@ class Signal:
     samples: Callable[[int, int], Samples]
 
 
-def _header(kind: str, rate: float, channels: list[Channel]) -> StreamHeader:
+def header_of(kind: str, rate: float, channels: list[Channel]) -> StreamHeader:
     return StreamHeader(f"simulated-{kind}", kind.upper(), rate, "float32", tuple(channels), uid=kind)
 
 
-def _looped(noise: Samples, start: int, stop: int) -> Samples:
+def looped(noise: Samples, start: int, stop: int) -> Samples:
     return np.take(noise, np.arange(start, stop), axis=0, mode="wrap")
 
 
-def _band(low: float, high: float) -> Callable[[Times], Times]:
+def band(low: float, high: float) -> Callable[[Times], Times]:
     return lambda hz: ((hz >= low) & (hz <= high)).astype(float)
 
 
@@ -92,20 +105,20 @@ def emg(body: Body) -> Signal:
     rate, rng = 1000, body.rng("emg")
     rest_uv, offset_uv = rng.lognormal(np.log(6), 0.4, 2), rng.normal(0, 30, 2)
     weights = EMG_EFFECT * np.array([-1.0, 1.0]) * rng.uniform(0.7, 1.3, 2)
-    carrier = body.noise("emg carrier", rate, 2, _band(20, 400))
-    tone = body.noise("emg tone", 10, 2, _band(0.002, 0.5))
+    carrier = body.noise("emg carrier", rate, 2, band(20, 400))
+    tone = body.noise("emg tone", 10, 2, band(0.002, 0.5))
     twitch = body.bumps("twitches", every=90, width=0.1)
 
     def samples(start: int, stop: int) -> Samples:
         index = np.arange(start, stop)
         times = index / rate
         gain = 0.12 * np.take(tone, index // 100, axis=0, mode="wrap") + 1.2 * twitch(times)[:, None]
-        for part, _, response in body.responses("emg", times, weights):
-            gain[part] += response
+        for part, shown, response in body.responses("emg", times, weights):
+            gain[part] += response + np.array([CUE_EFFECT, 0]) * shown.is_regulated * body.feelings.effect
         mains = 3 * np.sin(2 * np.pi * MAINS_HZ * times)[:, None]
-        return np.asarray(rest_uv * np.exp(gain) * _looped(carrier, start, stop) + mains + offset_uv, np.float32)
+        return np.asarray(rest_uv * np.exp(gain) * looped(carrier, start, stop) + mains + offset_uv, np.float32)
 
-    return Signal(_header("emg", rate, [Channel(name, unit="uV") for name in ("corrugator", "zygomaticus")]), samples)
+    return Signal(header_of("emg", rate, [Channel(name, unit="uV") for name in ("corrugator", "zygomaticus")]), samples)
 
 
 def eeg(body: Body) -> Signal:
@@ -124,13 +137,13 @@ def eeg(body: Body) -> Signal:
         gain = np.zeros((len(times), 14))
         for part, _, response in body.responses("eeg", times, weights):
             gain[part] += response
-        values = level_uv + 9 * _looped(background, start, stop) + alpha_uv * np.exp(gain) * _looped(alpha, start, stop)
+        values = level_uv + 9 * looped(background, start, stop) + alpha_uv * np.exp(gain) * looped(alpha, start, stop)
         return np.asarray(values + blink(times)[:, None] * np.concatenate([blink_uv, blink_uv[::-1]]), np.float32)
 
-    return Signal(_header("eeg", rate, [Channel(name, unit="uV") for name in EPOC]), samples)
+    return Signal(header_of("eeg", rate, [Channel(name, unit="uV") for name in EPOC]), samples)
 
 
-def _risen(seconds: Times, shape: int) -> Times:
+def risen(seconds: Times, shape: int) -> Times:
     """The distribution function of a gamma with a whole shape and a scale of 1 s."""
     seconds = np.maximum(seconds, 0)
     return np.asarray(1 - np.exp(-seconds) * sum(seconds**k / math.factorial(k) for k in range(shape)))
@@ -141,7 +154,7 @@ def fnirs(body: Body) -> Signal:
     light, ambient = rng.uniform(900, 2600, (4, 2)), rng.uniform(40, 90, (4, 1))
     weights = HBO_EFFECT * np.array([1.0, 1.0, -1.0, -1.0]) * rng.uniform(0.7, 1.3)
     waves = body.noise("fnirs waves", rate, 8, lambda hz: (hz > 0) / np.maximum(hz, 0.02) + 15 * (abs(hz - 1.1) < 0.05))
-    sensor = body.noise("fnirs sensor", rate, 12, _band(0, 2))
+    sensor = body.noise("fnirs sensor", rate, 12, band(0, 2))
     motion = body.bumps("head movements", every=200, width=0.4)
 
     def samples(start: int, stop: int) -> Samples:
@@ -149,16 +162,13 @@ def fnirs(body: Body) -> Signal:
         response = np.zeros((len(times), 4))
         for part, shown, size in body.responses("fnirs", times, weights, tail=32):
             since = times[part] - shown.start
-            peak, dip = (_risen(since, k) - _risen(since - shown.seconds, k) for k in (6, 16))
+            peak, dip = (risen(since, k) - risen(since - shown.seconds, k) for k in (6, 16))
             response[part] += (0.3 + size) * (peak - dip / 6)[:, None]
-        slow = _looped(waves, start, stop)
+        slow = looped(waves, start, stop)
         micromolar = np.stack([response + 0.15 * slow[:, :4], -0.3 * response + 0.05 * slow[:, 4:]], axis=-1)
         seen = light * np.exp(-micromolar @ _ABSORPTION.T + 0.04 * motion(times)[:, None, None]) + ambient
         triplets = np.stack([seen[..., 0], np.broadcast_to(ambient[:, 0], response.shape), seen[..., 1]], axis=-1)
-        return np.asarray(triplets.reshape(-1, 12) + 0.8 * _looped(sensor, start, stop), np.float32)
+        return np.asarray(triplets.reshape(-1, 12) + 0.8 * looped(sensor, start, stop), np.float32)
 
     names = [f"S1_D{optode} {light}" for optode in range(1, 5) for light in ("730", "ambient", "850")]
-    return Signal(_header("fnirs", rate, [Channel(name, unit="intensity") for name in names]), samples)
-
-
-SIGNALS: dict[str, Callable[[Body], Signal]] = {"emg": emg, "eeg": eeg, "fnirs": fnirs}
+    return Signal(header_of("fnirs", rate, [Channel(name, unit="intensity") for name in names]), samples)

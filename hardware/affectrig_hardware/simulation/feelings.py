@@ -22,6 +22,7 @@ class Feelings:
     person: int
     effect: float = 1.0
     """How strongly valence reaches the body. Ratings do not depend on it."""
+    visit: int = 1
 
     def trace(self, dimension: str, stimulus: str, label: str, clip_times: Times) -> Times:
         """Valence is about +1 for a positive stimulus and −1 for a negative one, and wanders from there."""

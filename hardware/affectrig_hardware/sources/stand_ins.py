@@ -16,8 +16,9 @@ from affectrig.settings.rig_file import Device
 from affectrig_hardware import lsl
 from affectrig_hardware.messages import Begin, Shown
 from affectrig_hardware.processes import Link
-from affectrig_hardware.simulation.body import SIGNALS, Body
+from affectrig_hardware.simulation.body import Body
 from affectrig_hardware.simulation.feelings import Feelings
+from affectrig_hardware.simulation.signals import SIGNALS
 
 PUSH_SECONDS = 0.03
 
@@ -52,7 +53,7 @@ def serve(link: Link, devices: dict[str, Device], folder: Path, source_ids: dict
         if device.replay:
             feed = replay_feed(name, device, folder)
         else:
-            signal = SIGNALS[str(device.kind)](body)
+            signal = SIGNALS[device.simulated_signal](body)
             feed = _Feed(replace(signal.header, name=f"simulated-{name}"), signal.samples)
         feed.outlet = lsl.open_outlet(feed.header, source_ids[name])
         feeds.append(feed)

@@ -1,0 +1,161 @@
+"""data.csv, the one table for a mixed model, with its codebook; and timecourses.csv."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import pandas as pd
+
+from affectrig.roster import OPTIONAL_COLUMNS, Participant, canonical_id
+from affectrig.settings.scoring import Scoring
+from affectrig.trial_rows import yes_no
+from affectrig_analysis.cohort_scores import ATTEMPT_KEYS, CohortScores
+from affectrig_analysis.measures.words import in_words
+
+_KEYS = {
+    "participant": "The participant's ID.",
+    "session": "The visit, from 1.",
+    "block": "The block's name.",
+    "trial": "The trial's place in its block, from 1.",
+    "attempt": "Above 1, the trial had been begun before.",
+    "stimulus": "The stimulus's id in its manifest.",
+    "label": "The stimulus's label in its manifest.",
+    "status": "Whether the trial was complete, interrupted or skipped.",
+    "norm_valence": "The manifest's valence.",
+    "norm_arousal": "The manifest's arousal.",
+}
+_LAST = {
+    "excluded": "Why this row has no answers or measures. Empty if it counts.",
+    "missing": "Why single measures are empty.",
+    "simulated": "Whether no real person gave these data.",
+}
+_TIMING = ["run", "onset", "duration", "reason", "dimension", "late_flips", "frames_shown", "dropped_frames"]
+REPEATED = "the stimulus had been shown before"
+MOST_LEVELS = 12
+
+
+@dataclass(frozen=True)
+class DataTables:
+    data: pd.DataFrame
+    codebook: pd.DataFrame
+    timecourses: pd.DataFrame
+
+
+class _Builder:
+    def __init__(self, scores: CohortScores):
+        self.scores = scores
+        self.trials = scores.trials[scores.trials["dimension"].fillna("") == ""].reset_index(drop=True)
+        self.keys = list(self.trials[ATTEMPT_KEYS].itertuples(index=False, name=None))
+        self.columns: dict[str, pd.Series] = {}
+        self.meanings: dict[str, tuple[str, str]] = {}
+        excluded = {tuple(map(row.get, ATTEMPT_KEYS)): row["reason"] for s in scores.sessions for row in s.excluded}
+        counts = self.trials.index.isin(scores.without_repeats(self.trials).index)
+        self.excluded = pd.Series(
+            [excluded.get(k, "" if ok else REPEATED) for k, ok in zip(self.keys, counts, strict=True)]
+        )
+
+    def add(self, name: str, values: pd.Series, meaning: str, unit: str = "", is_response: bool = False) -> None:
+        """A name that is taken gets a number, so that no column hides another."""
+        free = next(
+            n for n in (name, *(f"{name}_{i}" for i in range(2, 99))) if n not in self.columns and n not in _LAST
+        )
+        self.columns[free] = values.where(self.excluded == "") if is_response else values
+        self.meanings[free] = meaning, unit
+
+    def by_key(self, values: dict[tuple[object, ...], object]) -> pd.Series:
+        return pd.Series([values.get(key) for key in self.keys])
+
+
+def data_tables(scores: CohortScores, scoring: Scoring, people: list[Participant]) -> DataTables:
+    table = _Builder(scores)
+    for name, meaning in _KEYS.items():
+        table.add(name, table.trials[name], meaning)
+    _add_measures(table, scoring)
+    _add_trial_columns(table)
+    _add_once_a_session(table, [*scoring.measures, *(name for s in scores.sessions for name in s.subscales)])
+    roster = {canonical_id(person.id): person.columns for person in people}
+    rows = pd.DataFrame([roster.get(canonical_id(name), {}) for name in table.trials["participant"]])
+    for name in rows.columns.difference([*OPTIONAL_COLUMNS, *scores.conditions], sort=False):
+        table.add(name, rows[name], "A column of participants.csv.")
+    missing: dict[tuple[object, ...], object] = {}
+    for row in (row for row in scores.left_out if row["what"] in scoring.measures):
+        key = tuple(map(row.get, ATTEMPT_KEYS))
+        missing[key] = f"{missing.get(key, '')}; {row['what']}: {row['reason']}".removeprefix("; ")
+    last = {"excluded": table.excluded, "missing": table.by_key(missing), "simulated": yes_no(scores.simulated)}
+    data = pd.DataFrame(table.columns | last)
+    data = data[list(dict.fromkeys([*_KEYS, *scores.conditions, *data]))]
+    meanings = table.meanings | {name: (meaning, "") for name, meaning in _LAST.items()}
+    codebook = pd.DataFrame([_entry(name, data[name], *meanings[name]) for name in data])
+    return DataTables(data, codebook, _timecourses(scores, data))
+
+
+def _add_trial_columns(table: _Builder) -> None:
+    scores = table.scores
+    answers = {name: meaning for session in scores.sessions for name, meaning in session.answers.items()}
+    for name in table.trials.columns.difference([*_KEYS, *_TIMING, "sound_dropouts", "simulated"], sort=False):
+        scales = scores.scales[(scores.scales["name"] == name) & (scores.scales["type"] != "continuous")]
+        ranges = " or ".join(dict.fromkeys(f"{row.low:g} to {row.high:g}" for row in scales.itertuples()))
+        if name in answers:
+            table.add(name, table.trials[name], answers[name], ranges or "s" * name.endswith("_rt"), is_response=True)
+        else:
+            origin = "A factor of the design." if name in scores.conditions else "A column of the manifest."
+            table.add(name, table.trials[name], origin)
+    means: dict[tuple[str, str], dict[tuple[object, ...], object]] = {}
+    for trace in (trace for trace in scores.traces if trace.is_first and np.isfinite(trace.values).any()):
+        means.setdefault((trace.dimension, trace.mode), {})[trace.viewing.key] = np.nanmean(trace.values)
+    for (dimension, mode), values in means.items():
+        meaning = f"The mean of the continuous {mode} rating of {dimension}, from its first touch."
+        table.add(f"{dimension}_{mode}_mean", table.by_key(values).astype(float), meaning, is_response=True)
+
+
+def _add_measures(table: _Builder, scoring: Scoring) -> None:
+    features = table.scores.features.get("measures", table.trials[ATTEMPT_KEYS].iloc[:0])
+    joined = table.trials[ATTEMPT_KEYS].merge(features, "left", ATTEMPT_KEYS).reindex(columns=list(scoring.measures))
+    for name, measure in scoring.measures.items():
+        meaning = in_words(measure)
+        unit = table.scores.units.get(name, "")
+        table.add(name, joined[name].astype(float), f"{meaning[0].upper()}{meaning[1:]}.", unit, is_response=True)
+
+
+def _add_once_a_session(table: _Builder, names: list[str]) -> None:
+    """What a questionnaire or a resting block gave stands in every row of its session, as a covariate."""
+    trials, visit = table.trials, ["participant", "session"]
+    lone = trials[(trials["stimulus"] == "") & (trials["trial"] == 1) & (table.excluded == "")]
+    is_lone = trials.groupby("block")["trial"].max() == 1
+    for block, own in lone.groupby("block", sort=False):
+        for name in filter(table.columns.__contains__, dict.fromkeys(names)) if is_lone[block] else ():
+            values = table.columns[name][own.index].groupby([own[key] for key in visit]).first().rename("value")
+            if values.notna().any():
+                meaning, unit = table.meanings[name]
+                spread = trials[visit].join(values, on=visit)["value"]
+                table.add(f"{block}_{name}", spread, f"This session's {name} in the block {block}. {meaning}", unit)
+
+
+def _entry(name: str, values: pd.Series, meaning: str, unit: str) -> dict[str, object]:
+    known = values.dropna()
+    known = known[known.astype(str) != ""]
+    is_number = pd.api.types.is_numeric_dtype(values)
+    levels = "; ".join(sorted(map(str, known.unique()))) if known.nunique() <= MOST_LEVELS else ""
+    seen = f"from {known.min():.4g} to {known.max():.4g}" if is_number and len(known) else levels
+    kind = "number" if is_number else "text"
+    return {
+        "column": name,
+        "type": kind,
+        "unit": unit,
+        "values": seen,
+        "empty": len(values) - len(known),
+        "meaning": meaning,
+    }
+
+
+def _timecourses(scores: CohortScores, data: pd.DataFrame) -> pd.DataFrame:
+    epochs = [epoch for session in scores.sessions for epoch in session.findings.epochs if epoch.modality == "measure"]
+    about = data.loc[data["excluded"] == "", [*ATTEMPT_KEYS, "stimulus", "label", *scores.conditions]]
+    if not epochs:
+        return pd.DataFrame(columns=[*about, "measure", "time", "value", "simulated"])
+    heads = pd.DataFrame([asdict(epoch.viewing) | {"measure": epoch.names[0]} for epoch in epochs])
+    rows = heads.loc[heads.index.repeat([len(epoch.times) for epoch in epochs]), [*ATTEMPT_KEYS, "measure"]].assign(
+        time=np.concatenate([epoch.times for epoch in epochs]),
+        value=np.concatenate([epoch.values[0] for epoch in epochs]),
+        simulated=yes_no(scores.simulated),
+    )
+    return about.merge(rows, on=ATTEMPT_KEYS)

@@ -1,0 +1,1 @@
+"""Named measures, skin conductance and heart rate."""

@@ -1,0 +1,76 @@
+"""Turns one unbroken stretch of a raw channel into the quantity that is measured."""
+
+import warnings
+
+import numpy as np
+from scipy import ndimage
+
+from affectrig.channels import Channel
+from affectrig.recording import Samples
+from affectrig_analysis.emg.envelope import BAND_HZ, LOWEST_RATE, hum_in, rectified
+
+Band = tuple[float, float] | None
+BPM = (30, 220)
+MOST_UNEVEN = 0.3
+"""An interval that differs this much from those around it comes of a missed or a false beat."""
+_LOWEST_RATES = {"emg": LOWEST_RATE, "ecg": 100}
+
+
+def unit_of(channel: Channel) -> tuple[str, float | None]:
+    """With the factor that leads to it, which is None if the channel's own unit is unknown."""
+    if channel.kind == "ecg":
+        return "bpm", 1.0
+    if channel.kind == "eda":
+        return "µS", channel.microsiemens
+    return ("µV", channel.microvolts) if channel.kind in ("eeg", "eog", "emg", "emg-envelope") else (channel.unit, 1.0)
+
+
+def unfit(channel: Channel, rate: float, band: Band) -> str:
+    if channel.kind in ("fnirs", "face"):
+        return f"{channel.name} is raw {channel.kind}, which has features of its own"
+    if rate < _LOWEST_RATES.get(channel.kind, 0):
+        return f"{rate:.0f} Hz is too slow for raw {channel.kind.upper()}"
+    return f"{rate:.0f} Hz is too slow for this band" if band and band[1] >= rate / 2 else ""
+
+
+def conditioned(raw: Samples, channel: Channel, rate: float, band: Band, mains_hz: float) -> Samples:
+    known = np.flatnonzero(np.isfinite(raw))
+    # A trial that holds such a sample is left out. Bridged, it cannot spread to the others.
+    values = np.interp(np.arange(len(raw)), known, raw[known].astype(float)) * (unit_of(channel)[1] or 1)
+    if channel.kind == "emg":
+        return rectified(values, rate, hum_in(values, rate, mains_hz), band or BAND_HZ)
+    if channel.kind == "ecg":
+        return heart_rate(values, rate, mains_hz)
+    if band:
+        from mne.filter import filter_data
+
+        return np.asarray(filter_data(values, rate, band[0] or None, band[1], verbose="error"))
+    if channel.kind == "eda" and rate > 8 and len(values) > 2 * rate:
+        import neurokit2
+
+        return np.asarray(neurokit2.eda_clean(values, sampling_rate=rate))
+    return np.asarray(values)
+
+
+def heart_rate(ecg: Samples, rate: float, mains_hz: float) -> Samples:
+    """At each sample, that of the interval that it lies in. NaN where the beats cannot be right."""
+    import neurokit2
+
+    bpm = np.full(len(ecg), np.nan)
+    if len(ecg) < 10 * rate:
+        return bpm
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # a lead that is off has no beats, which the NaNs already say
+        clean = neurokit2.ecg_clean(ecg, sampling_rate=round(rate), powerline=mains_hz)
+        seconds = clean[: len(clean) // round(2 * rate) * round(2 * rate)].reshape(-1, round(2 * rate))
+        upright = clean if np.median(seconds.max(axis=1) + seconds.min(axis=1)) >= 0 else -clean
+        beats = np.asarray(neurokit2.ecg_findpeaks(upright, sampling_rate=round(rate))["ECG_R_Peaks"], int)
+    if len(beats) > 5:
+        rates = 60 * rate / np.diff(beats)
+        uneven = np.abs(rates / ndimage.median_filter(rates, 11, mode="mirror") - 1) > MOST_UNEVEN
+        # Noise has stretches that look even, but they are short.
+        doubted = (
+            uneven | (ndimage.uniform_filter1d(uneven.astype(float), 21) > 0.2) | (rates < BPM[0]) | (rates > BPM[1])
+        )
+        bpm[beats[0] : beats[-1]] = np.repeat(np.where(doubted, np.nan, rates), np.diff(beats))
+    return bpm

@@ -1,0 +1,99 @@
+"""What a slot decides: the group, the order of blocks, the sample of stimuli, and each one's condition.
+
+The slot is read like a number with one digit for each, so that a full set of slots crosses them all.
+"""
+
+import math
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from affectrig.errors import UserError, suggest
+from affectrig.plan import Stimulus
+from affectrig.settings.conditions import Levels, holds
+from affectrig.settings.study_file import Block, StudySettings
+from affectrig_experiment.ordering import block_orders
+
+Conditions = dict[str, str]
+
+
+def cells_of(factors: Levels) -> list[Conditions]:
+    return [dict(zip(factors, levels, strict=True)) for levels in product(*factors.values())]
+
+
+def _windows(block: Block, stimuli: int) -> int:
+    """After so many samples, every stimulus has been in equally many."""
+    return stimuli // math.gcd(stimuli, block.sample or stimuli) if stimuli else 1
+
+
+def full_set(settings: StudySettings, counts: Sequence[tuple[Block, int]]) -> int:
+    """The number of slots over which all is exactly balanced, given each block's number of stimuli."""
+    within = math.lcm(*(len(cells_of(block.assign)) * _windows(block, count) for block, count in counts))
+    return len(cells_of(settings.between)) * len(block_orders(len(settings.counterbalance))) * within
+
+
+def group_of(settings: StudySettings, slot: int, roster_columns: Mapping[str, str]) -> Conditions:
+    """What the roster already says of a person stands."""
+    cells = cells_of(settings.between)
+    group = cells[(slot - 1) % len(cells)]
+    for name, levels in settings.between.items():
+        if written := roster_columns.get(name):
+            known = {level.casefold(): level for level in levels}
+            if written.casefold() not in known:
+                raise UserError(f"participants.csv has the {name} '{written}'.", suggest(written, levels))
+            group[name] = known[written.casefold()]
+    return group
+
+
+@dataclass(frozen=True)
+class Place:
+    """A slot's place in the design."""
+
+    settings: StudySettings
+    cell: int
+    order: int
+    turn: int
+
+    @classmethod
+    def of(cls, settings: StudySettings, slot: int) -> "Place":
+        rest, cell = divmod(slot - 1, len(cells_of(settings.between)))
+        turn, order = divmod(rest, len(block_orders(len(settings.counterbalance))))
+        return cls(settings, cell, order, turn)
+
+    def blocks(self) -> list[Block]:
+        movable = self.settings.counterbalance
+        moved = (self.settings.block(movable[i]) for i in block_orders(len(movable))[self.order])
+        return [next(moved) if block.name in movable else block for block in self.settings.blocks]
+
+    def share(self, block: Block, stimuli: Sequence[Stimulus], session: int) -> list[tuple[Stimulus, Conditions]]:
+        """This person's stimuli in the manifest's order, each with what is assigned to it."""
+        cells, at = cells_of(block.assign), {k: v for k, v in block.when.items() if k == "session"}
+        visit = sum(holds(at, {"session": str(earlier)}) for earlier in range(1, session))
+        # Adding the other digits changes nothing in a full set, and evens out one that is cut short.
+        shift, (draw, rotation) = self.cell + self.order, divmod(self.turn, len(cells))
+        chosen = list(stimuli)
+        if block.sample:
+            lap, window = divmod(draw, _windows(block, len(stimuli)))
+            # Another order in each lap, so that raters overlap with many others.
+            ring = _interleaved(stimuli, random.Random(f"{self.settings.seed}/{block.name}/sample/{lap}"))
+            start = (window + shift + visit) * block.sample
+            chosen = [ring[(start + offset) % len(ring)] for offset in range(block.sample)]
+        seed = f"{self.settings.seed}/{block.name}/assign"
+        dealt = sorted(chosen, key=lambda one: (one.label, random.Random(f"{seed}/{one.id}").random()))
+        assigned = {one.id: cells[(i + rotation + shift + visit) % len(cells)] for i, one in enumerate(dealt)}
+        return [(stimulus, assigned[stimulus.id]) for stimulus in stimuli if stimulus.id in assigned]
+
+    def lone_conditions(self, block: Block) -> Conditions:
+        """For the one trial of a block with no manifest."""
+        cells = cells_of(block.assign)
+        return cells[(self.turn + self.cell + self.order) % len(cells)]
+
+
+def _interleaved(stimuli: Sequence[Stimulus], rng: random.Random) -> list[Stimulus]:
+    """Any stretch of the result holds the labels in about their proportions."""
+    groups: dict[str, list[Stimulus]] = {}
+    for stimulus in rng.sample(sorted(stimuli, key=lambda one: one.id), len(stimuli)):
+        groups.setdefault(stimulus.label, []).append(stimulus)
+    places = {one.id: (i + 0.5) / len(group) for group in groups.values() for i, one in enumerate(group)}
+    return sorted(stimuli, key=lambda one: (places[one.id], one.label))
