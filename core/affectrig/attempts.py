@@ -86,7 +86,8 @@ def read_attempts(run: str, plan: Plan, entries: list[Entry]) -> list[Attempt]:
         if key not in trials:
             continue
         # Any line about a trial shows that it was begun, even if its first line was damaged.
-        if key not in latest or item["type"] == "trial_start":
+        # In format 1, an onset can stand before the start of its trial, on the same flip.
+        if key not in latest or (item["type"] == "trial_start" and latest[key].onsets != {0: item["time"]}):
             latest[key] = Attempt(run, trials[key])
             attempts.append(latest[key])
         attempt = latest[key]

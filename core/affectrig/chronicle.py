@@ -26,7 +26,7 @@ class Chronicle:
             entries = [entry(kind, time, **fields) for kind, fields in self._waiting]
             self._waiting = []
             events = sorted((e for e in entries if e["type"] == "event"), key=_urgency)
-            self._emit([events.pop(0) if item["type"] == "event" else item for item in entries])
+            self._emit([item for item in entries if item["type"] != "event"] + events)
 
     def begin_trial(self, trial: Trial) -> None:
         self._waiting.append(("trial_start", _about(trial)))

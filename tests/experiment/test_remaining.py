@@ -3,7 +3,7 @@
 import pytest
 
 from affectrig.attempts import WITHHELD, Attempt
-from affectrig_analysis.ratings import rating_table, unusable
+from affectrig_analysis.ratings.traces import rating_traces, unusable
 from affectrig_experiment.remaining import remaining_trials, viewed_elsewhere, withheld_stimuli
 from affectrig_experiment.simulating import simulate
 from affectrig_experiment.supervision.status import by_device
@@ -53,8 +53,10 @@ def test_recall_with_no_known_viewing_is_put_to_the_operator(session):
 def test_a_recall_joins_the_viewing_that_was_whole_or_is_left_out(session):
     cut, again = attempt(session, 0, "interrupted", "part"), attempt(session, 0, "complete", number=2)
     recall = attempt(session, 1, "complete", ratings={"valence": [(0.0, 3.0)]})
-    assert rating_table(session, [cut, again, recall])[["block", "attempt"]].to_numpy().tolist() == [["pictures", 2]]
-    assert rating_table(session, [cut, recall]).empty and "never seen" in unusable(recall, [cut, recall], session)
+    assert [(t.viewing.block, t.viewing.attempt) for t in rating_traces(session, [cut, again, recall])] == [
+        ("pictures", 2)
+    ]
+    assert not rating_traces(session, [cut, recall]) and "never seen" in unusable(recall, [cut, recall], session)
 
 
 def test_many_bad_channels_take_one_line_of_the_operators_panel():

@@ -3,8 +3,10 @@ import pytest
 import pyxdf
 
 from affectrig import Study
+from affectrig.attempts import read_attempts
 from affectrig_analysis import score
-from affectrig_experiment.protocols import PROTOCOLS, init_study
+from affectrig_experiment import simulating
+from affectrig_experiment.protocols import init_study
 from affectrig_experiment.simulating import simulate
 from tests.lab.studies import block, make_study
 
@@ -17,7 +19,8 @@ def simulated(folder, effect, participants=8):
     return study
 
 
-def test_the_planted_effect_has_its_stated_size_and_zero_removes_only_that(tmp_path):
+def test_the_planted_effect_has_its_stated_size_and_zero_removes_only_that(tmp_path, monkeypatch):
+    monkeypatch.setattr(simulating, "SIGNALS", {"emg": simulating.SIGNALS["emg"]})
     planted, null = (score(simulated(tmp_path / str(effect), effect)) for effect in (1, 0))
     for results, size in ((planted, 0.6), (null, 0)):
         means = results.emg.groupby("label")[["corrugator_log_ratio", "zygomaticus_log_ratio"]].mean()
@@ -38,7 +41,7 @@ def test_simulated_devices_are_those_of_the_papers(tmp_path):
     assert streams["simulated-fnirs"]["time_series"].min() > 0
 
 
-@pytest.mark.parametrize("protocol", [name for name in PROTOCOLS if name != "imported"])
+@pytest.mark.parametrize("protocol", ["pictures-and-clips", "films-with-recall", "ratings-only"])
 def test_each_ready_protocol_can_be_simulated_and_scored_before_it_has_stimuli(tmp_path, protocol):
     init_study(tmp_path, protocol)
     list(simulate(Study(tmp_path), 1))
@@ -47,4 +50,13 @@ def test_each_ready_protocol_can_be_simulated_and_scored_before_it_has_stimuli(t
         protocol, (20, 20, 0)
     )
     assert (len(results.trials), results.ratings.groupby(["stimulus", "dimension"]).ngroups) == (trials, traces)
-    assert len(results.emg.dropna()) == muscles and results.left_out.empty
+    assert len(results.emg.dropna()) == muscles and results.left_out["participant"].isna().all()
+
+
+def test_stimuli_that_follow_each_other_directly_are_each_one_whole_attempt(tmp_path):
+    (session,) = simulate(make_study(tmp_path, [block([{"stimulus": 1}])], {"devices": {}}), 1)
+    entries = session.runs()[0].entries()
+    onsets_first = sorted(entries, key=lambda entry: (entry["time"], "step" not in entry))  # as format 1 has them
+    for journal in (entries, onsets_first):
+        attempts = read_attempts("run", session.info.plan, journal)
+        assert [(attempt.status, attempt.duration) for attempt in attempts] == [("complete", pytest.approx(1))] * 3

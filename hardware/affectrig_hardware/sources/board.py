@@ -2,6 +2,7 @@
 
 import time
 import uuid
+import warnings
 from contextlib import suppress
 from typing import Any
 
@@ -16,6 +17,9 @@ from affectrig.settings.rig_file import Board, Device
 from affectrig_hardware import lsl
 from affectrig_hardware.messages import Begin, Chunk, Marker, Report
 from affectrig_hardware.processes import Link
+
+# BrainFlow finds its libraries through pkg_resources, which is nothing that an operator can mend.
+warnings.filterwarnings("ignore", "pkg_resources is deprecated")
 
 PULL_SECONDS = 0.04
 RECONNECT_AFTER_SECONDS = 4.0

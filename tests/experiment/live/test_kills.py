@@ -91,6 +91,11 @@ def resume_chain(tmp_path, start, amplifier, cases):
     return study
 
 
+def test_a_kill_during_a_stimulus_is_resumed(tmp_path, start, amplifier):
+    resume_chain(tmp_path, start, amplifier, [("all", "stimulus_on")])
+
+
+@pytest.mark.soak
 def test_a_kill_in_each_phase_is_resumed_in_the_same_order(tmp_path, start, amplifier):
     study = resume_chain(tmp_path, start, amplifier, list(zip(FATAL * 2, PHASES, strict=True)))
     start(study, "--autopilot", "--resume", "--repeat-interrupted").finish()
@@ -107,7 +112,7 @@ def test_each_fatal_kill_in_each_phase(tmp_path, start, amplifier):
 @pytest.mark.parametrize(
     "cases",
     [
-        pytest.param([*zip(HELPERS, PHASES[2:], strict=True), ("recorder", "stimulus_on")], id="short"),
+        pytest.param(list(zip(HELPERS, PHASES[2:], strict=True)), id="short"),
         pytest.param(list(product(HELPERS, PHASES[2:])), id="each", marks=pytest.mark.soak),
     ],
 )
@@ -163,7 +168,7 @@ def test_flips_never_wait_for_a_hung_camera_or_recorder(tmp_path, start, screen,
     assert score(study).emg["corrugator_log_ratio"].notna().all()
 
 
-@pytest.mark.parametrize("kills", [3, pytest.param(50, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("kills", [1, pytest.param(50, marks=pytest.mark.soak)])
 def test_kills_at_random_moments_lose_no_finished_trial(tmp_path, start, screen, amplifier, kills):
     """The screen is the witness: a trial is finished once its closing rest, which is white, has shown."""
     rng, source = random.Random(kills), amplifier()

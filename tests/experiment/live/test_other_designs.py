@@ -35,7 +35,15 @@ def shortened(folder, name, changes):
 
 def test_the_regulation_example_runs_in_the_window_and_is_scored(tmp_path, start):
     study = shortened(
-        tmp_path / "s", "emotion-regulation", {"sample: 72": "sample: 2", ": 180": ": 4", r"\[4, 6\]": "1"}
+        tmp_path / "s",
+        "emotion-regulation",
+        {
+            "sample: 72": "sample: 2",
+            ": 180": ": 3",
+            "stimulus: 6": "stimulus: 3",
+            "seconds: 2": "seconds: 0.5",
+            r"\[4, 6\]": "3",
+        },
     )
     rows = [f"{picture(study.folder / 'manifests' / f'{n}.png').name},negative" for n in range(4)]
     write(study.folder / "manifests" / "regulation.csv", "\n".join(["file,label", *rows]))
@@ -53,6 +61,7 @@ def test_the_annotation_example_runs_on_two_pcs_and_is_merged(tmp_path, start):
         clips = [numbered_clip(pc.folder / "manifests" / f"{n}.mp4", 1.5).name for n in range(2)]
         write(pc.folder / "manifests" / "annotation.csv", "\n".join(["file", *clips]))
         pc.list_ahead(2)
+        pc.roster.set_cells(rater, {"simulated": "yes"})  # or the autopilot would not be given a listed slot
         start(pc, "--autopilot", participant=rater).finish()
     affectrig("merge", *(pc.folder for pc in pcs))
     data = score(pcs[0], jobs=1).data
