@@ -37,11 +37,15 @@ def contrasts(data):
     }
 
 
-def test_the_shortened_regulation_study(tmp_path, monkeypatch):
-    """The three studies have the same noise, which their differences are free of."""
+@pytest.fixture
+def no_face_or_fnirs(monkeypatch):
     monkeypatch.setattr(
         simulating, "SIGNALS", {k: v for k, v in simulating.SIGNALS.items() if k not in ("face", "fnirs")}
     )
+
+
+def test_the_shortened_regulation_study(tmp_path, no_face_or_fnirs):
+    """The three studies have the same noise, which their differences are free of."""
     short = [("sample: 72", "sample: 12"), ("stimulus: 180", "stimulus: 20")]
     study = regulation(tmp_path / "planted", 1, 1, short)
     others = (
@@ -90,7 +94,7 @@ def _agrees_with_mne(study):
 
 
 @pytest.mark.soak
-def test_the_planted_effects_come_back_from_the_full_study(tmp_path):
+def test_the_planted_effects_come_back_from_the_full_study(tmp_path, no_face_or_fnirs):
     found = contrasts(score(regulation(tmp_path / "study", 8)).data)
     print(found)
     assert [found["lpp"], found["cue"]] == pytest.approx([5, -0.2], rel=0.1)
