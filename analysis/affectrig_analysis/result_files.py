@@ -10,24 +10,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from affectrig import result_list
 from affectrig.files import write_atomically
 from affectrig.tables import as_text, encode_csv
 from affectrig_analysis.results import RATING_COLUMNS, Tables
-
-_LIST = ".files.json"
 
 
 class ResultFiles:
     def __init__(self, folder: Path):
         self._folder = folder
         self.names: list[str] = []
-        try:
-            listed = set(json.loads((folder / _LIST).read_bytes()))
-        except (OSError, ValueError, TypeError):
-            listed = set()
-        # Looked up, not opened: the list may have come with someone else's study.
-        found = (path.relative_to(folder).as_posix() for pattern in ("*", "*/*") for path in folder.glob(pattern))
-        self._earlier = [name for name in found if name in listed and not (folder / name).parent.is_symlink()]
+        self._earlier = result_list.written_results(folder)
 
     def write(self, name: str, content: bytes | Iterator[bytes]) -> None:
         self.names.append(name)
@@ -48,7 +41,7 @@ class ResultFiles:
         self._save_list(self.names)
 
     def _save_list(self, names: list[str]) -> None:
-        write_atomically(self._folder / _LIST, json.dumps(sorted(set(names))).encode())
+        write_atomically(self._folder / result_list.NAME, json.dumps(sorted(set(names))).encode())
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:

@@ -12,7 +12,7 @@ from affectrig.tables import Row, read_table
 
 NAME = "exclusions.csv"
 _SELECTORS = ("participant", "session", "block", "trial", "stimulus", "channel")
-_REMARKS = ("reason", "note", "notes", "comment", "date", "by")
+_REMARKS = ("reason", "note", "notes", "comment", "comments", "remark", "remarks", "date", "by")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from affectrig.checksums import NAME, sealed_sums
 from affectrig.errors import FaultList, UserError
 from affectrig.files import sha256
 from affectrig.imports import imports_in
-from affectrig.people.log import VIDEO_WITHDRAWN, Log
+from affectrig.people.withdrawal import video_is_withdrawn
 from affectrig.session import Session
 from affectrig.settings.study_file import StudySettings
 from affectrig.study import Study
@@ -21,7 +21,7 @@ def check_sessions(study: Study, faults: FaultList) -> list[str]:
     readable, unsealed, count = [], [], 0
     for session in study.sessions():
         with faults.catching():
-            may_lack_video = bool(Log(study.folder).about(session.participant, VIDEO_WITHDRAWN))
+            may_lack_video = video_is_withdrawn(study, session)
             for folder, sums in _sums(session):
                 unsealed += [session] * (sums is None and folder != session.folder)
                 count += len(sums or ())
@@ -33,10 +33,17 @@ def check_sessions(study: Study, faults: FaultList) -> list[str]:
         notes.append(
             f"Note: a run that did not end, or is from an earlier release, has no checksums: {_names(unsealed)}."
         )
+    if bereft := [session for session in readable if _lacks_a_run(session)]:
+        notes.append(f"Note: a whole run is missing of {_names(bereft)}. Restore it, unless you moved it away.")
     pilots = study.roster.pilots()
     real = [session for session in readable if not session.simulated and session.participant not in pilots]
     compared = real or readable
     return notes + ([] if study.settings.imported else [*_protocols(compared), *_software(compared)])
+
+
+def _lacks_a_run(session: Session) -> bool:
+    runs = session.runs()
+    return not runs or bool({name for run in runs for name in run.info.follows} - {run.name for run in runs})
 
 
 def _sums(session: Session) -> Iterator[tuple[Path, dict[str, str] | None]]:

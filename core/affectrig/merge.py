@@ -9,8 +9,8 @@ from affectrig.checksums import NAME as CHECKSUMS
 from affectrig.errors import FaultList, UserError
 from affectrig.files import copy_checked, drafted
 from affectrig.imports import Import, imports_in
-from affectrig.people.log import MERGED, VIDEO_WITHDRAWN, WITHDRAWN, Log
-from affectrig.people.withdrawal import fingerprint, videos_of
+from affectrig.people.log import MERGED, WITHDRAWN, Log
+from affectrig.people.withdrawal import fingerprint, video_is_withdrawn, videos_of
 from affectrig.roster import canonical_id
 from affectrig.session import Session
 from affectrig.settings.study_file import StudySettings
@@ -27,6 +27,10 @@ def merge(study: Study, other: Study) -> list[str]:
         for own in study.sessions():  # so that a relabelled session does not come back under its old ID
             with suppress(UserError):
                 by_uuid[own.info.uuid] = own
+        for own in study.sessions():
+            if _has_withdrawn(other, own) or (videos_of(own) and video_is_withdrawn(other, own)):
+                what = "them" if _has_withdrawn(other, own) else "their video"
+                told.append(f"Note: the other PC has a withdrawal by {own.participant}. Withdraw {what} here too.")
         for theirs in other.sessions():
             if _has_withdrawn(study, theirs):
                 told.append(
@@ -38,9 +42,7 @@ def merge(study: Study, other: Study) -> list[str]:
                     ours = by_uuid.get(theirs.info.uuid) or study.session(theirs.participant, theirs.number)
                     locks.enter_context(ours.locked())
                     if ours.exists():
-                        _check_same_session(
-                            ours, theirs, bool(Log(study.folder).about(ours.participant, VIDEO_WITHDRAWN))
-                        )
+                        _check_same_session(ours, theirs, video_is_withdrawn(study, ours))
                     if os.access(other.folder, os.W_OK):
                         locks.enter_context(theirs.locked())  # a run that is still going would be copied in part
                     pairs.append((ours, theirs))
@@ -86,8 +88,10 @@ def _check_same_session(ours: Session, theirs: Session, lacks_video: bool) -> No
 def _copy_session(study: Study, other: Study, ours: Session, theirs: Session) -> list[str]:
     listed = other.roster.find(theirs.participant)
     study.roster.enrol(ours.participant, theirs.simulated, theirs.info.slot, listed.columns if listed else {})
-    copied = []
-    barred = videos_of(theirs) if Log(study.folder).about(ours.participant, VIDEO_WITHDRAWN) else []
+    # After a relabel here, the other PC's row is someone else's.
+    is_theirs = listed and canonical_id(listed.id) == canonical_id(ours.participant)
+    copied = study.roster.take_in(ours.participant, listed.columns) if listed and is_theirs else []
+    barred = videos_of(theirs) if video_is_withdrawn(study, ours if ours.exists() else theirs) else []
     if not ours.exists():
         ours.create(theirs.info)
         others = [p for p in study.roster.read() if canonical_id(p.id) != canonical_id(ours.participant)]

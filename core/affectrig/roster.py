@@ -1,7 +1,7 @@
 """participants.csv: who takes part, and the slot that decides their order."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -137,6 +137,33 @@ class Roster:
             self._write(
                 [p.cells | (changes if canonical_id(p.id) == canonical_id(participant) else {}) for p in self.read()]
             )
+
+    def consent_notes(self, changes: Iterable[str]) -> list[str]:
+        """What writing these columns would do to everyone else."""
+        header, others = self._header(), len(self.read()) > 1
+        added = [name for name in changes if name.startswith("consent_") and name not in header and others]
+        return [
+            f"Note: the roster gets the column {name}. Whoever has no 'yes' there has not agreed." for name in added
+        ]
+
+    def take_in(self, participant: str, cells: Mapping[str, str]) -> list[str]:
+        """Fills their empty cells with what is known from elsewhere. A refusal wins. Returns notes on conflicts."""
+        person = self.find(participant)
+        assert person
+        changes, notes = {}, []
+        for name, theirs in cells.items():
+            ours, is_consent = person.cells.get(name), name.startswith("consent_")
+            if not ours and (theirs or (is_consent and ours is None)):
+                changes[name] = theirs
+            elif ours and theirs and (is_yes(ours) != is_yes(theirs) if is_consent else ours.lower() != theirs.lower()):
+                kept = changes[name] = "no" if is_consent else ours
+                notes.append(
+                    f"Note: {participant}'s {name} is given as '{ours}' and as '{theirs}'. It is now '{kept}'."
+                )
+        notes += self.consent_notes(changes)
+        if changes:
+            self.set_cells(participant, changes)
+        return notes
 
     def move(self, wrong: str, right: str, slot: int | None, is_whole: bool) -> None:
         """What the lab wrote beforehand stays with its ID. Only the slot follows the sessions."""

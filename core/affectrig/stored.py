@@ -30,6 +30,8 @@ class SessionInfo(Stored):
     """Empty for the study's own."""
     file_hashes: dict[str, str] = Field(default_factory=dict)
     """Of questionnaires, pictures on scales and the lab's own code."""
+    roster_changes: dict[str, tuple[str, str]] = Field(default_factory=dict)
+    """The cells that its start wrote, before and after. They are this person's, whatever ID was typed."""
 
 
 class Delay(Stored):

@@ -14,7 +14,7 @@ from affectrig.delays import known_delays
 from affectrig.errors import FaultList, UserError, suggest
 from affectrig.files import make_folder, unused_path
 from affectrig.own_code import require_trust
-from affectrig.roster import Participant
+from affectrig.roster import OPTIONAL_COLUMNS, Participant
 from affectrig.session import Run, Session, software_versions, utc_now
 from affectrig.settings.rig_file import Rig
 from affectrig.stored import Delay, RunInfo, SessionInfo
@@ -80,10 +80,12 @@ def run_session(
             if other.participant == session.participant:
                 _check_kind(other, simulated)
         try:
+            for note in study.roster.consent_notes(changes):
+                terminal.say(note, "yellow")
             person = enrol(study, request.participant, simulated, None if is_new else session.info.slot, changes)
             visit = materials.visit(person, request.session)
             if is_new:
-                session.create(new_session_info(materials, visit, person, simulated))
+                session.create(new_session_info(materials, visit, person, simulated, listed))
             else:
                 _check_unchanged(session, materials, visit)
             session.seal()
@@ -113,8 +115,12 @@ def require_display() -> None:
         raise UserError("there is no display to open a window on.", "Run this from a desktop, or under xvfb-run.")
 
 
-def new_session_info(materials: Materials, visit: Visit, person: Participant, simulated: bool) -> SessionInfo:
+def new_session_info(
+    materials: Materials, visit: Visit, person: Participant, simulated: bool, before: Participant | None = None
+) -> SessionInfo:
     assert person.slot
+    written = (*OPTIONAL_COLUMNS, *materials.settings.between)
+    cells = {name: (before.cells.get(name, "") if before else "", person.cells.get(name, "")) for name in written}
     return SessionInfo(
         uuid=str(uuid.uuid4()),
         created=utc_now(),
@@ -125,6 +131,7 @@ def new_session_info(materials: Materials, visit: Visit, person: Participant, si
         stimulus_hashes=visit.listed.hashes,
         file_hashes=materials.file_hashes,
         plan=visit.plan,
+        roster_changes={name: (old, new) for name, (old, new) in cells.items() if old != new},
         language=materials.language,
     )
 

@@ -10,15 +10,18 @@ from affectrig.merge import merge
 from affectrig.people.overview import participant_rows
 from affectrig.people.pending import finish_pending
 from affectrig.people.relabelling import relabel
-from affectrig.people.withdrawal import withdraw
+from affectrig.people.withdrawal import video_is_withdrawn, withdraw
 from affectrig_analysis.bids.dataset import export_bids
+from affectrig_analysis.bids.session_files import Disclosure
+from affectrig_experiment import simulating
 from affectrig_experiment.checking import check_study
 from affectrig_experiment.simulating import simulate
 from tests.lab.studies import block, make_study, write
 
 
 @pytest.fixture
-def study(tmp_path):
+def study(tmp_path, monkeypatch):
+    monkeypatch.setattr(simulating, "SIGNALS", {"emg": simulating.SIGNALS["emg"]})
     study = make_study(tmp_path / "study")
     for session in simulate(study, 3):
         write(session.runs()[0].folder / "camera.mkv", "a face")
@@ -127,3 +130,32 @@ def test_the_list_names_a_vendors_file_that_is_missing(study):
         path.read_text().replace('"devices": {}', '"devices": {"fnirs": {"kind": "fnirs", "file": "cobi"}}')
     )
     assert [row[-1] for row in participant_rows(study)] == ["simulated", "simulated; file missing: fnirs", "simulated"]
+
+
+def test_a_refusal_on_another_pc_holds_here_and_keeps_video_out_of_the_export(study, tmp_path):
+    write(study.roster.path, "participant,consent_face,consent_share\nsim01,yes,yes\nsim02,,\nsim03,yes,yes")
+    other = Study(shutil.copytree(study.folder, tmp_path / "laptop"))
+    write(other.roster.path, "participant,consent_face,consent_share,pilot\nsim01,no,yes,\nsim02,yes,yes,yes\nsim03,,,")
+    withdraw(other, "sim03", False, True)
+    told = "\n".join(merge(study, other))
+    assert "consent_face is given as 'yes' and as 'no'" in told and "withdrawal by sim03" in told
+    assert [(p.agrees_to("face"), p.pilot) for p in study.roster.read()] == [
+        (False, False),
+        (True, True),
+        (True, False),
+    ]
+    assert "sim01 has not agreed to face video" in "\n".join(
+        export_bids(study, tmp_path / "bids", Disclosure(video=True))
+    )
+    assert not list((tmp_path / "bids" / "sourcedata").rglob("sub-sim01*.mkv"))
+
+
+def test_a_relabel_takes_along_what_the_run_wrote_and_a_video_withdrawal_and_spares_the_users_files(study):
+    path, own = study.session("sim01").folder / "session.json", write(study.folder / "results" / "paper.R", "mine")
+    write(path, json.loads(path.read_text()) | {"roster_changes": {"consent_share": ["", "yes"]}})
+    write(study.roster.path, "participant,listed,consent_share\nsim01,yes,yes\nright,,")
+    relabel(study, "sim01", "right")
+    assert [person.cells["consent_share"] for person in study.roster.read()] == ["", "yes"] and own.exists()
+    withdraw(study, "sim02", True, True)
+    relabel(study, "sim02", "two")
+    assert video_is_withdrawn(study, study.session("two")) and not video_is_withdrawn(study, study.session("sim03"))

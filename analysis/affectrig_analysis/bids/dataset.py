@@ -4,6 +4,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -51,7 +52,11 @@ def export_bids(
     notes = list(cohort.notes)
     with drafted(folder) as root:
         for session in progress(cohort.sessions):
-            writer = SessionWriter(root, session, label(name).lower()[:24] or "emotion", disclosure)
+            person, own = study.roster.find(session.participant), disclosure
+            if disclosure.video and person and not person.agrees_to("face"):
+                own = replace(disclosure, video=False)
+                notes.append(f"{session.participant} has not agreed to face video, so none of theirs is exported.")
+            writer = SessionWriter(root, session, label(name).lower()[:24] or "emotion", own)
             writer.write()
             notes += writer.notes
         description = {"Name": name + " (simulated)" * simulated, "BIDSVersion": BIDS_VERSION, "DatasetType": "raw"}

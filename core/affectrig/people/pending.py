@@ -5,12 +5,14 @@ import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
 from affectrig.errors import UserError
 from affectrig.files import write_atomically
+from affectrig.result_list import written_results
 from affectrig.roster import check_id
 
 if TYPE_CHECKING:
@@ -44,7 +46,7 @@ def _finish(study: "Study") -> str:
         raise UserError("it is damaged.", "Delete it, and repeat the last 'participants' command.", file=path) from None
     try:
         # Every result names participants, and the cache holds their features and the models fitted on them.
-        for inside in [one for one in (study.folder / "results").glob("*") if one.name != ".lock"]:
+        for inside in _results(study.folder / "results", with_the_users=kind == "withdrawal"):
             shutil.rmtree(inside) if inside.is_dir() and not inside.is_symlink() else inside.unlink()
         import_module(f"affectrig.people.{kind}").apply(study, **details)
     except OSError as error:
@@ -52,6 +54,12 @@ def _finish(study: "Study") -> str:
         raise UserError(f"the {kind} could not go on: {error}.", remedy) from None
     path.unlink()
     return kind
+
+
+def _results(folder: Path, with_the_users: bool) -> list[Path]:
+    if with_the_users:
+        return [one for one in folder.glob("*") if one.name != ".lock"]
+    return [*folder.glob("cache"), *(folder / name for name in written_results(folder))]
 
 
 @contextmanager

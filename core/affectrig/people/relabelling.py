@@ -4,7 +4,7 @@ from affectrig.errors import UserError
 from affectrig.files import make_folder
 from affectrig.people.log import RELABELLED, Log
 from affectrig.people.pending import carry_out, finish_pending
-from affectrig.people.withdrawal import drop_locks, false_starts, rewrite_exclusions, videos_of
+from affectrig.people.withdrawal import drop_locks, exclusion_rows, false_starts, rewrite_exclusions, videos_of
 from affectrig.roster import canonical_id, check_id
 from affectrig.study import Study
 
@@ -28,7 +28,10 @@ def relabel(study: Study, wrong: str, right: str, number: int | None = None) -> 
         if other.simulated != sessions[0].simulated:
             raise UserError(f"of '{wrong}' and '{right}', one is simulated and one real.", "The two are never mixed.")
     slot = sessions[0].info.slot
-    carry_out(study, "relabelling", participant=wrong, right=right, numbers=[s.number for s in sessions], slot=slot)
+    exclusion_rows(study)  # a fault in it must show before anything is moved
+    cells = {name: change for session in sessions for name, change in session.info.roster_changes.items()}
+    numbers = [session.number for session in sessions]
+    carry_out(study, "relabelling", participant=wrong, right=right, numbers=numbers, slot=slot, cells=cells)
     lines.append(
         f"{len(sessions)} session{'s' * (len(sessions) > 1)} of {wrong} now belong{'s' * (len(sessions) == 1)} to "
         f"{right}, in the order that was shown (slot {slot})."
@@ -39,7 +42,9 @@ def relabel(study: Study, wrong: str, right: str, number: int | None = None) -> 
     return [*lines, "The results named the old ID, and were deleted. Score again. Earlier exports still have it."]
 
 
-def apply(study: Study, participant: str, right: str, numbers: list[int], slot: int) -> None:
+def apply(
+    study: Study, participant: str, right: str, numbers: list[int], slot: int, cells: dict[str, list[str]]
+) -> None:
     check_id(right)
     source, target = (study.folder / "sessions" / f"sub-{name}" for name in (participant, right))
     make_folder(target)
@@ -49,10 +54,15 @@ def apply(study: Study, participant: str, right: str, numbers: list[int], slot: 
     if is_whole := not study.sessions_of(participant):
         if source.exists() and not any(source.iterdir()):
             source.rmdir()
-        for folder in false_starts(study, participant):
-            folder.rename(folder.with_name(f"sub-{right}_ses-{folder.name.rpartition('_ses-')[2]}"))
-        rewrite_exclusions(study, participant, right)
         drop_locks(study, participant)
+    for folder in false_starts(study, participant):
+        rest = folder.name.rpartition("_ses-")[2]
+        if is_whole or rest.partition("_")[0] in map(str, numbers):
+            folder.rename(folder.with_name(f"sub-{right}_ses-{rest}"))
+    rewrite_exclusions(study, participant, right, () if is_whole else numbers)
     had_others = len(study.sessions_of(right)) > len(numbers)
     study.roster.move(participant, right, None if had_others else slot, is_whole)
+    study.roster.take_in(right, {name: new for name, (_, new) in cells.items()})
+    if is_whole and cells:
+        study.roster.set_cells(participant, {name: old for name, (old, _) in cells.items()})
     Log(study.folder).add(RELABELLED, right, f"was {participant}; sessions {' '.join(map(str, numbers))}; slot {slot}")

@@ -2,8 +2,10 @@
 
 import hashlib
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
+from affectrig import exclusions
 from affectrig.errors import UserError
 from affectrig.formats.video import SUFFIXES
 from affectrig.people.log import EXPORTED, MERGED, RELABELLED, VIDEO_WITHDRAWN, WITHDRAWN, Log
@@ -11,7 +13,7 @@ from affectrig.people.pending import carry_out, finish_pending
 from affectrig.roster import canonical_id
 from affectrig.session import Session
 from affectrig.study import Study
-from affectrig.tables import read_table, write_table
+from affectrig.tables import Row, parse_number, read_table, write_table
 
 
 def withdraw(study: Study, participant: str, video_only: bool, confirmed: bool) -> list[str]:
@@ -27,7 +29,11 @@ def withdraw(study: Study, participant: str, video_only: bool, confirmed: bool) 
     what = [f"{path.relative_to(study.folder).as_posix()} ({_megabytes(path):,.1f} MB)" for path in doomed]
     what += [] if video_only else ["their rows in participants.csv, exclusions.csv and log.csv"]
     what += ["all of results/, with its cache and fitted models"] * (study.folder / "results").exists()
-    elsewhere = _out_of_reach(study, sessions, video_only)
+    links = [one for path in doomed for one in (path, *path.rglob("*")) if one.is_symlink()]
+    elsewhere = [f"{link.resolve()}, of which only the link is in the study" for link in links]
+    elsewhere += _out_of_reach(study, sessions, video_only)
+    lines += study.roster.consent_notes(["consent_face"] * video_only)
+    exclusion_rows(study)  # a fault in it must show before anything is deleted
     if confirmed:
         carry_out(
             study,
@@ -80,6 +86,15 @@ def fingerprint(session: Session) -> str:
         return ""
 
 
+def video_is_withdrawn(study: Study, session: Session) -> bool:
+    """By the session itself, so that it holds under any ID."""
+    log, person = Log(study.folder), study.roster.find(session.participant)
+    if any(fingerprint(session) in entry.detail.split() for entry in log.entries(VIDEO_WITHDRAWN)):
+        return True
+    # A visit on another PC is in no receipt.
+    return bool(log.about(session.participant, VIDEO_WITHDRAWN) and person and not person.agrees_to("face"))
+
+
 def _doomed(study: Study, participant: str, video_only: bool) -> list[Path]:
     folders = [f for f in study.folder.glob("sessions/sub-*") if canonical_id(f.name[4:]) == canonical_id(participant)]
     folders += false_starts(study, participant)
@@ -106,17 +121,26 @@ def drop_locks(study: Study, participant: str) -> None:
         lock.unlink(missing_ok=True)
 
 
-def rewrite_exclusions(study: Study, participant: str, renamed: str | None) -> None:
-    if (path := study.folder / "exclusions.csv").exists():
-        rows = [row.cells for row in read_table(path, ["participant"])]
-        own = [canonical_id(row["participant"]) == canonical_id(participant) for row in rows]
-        kept = [
-            row | {"participant": renamed} if is_own else row
-            for row, is_own in zip(rows, own, strict=True)
-            if renamed or not is_own
-        ]
-        if any(own):
-            write_table(path, kept, list(rows[0]))
+def exclusion_rows(study: Study) -> list[Row]:
+    path = study.folder / exclusions.NAME
+    return read_table(path, ["participant"]) if path.exists() else []
+
+
+def rewrite_exclusions(study: Study, participant: str, renamed: str | None, numbers: Sequence[int] = ()) -> None:
+    """Their rows, or only those that name one of these sessions."""
+    rows = exclusion_rows(study)
+    own = [
+        canonical_id(row["participant"].removeprefix("sub-")) == canonical_id(participant)
+        and (not numbers or parse_number(row["session"]) in numbers)
+        for row in rows
+    ]
+    kept = [
+        row.cells | {"participant": renamed} if is_own else row.cells
+        for row, is_own in zip(rows, own, strict=True)
+        if renamed or not is_own
+    ]
+    if any(own):
+        write_table(rows[0].file, kept, list(rows[0].cells))
 
 
 def _out_of_reach(study: Study, sessions: list[Session], video_only: bool) -> list[str]:
