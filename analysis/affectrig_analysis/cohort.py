@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from affectrig.errors import UserError
 from affectrig.session import Session
 from affectrig.study import Study
+from affectrig.visits import mismatched_visits
 from affectrig_analysis.trials import Row
 
 
@@ -46,4 +47,5 @@ def cohort_of(study: Study) -> Cohort:
         for session in simulated:
             cohort.leave_out(session, "it is simulated, and the study has real sessions", noted=False)
             cohort.sessions.remove(session)
+    cohort.notes += mismatched_visits(cohort.sessions)
     return cohort

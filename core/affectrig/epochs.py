@@ -1,5 +1,6 @@
 """A session's trials as MNE Epochs."""
 
+import zlib
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,8 @@ Band = tuple[float | None, float | None] | None
 
 
 def epochs_of(session: "Session", tmin: float, tmax: float, at: str, kind: str, band: Band) -> Any:
+    if not session.exists():
+        raise UserError(f"{session} does not exist.")
     if not tmin < tmax:
         raise UserError("tmin must be below tmax.")
     everyone = read_exclusions(session.folder.absolute().parents[2])
@@ -34,7 +37,9 @@ def epochs_of(session: "Session", tmin: float, tmax: float, at: str, kind: str, 
     for run, contents in session.recordings():
         onsets = {i: a.onsets[step] for i, (a, step) in enumerate(due) if a.run == run.name and step in a.offsets}
         for recording in _recordings(contents, kind):
-            model = model or recording
+            if band and not 0 <= (band[0] or 0) < (band[1] or recording.rate / 2.01) < recording.rate / 2:
+                raise UserError(f"the band must rise, and end below {recording.rate / 2:.0f} Hz.")
+            model = model or replace(recording, rate=_nominal(recording.rate))
             if _names(recording) != _names(model) or abs(recording.rate / model.rate - 1) > 0.01:
                 raise UserError(
                     f"{session} has {kind} of different channels or rates.", "Give a device's name as kind."
@@ -54,7 +59,8 @@ def epochs_of(session: "Session", tmin: float, tmax: float, at: str, kind: str, 
     if not (kept := [i for i, fault in enumerate(faults) if not fault]):
         raise UserError(f"every trial of {session} is excluded.")
     labels = [_label(due[i][0]) for i in kept]
-    codes = {label: code for code, label in enumerate(sorted(set(labels)), 1)}
+    # The same for a condition in every session, so that people's epochs can be joined.
+    codes = {label: zlib.crc32(label.encode()) % 10**9 + 1 for label in labels}
     return mne.EpochsArray(
         np.stack([cut[i] for i in kept]),
         info,
@@ -66,6 +72,11 @@ def epochs_of(session: "Session", tmin: float, tmax: float, at: str, kind: str, 
         drop_log=tuple((fault,) if fault else () for fault in faults),
         verbose="error",
     )
+
+
+def _nominal(rate: float) -> float:
+    """MNE joins only epochs of exactly one rate. This stretches a second by a millisecond at most."""
+    return float(round(rate)) if abs(round(rate) / rate - 1) < 1e-3 else rate
 
 
 def _names(recording: Recording) -> list[str]:

@@ -3,25 +3,28 @@
 import os
 from contextlib import ExitStack, suppress
 
-from affectrig import stored
+from affectrig import exclusions, stored
 from affectrig.changes import changes_since
 from affectrig.checksums import NAME as CHECKSUMS
 from affectrig.errors import FaultList, UserError
 from affectrig.files import copy_checked, drafted
 from affectrig.imports import Import, imports_in
 from affectrig.people.log import MERGED, WITHDRAWN, Log
-from affectrig.people.withdrawal import fingerprint, video_is_withdrawn, videos_of
+from affectrig.people.withdrawal import exclusion_rows, fingerprint, video_is_withdrawn, videos_of
 from affectrig.roster import canonical_id
 from affectrig.session import Session
 from affectrig.settings.study_file import StudySettings
 from affectrig.study import Study
+from affectrig.tables import Row, write_table
+from affectrig.visits import mismatched_visits
 
 
 def merge(study: Study, other: Study) -> list[str]:
     """Copy what `study` lacks, and say what that was. If any session conflicts, nothing is copied."""
     if study.folder.resolve() == other.folder.resolve():
         raise UserError("both paths are the same study.", "Give the other PC's copy as the second.")
-    faults, told = FaultList(), []
+    faults, told, excluded = FaultList(), [], exclusion_rows(other)
+    exclusion_rows(study)  # a fault in either must show before anything is copied
     with ExitStack() as locks:
         pairs, by_uuid = [], {}
         for own in study.sessions():  # so that a relabelled session does not come back under its old ID
@@ -48,7 +51,24 @@ def merge(study: Study, other: Study) -> list[str]:
                     pairs.append((ours, theirs))
         faults.raise_any()
         Log(study.folder).add(MERGED, detail=str(other.folder.resolve()))
-        return told + [line for ours, theirs in pairs for line in _copy_session(study, other, ours, theirs)]
+        told += [line for ours, theirs in pairs for line in _copy_session(study, other, ours, theirs)]
+        return told + _copy_exclusions(study, excluded, pairs) + mismatched_visits(study.sessions())
+
+
+def _copy_exclusions(study: Study, theirs: list[Row], pairs: list[tuple[Session, Session]]) -> list[str]:
+    """Those about everyone, and about the people who came along, under their IDs here."""
+    ids = {canonical_id(there.participant): here.participant for here, there in pairs} | {"": ""}
+    rows = [{name: cell for name, cell in row.cells.items() if cell} for row in exclusion_rows(study)]
+    known = [row | {"participant": canonical_id(row.get("participant", ""))} for row in rows]
+    new = []
+    for row in theirs:
+        cells = {name: cell for name, cell in row.cells.items() if cell}
+        person = ids.get(canonical_id(row["participant"].removeprefix("sub-")))
+        if person is not None and cells | {"participant": canonical_id(person)} not in known:
+            new.append(cells | {"participant": person})
+    if new:
+        write_table(study.folder / exclusions.NAME, rows + new, ["participant"])
+    return [f"Copied {len(new)} row{'s' * (len(new) > 1)} of {exclusions.NAME}"] * bool(new)
 
 
 def _has_withdrawn(study: Study, theirs: Session) -> bool:
@@ -90,7 +110,11 @@ def _copy_session(study: Study, other: Study, ours: Session, theirs: Session) ->
     study.roster.enrol(ours.participant, theirs.simulated, theirs.info.slot, listed.columns if listed else {})
     # After a relabel here, the other PC's row is someone else's.
     is_theirs = listed and canonical_id(listed.id) == canonical_id(ours.participant)
-    copied = study.roster.take_in(ours.participant, listed.columns) if listed and is_theirs else []
+    copied = (
+        study.roster.take_in(ours.participant, listed.columns | {"dropout": "yes" * listed.dropout})
+        if listed and is_theirs
+        else []
+    )
     barred = videos_of(theirs) if video_is_withdrawn(study, ours if ours.exists() else theirs) else []
     if not ours.exists():
         ours.create(theirs.info)

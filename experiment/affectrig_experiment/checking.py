@@ -17,6 +17,7 @@ from affectrig.settings.study_file import StudySettings
 from affectrig.settings.yaml_file import YamlFile
 from affectrig.study import Study
 from affectrig_experiment.balance import balance
+from affectrig_experiment.design import group_of
 from affectrig_experiment.materials import load_materials
 from affectrig_experiment.planner import expected_seconds
 
@@ -59,8 +60,18 @@ def check_study(study: Study, rig_choice: str = "", participants: int | None = N
         lines += [f"Session {number}:"] * (len(sessions) > 1) + _summary(study, plan, rig)
     warnings = dict.fromkeys(warning for plan in plans for warning in _warnings(plan, rig, rig_path))
     own = [f"Note: {', '.join(materials.code)} was not run. 'run' and 'score' need 'affectrig trust'."]
+    if fixed := [person.id for person in study.roster.read() if _is_regrouped(study.settings, person)]:
+        warnings[
+            f"Note: the roster sets the group of {len(fixed)} people. The balance above is that of slots alone."
+        ] = None
     lines += [*balance(materials, participants, columns), *warnings, *own * bool(materials.code)]
     return [*lines, *stored, "No faults found."]
+
+
+def _is_regrouped(settings: StudySettings, person: Participant) -> bool:
+    if not person.slot:
+        return any(map(person.columns.get, settings.between))
+    return group_of(settings, person.slot, person.columns) != group_of(settings, person.slot, {})
 
 
 def any_columns(study: Study) -> dict[str, str]:

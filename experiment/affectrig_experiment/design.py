@@ -11,7 +11,7 @@ from itertools import product
 
 from affectrig.errors import UserError, suggest
 from affectrig.plan import Stimulus
-from affectrig.settings.conditions import Levels, holds
+from affectrig.settings.conditions import Levels, exclude_each_other, holds
 from affectrig.settings.study_file import Block, StudySettings
 from affectrig_experiment.ordering import block_orders
 
@@ -25,6 +25,11 @@ def cells_of(factors: Levels) -> list[Conditions]:
 def _windows(block: Block, stimuli: int) -> int:
     """After so many samples, every stimulus has been in equally many."""
     return stimuli // math.gcd(stimuli, block.sample or stimuli) if stimuli else 1
+
+
+def _times_shown(block: Block, sessions: range) -> int:
+    at = {name: levels for name, levels in block.when.items() if name == "session"}
+    return sum(holds(at, {"session": str(session)}) for session in sessions)
 
 
 def full_set(settings: StudySettings, counts: Sequence[tuple[Block, int]]) -> int:
@@ -68,26 +73,35 @@ class Place:
 
     def share(self, block: Block, stimuli: Sequence[Stimulus], session: int) -> list[tuple[Stimulus, Conditions]]:
         """This person's stimuli in the manifest's order, each with what is assigned to it."""
-        cells, at = cells_of(block.assign), {k: v for k, v in block.when.items() if k == "session"}
-        visit = sum(holds(at, {"session": str(earlier)}) for earlier in range(1, session))
+        cells, visit = cells_of(block.assign), _times_shown(block, range(1, session))
         # Adding the other digits changes nothing in a full set, and evens out one that is cut short.
         shift, (draw, rotation) = self.cell + self.order, divmod(self.turn, len(cells))
         chosen = list(stimuli)
         if block.sample:
             lap, window = divmod(draw, _windows(block, len(stimuli)))
             # Another order in each lap, so that raters overlap with many others.
-            ring = _interleaved(stimuli, random.Random(f"{self.settings.seed}/{block.name}/sample/{lap}"))
-            start = (window + shift + visit) * block.sample
+            ring = _interleaved(stimuli, random.Random(f"{self.settings.seed}/{block.manifest}/sample/{lap}"))
+            start = (window + shift) * block.sample + self._drawn_before(block, session)
             chosen = [ring[(start + offset) % len(ring)] for offset in range(block.sample)]
         seed = f"{self.settings.seed}/{block.name}/assign"
         dealt = sorted(chosen, key=lambda one: (one.label, random.Random(f"{seed}/{one.id}").random()))
         assigned = {one.id: cells[(i + rotation + shift + visit) % len(cells)] for i, one in enumerate(dealt)}
         return [(stimulus, assigned[stimulus.id]) for stimulus in stimuli if stimulus.id in assigned]
 
-    def lone_conditions(self, block: Block) -> Conditions:
+    def _drawn_before(self, block: Block, session: int) -> int:
+        """By this and other blocks from the same manifest, in earlier visits or higher up in this one."""
+        drawn, is_higher = 0, True
+        personal = {name: levels for name, levels in block.when.items() if name != "session"}
+        for other in self.settings.blocks:
+            is_higher &= other.name != block.name
+            if other.manifest == block.manifest and not exclude_each_other(other.when, personal):
+                drawn += (other.sample or 0) * _times_shown(other, range(1, session + is_higher))
+        return drawn
+
+    def lone_conditions(self, block: Block, session: int) -> Conditions:
         """For the one trial of a block with no manifest."""
         cells = cells_of(block.assign)
-        return cells[(self.turn + self.cell + self.order) % len(cells)]
+        return cells[(self.turn + self.cell + self.order + _times_shown(block, range(1, session))) % len(cells)]
 
 
 def _interleaved(stimuli: Sequence[Stimulus], rng: random.Random) -> list[Stimulus]:

@@ -129,7 +129,7 @@ def _ordered(
     block: Block, place: Place, stimuli: Sequence[Stimulus], session: int, rng: random.Random
 ) -> Sequence[tuple[Stimulus | None, Conditions]]:
     if not block.manifest:
-        return [(None, place.lone_conditions(block))]
+        return [(None, place.lone_conditions(block, session))]
     share = place.share(block, stimuli, session)
     if block.order == "listed":
         return share

@@ -84,7 +84,7 @@ class _Walk:
         self._feelings = feelings
         self._entries: list[Entry] = [entry("simulation", START_CLOCK, seed=feelings.seed, effect=feelings.effect)]
         self._chronicle = Chronicle(session.info.codes, self._entries.extend)
-        self._rng = seeded(feelings.seed, feelings.person, "pace")
+        self._rng = seeded(feelings.seed, feelings.person, "pace" + "+" * (feelings.visit - 1))
         self._shown: list[Shown] = []
         self._time = START_CLOCK + 5
         self._patterns = 0

@@ -90,6 +90,7 @@ def _agrees_with_mne(study):
     epochs = session.epochs(band=(0.1, 30))["pictures"].set_eeg_reference(["TP9", "TP10"], verbose="error")
     own = epochs.apply_baseline((None, 0), verbose="error").get_data(["Cz", "Pz"], units="uV")
     assert own == pytest.approx(theirs.get_data(units="uV"), abs=1e-3)
+    assert len(mne.concatenate_epochs([one.epochs(kind="emg") for one in study.sessions()], verbose="error")) == 26
     assert len(epochs["instruction == 'look' and label == 'neutral'"]) == 2
 
 
@@ -217,3 +218,19 @@ def test_the_annotation_study_gives_traces_and_its_ratings_import_with_no_record
     )
     raters = table(Study(tmp_path / "theirs"), "tables/ratings-clips-valence-online-raters").set_index("participant")
     assert raters.loc["sim04", "doubt"] == "disagrees with the others"
+
+
+def test_skin_conductance_and_heart_rate_are_inputs_to_both_kinds_of_model(tmp_path, monkeypatch):
+    monkeypatch.setattr(simulating, "SIGNALS", {kind: simulating.SIGNALS[kind] for kind in ("eda", "ecg")})
+    rig = {"devices": {kind: {"kind": kind, "simulated": True} for kind in ("eda", "ecg")}}
+    trial = [{"baseline": 2}, {"stimulus": {"seconds": 16, "rate": "valence"}}, {"rest": 5}]
+    study = make_study(tmp_path, [block(trial)], rig, scoring={"permutations": 0, "models": ["linear"]})
+    write(
+        tmp_path / "manifests" / "pictures.csv",
+        "file,label\n" + "".join(f"{n}.png,{('neutral', 'negative')[n % 2]}\n" for n in range(8)),
+    )
+    list(simulate(study, 5))
+    models = score(study, jobs=1).models
+    assert set(models.loc[models["analysis"] == "valence_dynamics", "inputs"]) >= {"eda", "ecg", "eda+ecg"}
+    classes = models[(models["analysis"] == "valence_class") & (models["metric"] == "balanced_accuracy")]
+    assert set(classes["inputs"]) == {"eda", "ecg"} and classes["value"].min() > 0.8

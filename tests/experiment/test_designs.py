@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 
 from affectrig import Study, UserError
 from affectrig.errors import FaultList
+from affectrig.merge import merge
+from affectrig.people.relabelling import relabel
 from affectrig.plan import Stimulus
 from affectrig.roster import Participant
 from affectrig.settings.study_file import StudySettings
-from affectrig_experiment.admission import enrol
+from affectrig_experiment.admission import enrol, roster_changes
 from affectrig_experiment.checking import check_study
 from affectrig_experiment.design import full_set
 from affectrig_experiment.materials import load_materials
@@ -138,3 +140,25 @@ def test_a_questionnaire_is_scored_by_its_keys(tmp_path, items):
     assert [(step.name, step.text) for step in trial.steps] == [("q_1", "A"), ("q_2", "B")]
     assert {s.name: s.value({"q_1": 4, "q_2": 1}) for s in trial.subscales} == {"q_x": 9, "q_y": 5}
     assert trial.subscales[0].value({"q_1": 4}) is None
+
+
+def test_two_blocks_share_one_manifest_without_repeats_and_a_lone_trial_rotates(tmp_path):
+    blocks = [block(sample=3, when={"session": n}) | {"name": f"visit{n}"} for n in (1, 2)]
+    study = make_study(
+        tmp_path, [*blocks, {"name": "rest", "trial": [{"rest": 1}], "assign": {"eyes": ["a", "b"]}}], pictures=6
+    )
+    visits = [trials_of(study, 2, session) for session in (1, 2)]
+    assert len({trial.stimulus_id for visit in visits for trial in visit[:3]}) == 6
+    assert {visit[3].conditions["eyes"] for visit in visits} == {"a", "b"}
+
+
+def test_visits_of_two_slots_are_refused_or_named_and_exclusions_are_merged(tmp_path):
+    ours, theirs = (make_study(tmp_path / pc, rig={"devices": {}}, between={"g": ["a", "b"]}, visits=2) for pc in "ab")
+    with pytest.raises(UserError, match="knows no earlier visit"):
+        roster_changes(ours, ours.session("01", 2), False, "", None)
+    list(simulate(theirs, 2))
+    write(theirs.folder / "exclusions.csv", "participant,reason\nsim2,asleep")
+    assert "Copied 1 row of exclusions.csv" in merge(ours, theirs) and merge(ours, theirs) == []
+    assert "sim02,asleep" in (ours.folder / "exclusions.csv").read_text()
+    relabel(ours, "sim02", "spare", 2)
+    assert "(slot 1 a; slot 2 b)" in "".join(relabel(ours, "sim01", "sim02", 2))

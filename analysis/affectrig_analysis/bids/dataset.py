@@ -100,7 +100,10 @@ def _participants(study: Study, sessions: list[Session], wanted: tuple[str, ...]
     rows: list[dict[str, object]] = []
     for name in names.values():
         person = study.roster.find(name)
-        rows.append({"participant_id": f"sub-{label(name)}"})
+        conditions = next(session for session in sessions if session.participant == name).info.plan.trials[0].conditions
+        rows.append(
+            {"participant_id": f"sub-{label(name)}"} | {key: conditions.get(key) for key in study.settings.between}
+        )
         for column in map(column_name, wanted):
             if person and column not in person.cells:
                 raise UserError(f"the roster has no column '{column}'.", suggest(column, person.cells))

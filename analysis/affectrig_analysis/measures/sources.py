@@ -63,7 +63,12 @@ def sources_of(contents: Contents, measure: Measure, mains_hz: float) -> list[So
     found: list[Source] = []
     is_average = [name.lower() for name in measure.reference] == ["average"]
     wanted = [*measure.channels, *measure.minus, *(() if is_average else measure.reference)]
-    signals = [channel.name for recording in contents for channel in recording.channels if channel.is_signal]
+    signals = [
+        channel.name
+        for recording in contents
+        for channel in recording.channels
+        if channel.is_signal and channel.kind not in ("face", "fnirs")
+    ]
     for recording in contents:
         columns = [column for name in wanted for column in _column(recording, name)]
         if len(columns) < len(wanted) or len(recording.times) < 2:

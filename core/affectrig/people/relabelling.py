@@ -7,6 +7,7 @@ from affectrig.people.pending import carry_out, finish_pending
 from affectrig.people.withdrawal import drop_locks, exclusion_rows, false_starts, rewrite_exclusions, videos_of
 from affectrig.roster import canonical_id, check_id
 from affectrig.study import Study
+from affectrig.visits import mismatched_visits
 
 
 def relabel(study: Study, wrong: str, right: str, number: int | None = None) -> list[str]:
@@ -39,6 +40,7 @@ def relabel(study: Study, wrong: str, right: str, number: int | None = None) -> 
     person = study.roster.find(right)
     if person and not person.agrees_to("face") and any(videos_of(session) for session in study.sessions_of(right)):
         lines.append(f"{right} has not agreed to face video, and there is some: see 'participants withdraw --video'.")
+    lines += mismatched_visits(study.sessions_of(right))
     return [*lines, "The results named the old ID, and were deleted. Score again. Earlier exports still have it."]
 
 

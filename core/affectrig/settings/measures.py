@@ -55,7 +55,7 @@ class Measure(Settings):
         if self.bin:
             bins = (self.window[1] - self.window[0]) / self.bin if self.window else 0
             if not 1 <= round(bins) <= MOST_BINS or abs(bins - round(bins)) > 1e-6:
-                raise ValueError(f"bin must divide the window evenly, into {MOST_BINS} parts at most")
+                raise ValueError(f"bin needs a window that it divides evenly, into {MOST_BINS} parts at most")
         return self
 
     def applies_to(self, block: str) -> bool:
