@@ -127,6 +127,7 @@ def test_band_correlations_are_partial_ones_and_signatures_do_not_make_them_sign
     assert (found["q"][:16] < 0.05).sum() > 12 and (found["q"][16:] < 0.05).sum() <= 2 < (pooled["q"][16:] < 0.05).sum()
 
 
+@pytest.mark.soak
 def test_a_simulated_study_from_signals_to_the_report(tmp_path):
     trial = [{"baseline": 3}, {"stimulus": 4}, {"blank": 7}, {"likert": {"name": "valence", "points": 10}}, {"rest": 5}]
     scoring = {"permutations": 19, "features": ["beta_alpha", "glm"], "channel_sets": ["f3", ["F3", "F4"]]}
