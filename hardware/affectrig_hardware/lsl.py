@@ -29,6 +29,8 @@ _network: Network | None = None
 
 def configuration(network: Network) -> str:
     scope = _WHOLE_LAB if network.lab else _WITH_PEERS if network.peers else _THIS_MACHINE
+    # LSL's usual 32 ports serve 16 outlets on one machine. Any further one cannot be found without multicast.
+    scope = scope.replace("[ports]\n", "[ports]\nPortRange = 96\n")
     return f"{scope}[lab]\nKnownPeers = {{{', '.join(('127.0.0.1', *network.peers))}}}\n{_COMMON}"
 
 

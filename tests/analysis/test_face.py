@@ -200,7 +200,7 @@ def test_each_frame_comes_with_its_own_time_also_after_a_seek(tmp_path, name):
 @needs_data
 def test_flat_points_are_not_read_as_expression_and_late_or_empty_first_rows_keep_their_time(tmp_path):
     table = pd.read_csv(TABLES / "openface_output.csv", skipinitialspace=True).filter(regex="^[xy]_")
-    table = table.assign(**dict.fromkeys(EMOTIONS, 1 / 7), input="a.mp4", frame=range(100))
+    table = table.copy().assign(**dict.fromkeys(EMOTIONS, 1 / 7), input="a.mp4", frame=range(100))
     table.iloc[:3, :-2] = np.nan
     for rows in (table, table.dropna()):
         rows.to_csv(tmp_path / "py-feat.csv", index=False)

@@ -70,7 +70,7 @@ def test_simulated_sessions_are_never_pooled_with_real_ones(study):
 def test_a_damaged_session_is_named_and_the_rest_is_scored(study):
     damaged, newer, cut = study.sessions()
     (damaged.folder / "session.json").write_text("{")
-    edit_json(newer.folder / "session.json", format=2)
+    edit_json(newer.folder / "session.json", format=99)
     for path in (cut.runs()[0].folder / name for name in ("streams.xdf", "journal.jsonl")):
         os.truncate(path, path.stat().st_size - 9)
     results = score(study)

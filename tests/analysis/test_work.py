@@ -99,6 +99,7 @@ def test_nothing_is_kept_of_a_session_that_is_gone_and_the_users_own_files_stay(
     assert (results / "figures" / "mine.svg").exists() and outside.exists()
 
 
+@pytest.mark.soak
 def test_two_processes_give_the_same_files(study, scored):
     shutil.rmtree(study.folder / "results")
     affectrig("score", study.folder, "--jobs", 2)

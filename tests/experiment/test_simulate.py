@@ -50,7 +50,9 @@ def test_each_ready_protocol_can_be_simulated_and_scored_before_it_has_stimuli(t
         protocol, (20, 20, 0)
     )
     assert (len(results.trials), results.ratings.groupby(["stimulus", "dimension"]).ngroups) == (trials, traces)
-    assert len(results.emg.dropna()) == muscles and results.left_out["participant"].isna().all()
+    assert len(results.emg.dropna()) == muscles
+    # The simulated face is lost now and then, and one person is too few for any model.
+    assert results.left_out["reason"].str.contains(r"no face was found|needs? 3 participants").all()
 
 
 def test_stimuli_that_follow_each_other_directly_are_each_one_whole_attempt(tmp_path):

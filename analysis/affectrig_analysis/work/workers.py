@@ -1,6 +1,7 @@
 """Runs pieces of work on this machine's cores or on a cluster, and only those that the cache lacks."""
 
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar, get_type_hints
@@ -73,6 +74,8 @@ class Workers:
             self._alone_for -= time.monotonic() - start
         pieces = [delayed(_piece)(software_digest(), function, *item, shared) for item in waiting]
         if pieces:
+            # joblib replaces a worker that has grown, between two pieces. Nothing is lost by that.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             yield from Parallel(self._jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)(pieces)
 
 

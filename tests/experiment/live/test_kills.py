@@ -112,7 +112,7 @@ def test_each_fatal_kill_in_each_phase(tmp_path, start, amplifier):
 @pytest.mark.parametrize(
     "cases",
     [
-        pytest.param(list(zip(HELPERS, PHASES[2:], strict=True)), id="short"),
+        pytest.param(list(zip(HELPERS[:3], PHASES[2:5], strict=True)), id="short"),
         pytest.param(list(product(HELPERS, PHASES[2:])), id="each", marks=pytest.mark.soak),
     ],
 )

@@ -33,8 +33,8 @@ def test_pilot_wrong_id_japanese_withdrawal_scoring_and_export(tmp_path, start):
     assert "slot 1" in affectrig("participants", "relabel", study.folder, "anna7", "leaver9")
     assert study.session("leaver9").info.plan == order and study.roster.find("anna7").slot is None
     told, folder = run("kenji8")
-    (question,) = {trial.steps[2] for trial in Session(folder).info.plan.trials}
-    assert (question.text, question.labels) == ("何が見えましたか？", ("はい", "いいえ"))
+    asked = {(trial.steps[2].text, trial.steps[2].labels) for trial in Session(folder).info.plan.trials}
+    assert asked == {("何が見えましたか？", ("はい", "いいえ"))}
     assert "camera stays off" in told and not list(folder.rglob("*.mkv")) and list(study.folder.rglob("*.mkv"))
     listing = affectrig("participants", "list", study.folder)
     assert all(text in listing for text in ("not begun", "2 of 2", "pilot"))
