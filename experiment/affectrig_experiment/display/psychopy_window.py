@@ -53,7 +53,7 @@ class Window:
             pyglet.gl.current_context = None
             self.second = SecondScreen(_screen(settings.rating_screen), settings)
             self.second.show(background, [])
-        if self.second or screen.display is not pyglet.canvas.get_display():
+        if self.second or settings.index:
             pyglet.gl.current_context = None  # a context on another X screen cannot share with pyglet's hidden one
         self.psychopy: Any = visual.Window(
             size=(screen.width, screen.height) if settings.fullscreen else settings.size,
