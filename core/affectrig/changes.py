@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from affectrig.own_code import files_of
 from affectrig.plan import Stimulus
 from affectrig.settings.study_file import StudySettings
 from affectrig.stored import SessionInfo
@@ -32,9 +33,7 @@ def changes_since(
     present = {stimulus.key: stimulus for stimulus in stimuli}
     found += [f"{key} was removed from its manifest" for key in sorted(listed - current)]
     found += [f"{key} was added to its manifest" for key in sorted(current - listed)]
-    scoring_code = {call.rpartition(":")[0] for call in settings.calls} - {
-        call.rpartition(":")[0] for call in settings.step_calls
-    }
+    scoring_code = files_of(settings.calls) - files_of(settings.step_calls)
     changed = (name for name, digest in files.items() if info.file_hashes.get(name, digest) != digest)
     found += [f"{name} has changed" for name in changed if name not in scoring_code]
     described = {"label", "valence", "arousal", "columns"}

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
@@ -26,8 +26,12 @@ class OwnCodeError(UserError):
     pass
 
 
+def files_of(calls: Iterable[str]) -> set[str]:
+    return {call.rpartition(":")[0] for call in calls}
+
+
 def read_sources(study: "Study") -> Sources:
-    names = sorted({call.rpartition(":")[0] for call in study.settings.calls})
+    names = sorted(files_of(study.settings.calls))
     for name in names:
         require_file(study.folder / name, LIMIT_MB)
     return {name: (study.folder / name).read_bytes() for name in names}
