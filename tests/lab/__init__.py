@@ -9,13 +9,14 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 DATA = Path(os.environ.get("AFFECTRIG_TEST_DATA", ROOT.parent / "shared" / "data"))
-
+FAULTS = Path(os.environ.get("AFFECTRIG_TEST_FAULTS", DATA.parent / "faults"))
 MODELS = Path(os.environ.get("AFFECTRIG_MODELS", ROOT.parent / "shared" / "models"))
 
 needs_faces = pytest.mark.skipif(
     not (DATA.is_dir() and MODELS.is_dir()), reason="needs AFFECTRIG_TEST_DATA, and the weights in AFFECTRIG_MODELS"
 )
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="needs the public recordings in AFFECTRIG_TEST_DATA")
+needs_faults = pytest.mark.skipif(not FAULTS.is_dir(), reason="needs the faulty inputs in AFFECTRIG_TEST_FAULTS")
 
 
 def wait_until(condition, seconds=60, what="a condition", poll=0.02):

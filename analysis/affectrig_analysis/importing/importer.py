@@ -14,16 +14,11 @@ from affectrig.settings.rig_file import Rig
 from affectrig.study import Study
 from affectrig_analysis.alignment.marks import file_marks
 from affectrig_analysis.alignment.recognition import Alignment, align, clock_spans, session_marks
+from affectrig_analysis.importing.channel_checks import corrected_units, require_understood, signal_channels
 from affectrig_analysis.importing.face_timing import by_camera, by_first_onset
 from affectrig_analysis.importing.joining import join_by_markers, join_by_trials
 from affectrig_analysis.importing.new_session import RUN_NAME, journal_of, plan_of, write_session
-from affectrig_analysis.importing.options import (
-    ImportOptions,
-    corrected_units,
-    reading_for,
-    require_understood,
-    signal_channels,
-)
+from affectrig_analysis.importing.options import ImportOptions, reading_for
 from affectrig_analysis.importing.rating_tables import add_ratings
 from affectrig_analysis.importing.trial_tables import ListedTrial, trials_from_codes, trials_from_events
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from affectrig import timeline
+from affectrig import packet_counter, timeline
 from affectrig.channels import BOOKKEEPING, Channel
 from affectrig.recording import Recording, Samples, Times
 
@@ -54,7 +54,7 @@ def stamped(
     signals = [index for index, c in enumerate(channels) if c.is_signal]
     signals = signals or [index for index, channel in enumerate(channels) if not channel.auxiliary]
     if counter is not None and signals:
-        keep, losses = timeline.check_counter(values[:, counter], values[:, signals])
+        keep, losses = packet_counter.check_counter(values[:, counter], values[:, signals])
         if not keep.all():
             notes.append(f"{name}: {np.sum(~keep):,} repeated samples were left out.")
             times, values, breaks = times[keep], values[keep], np.cumsum(keep.astype(np.intp))[breaks - 1]
@@ -87,6 +87,6 @@ def by_counter(name: str, values: Samples, channels: Sequence[Channel], rate: fl
     """A stream whose only clock is its packet counter. A loss of more than one of its cycles cannot be seen."""
     channels = named(channels)
     counter = next((index for index, channel in enumerate(channels) if channel.is_counter), None)
-    index = np.arange(len(values)) if counter is None else timeline.counted_positions(values[:, counter])
+    index = np.arange(len(values)) if counter is None else packet_counter.counted_positions(values[:, counter])
     recording = stamped(name, index / rate, values, channels, rate, notes)
     return replace(recording, rate=rate)
