@@ -9,7 +9,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from affectrig.code_pages import code_page, study_language
 from affectrig.errors import UserError
+
+# UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
 
 
 def require_file(path: Path, limit_mb: float = float("inf")) -> None:
@@ -25,16 +35,37 @@ def require_empty(folder: Path) -> None:
         raise UserError("this already exists, and is not an empty folder.", "Choose a new name.", file=folder)
 
 
-def read_text(path: Path) -> str:
-    return decode(path.read_bytes())[0]
+def read_text(path: Path, language: str = "") -> str:
+    return decode_file(path, path.read_bytes(), language)[0]
 
 
-def decode(data: bytes) -> tuple[str, str]:
-    """The text, and its encoding. Valid UTF-8 is UTF-8: a detector alone garbles short texts in it."""
-    from bs4.dammit import UnicodeDammit
+def decode_file(path: Path, data: bytes, language: str = "") -> tuple[str, str]:
+    """The text and encoding of a file that people edit. The language is by default that of the study it lies in."""
+    language = language or study_language(path)
+    try:
+        return decode(data, language, errors="strict")
+    except UnicodeDecodeError as error:
+        raise UserError(
+            f"the text is neither Unicode nor in {code_page(language)}, the code page for '{language or 'en'}'.",
+            "Save it as UTF-8 (in Excel, 'CSV UTF-8'), or check 'language' in study.yaml.",
+            file=path,
+            line=data.count(b"\n", 0, error.start) + 1,
+        ) from None
 
-    text = UnicodeDammit(data, user_encodings=["utf-8"])
-    return text.unicode_markup or "", codecs.lookup(text.original_encoding or "utf-8").name
+
+def decode(data: bytes, language: str = "", errors: str = "replace") -> tuple[str, str]:
+    """The text and its encoding: the one that a byte order mark states, or UTF-8, or the language's code page.
+
+    Nothing is inferred from letter frequencies, which mislead in texts as short as a lab's tables.
+    """
+    encoding = next((name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), None)
+    if not encoding and data[1:4:2] == b"\0\0" and all(data[0:4:2]):  # some Windows programs write no mark
+        encoding = "utf-16-le"
+    if not encoding:
+        with suppress(UnicodeDecodeError):
+            return data.decode("utf-8"), "utf-8"
+        encoding = code_page(language)
+    return data.decode(encoding, errors), encoding
 
 
 def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:

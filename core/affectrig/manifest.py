@@ -22,11 +22,11 @@ class ManifestEntry:
     row: Row
 
 
-def read_manifest(path: Path, faults: FaultList) -> list[ManifestEntry]:
+def read_manifest(path: Path, faults: FaultList, language: str = "") -> list[ManifestEntry]:
     """The sound rows. What is wrong with the others goes to `faults`."""
-    rows = read_table(path, required=["file"])
-    if not 0 < len(rows) <= LIMIT_ROWS:
-        raise UserError(f"it lists {len(rows):,} stimuli.", f"List 1 to {LIMIT_ROWS:,}.", file=path)
+    rows = read_table(path, ["file"], language, LIMIT_ROWS)
+    if not rows:
+        raise UserError("it lists 0 stimuli.", f"List 1 to {LIMIT_ROWS:,}.", file=path)
     entries: dict[str, ManifestEntry] = {}
     for row in rows:
         with faults.catching():

@@ -18,10 +18,10 @@ class Item:
     subscales: tuple[str, ...]
 
 
-def read_items(path: Path) -> list[Item]:
-    rows, faults = read_table(path, ["text"]), FaultList()
-    if not 0 < len(rows) <= LIMIT_ITEMS:
-        raise UserError(f"it has {len(rows):,} items.", f"List 1 to {LIMIT_ITEMS}.", file=path)
+def read_items(path: Path, language: str = "") -> list[Item]:
+    rows, faults = read_table(path, ["text"], language, LIMIT_ITEMS), FaultList()
+    if not rows:
+        raise UserError("it has 0 items.", f"List 1 to {LIMIT_ITEMS}.", file=path)
     # A column that is passed over would score every item forwards.
     for name in rows[0].cells.keys() - {"reverse", "subscale"}:
         if name.startswith(("rev", "sub", "scale", "key")):

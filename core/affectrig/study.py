@@ -80,7 +80,9 @@ class Study:
         # A folder keeps the spelling that a spreadsheet may have changed in the roster.
         spellings = [folder.name.removeprefix("sub-") for folder in self.folder.glob("sessions/sub-*")]
         twins = [known for known in spellings if canonical_id(known) == canonical_id(participant)]
-        if not twins and (listed := self.roster.find(participant)):
+        listed = None if twins else self.roster.find(participant)
+        # A spreadsheet saves 02 as 2, so the roster's spelling of a plain number says nothing.
+        if listed and not (listed.id.isdecimal() and listed.id == canonical_id(participant)):
             twins = [listed.id]
         if twins and participant not in twins:
             raise confusable(participant, twins[0])

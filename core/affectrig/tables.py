@@ -1,23 +1,31 @@
 """The one reader and writer for tables that people edit: manifests, norms and the roster."""
 
 import csv
+import gzip
 import io
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
+from affectrig import workbooks
 from affectrig.errors import UserError
-from affectrig.files import read_text, require_file, write_atomically
+from affectrig.files import decode, decode_file, require_file, write_atomically
 
 LIMIT_MB = 100
 LIMIT_CELLS = 10_000_000
+LIMIT_COLUMNS = 16_384
 HEADER_WITHIN = 30
 SEPARATORS = ",;\t|"
-WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+WORKBOOKS = workbooks.SUFFIXES
 MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "-"}
+"""The spellings of a missing number. A name may well be NA or None."""
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]*)?")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 
 # Thousands marks that cannot be decimal signs: 1,250.5 or 1.250,5 or 1 250.
@@ -26,6 +34,10 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 Grid = list[tuple[int, list[str]]]
 """The rows that hold anything, each with its line number."""
+
+
+class MissingHeader(UserError):
+    """No row of a table names the columns that are needed."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,8 @@ class Row:
 
     def number(self, column: str) -> float | None:
         text = self[column]
+        if _PLAIN_NUMBER.fullmatch(text):
+            return float(text)
         if text.lower() in MISSING:
             return None
         if _THOUSANDS.fullmatch(text):
@@ -84,16 +98,33 @@ def read_header(path: Path, required: Sequence[str]) -> list[str]:
     return list(filter(None, map(column_name, grid[header][1])))
 
 
-def _grid_with(path: Path, required: Sequence[str]) -> tuple[Grid, int]:
+def _grid_with(
+    path: Path, required: Sequence[str], language: str = "", limit_rows: int = LIMIT_CELLS
+) -> tuple[Grid, int]:
     def is_header(cells: list[str]) -> bool:
         return set(required) <= {column_name(cell) for cell in cells}
 
-    return read_grid(path, is_header, f"a header row with {' and '.join(map(repr, required))}")
+    return read_grid(path, is_header, f"a header row with {' and '.join(map(repr, required))}", language, limit_rows)
 
 
-def read_table(path: Path, required: Sequence[str]) -> list[Row]:
-    """Rows by lower-case column name. The header is the first row with the required columns."""
-    grid, header = _grid_with(path, required)
+def read_table(path: Path, required: Sequence[str], language: str = "", limit_rows: int = LIMIT_CELLS) -> list[Row]:
+    """Rows by lower-case column name. The header is the first row with the required columns.
+
+    `language` chooses the code page of a file that is not in Unicode. By default it is that of the enclosing study.
+    """
+    return rows_below(path, *_grid_with(path, required, language, limit_rows))
+
+
+def rows_below(path: Path, grid: Grid, header: int) -> list[Row]:
+    """The rows under a grid's header, by lower-case column name."""
+    rows = _rows_as_written(path, grid, header)
+    columns = _decimal_comma_columns(rows)
+    for row in rows if columns else ():
+        row.cells.update({name: repr(parse_number(row[name])) for name in columns if "," in row[name]})
+    return rows
+
+
+def _rows_as_written(path: Path, grid: Grid, header: int) -> list[Row]:
     header_line, names = grid[header][0], [column_name(cell) for cell in grid[header][1]]
     seen: set[str] = set()
     for name in filter(None, names):
@@ -109,10 +140,10 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
                 file=path,
                 line=line,
             )
-        if [column_name(cell) for cell in cells] != names:  # pasted tables repeat their header
+        # Pasted tables repeat their header.
+        if column_name(cells[0]) != names[0] or [column_name(cell) for cell in cells] != names:
             padded = zip(names, cells + [""] * len(names), strict=False)
             rows.append(Row(path, line, {name: _composed(name, cell) for name, cell in padded if name}))
-    _to_decimal_points(rows)
     return rows
 
 
@@ -121,70 +152,98 @@ def _composed(column: str, text: str) -> str:
     return text if column == "file" or text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
-def _to_decimal_points(rows: list[Row]) -> None:
-    """In columns that hold only numbers. A lone 1,234 could be a thousand, so some other cell must show the style."""
+def _decimal_comma_columns(rows: list[Row]) -> list[str]:
+    """Columns of numbers with decimal commas. A lone 1,234 could be a thousand, so another cell must show the style."""
     with_commas = {name for row in rows for name, cell in row.cells.items() if "," in cell}
     numeric = [
         n for n in with_commas if all(row[n].lower() in MISSING or parse_number(row[n]) is not None for row in rows)
     ]
     if any("," in row[name] and not _THOUSANDS.fullmatch(row[name]) for name in numeric for row in rows):
-        for row in rows:
-            row.cells.update({name: repr(parse_number(row[name])) for name in numeric if "," in row[name]})
+        return numeric
+    return []
 
 
-def read_grid(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> tuple[Grid, int]:
+def read_grid(
+    path: Path, is_header: Callable[[list[str]], bool], wanted: str, language: str = "", limit_rows: int = LIMIT_CELLS
+) -> tuple[Grid, int]:
     """The cells of the first sheet, or under the first separator, that shows a header; and that row's index."""
     require_file(path, LIMIT_MB)
-    for rows in _sheets(path) if path.suffix.lower() in WORKBOOKS else _splittings(path):
-        cleaned = ((line, [_cell_text(cell) for cell in cells]) for line, cells in rows)
-        grid: Grid = []
-        header = None
-        for line, cells in cleaned:
-            if any(cells):
-                grid.append((line, cells))
-                if header is None and is_header(cells):
-                    header = len(grid) - 1
-                if header is None and len(grid) > HEADER_WITHIN:
-                    break
-                if header is not None and len(grid) * len(grid[header][1]) > LIMIT_CELLS:
-                    raise UserError(f"the table is over the limit of {LIMIT_CELLS:,} cells.", file=path)
-        if header is not None:
+    text = None if path.suffix.lower() in WORKBOOKS else _TextTable(path, language)
+    for rows in map(text.split, SEPARATORS) if text else workbooks.sheets(path, LIMIT_CELLS):
+        filled = _filled_rows(path, rows)
+        if grid := _down_to_header(filled, is_header):
+            header = len(grid) - 1
+            if text:
+                text.check_size(columns=len(grid[header][1]))
+            grid += islice(filled, limit_rows + 1)
+            if len(grid) - header - 1 > limit_rows:
+                raise UserError(f"the table is over the limit of {limit_rows:,} rows.", "Shorten it.", file=path)
             return grid, header
-    raise UserError(f"the table lacks {wanted}.", "Add it above the values.", file=path)
+    raise MissingHeader(f"the table lacks {wanted}.", "Add it above the values.", file=path)
 
 
-_RawRows = Iterable[tuple[int, Sequence[object]]]
+def _filled_rows(path: Path, rows: workbooks.NumberedRows) -> Iterator[tuple[int, list[str]]]:
+    for line, cells in rows:
+        if len(cells) > LIMIT_COLUMNS:
+            cause = f"the row is over the limit of {LIMIT_COLUMNS:,} columns."
+            raise UserError(cause, "Check that it is the right file.", file=path, line=line)
+        if cells.count("") < len(cells) and any(texts := [_cell_text(cell) for cell in cells]):
+            yield line, texts
 
 
-def _sheets(path: Path) -> Iterable[_RawRows]:
-    from python_calamine import CalamineError, load_workbook
-
-    try:
-        with load_workbook(path) as workbook:
-            for name in workbook.sheet_names:
-                yield enumerate(
-                    workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False), 1
-                )
-    except CalamineError as error:
-        raise UserError(f"the workbook cannot be opened ({error}).", "Save it again.", file=path) from error
+def _down_to_header(rows: Iterator[tuple[int, list[str]]], is_header: Callable[[list[str]], bool]) -> Grid:
+    """The header and the rows above it, or nothing if there is no header near the top."""
+    grid = []
+    for line, cells in islice(rows, HEADER_WITHIN + 1):
+        grid.append((line, cells))
+        if is_header(cells):
+            return grid
+    return []
 
 
-def _splittings(path: Path) -> Iterable[_RawRows]:
-    text = read_text(path)
+class _TextTable:
+    """A CSV or TSV file, which may be compressed with gzip."""
 
-    def split(separator: str) -> _RawRows:
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-        line = 1
+    def __init__(self, path: Path, language: str = ""):
+        self._path = path
+        text, self.encoding = decode_file(path, _unzipped(path), language)
+        self.is_ascii = text.isascii()
+        self.data = text.encode()
+
+    def split(self, separator: str) -> workbooks.NumberedRows:
+        lines = io.TextIOWrapper(io.BytesIO(self.data), "utf-8")
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        line, has_lone_quote = 1, self.data.count(b'"') % 2
         try:
             for cells in reader:
-                if reader.line_num > line and "".join(cells).endswith("\n") and text.count('"') % 2:
+                if has_lone_quote and reader.line_num > line and "".join(cells).endswith("\n"):
                     raise csv.Error("a quote is opened and never closed")
                 yield line, cells
                 line = reader.line_num + 1
         except csv.Error as error:
-            raise UserError(f"{error}.", "Check the quotes in this row.", file=path, line=line) from error
+            raise UserError(f"{error}.", "Check the quotes in this row.", file=self._path, line=line) from error
 
-    return map(split, SEPARATORS)
+    def check_size(self, columns: int) -> None:
+        """Counts the lines that hold anything, which is far quicker than splitting them into cells."""
+        content = self.data.translate(bytes.maketrans(b"\r", b"\n"), delete=f'{SEPARATORS} "\0'.encode())
+        while b"\n\n" in content:
+            content = content.replace(b"\n\n", b"\n")
+        if (content.strip().count(b"\n") + 1) * columns > LIMIT_CELLS:
+            cause = f"the table is over the limit of {LIMIT_CELLS:,} cells."
+            raise UserError(cause, "Split it, or remove the columns that are not needed.", file=self._path)
+
+
+def _unzipped(path: Path) -> bytes:
+    if path.suffix.lower() != ".gz":
+        return path.read_bytes()
+    try:
+        with gzip.open(path) as file:
+            data = file.read(LIMIT_MB * 10**6 + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise UserError(f"the file cannot be unpacked ({error}).", "Copy it again.", file=path) from error
+    if len(data) > LIMIT_MB * 10**6:
+        raise UserError(f"unpacked, the file is over the limit of {LIMIT_MB} MB.", "Split it.", file=path)
+    return data
 
 
 def _cell_text(cell: object) -> str:
@@ -195,7 +254,7 @@ def _cell_text(cell: object) -> str:
 
 def from_text(cell: str) -> str:
     """Undoes `as_text`."""
-    return re.sub(r"^'(?=[=+\-@])", "", cell)
+    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
 
 
 def as_text(value: object) -> object:
@@ -209,10 +268,59 @@ def encode_csv(text: str) -> bytes:
     return text.encode("utf-8" if text.isascii() else "utf-8-sig")
 
 
+@dataclass(frozen=True)
+class _Style:
+    """How a table was saved."""
+
+    encoding: str | None = None
+    """None for plain ASCII, which leaves the choice open."""
+    separator: str = ","
+    newline: str = "\n"
+    first_line: str = ""
+    decimal_commas: Sequence[str] = ()
+
+    def cell(self, column: str, value: object) -> object:
+        if column in self.decimal_commas and _PLAIN_NUMBER.fullmatch(str(value)):
+            return str(value).replace(".", ",")
+        return as_text(value)
+
+    def encode(self, text: str) -> bytes:
+        """In the same encoding, unless the text would not come back whole from it."""
+        if self.encoding:
+            data = text.encode(self.encoding, errors="replace")
+            if data.decode(self.encoding) == text and (self.encoding.startswith("utf") or decode(data)[1] != "utf-8"):
+                return data
+        return encode_csv(text)
+
+
+def _style_of(path: Path, columns: Sequence[str]) -> _Style:
+    """The style of the table at this path, if there is one with any of these columns."""
+
+    def is_header(cells: list[str]) -> bool:
+        return any(column_name(cell) in columns for cell in cells)
+
+    with suppress(UserError, FileNotFoundError):
+        table = _TextTable(path)
+        for separator in SEPARATORS:
+            filled = _filled_rows(path, table.split(separator))
+            if top := _down_to_header(filled, is_header):
+                return _Style(
+                    None if table.encoding == "utf-8" and table.is_ascii else table.encoding,
+                    separator,
+                    "\r\n" if b"\r\n" in table.data else "\n",
+                    f"sep={separator}" if table.data.startswith(b"sep=") else "",
+                    _decimal_comma_columns(_rows_as_written(path, [*top, *filled], len(top) - 1)),
+                )
+    return _Style()
+
+
 def write_table(path: Path, rows: Sequence[Mapping[str, object]], first: Sequence[str] = ()) -> None:
+    """Writes a CSV file. One that exists keeps its encoding, separator, decimal commas and line ends."""
     columns = list(dict.fromkeys([*first, *(column for row in rows for column in row)]))
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+    style, text = _style_of(path, columns), io.StringIO()
+    if style.first_line:
+        text.write(style.first_line + style.newline)
+    writer = csv.writer(text, delimiter=style.separator, lineterminator=style.newline)
     writer.writerow(map(as_text, columns))
-    writer.writerows([as_text(row.get(column, "")) for column in columns] for row in rows)
-    write_atomically(path, encode_csv(text.getvalue()))
+    writer.writerows([style.cell(column, row.get(column, "")) for column in columns] for row in rows)
+    write_atomically(path, style.encode(text.getvalue()))

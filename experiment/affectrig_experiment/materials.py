@@ -151,7 +151,7 @@ def _load_step_files(study: Study, step: AnyStep, materials: Materials) -> None:
         return study.folder / name.replace("\\", "/")
 
     if isinstance(step, QuestionnaireStep):
-        materials.items[step.items] = read_items(path_of(step.items))
+        materials.items[step.items] = read_items(path_of(step.items), study.settings.language)
         materials.file_hashes[step.items] = sha256(path_of(step.items))
     for name in step.pictures if isinstance(step, LikertStep | QuestionnaireStep) and not step.drawings else ():
         if probe(path_of(name), thorough=True).seconds:
@@ -197,7 +197,7 @@ def _check_wording(study: Study, materials: Materials, faults: FaultList) -> Non
 
 def _load_listing(study: Study, block: Block, path: str, depth: Depth, faults: FaultList) -> Listing:
     manifest, listing = study.folder / path.replace("\\", "/"), Listing()
-    entries = read_manifest(manifest, faults)
+    entries = read_manifest(manifest, faults, study.settings.language)
 
     def examine(entry: ManifestEntry) -> tuple[Media, str] | UserError:
         try:

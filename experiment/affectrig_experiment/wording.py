@@ -51,11 +51,12 @@ def load_wording(study: Study, language: str, faults: FaultList) -> Wording:
     own, is_usual = words_path(study, language), language.lower() == study.settings.language.lower()
     shipped = SHIPPED / f"{language.lower().replace('_', '-').partition('-')[0]}.yaml"
     path, known = own if own.exists() else shipped, english()
-    read = YamlFile(path).load(_WordsFile) if path.exists() else _WordsFile()
+    read = YamlFile(path, language).load(_WordsFile) if path.exists() else _WordsFile()
     for key in study.settings.words.keys() - known.keys():
         faults.add(study.file.error(("words", key), f"there is no text called '{key}'.", suggest(key, known)))
     for key in read.words.keys() - known.keys():
-        faults.add(YamlFile(path).error(("words", key), f"there is no text called '{key}'.", suggest(key, known)))
+        cause = f"there is no text called '{key}'."
+        faults.add(YamlFile(path, language).error(("words", key), cause, suggest(key, known)))
     words = _filled(read.words) | (study.settings.words if is_usual else {})
     if missing := [key for key in known if key not in words]:
         cause = f"the language '{language}' lacks: {first_few(missing, 8)}."

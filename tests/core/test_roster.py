@@ -1,6 +1,7 @@
 import pytest
 
-from affectrig import UserError
+from affectrig import Study, UserError
+from tests.lab import FAULTS, needs_faults
 from tests.lab.studies import make_study, write
 
 
@@ -41,3 +42,27 @@ def test_a_spreadsheet_that_dropped_the_zeros_does_not_change_who_is_who(tmp_pat
     assert study.roster.enrol("01", simulated=False).slot == 4
     with pytest.raises(UserError, match="use '01'"):
         study.session("1")
+
+
+def test_an_id_finds_its_row_after_a_spreadsheet_dropped_the_zeros_before_the_first_session(tmp_path):
+    study = make_study(tmp_path)
+    write(study.roster.path, "participant,slot,group\n1,1,a\n2,2,b")
+    assert study.session("02").folder.parent.name == "sub-02"
+    person = study.roster.enrol("02", simulated=False)
+    assert (person.slot, person.columns["group"], len(study.roster.read())) == (2, "b", 2)
+
+
+@needs_faults
+def test_adding_people_keeps_the_rosters_code_page(tmp_path):
+    study = make_study(tmp_path)
+    study.roster.path.write_bytes((FAULTS / "code-page" / "participants.csv").read_bytes())
+    assert study.list_ahead(1) == ["02"]
+    assert '"tête bougée, arrêt"'.encode("cp1252") in study.roster.path.read_bytes()
+
+
+def test_a_japanese_study_and_its_roster_may_both_be_in_their_code_page(tmp_path):
+    (tmp_path / "study.yaml").write_bytes("format: 1\nname: 感情の実験\nlanguage: ja\n".encode("cp932"))
+    (tmp_path / "participants.csv").write_bytes("participant,note\n01,左利き\n".encode("cp932"))
+    study = Study(tmp_path)
+    study.list_ahead(1)
+    assert study.settings.name == "感情の実験" and "左利き" in study.roster.path.read_text("cp932")

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from affectrig import Study, UserError
 from affectrig.settings.study_file import StudySettings
+from affectrig.settings.yaml_file import YamlFile
 from tests.lab.studies import write
 
 STUDY = """\
@@ -133,3 +134,18 @@ def test_any_edit_gives_settings_or_a_message(tmp_path, place, removed, added):
         assert study_of(tmp_path, STUDY[:place] + added + STUDY[place + removed :]).settings.format == 1
     except UserError as error:
         assert "study.yaml" in str(error)
+
+
+@pytest.mark.parametrize("text", ["[a, b]: 1", "{a: 1}: 2", "words: {{next}}", "? [a, [b]]\n: 1"])
+def test_a_list_as_a_key_is_named_with_its_line(tmp_path, text):
+    (tmp_path / "study.yaml").write_text(f"format: 1\n{text}\n")
+    with pytest.raises(UserError, match="line 2: a list or a set of keys stands where a key should be"):
+        YamlFile(tmp_path / "study.yaml")
+
+
+@pytest.mark.parametrize("values", ["[" + "1," * 240_000, "\n" + "- 1\n" * 60_000 + "]"], ids=["in a line", "in rows"])
+def test_too_many_values_are_refused_before_they_are_parsed(tmp_path, values):
+    """The parser would complain of the lone bracket."""
+    (tmp_path / "study.yaml").write_text(f"format: 1\nblocks: {values}\n")
+    with pytest.raises(UserError, match="over the limit of 50,000 values"):
+        YamlFile(tmp_path / "study.yaml")

@@ -1,11 +1,16 @@
+import gzip
+
 import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from affectrig.errors import FaultList, UserError
+from affectrig.files import decode
 from affectrig.manifest import read_manifest
+from affectrig.questionnaire import read_items
 from affectrig.tables import read_table, write_table
+from tests.lab import FAULTS, needs_faults
 
 CLEAN = "file,label,valence,note\nłąka.jpg,positive,7.25,zażółć\n猫.jpg,negative,2.5,\n"
 EXPECTED = [("łąka", "positive", 7.25, {"note": "zażółć"}), ("猫", "negative", 2.5, {"note": ""})]
@@ -24,6 +29,8 @@ def entries(path):
         CLEAN.encode(),
         CLEAN.encode("utf-8-sig"),
         CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.encode("utf-16-le"),
+        ("\ufeff" + CLEAN).encode("utf-16-be"),
         CLEAN.replace("\n", "\r").encode(),
         CLEAN.replace(",", ";").replace("7.25", "7,25").replace("2.5", "2,5").encode(),
         CLEAN.replace("7.25", '"7,25"').encode(),
@@ -96,3 +103,83 @@ def test_any_bytes_give_rows_or_a_message(tmp_path, tail):
 def test_nuls_that_pad_a_cell_are_no_part_of_it(tmp_path):
     (tmp_path / "t.csv").write_text("file,label\na.png,positive\0\0\nb.png,positive\n")
     assert [row["label"] for row in read_table(tmp_path / "t.csv", ["file"])] == ["positive"] * 2
+
+
+@needs_faults
+@pytest.mark.parametrize(("name", "text"), [("items_de.csv", "Ich bin müde"), ("items_es.csv", "Tengo sueño")])
+def test_excels_plain_csv_is_read_in_the_western_code_page(name, text):
+    assert read_items(FAULTS / "code-page" / name)[0].text == text
+
+
+@pytest.mark.parametrize(
+    ("language", "encoding", "note"),
+    [
+        ("de", "cp1252", "müde"),
+        ("pl", "cp1250", "zażółć"),
+        ("ja", "cp932", "表示が悲しい"),
+        ("ru", "cp1251", "грусть"),
+        ("zh-TW", "cp950", "悲傷"),
+        ("pt_BR", "cp1252", "emoção"),
+    ],
+)
+def test_a_table_that_is_not_unicode_is_read_in_the_code_page_of_its_study(tmp_path, language, encoding, note):
+    (tmp_path / "manifests").mkdir()
+    (tmp_path / "study.yaml").write_text(f"format: 1\nlanguage: {language}  # of the participants\n")
+    (tmp_path / "manifests" / "m.csv").write_bytes(f"file,note\r\na.jpg,{note}\r\n".encode(encoding))
+    assert entries(tmp_path / "manifests" / "m.csv")[0][3] == {"note": note}
+
+
+def test_bytes_that_the_code_page_lacks_are_refused_in_a_table_but_not_in_a_vendors_file(tmp_path):
+    data = "file,note\na.jpg,悲しい、とても\n".encode("cp932")
+    (tmp_path / "m.csv").write_bytes(data)
+    with pytest.raises(UserError, match=r"line 2: the text is neither Unicode nor in cp1252.*CSV UTF-8"):
+        entries(tmp_path / "m.csv")
+    assert decode(data)[1] == "cp1252" and decode(b"EDA (\xb5S)") == ("EDA (µS)", "cp1252")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("first_line", ["", "sep=;\r\n"])
+def test_a_table_is_written_back_as_it_was_saved(tmp_path, encoding, first_line):
+    path, text = tmp_path / "t.csv", first_line + "name;height;note\r\nZoë;1,75;müde, aber wach\r\n"
+    path.write_bytes(text.encode(encoding))
+    write_table(path, [*(row.cells for row in read_table(path, ["name"])), {"name": "Åsa", "height": 1.6}])
+    assert path.read_bytes() == (text + "Åsa;1,6;\r\n").encode(encoding)
+
+
+def test_a_table_becomes_utf_8_when_its_code_page_lacks_a_character(tmp_path):
+    (tmp_path / "t.csv").write_bytes("name\nZoë\n".encode("cp1252"))
+    write_table(tmp_path / "t.csv", [{"name": "Zoë"}, {"name": "Łucja"}])
+    assert (tmp_path / "t.csv").read_bytes() == "name\nZoë\nŁucja\n".encode("utf-8-sig")
+
+
+def test_a_compressed_table_reads_like_the_plain_one(tmp_path):
+    (tmp_path / "m.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    assert entries(tmp_path / "m.csv.gz") == EXPECTED
+    (tmp_path / "m.csv.gz").write_bytes(gzip.compress(CLEAN.encode())[:-9])
+    with pytest.raises(UserError, match="cannot be unpacked"):
+        entries(tmp_path / "m.csv.gz")
+
+
+def test_a_table_over_the_limit_is_refused_before_its_rows_are_split(tmp_path):
+    header, unclosed_quote = "file" + ",x" * 999 + "\n", '"a\n'
+    (tmp_path / "m.csv").write_text(header + unclosed_quote + "a\n" * 9_999)
+    with pytest.raises(UserError, match="over the limit of 10,000,000 cells"):
+        read_table(tmp_path / "m.csv", ["file"])
+    (tmp_path / "m.csv").write_text("file" + "," * 999 + "\na.jpg\n" + ",,\r\n" * 10_000)
+    assert len(read_table(tmp_path / "m.csv", ["file"])) == 1, "empty rows do not count"
+    (tmp_path / "m.csv").write_text("file\n" + "a\n" * 5001 + unclosed_quote)
+    with pytest.raises(UserError, match="over the limit of 5,000 rows"):
+        entries(tmp_path / "m.csv")
+
+
+@pytest.mark.parametrize(("stray", "column"), [("Z1048576", "26"), ("XFD1048576", "16,384")])
+def test_a_stray_cell_in_a_workbook_is_found_without_loading_the_sheet(tmp_path, stray, column):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"] = "file", "a.jpg"
+    book.active[stray].number_format = "0.0"
+    book.save(tmp_path / "m.xlsx")
+    assert len(entries(tmp_path / "m.xlsx")) == 1, "a format alone is no cell"
+    book.active[stray] = "x"
+    book.save(tmp_path / "m.xlsx")
+    with pytest.raises(UserError, match=f"row 1,048,576 and column {column}.*stray cell"):
+        entries(tmp_path / "m.xlsx")

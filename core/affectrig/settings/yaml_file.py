@@ -1,7 +1,7 @@
 """Loads a YAML file into settings, and tells each mistake with its line."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from affectrig.errors import FaultList, UserError, suggest
 from affectrig.files import read_text, require_file
@@ -24,17 +25,22 @@ _PASTED = {
     r"^\s*[–—•] ": "Begin each item with a plain hyphen.",
     ": [“”„‘]": "Only straight quotes count as quotes.",
 }
+_VALUE_START = re.compile(r"[\[{]|,(?![ \t]*\r?$)|^[ \t]*[^\s#]|- (?=- )", re.MULTILINE)
+_COMPOUND_KEY = "a list or a set of keys stands where a key should be."
+_COMPOUND_KEY_REMEDY = "Give each key a line of its own, and put quotes around text that begins with [ or {."
 
 S = TypeVar("S", bound=Settings)
 
 
 class YamlFile:
-    def __init__(self, path: Path):
+    def __init__(self, path: Path, language: str = ""):
         self.path = path
         require_file(path, LIMIT_MB)
         reader = YAML()
         reader.max_depth = LIMIT_DEPTH
-        text = read_text(path)
+        text = read_text(path, language)
+        # The parser takes seconds for so many values, so they are counted roughly first.
+        self._check_count(len(_VALUE_START.findall(text)))
         self._lines = text.split("\n")
         try:
             self._tree = reader.load(text)
@@ -43,11 +49,14 @@ class YamlFile:
             remedy = "Indent with spaces, and put quotes around text that holds : # { or [."
             remedy = "Keep one of the two." if isinstance(error, DuplicateKeyError) else self._pasted(line) or remedy
             raise UserError(f"this is not valid YAML: {error.problem}.", remedy, file=path, line=line) from None
+        except TypeError:  # the parser cannot hash a key that holds a further list
+            line = next((key.start_mark.line + 1 for key in _compound_keys(YAML().compose(text))), 1)
+            raise UserError(_COMPOUND_KEY, _COMPOUND_KEY_REMEDY, file=path, line=line) from None
         except (YAMLError, ValueError) as error:
             raise UserError(f"this is not valid YAML: {error}.", file=path) from None
         if not isinstance(self._tree, dict):
             raise UserError("the file holds no settings.", "Begin it with 'format: 1'.", file=path)
-        self._check_size()
+        self._check_tree()
 
     def load(self, model: type[S]) -> S:
         try:
@@ -77,8 +86,13 @@ class YamlFile:
         text = "\n".join(self._lines[max(line - 2, 0) : line])
         return next((remedy for sign, remedy in _PASTED.items() if re.search(sign, text, re.MULTILINE)), "")
 
-    def _check_size(self) -> None:
-        """Anchors let a small file stand for an endless one."""
+    def _check_count(self, values: int) -> None:
+        if values > LIMIT_VALUES:
+            cause = f"the file is over the limit of {LIMIT_VALUES:,} values."
+            raise UserError(cause, "Check that it is the right one.", file=self.path)
+
+    def _check_tree(self) -> None:
+        """Every key must be a single value. The values are counted again, since anchors multiply them."""
         pending: list[Any] = [self._tree]
         count = 0
         while pending:
@@ -86,8 +100,25 @@ class YamlFile:
             children = node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
             pending.extend(children)
             count += len(children)
-            if count > LIMIT_VALUES:
-                raise UserError(f"the file is over the limit of {LIMIT_VALUES:,} values.", file=self.path)
+            self._check_count(count)
+            if isinstance(node, CommentedMap):
+                for key, place in (node.lc.data or {}).items():
+                    if isinstance(key, tuple | Mapping):
+                        raise UserError(_COMPOUND_KEY, _COMPOUND_KEY_REMEDY, file=self.path, line=place[0] + 1)
+
+
+def _compound_keys(root: Node) -> Iterator[Node]:
+    pending, seen = [root], set()
+    while pending:
+        node = pending.pop()
+        if id(node) in seen:
+            continue
+        seen.add(id(node))
+        if isinstance(node, MappingNode):
+            yield from (key for key, _ in node.value if not isinstance(key, ScalarNode))
+            pending += [value for _, value in node.value]
+        elif not isinstance(node, ScalarNode):
+            pending += node.value
 
 
 def _explain(error: Mapping[str, Any]) -> str:
