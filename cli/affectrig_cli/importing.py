@@ -31,7 +31,12 @@ def import_files(
     ratings: Annotated[Path | None, _option("--ratings", "TABLE", "Continuous ratings; FILE may be left out.")] = None,
     rating_range: Annotated[tuple[float, float] | None, _option("--rating-range", "LOW HIGH", "Their scale.")] = None,
     rating_gaps: Annotated[str, _option("--rating-gaps", "hold|missing", "What a time with no rating means.")] = "",
-    first_onset: Annotated[float | None, _option("--first-onset", "SECONDS", "In a video: the first stimulus.")] = None,
+    first_onset: Annotated[
+        float | None, _option("--first-onset", "SECONDS", "When in FILE the first trial began.")
+    ] = None,
+    columns: Annotated[
+        str, _option("--columns", "MAP", "The tables' columns, such as onset=image.started,time=jstime:ms.")
+    ] = "",
 ) -> None:
     """Add another program's recording to a session, or make a session of it."""
     from affectrig_analysis.importing import patterns
@@ -51,6 +56,7 @@ def import_files(
         rating_range,
         rating_gaps,
         first_onset,
+        columns,
     )
     for line in patterns.import_files(open_study(study), files or [], options, participant, session):
         say(line)

@@ -3,14 +3,14 @@ import pandas as pd
 import pingouin
 import pytest
 
+from affectrig import Study
 from affectrig_analysis import score
 from affectrig_analysis.courses import Trace, Viewing, held_by_second
-from affectrig_analysis.importing.importer import import_file
-from affectrig_analysis.importing.options import ImportOptions
 from affectrig_analysis.ratings.reliability import reliability
 from affectrig_analysis.ratings.summary import summarize
 from affectrig_experiment.simulating import simulate
-from tests.lab import DATA, needs_data, planted
+from tests.lab import DATA, needs_data
+from tests.lab.manual import PAGES, follow
 from tests.lab.studies import block, make_study, table, write
 
 SHROUT_AND_FLEISS = np.array(
@@ -66,27 +66,19 @@ def test_a_study_with_no_devices_gets_ratings_and_the_check_against_the_norms(tm
 
 
 @needs_data
-def test_the_case_ratings_give_their_published_means_and_pingouins_icc(tmp_path):
-    study, everyone = planted.imported_study(tmp_path / "study", analyses=[]), []
+def test_the_case_ratings_give_their_published_means_and_pingouins_icc(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "case-ratings").symlink_to(DATA / "case-ratings")
+    follow(PAGES["imported-sessions.md"].partition("### Ratings on a session-long clock")[2].partition("###")[0])
+    clips = table(Study("case"), "tables/ratings-imported-valence-online-clips").set_index("stimulus").sort_index()
+    assert clips["mean"].tolist()[:8] == pytest.approx([6.48, 6.49, 5.09, 5.41, 6.10, 5.72, 2.98, 3.55], abs=0.0051)
+    everyone = []
     for person in range(1, 13):
-        rated = pd.read_csv(DATA / "case-ratings" / f"sub_{person}.csv").query("1 <= video <= 8")
-        rated = rated.assign(
-            stimulus=rated["video"], time=rated.groupby("video")["jstime"].transform(lambda t: t - t.min()) / 1000
-        )
-        rated[["stimulus", "time", "valence"]].to_csv(tmp_path / "ratings.csv", index=False)
-        events = rated.groupby("stimulus")["time"].max().reset_index(name="duration")
-        events.assign(onset=events["stimulus"] * 200).to_csv(tmp_path / "events.csv", index=False)
-        skin = pd.DataFrame({"palm": np.random.default_rng(person).normal(5, 0.1, 4000)})
-        skin.to_csv(tmp_path / "skin.csv", index=False)
-        tables = {"events": tmp_path / "events.csv", "ratings": tmp_path / "ratings.csv", "rating_range": (0.5, 9.5)}
-        import_file(study, str(person), tmp_path / "skin.csv", ImportOptions(kind="eda", unit="uS", rate=2, **tables))
-        everyone.append(rated.assign(rater=person, second=(rated["time"] + 1e-6).astype(int)))
-    score(study)
-    clips = table(study, "tables/ratings-imported-valence-online-clips")
-    assert clips["mean"].tolist() == pytest.approx([6.48, 6.49, 5.09, 5.41, 6.10, 5.72, 2.98, 3.55], abs=0.0051)
-    seconds = pd.concat(everyone).query("stimulus == 7").groupby(["second", "rater"])["valence"].mean().reset_index()
+        rated = pd.read_csv(DATA / "case-ratings" / f"sub_{person}.csv").query("video == 7")
+        everyone.append(rated.assign(rater=person, second=(rated["jstime"] - rated["jstime"].min()) // 1000))
+    seconds = pd.concat(everyone).groupby(["second", "rater"])["valence"].mean().reset_index()
     theirs = pingouin.intraclass_corr(seconds, "second", "rater", "valence", nan_policy="omit")["ICC"]
-    ours = clips.loc[6, ["icc_single", "icc_consistency", "icc_mean"]].tolist()
+    ours = clips.loc[7, ["icc_single", "icc_consistency", "icc_mean"]].tolist()
     assert ours == pytest.approx(theirs[[1, 2, 4]].tolist(), abs=1e-3)
 
 

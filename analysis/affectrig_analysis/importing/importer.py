@@ -17,10 +17,10 @@ from affectrig_analysis.alignment.recognition import Alignment, align, clock_spa
 from affectrig_analysis.importing.channel_checks import corrected_units, require_understood, signal_channels
 from affectrig_analysis.importing.face_timing import by_camera, by_first_onset
 from affectrig_analysis.importing.joining import join_by_markers, join_by_trials
+from affectrig_analysis.importing.listed_trial import ListedTrial
 from affectrig_analysis.importing.new_session import RUN_NAME, journal_of, plan_of, write_session
-from affectrig_analysis.importing.options import ImportOptions, reading_for
-from affectrig_analysis.importing.rating_tables import add_ratings
-from affectrig_analysis.importing.trial_tables import ListedTrial, trials_from_codes, trials_from_events
+from affectrig_analysis.importing.options import ImportOptions, check_table_options, reading_for
+from affectrig_analysis.importing.session_tables import read_tables
 
 
 def import_file(study: Study, participant: str, path: Path, options: ImportOptions, number: int = 1) -> list[str]:
@@ -37,14 +37,11 @@ def import_file(study: Study, participant: str, path: Path, options: ImportOptio
 
 
 def _check_options(study: Study, options: ImportOptions) -> None:
-    if options.events and options.codes:
-        raise UserError("--events and --codes both list the trials.", "Give one of them.")
-    if options.ratings and not (options.events or options.codes):
-        raise UserError("--ratings needs the trials that were rated.", "Give --events or --codes too.")
-    if (options.events or options.codes) and not study.settings.imported:
+    check_table_options(options)
+    if (options.events or options.codes or options.ratings) and not study.settings.imported:
         raise UserError(
             "this study runs its own sessions, so it knows their trials.",
-            "Leave out --events and --codes, or make a study with 'affectrig init --protocol imported'.",
+            "Leave out --events, --codes and --ratings, or make a study with 'affectrig init --protocol imported'.",
         )
 
 
@@ -70,8 +67,7 @@ class _Importer:
         reading = reading.model_copy(update={"name": reading.name or self._device_name(contents)})
         item, hashes = import_of(session.folder, contents.files)
         notes = [*contents.notes, *corrected_units(original, contents)]
-        listed = self._listed_trials(contents, original, notes)
-        rated = self._ratings(listed, notes)
+        listed, rated = read_tables(self._options, self._study.settings.language, session, contents, original, notes)
 
         def describe(pieces: list[Piece]) -> ImportInfo:
             opened = "" if path.is_dir() else path.name if path.name in hashes else contents.files[0].name
@@ -89,7 +85,7 @@ class _Importer:
             self._create(listed, rated, item, describe([whole]), contents.files)
             lines = [f"Made {session} of {counted(len(listed), 'trial')}."]
         else:
-            self._require_same_tables(item, listed, rated)
+            self._require_same_tables(item, listed, rated, notes)
             alignment = self._align(contents, listed, item)
             if item.folder.exists() and (item.info.reading, list(item.info.pieces)) == (reading, alignment.pieces):
                 return [f"{path.name} is already in {session}; nothing was changed."]
@@ -112,22 +108,6 @@ class _Importer:
         name = awaited[0] if len(awaited) == 1 else kinds[0].removesuffix("-envelope")
         return f"{name}-file" if name in devices and not devices[name].file else name
 
-    def _listed_trials(self, contents: Contents, original: Contents, notes: list[str]) -> list[ListedTrial]:
-        options, session = self._options, self._session
-        if options.events:
-            return trials_from_events(options.events, contents, session.participant, session.number, notes)
-        return trials_from_codes(options.codes, contents, original, notes) if options.codes else []
-
-    def _ratings(self, listed: list[ListedTrial], notes: list[str]) -> Imported:
-        options, session = self._options, self._session
-        if not options.ratings:
-            return Imported()
-        if not options.rating_range:
-            notes.append("the rating scales' ends are taken from the values. --rating-range gives the true ones.")
-        return add_ratings(
-            options.ratings, listed, session.participant, session.number, options.rating_range, options.rating_gaps
-        )
-
     def _create(
         self, listed: list[ListedTrial], rated: Imported, item: Import, info: ImportInfo, files: list[Path]
     ) -> None:
@@ -137,13 +117,13 @@ class _Importer:
             person = self._study.roster.enrol(self._session.participant, simulated=False)
             write_session(draft, plan, journal_of(plan, listed, settings), settings, self._rig, person.slot or 1)
 
-    def _require_same_tables(self, item: Import, listed: list[ListedTrial], rated: Imported) -> None:
+    def _require_same_tables(self, item: Import, listed: list[ListedTrial], rated: Imported, notes: list[str]) -> None:
         """Trials and ratings are fixed when the session is made, so a corrected table must not pass unnoticed."""
         session = self._session
         if not listed:
             return
         plan = plan_of(listed, rated)
-        ours, made_it = session.info.plan, item.folder.exists() and not any(p.markers for p in item.info.pieces)
+        ours, made_it = session.info.plan, _is_on_the_sessions_clock(item)
         onsets = [attempt.onset for attempt in session.attempts()]
         trials_differ = made_it and (
             [(t.stimulus, t.steps) for t in plan.trials] != [(t.stimulus, t.steps) for t in ours.trials]
@@ -152,29 +132,39 @@ class _Importer:
         traces = [
             {name: trace for name, trace in t.ratings.items() if name in {s.name for s in rated.scales}} for t in listed
         ]
-        if trials_differ or (rated.scales and traces != [attempt.ratings for attempt in session.attempts()]):
+        ratings_differ = rated.scales and (
+            traces != [attempt.ratings for attempt in session.attempts()]
+            or [trial.imported for trial in plan.trials] != [trial.imported for trial in ours.trials]
+        )
+        if trials_differ or ratings_differ:
             raise UserError(
                 f"{session} was made with other trials or ratings than these.",
                 f"To make it anew, move {session.folder} away, and import its files again.",
             )
+        known = [(trial.stimulus, trial.steps) for trial in ours.trials]
+        if any((trial.stimulus, trial.steps) not in known for trial in plan.trials):
+            notes.append("its table only places it in time. The durations and other columns stay the session's own.")
 
     def _align(self, contents: Contents, listed: list[ListedTrial], item: Import) -> Alignment:
         session = self._session
         is_face = all(channel.kind == "face" for channel in signal_channels(contents))
-        if self._options.first_onset is not None:
+        if self._options.first_onset is not None and not listed:
             if not is_face:
                 raise UserError(
-                    "--first-onset is for video and face tables.", "Other files are aligned by their markers."
+                    "--first-onset is for video, face tables and the table of --events.",
+                    "Other files are aligned by their markers.",
                 )
             return by_first_onset(contents[0], session, self._options.first_onset)
-        if item.folder.exists() and item.info.reading.rate == self._options.rate and not (is_face and listed):
+        is_placed = item.folder.exists() and item.info.reading.rate == self._options.rate
+        if is_placed and (not listed or (_is_on_the_sessions_clock(item) and not is_face)):
             return Alignment(list(item.info.pieces), ["It was there already; its channels are now read as given here."])
         if is_face and not listed:
             return by_camera(contents[0], session)
         if not self._study.settings.imported:
             others = (other for other in self._study.sessions() if other.folder != session.folder)
             return align(file_marks(contents), clock_spans(contents), session, session_marks(session), others)
-        return join_by_trials(contents, listed, session) if listed else join_by_markers(contents, session)
+        files = [other for other in imports_in(session.folder) if other.folder != item.folder]
+        return join_by_trials(contents, listed, session, files) if listed else join_by_markers(contents, session, files)
 
     def _refuse_if_anothers(self, item: Import) -> None:
         """A file with no pulse pattern is at least never counted as two people."""
@@ -200,6 +190,11 @@ class _Importer:
                     f"{self._session} already has {min(shared)} for this time, from {other.info.file}.",
                     f"Name another device with --device. To replace that file, move {other.folder} away.",
                 )
+
+
+def _is_on_the_sessions_clock(item: Import) -> bool:
+    """Whether the file is already in the session, and its table's onsets are the session's own."""
+    return item.folder.exists() and not any(piece.markers for piece in item.info.pieces)
 
 
 def _summary(contents: Contents) -> str:

@@ -5,19 +5,20 @@ from dataclasses import replace
 import numpy as np
 
 from affectrig.errors import UserError
-from affectrig.imports import Piece, imports_in
+from affectrig.imports import Import, Piece
 from affectrig.recording import Contents
 from affectrig.session import Session
 from affectrig_analysis.alignment.marks import Marks, Sent, file_marks
 from affectrig_analysis.alignment.matching import fit_line, nearest
 from affectrig_analysis.alignment.recognition import Alignment, align, clock_spans
+from affectrig_analysis.importing.listed_trial import ListedTrial
 from affectrig_analysis.importing.new_session import RUN_NAME
-from affectrig_analysis.importing.trial_tables import ListedTrial
 
 AGREEMENT_SECONDS = 0.05
 
 
-def join_by_trials(contents: Contents, listed: list[ListedTrial], session: Session) -> Alignment:
+def join_by_trials(contents: Contents, listed: list[ListedTrial], session: Session, others: list[Import]) -> Alignment:
+    """By the file's own list of the session's trials. `others` are the session's other files."""
     spans, attempts = clock_spans(contents), session.attempts()
     theirs = np.array([trial.onset for trial in listed]) + spans[0][0]
     ours = np.array([attempt.onset for attempt in attempts])
@@ -29,7 +30,7 @@ def join_by_trials(contents: Contents, listed: list[ListedTrial], session: Sessi
         and np.allclose(theirs - spans[0][0], ours, rtol=0, atol=1e-6)
         and their_names == our_names
     ):
-        return _by_the_same_table(contents, session)
+        return _by_the_same_table(contents, session, others)
     if their_names == our_names and len(spans) == 1:
         fit = fit_line(theirs, ours, resolution / 3)
         errors = np.abs(fit.residuals)
@@ -57,20 +58,20 @@ def join_by_trials(contents: Contents, listed: list[ListedTrial], session: Sessi
     return alignment
 
 
-def _by_the_same_table(contents: Contents, session: Session) -> Alignment:
+def _by_the_same_table(contents: Contents, session: Session, others: list[Import]) -> Alignment:
     """One table for two files is right only if they began at the same instant. Markers know better."""
     try:
-        return join_by_markers(contents, session)
+        return join_by_markers(contents, session, others)
     except UserError:
         spans = clock_spans(contents)
         note = "Note: with the session's own onsets, both files are taken to begin at one instant. No marker shows it."
         return Alignment([Piece(run=RUN_NAME, start=spans[0][0], end=spans[-1][1], offset=-spans[0][0])], [note])
 
 
-def join_by_markers(contents: Contents, session: Session) -> Alignment:
+def join_by_markers(contents: Contents, session: Session, others: list[Import]) -> Alignment:
     """By the markers that it shares with the session's earlier files."""
     links = []
-    for item in imports_in(session.folder):
+    for item in others:
         for marks in file_marks(item.contents):
             times = [p.on_run(t) for p in item.info.pieces for t in marks.times if p.start <= t <= p.end]
             links.append((Sent(RUN_NAME, np.unique(times), np.zeros(0)), marks.resolution))

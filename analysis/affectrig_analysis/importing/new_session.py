@@ -15,7 +15,7 @@ from affectrig.settings.rig_file import Rig
 from affectrig.settings.steps import StimulusStep
 from affectrig.settings.study_file import StudySettings
 from affectrig.stored import RunInfo, SessionInfo
-from affectrig_analysis.importing.trial_tables import ListedTrial
+from affectrig_analysis.importing.listed_trial import ListedTrial
 
 RUN_NAME = "imported"
 """Its clock is the first file's, from that file's first sample."""

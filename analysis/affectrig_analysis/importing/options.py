@@ -1,6 +1,7 @@
 """The options of `affectrig import`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from math import inf, isfinite
 from pathlib import Path
 
 from affectrig.channel_map import parse_channel_map, parse_kind
@@ -26,6 +27,34 @@ class ImportOptions:
     rating_gaps: str = ""
     """'hold' or 'missing'."""
     first_onset: float | None = None
+    columns: str = ""
+    """Such as 'onset=image.started,stimulus=file,time=jstime:ms'."""
+
+
+def check_table_options(options: ImportOptions) -> None:
+    """Refuses options about tables that contradict each other, or that have no table to act on."""
+    if options.events and options.codes:
+        raise UserError("--events and --codes both list the trials.", "Give one of them.")
+    for name, value in {"--rating-range": options.rating_range, "--rating-gaps": options.rating_gaps}.items():
+        if value and not options.ratings:
+            raise UserError(f"{name} has no effect without --ratings.", "Give the table, or leave it out.")
+    if options.columns and not (options.events or options.codes or options.ratings):
+        remedy = "For the columns of a recording, give --channels."
+        raise UserError("--columns is for the tables of --events, --codes and --ratings.", remedy)
+    if options.rating_range and not -inf < options.rating_range[0] < options.rating_range[1] < inf:
+        raise UserError("--rating-range gives no range.", "Give the low end first, as in --rating-range 1 9.")
+    if options.first_onset is not None and not isfinite(options.first_onset):
+        raise UserError(f"--first-onset cannot be {options.first_onset}.", "Give seconds from the recording's start.")
+
+
+def check_ratings_alone(options: ImportOptions) -> None:
+    """Refuses the options that need a recording."""
+    check_table_options(options)
+    for option in fields(options):
+        is_about_ratings = option.name.startswith("rating") or option.name == "columns"
+        if not is_about_ratings and getattr(options, option.name) != option.default:
+            name = "--as" if option.name == "kind" else f"--{option.name.replace('_', '-')}"
+            raise UserError(f"{name} has no effect without a recording.", "Give the recording, or leave it out.")
 
 
 def reading_for(options: ImportOptions, rig: Rig) -> Reading:

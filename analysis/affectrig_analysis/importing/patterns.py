@@ -11,6 +11,7 @@ from affectrig.study import Study
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
 from affectrig_analysis.importing.ratings_only import import_ratings
+from affectrig_analysis.importing.session_tables import files_matching
 
 _WILD = re.compile(r"(\{participant\}|\{session\}|\*|\?)")
 _MEANS = {
@@ -31,8 +32,8 @@ def import_files(
         table = str(options.ratings)
         found = (
             _matches(table, participant, session)
-            if "{participant}" in table
-            else [(options.ratings, participant, session)]
+            if "{participant}" in table or (participant and _WILD.search(table))
+            else [(path, participant, session) for path in files_matching(options.ratings)]
         )
         yield from import_ratings(study, found, options)
     faults = FaultList()
@@ -71,8 +72,10 @@ def _matches(pattern: str, participant: str, session: int) -> list[tuple[Path, s
             if longest and (other := longest.groupdict().get("participant", who)) != who and who in seen:
                 raise UserError(f"in {name}, the ID could be '{who}' or '{other}'.", "Spell out more of the name.")
             seen.add(who)
-            if participant in ("", who):
-                found.append((Path(name), who, int(match.groupdict().get("session", session))))
+            number = int(match.groupdict().get("session", session))
+            # Session 1 is the default, so only another number is a choice.
+            if participant in ("", who) and session in (1, number):
+                found.append((Path(name), who, number))
     if not found:
         raise UserError(f"no file matches {pattern}.", "Check the folder and the pattern.")
     return found

@@ -5,63 +5,107 @@ from pathlib import Path
 
 import numpy as np
 
-from affectrig.errors import UserError, suggest
+from affectrig.errors import UserError
 from affectrig.plan import Imported
 from affectrig.settings.steps import ContinuousScale
-from affectrig.tables import Row, column_name, parse_number, read_table
+from affectrig.tables import Row, column_name, parse_number
 from affectrig_analysis.courses import held_by_second
-from affectrig_analysis.importing.trial_tables import ID_COLUMNS, ListedTrial, own_rows
+from affectrig_analysis.importing import carma
+from affectrig_analysis.importing.column_map import ID_COLUMNS, RATINGS_WITH_TRIALS, UNDERSTOOD, MappedTable
+from affectrig_analysis.importing.listed_trial import ListedTrial
+from affectrig_analysis.importing.options import ImportOptions
+from affectrig_analysis.importing.rating_times import Rating, ratings_in
 
-_KEYS = {"stimulus", "time", *ID_COLUMNS, "session", "attempt", "block", "trial", "mode", "label", "duration"}
+_NO_SCALES = {*ID_COLUMNS, *RATINGS_WITH_TRIALS.columns - {"value"}, "attempt", *carma.SETTINGS}
+_ALWAYS_SCALES = ("valence", "arousal", "dominance", "rating")
 HELD_HZ = 10
 LEAST_COVERED = 0.8
-OVERRUN = 1.5
-"""Ratings that go on this much longer than their stimulus are on another clock, or in another unit."""
 
 
-def add_ratings(
-    path: Path, trials: list[ListedTrial], participant: str, session: int, limits: tuple[float, float] | None, gaps: str
-) -> Imported:
-    if not (rows := own_rows(read_table(path, ["stimulus", "time"]), participant, session)):
-        raise UserError(f"it has no ratings of participant {participant}.", "Check the ID.", file=path)
-    return add_rated_rows(rows, trials, limits, gaps)
+def joined(tables: list[MappedTable]) -> MappedTable:
+    """Several files of one session's ratings as one table."""
+    return replace(tables[0], rows=[row for table in tables for row in table.rows])
 
 
-def add_rated_rows(
-    rows: list[Row], trials: list[ListedTrial], limits: tuple[float, float] | None, gaps: str
-) -> Imported:
-    """Gives each trial its traces. Without `limits`, a scale is taken to span the values that occur."""
-    path = rows[0].file
-    if {"dimension", "value"} <= rows[0].cells.keys():  # a row for each dimension, as in ratings.csv
-        rows = [
-            replace(row, cells={key: row[key] for key in _KEYS} | {column_name(row["dimension"]): row["value"]})
-            for row in rows
-        ]
-    names = list(dict.fromkeys(name for row in rows for name in row.cells if name not in _KEYS))
-    dimensions = [name for name in names if any(parse_number(row[name]) is not None for row in rows)]
+def add_ratings(table: MappedTable, trials: list[ListedTrial], options: ImportOptions, notes: list[str]) -> Imported:
+    """Gives each trial its traces, from a table that holds one session's rows."""
+    path, limits = table.path, _limits(table, options.rating_range)
+    if not limits:
+        notes.append("the rating scales' ends are taken from the values. --rating-range gives the true ones.")
+    ratings = ratings_in(table, trials, notes)
+    if {"dimension", "value"} <= table.rows[0].cells.keys():  # a row for each dimension, as in ratings.csv
+        ratings = [rating._replace(row=_with_own_column(rating.row)) for rating in ratings]
+        dimensions = _numeric_columns(ratings)
+    else:
+        dimensions = _named_scales(table, ratings) or _without_constants(_numeric_columns(ratings), ratings, notes)
     if not dimensions:
         raise UserError("it has no ratings.", "Give a column for each dimension.", file=path)
-    shown: dict[str, list[ListedTrial]] = {}
-    for trial in trials:
-        shown.setdefault(trial.stimulus.casefold(), []).append(trial)
-    for row in rows:
-        trial, time = _trial_of(row, shown, trials), row.number("time")
-        if time is None or not -1 <= time <= OVERRUN * trial.duration + 1:
-            cause = f"the time is '{row['time']}', and {trial.stimulus} lasts {trial.duration:g} s."
-            raise row.error(cause, "Give seconds from that stimulus's onset.")
+    for row, trial, time in ratings:
         for name in filter(row.cells.__contains__, dimensions):
             value = row.number(name)
             if limits and value is not None and not limits[0] <= value <= limits[1]:
-                raise row.error(
-                    f"{name} is {value:g}, outside {limits[0]:g} to {limits[1]:g}.", "Check --rating-range."
-                )
+                cause = f"{name} is {value:g}, outside {limits[0]:g} to {limits[1]:g}."
+                raise row.error(cause, f"Check --rating-range. If it is no rating, add '{name}=' to --columns.")
             trial.ratings.setdefault(name, []).append((time, value))
-    modes = {row["mode"].lower() or "online" for row in rows}
+    modes = {row["mode"].lower() or "online" for row in table.rows}
     if modes not in ({"online"}, {"recall"}):
         raise UserError(f"its modes are {', '.join(sorted(modes))}.", "Give online or recall, in every row.", file=path)
     scales = tuple(filter(None, (_scale(path, name, trials, limits) for name in dimensions)))
-    _fill_gaps(path, trials, gaps.lower())
+    _fill_gaps(path, trials, options.rating_gaps.lower())
     return Imported(scales=scales, mode=modes.pop(), has_true_range=bool(limits))
+
+
+def _with_own_column(row: Row) -> Row:
+    return replace(row, cells={column_name(row["dimension"]): row["value"]})
+
+
+def _limits(table: MappedTable, given: tuple[float, float] | None) -> tuple[float, float] | None:
+    """The scale's ends as the table states them, as CARMA's do, or else as --rating-range does."""
+    first = table.rows[0]
+    if not all(name in first.cells for name in carma.RANGE):
+        return given
+    for row in table.rows:
+        for name in (*carma.RANGE, *carma.LABELS):
+            if row[name] != first[name]:
+                cause = f"{name} is '{row[name]}', but '{first[name]}' in line {first.line} of {first.file.name}."
+                raise row.error(cause, "Import the ratings of one scale only.")
+    low, high = (first.number(name) for name in carma.RANGE)
+    if low is None or high is None or low >= high:
+        raise first.error("the scale's minimum and maximum give no range.", "Correct them.")
+    if given and tuple(given) != (low, high):
+        raise first.error(f"the table gives the range as {low:g} to {high:g}.", "Leave out --rating-range.")
+    return low, high
+
+
+def _numeric_columns(ratings: list[Rating]) -> list[str]:
+    names = dict.fromkeys(name for rating in ratings for name in rating.row.cells if name not in _NO_SCALES)
+    return [name for name in names if any(parse_number(rating.row[name]) is not None for rating in ratings)]
+
+
+def _named_scales(table: MappedTable, ratings: list[Rating]) -> list[str]:
+    """Where --columns names any scales, the table's other columns are none."""
+    named = [entry for entry in table.entries.values() if entry.source and entry.name not in UNDERSTOOD]
+    for entry in named:
+        if not any(parse_number(rating.row[entry.name]) is not None for rating in ratings):
+            cause = f"--columns {entry} names a rating scale, but that column holds no numbers."
+            raise UserError(cause, "Correct the name before the = sign.", file=table.path)
+    return [entry.name for entry in named]
+
+
+def _without_constants(names: list[str], ratings: list[Rating], notes: list[str]) -> list[str]:
+    """A column that changes within no trial, such as an age or a clip's number, is no continuous rating."""
+
+    def varies(name: str) -> bool:
+        first: dict[int, str] = {}
+        return any(row[name] and first.setdefault(id(trial), row[name]) != row[name] for row, trial, _ in ratings)
+
+    scales = [name for name in names if name in _ALWAYS_SCALES or varies(name)]
+    if scales and (constant := [name for name in names if name not in scales]):
+        notes.append(
+            f"columns that change within no trial are not read as ratings: {', '.join(constant)}. "
+            f"To choose the scales, name each in --columns, as in {constant[0]}={constant[0]}."
+        )
+    return scales or names
 
 
 def _fill_gaps(path: Path, trials: list[ListedTrial], gaps: str) -> None:
@@ -82,18 +126,6 @@ def _fill_gaps(path: Path, trials: list[ListedTrial], gaps: str) -> None:
         ]
         if np.median([own.mean() if len(own) else 1 for own in covered]) < LEAST_COVERED:
             raise UserError("most traces have seconds with no rating.", remedy, file=path)
-
-
-def _trial_of(row: Row, shown: dict[str, list[ListedTrial]], trials: list[ListedTrial]) -> ListedTrial:
-    found = shown.get(row["stimulus"].casefold(), [])
-    if not found:
-        raise row.error(f"no trial showed '{row['stimulus']}'.", suggest(row["stimulus"], (t.stimulus for t in trials)))
-    if len(found) > 1:
-        found = [trial for trial in found if all(row[key] in ("", trial.row[key]) for key in ("block", "trial"))]
-    if len(found) != 1:
-        cause = f"'{row['stimulus']}' was shown more than once."
-        raise row.error(cause, "Tell the viewings apart by a column 'trial' in both tables.")
-    return found[0]
 
 
 def _scale(

@@ -1,6 +1,7 @@
 """Makes sessions of ratings that came with no recording."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,75 +12,124 @@ from affectrig.phrases import counted
 from affectrig.roster import canonical_id
 from affectrig.settings.steps import LONGEST_STEP
 from affectrig.study import Study
-from affectrig.tables import Row, read_table
+from affectrig.tables import Row
+from affectrig_analysis.importing import rating_times
+from affectrig_analysis.importing.column_map import ID_COLUMNS, RATINGS_WITH_TRIALS, MappedTable, parse_column_map
+from affectrig_analysis.importing.listed_trial import ListedTrial, name_in, session_in
 from affectrig_analysis.importing.new_session import journal_of, plan_of, write_session
-from affectrig_analysis.importing.options import ImportOptions
-from affectrig_analysis.importing.rating_tables import add_rated_rows
-from affectrig_analysis.importing.trial_tables import DEFAULT_BLOCK, ID_COLUMNS, ListedTrial
+from affectrig_analysis.importing.options import ImportOptions, check_ratings_alone
+from affectrig_analysis.importing.rating_tables import add_ratings, joined
+from affectrig_analysis.importing.time_units import unit_remedy
 
 _Visit = tuple[str, int]
 
 
 def import_ratings(study: Study, tables: list[tuple[Path, str, int]], options: ImportOptions) -> Iterator[str]:
     """Each table comes with the participant and session that its rows have unless they name their own."""
+    check_ratings_alone(options)
     if not study.settings.imported:
         raise UserError("this study runs its own sessions.", "Make one with 'affectrig init --protocol imported'.")
-    visits: dict[_Visit, list[Row]] = {}
-    names, lengths = dict[str, str](), dict[str, float]()
-    for path, participant, session in tables:
-        for row in read_table(path, ["stimulus", "time"]):
-            if not (who := next(filter(None, map(row.__getitem__, ID_COLUMNS)), participant).removeprefix("sub-")):
-                raise row.error("whose rating is it?", "Give -p ID, a column 'participant', or '{participant}.csv'.")
-            if not participant or canonical_id(who) == canonical_id(participant):
-                who = names.setdefault(canonical_id(who), participant or who)
-                visits.setdefault((who, int(row.number("session") or session)), []).append(row)
-                clip = row["stimulus"].casefold()
-                lengths[clip] = max(lengths.get(clip, 0), _seconds(row))
-    if not visits:
-        raise UserError("there are no ratings of that participant.", "Check -p.", file=tables[0][0])
-    faults = FaultList()
-    for visit, rows in visits.items():
+    visits = _visits(tables, options, study.settings.language)
+    lengths = _clip_lengths([table for table in visits.values() if not rating_times.has_session_clock(table)])
+    faults, notes = FaultList(), list[str]()
+    for visit, table in visits.items():
         with faults.catching():
-            yield _make_session(study, visit, rows, lengths, options)
-    if not options.rating_range:
-        yield "Note: the rating scales' ends are taken from the values. --rating-range gives the true ones."
+            has_clock = rating_times.has_session_clock(table)
+            listed = rating_times.viewings_in(table) if has_clock else _one_after_another(table, lengths)
+            yield _make_session(study, visit, table, listed, options, notes)
+    yield from (f"Note: {note}" for note in dict.fromkeys(notes))
     faults.raise_any()
 
 
-def _seconds(row: Row) -> float:
-    """How long the clip lasts at least."""
-    seconds = row.number("duration") or row.number("time") or 0
-    if seconds > LONGEST_STEP or not row["stimulus"]:
-        raise row.error("the row needs a stimulus, and a time within two hours.", "Give seconds from its onset.")
-    return seconds
+def _visits(tables: list[tuple[Path, str, int]], options: ImportOptions, language: str) -> dict[_Visit, MappedTable]:
+    """The rows of each session, from whichever files hold them."""
+    parts: dict[_Visit, list[MappedTable]] = {}
+    spellings: dict[str, str] = {}
+    for path, participant, session in tables:
+        column_map = parse_column_map(options.columns, language)
+        table = column_map.read(path, RATINGS_WITH_TRIALS)
+        column_map.require_all_used()
+        rating_times.require_stimulus_column(table)
+        id_columns = [name for name in ID_COLUMNS if name in table.rows[0].cells]
+        rows: dict[_Visit, list[Row]] = {}
+        for row in table.rows:
+            rater = next(filter(None, (row[name] for name in id_columns)), participant).removeprefix("sub-")
+            if not rater:
+                raise row.error("whose rating is it?", "Give -p ID, a column 'participant', or '{participant}.csv'.")
+            number = session_in(row) or session
+            # Session 1 is the default, so only another number is a choice.
+            is_chosen = rater == participant or not participant or canonical_id(rater) == canonical_id(participant)
+            if is_chosen and session in (1, number):
+                rows.setdefault((participant or rater, number), []).append(row)
+        if not rows:
+            cause = f"it has no ratings of {f'participant {participant}' if participant else 'anyone'}"
+            remedy = "Check -p and --session. To ignore the table's own, add 'participant=' or 'session=' to --columns."
+            raise UserError(f"{cause} in session {session}.", remedy, file=path)
+        for (rater, number), rated in rows.items():
+            visit = spellings.setdefault(canonical_id(rater), rater), number
+            parts.setdefault(visit, []).append(replace(table, rows=rated))
+    return {visit: joined(tables) for visit, tables in parts.items()}
+
+
+def _clip_lengths(tables: list[MappedTable]) -> dict[str, float]:
+    """How long each clip lasts at least: its stated duration, or else the latest time at which anyone rated it."""
+    lengths: dict[str, float] = {}
+    for table in tables:
+        if not table.rows[0]["duration"]:
+            rating_times.refuse_session_clock(table)
+        for row in table.rows:
+            column = "duration" if row["duration"] else "time"
+            clip, seconds = name_in(row, "stimulus").casefold(), row.number(column) or 0
+            if not clip:
+                raise row.error("the row names no stimulus.", "Fill it in, or remove the row.")
+            if seconds > LONGEST_STEP:
+                raise row.error(f"the {column} is {seconds:g} s, which is over two hours.", unit_remedy(table, column))
+            lengths[clip] = max(lengths.get(clip, 0), seconds)
+    return lengths
+
+
+def _one_after_another(table: MappedTable, lengths: dict[str, float]) -> list[ListedTrial]:
+    """Trials for ratings that count from each clip's onset, and so do not say when it was shown."""
+    viewings: dict[tuple[str, str, str], list[Row]] = {}
+    for row in table.rows:
+        viewings.setdefault(rating_times.viewing_key(row), []).append(row)
+    listed, onset, shares = [], 0.0, []
+    for (clip, *_), rows in viewings.items():
+        times = np.array([row.number("time") or 0 for row in rows])
+        period = rating_times.sampling_period(table, "time", rows[0], times)
+        last_rating = period if table.stated_unit("time") else min(period, 1)
+        seconds = lengths[clip] + (0 if rows[0]["duration"] else last_rating)
+        listed.append(rating_times.trial_of_viewing(rows[0], onset, seconds))
+        shares.append((times.max() + period) / seconds if seconds else 1)
+        onset += seconds + 1
+    if table.rows[0]["duration"] and not table.stated_unit("duration") and max(shares) < 0.005:
+        cause = f"the clip lasts {listed[0].duration:g} s, and no rating goes beyond the first 0.5% of a clip."
+        raise table.rows[0].error(cause, unit_remedy(table, "duration"))
+    return listed
 
 
 def _make_session(
-    study: Study, visit: _Visit, rows: list[Row], lengths: dict[str, float], options: ImportOptions
+    study: Study, visit: _Visit, table: MappedTable, listed: list[ListedTrial], options: ImportOptions, notes: list[str]
 ) -> str:
-    session, listed, onset = study.session(*visit), list[ListedTrial](), 0.0
-    viewings: dict[tuple[str, str, str], list[Row]] = {}
-    for row in rows:
-        viewings.setdefault((row["stimulus"].casefold(), row["block"], row["trial"]), []).append(row)
-    for (clip, block, trial), own in viewings.items():
-        times = np.unique([row.number("time") or 0 for row in own])
-        # Nothing else tells a clip's length from a time in milliseconds.
-        if (period := float(np.median(np.diff(times))) if len(times) > 1 else 1.0) >= 10 and not own[0]["duration"]:
-            raise own[0].error(f"its ratings are {period:g} s apart.", "Give seconds, or a column 'duration'.")
-        seconds = lengths[clip] + (0 if own[0]["duration"] else min(period, 1))
-        about = Row(own[0].file, own[0].line, {"block": block, "trial": trial})
-        listed.append(
-            ListedTrial(onset, seconds, block or DEFAULT_BLOCK, own[0]["stimulus"], own[0]["label"].lower(), about)
-        )
-        onset += seconds + 1
-    rated = add_rated_rows(rows, listed, options.rating_range, options.rating_gaps)
+    session, start = study.session(*visit), listed[0].onset
+    rated = add_ratings(table, listed, options, notes)
+    listed = [replace(trial, onset=trial.onset - start) for trial in listed]
     plan, settings = plan_of(listed, rated), study.settings
     with session.locked():
         if session.exists():
-            if [attempt.ratings for attempt in session.attempts()] == [trial.ratings for trial in listed]:
+            # A clip's length is compared only if stated, since it otherwise depends on who is imported together.
+            before, now = (
+                [(trial.stimulus, trial.imported, trial.steps if table.rows[0]["duration"] else ()) for trial in trials]
+                for trials in (session.info.plan.trials, plan.trials)
+            )
+            if before == now and [a.ratings for a in session.attempts()] == [trial.ratings for trial in listed]:
                 return f"These ratings are already in {session}; nothing was changed."
-            raise UserError(f"{session} exists, with other ratings.", f"To make it anew, move {session.folder} away.")
+            raise UserError(
+                f"{session} exists, with other ratings, trials or scales.",
+                f"To make it anew, move {session.folder} away.",
+            )
         with drafted(session.folder) as draft:
             slot = study.roster.enrol(session.participant, simulated=False).slot or 1
             write_session(draft, plan, journal_of(plan, listed, settings), settings, study.rig()[0], slot)
-    return f"Made {session} of {counted(len(listed), 'rated clip')}."
+    scales = ", ".join(scale.name for scale in rated.scales)
+    return f"Made {session} of {counted(len(listed), 'rated clip')} ({scales})."

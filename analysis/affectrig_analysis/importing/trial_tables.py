@@ -1,160 +1,173 @@
-"""The tables that say what was shown in a session that another program ran."""
+"""The events and codes tables, which say what was shown in a session that another program ran."""
 
-from dataclasses import dataclass, field
+from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 
-from affectrig.attempts import TRIAL_COLUMNS, TRIAL_DETAILS
-from affectrig.channel_map import column_index
-from affectrig.errors import FaultList, UserError, suggest
-from affectrig.pulses import event_code, pulse_edges
+from affectrig.errors import FaultList, UserError
+from affectrig.phrases import counted
 from affectrig.recording import Contents
-from affectrig.roster import canonical_id, id_in
 from affectrig.settings.steps import LONGEST_STEP
-from affectrig.tables import MISSING, Row, read_table
+from affectrig.tables import Row
 from affectrig_analysis.alignment.recognition import clock_spans
+from affectrig_analysis.importing import psychopy_table
+from affectrig_analysis.importing.channel_edges import IS_RISING, edge_times
+from affectrig_analysis.importing.column_map import ID_COLUMNS, MappedTable
+from affectrig_analysis.importing.listed_trial import RESERVED, ListedTrial, name_in
+from affectrig_analysis.importing.time_units import check_delay, check_durations, check_onsets, unit_remedy
+from affectrig_analysis.importing.trigger_matching import code_times, events_held, onsets_by_triggers
 
 LIMIT_TRIALS = 20_000
-DEFAULT_BLOCK = "imported"
-ID_COLUMNS = ("participant", "participant_id", "subject", "subject_id", "sub")
-_UNDERSTOOD = {*ID_COLUMNS, *TRIAL_COLUMNS, *TRIAL_DETAILS, "trial_type", "code", "channel", "edge", "delay"}
-_EDGES = {"rising": True, "rise": True, "up": True, "falling": False, "fall": False, "down": False}
-
-
-@dataclass
-class ListedTrial:
-    onset: float
-    """Seconds from the file's first sample."""
-    duration: float
-    block: str
-    stimulus: str
-    label: str
-    row: Row
-    ratings: dict[str, list[tuple[float, float | None]]] = field(default_factory=dict)
-
-    @property
-    def columns(self) -> dict[str, str]:
-        return {name: "" if v.lower() == "n/a" else v for name, v in self.row.cells.items() if name not in _UNDERSTOOD}
-
-
-def own_rows(rows: list[Row], participant: str, session: int) -> list[Row]:
-    """One table may hold everybody's rows."""
-    return [
-        row
-        for row in rows
-        if all(id_in(row[name]) in ("", canonical_id(participant)) for name in ID_COLUMNS)
-        and row.number("session") in (None, session)
-    ]
+_READ_IN_BOTH = {*ID_COLUMNS, "session", "duration", "block", "trial", "stimulus", "label", "trial_type"}
 
 
 def trials_from_events(
-    path: Path, contents: Contents, participant: str, session: int, notes: list[str]
+    table: MappedTable, contents: Contents, first_onset: float | None, notes: list[str]
 ) -> list[ListedTrial]:
+    """The trials of an events table that holds one session's rows, on the recording's clock."""
+    is_psychopy, by_triggers = psychopy_table.is_psychopy(table), "code" in table.entries
+    if by_triggers and first_onset is not None:
+        raise UserError("--first-onset and code= in --columns both place the trials.", "Give one of them.")
+    if is_psychopy and not by_triggers and first_onset is None:
+        raise UserError(
+            "its times are on PsychoPy's clock, which did not start with the recording.",
+            "If each onset sent a trigger, add its column or its number to --columns, as in code=trigger or code=1. "
+            "Otherwise give --first-onset: the second in the recording at which the first trial began.",
+            file=table.path,
+        )
+    table = replace(table, rows=_trial_rows(table, notes))
+    if is_psychopy:
+        table = psychopy_table.as_events(table)
+    if "end" not in table.entries and "duration" not in table.rows[0].cells:
+        remedy = "Say which it is, as in --columns duration=NAME or end=NAME, or give seconds, as in duration=6."
+        raise UserError("the table lacks a column 'duration'.", remedy, file=table.path)
+    _note_unused(table, {"onset", "status", *table.entries}, notes)
     faults, trials = FaultList(), []
-    rows = own_rows(read_table(path, ["onset", "duration"]), participant, session)[: LIMIT_TRIALS + 1]
-    for row in _usable(rows, path, notes):
+    for row in table.rows:
         with faults.catching():
             onset = row.number("onset")
             if onset is None:
                 raise row.error("the row has no onset.", "Give it in seconds from the recording's first sample.")
-            trials.append(_trial(row, onset))
+            trials.append(_trial(table, row, onset))
     faults.raise_any()
-    if not trials:
-        raise UserError(f"it has no row for participant {participant}, session {session}.", file=path)
-    spans = clock_spans(contents)
-    length = spans[-1][1] - spans[0][0]
-    outside = [trial for trial in trials if not 0 <= trial.onset <= length]
-    if 2 * len(outside) > len(trials):
-        raise outside[0].row.error(
-            f"{len(outside)} of {len(trials)} onsets lie outside the recording, which lasts {length:.1f} s.",
-            "Give them in seconds from its first sample, and check --rate.",
-        )
-    starts = {stream.name: float(stream.times[0]) - spans[0][0] for stream in contents if len(stream.times)}
-    if max(starts.values()) > 0.01:
-        later = ", ".join(f"{name} begins {seconds:.3f} s later" for name, seconds in starts.items() if seconds > 0.01)
-        notes.append(f"onsets count from the first sample of {min(starts, key=starts.__getitem__)}; {later}.")
-    if outside:
-        notes.append(f"line {outside[0].row.line} of {path.name} lies outside the recording ({len(outside)} in all).")
-    return _in_order(trials, path)
+    if is_psychopy:
+        psychopy_table.require_one_clock([(trial.row, trial.onset, trial.duration) for trial in trials])
+    if by_triggers:
+        onsets = onsets_by_triggers(table.rows, np.array([trial.onset for trial in trials]), contents, notes)
+        trials = _moved(trials, onsets.tolist())
+    elif first_onset is not None:
+        trials = starting_at(trials, first_onset, notes)
+    else:
+        _note_later_streams(contents, notes)
+    return checked(table, "onset", trials, contents, notes)
 
 
-def _usable(rows: list[Row], path: Path, notes: list[str]) -> list[Row]:
-    """A table may have columns that trials.csv has too, as one that affectrig wrote does."""
-    by_run = [row for row in rows if row["run"]]
-    for before, row in pairwise(by_run):
-        if row["run"] != before["run"] and (row.number("onset") or 0) < (before.number("onset") or 0):
-            raise row.error("another run begins here, with a clock of its own.", "Keep only this file's rows.")
-    taken = {*ID_COLUMNS, "session", "onset", "duration", "block", "trial", "stimulus", "label", "trial_type", "status"}
-    if unused := sorted({name for row in rows for name, cell in row.cells.items() if cell} & _UNDERSTOOD - taken):
-        notes.append(f"{path.name}: {', '.join(unused)} had no effect. To have one in the results, rename it.")
-    whole = [row for row in rows if row["status"].lower() not in ("interrupted", "skipped")]
-    if len(whole) < len(rows):
-        notes.append(f"{path.name}: rows that are interrupted or skipped were left out ({len(rows) - len(whole)}).")
-    return whole
-
-
-def trials_from_codes(path: Path, contents: Contents, original: Contents, notes: list[str]) -> list[ListedTrial]:
-    """`original` has the channels under the file's own names."""
+def trials_from_codes(
+    table: MappedTable, contents: Contents, original: Contents, notes: list[str]
+) -> list[ListedTrial]:
+    """A trial for each event that a row matches. `original` has the channels under the file's own names."""
     faults, trials, start = FaultList(), [], clock_spans(contents)[0][0]
-    for row in read_table(path, ["duration"]):
+    _note_unused(table, {"code", "channel", "edge", "delay"}, notes)
+    for row in table.rows:
         with faults.catching():
             if bool(row["code"]) == bool(row["channel"]):
                 raise row.error("the row needs either a code, or a channel and an edge.", "Fill in one of them.")
-            times = _code_times(row["code"], contents) if row["code"] else _edge_times(row, contents, original)
+            if row["code"] and row["edge"] and not IS_RISING.get(row["edge"].lower()):
+                remedy = "Empty that cell, or name a channel in place of the code."
+                raise row.error(f"the edge is '{row['edge']}', but a code has only its onset.", remedy)
+            times = code_times(row["code"], contents) if row["code"] else edge_times(row, contents, original, notes)
             if not times:
-                notes.append(f"nothing in it matches line {row.line} of {path.name}.")
-            trials += [_trial(row, time - start + (row.number("delay") or 0)) for time in times[: LIMIT_TRIALS + 1]]
+                notes.append(f"nothing in it matches line {row.line} of {table.path.name}.")
+            check_delay(table, row, times)
+            delay = row.number("delay") or 0
+            trials += [_trial(table, row, time - start + delay) for time in times[: LIMIT_TRIALS + 1]]
     faults.raise_any()
     if not trials:
-        held = ", ".join(list(dict.fromkeys(event.value for event in contents.events))[:12]) or "none"
-        raise UserError(f"none of its rows matches an event. The recording's events are: {held}.", file=path)
-    return _in_order(trials, path)
+        cause = f"none of its rows matches an event. The recording's events are: {events_held(contents)}."
+        raise UserError(cause, file=table.path)
+    return checked(table, "delay", trials, contents, notes)
 
 
-def _code_times(code: str, contents: Contents) -> list[float]:
-    """Letter case counts, since COBI's b and B are different bytes; unless nothing matches then."""
-    number = event_code(code) if code[0].isdigit() else None
-    exact = [t for t, value in contents.events if value == code or (number is not None and event_code(value) == number)]
-    loose = [t for t, value in contents.events if len(code) > 1 and value.casefold() == code.casefold()]
-    return sorted(set(exact or loose))
-
-
-def _edge_times(row: Row, contents: Contents, original: Contents) -> list[float]:
-    if row["edge"].lower() not in _EDGES:
-        raise row.error(f"the edge is '{row['edge']}'.", suggest(row["edge"], ("rising", "falling")))
-    places = [(stream, column) for stream in contents for column in range(len(stream.channels))]
-    ours, theirs = ([c.name for stream in source for c in stream.channels] for source in (contents, original))
-    try:
-        stream, column = places[column_index(row["channel"], ours if row["channel"] in ours else theirs)]
-    except UserError as error:
-        raise row.error(f"the recording: {error}", "") from None
-    edges = pulse_edges(stream, column)
-    if edges is None and np.ptp(stream.samples[:, column]):
-        raise row.error(f"channel {row['channel']} is no pulse line: it does not keep to two levels.", "Check it.")
-    return [] if edges is None else (edges.rising if _EDGES[row["edge"].lower()] else edges.falling).tolist()
-
-
-def _trial(row: Row, onset: float) -> ListedTrial:
-    duration = row.number("duration")
-    if duration is None or not 0 < duration <= LONGEST_STEP:
-        raise row.error(f"the duration is '{row['duration']}'.", f"Give seconds above 0 and up to {LONGEST_STEP}.")
-
-    def text(*columns: str) -> str:
-        return next((row[column] for column in columns if row[column].lower() not in MISSING - {"none"}), "")
-
-    return ListedTrial(
-        onset, duration, text("block") or DEFAULT_BLOCK, text("stimulus"), text("label", "trial_type").lower(), row
+def starting_at(trials: list[ListedTrial], first_onset: float, notes: list[str]) -> list[ListedTrial]:
+    """The trials, moved together so that the first begins at that second of the recording."""
+    first = min(trials, key=lambda trial: trial.onset)
+    notes.append(
+        f"line {first.row.line} of {first.row.file.name} is placed at {first_onset:g} s by --first-onset. "
+        "The drift between the two clocks is not measured."
     )
+    return _moved(trials, [trial.onset - first.onset + first_onset for trial in trials])
 
 
-def _in_order(trials: list[ListedTrial], path: Path) -> list[ListedTrial]:
+def checked(
+    table: MappedTable, onset_column: str, trials: list[ListedTrial], contents: Contents, notes: list[str]
+) -> list[ListedTrial]:
+    """The trials in order, if they fit the recording."""
     if len(trials) > LIMIT_TRIALS:
-        raise UserError(f"it gives more than the limit of {LIMIT_TRIALS:,} trials.", file=path)
+        raise UserError(f"it gives more than the limit of {LIMIT_TRIALS:,} trials.", file=table.path)
     trials = sorted(trials, key=lambda trial: trial.onset)
     for before, trial in pairwise(trials):
         if (before.onset, before.block) == (trial.onset, trial.block):
             cause = f"this row and line {before.row.line} both give a trial at {trial.onset:g} s."
             raise trial.row.error(cause, "Keep one, or give them different values of 'block'.")
+    check_onsets(table, onset_column, trials, contents, notes)
+    check_durations(table, trials, contents)
     return trials
+
+
+def _moved(trials: list[ListedTrial], onsets: list[float]) -> list[ListedTrial]:
+    return [replace(trial, onset=onset, table_onset=trial.onset) for trial, onset in zip(trials, onsets, strict=True)]
+
+
+def _trial_rows(table: MappedTable, notes: list[str]) -> list[Row]:
+    """The rows that are whole trials. A table may have columns of trials.csv, as one that affectrig wrote does."""
+    rows, name = table.rows, table.path.name
+    if "onset" in table.entries:  # another program's log also has rows for instructions and breaks
+        source = table.entries["onset"].source
+        rows = [row for row in rows if row["onset"]]
+        if len(rows) < len(table.rows):
+            notes.append(f"{name}: {counted(len(table.rows) - len(rows), 'row')} with no {source} left out.")
+            if shown := [row.line for row in table.rows if not row["onset"] and name_in(row, "stimulus")]:
+                notes[-1] += f" {len(shown)} of them name a stimulus, from line {shown[0]} on."
+    for before, row in pairwise(row for row in rows if row["run"]):
+        if row["run"] != before["run"] and (row.number("onset") or 0) < (before.number("onset") or 0):
+            raise row.error("another run begins here, with a clock of its own.", "Keep only this file's rows.")
+    whole = [row for row in rows if row["status"].lower() not in ("interrupted", "skipped")]
+    if len(whole) < len(rows):
+        notes.append(f"{name}: rows that are interrupted or skipped were left out ({len(rows) - len(whole)}).")
+    if not whole:
+        raise UserError("it lists no trial with an onset.", "Check the table and any --columns.", file=table.path)
+    return whole[: LIMIT_TRIALS + 1]
+
+
+def _note_unused(table: MappedTable, used: set[str], notes: list[str]) -> None:
+    filled = {name for row in table.rows for name, cell in row.cells.items() if cell}
+    if unused := sorted(filled & RESERVED - _READ_IN_BOTH - used):
+        notes.append(f"{table.path.name}: {', '.join(unused)} had no effect. To have one in the results, rename it.")
+
+
+def _note_later_streams(contents: Contents, notes: list[str]) -> None:
+    first_sample = clock_spans(contents)[0][0]
+    starts = {stream.name: float(stream.times[0]) - first_sample for stream in contents if len(stream.times)}
+    if max(starts.values()) > 0.01:
+        later = ", ".join(f"{name} begins {seconds:.3f} s later" for name, seconds in starts.items() if seconds > 0.01)
+        notes.append(f"onsets count from the first sample of {min(starts, key=starts.__getitem__)}; {later}.")
+
+
+def _trial(table: MappedTable, row: Row, onset: float) -> ListedTrial:
+    column = "end" if "end" in table.entries else "duration"
+    duration = row.number(column)
+    if column == "end":
+        if duration is None:
+            raise row.error(
+                f"{table.entries['end'].source} is empty, so the trial's end is not known.",
+                "In --columns, name another column with end=, or give the seconds, as in duration=6.",
+            )
+        duration = round(duration - onset, 9)
+        row = replace(row, cells={name: cell for name, cell in row.cells.items() if name != "end"})
+    if duration is None or not 0 < duration <= LONGEST_STEP:
+        remedy = f"Give seconds above 0 and up to {LONGEST_STEP}."
+        if duration and duration > LONGEST_STEP:
+            remedy += f" {unit_remedy(table, column)}"
+        raise row.error(f"the duration is '{row['duration'] if column == 'duration' else duration}'.", remedy)
+    return ListedTrial.from_row(row, onset, duration)
