@@ -6,14 +6,16 @@ import pylsl
 
 from affectrig.formats.xdf_layout import StreamHeader
 from affectrig.settings.rig_file import Network
+from affectrig_hardware.lsl_relay import OUTLET_PORTS, start_relay
 
+# Outlets listen for queries on a loopback address that nobody asks, which leaves 127.0.0.1 to the relay.
 _THIS_MACHINE = """
 [ports]
 IPv6 = disable
 [multicast]
 ResolveScope = machine
 MachineAddresses = {127.0.0.1}
-ListenAddress = 127.0.0.1
+ListenAddress = 127.0.0.2
 Interfaces = {127.0.0.1}
 """
 _WITH_PEERS = "[ports]\nIPv6 = disable\n[multicast]\nResolveScope = machine\nMachineAddresses = {127.0.0.1}\n"
@@ -29,8 +31,7 @@ _network: Network | None = None
 
 def configuration(network: Network) -> str:
     scope = _WHOLE_LAB if network.lab else _WITH_PEERS if network.peers else _THIS_MACHINE
-    # LSL's usual 32 ports serve 16 outlets on one machine. Any further one cannot be found without multicast.
-    scope = scope.replace("[ports]\n", "[ports]\nPortRange = 96\n")
+    scope = scope.replace("[ports]\n", f"[ports]\nPortRange = {len(OUTLET_PORTS)}\n")
     return f"{scope}[lab]\nKnownPeers = {{{', '.join(('127.0.0.1', *network.peers))}}}\n{_COMMON}"
 
 
@@ -61,6 +62,7 @@ def open_inlet(info: Any) -> Any:
 
 def open_outlet(header: StreamHeader, source_id: str) -> Any:
     configure()
+    start_relay()
     info = pylsl.StreamInfo(header.name, header.type, len(header.channels), header.rate, header.format, source_id)
     listed = info.desc().append_child("channels")
     for channel in header.channels:

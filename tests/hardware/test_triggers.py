@@ -1,7 +1,12 @@
+import ipaddress
+import re
+import socket
 import struct
 import time
+from contextlib import suppress
 from itertools import pairwise
 
+import psutil
 import pytest
 
 from affectrig.settings.rig_file import Network, Trigger
@@ -89,6 +94,29 @@ def test_emotivs_marker_stream_carries_three_doubles_in_unix_time():
     sender.close()
     assert (info.type(), info.nominal_srate(), value, stamp) == ("Markers", 0, 1, flip)
     assert marker_time == pytest.approx(unix_flip, abs=0.05) and marker_time <= current_time
+
+
+def test_a_program_with_an_older_liblsl_finds_every_trigger_stream():
+    """Up to 1.17, its only query to its own machine is this one datagram."""
+    senders = [opened(lsl=style)[0] for style in ("events", "codes", "emotiv")]
+    wanted, found = {f"affectrig-{style}" for style in ("events", "codes", "emotiv")}, set()
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as program:
+        program.bind(("127.0.0.1", 0))
+        program.settimeout(0.2)
+        query = f"LSL:shortinfo\r\nsession_id='default'\r\n{program.getsockname()[1]} 1\r\n".encode()
+
+        def ask():
+            program.sendto(query, ("127.0.0.1", 16571))
+            with suppress(TimeoutError):
+                while True:
+                    found.update(re.findall("<name>(.*?)</name>", program.recv(65536).decode()))
+            return found >= wanted
+
+        wait_until(ask, 20, what=lambda: f"more than {found}")
+    listening = {c.laddr.ip for c in psutil.Process().net_connections("udp") if c.laddr and c.laddr.port == 16571}
+    for sender in senders:
+        sender.close()
+    assert all(ipaddress.ip_address(address).is_loopback for address in listening)
 
 
 def test_lsl_looks_beyond_this_machine_only_when_the_rig_says_so():
