@@ -1,7 +1,8 @@
 """The camera process. Each time the camera comes back, it begins a new file."""
 
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from queue import Empty, Full, Queue
 from typing import Any
@@ -13,13 +14,13 @@ from affectrig.channels import Channel
 from affectrig.files import unused_path
 from affectrig.formats.xdf_layout import StreamHeader
 from affectrig.settings.rig_file import Device
-from affectrig_hardware.messages import Begin, Chunk, Report, Snapshot
+from affectrig_hardware.camera_identity import UNIDENTIFIED, attached_cameras, present_number
+from affectrig_hardware.messages import Begin, CameraIdentity, Chunk, Report, Snapshot
 from affectrig_hardware.processes import Link
-from affectrig_hardware.sources.frames import frames
+from affectrig_hardware.sources.frames import FIRST_FRAME_SECONDS, GONE_SECONDS, frames
 from affectrig_hardware.video_writer import VideoWriter
 
-FIRST_FRAME_SECONDS = 10.0
-GONE_SECONDS = 2.0
+RELEASE_SECONDS = 0.5
 SNAPSHOT_SECONDS, SNAPSHOT_PIXELS = 0.3, 320
 LIMIT_UNSAVED_BYTES = 500_000_000
 
@@ -27,27 +28,64 @@ Captured = Queue[tuple[float, Any] | None]
 
 
 def serve(link: Link, name: str, device: Device, rig_folder: Path, path: Path, session_uuid: str) -> None:
-    if not link.wait_for(Begin):
+    if not (begin := link.wait_for(Begin)):
         return
+    camera = begin.camera
     while not link.stopping.is_set():
-        captured: Captured = Queue(maxsize=60)
-        done = threading.Event()
-        # Its own thread, so that a slow encoder never delays a frame's timestamp.
-        threading.Thread(target=_capture, args=(device, rig_folder, captured, done), daemon=True).start()
-        if first := _next(captured, FIRST_FRAME_SECONDS):
-            height, width = first[1].shape[:2]
-            file = unused_path(path)
-            writer = VideoWriter(file, (width, height), device.fps, first[0], name, session_uuid)
-            try:
-                _record(link, name, writer, first, captured)
-            finally:
-                writer.close()
-        done.set()
+        if source := _source(device, camera):
+            with _capturing(source, rig_folder) as captured:
+                first = _next(captured, FIRST_FRAME_SECONDS)
+                # Asked once it is open, because the numbers may have moved since it was looked for.
+                opened = _identity(source) if first else None
+                if opened and not camera:
+                    camera = opened
+                    link.send(camera)
+                if first and opened == camera:
+                    height, width = first[1].shape[:2]
+                    writer = VideoWriter(unused_path(path), (width, height), device.fps, first[0], name, session_uuid)
+                    with closing(writer):
+                        _record(link, name, writer, first, captured)
         if not link.stopping.is_set():
-            link.send(
-                Report({name: "the camera gives no picture. Check its cable, and close other programs that use it"})
-            )
+            link.send(Report({name: _problem(camera, is_attached=source is not None)}))
             link.stopping.wait(0.5)
+
+
+def _source(device: Device, camera: CameraIdentity | None) -> Device | None:
+    """The device with the number that its camera has now, or None if that camera is not attached."""
+    if camera is None or not isinstance(device.webcam, int):
+        return device
+    number = present_number(camera, device.webcam)
+    return None if number is None else device.model_copy(update={"webcam": number})
+
+
+def _identity(source: Device) -> CameraIdentity | None:
+    """None for a video file or a drawing."""
+    return attached_cameras().get(source.webcam, UNIDENTIFIED) if isinstance(source.webcam, int) else None
+
+
+def _problem(camera: CameraIdentity | None, is_attached: bool) -> str:
+    if camera == UNIDENTIFIED:
+        return "the camera was lost, and the system cannot tell it from other cameras. Quit, plug it in, and resume"
+    if camera and not is_attached:
+        return (
+            f"the camera '{camera.name}' gives no picture, and no other is taken in its place. "
+            "Plug it into the same socket again, or quit and resume"
+        )
+    return "the camera gives no picture. Check its cable, and close other programs that use it"
+
+
+@contextmanager
+def _capturing(device: Device, folder: Path) -> Iterator[Captured]:
+    captured: Captured = Queue(maxsize=60)
+    done = threading.Event()
+    # Its own thread, so that a slow encoder never delays a frame's timestamp.
+    thread = threading.Thread(target=_capture, args=(device, folder, captured, done), daemon=True)
+    thread.start()
+    try:
+        yield captured
+    finally:
+        done.set()
+        thread.join(RELEASE_SECONDS)  # a camera cannot be opened again until it is released
 
 
 def _capture(device: Device, folder: Path, captured: Captured, done: threading.Event) -> None:

@@ -57,15 +57,18 @@ def _ports() -> list[str]:
 
 
 def _cameras() -> list[str]:
+    from affectrig_hardware.camera_identity import attached_cameras
     from affectrig_hardware.sources.frames import open_webcam
 
-    found = []
-    for index in range(CAMERAS_TRIED):
+    found, attached = [], attached_cameras()
+    for index in sorted({*attached, *range(CAMERAS_TRIED)}):
         capture = open_webcam(index)
         works, frame = capture.read()
         capture.release()
-        if works:
-            found.append(f"webcam: {index}   {frame.shape[1]} × {frame.shape[0]}")
+        if works or index in attached:
+            name = attached[index].name if index in attached else "unnamed"
+            picture = f"{frame.shape[1]} × {frame.shape[0]}" if works else "no picture: is another program using it?"
+            found.append(f"webcam: {index}   {name}, {picture}")
     return found
 
 

@@ -7,11 +7,21 @@ from affectrig.formats.xdf_layout import StreamHeader
 
 
 @dataclass(frozen=True)
+class CameraIdentity:
+    """Which camera a device's number turned out to mean. Only that camera is taken for it again."""
+
+    name: str
+    address: str
+
+
+@dataclass(frozen=True)
 class Begin:
     """Start work. Until it comes, a process is a spare: loaded, and ready to take over at once."""
 
     written: dict[str, float] = field(default_factory=dict)
     """For a recorder: the last timestamp of each stream that its predecessor saved."""
+    camera: CameraIdentity | None = None
+    """For a camera's process: the camera that its predecessor recorded."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +29,8 @@ class Chunk:
     header: StreamHeader
     times: Any
     values: Any
+    secondary: bool = False
+    """It belongs to a further stream of its device, beside the main one."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +76,8 @@ class Glimpse:
     times: Any
     low: Any
     high: Any
+    stream: str = ""
+    """The stream's name, unless it is the main stream of its device."""
 
 
 @dataclass(frozen=True)

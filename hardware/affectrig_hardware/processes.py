@@ -13,11 +13,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, TypeVar
 
 import psutil
 
 from affectrig.errors import UserError
+
+Message = TypeVar("Message")
 
 _M_ARENA_MAX = -8
 HEARTBEAT_SECONDS = 0.5
@@ -101,11 +103,11 @@ class Link(_Pipe):
                 received.append(self._inbox.get_nowait())
         return received
 
-    def wait_for(self, kind: type) -> bool:
-        """False if the process is stopped first."""
-        while not isinstance(message := self._inbox.get(), kind | Stop):
+    def wait_for(self, kind: type[Message]) -> Message | None:
+        """The next message of that kind, or None if the process is stopped first."""
+        while not isinstance(message := self._inbox.get(), (kind, Stop)):
             pass
-        return isinstance(message, kind)
+        return message if isinstance(message, kind) else None
 
     def beat(self) -> None:
         while True:

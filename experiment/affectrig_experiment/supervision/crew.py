@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from affectrig.session import Run
 from affectrig_experiment.window.orders import Job
-from affectrig_hardware.messages import Begin, Chunk, Identity, Marker, Report, Shown, StreamState
+from affectrig_hardware.messages import Begin, CameraIdentity, Chunk, Identity, Marker, Report, Shown, StreamState
 from affectrig_hardware.processes import Child, Exited, Failed, Inbox, Ready, Stop
 
 SILENCE_SECONDS = 3.0
@@ -29,6 +29,7 @@ class Post:
     started_at: float = -RETRY_SECONDS
     awaits_begin: bool = False
     reported_at: float | None = None
+    camera: CameraIdentity | None = None
 
     def children(self) -> list[Child]:
         return [child for child in (self.active, self.spare) if child]
@@ -114,6 +115,9 @@ class Crew:
             self.record(message)
         elif child is not post.active:
             return
+        elif isinstance(message, CameraIdentity):
+            post.camera = message
+            self._note("notice", text=f"The {post.name} comes from {message.name or 'a camera with no name'}.")
         elif isinstance(message, Failed):
             post.failure = message.message
             self._note("error", process=post.name, text=message.message, details=message.details)
@@ -177,7 +181,7 @@ class Crew:
     def _activate(self, post: Post, child: Child) -> None:
         post.active = child
         if post.name != STAND_INS:
-            child.send(Begin(dict(self._written)))
+            child.send(Begin(dict(self._written), post.camera))
 
     def _replace(self, post: Post, child: Child) -> None:
         child.kill()  # collects it

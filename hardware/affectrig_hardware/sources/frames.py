@@ -1,6 +1,5 @@
 """Camera frames, each with the time at which it arrived: from a webcam, a video file or a drawing."""
 
-import sys
 import time
 from collections.abc import Iterator
 from itertools import count
@@ -12,14 +11,16 @@ import numpy as np
 
 from affectrig.settings.rig_file import Device
 from affectrig_hardware import lsl
+from affectrig_hardware.camera_identity import backend
 
 Frames = Iterator[tuple[float, Any]]
+FIRST_FRAME_SECONDS = 10.0
+GONE_SECONDS = 2.0
 
 
 def open_webcam(index: int) -> Any:
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    # Windows's default back end can take many seconds to open a camera.
-    return cv2.VideoCapture(index, cv2.CAP_DSHOW if sys.platform == "win32" else cv2.CAP_ANY)
+    return cv2.VideoCapture(index, backend())
 
 
 def frames(device: Device, folder: Path) -> Frames:
@@ -33,14 +34,24 @@ def frames(device: Device, folder: Path) -> Frames:
 def _webcam(index: int, device: Device) -> Frames:
     capture = open_webcam(index)
     try:
+        if not capture.isOpened():
+            return
         capture.set(cv2.CAP_PROP_FRAME_WIDTH, device.size[0])
         capture.set(cv2.CAP_PROP_FRAME_HEIGHT, device.size[1])
         capture.set(cv2.CAP_PROP_FPS, device.fps)
+        # DirectShow waits for the frame in retrieve(). The others wait in grab(), and then take a while to decode it.
+        waits_in_retrieve = capture.getBackendName() == "DSHOW"
+        # DirectShow's grab() can go on succeeding when the camera has stopped.
+        deadline = lsl.now() + FIRST_FRAME_SECONDS
         while capture.grab():
-            arrived = lsl.now()  # before decoding, whose time varies
+            grabbed = lsl.now()
             decoded, frame = capture.retrieve()
+            retrieved = lsl.now()
             if decoded:
-                yield arrived, frame
+                deadline = retrieved + GONE_SECONDS
+                yield retrieved if waits_in_retrieve else grabbed, frame
+            elif retrieved > deadline:
+                return
     finally:
         capture.release()
 
