@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from affectrig.packet_counter import skipped_samples
 from affectrig_hardware.messages import Chunk
 
 LEAST_SECONDS = 0.03
@@ -47,9 +48,7 @@ class LossDetector:
         if column is None:
             return 0
         self._counts = np.concatenate([self._counts[-300:], chunk.values[:, column]])
-        steps = np.diff(self._counts)
-        step = float(np.median(steps)) if len(steps) > 20 else 0.0
-        if not step > 0 or np.mean(steps == step) < 0.8:
+        if len(self._counts) <= 21:
             return 0
-        # A step down is the counter starting over, or a loss across that point, which the times will show.
-        return int(np.maximum(steps[-len(chunk.times) :] / step - 1, 0).sum())
+        # A loss across the point where the counter starts over is left to the timestamps.
+        return int(skipped_samples(self._counts)[len(self._counts) - len(chunk.times) :].sum())
