@@ -34,6 +34,15 @@ def chosen_blocks(session: Session, materials: Materials, request: Request) -> l
     return list(request.blocks or (last if unfinished else names))
 
 
+def require_blocks_in_visit(session: Session, visit: Visit, request: Request) -> None:
+    """A block's `when` may keep it out of this visit, or away from this participant."""
+    if lacking := [name for name in request.blocks if name not in visit.plan.blocks]:
+        raise UserError(
+            f"{session} has no block '{lacking[0]}': its 'when' gives it to another visit or group.",
+            f"Choose among {', '.join(visit.plan.blocks)}, or give another --session.",
+        )
+
+
 def require_same_kind(session: Session, simulated: bool) -> None:
     if session.simulated != simulated:
         was, would = ("simulated", "real") if session.simulated else ("real", "simulated")

@@ -14,7 +14,7 @@ from affectrig.settings.steps import AnswerStep
 from affectrig.study import Study
 from affectrig_experiment.admission import any_columns
 from affectrig_experiment.console.host import Console
-from affectrig_experiment.continuing import chosen_blocks
+from affectrig_experiment.continuing import chosen_blocks, require_blocks_in_visit
 from affectrig_experiment.jobs import begin_run, make_job
 from affectrig_experiment.materials import load_materials
 from affectrig_experiment.request import Request
@@ -47,6 +47,7 @@ def preview(study: Study, request: Request, rig: Rig, rig_path: Path) -> Ending:
     with tempfile.TemporaryDirectory() as folder, Terminal() as terminal, Console(terminal) as console:
         session = Session(Path(folder) / "sub-preview" / f"ses-{request.session}")
         blocks = chosen_blocks(session, materials, request)
+        require_blocks_in_visit(session, visit, request)
         session.create(info.model_copy(update={"plan": Plan(trials=tuple(map(_shortened, info.plan.trials)))}))
         job = make_job(session, materials, visit, bare, rig_path, blocks, request, terminal)
         job = replace(job, words=job.words | {"simulated": job.words["preview"]}, asks=False)

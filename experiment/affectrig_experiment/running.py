@@ -24,7 +24,7 @@ from affectrig_experiment.admission import (
 )
 from affectrig_experiment.checking import check_fit
 from affectrig_experiment.console.host import Console
-from affectrig_experiment.continuing import chosen_blocks, require_same_kind, require_unchanged
+from affectrig_experiment.continuing import chosen_blocks, require_blocks_in_visit, require_same_kind, require_unchanged
 from affectrig_experiment.jobs import begin_run, make_job
 from affectrig_experiment.materials import load_materials
 from affectrig_experiment.request import Request
@@ -70,6 +70,7 @@ def run_session(
                 terminal.say(note, "yellow")
             person = enrol(study, request.participant, simulated, None if is_new else session.info.slot, changes)
             visit = materials.visit(person, request.session)
+            require_blocks_in_visit(session, visit, request)
             if is_new and terminal.interactive:
                 require_word_on_the_face(rig, person)
             if is_new:

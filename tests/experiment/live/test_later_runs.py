@@ -71,6 +71,13 @@ def test_a_change_between_runs_is_refused_with_its_cause(tmp_path, start, change
     assert len(study.sessions()[0].runs()) == 1
 
 
+def test_a_block_that_this_visit_lacks_is_refused_and_does_not_use_up_the_id(tmp_path, start):
+    study = make_study(tmp_path, [block(), {"name": "late", "when": {"session": 2}, "trial": [{"rest": 1}]}])
+    told = " ".join(start(study, "--autopilot", "--blocks", "late").finish(1).split())
+    assert "has no block 'late'" in told and "Choose among pictures" in told
+    assert not study.sessions() and not study.roster.read()
+
+
 def test_one_vendor_file_over_a_resumed_session_is_aligned_by_the_bytes_on_the_port(tmp_path, start, port):
     rig = {"devices": {"fnirs": {"kind": "fnirs", "file": "cobi"}}, "triggers": [{"serial": port.path}]}
     study = make_study(tmp_path / "study", rig=rig, pictures=6)
