@@ -1,7 +1,7 @@
 """The sessions' scores side by side, as the analyses take them."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 import pandas as pd
 
@@ -10,6 +10,7 @@ from affectrig.phrases import first_few
 from affectrig.trial_rows import yes_no
 from affectrig_analysis.courses import Course, Epoch, Trace, Viewing, rating_groups
 from affectrig_analysis.session_scores import SessionScores
+from affectrig_analysis.stimulus_names import StimulusKey, name_stimuli
 from affectrig_analysis.trials import Row
 
 KEYS = TRIAL_COLUMNS[:8]
@@ -31,6 +32,7 @@ class CohortScores:
     notes: list[str]
     attempted: set[tuple[str, str]] = field(default_factory=set)
     """The blocks and targets that some analysis took up."""
+    stimulus_names: dict[StimulusKey, str] = field(default_factory=dict)
 
     @classmethod
     def gather(cls, sessions: list[SessionScores], unread: list[Row], notes: list[str]) -> "CohortScores":
@@ -39,7 +41,12 @@ class CohortScores:
         for name in dict.fromkeys(name for session in sessions for name in session.findings.features):
             rows = [row for session in sessions for row in session.findings.features.get(name, {}).values()]
             features[name] = table_of(rows, KEYS).assign(simulated=yes_no(simulated))
-        traces = [trace for session in sessions for trace in session.traces]
+        names = name_stimuli([stimulus for session in sessions for stimulus in session.stimuli])
+        traces = [
+            replace(trace, content_name=names.get((*trace.viewing.key[:3], trace.viewing.stimulus), ""))
+            for session in sessions
+            for trace in session.traces
+        ]
         usual = {id(trace) for group in rating_groups(traces) for trace in group}
         other_range = [
             asdict(trace.viewing) | {"what": f"{trace.dimension} rating", "reason": "its range is not the others'"}
@@ -57,7 +64,19 @@ class CohortScores:
             courses=[course for session in sessions for course in session.findings.courses],
             left_out=[*unread, *(row for session in sessions for row in session.findings.left_out), *other_range],
             notes=list(dict.fromkeys([*notes, *warnings, *_unlike_ranges(traces)])),
+            stimulus_names=names,
         )
+
+    @property
+    def counts(self) -> pd.DataFrame:
+        """A row for each session, with how many of its trials were begun, scored and left out."""
+        return pd.DataFrame([session.counts for session in self.sessions])
+
+    def named_by_content(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """The same rows, in which `stimulus` names the file's content and `stimulus_id` keeps the manifest's id."""
+        keys = trials[["participant", "session", "block", "stimulus"]].itertuples(index=False, name=None)
+        names = pd.Series([self.stimulus_names.get(key, key[-1]) for key in keys], trials.index, dtype=str)
+        return trials.assign(stimulus=names, stimulus_id=trials["stimulus"])
 
     @property
     def conditions(self) -> list[str]:
@@ -91,6 +110,11 @@ class CohortScores:
 
     def skip(self, block: str, what: str, reason: str) -> None:
         self.left_out.append({"block": block, "what": what, "reason": reason})
+
+    def note(self, text: str) -> None:
+        """Add a sentence to the top of the report and to the output of `score`, once."""
+        if text not in self.notes:
+            self.notes.append(text)
 
 
 def _unlike_ranges(traces: list[Trace]) -> Iterator[str]:

@@ -8,6 +8,8 @@ import numpy as np
 from affectrig.recording import Samples, Times
 
 THINNED_HZ = 4
+LEAST_RATED_SHARE = 0.5
+"""A trace that covers less of its trial than this has no mean."""
 _ROUNDING = 1e-6
 _EARLY = 0.1
 """Ratings that come this much before each whole second are meant for it."""
@@ -72,9 +74,25 @@ class Trace:
     """It is the first rating of a first viewing. A repeated trial is no longer the same stimulus."""
     weights: Samples | None = None
     """Once it is thinned, how many samples each value is the mean of."""
+    rated_share: float = 1.0
+    """The share of the stimulus's duration that has a rating."""
+    content_name: str = ""
+    """The stimulus's name by its file's content, once the sessions have been compared."""
+
+    @property
+    def stimulus(self) -> str:
+        """What the analyses group by. It differs from the viewing's id if ids and files are not one to one."""
+        return self.content_name or self.viewing.stimulus
+
+    @property
+    def has_mean(self) -> bool:
+        return self.rated_share >= LEAST_RATED_SHARE and bool(np.isfinite(self.values).any())
 
     @property
     def mean(self) -> float:
+        """The mean of the part that was rated, or NaN if that is too little to stand for the trial."""
+        if not self.has_mean:
+            return np.nan
         known = np.isfinite(self.values)
         return float(np.average(self.values[known], weights=None if self.weights is None else self.weights[known]))
 

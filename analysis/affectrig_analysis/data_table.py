@@ -9,8 +9,9 @@ from affectrig.roster import OPTIONAL_COLUMNS, Participant, canonical_id
 from affectrig.settings.scoring import Scoring
 from affectrig.trial_rows import yes_no
 from affectrig_analysis.cohort_scores import ATTEMPT_KEYS, CohortScores
-from affectrig_analysis.courses import rating_groups
+from affectrig_analysis.courses import LEAST_RATED_SHARE, Trace, rating_groups
 from affectrig_analysis.measures.words import in_words
+from affectrig_analysis.trials import REDONE, REPEATED
 
 _KEYS = {
     "participant": "The participant's ID.",
@@ -30,8 +31,6 @@ _LAST = {
     "simulated": "Whether no real person gave these data.",
 }
 _TIMING = ["run", "onset", "duration", "reason", "dimension", "late_flips", "frames_shown", "dropped_frames"]
-REPEATED = "the stimulus had been shown before"
-REDONE = "another attempt at this trial counts"
 MOST_LEVELS, MOST_WORDINGS = 12, 4
 
 
@@ -72,6 +71,7 @@ def data_tables(scores: CohortScores, scoring: Scoring, people: list[Participant
         table.add(name, table.trials[name], meaning)
     _add_measures(table, scoring)
     _add_trial_columns(table)
+    _add_continuous_ratings(table)
     _add_once_a_session(table, [*scoring.measures, *(name for s in scores.sessions for name in s.subscales)])
     roster = {canonical_id(person.id): person.columns for person in people}
     rows = pd.DataFrame([roster.get(canonical_id(name), {}) for name in table.trials["participant"]])
@@ -103,14 +103,20 @@ def _add_trial_columns(table: _Builder) -> None:
         else:
             origin = "A factor of the design." if name in scores.conditions else "A column of the manifest."
             table.add(name, table.trials[name], origin)
-    means: dict[tuple[str, str], dict[tuple[object, ...], object]] = {}
-    for trace in (
-        trace for group in rating_groups(scores.traces) for trace in group if np.isfinite(trace.values).any()
-    ):
-        means.setdefault((trace.dimension, trace.mode), {})[trace.viewing.key] = trace.mean
-    for (dimension, mode), values in means.items():
-        meaning = f"The mean of the continuous {mode} rating of {dimension}, from its first touch."
-        table.add(f"{dimension}_{mode}_mean", table.by_key(values).astype(float), meaning, is_response=True)
+
+
+def _add_continuous_ratings(table: _Builder) -> None:
+    rated: dict[tuple[str, str], list[Trace]] = {}
+    for group in rating_groups(table.scores.traces):
+        rated.setdefault((group[0].dimension, group[0].mode), []).extend(group)
+    for (dimension, mode), traces in rated.items():
+        name, rating = f"{dimension}_{mode}", f"continuous {mode} rating of {dimension}"
+        means = table.by_key({trace.viewing.key: trace.mean for trace in traces})
+        meaning = f"The mean of the {rating}, from its first touch. Empty if under {LEAST_RATED_SHARE:.0%} was rated."
+        table.add(f"{name}_mean", means.astype(float), meaning, is_response=True)
+        shares = table.by_key({trace.viewing.key: trace.rated_share for trace in traces})
+        meaning = f"The share of the stimulus's duration, from 0 to 1, that has a {rating}."
+        table.add(f"{name}_share", shares.astype(float), meaning, is_response=True)
 
 
 def _add_measures(table: _Builder, scoring: Scoring) -> None:

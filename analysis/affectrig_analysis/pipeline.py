@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from affectrig.errors import UserError, suggest
+from affectrig.errors import UserError
 from affectrig.exclusions import Exclusion, read_exclusions
 from affectrig.own_code import OwnCodeError, Sources
 from affectrig.roster import IdSet
@@ -30,6 +30,7 @@ from affectrig_analysis.report.window_tables import write_window_tables
 from affectrig_analysis.result_files import ResultFiles
 from affectrig_analysis.results import Tables
 from affectrig_analysis.session_scores import SessionScores, score_session
+from affectrig_analysis.unused_settings import unused_settings
 from affectrig_analysis.work.inventory import Inventory
 from affectrig_analysis.work.workers import Workers
 
@@ -57,7 +58,8 @@ def score_anew(
     summaries = [one.summary for one in dynamics] + [
         one.summary for _, found in classes if found for one in found.judged
     ]
-    _note_unmet(scores, scoring)
+    for note in unused_settings(scoring, list(estimators), scores, dynamics, classes):
+        scores.note(note)
     data = data_tables(scores, scoring, study.roster.read())
     tables = Tables(
         data=data.data,
@@ -69,6 +71,7 @@ def score_anew(
         scales=scores.scales,
         models=table_of([row for summary in summaries for row in summary], MODEL_COLUMNS),
         left_out=table_of(scores.left_out, (*KEYS, "what", "reason")),
+        counts=scores.counts,
         notes=scores.notes,
     )
     files = ResultFiles(study.folder / "results")
@@ -133,15 +136,3 @@ def _try_session(job: tuple[Session, FaceTools, list[Exclusion]], scoring: Scori
         return _Outcome(None, str(error))
     except (OSError, ValueError, LookupError, TypeError, MemoryError) as error:  # damage that no reader foresaw
         return _Outcome(None, f"it could not be read ({type(error).__name__}: {error}).", is_passing=True)
-
-
-def _note_unmet(scores: CohortScores, scoring: Scoring) -> None:
-    done = {(block.casefold(), target.casefold()) for block, target in scores.attempted}
-    for wanted in scoring.analyses or ():
-        if (wanted.block.casefold(), wanted.target.casefold()) not in done:
-            blocks = scores.trials["block"].unique()
-            hint = "" if wanted.block.casefold() in map(str.casefold, blocks) else suggest(wanted.block, blocks)
-            scores.notes.append(
-                f"scoring.analyses asks for '{wanted.target}' in '{wanted.block}', but no session has that rating or "
-                f"label there together with a signal to predict it from. {hint}".strip()
-            )

@@ -32,6 +32,7 @@ class ResultFiles:
     def write_tables(self, tables: Tables) -> None:
         named = {"trials": tables.trials, "scales": tables.scales, "models": tables.models, "left_out": tables.left_out}
         named |= {"data": tables.data, "codebook": tables.codebook, "timecourses": tables.timecourses}
+        named["counts"] = tables.counts
         for name, table in (named | {f"features/{name}": table for name, table in tables.features.items()}).items():
             self.write(f"{name}.csv", csv_bytes(table))
 

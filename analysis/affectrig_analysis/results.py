@@ -20,6 +20,7 @@ class Tables:
     scales: pd.DataFrame
     models: pd.DataFrame
     left_out: pd.DataFrame
+    counts: pd.DataFrame
     notes: list[str]
 
 

@@ -1,7 +1,8 @@
 """Scores one session. Its runs are joined as rows, never as signal: each has a clock of its own."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
+from affectrig.attempts import Attempt
 from affectrig.channels import Channel
 from affectrig.exclusions import Exclusion, reasons_for
 from affectrig.own_code import Sources
@@ -9,7 +10,8 @@ from affectrig.recording import Contents
 from affectrig.session import Session
 from affectrig.settings.scoring import Scoring
 from affectrig.trial_rows import trial_keys, trial_row
-from affectrig_analysis.courses import Trace, Viewing
+from affectrig_analysis.counts import Outcome, count_row
+from affectrig_analysis.courses import LEAST_RATED_SHARE, Trace, Viewing
 from affectrig_analysis.eeg.session import score_eeg
 from affectrig_analysis.emg.seconds import with_artefacts
 from affectrig_analysis.emg.session import score_emg
@@ -22,7 +24,17 @@ from affectrig_analysis.measures.autonomic import score_autonomic
 from affectrig_analysis.measures.session import score_measures
 from affectrig_analysis.overview import Overview, summarize_run
 from affectrig_analysis.ratings.traces import rating_traces, trace_fault, unusable
-from affectrig_analysis.trials import Row, answer_meanings, has_physiology, is_first, scale_rows, viewing_keys
+from affectrig_analysis.stimulus_names import ListedStimulus, listed_stimuli
+from affectrig_analysis.trials import (
+    REDONE,
+    REPEATED,
+    Row,
+    answer_meanings,
+    has_physiology,
+    is_first,
+    scale_rows,
+    viewing_keys,
+)
 from affectrig_analysis.verdict import Verdict
 
 MODALITIES = (score_emg, score_eeg, score_fnirs, score_autonomic, score_face, score_measures)
@@ -48,6 +60,9 @@ class SessionScores:
     excluded: list[Row]
     repeated: list[Row]
     met: list[Met]
+    stimuli: list[ListedStimulus]
+    counts: Row
+    """Its row of counts.csv."""
 
 
 def _score_modalities(run: RunTrials, contents: Contents, findings: Findings) -> None:
@@ -70,7 +85,7 @@ def score_session(
                 findings.leave_out(trial_keys(session, attempt), f"{scale.name} rating", reason)
     for run, contents in session.recordings():
         own = [attempt for attempt in everything if attempt.run == run.name]
-        verdict.add_run(run, contents, own, scoring.baseline)
+        verdict.add_run(run, contents, own, scoring)
         shown = [(a.onset, a.onset + a.duration) for a in own if a.onset is not None and a.duration]
         scored = [attempt for attempt in own if has_physiology(attempt) and not reasons[id(attempt)]]
         trials = RunTrials(session, scored, shown, scoring, run.info.rig.mains_hz, face, code)
@@ -82,7 +97,15 @@ def score_session(
     findings.courses = with_artefacts(findings.courses)
     verdict.notes += findings.notes
     excluded = [trial_keys(session, a) | {"reason": reasons[id(a)]} for a in attempts if reasons[id(a)]]
-    findings.left_out += [row | {"what": "trial", "reason": f"excluded: {row['reason']}"} for row in excluded]
+    outcomes = [_outcome(attempt, attempts, reasons[id(attempt)]) for attempt in attempts]
+    for attempt, (outcome, reason) in zip(attempts, outcomes, strict=True):
+        if outcome != "scored":
+            findings.leave_out(trial_keys(session, attempt), "trial", reason)
+    traces = rating_traces(session, attempts, exclusions)
+    for trace in traces:
+        if trace.is_first and trace.fault != "untouched" and not trace.has_mean:
+            reason = f"{int(100 * trace.rated_share)}% of the trial was rated, and a mean needs {LEAST_RATED_SHARE:.0%}"
+            findings.leave_out(asdict(trace.viewing), f"mean {trace.dimension} rating", reason)
     possible = [one for one in exclusions if not one.channel or any(map(one.names, channels))]
     whole = [a for a in counted if has_physiology(a) and a.span and is_first(a, attempts)]
     return SessionScores(
@@ -90,7 +113,7 @@ def score_session(
         trials=[trial_row(session, attempt) for attempt in attempts],
         first_viewings=[viewing_keys(session, attempt.trial, attempt.number) for attempt in whole],
         clip_blocks=sorted({stimulus.block for stimulus in session.info.plan.stimuli() if stimulus.seconds}),
-        traces=[trace.thinned() for trace in rating_traces(session, attempts, exclusions)],
+        traces=[trace.thinned() for trace in traces],
         scales=[row for attempt in attempts for row in scale_rows(attempt)],
         findings=findings,
         overviews=overviews,
@@ -103,4 +126,23 @@ def score_session(
         met=list(
             {(one, a.trial.block, session.number): 1 for one in possible for a in everything if one.covers(a.trial)}
         ),
+        stimuli=listed_stimuli(session, attempts),
+        counts=count_row(session.participant, session.number, [outcome for outcome, _ in outcomes]),
     )
+
+
+def _outcome(attempt: Attempt, attempts: list[Attempt], exclusion: str) -> tuple[Outcome, str]:
+    """What became of an attempt, and the reason unless it was scored."""
+    if exclusion:
+        return "excluded", f"excluded: {exclusion}"
+    if attempt.trial.recall:  # the first whole rating counts, even after one that broke off
+        earlier = (
+            other for other in attempts if other.trial.key == attempt.trial.key and other.number < attempt.number
+        )
+        if any(other.span for other in earlier):
+            return "repeated", REDONE
+    elif not is_first(attempt, attempts):
+        return "repeated", REPEATED if attempt.trial.stimulus_id else REDONE
+    if attempt.span or attempt.answers or attempt.status == "complete":
+        return "scored", ""
+    return "incomplete", f"it was {attempt.status} ({attempt.reason})" if attempt.reason else f"it was {attempt.status}"

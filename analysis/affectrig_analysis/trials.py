@@ -12,6 +12,8 @@ from affectrig_analysis.dynamics.windows import WINDOW_SECONDS
 Row = dict[str, Any]
 
 NO_BASELINE = "the trial has no baseline screen, and scoring.baseline is not set"
+REPEATED = "the stimulus had been shown before"
+REDONE = "another attempt at this trial counts"
 
 
 def viewing_keys(session: Session, trial: Trial, attempt: int) -> Viewing:

@@ -13,11 +13,13 @@ def score(
 ) -> None:
     """Write the tables and the report into the study's results folder."""
     from affectrig_analysis import score as score_study
+    from affectrig_analysis.counts import Totals
 
     results = score_study(study, jobs=jobs, scheduler=scheduler, progress=with_progress)
-    sessions = len(results.trials.drop_duplicates(["participant", "session"]))
-    kind = "simulated " if results.simulated else ""
-    say(*results.notes, f"Scored {counted(len(results.trials), 'trial')} of {counted(sessions, kind + 'session')}.")
+    totals = Totals.of(results.counts)
+    sessions = counted(totals.sessions, "simulated session" if results.simulated else "session")
+    people = counted(totals.participants, "participant")
+    say(*results.notes, f"Scored {counted(totals.trials, 'trial')} of {sessions}, from {people}.")
     if len(results.left_out):
         say(f"Left out: {len(results.left_out)}, each with its reason in {results.folder / 'left_out.csv'}.")
     say(f"Report: {results.report}")

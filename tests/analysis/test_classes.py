@@ -92,7 +92,9 @@ def test_signatures_of_stimuli_are_seldom_significant_and_an_effect_is():
     def p(seed, effect):
         labelled, scores = planted.class_study(seed, (effect, 0), people=4, widths=(16, 16))
         del scores.features["fnirs"]
-        return planted.decoded(labelled, scores, models=["knn"], permutations=39)[1]["p"].dropna()
+        rows = planted.decoded(labelled, scores, models=["knn"], permutations=39)[1].dropna(subset="p")
+        assert ((rows["p"] < 0.05) == ((rows["low"] > 0.5) | (rows["high"] < 0.5))).all()
+        return rows["p"]
 
     assert ((pd.DataFrame(p(seed, 0) for seed in range(50)) <= 0.05).mean() <= 0.08).all()
     assert p(0, 2).tolist() == [1 / 40] * 3
@@ -177,15 +179,29 @@ def test_signals_that_some_people_lack_are_never_made_up_and_those_people_are_na
     scores.features |= {"emg": muscle[people < "p03"], "fnirs": scores.features["fnirs"][people != "p06"]}
     rows = planted.decoded(labelled, scores, permutations=0)[1].xs(("svm", "both"), level=[1, 2])
     assert (
-        rows["participants"].to_dict() == {"eeg": 6, "eeg+fnirs": 6, "emg": 3, "fnirs": 6} and rows["value"]["emg"] == 1
+        rows["participants"].to_dict() == {"eeg": 7, "eeg+fnirs": 6, "emg": 3, "fnirs": 6} and rows["value"]["emg"] == 1
     )
-    assert [row["participant"] for row in scores.left_out] == ["p06"]
+    assert [(row["participant"], row["what"]) for row in scores.left_out] == [
+        ("p06", "classifying label from eeg+fnirs")
+    ]
+    whole = planted.decoded(*planted.class_study(0, (1, 1), people=7), permutations=0)[1]
+    assert rows["value"]["eeg"] == whole.loc[("eeg", "svm", "both"), "value"], "EEG alone owes nothing to fNIRS"
     scores.features = {
         "eeg": scores.features["eeg"][people < "p03"],
         "fnirs": scores.features["fnirs"].query("participant >= 'p03'"),
     }
     rows = planted.decoded(labelled, scores, permutations=0)[1].xs(("svm", "participant"), level=[1, 2])
     assert rows["participants"].to_dict() == {"eeg": 3, "fnirs": 3}
+
+
+def test_channel_sets_go_by_standard_names_and_a_set_that_lacks_an_electrode_is_named():
+    labelled, scores = planted.class_study(0, people=4, widths=(16, 16))
+    names = [f"{name}_{band}" for name in ("T7", "T8", "F3", "F4") for band in ("theta", "slow_alpha", "alpha", "beta")]
+    scores.features = {"eeg": scores.features["eeg"].rename(columns={f"f{n}": name for n, name in enumerate(names)})}
+    rows = planted.decoded(labelled, scores, permutations=0, channel_sets=["T3", "t7", ["F3", "F44"]])[1]
+    assert set(rows.index.unique("inputs")) == {"eeg", "eeg(T3)", "eeg(t7)"}
+    assert rows.loc["eeg(T3)", "value"].equals(rows.loc["eeg(t7)", "value"])
+    assert len(scores.notes) == 1 and "'F44'. Did you mean 'F4'?" in scores.notes[0]
 
 
 def test_stimuli_with_no_names_are_not_claimed_to_be_held_out():

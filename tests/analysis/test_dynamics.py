@@ -1,5 +1,7 @@
 """Continuous ratings from EMG, against planted shapes and independent calculations."""
 
+import html
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +17,7 @@ from affectrig import UserError
 from affectrig_analysis import score
 from affectrig_analysis.courses import Course, Viewing
 from affectrig_analysis.dynamics.fitting import Modelling, fit_all
-from affectrig_analysis.dynamics.judging import others_mean, p_values
+from affectrig_analysis.dynamics.judging import others_mean
 from affectrig_analysis.dynamics.models import Fitting, fit_fold
 from affectrig_analysis.dynamics.windows import window_features
 from affectrig_analysis.emg.features import muscles
@@ -24,6 +26,7 @@ from affectrig_analysis.evaluation.folds import Fold, make_folds
 from tests.analysis.test_emg import attempt_at, muscle, tone
 from tests.lab import planted
 from tests.lab.studies import table
+from tests.lab.trace_models import trace_scores
 
 STEM = "dynamics-imported-valence-emg"
 
@@ -67,6 +70,37 @@ def test_the_tables_give_the_scores_again_and_shap_values_add_up(shaped):
     assert len(figures) > 8 and figures == {path.stem for path in (results.folder / "figures").glob("*.csv")}
 
 
+def test_each_p_belongs_to_its_own_estimate_and_its_own_split(shaped):
+    study, results, _ = shaped
+    tested = results.models.dropna(subset="p")
+    expected = {("participant", "r_partial"), ("stimulus", "r_within"), ("both", "r_within")}
+    assert set(zip(tested["held_out"], tested["metric"], strict=True)) == expected
+    predicted = table(study, f"tables/{STEM}-predictions").query("held_out == 'both'")
+    traces = predicted[["rated", "linear", "forest"]]
+    centred = traces - traces.groupby([predicted["participant"], predicted["stimulus"]]).transform("mean")
+    r = centred.groupby(predicted["participant"]).corr().xs("rated", level=1).mean()
+    difference = table(study, f"tables/{STEM}-differences").set_index("held_out").loc["both"]
+    assert difference["value"] == pytest.approx(r["forest"] - r["linear"], abs=1e-5)
+    page = html.unescape(results.report.read_text(encoding="utf-8"))
+    (paragraph,) = re.findall("<p>For new participants watching new clips.*</p>", page)
+    assert f"forest − linear {r['forest'] - r['linear']:.2f} [" in paragraph and "F(" not in paragraph
+    assert f"p = {difference['p']:.3f}.</p>" in paragraph
+
+
+def test_a_response_that_everyone_shares_is_significant_for_new_clips_and_r_borrows_no_p():
+    rng = np.random.default_rng(0)
+    shared = planted.drive(rng, 5, 2, 90)
+    envelopes = shared + rng.normal(0, 0.2, (8, 5, 2, 90))
+    ratings = 5 + uniform_filter1d(shared[:, 0], 10, origin=4) + rng.normal(0, 0.15, (8, 5, 90))
+    rows = trace_scores(planted.rows_of(envelopes, ratings), ("linear",), 0).summary
+    found = pd.DataFrame(rows).query("model == 'linear'").set_index(["held_out", "metric"])
+    pooled, partial = found.loc["participant", "r"], found.loc["participant", "r_partial"]
+    unseen = found.loc["both", "r_within"]
+    assert pooled["value"] > 0.95 and pd.isna(pooled["p"])
+    assert abs(partial["value"]) < 0.2 and (partial["p"] < 0.05) == (partial["low"] > 0)
+    assert unseen["low"] > 0.7 and unseen["p"] < 0.01
+
+
 def test_window_features_agree_with_scipy():
     seconds = np.random.default_rng(0).lognormal(size=(25, 2))
     seconds[20, 1] = np.nan
@@ -102,6 +136,22 @@ def test_a_brief_burst_in_all_muscles_is_movement_but_a_smile_or_a_grimace_is_no
     assert [course.artefacts for course in marked] == [(20, 21)] * 3
 
 
+def test_movement_reaches_the_models_only_if_it_is_kept_and_the_methods_say_which(tmp_path):
+    def with_a_burst(signal, ratings):
+        signal.loc[signal["time (s)"].between(30, 31, inclusive="left"), planted.MUSCLES] += 100
+        return signal, ratings
+
+    study = planted.imported_study(tmp_path)
+    for person in range(3):
+        planted.add_person(study, person, [50, 50], with_a_burst)
+    for setting, fate, lost in (("reject", "left out", 3 * 10), ("keep", "kept", 0)):
+        study = planted.imported_study(tmp_path, models=["linear"], emg_artifacts=setting)
+        page = score(study).report.read_text(encoding="utf-8")
+        assert (
+            f"marked as movement, and {fate}." in page and len(table(study, f"tables/{STEM}-windows")) == 6 * 41 - lost
+        )
+
+
 @pytest.mark.parametrize("model", ["linear", "forest", "lstm"])
 def test_a_held_out_persons_ratings_do_not_reach_their_predictions(model):
     rows, fitting = planted.shaped_rows(0, 4, 2, 40, history=10), Fitting(model, Fold((0,), None))
@@ -124,12 +174,10 @@ def test_unrelated_signatures_of_clips_are_seldom_significant():
     """A short version of benchmarks/false_positives.py."""
     found = []
     for seed in range(50):
-        rows, predictions = planted.null_rows(seed, people=8, seconds=60), {}
-        for held_out in ("participant", "stimulus", "both"):
-            for fold in make_folds(rows.units, held_out):
-                fit = fit_fold(Fitting("linear", fold), rows, "default", 0)
-                predictions.setdefault(("linear", held_out), np.zeros(len(rows.rated)))[fit.rows] = fit.predicted
-        found.append(p_values(rows, predictions, seed))
+        rows = trace_scores(planted.null_rows(seed, people=8, seconds=60), ("linear",), seed).summary
+        tested = [row for row in rows if row["p"] is not None]
+        assert len(tested) == 3 and all((row["p"] < 0.05) != (row["low"] <= 0 <= row["high"]) for row in tested)
+        found.append({row["held_out"]: row["p"] for row in tested})
     assert ((pd.DataFrame(found) <= 0.05).mean() <= 0.08).all()
 
 

@@ -2,12 +2,14 @@ import numpy as np
 import pandas as pd
 import pingouin
 import pytest
+from scipy import stats
 from sklearn.metrics import mean_squared_error
 
 from affectrig_analysis.evaluation import agreement
 from affectrig_analysis.evaluation.comparison import against_zero, compare
 from affectrig_analysis.evaluation.folds import Units, make_folds
-from affectrig_analysis.evaluation.permutation import shift_test
+from affectrig_analysis.evaluation.inference import Null, estimate_mean
+from affectrig_analysis.evaluation.permutation import shifted_correlations
 
 
 def units(people, stimuli):
@@ -71,5 +73,41 @@ def test_a_clip_is_shifted_alike_for_everyone():
     for people in (1, 12):
         own = Units(np.repeat(range(people), 300), np.tile(np.repeat(range(3), 100), people), np.zeros(3, int))
         traces = np.tile(rated, people), np.tile(predicted + 0.1 * rated, people)
-        found.append(shift_test(*traces, own, own.participants * 3 + own.stimuli, 0))
-    assert found[0] == found[1] > 0.002
+        found.append(shifted_correlations(*traces, own, own.participants * 3 + own.stimuli, 0))
+    assert found[0] == pytest.approx(found[1]) and found[0].std() == pytest.approx(np.sqrt(2 / 300), rel=0.15)
+
+
+def test_the_null_is_the_estimate_itself_on_rolled_ratings():
+    rng, people = np.random.default_rng(0), np.repeat(range(3), 8)
+    rated, predicted = rng.normal(size=(2, 3, 8))
+    rated[2] = 5  # this person has no correlation, and does not count in the mean
+    rolled = [np.mean([np.corrcoef(np.roll(rated[p], by), predicted[p])[0, 1] for p in (0, 1)]) for by in range(8)]
+    clip = Units(people, np.zeros(24, int), np.zeros(1, int))
+    found = shifted_correlations(rated.ravel(), predicted.ravel(), clip, people, 0)
+    assert np.unique(found.round(9)) == pytest.approx(np.tanh(np.sqrt(2) * np.arctanh(np.sort(rolled))))
+
+
+@pytest.mark.parametrize(("chance", "is_correlation", "comparisons"), [(0.5, False, 1), (0, True, 1), (0, False, 3)])
+def test_an_interval_excludes_the_null_value_exactly_when_p_is_significant(chance, is_correlation, comparisons):
+    """On coarse values, so that ties and participants who all score alike occur too."""
+    rng, significant = np.random.default_rng(0), []
+    for _ in range(400):
+        values = chance + rng.integers(-5, 6) / 20 + rng.integers(-2, 3, rng.integers(2, 12)) / 20 * rng.integers(2)
+        draws = chance + rng.binomial(8, 0.5, rng.choice([5, 19, 20, 99, 199])) / 20 - 0.2
+        found = estimate_mean(values, (-1, 1), Null(draws, chance, is_correlation, comparisons))
+        significant.append(found["p"] < 0.05)
+        assert significant[-1] == (not found["low"] <= chance <= found["high"])
+        assert found["low"] <= found["value"] <= found["high"]
+    assert 0.05 < np.mean(significant) < 0.95
+
+
+def test_p_is_the_larger_of_scipys_two_tests_and_the_interval_is_never_narrower_than_the_t_interval():
+    rng = np.random.default_rng(0)
+    values, draws = rng.normal(0.2, 0.2, 12), rng.normal(size=999)
+    widened = stats.ttest_1samp(values.mean() + np.sqrt(2) * (values - values.mean()), 0)
+    narrow, wide = (estimate_mean(values, (-1, 1), Null(spread * draws)) for spread in (0.01, 0.3))
+    assert [narrow["p"], narrow["low"], narrow["high"]] == pytest.approx(
+        [widened.pvalue, *widened.confidence_interval()]
+    )
+    assert wide["p"] == pytest.approx(2 * stats.norm.sf(values.mean() / 0.3), abs=0.04)
+    assert wide["high"] - wide["value"] == pytest.approx(1.96 * 0.3, rel=0.06)

@@ -12,12 +12,12 @@ from affectrig.timeline import Indices
 from affectrig_analysis.classes.classifiers import CLASSIFIERS
 from affectrig_analysis.classes.decoding import Decoding, decode
 from affectrig_analysis.classes.inputs import BRAIN, Inputs, gather_inputs
-from affectrig_analysis.classes.judging import Judged, judge, paired_test
+from affectrig_analysis.classes.judging import Judged, fusion_gain, judge
 from affectrig_analysis.classes.labels import MOST_CLASSES, NO_LABEL, Labelled
 from affectrig_analysis.cohort_scores import CohortScores
 from affectrig_analysis.evaluation.folds import HELD_OUT_WORDS, LEAST_PARTICIPANTS, Fold, HeldOut, Units, make_folds
 from affectrig_analysis.evaluation.model_rows import ModelName
-from affectrig_analysis.evaluation.relabelling import null_labellings
+from affectrig_analysis.evaluation.relabelling import Exchanged, null_labellings, what_is_exchanged
 from affectrig_analysis.trials import Row
 from affectrig_analysis.work.workers import Workers
 
@@ -40,10 +40,16 @@ class Decoded:
     permutations: int
     caution: str
     """Why the headline has no p."""
+    exchanged: Exchanged
+    """What the permutations exchanged."""
 
     @property
     def headline(self) -> str:
         return next(iter(self.folds))
+
+    @property
+    def has_p(self) -> bool:
+        return any(judged.summary[0]["p"] is not None for judged in self.judged)
 
 
 def analyse_classes(
@@ -56,12 +62,12 @@ def analyse_classes(
         or not (labelled.is_asked_for or any(name in scores.features for name in (*BRAIN, "face", "eda", "ecg")))
     ):
         return None
-    common, inputs = gather_inputs(labelled, scores, scoring)
+    usable, inputs = gather_inputs(labelled, scores, scoring)
     what = f"classifying {labelled.target}"
     scores.attempted.add((labelled.block, labelled.target))
-    labelled = _without_rare_classes(labelled, common, scores)
+    labelled = _without_rare_classes(labelled, usable, scores)
     kept = labelled.trials.index.to_numpy()
-    inputs = [replace(one, values=one.values[np.searchsorted(np.flatnonzero(common), kept)]) for one in inputs]
+    inputs = [replace(one, values=one.values[np.searchsorted(np.flatnonzero(usable), kept)]) for one in inputs]
     labelled = replace(labelled, trials=labelled.trials.reset_index(drop=True))
     if reason := labelled.fault or _too_little(labelled):
         scores.skip(labelled.block, what, reason)
@@ -85,7 +91,10 @@ def analyse_classes(
         limit = MOST_TRIALS_FOR_ANY_P if is_headline else MOST_TRIALS_FOR_EVERY_P
         has_p = is_named and held_out != "paper" and len(classes) <= limit
         null, why_not = null_labellings(classes, units, held_out, scoring.permutations * has_p, seed)
-        caution = caution or why_not * is_headline
+        if is_named and held_out != "paper" and scoring.permutations and len(classes) > limit:
+            why_not = f"refitting over {limit:,} trials would take too long, so there is no p"
+        if is_headline and not caution:
+            caution = why_not if scoring.permutations else "scoring.permutations is 0, so there is no p"
         if why_not:
             scores.skip(labelled.block, f"p for {labelled.target}, holding out {HELD_OUT_WORDS[held_out]}", why_not)
         for one in inputs:
@@ -103,7 +112,7 @@ def analyse_classes(
     )
     judged, paired = _judge_all(jobs, dict(zip(jobs, done, strict=True)), inputs, units)
     counts = {str(held): len(own) for held, own in folds.items()}
-    return Decoded(labelled, judged, paired, counts, scoring.permutations, caution)
+    return Decoded(labelled, judged, paired, counts, scoring.permutations, caution, what_is_exchanged(classes, units))
 
 
 def _strata(labelled: Labelled) -> pd.Series:
@@ -126,8 +135,8 @@ def _with_enough_people(inputs: list[Inputs], labelled: Labelled, scores: Cohort
     return [one for one, reason in zip(inputs, reasons, strict=True) if not reason and not lacking & set(one.parts)]
 
 
-def _without_rare_classes(labelled: Labelled, common: Samples, scores: CohortScores) -> Labelled:
-    trials = labelled.trials[common]
+def _without_rare_classes(labelled: Labelled, usable: Samples, scores: CohortScores) -> Labelled:
+    trials = labelled.trials[usable]
     counts = trials["class"].value_counts()
     rare = counts.index[counts < LEAST_TRIALS_OF_A_CLASS] if 2 < len(counts) <= MOST_CLASSES else []
     for name in rare:
@@ -165,6 +174,9 @@ def _judge_all(
         if parts := [replace(name, inputs=part, features=main[part]) for part in job.inputs.parts]:
             vote, summed = replace(name, model=name.model + VOTE), np.sum([scores[part] for part in parts], axis=0)
             judged[vote] = judge(vote, job.inputs, job.labellings, summed, units.participants)
-            pairs = ((judged[fusion], judged[part]) for fusion in (name, vote) for part in parts)
-            paired += [paired_test(*pair, job.labellings[0], units.participants) for pair in pairs]
+            for fusion, fused in ((name, scores[name]), (vote, summed)):
+                keys = {"held_out": name.held_out, "model": fusion.model, "fusion": name.inputs}
+                for part in parts:
+                    gain = fusion_gain(job.inputs, job.labellings, fused, scores[part], units.participants)
+                    paired.append(keys | {"against": part.inputs} | gain)
     return list(judged.values()), paired

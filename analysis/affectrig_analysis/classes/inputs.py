@@ -6,11 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from affectrig.electrodes import standard_name
+from affectrig.errors import suggest
 from affectrig.recording import Samples
 from affectrig.settings.scoring import Scoring
 from affectrig.timeline import Indices
 from affectrig_analysis.classes.labels import Labelled
 from affectrig_analysis.cohort_scores import ATTEMPT_KEYS, KEYS, CohortScores
+from affectrig_analysis.trials import Row
 
 BRAIN = ("eeg", "fnirs")
 MAIN_SETS = {
@@ -55,41 +58,26 @@ def features_of(labelled: Labelled, table: pd.DataFrame, pattern: str = "") -> p
 
 
 def gather_inputs(labelled: Labelled, scores: CohortScores, scoring: Scoring) -> tuple[Samples, list[Inputs]]:
-    """Which trials have every brain signal, and each set's values on those."""
+    """Which trials have any signal, and each set's values on those. A set is missing where its signal is."""
     tables = {name: features_of(labelled, table, _COLUMNS.get(name, "")) for name, table in scores.features.items()}
-    has = {
-        name: tables[name].notna().any(axis=1).to_numpy() for name in MAIN_SETS if name in tables and tables[name].size
-    }
-    brain_has = [has[name] for name in BRAIN if name in has]
-    common, some = (join(brain_has or [np.ones(len(labelled.trials), bool)], axis=0) for join in (np.all, np.any))
-    can_fuse = 2 * common.sum() >= max((own.sum() for own in brain_has), default=0)
-    if not can_fuse:
-        scores.skip(labelled.block, "fusion of EEG and fNIRS", "too few trials have both, so each has its own trials")
-    common = (common if can_fuse else some) & np.any([np.zeros_like(common), *has.values()], axis=0)
-    for who, count in (
-        labelled.trials.loc[some & ~common & bool(brain_has), "participant"].value_counts(sort=False).items()
-    ):
-        reason = f"trials that lack EEG or fNIRS: {count}"
-        scores.left_out.append({"participant": who, "block": labelled.block, "what": "classifiers", "reason": reason})
-    tables = {name: table[common] for name, table in tables.items() if name.partition("_")[0] in has}
-    inputs = [_inputs(name, MAIN_SETS[name], tables[name]) for name in has]
-    brain = [one for one in inputs if one.name in BRAIN]
-    with_face = [*brain, inputs[-1]] if brain else list(inputs)
-    inputs += [_fused(brain)] if len(brain) > 1 and can_fuse else []
-    inputs += [_fused(with_face)] if "face" in has and len(with_face) > 1 and can_fuse else []
+    signals = [name for name in MAIN_SETS if name in tables and tables[name].size]
+    usable = np.zeros(len(labelled.trials), bool)
+    for name in signals:
+        usable |= tables[name].notna().any(axis=1).to_numpy()
+    tables = {name: table[usable] for name, table in tables.items() if name.partition("_")[0] in signals}
+    inputs = [_inputs(name, MAIN_SETS[name], tables[name]) for name in signals]
+    for parts in _fusions(inputs):
+        inputs.append(_fused(parts))
+        scores.left_out += _lost_to_fusion(labelled, labelled.trials["participant"][usable], parts)
+    channel_sets = _channel_sets(tables["eeg"], scoring, labelled, scores) if "eeg" in signals else {}
     for name, table in tables.items():
         modality, _, features = name.partition("_")
         if features and table.size:
             inputs.append(_inputs(modality, features, table))
-        for channels in _channel_sets(tables["eeg"], scoring) if modality == "eeg" else []:
-            own = [
-                column for column in table if _channels_of(column, tables["eeg"]) <= set(map(str.casefold, channels))
-            ]
-            if own:
-                inputs.append(_inputs(f"eeg({','.join(channels)})", features or MAIN_SETS["eeg"], table[own]))
-            else:
-                scores.skip(labelled.block, f"{labelled.target} from {', '.join(channels)}", "no session has such EEG")
-    return common, inputs
+        for title, channels in channel_sets.items() if modality == "eeg" else []:
+            if columns := [column for column in table if _channels_of(column, tables["eeg"]) <= channels]:
+                inputs.append(_inputs(title, features or MAIN_SETS["eeg"], table[columns]))
+    return usable, inputs
 
 
 def _inputs(name: str, features: str, table: pd.DataFrame) -> Inputs:
@@ -97,9 +85,30 @@ def _inputs(name: str, features: str, table: pd.DataFrame) -> Inputs:
     return Inputs(name, features, table.to_numpy(float), choices)
 
 
+def _fusions(signals: list[Inputs]) -> list[list[Inputs]]:
+    """EEG with fNIRS; and the face with the brain signals, or with all others where there are none."""
+    brain = [signal for signal in signals if signal.name in BRAIN]
+    face = [signal for signal in signals if signal.name == "face"]
+    with_face = [*brain, *face] if brain else list(signals)
+    return [parts for parts in (brain, with_face if face else []) if len(parts) > 1]
+
+
 def _fused(parts: list[Inputs]) -> Inputs:
+    """A fusion has only the trials that have all of its parts."""
     names, features = tuple(part.name for part in parts), "+".join(part.features for part in parts)
-    return Inputs("+".join(names), features, np.hstack([part.values for part in parts]), parts=names)
+    values = np.hstack([part.values for part in parts])
+    values[~np.all([part.present for part in parts], axis=0)] = np.nan
+    return Inputs("+".join(names), features, values, parts=names)
+
+
+def _lost_to_fusion(labelled: Labelled, participants: pd.Series, parts: list[Inputs]) -> list[Row]:
+    present = np.array([part.present for part in parts])
+    lost = participants[present.any(axis=0) & ~present.all(axis=0)].value_counts(sort=False)
+    keys = {"block": labelled.block, "what": f"classifying {labelled.target} from {'+'.join(p.name for p in parts)}"}
+    return [
+        keys | {"participant": participant, "reason": f"trials that lack one of these signals: {count}"}
+        for participant, count in lost.items()
+    ]
 
 
 def electrodes(bands: pd.DataFrame) -> list[str]:
@@ -107,10 +116,30 @@ def electrodes(bands: pd.DataFrame) -> list[str]:
     return [name for name in names if not ("-" in name and set(name.split("-")) <= set(names))]
 
 
-def _channel_sets(bands: pd.DataFrame, scoring: Scoring) -> list[tuple[str, ...]]:
-    sets = [(entry,) if isinstance(entry, str) else entry for entry in scoring.channel_sets]
-    each = [(name,) for name in electrodes(bands)]
-    return list(dict.fromkeys(one for entry in sets for one in (each if entry[0].lower() == "each" else [entry])))
+def _channel_sets(
+    bands: pd.DataFrame, scoring: Scoring, labelled: Labelled, scores: CohortScores
+) -> dict[str, set[str]]:
+    """Each set's name as an input, with its electrodes in lower case. A set that lacks an electrode is not run."""
+    recorded = {_standard(name): name for name in electrodes(bands)}
+    sets: dict[str, set[str]] = {}
+    for entry in scoring.channel_sets:
+        names = (entry,) if isinstance(entry, str) else entry
+        if [name.casefold() for name in names] == ["each"]:
+            sets |= {f"eeg({name})": {name.casefold()} for name in recorded.values()}
+        elif missing := [name for name in names if _standard(name) not in recorded]:
+            reason = f"no trial has EEG from '{missing[0]}'"
+            scores.skip(labelled.block, f"classifying {labelled.target} from {', '.join(names)}", reason)
+            scores.note(
+                f"The set [{', '.join(names)}] of scoring.channel_sets was not classified in '{labelled.block}': "
+                f"{reason}. {suggest(missing[0], list(recorded.values()))}"
+            )
+        else:
+            sets[f"eeg({','.join(names)})"] = {recorded[_standard(name)].casefold() for name in names}
+    return sets
+
+
+def _standard(electrode: str) -> str:
+    return standard_name(electrode).casefold()
 
 
 def _channels_of(column: str, bands: pd.DataFrame) -> set[str]:

@@ -21,7 +21,7 @@ class Labelled:
     rule: str
     """How the target became classes."""
     trials: pd.DataFrame
-    """First viewings, each with its `class`."""
+    """First viewings, each with its `class`. Their `stimulus` is named by its content."""
     is_asked_for: bool
     is_of_stimuli: bool = True
     """It is no answer on a scale."""
@@ -43,6 +43,7 @@ def labelled_blocks(scores: CohortScores, scoring: Scoring) -> Iterator[Labelled
     trials = scores.trials[pd.MultiIndex.from_frame(scores.trials[ATTEMPT_KEYS]).isin(firsts)]
     clips = {block for session in scores.sessions for block in session.clip_blocks}
     for block, own in trials.groupby("block", sort=False):
+        keys = scores.named_by_content(own[[*ATTEMPT_KEYS, "stimulus", "label"]])
         scales = scores.scales[(scores.scales["block"] == block) & (scores.scales["type"] != "continuous")]
         rated = [name for name in scales["name"] if "valence" in name.lower() and own[name].notna().any()]
         targets = [name for name in own if scoring.asks_for(block, name) and own[name].notna().any()]
@@ -51,14 +52,14 @@ def labelled_blocks(scores: CohortScores, scoring: Scoring) -> Iterator[Labelled
                 rated[:1] if rated and (block in clips or not own["label"].any()) else ["label"] * own["label"].any()
             )
         if scoring.analyses is None and not targets:  # its responses can still be drawn
-            everything = own[[*ATTEMPT_KEYS, "stimulus", "label"]].assign(**{"class": NO_LABEL})
+            everything = keys.assign(**{"class": NO_LABEL})
             yield Labelled(block, "label", "", everything.reset_index(drop=True), False)
         for target in targets:
             scale = scales[scales["name"] == target]
             middle = scoring.split_of(block, target)
             middle = (scale["low"].item() + scale["high"].item()) / 2 if middle is None and len(scale) == 1 else middle
             classes, rule, fault = _classes(own[target], target, middle, len(scale) > 1)
-            labelled = own[[*ATTEMPT_KEYS, "stimulus", "label"]].assign(**{"class": classes})
+            labelled = keys.assign(**{"class": classes})
             yield Labelled(
                 block,
                 target,

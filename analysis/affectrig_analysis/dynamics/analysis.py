@@ -4,21 +4,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from itertools import product
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from affectrig.errors import suggest
 from affectrig.recording import Samples
 from affectrig.settings.scoring import Scoring
 from affectrig_analysis.cohort_scores import CohortScores
-from affectrig_analysis.courses import Trace, Viewing
+from affectrig_analysis.courses import Course, Trace, Viewing
 from affectrig_analysis.dynamics.fitting import LEAST_TRAINING_WINDOWS, Modelling, fit_all
 from affectrig_analysis.dynamics.judging import judge, model_tests
 from affectrig_analysis.dynamics.models import MODELS, USUAL_MODELS, Explanation
 from affectrig_analysis.dynamics.rows import Joined, Rows, join, model_inputs
 from affectrig_analysis.dynamics.windows import SEQUENCE_WINDOWS, WINDOW_SECONDS
-from affectrig_analysis.emg.seconds import facial_muscles
+from affectrig_analysis.emg.features import facial_muscles
 from affectrig_analysis.evaluation.folds import HELD_OUT_WORDS, LEAST_PARTICIPANTS, make_folds
 from affectrig_analysis.evaluation.model_rows import ModelName
 from affectrig_analysis.measures.autonomic import QUANTITIES
@@ -26,6 +27,7 @@ from affectrig_analysis.trials import Row
 from affectrig_analysis.work.fingerprints import library_versions
 from affectrig_analysis.work.workers import Workers
 
+Movement = Literal["not marked", "kept", "left out"]
 LEAST_WINDOWS = 60
 NO_TORCH = 'The LSTM was skipped, since it needs PyTorch. In your clone, run: pip install ".[lstm]"'
 
@@ -41,10 +43,17 @@ class Dynamics:
     summary: list[Row]
     by_participant: pd.DataFrame
     tests: list[Row]
+    """Between the models, with participants held out."""
+    differences: list[Row]
+    """Between the models, with clips held out."""
     explanation: Explanation | None
     viewings: pd.DataFrame
+    clips: tuple[str, ...]
+    """The stimulus of each of `viewings`, named by its content."""
     folds: list[Row]
     artefacts: int
+    movement: Movement
+    """What became of the seconds that looked like movement."""
     viewings_touched: int
     """Those that were left out in whole or in part."""
 
@@ -76,7 +85,10 @@ def analyse_dynamics(
     if len(body := [kind for kind in ("emg", *QUANTITIES) if sets.get(kind)]) > 1:
         sets["+".join(body)] = [name for kind in body for name in sets[kind]]
     inputs = model_inputs(
-        scores.courses, [name for own in sets.values() for name in own], as_recorded=scoring.recipe == "paper"
+        scores.courses,
+        [name for names in sets.values() for name in names],
+        as_recorded=scoring.recipe == "paper",
+        keep_movement=not scoring.rejects_emg_artifacts,
     )
     for ((block, target), traces), (modalities, channels) in product(_targets(scores.traces).items(), sets.items()):
         if not scoring.asks_for(block, target):
@@ -97,7 +109,16 @@ def analyse_dynamics(
             scores.skip(block, f"models of {what}, holding out {HELD_OUT_WORDS[held_out]}", reason)
         used = (course for course in scores.courses if course.viewing in own and course.name.casefold() in channels)
         marked = {(course.viewing, second) for course in used for second in course.artefacts}
+        if "emg" in modalities and _can_mark_movement([c for c in scores.courses if c.viewing in own]):
+            result = replace(result, movement="left out" if scoring.rejects_emg_artifacts else "kept")
         yield replace(result, mode=next(iter(traces.values())).mode, channels=channels, artefacts=len(marked))
+
+
+def _can_mark_movement(courses: list[Course]) -> bool:
+    """It takes two facial muscles in one viewing, whether or not the models use both."""
+    muscles = [course for course in courses if course.modality == "emg" and np.isfinite(course.values).any()]
+    facial = facial_muscles(list({course.name for course in muscles}))
+    return max(Counter(course.viewing for course in muscles if course.name in facial).values(), default=0) > 1
 
 
 def _muscles(scores: CohortScores, scoring: Scoring) -> list[str]:
@@ -143,7 +164,7 @@ def _analyse(name: ModelName, joined: Joined, modelling: Modelling, workers: Wor
     predictions, explanation = fit_all(
         f"{name.block}, {name.target} from {name.inputs}", rows, modelling, workers, explain
     )
-    summary, by_participant = judge(name, rows, list(keys["participant"].unique()), predictions, modelling.seed)
+    scored = judge(name, rows, list(keys["participant"].unique()), predictions, modelling.seed)
     predicted: dict[str, dict[str, Samples]] = {
         held_out: columns
         for held_out in modelling.held_outs
@@ -161,12 +182,15 @@ def _analyse(name: ModelName, joined: Joined, modelling: Modelling, workers: Wor
         channels=[],
         rows=rows,
         predicted=predicted,
-        summary=summary,
-        by_participant=by_participant,
-        tests=model_tests(by_participant, modelling.recipe),
+        summary=scored.summary,
+        by_participant=scored.by_participant,
+        tests=model_tests(scored.by_participant, modelling.recipe),
+        differences=scored.differences,
         explanation=explanation,
         viewings=keys,
+        clips=joined.clips,
         folds=folds,
         artefacts=0,
+        movement="not marked",
         viewings_touched=len(joined.left_out),
     )

@@ -50,10 +50,14 @@ class Joined:
     viewings: pd.DataFrame
     """The keys of each that `rows.viewings` numbers."""
     left_out: list[tuple[Viewing, str]]
+    clips: tuple[str, ...] = ()
+    """The stimulus of each of `viewings`, named by its content."""
 
 
-def model_inputs(courses: list[Course], channels: list[str], as_recorded: bool) -> dict[Viewing, list[Course]]:
-    """By default without artefacts, and in units of that session's own spread. No rating is used."""
+def model_inputs(
+    courses: list[Course], channels: list[str], as_recorded: bool, keep_movement: bool = False
+) -> dict[Viewing, list[Course]]:
+    """In units of that session's own spread, unless `as_recorded`. No rating is used."""
     sessions: dict[tuple[str, int, str], list[Course]] = defaultdict(list)
     for course in courses:
         if course.name.casefold() in channels:
@@ -62,7 +66,7 @@ def model_inputs(courses: list[Course], channels: list[str], as_recorded: bool) 
     for (*_, name), own in sessions.items():
         cleaned = [course.values.copy() for course in own]
         for course, values in zip(own, cleaned, strict=True):
-            values[[] if as_recorded else list(course.artefacts)] = np.nan
+            values[[] if keep_movement else list(course.artefacts)] = np.nan
         known = np.concatenate([values[np.isfinite(values)] for values in cleaned])
         # Not centred, since the baseline already is each trial's zero.
         scaled = not as_recorded and len(known) and own[0].modality != "face"
@@ -114,7 +118,8 @@ def _stacked(
     starts = np.cumsum([0, *map(len, windows)])[viewings]
     seconds = np.concatenate(ends) + WINDOW_SECONDS - 1
     keys = pd.DataFrame([asdict(trace.viewing) for trace in traces])
-    each = Units.of(keys)
+    clips = tuple(trace.stimulus for trace in traces)
+    each = Units.of(keys.assign(stimulus=clips))
     rows = Rows(
         windows=np.concatenate(windows),
         ends=starts + np.concatenate(ends),
@@ -125,4 +130,4 @@ def _stacked(
         units=Units(each.participants[viewings], each.stimuli[viewings], each.strata),
         names=feature_names(channels),
     )
-    return Joined(rows, keys, left_out)
+    return Joined(rows, keys, left_out, clips)

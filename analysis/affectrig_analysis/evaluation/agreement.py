@@ -4,10 +4,7 @@ import numpy as np
 
 from affectrig.recording import Samples
 from affectrig.timeline import Indices
-from affectrig_analysis.evaluation.permutation import centred
-
-_CONSTANT = 1e-14
-"""A variance that is only rounding."""
+from affectrig_analysis.evaluation.permutation import CONSTANT, centred
 
 
 def mse(rated: Samples, predicted: Samples, people: Indices) -> Samples:
@@ -18,15 +15,15 @@ def correlation(rated: Samples, predicted: Samples, people: Indices, within: Ind
     """Pearson's r about the means of `within`. It is 0 for a constant prediction, and missing for a constant rating."""
     rated, predicted = (centred(values, people if within is None else within) for values in (rated, predicted))
     spread, predicted_spread = _means(rated**2, people), _means(predicted**2, people)
-    r = _means(rated * predicted, people) / np.sqrt(np.maximum(spread * predicted_spread, _CONSTANT**2))
-    return np.where(spread > _CONSTANT, np.where(predicted_spread > _CONSTANT, r, 0.0), np.nan)
+    r = _means(rated * predicted, people) / np.sqrt(np.maximum(spread * predicted_spread, CONSTANT**2))
+    return np.where(spread > CONSTANT, np.where(predicted_spread > CONSTANT, r, 0.0), np.nan)
 
 
 def concordance(rated: Samples, predicted: Samples, people: Indices) -> Samples:
     """Lin's CCC."""
     covariance = _means(centred(rated, people) * centred(predicted, people), people)
     total = mse(rated, predicted, people) + 2 * covariance
-    return np.asarray(2 * covariance / np.where(total > _CONSTANT, total, np.nan))
+    return np.asarray(2 * covariance / np.where(total > CONSTANT, total, np.nan))
 
 
 def _means(values: Samples, groups: Indices) -> Samples:

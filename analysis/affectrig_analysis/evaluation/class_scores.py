@@ -22,6 +22,13 @@ def balanced_accuracy(confused: Samples) -> Samples:
     return np.where(present > 1, recalls.sum(axis=1) / np.maximum(present, 1), np.nan)
 
 
+def balanced_accuracies(labellings: Indices, predicted: Indices, people: Indices, everyone: int, count: int) -> Samples:
+    """Labellings × people, from the classes and the predictions of labellings × trials."""
+    groups = np.arange(len(labellings))[:, None] * everyone + people
+    confused = confusions(labellings.ravel(), predicted.ravel(), groups.ravel(), len(labellings) * everyone, count)
+    return balanced_accuracy(confused).reshape(-1, everyone)
+
+
 def accuracy(confused: Samples) -> Samples:
     totals = confused.sum(axis=(1, 2))
     return np.asarray(confused.trace(axis1=1, axis2=2) / np.where(totals, totals, np.nan))

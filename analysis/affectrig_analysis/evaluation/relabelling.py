@@ -1,11 +1,14 @@
 """The null for classes: labels are swapped between stimuli, alike for everyone, and the model is fitted again."""
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 
 from affectrig.timeline import Indices
 from affectrig_analysis.evaluation.folds import HeldOut, Units, stimulus_groups
 
+Exchanged = Literal["runs", "viewings", "stimuli"]
 MOST_UNCHANGED = 0.04
 """The share of swaps that leave the classes as they were. p cannot fall below it."""
 IN_RUNS = 0.4
@@ -35,16 +38,22 @@ def null_labellings(classes: Indices, units: Units, held_out: HeldOut, count: in
     return relabellings(classes, units, held_out, count, seed), ""
 
 
+def what_is_exchanged(classes: Indices, units: Units) -> Exchanged:
+    """Runs of one class; or one person's viewings of a stimulus, where those differ in class; or else stimuli."""
+    if _runs(classes, units) is not None:
+        return "runs"
+    differing = pd.Series(classes).groupby(_viewings(units)).transform("nunique") > 1
+    return "viewings" if differing.mean() > WITHIN_STIMULUS else "stimuli"
+
+
 def relabellings(classes: Indices, units: Units, held_out: HeldOut, count: int, seed: int) -> Indices:
     """Count × rows. Where stimuli are held out, swaps stay within their groups, which so keep their balance."""
     rng, stimuli = np.random.default_rng(seed), len(units.strata)
     if (runs := _runs(classes, units)) is not None:
         firsts = np.unique(runs, return_index=True)[1]
         return _shuffled(classes[firsts], units.participants[firsts], count, rng)[:, runs]
-    # The viewings of one stimulus by one person. Where they differ in class, it is they that can be exchanged.
-    viewings = _sittings(units) * stimuli + units.stimuli
-    if (pd.Series(classes).groupby(viewings).transform("nunique") > 1).mean() > WITHIN_STIMULUS:
-        return _shuffled(classes, viewings, count, rng)
+    if what_is_exchanged(classes, units) == "viewings":
+        return _shuffled(classes, _viewings(units), count, rng)
     groups = stimulus_groups(units) if held_out in ("stimulus", "both") else [tuple(range(stimuli))]
     # If labels belong to stimuli that people share, it does not matter who saw which.
     owners = np.zeros_like(units.participants) if _share_by_stimulus(classes, units) == 1 else _passes(units)
@@ -89,6 +98,11 @@ def _sittings(units: Units) -> Indices:
     if units.sessions is None or len(units.sessions) < 2 * (units.sessions.max() + 1):
         return units.participants
     return units.sessions
+
+
+def _viewings(units: Units) -> Indices:
+    """Gives the viewings of one stimulus in one sitting the same number."""
+    return _sittings(units) * len(units.strata) + units.stimuli
 
 
 def _passes(units: Units) -> Indices:

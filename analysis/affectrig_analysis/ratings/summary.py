@@ -25,9 +25,9 @@ class RatingSummary:
 
 def summarize(traces: list[Trace]) -> RatingSummary:
     by_clip: dict[str, list[Trace]] = defaultdict(list)
-    for trace in sorted(traces, key=lambda trace: trace.viewing.stimulus):
+    for trace in sorted(traces, key=lambda trace: trace.stimulus):
         if np.isfinite(trace.values).any():
-            by_clip[trace.viewing.stimulus].append(trace)
+            by_clip[trace.stimulus].append(trace)
     seconds = {clip: _moments(own, 1.0) for clip, own in by_clip.items()}
     everything = pd.concat(seconds.values()) if seconds else pd.DataFrame()
     steps = {clip: max(t.times.max() for t in own) / POINTS_IN_A_TRACE for clip, own in by_clip.items()}
@@ -61,7 +61,7 @@ def _moments(traces: list[Trace], step: float) -> pd.DataFrame:
 
 def _clip_row(traces: list[Trace], seconds: pd.DataFrame) -> dict[str, object]:
     means = pd.Series([t.mean for t in traces]).groupby(np.array([t.viewing.participant for t in traces])).mean()
-    row = {"stimulus": traces[0].viewing.stimulus, "label": traces[0].viewing.label, "raters": len(means)}
+    row = {"stimulus": traces[0].stimulus, "label": traces[0].viewing.label, "raters": means.count()}
     agreement = asdict(reliability(seconds.to_numpy(float)))
     return row | {"mean": means.mean(), "sd": means.std()} | {k: v for k, v in agreement.items() if k != "k"}
 

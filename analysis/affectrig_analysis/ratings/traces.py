@@ -6,6 +6,7 @@ import numpy as np
 
 from affectrig.attempts import Attempt
 from affectrig.exclusions import Exclusion, reasons_for
+from affectrig.recording import Samples, Times
 from affectrig.session import Session
 from affectrig.settings.steps import ContinuousScale
 from affectrig_analysis.courses import Trace
@@ -23,6 +24,17 @@ def trace_fault(attempt: Attempt, scale: ContinuousScale) -> str:
     if not values:
         return "untouched"
     return "flat" if max(values) - min(values) < FLAT_SHARE * (scale.range[1] - scale.range[0]) else ""
+
+
+def rated_share(times: Times, values: Samples, duration: float) -> float:
+    """The share of the duration that has a rating. A sample holds until the next, unless samples are missing there."""
+    period = float(np.median(np.diff(times))) if len(times) > 1 else 1.0
+    edges = np.append(times, duration).clip(0, duration)
+    if times[0] <= 1.5 * period:  # some programs stamp each sample at the end of its period
+        edges[0] = 0
+    steps = np.diff(edges)
+    held = np.where(steps > max(1.5 * period, 1.0), period, steps)
+    return round(float(held[np.isfinite(values)].sum() / duration), 6) if duration else 0.0
 
 
 def viewing_of(attempt: Attempt, attempts: list[Attempt]) -> Attempt | None:
@@ -72,6 +84,7 @@ def rating_traces(session: Session, attempts: list[Attempt], exclusions: Sequenc
                         fault,
                         not trial.imported or trial.imported.has_true_range,
                         first,
+                        rated_share=rated_share(times, values, attempt.duration or 0.0),
                     )
                 )
                 rated.add(what)

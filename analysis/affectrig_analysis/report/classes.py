@@ -8,7 +8,7 @@ from affectrig_analysis.classes.analysis import VOTE, Decoded
 from affectrig_analysis.classes.judging import Judged
 from affectrig_analysis.evaluation.class_scores import ROC_GRID
 from affectrig_analysis.evaluation.folds import HELD_OUT_WORDS
-from affectrig_analysis.evaluation.model_rows import WIDENING
+from affectrig_analysis.evaluation.inference import WIDENING
 from affectrig_analysis.report.document import (
     Block,
     Heading,
@@ -18,7 +18,6 @@ from affectrig_analysis.report.document import (
     figure,
     file_name,
     listed,
-    p_text,
     saved_table,
     table,
 )
@@ -50,16 +49,11 @@ def classes_part(painter: Painter, result: Decoded) -> list[Block]:
         Heading(f"Decoding {labelled.target}: {labelled.block}"),
         Paragraph(_in_words(result, headline)),
         table(_overview(result)),
-        Paragraph(
-            "Balanced accuracy by what is held out: means over participants, with approximate 95% intervals. Chance "
-            f"is {1 / len(labelled.classes):.2f}. p is for the first column, and is missing where there are too few "
-            f"stimuli to swap. {_WHY_THEY_DIFFER * ('paper' in result.folds)}",
-            quiet=True,
-        ),
+        Paragraph(_how_to_read(result), quiet=True),
         _accuracies(painter, name, result, main, colours),
     ]
     if result.paired:
-        paired = pd.DataFrame(result.paired)
+        paired = pd.DataFrame(result.paired).astype({"p": float})
         blocks += [
             Heading("Fusion against each signal", 3),
             table(
@@ -67,10 +61,11 @@ def classes_part(painter: Painter, result: Decoded) -> list[Block]:
             ),
         ]
         blocks += [data_file(f"{name}-fusion", paired)]
+    trials = labelled.trials.assign(stimulus=labelled.trials["stimulus_id"]).drop(columns="stimulus_id")
     predictions = (
-        labelled.trials.assign(
-            **{key: getattr(one.name, key) for key in ("inputs", "features", "model", "held_out")}
-        ).assign(predicted=np.array([*labelled.classes, ""])[one.predicted])
+        trials.assign(**{key: getattr(one.name, key) for key in ("inputs", "features", "model", "held_out")}).assign(
+            predicted=np.array([*labelled.classes, ""])[one.predicted]
+        )
         for one in result.judged
     )
     return [
@@ -84,13 +79,7 @@ def classes_part(painter: Painter, result: Decoded) -> list[Block]:
 
 def _in_words(result: Decoded, headline: list[Judged]) -> str:
     trials, counts = result.labelled.trials, result.labelled.trials["class"].value_counts().sort_index()
-    each = [
-        f"{_title(one)} {estimate(row)}"
-        + f" (on {one.confused.sum()} of them)" * bool(one.confused.sum() < len(trials))
-        + (f", p {p_text(row['p'])}" if row["p"] is not None else "")
-        for one in headline
-        for row in one.summary[:1]
-    ]
+    each = [_accuracy_in_words(result, judged) for judged in headline]
     comparison = [inputs_in_words(one.name.inputs) for one in headline if one.name.inputs in ("emg", "face")]
     has_brain = any(one.name.inputs in ("eeg", "fnirs") for one in headline)
     return (
@@ -104,15 +93,34 @@ def _in_words(result: Decoded, headline: list[Judged]) -> str:
     )
 
 
+def _accuracy_in_words(result: Decoded, judged: Judged) -> str:
+    trials, row = result.labelled.trials, judged.summary[0]
+    text = f"{_title(judged)} {estimate(row, 1 / len(result.labelled.classes))}"
+    if judged.confused.sum() < len(trials) or row["participants"] < trials["participant"].nunique():
+        scored = np.isfinite(judged.by_participant["balanced_accuracy"])[pd.factorize(trials["participant"])[0]]
+        text += f" (over {np.sum(scored & (judged.predicted >= 0))} trials of {row['participants']} participants)"
+    return text
+
+
+def _how_to_read(result: Decoded) -> str:
+    text = (
+        "Balanced accuracy by what is held out: means over participants, with approximate 95% intervals. Chance is "
+        f"{1 / len(result.labelled.classes):.2f}. Each p tests the number in its cell against chance, and that "
+        "interval also allows for the luck of these stimuli. An interval with no p shows only the spread over "
+        "participants, and is no evidence of an effect. The paper's split has no p, further features have one only "
+        "in the first column, and left_out.csv has any other reason."
+    )
+    return f"{text} {_WHY_THEY_DIFFER}" if "paper" in result.folds else text
+
+
 def _overview(result: Decoded) -> pd.DataFrame:
     rows: dict[tuple[str, str, str], dict[str, object]] = {}
     for one in result.judged:
         features = one.name.features.replace("+", " + ")
         keys = {"inputs": inputs_in_words(one.name.inputs), "features": features, "model": one.name.model}
         row = rows.setdefault((one.name.inputs, one.name.features, one.name.model), dict(keys))
-        row[HELD_OUT_WORDS[one.name.held_out]] = estimate(one.summary[0])
-        row.setdefault("p", one.summary[0]["p"])
-    return pd.DataFrame(rows.values()).astype({"p": float})
+        row[HELD_OUT_WORDS[one.name.held_out]] = estimate(one.summary[0], 1 / len(result.labelled.classes))
+    return pd.DataFrame(rows.values())
 
 
 def _accuracies(painter: Painter, name: str, result: Decoded, main: list[Judged], colours: dict[str, str]) -> Block:

@@ -45,7 +45,8 @@ def report_parts(
     painter = Painter.for_labels(scores.trials["label"], scores.simulated)
     emg = scores.features.get("emg", scores.trials.iloc[:0])
     yield from _measure_parts(painter, scores, tables, settings)
-    yield Part(responses_part, (painter, *map(scores.without_repeats, (scores.trials, emg)), scores.scales))
+    trials = scores.named_by_content(scores.without_repeats(scores.trials))
+    yield Part(responses_part, (painter, trials, scores.without_repeats(emg), scores.scales))
     if rated := rating_groups(scores.traces):
         yield Heading("Continuous ratings")
         yield from (Part(ratings_part, (painter, traces)) for traces in rated)

@@ -5,12 +5,13 @@ import re
 import msgspec
 import pandas as pd
 
+from affectrig_analysis.evaluation.inference import ALPHA
 from affectrig_analysis.result_files import csv_bytes
 from affectrig_analysis.trials import Row
 from affectrig_analysis.work.fingerprints import digest
 
 ROWS_LISTED = 60
-_ESTIMATE = r"\S+ \[\S+, \S+\]"
+_ESTIMATE = r"\S+ \[\S+, \S+\](?:, p .*)?"
 
 
 class Heading(msgspec.Struct, tag=True):
@@ -83,12 +84,28 @@ def number(value: float) -> str:
     return f"{value:.2g}".replace("-", "−") if 0 < abs(value) < 0.005 else f"{value:.2f}".replace("-", "−")
 
 
-def estimate(row: Row) -> str:
-    return f"{number(row['value'])} [{number(row['low'])}, {number(row['high'])}]"
+def estimate(row: Row, null_value: float = 0.0) -> str:
+    """A value with its interval, and with its own p if it has one."""
+    if pd.isna(row["value"]):
+        return "n/a"
+    if pd.isna(row["p"]):
+        return f"{number(row['value'])} [{number(row['low'])}, {number(row['high'])}]"
+    low, high = (_interval_end(row[end], null_value) for end in ("low", "high"))
+    return f"{number(row['value'])} [{low}, {high}], p {p_text(row['p'])}"
+
+
+def _interval_end(end: float, null_value: float) -> str:
+    """With enough decimals to show on which side of the null value it lies."""
+    decimals = next((n for n in range(2, 6) if round(end, n) != round(null_value, n)), 2)
+    return f"{end:.{decimals}f}".replace("-", "−")
 
 
 def p_text(p: float, equals: str = "= ") -> str:
-    return "n/a" if pd.isna(p) else "< 0.001" if p < 0.001 else f"{equals}{p:.3f}"
+    if pd.isna(p):
+        return "n/a"
+    if p < 0.001:
+        return "< 0.001"
+    return f"< {ALPHA}" if p < ALPHA <= round(p, 3) else f"{equals}{p:.3f}"
 
 
 def listed(words: list[str] | tuple[str, ...]) -> str:

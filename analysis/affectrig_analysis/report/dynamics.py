@@ -1,5 +1,6 @@
 """How well a continuous rating was predicted."""
 
+import numpy as np
 import pandas as pd
 
 from affectrig.phrases import counted
@@ -22,7 +23,14 @@ from affectrig_analysis.report.document import (
 from affectrig_analysis.report.painter import GREY, INK, SERIES, Painter, draw_people
 
 CLIPS_PLOTTED = 12
-_METRICS = {"r": "r", "r_within": "r within clips", "ccc": "CCC", "mse": "MSE"}
+_METRICS = {"r": "r", "r_within": "r within clips", "r_partial": "partial r", "ccc": "CCC", "mse": "MSE"}
+_HOW_TO_READ = (
+    "Means over participants, with approximate 95% intervals. Each p tests the number in its cell against 0, and that "
+    "interval also allows for the luck of these clips. With only participants held out, r has no p, because a model "
+    "can score by recognising the clip. The partial r is within clips, after the others' mean rating and mean "
+    "prediction are taken out; it is small wherever everyone responds alike. The others' mean trace uses no signal: "
+    "it is what knowing the clip alone predicts."
+)
 _WORDS = {BASELINE: "others' mean trace", "lstm": "LSTM"}
 INPUT_WORDS = {"emg": "facial EMG", "face": "the face", "emg+face": "facial EMG and the face"}
 INPUT_WORDS |= {"eda": "skin conductance", "ecg": "heart rate", "eda+ecg": "skin conductance and heart rate"}
@@ -39,61 +47,83 @@ def dynamics_part(painter: Painter, result: Dynamics) -> list[Block]:
     models = list(summary["model"].unique())
     colours = {model: GREY if model == BASELINE else SERIES[i % len(SERIES)] for i, model in enumerate(models)}
     tests = pd.DataFrame(result.tests, columns=["metric", *TEST_COLUMNS])
+    differences = pd.DataFrame(result.differences)
     return [
         Heading(f"Predicting {name.target} from {INPUT_WORDS[name.inputs]}: {name.block}"),
-        *map(Paragraph, _in_words(result, summary, tests)),
+        Paragraph(_data_in_words(result)),
+        Paragraph(_same_clips_in_words(summary, tests)),
+        *map(Paragraph, _new_clips_in_words(result)),
         table(_overview(summary)),
-        Paragraph(
-            "Means over participants, with approximate 95% intervals. p is for the time course within clips, by "
-            "circular shifts. The others' mean trace uses no signal: it is what knowing the clip alone predicts.",
-            quiet=True,
-        ),
+        Paragraph(_HOW_TO_READ, quiet=True),
         _people(painter, result, summary, colours),
-        *saved_table(name_of(result, "tests"), tests, "Tests over participants"),
+        *(saved_table(name_of(result, "tests"), tests, "Tests with participants held out") if len(tests) else []),
+        *(
+            saved_table(name_of(result, "differences"), differences, "Differences between models with clips held out")
+            if len(differences)
+            else []
+        ),
         Heading("Predicted over rated", 3),
         *_traces(painter, result, colours),
     ]
 
 
-def _in_words(result: Dynamics, summary: pd.DataFrame, tests: pd.DataFrame) -> list[str]:
-    rows = {(row["model"], row["held_out"], row["metric"]): row for row in summary.to_dict("records")}
-    models = [model for model in summary["model"].unique() if model != BASELINE]
-    units, touched = result.rows.units, result.viewings_touched
-    each = [
-        f"{_WORDS.get(model, model)}, r = {estimate(rows[model, 'participant', 'r'])}, "
-        f"and within clips {estimate(rows[model, 'participant', 'r_within'])}, "
-        f"p {p_text(rows[model, 'participant', 'r_within']['p'])}"
-        for model in models
-    ]
-    first = (
+def _data_in_words(result: Dynamics) -> str:
+    units = result.rows.units
+    text = (
         f"The models saw {len(result.rows.rated):,} windows from {units.people} participants and "
-        f"{counted(len(units.strata), 'clip')}. Viewings left out in whole or in part: {touched}; seconds that looked "
-        f"like movement: {result.artefacts}. For participants whom the models had not seen: {'; '.join(each)}. "
-        f"The other participants' mean trace, with no signal at all, reached r = "
-        f"{estimate(rows[BASELINE, 'participant', 'r'])}."
+        f"{counted(len(units.strata), 'clip')}. Viewings left out in whole or in part: {result.viewings_touched}."
     )
-    unseen = [
-        f"{_WORDS.get(model, model)} {estimate(row)}, p {p_text(row['p'])}"
-        for model in models
-        if (row := rows.get((model, "both", "r_within")))
+    if result.movement != "not marked":
+        text += f" Seconds that looked like movement and were {result.movement}: {result.artefacts}."
+    with_r = result.summary[0]["participants"]
+    if with_r < units.people:
+        text += f" The ratings of {counted(units.people - with_r, 'participant')} never vary, and have no correlation."
+    return text
+
+
+def _same_clips_in_words(summary: pd.DataFrame, tests: pd.DataFrame) -> str:
+    rows = summary[summary["held_out"] == "participant"].to_dict("records")
+    found = {(row["model"], row["metric"]): estimate(row) for row in rows}
+    models = {model: _WORDS.get(model, model) for model in summary["model"].unique() if model != BASELINE}
+    each = [
+        f"{word} {found[model, 'r']}, and within clips {found[model, 'r_within']}" for model, word in models.items()
     ]
-    second = f"For new participants watching new clips, r within clips was: {'; '.join(unseen)}. " * bool(unseen)
+    partial = [f"{word} {found[model, 'r_partial']}" for model, word in models.items()]
+    text = [
+        f"For new participants watching the same clips, r was: {'; '.join(each)}.",
+        f"The other participants' mean trace, with no signal at all, reached r = {found[BASELINE, 'r']}.",
+        f"With the others' means taken out, the partial r was: {'; '.join(partial)}.",
+    ]
     for test in tests[tests["test"] == "ANOVA"].itertuples():
         degrees = ", ".join(f"{round(df, 1):g}" for df in (test.df, test.df2))
-        second += (
-            f"Comparing the models' {_METRICS.get(test.metric, test.metric)} gave F({degrees}) = "
-            f"{number(test.statistic)}, p {p_text(test.p)}, partial η² = {number(test.effect)}. "
+        text.append(
+            f"On these clips, comparing the models' {_METRICS.get(test.metric, test.metric)} gave F({degrees}) = "
+            f"{number(test.statistic)}, p {p_text(test.p)}, partial η² = {number(test.effect)}."
         )
-    return list(filter(None, [first, second]))
+    return " ".join(text)
+
+
+def _new_clips_in_words(result: Dynamics) -> list[str]:
+    """One paragraph, or none if participants and clips could not both be held out."""
+    rows = [row for row in result.summary if (row["held_out"], row["metric"]) == ("both", "r_within")]
+    if not rows:
+        return []
+    words = {row["model"]: _WORDS.get(row["model"], row["model"]) for row in rows}
+    each = [f"{words[row['model']]} {estimate(row)}" for row in rows]
+    text = f"For new participants watching new clips, r within clips was: {'; '.join(each)}."
+    if differences := [row for row in result.differences if row["held_out"] == "both"]:
+        each = [f"{words[row['model']]} − {words[row['against']]} {estimate(row)}" for row in differences]
+        text += f" The models differed in it by: {'; '.join(each)}."
+    return [text]
 
 
 def _overview(summary: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for held_out in summary["held_out"].unique():
-        for model, own in summary[summary["held_out"] == held_out].groupby("model", sort=False):
-            values = {row["metric"]: estimate(row) for row in own.to_dict("records")}
+        for model, scores in summary[summary["held_out"] == held_out].groupby("model", sort=False):
+            values = {row["metric"]: estimate(row) for row in scores.to_dict("records")}
             row = {"held out": HELD_OUT_WORDS[held_out], "model": _WORDS.get(model, model)}
-            rows.append(row | {word: values.get(m, "") for m, word in _METRICS.items()} | {"p": own["p"].min()})
+            rows.append(row | {word: values.get(metric, "") for metric, word in _METRICS.items()})
     return pd.DataFrame(rows)
 
 
@@ -114,6 +144,7 @@ def _people(painter: Painter, result: Dynamics, summary: pd.DataFrame, colours: 
 def _traces(painter: Painter, result: Dynamics, colours: dict[str, str]) -> list[Block]:
     models = [model for model in colours if model != BASELINE]
     predicted = result.predictions("participant", slice(None))
+    predicted["stimulus"] = np.array(result.clips, object)[result.rows.viewings]
     each = result.by_participant.query("held_out == 'participant' and metric == 'r'")
     ranked = each[each["model"] != BASELINE].groupby("participant")["value"].mean().sort_values()
     median = ranked.index[ranked.count() // 2]

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from affectrig_analysis.classes.labels import NO_LABEL
-from affectrig_analysis.evaluation.model_rows import interval
+from affectrig_analysis.evaluation.inference import interval
 from affectrig_analysis.ratings.summary import mean_trace
 from affectrig_analysis.report.document import Block, Heading, Paragraph, figure, file_name, saved_table
 from affectrig_analysis.report.painter import GREY, Painter, draw_people

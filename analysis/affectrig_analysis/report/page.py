@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from affectrig_analysis.cohort_scores import CohortScores
+from affectrig_analysis.counts import Totals
 from affectrig_analysis.report.contents import Part
 from affectrig_analysis.report.document import Block, DataFile, Figure
 from affectrig_analysis.result_files import ResultFiles
@@ -37,8 +38,7 @@ def write_report(
         name=name,
         version=library_versions()["affectrig"],
         scores=scores,
-        participants=scores.trials["participant"].nunique(),
-        complete=int((scores.trials["status"] == "complete").sum()),
+        totals=Totals.of(scores.counts),
         blocks=[(type(block).__name__, block) for block in blocks],
     )
     files.write("report.html", page.encode())

@@ -42,7 +42,8 @@ def ratings_part(painter: Painter, traces: list[Trace]) -> list[Block]:
 
 def _in_words(summary: RatingSummary) -> str:
     raters, overall = summary.raters, summary.overall
-    text = f"Raters: {len(raters)}. Clips: {len(summary.clips)}. "
+    with_ratings = (raters["untouched"] < raters["traces"]).sum()
+    text = f"Raters: {with_ratings}. Clips: {len(summary.clips)}. "
     if np.isnan(overall.icc_single):
         text += "Reliability needs two raters of the same clip, whose ratings vary. "
     else:

@@ -9,7 +9,7 @@ from scipy import stats
 
 from affectrig_analysis.classes.labels import NO_LABEL
 from affectrig_analysis.evaluation.comparison import TEST_COLUMNS, compare
-from affectrig_analysis.evaluation.model_rows import interval
+from affectrig_analysis.evaluation.inference import interval
 from affectrig_analysis.report.document import Block, Heading, Paragraph, figure, saved_table
 from affectrig_analysis.report.painter import GREY, Painter, draw_people
 

@@ -1,9 +1,13 @@
 """The data, what was done to each signal, and then each kind of analysis."""
 
+from collections import Counter
+
 from affectrig.phrases import counted
 from affectrig.settings.scoring import Scoring
 from affectrig_analysis.classes.analysis import Decoded
 from affectrig_analysis.cohort_scores import CohortScores
+from affectrig_analysis.counts import Totals
+from affectrig_analysis.courses import LEAST_RATED_SHARE, rating_groups
 from affectrig_analysis.dynamics.analysis import Dynamics
 from affectrig_analysis.report.methods.classes import class_methods
 from affectrig_analysis.report.methods.dynamics import dynamics_methods
@@ -11,15 +15,13 @@ from affectrig_analysis.work.fingerprints import library_versions
 
 
 def methods_text(scores: CohortScores, scoring: Scoring, dynamics: list[Dynamics], decoded: list[Decoded]) -> list[str]:
-    people, sessions = scores.trials["participant"].nunique(), len(scores.sessions)
-    steps: dict[str, int] = {}
-    for session in scores.sessions:
-        for sentence in session.findings.methods:
-            steps[sentence] = steps.get(sentence, 0) + 1
-    processing = [text + f" (Sessions: {count}.)" * (count < sessions) for text, count in steps.items()]
+    totals = Totals.of(scores.counts)
+    scored = [session for session in scores.sessions if session.counts["scored"]]
+    steps = Counter(sentence for session in scored for sentence in session.findings.methods)
+    processing = [text if count == totals.sessions else f"{text} (Sessions: {count}.)" for text, count in steps.items()]
     opening = (
-        f"{'Simulated data' if scores.simulated else 'Data'} of {counted(people, 'participant')} in "
-        f"{counted(sessions, 'session')} were scored with affectrig {library_versions()['affectrig']}, "
+        f"{'Simulated data' if scores.simulated else 'Data'} of {counted(totals.participants, 'participant')} in "
+        f"{counted(totals.sessions, 'session')} were scored with affectrig {library_versions()['affectrig']}, "
         f"by its {scoring.recipe} recipe."
     )
     return [
@@ -30,8 +32,20 @@ def methods_text(scores: CohortScores, scoring: Scoring, dynamics: list[Dynamics
 
 
 def _ratings(scores: CohortScores) -> list[str]:
-    text = (
-        "Continuous ratings were averaged each second. Where several people rated a clip, their reliability is the "
-        "two-way random-effects intraclass correlation over seconds, with variances by Henderson's third method."
-    )
-    return [text] * bool(scores.traces)
+    raters: dict[tuple[int, str], set[str]] = {}
+    for number, group in enumerate(rating_groups(scores.traces)):
+        for trace in group:
+            if trace.fault != "untouched":
+                raters.setdefault((number, trace.stimulus), set()).add(trace.viewing.participant)
+    if not raters:
+        return []
+    text = [
+        "Continuous ratings were averaged each second, and over a whole trial only if at least "
+        f"{LEAST_RATED_SHARE:.0%} of it was rated."
+    ]
+    if max(map(len, raters.values())) > 1:
+        text.append(
+            "Where several people rated a clip, their reliability is the two-way random-effects intraclass "
+            "correlation over seconds, with variances by Henderson's third method."
+        )
+    return text

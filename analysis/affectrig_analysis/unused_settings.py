@@ -1,0 +1,88 @@
+"""Names each setting for the models that had no effect in this study, so that none is silently ignored."""
+
+from collections.abc import Iterator
+
+from affectrig.errors import suggest
+from affectrig.settings.scoring import Analysis, Scoring
+from affectrig_analysis.classes.analysis import Decoded
+from affectrig_analysis.classes.classifiers import CLASSIFIERS
+from affectrig_analysis.classes.labels import Labelled
+from affectrig_analysis.cohort_scores import CohortScores
+from affectrig_analysis.dynamics.analysis import Dynamics
+from affectrig_analysis.evaluation.inference import ALPHA, LEAST_PERMUTATIONS
+
+_NO_CLASSES, _NO_RATINGS = "no classes were decoded", "no continuous rating was predicted"
+
+
+def unused_settings(
+    scoring: Scoring,
+    estimators: list[str],
+    scores: CohortScores,
+    dynamics: list[Dynamics],
+    classes: list[tuple[Labelled, Decoded | None]],
+) -> Iterator[str]:
+    """Yield a sentence for each, judged by what really ran."""
+    decoded = [result for _, result in classes if result]
+    ran = [judged.name for result in decoded for judged in result.judged] + [result.name for result in dynamics]
+    yield from _unused_analyses(scoring, scores, {_key(name.block, name.target) for name in ran}, classes)
+    for model in scoring.models:
+        if not (decoded if model in CLASSIFIERS else dynamics):
+            yield _no_effect(f"'{model}' in scoring.models", _NO_CLASSES if model in CLASSIFIERS else _NO_RATINGS)
+    fitted = {name.model for name in ran} | {fold["model"] for result in dynamics for fold in result.folds}
+    for estimator in estimators:
+        if estimator not in fitted:
+            yield _no_effect(f"The estimator '{estimator}'", "no analysis of its kind ran")
+    if scoring.muscles and not any("emg" in result.name.inputs for result in dynamics):
+        yield _no_effect("scoring.muscles", f"{_NO_RATINGS} from EMG")
+    for features in scoring.features:
+        if not any(table.partition("_")[2] == features for table in scores.features):
+            yield _no_effect(f"'{features}' in scoring.features", "no trial has the signal that it needs")
+    if scoring.channel_sets and not any(name.inputs.startswith("eeg") for name in ran):
+        yield _no_effect("scoring.channel_sets", f"{_NO_CLASSES} from EEG")
+    yield from _unused_permutations(scoring.permutations, decoded)
+
+
+def _unused_analyses(
+    scoring: Scoring, scores: CohortScores, done: set[tuple[str, str]], classes: list[tuple[Labelled, Decoded | None]]
+) -> Iterator[str]:
+    attempted = {_key(*pair) for pair in scores.attempted}
+    with_classes = {_key(labelled.block, labelled.target) for labelled, _ in classes}
+    earlier: dict[tuple[str, str], Analysis] = {}
+    for wanted in scoring.analyses or ():
+        key, about = _key(wanted.block, wanted.target), f"'{wanted.target}' in '{wanted.block}'"
+        if earlier.setdefault(key, wanted) != wanted:
+            yield _no_effect(f"A second entry for {about} in scoring.analyses", "only the first is used")
+        elif key not in attempted:
+            blocks = scores.trials["block"].unique()
+            hint = "" if key[0] in map(str.casefold, blocks) else suggest(wanted.block, blocks)
+            yield (
+                f"scoring.analyses asks for {about}, but no session has that rating or label there together with a "
+                f"signal to predict it from. {hint}".strip()
+            )
+        elif key not in done:
+            yield f"scoring.analyses asks for {about}, but no model could be fitted. left_out.csv has the reason."
+        elif wanted.split is not None and key not in with_classes:
+            yield _no_effect(
+                f"The split of {about} in scoring.analyses", "a continuous rating is not split into classes"
+            )
+
+
+def _unused_permutations(permutations: int, decoded: list[Decoded]) -> Iterator[str]:
+    has_p = any(result.has_p for result in decoded)
+    if has_p and permutations < LEAST_PERMUTATIONS:
+        yield (
+            f"With scoring.permutations at {permutations}, no classifier's p can be under {ALPHA}, so its interval "
+            f"spans every value. Give at least {LEAST_PERMUTATIONS}, or remove the setting."
+        )
+    elif permutations != Scoring().permutations and not decoded:
+        yield _no_effect("scoring.permutations", f"it is for classifiers, and {_NO_CLASSES}")
+    elif permutations not in (0, Scoring().permutations) and not has_p:
+        yield _no_effect("scoring.permutations", "no classifier could be given a p. left_out.csv has the reason")
+
+
+def _no_effect(setting: str, reason: str) -> str:
+    return f"{setting} had no effect, because {reason}."
+
+
+def _key(block: str, target: str) -> tuple[str, str]:
+    return block.casefold(), target.casefold()
