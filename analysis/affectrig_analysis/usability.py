@@ -4,7 +4,9 @@ from collections.abc import Iterable
 
 from affectrig import quality
 from affectrig.attempts import Attempt
+from affectrig.optodes import optodes_of
 from affectrig.recording import Recording
+from affectrig.scorability import unscorable_channels
 from affectrig_analysis.skin_contact import contact_fault
 
 
@@ -20,8 +22,31 @@ def channel_faults(recording: Recording, columns: Iterable[int], start: float, e
     if segment is None:
         return dict.fromkeys(columns, "the recording has a gap")
     part = recording.between(start, end, segment)
-    faults = {i: quality.fault(recording.samples[part, i], recording.channels[i], recording.rate) for i in columns}
-    return {
-        column: f"the signal is {fault}" if fault else contact_fault(recording, column, part)
-        for column, fault in faults.items()
-    }
+    marked = [span for span in recording.bad_spans if span.overlaps(start, end)]
+    faults = {}
+    for column in columns:
+        channel = recording.channels[column]
+        if span := next((span for span in marked if span.covers(channel)), None):
+            faults[column] = f"its file marks this stretch as bad ({span.description})"
+        elif fault := quality.fault(recording.samples[part, column], channel, recording.rate):
+            faults[column] = f"the signal is {fault}"
+        else:
+            faults[column] = contact_fault(recording, column, part)
+    return faults
+
+
+def unusable_channels(recording: Recording, recipe: str) -> dict[int, str]:
+    """The columns that scoring leaves out of every trial of a run, each with its cause."""
+    causes, kinds = unscorable_channels(recording.channels, recording.rate), {c.kind for c in recording.channels}
+    # Imported here, since a session with neither signal need not wait for MNE to load.
+    if "eeg" in kinds and len(recording.times) > 1:
+        from affectrig_analysis.eeg.bad_channels import bad_channels
+
+        causes |= bad_channels(recording)
+    if "fnirs" in kinds and len(recording.times) > 1:
+        from affectrig_analysis.fnirs.optodes import bad_optodes
+
+        faults = bad_optodes(recording, recipe)[0]
+        for optode in optodes_of(recording.channels):
+            causes |= dict.fromkeys(optode.signals.values(), faults[optode.name]) if optode.name in faults else {}
+    return causes

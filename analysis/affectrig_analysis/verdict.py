@@ -8,10 +8,12 @@ from affectrig.attempts import Attempt
 from affectrig.phrases import counted
 from affectrig.quality import is_watched
 from affectrig.recording import Contents, Recording
+from affectrig.scorability import band_power_fault
 from affectrig.session import Run, Session
+from affectrig.settings.scoring import FNIRS_LAG_SECONDS, Scoring
 from affectrig_analysis.ratings.traces import trace_fault
 from affectrig_analysis.trials import has_physiology, unscorable
-from affectrig_analysis.usability import channel_faults, scored_window
+from affectrig_analysis.usability import channel_faults, scored_window, unusable_channels
 
 
 @dataclass
@@ -69,7 +71,7 @@ class Verdict:
             ],
         )
 
-    def add_run(self, run: Run, contents: Contents, attempts: list[Attempt], baseline: float | None) -> None:
+    def add_run(self, run: Run, contents: Contents, attempts: list[Attempt], scoring: Scoring) -> None:
         scored = [attempt for attempt in attempts if attempt.run == run.name and has_physiology(attempt)]
         for name, device in run.info.rig.devices.items():
             delay = run.info.delays.get(name)
@@ -81,7 +83,7 @@ class Verdict:
             else:
                 self.modalities.setdefault(name, Modality()).faults["nothing was recorded"] += len(scored)
         for recording in contents:
-            self._add_recording(recording, scored, baseline)
+            self._add_recording(recording, scored, scoring)
         self.events += len(contents.events)
         for marker in run.entries("marker"):
             self.markers.setdefault(marker["port"], Counter())[marker["sent"] is not None] += 1
@@ -90,12 +92,14 @@ class Verdict:
         ]
         self.notes += [f"run {run.name}: {note}" for note in contents.notes]
 
-    def _add_recording(self, recording: Recording, attempts: list[Attempt], baseline: float | None) -> None:
+    def _add_recording(self, recording: Recording, attempts: list[Attempt], scoring: Scoring) -> None:
         kinds: dict[str, list[int]] = {}
         for column, channel in enumerate(recording.channels):
             if is_watched(channel) or channel.kind == "face":
                 kinds.setdefault(channel.kind, []).append(column)
-        times = recording.times
+        times, unusable = recording.times, unusable_channels(recording, scoring.recipe) if attempts else {}
+        if fault := band_power_fault(recording.channels, recording.rate):
+            self.notes.append(f"{recording.device}: {fault}.")
         for kind, columns in kinds.items():
             name = recording.device if len(kinds) == 1 else f"{recording.device} {kind}"
             is_table = kind == "face" and not recording.videos
@@ -104,8 +108,11 @@ class Verdict:
             for attempt in attempts:
                 if unscorable(attempt):
                     continue
-                faults = channel_faults(recording, columns, *scored_window(attempt, baseline))
-                bad = {column: fault for column, fault in faults.items() if fault}
+                start, end = scored_window(attempt, scoring.baseline)
+                if kind == "fnirs" and scoring.recipe != "paper":
+                    end += FNIRS_LAG_SECONDS
+                faults = channel_faults(recording, columns, start, end)
+                bad = {column: fault for column in columns if (fault := unusable.get(column) or faults[column])}
                 modality.usable += not bad
                 modality.partly += 0 < len(bad) < len(columns)
                 whole = len(bad) == len(columns) and len(set(bad.values())) == 1
@@ -150,9 +157,9 @@ class Verdict:
         ]
 
 
-def verdict_lines(session: Session, baseline: float | None = None) -> list[tuple[str, str]]:
+def verdict_lines(session: Session, scoring: Scoring) -> list[tuple[str, str]]:
     attempts = session.attempts()
     verdict = Verdict.begin(session, attempts)
     for run, contents in session.recordings():
-        verdict.add_run(run, contents, attempts, baseline)
+        verdict.add_run(run, contents, attempts, scoring)
     return verdict.lines()

@@ -60,7 +60,7 @@ def run_and_report(study: "Study", request: "Request", rig: str = "") -> None:
     def judge(session: "Session") -> list[tuple[str, str]]:
         from affectrig_analysis.verdict import verdict_lines
 
-        return verdict_lines(session, study.settings.scoring.baseline)
+        return verdict_lines(session, study.settings.scoring)
 
     result = run_session(study, request, *study.rig(rig), judge)
     if result.verdict:

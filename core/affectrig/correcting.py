@@ -4,8 +4,8 @@ from collections import Counter
 from contextlib import ExitStack
 from dataclasses import replace
 
-from affectrig.channel_map import column_index, parse_channel_map
-from affectrig.channels import LIGHT_UNITS, VOLTAGES, Channel
+from affectrig.channel_map import can_be_in, column_index, parse_channel_map
+from affectrig.channels import FNIRS_UNITS, VOLTAGES, Channel
 from affectrig.corrections import Correction, add_correction, changes_in_words, correction_of
 from affectrig.errors import UserError, suggest
 from affectrig.plausibility import implausible_amplitudes
@@ -15,7 +15,7 @@ from affectrig.session import Run, Session
 from affectrig.settings.rig_file import ChannelSettings, Device
 
 _WITH_UNITS = (*VOLTAGES, "fnirs", "eda")
-_UNITS = f"Give uV, mV or V; for skin conductance uS; for fNIRS one of {', '.join(LIGHT_UNITS)}."
+_UNITS = f"Give uV, mV or V; for skin conductance uS; for fNIRS one of {', '.join(FNIRS_UNITS)}."
 
 
 def correct(sessions: list[Session], device: str, channels: str = "", unit: str = "") -> list[str]:
@@ -63,10 +63,10 @@ def _planned(
         raise UserError("--channels lists one channel twice, by its number and by its name.", "Give each once.")
     after = _renamed(before, columns, run.info.rig.devices[stream.device], unit)
     if unit:
-        if not any(_takes(channel, unit) for channel in after):
+        if not any(can_be_in(channel, unit) for channel in after):
             raise UserError(f"no channel of {stream.device} can be in '{unit}'.", _UNITS)
-        after = [replace(channel, unit=unit) if _takes(channel, unit) else channel for channel in after]
-    given = {c.kind for n, c in enumerate(after) if _takes(c, unit) or (n in columns and columns[n].unit)}
+        after = [replace(channel, unit=unit) if can_be_in(channel, unit) else channel for channel in after]
+    given = {c.kind for n, c in enumerate(after) if can_be_in(c, unit) or (n in columns and columns[n].unit)}
     confirmed = tuple(sorted(given.union(earlier.confirmed if earlier else ())))
     return before, Correction(device=stream.device, channels=tuple(after), confirmed=confirmed)
 
@@ -88,8 +88,8 @@ def _renamed(before: list[Channel], columns: dict[int, ChannelSettings], device:
         new = replace(old, name=name, kind=kind, limits=old.limits or model.limits or device.limits, auxiliary=False)
         # The rig's unit may have overruled the stream's, and was given only to channels that were scored.
         known = [old.unit * old.is_signal, model.unit * model.is_signal]
-        unit = edit.unit or for_all * _takes(new, for_all) or _own_unit(new, column, known, [device.unit, old.unit])
-        if edit.unit and kind in _WITH_UNITS and not _takes(new, unit):
+        unit = edit.unit or for_all * can_be_in(new, for_all) or _own_unit(new, column, known, [device.unit, old.unit])
+        if edit.unit and kind in _WITH_UNITS and not can_be_in(new, unit):
             raise UserError(f"{name} cannot be in '{unit}'.", _UNITS)
         after[column] = replace(new, unit=unit)
     for name, count in Counter(channel.name.casefold() for channel in after if channel.is_signal).items():
@@ -102,15 +102,8 @@ def _own_unit(channel: Channel, column: int, known: list[str], likely: list[str 
     """Whether a unit went with the socket or with the name cannot be told, so where they differ the user must say."""
     if channel.kind not in _WITH_UNITS:
         return known[1] or channel.unit
-    fitting = list(dict.fromkeys(unit for unit in known if _takes(channel, unit)))
+    fitting = list(dict.fromkeys(unit for unit in known if can_be_in(channel, unit)))
     if len({replace(channel, unit=unit).microvolts or unit for unit in fitting}) > 1:
         written = f"{column + 1}={channel.name}:{channel.kind}:{fitting[0]}"
         raise UserError(f"{channel.name} could be in {' or '.join(fitting)}.", f"Say which, as in {written}.")
-    return next((unit for unit in (*fitting, *likely) if unit and _takes(channel, unit)), "")
-
-
-def _takes(channel: Channel, unit: str) -> bool:
-    given = replace(channel, unit=unit)
-    if channel.kind in VOLTAGES:
-        return bool(given.microvolts)
-    return bool(given.microsiemens) if channel.kind == "eda" else channel.kind == "fnirs" and unit in LIGHT_UNITS
+    return next((unit for unit in (*fitting, *likely) if unit and can_be_in(channel, unit)), "")

@@ -49,11 +49,11 @@ def epochs_of(session: "Session", tmin: float, tmax: float, at: str, kind: str, 
         raise UserError(f"{session} has no {kind} in any trial.")
     info = model.to_mne(0).info
     lacking = [{c.name for e in exclusions if e.covers(a.trial) for c in model.channels if e.names(c)} for a, _ in due]
-    info["bads"] = sorted(set.intersection(*lacking))
+    info["bads"] = sorted({*info["bads"], *set.intersection(*lacking)})
     faults = [
         reasons_for(attempt.trial, exclusions)
         or "a channel is excluded" * bool(names - set(info["bads"]))
-        or "it was not shown whole, or the recording has a gap" * (i not in cut)
+        or "it was not shown whole, or the recording has a gap or is marked bad" * (i not in cut)
         for i, ((attempt, _), names) in enumerate(zip(due, lacking, strict=True))
     ]
     if not (kept := [i for i, fault in enumerate(faults) if not fault]):
@@ -104,6 +104,7 @@ def _recordings(contents: Contents, kind: str) -> list[Recording]:
 def _cut(recording: Recording, onsets: dict[int, float], first: int, last: int, band: Band) -> dict[int, Samples]:
     """Around the sample nearest to each onset. Each unbroken stretch is filtered by itself."""
     found: dict[int, Samples] = {}
+    bad_spans = [span for span in recording.bad_spans if any(map(span.covers, recording.channels))]
     for number, segment in enumerate(recording.segments):
         times = recording.times[segment]
         places = {
@@ -111,7 +112,13 @@ def _cut(recording: Recording, onsets: dict[int, float], first: int, last: int, 
             for i, t in onsets.items()
             if times[0] <= t <= times[-1]
         }
-        if inside := {i: place for i, place in places.items() if place + first >= 0 and place + last < len(times)}:
+        inside = {
+            i: place
+            for i, place in places.items()
+            if place + first >= 0 and place + last < len(times)
+            if not any(span.overlaps(times[place + first], times[place + last]) for span in bad_spans)
+        }
+        if inside:
             raw = recording.to_mne(number)
             values = (raw.filter(*band, picks="all", verbose="error") if band else raw).get_data()
             found |= {i: values[:, place + first : place + last + 1].copy() for i, place in inside.items()}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from affectrig.channels import Channel
+from affectrig.electrodes import is_same_electrode
 from affectrig.errors import FaultList, UserError, suggest
 from affectrig.plan import Trial
 from affectrig.roster import canonical_id, id_in
@@ -37,7 +38,8 @@ class Exclusion:
     def names(self, channel: Channel) -> bool:
         """An fNIRS pair such as S1_D1 stands for all its wavelengths."""
         pair = channel.name.partition(" ")[0] if channel.kind == "fnirs" else channel.name
-        return self.channel in (channel.name.casefold(), pair.casefold(), channel.kind)
+        is_electrode = channel.kind == "eeg" and is_same_electrode(self.channel, channel.name)
+        return is_electrode or self.channel in (channel.name.casefold(), pair.casefold(), channel.kind)
 
 
 def reasons_for(trial: Trial, exclusions: Iterable[Exclusion]) -> str:

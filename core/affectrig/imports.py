@@ -10,10 +10,14 @@ import numpy as np
 from affectrig import stored, timeline
 from affectrig.channel_map import map_channels
 from affectrig.channels import VOLTAGES, Channel
+from affectrig.errors import UserError
 from affectrig.files import copy_checked, drafted, in_written_order, sha256, unused_path
-from affectrig.formats.reading import read
+from affectrig.formats.reading import read_by_own_times
+from affectrig.import_migration import LAST_FORMAT, migrated, stays_counted
 from affectrig.plan import Stored
-from affectrig.recording import Contents, Recording
+from affectrig.plausibility import usual_spacing
+from affectrig.pulses import trigger_events
+from affectrig.recording import BadSpan, Contents, Recording
 from affectrig.settings.rig_file import Device
 from affectrig.stored import STORED_FORMAT
 
@@ -64,9 +68,24 @@ class Import:
         return stored.load(versions[-1] if versions else self.folder / "import.json", ImportInfo)
 
     @cached_property
-    def contents(self) -> Contents:
+    def _read(self) -> tuple[Contents, tuple[Piece, ...]]:
         info = self.info
-        return interpret(read(self.folder / "files" / info.file, info.reading.rate), info.reading)
+        contents = interpret(read_by_own_times(self.folder / "files" / info.file, info.reading.rate), info.reading)
+        return migrated(info, contents) if info.format <= LAST_FORMAT else (contents, info.pieces)
+
+    @property
+    def contents(self) -> Contents:
+        return self._read[0]
+
+    @property
+    def pieces(self) -> tuple[Piece, ...]:
+        """On the clock of `contents`."""
+        return self._read[1]
+
+    @property
+    def is_on_own_times(self) -> bool:
+        """False for an import of an earlier format that stays on the clock of its counted samples."""
+        return self.info.format > LAST_FORMAT or not stays_counted(self.info, self.contents)
 
     def save(self, info: ImportInfo, files: list[Path]) -> None:
         self.info = info
@@ -91,23 +110,43 @@ def import_of(session_folder: Path, files: list[Path]) -> tuple[Import, dict[str
 
 def interpret(contents: Contents, reading: Reading) -> Contents:
     """Gives the channels their names, kinds and units. Their numbers run on through a file's streams."""
-    mapped = iter(map_channels(reading.device, [c for stream in contents for c in stream.channels], from_file=True))
-    streams = []
+    mapped = map_channels(reading.device, [c for stream in contents for c in stream.channels], from_file=True)
+    streams, events, first = [], [], 0
     for stream in contents:
-        channels = _respaced([next(mapped) for _ in stream.channels], reading.spacing_mm)
+        channels = _respaced(_within_stream(mapped, first, len(stream.channels)), reading.spacing_mm)
+        first += len(channels)
         samples = stream.samples
         if reading.gain not in (None, 1):
             samples = samples / [reading.gain if channel.kind in VOLTAGES else 1 for channel in channels]
-        streams.append(replace(stream, channels=channels, samples=samples, device=reading.name))
-    return replace(contents, streams=streams)
+        bad_spans = tuple(_for_mapped_channels(span, stream.channels, channels) for span in stream.bad_spans)
+        mapped_stream = replace(stream, channels=channels, samples=samples, device=reading.name, bad_spans=bad_spans)
+        streams.append(mapped_stream.with_bipolar_channels())
+        # The codes of the file's own trigger channels are among its events already.
+        pairs = zip(stream.channels, channels, strict=True)
+        declared = [new if old.kind != "trigger" else replace(new, kind="other") for old, new in pairs]
+        events += trigger_events(replace(stream, channels=declared))
+    return replace(contents, streams=streams).with_events(events)
+
+
+def _within_stream(channels: list[Channel], first: int, count: int) -> list[Channel]:
+    """One stream's channels, with each bipolar one's second electrode counted from the stream's first column."""
+    chosen = channels[first : first + count]
+    for channel in chosen:
+        if channel.minus is not None and not first <= channel.minus < first + count:
+            raise UserError(f"the two electrodes of {channel.name} are in different streams.", "Check their numbers.")
+    return [c if c.minus is None else replace(c, minus=c.minus - first) for c in chosen]
+
+
+def _for_mapped_channels(span: BadSpan, declared: list[Channel], mapped: list[Channel]) -> BadSpan:
+    columns = {column for column, channel in enumerate(declared) if channel.name in span.channels}
+    return span._replace(channels=tuple(c.name for n, c in enumerate(mapped) if n in columns or c.minus in columns))
 
 
 def _respaced(channels: list[Channel], spacing_mm: float | None) -> list[Channel]:
-    """Scales the probe so that its median distance from source to detector is the given one."""
-    known = [channel.spacing_mm for channel in channels if channel.spacing_mm]
+    """Scales the probe so that its usual distance from source to detector is the given one."""
     if not spacing_mm:
         return channels
-    factor = spacing_mm / float(np.median(known)) if known else 1.0
+    factor = spacing_mm / (usual_spacing(channels) or spacing_mm)
     return [
         replace(
             channel,
@@ -126,8 +165,8 @@ def imported_recordings(imports: list[Import], run: str) -> tuple[list[Recording
     notes = []
     for item in imports:
         info = item.info
-        if pieces := [piece for piece in info.pieces if piece.run == run]:
-            contents = item.contents
+        if any(piece.run == run for piece in info.pieces):
+            contents, pieces = item.contents, [piece for piece in item.pieces if piece.run == run]
             notes += contents.notes
             delay = (info.reading.device.delay_ms or 0) / 1000
             for stream in contents:
@@ -166,9 +205,12 @@ def _on_run_clock(stream: Recording, chain: list[Piece], delay: float) -> Record
     knots = [(chain[0].start, chain[0].on_run(chain[0].start)), *((p.end, p.on_run(p.end)) for p in chain)]
     times = np.interp(stream.times[part], *np.transpose(knots)) - delay
     segments = timeline.slices(starts, len(times))
-    return replace(
-        stream, times=times, samples=stream.samples[part], rate=stream.rate / chain[0].slope, segments=segments
-    )
+    bad_spans = []
+    for span in (span for span in stream.bad_spans if span.overlaps(chain[0].start, chain[-1].end)):
+        start, end = np.interp([span.start, span.end], *np.transpose(knots)) - delay
+        bad_spans.append(span._replace(start=float(start), end=float(end)))
+    rate, samples = stream.rate / chain[0].slope, stream.samples[part]
+    return replace(stream, times=times, samples=samples, rate=rate, segments=segments, bad_spans=tuple(bad_spans))
 
 
 def _joined(parts: list[Recording]) -> Recording:
@@ -181,14 +223,26 @@ def _joined(parts: list[Recording]) -> Recording:
     by_name = [{channel.name: (column, channel) for column, channel in enumerate(part.channels)} for part in parts]
     shared = [channel for channel in parts[0].channels if all(channel.name in names for names in by_name)]
     samples = [
-        part.samples[:, [names[c.name][0] for c in shared]]
-        * [(names[c.name][1].microvolts or 1) / (c.microvolts or 1) if c.kind in VOLTAGES else 1 for c in shared]
+        part.samples[:, [names[c.name][0] for c in shared]] * [_factor(names[c.name][1]) / _factor(c) for c in shared]
         for part, names in zip(parts, by_name, strict=True)
     ]
+    # A channel that only some of the files mark as bad is so for their time.
+    bad_spans = [span for part in parts for span in part.bad_spans]
+    for part in parts:
+        if bad := tuple(channel.name for channel in part.channels if channel.marked_bad):
+            bad_spans.append(BadSpan(float(part.times[0]), float(part.times[-1]), "BAD_channel", bad))
+    shared = [replace(c, marked_bad=all(names[c.name][1].marked_bad for names in by_name)) for c in shared]
     return replace(
         parts[0],
         channels=shared,
         times=np.concatenate([part.times for part in parts]),
         samples=np.concatenate(samples),
         segments=timeline.slices(starts, offsets[-1]),
+        bad_spans=tuple(bad_spans),
     )
+
+
+def _factor(channel: Channel) -> float:
+    """To the unit in which its kind is scored."""
+    factors = {"eda": channel.microsiemens, "fnirs": channel.micromolar}
+    return (channel.microvolts if channel.kind in VOLTAGES else factors.get(channel.kind)) or 1

@@ -56,16 +56,26 @@ def trigger_events(recording: Recording) -> list[Event]:
         whole = np.abs(values).max() < 2**31 and np.abs(values - values.round()).max() < 1e-3
         # Converter counts are whole numbers too, but their noise changes them all the time.
         if whole and np.count_nonzero(np.diff(values)) <= max(0.02 * len(values), 10 * len(values) / recording.rate):
-            codes = _without_constant_bits(values.round().astype(np.int64))
+            codes = _without_status_bits(values.round().astype(np.int64), channel.name)
             starts = np.flatnonzero((np.diff(codes, prepend=0) != 0) & (codes != 0))
-            events += [Event(float(recording.times[start]), str(codes[start])) for start in starts]
+            prefix = f"{channel.name}:" if _is_further_line(channel.name, recording) else ""
+            events += [Event(float(recording.times[start]), f"{prefix}{codes[start]}") for start in starts]
         elif edges := pulse_edges(recording, column):
             events += [Event(float(time), channel.name) for time in edges.leading]
     return events
 
 
-def _without_constant_bits(codes: Samples) -> Samples:
+def _is_further_line(name: str, recording: Recording) -> bool:
+    """Marker1 beside Marker0 tells something else about the same event, so its numbers are no codes of Marker0's."""
+    names = [channel.name for channel in recording.channels if channel.kind == "trigger"]
+    stem = name.rstrip("0123456789")
+    return any(earlier.rstrip("0123456789") == stem for earlier in names[: names.index(name)])
+
+
+def _without_status_bits(codes: Samples, name: str) -> Samples:
     """BioSemi keeps its own status above the 16 trigger bits, and pulls unconnected inputs high."""
+    if name.lower() != "status" and np.mean(codes == 0) > 0.5:
+        return codes
     codes = codes & 0xFFFF
     return np.asarray(codes & ~(np.bitwise_and.reduce(codes) & 0xFF00))
 

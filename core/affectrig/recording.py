@@ -1,6 +1,6 @@
 """The one type for signals, whatever they were read from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from affectrig.channels import VOLTAGES, Channel
+from affectrig.channels import Channel
 from affectrig.errors import UserError, suggest
 
 Times = NDArray[np.float64]
@@ -17,19 +17,27 @@ Samples = NDArray[Any]
 
 _ROUNDING = 1e-7
 """A time that falls on a sample counts as that sample's, whichever way it was rounded."""
-_MNE_TYPES = {
-    "eeg": "eeg",
-    "emg": "emg",
-    "emg-envelope": "emg",
-    "ecg": "ecg",
-    "eog": "eog",
-    "trigger": "stim",
-}
 
 
 class Event(NamedTuple):
     time: float
     value: str
+
+
+class BadSpan(NamedTuple):
+    """A stretch that the file itself marks as bad."""
+
+    start: float
+    end: float
+    description: str
+    channels: tuple[str, ...] = ()
+    """Empty for all."""
+
+    def overlaps(self, start: float, end: float) -> bool:
+        return self.start < end and (self.end > start or self.start >= start)
+
+    def covers(self, channel: Channel) -> bool:
+        return not self.channels or channel.name in self.channels
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +57,14 @@ class Recording:
     """Its name in rig.yaml, if affectrig recorded it."""
     videos: tuple[tuple[Path, int], ...] = ()
     """If its samples are frames: each file, and the sample with which it begins."""
+    bad_spans: tuple[BadSpan, ...] = ()
 
     def channel(self, name: str) -> Samples:
         names = [channel.name for channel in self.channels]
-        if name not in names:
-            raise UserError(f"{self.name} has no channel '{name}'.", suggest(name, names))
-        return self.samples[:, names.index(name)]
+        for known in (names, [channel.label for channel in self.channels]):
+            if name and name in known:
+                return self.samples[:, known.index(name)]
+        raise UserError(f"{self.name} has no channel '{name}'.", suggest(name, names))
 
     def segment_over(self, start: float, end: float) -> slice | None:
         """The unbroken stretch that holds all of this time, if there is one."""
@@ -70,30 +80,35 @@ class Recording:
         return slice(segment.start + int(first), segment.start + int(last))
 
     def shifted(self, seconds: float) -> "Recording":
-        return replace(self, times=self.times + seconds)
+        spans = tuple(span._replace(start=span.start + seconds, end=span.end + seconds) for span in self.bad_spans)
+        return replace(self, times=self.times + seconds, bad_spans=spans)
+
+    def with_bipolar_channels(self) -> "Recording":
+        """With the second electrode of each bipolar channel subtracted from the first."""
+        if all(channel.minus is None for channel in self.channels):
+            return self
+        # The amplifier's limits are those of each electrode, and say nothing of their difference.
+        channels = [c if c.minus is None else replace(c, minus=None, limits=None) for c in self.channels]
+        return replace(self, samples=bipolar_samples(self.samples, self.channels), channels=channels)
 
     def to_mne(self, segment: int | None = None) -> Any:
-        """An MNE Raw in volts, with the events as annotations. Segments are joined at boundaries."""
-        import mne
+        """An MNE Raw in MNE's units, with the events as annotations. Segments are joined at boundaries."""
+        from affectrig.mne_raw import raw_of
 
-        parts = self.segments if segment is None else [self.segments[segment]]
-        if not parts:
+        if not self.segments:
             raise UserError(f"{self.name} has no samples.")
-        in_volts = [c.microvolts if c.kind in VOLTAGES else None for c in self.channels]
-        types = [
-            _MNE_TYPES[channel.kind] if factor or channel.kind == "trigger" else "misc"
-            for channel, factor in zip(self.channels, in_volts, strict=True)
-        ]
-        scale = np.array([factor * 1e-6 if factor else 1.0 for factor in in_volts])
-        info = mne.create_info([channel.name for channel in self.channels], self.rate, types)
-        raws = []
-        for part in parts:
-            times = self.times[part]
-            raw = mne.io.RawArray((self.samples[part] * scale).T, info, verbose="error")
-            inside = [event for event in self.events if times[0] <= event.time <= times[-1]]
-            onsets = np.interp([event.time for event in inside], times, raw.times)
-            raws.append(raw.set_annotations(mne.Annotations(onsets, 0.0, [e.value for e in inside])))
-        return mne.concatenate_raws(raws, verbose="error")
+        return raw_of(self, self.segments if segment is None else [self.segments[segment]])
+
+
+def bipolar_samples(samples: Samples, channels: Sequence[Channel]) -> Samples:
+    """Samples × channels. A difference is missing while either of its electrodes is saturated."""
+    result = samples.astype(float)
+    for column, channel in enumerate(channels):
+        if channel.minus is not None:
+            pair = samples[:, [column, channel.minus]].astype(float)
+            low, high = channel.limits or (-np.inf, np.inf)
+            result[:, column] = np.where(((pair <= low) | (pair >= high)).any(axis=1), np.nan, pair[:, 0] - pair[:, 1])
+    return result
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,17 +123,25 @@ class Contents:
     """The file, and the companions without which it cannot be read."""
     clocks: list[tuple[float, float]] = field(default_factory=list)
     """If the recording was paused for unknown times, the stretches in which its clock ran on."""
+    has_unusual_times: bool = False
+    """It is a table whose times step back, have holes, or are not a plainly named column of numbers."""
+
+    def with_events(self, further: list[Event]) -> "Contents":
+        """With these events too. Every stream gets all, in the order of their times."""
+        events = sorted([*self.events, *further], key=lambda event: event.time)
+        return replace(self, streams=[replace(stream, events=events) for stream in self.streams], events=events)
 
     def broken_at(self, pauses: list[float]) -> "Contents":
         """With a new segment and a new clock from each of these times."""
         end = max((float(stream.times[-1]) for stream in self.streams if len(stream.times)), default=0.0)
-        inside = sorted({pause - _ROUNDING for pause in pauses if 0 < pause <= end})
+        start = min((float(stream.times[0]) for stream in self.streams if len(stream.times)), default=0.0)
+        inside = sorted({pause - _ROUNDING for pause in pauses if start < pause <= end})
         streams = []
         for stream in self.streams:
             starts = {*np.searchsorted(stream.times, inside).tolist(), *(s.start for s in stream.segments)}
             segments = [slice(*pair) for pair in pairwise(sorted({*starts, len(stream.times)}))]
             streams.append(replace(stream, segments=segments))
-        return replace(self, streams=streams, clocks=list(pairwise([0.0, *inside, end])) if inside else [])
+        return replace(self, streams=streams, clocks=list(pairwise([start, *inside, end])) if inside else [])
 
     def __iter__(self) -> Iterator[Recording]:
         return iter(self.streams)

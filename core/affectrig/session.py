@@ -68,7 +68,10 @@ class Session:
     def __init__(self, folder: str | PathLike[str]):
         self.folder = Path(folder)
         self.participant = self.folder.absolute().parent.name.removeprefix("sub-")
-        self.number = int(self.folder.absolute().name.removeprefix("ses-"))
+        if not (number := self.folder.absolute().name.removeprefix("ses-")).isdecimal():
+            remedy = "Give one such as STUDY/sessions/sub-01/ses-1, or use Study(STUDY).session('01')."
+            raise UserError("this is no session's folder.", remedy, file=self.folder)
+        self.number = int(number)
 
     def __str__(self) -> str:
         return f"participant {self.participant}, session {self.number}"

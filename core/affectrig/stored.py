@@ -12,8 +12,8 @@ from affectrig.files import write_atomically
 from affectrig.plan import Plan, Stored
 from affectrig.settings.rig_file import Rig
 
-STORED_FORMAT = 2
-"""Format 2 only adds to format 1, which is therefore read as it is."""
+STORED_FORMAT = 3
+"""Each format only adds to the one before, which is therefore read as it is. Imports are the exception."""
 
 
 class SessionInfo(Stored):

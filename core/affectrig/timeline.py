@@ -74,7 +74,10 @@ def _gaps(times: Times, period: float, threshold: float, block: int) -> Indices:
     for index in candidates[ahead[candidates] - behind[candidates - 1] > threshold]:
         # The last, unfinished block has too little after it to tell a late burst from a small loss.
         margin = threshold if len(times) - index >= block else max(threshold, 0.1)
-        if ahead[index] - lateness[max(gaps[-1], index - block) : index].min() > margin:
+        level = lateness[max(gaps[-1], index - block) : index].min()
+        if (earlier := lateness[max(gaps[-1], index - 2 * block) : max(index - block, 0)]).size:
+            level = max(level, earlier.min())  # the return from one stamp that was too early is no loss
+        if ahead[index] - level > margin:
             gaps.append(int(index))
     return np.array(gaps[1:], dtype=np.intp)
 

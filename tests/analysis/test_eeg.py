@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 from scipy import signal
 
+from affectrig.electrodes import frontal_pairs, standard_names
 from affectrig_analysis.eeg.cleaning import clean
 from affectrig_analysis.eeg.feature_sets import beta_alpha, emd, haf, hoc, statistics, wavelet
-from affectrig_analysis.eeg.montage import frontal_pairs, standard_names
 from affectrig_analysis.eeg.session import score_eeg
 from tests.lab import DATA, needs_data
 from tests.lab.scoring import features, findings_of, reasons, recording_of
@@ -68,7 +68,7 @@ def test_doubled_alpha_on_the_right_gives_ln_4_at_any_rate_and_unit(rate, unit, 
 
 def test_of_two_channels_the_noisy_one_goes_and_names_are_standard():
     values = np.random.default_rng(0).normal(0, [8, 250], (128 * 30, 2))
-    assert list(clean(eeg(values, ["EEG FP1-Ref", "t4"]), [(0, 30)], "default").bad_channels) == ["T8"]
+    assert list(clean(eeg(values, ["Fp1", "T8"]), [(0, 30)], "default").bad_channels) == ["T8"]
     assert standard_names(["EEG FP1-Ref", "F3-A2", "Fp1-F3", "T3", "T7", "CZ"]) == [
         "Fp1",
         "F3",
@@ -168,3 +168,15 @@ def test_steady_noise_shows_no_change_against_a_baseline_of_one_second():
     noise = np.random.default_rng(0).normal(0, 10, (128 * 4010, 1))
     findings = findings_of(score_eeg, eeg(noise, ["Cz"]), np.arange(10, 4000, 6), 4, baseline=1)
     assert features(findings, "eeg").mean().abs().max() < 0.1
+
+
+@needs_data
+def test_band_power_does_not_depend_on_rounding():
+    """Another platform's arithmetic differs in the last digits, and an ICA that has not converged magnifies that."""
+    values = game()[: 128 * 150]
+    rounded = values * (1 + 1e-7 * np.random.default_rng(0).normal(size=values.shape))
+    first, second = (
+        features(findings_of(score_eeg, eeg(samples), np.arange(10, 140, 15), 5), "eeg")
+        for samples in (values, rounded)
+    )
+    assert (first - second).abs().max(axis=None) < 0.002

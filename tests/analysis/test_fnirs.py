@@ -9,7 +9,6 @@ from scipy import stats
 from affectrig import read
 from affectrig.settings.scoring import Scoring
 from affectrig_analysis.fnirs.cleaning import clean
-from affectrig_analysis.fnirs.optodes import optodes_of
 from affectrig_analysis.fnirs.response import expected_response
 from affectrig_analysis.fnirs.session import score_fnirs, summary_features
 from tests.lab import DATA, needs_data
@@ -78,7 +77,7 @@ def test_the_papers_ica_keeps_the_component_that_follows_the_stimuli():
     mixed = np.column_stack([response + other, 0.5 * response - other]) + rng.normal(0, 0.01, (len(times), 2))
     names = [f"S1_D{optode} {kind}" for kind in ("hbo", "hbr") for optode in (1, 2)]
     recording = recording_of(np.hstack([mixed, -mixed]), names, 4, "fnirs", "uM")
-    cleaned = clean(recording, optodes_of(recording)[0], [(t, t + 5) for t in ONSETS], Scoring(recipe="paper"))
+    cleaned = clean(recording, [(t, t + 5) for t in ONSETS], Scoring(recipe="paper"))
     assert (
         np.corrcoef(cleaned.stretches[0].micromolar[0, 0], response)[0, 1]
         > 0.95
@@ -95,11 +94,10 @@ def test_real_haemoglobin_is_mnes_and_shows_the_known_response(run, best, t):
         nirs.beer_lambert_law(nirs.optical_density(mne.io.read_raw_snirf(path, verbose="error"))),
     )
     for mend, tolerance in ((True, 0.25), (False, 0.02)):
-        cleaned = clean(contents[0], optodes_of(contents[0])[0], [], Scoring(motion_correction=mend))
+        cleaned = clean(contents[0], [], Scoring(motion_correction=mend))
         (stretch,), names = cleaned.stretches, [optode.name for optode in cleaned.optodes]
-        windows = [
-            [np.searchsorted(stretch.times, e.time + np.array(w)) for w in ((4, 12), (-5, 0))] for e in contents.events
-        ]
+        times = stretch.times - stretch.times[0]  # the known values are MNE's, which starts every file at 0
+        windows = [[np.searchsorted(times, e.time + np.array(w)) for w in ((4, 12), (-5, 0))] for e in contents.events]
         means = np.array([[stretch.micromolar[:, 0, a:b].mean(axis=1) for a, b in trial] for trial in windows])
         found = stats.ttest_rel(means[:, 0], means[:, 1]).statistic
         assert names[found.argmax()] == best and found.max() == pytest.approx(t, rel=tolerance)

@@ -41,7 +41,7 @@ def test_an_upset_does_not_drift_into_other_trials(offset, hum, fault):
 def test_a_blink_stays_out_of_a_fast_band_and_a_gaze_shift_stays_in_the_eog():
     noise, step = np.random.default_rng(0).normal(0, 5, len(TIMES)), 600 * (abs(TIMES - 101.4) < 1.4)
     blink = 900 * np.exp(-(((TIMES - 100.7) / 0.1) ** 2))
-    assert abs(measured(noise + blink, [100], 2, LPP | {"band": [8, 12]}, rate=250)[0].item()) < 1
+    assert abs(measured(noise + blink, [100], 2, LPP | {"band": [8, 12], "ocular": "none"}, rate=250)[0].item()) < 1
     gaze = recording_of((noise + step)[:, None], ["O1"], 250, "eog", "uV")
     findings = findings_of(score_measures, gaze, [99.9], 2, measures={"m": LPP | {"band": [0.05, 30], "blocks": "b"}})
     assert features(findings, "measures")["m"].item() == pytest.approx(600, rel=0.02)
@@ -60,7 +60,8 @@ def test_a_large_blink_elsewhere_costs_an_average_referenced_trial_nothing():
     values = np.random.default_rng(0).normal(0, 5, (len(TIMES), 16))
     values[:, 1] += 900 * np.exp(-(((TIMES - 100.2) / 0.1) ** 2))
     names = ["O1", *(f"E{number}" for number in range(15))]
-    assert np.isfinite(measured(values, [100], 2, LPP | {"reference": "average"}, names, 250)[0]).all()
+    uncorrected = LPP | {"reference": "average", "ocular": "none"}
+    assert np.isfinite(measured(values, [100], 2, uncorrected, names, 250)[0]).all()
 
 
 @needs_data

@@ -87,6 +87,12 @@ def _agrees_with_mne(study):
     )
     expected = theirs.get_data(units="uV", tmin=0.4).mean(axis=(1, 2))
     ours = table(study, "data").query("block == 'pictures' and session == 1")["lpp"].to_numpy()
+    # Only the trials that are near a blink, as MNE finds those, have no value.
+    blinks = mne.preprocessing.find_eog_events(raw, ch_name="Fp1", thresh=50e-6, verbose="error")[:, 0]
+    distance = np.abs((blinks - events[:, :1]) / raw.info["sfreq"] - 0.4).min(axis=1)
+    kept = np.isfinite(ours)
+    assert kept[distance > 1].all() and not kept[distance < 0.6].any() and kept.sum() >= 6
+    ours, expected = ours[kept], expected[kept]
     # MNE's windows include their last sample, and lie on the sample nearest to the onset.
     assert ours == pytest.approx(expected, abs=0.8) and ours.mean() == pytest.approx(expected.mean(), abs=0.1)
     epochs = session.epochs(band=(0.1, 30))["pictures"].set_eeg_reference(["TP9", "TP10"], verbose="error")
@@ -113,7 +119,7 @@ def test_asymmetry_is_the_log_ratio_of_the_powers_and_an_artefact_costs_only_its
     values[(times > 50.5) & (times < 50.6)] += 400
     measures = {
         "asym": {"channels": "f4", "minus": "F3", "statistic": "power", "band": [8, 13]},
-        "early": {"channels": "F3", "window": [0, 1], "baseline": [-0.2, 0], "blocks": "b"},
+        "early": {"channels": "F3", "window": [0, 1], "baseline": [-0.2, 0], "blocks": "b", "ocular": "none"},
         "absent": {"channels": "F8"},
     }
     findings = findings_of(

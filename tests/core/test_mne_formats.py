@@ -44,7 +44,7 @@ def test_one_edf_holds_several_kinds_and_an_unnamed_channel_is_not_taken_for_eeg
     assert [(c.name, c.kind) for c in contents[0].channels] == [
         ("Fpz-Cz", "eeg"),
         ("corr", "emg"),
-        ("palm", "other"),
+        ("palm", "eda"),
         ("input 4", "other"),
     ]
     assert contents[0].samples == pytest.approx(MICROVOLTS, abs=0.01)

@@ -88,6 +88,7 @@ def _describe(
             "type": kind,
             "units": "µV",
             "description": f"{c.name}, rectified" if c.kind == "emg-envelope" else c.name,
+            "status": "bad" if c.marked_bad else MISSING,
         }
         for name, kind, c in zip(names, types, channels, strict=True)
     ]

@@ -13,7 +13,6 @@ from affectrig_analysis.bids.files import MISSING, write_json, write_tsv
 from affectrig_analysis.bids.grid import Grid
 
 _NAME = re.compile(r"S(\d+)_D(\d+) (\d{3,4}|hbo|hbr|ambient)")
-_MOLAR = {"M": 1.0, "mM": 1e-3, "uM": 1e-6}
 _NOMINAL_NM = (760.0, 850.0)
 UNKNOWN_SPACING_MM = 30.0
 
@@ -29,7 +28,7 @@ class _Measurement:
 
 def is_exportable(channel: Channel) -> bool:
     """SNIRF must be told each channel's source, detector and wavelength."""
-    return bool(_NAME.fullmatch(channel.name)) and channel.unit in ("intensity", "od", *_MOLAR)
+    return bool(_NAME.fullmatch(channel.name)) and channel.has_fitting_unit
 
 
 def write_nirs(
@@ -55,7 +54,7 @@ def write_nirs(
             file[f"nirs/probe/{role}Labels"] = np.array([f"{letter}{n}" for n in places], dtype=h5py.string_dtype())
         times = np.arange(len(grid.values)) / grid.rate
         file["nirs/data1/time"] = times
-        scale = [_MOLAR.get(m.channel.unit, 1.0) for m in light]
+        scale = [_factor(m.channel) for m in light]
         file["nirs/data1/dataTimeSeries"] = grid.values[:, [m.column for m in light]] * scale
         for number, m in enumerate(light, 1):
             fields = {
@@ -84,6 +83,13 @@ def write_nirs(
     return path, 0
 
 
+def _factor(channel: Channel) -> float:
+    """To moles a litre, or to the natural logarithm that SNIRF's readers take optical density for."""
+    if channel.micromolar:
+        return channel.micromolar * 1e-6
+    return float(np.log(10)) if channel.unit == "od10" else 1.0
+
+
 def _data_type(measurement: _Measurement, wavelengths: list[float]) -> dict[str, int | str]:
     what, unit = measurement.what, measurement.channel.unit
     fields: dict[str, int | str] = {
@@ -92,14 +98,17 @@ def _data_type(measurement: _Measurement, wavelengths: list[float]) -> dict[str,
     }
     if unit == "intensity":
         return fields | {"dataType": 1}
+    if measurement.channel.micromolar:
+        fields["dataUnit"] = "M"
     return fields | {"dataType": 99999, "dataTypeLabel": {"hbo": "HbO", "hbr": "HbR"}.get(what, "dOD")}
 
 
 def _channel_row(m: _Measurement) -> dict[str, Any]:
-    kind = {"intensity": "NIRSCWAMPLITUDE", "od": "NIRSCWOPTICALDENSITY"}.get(m.channel.unit, f"NIRSCW{m.what.upper()}")
+    unit = m.channel.unit.removesuffix("10")
+    kind = {"intensity": "NIRSCWAMPLITUDE", "od": "NIRSCWOPTICALDENSITY"}.get(unit, f"NIRSCW{m.what.upper()}")
     return {"name": m.channel.name, "type": kind, "source": f"S{m.source}", "detector": f"D{m.detector}"} | {
         "wavelength_nominal": m.what if m.what.isdigit() else MISSING,
-        "units": {"intensity": "arbitrary", "od": "unitless"}.get(m.channel.unit, "M"),
+        "units": {"intensity": "arbitrary", "od": "unitless"}.get(unit, "M"),
     }
 
 

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import signal
 
+from affectrig.electrodes import frontal_pairs
 from affectrig.recording import Samples
-from affectrig_analysis.eeg.montage import frontal_pairs
 
 BANDS = {"theta": (4, 8), "slow_alpha": (8, 10), "alpha": (8, 12), "beta": (12, 30)}
 """Above the first frequency, up to and with the second."""

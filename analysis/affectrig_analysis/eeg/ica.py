@@ -7,14 +7,15 @@ import mne
 import numpy as np
 from scipy import ndimage, signal, stats
 
+from affectrig.electrodes import near_the_eyes
 from affectrig.recording import Samples
 from affectrig_analysis.eeg.bands import half_overlapping_seconds
-from affectrig_analysis.eeg.montage import near_the_eyes
 
 LEAST_CHANNELS = 4
 MOST_COMPONENTS = 24
 SAMPLES_FOR_EACH_WEIGHT = 20
 MOST_SAMPLES = 50_000
+TOLERANCE, MOST_ITERATIONS = 1e-7, 500
 EYE_HZ, EYE_SHARE, EYE_CORRELATION = 5.0, 0.65, 0.7
 EYE_TOP_HZ, EYE_SDS, EYE_MARGIN_SECONDS = 7.0, 3.0, 0.6
 MOST_EYES = 3
@@ -65,7 +66,14 @@ def find_artefacts(
     if count < LEAST_CHANNELS or values.shape[1] < SAMPLES_FOR_EACH_WEIGHT * count**2:
         return None
     raw = mne.io.RawArray(values * 1e-6, mne.create_info(len(names), rate, "eeg"), verbose="error")
-    ica = mne.preprocessing.ICA(count, method="fastica", max_iter=100, random_state=seed, verbose="error")
+    ica = mne.preprocessing.ICA(
+        count,
+        method="picard",
+        fit_params={"extended": True, "ortho": True, "tol": TOLERANCE},
+        max_iter=MOST_ITERATIONS,
+        random_state=seed,
+        verbose="error",
+    )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Gaussian components never settle, and are never the ones that go
         ica.fit(raw, decim=1 + values.shape[1] // MOST_SAMPLES, verbose="error")

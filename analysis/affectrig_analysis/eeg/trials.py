@@ -1,5 +1,6 @@
 """One trial's EEG: which of it can be used, and its features."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy import ndimage
 
 from affectrig.recording import Recording, Samples
 from affectrig_analysis.eeg.bands import SHORT_SECONDS, band_features, half_overlapping_seconds, log_band_power
+from affectrig_analysis.eeg.blinks import EyeActivity
 from affectrig_analysis.eeg.feature_sets import features_by
 
 SWING = 5.0
@@ -14,6 +16,7 @@ SWING = 5.0
 LEAST_SWING_UV = 150
 """Below this it may be alpha, which grows as much when the eyes close."""
 MOST_CHANNELS_LOST = 0.25
+TOO_SHORT = "band power needs a baseline and a stimulus of 1 s or more"
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,10 @@ class TrialEeg:
     lost_channels: tuple[str, ...] = ()
     windows: int = 0
     windows_dropped: int = 0
+
+
+def is_long_enough(baseline: tuple[float, float], stimulus: tuple[float, float]) -> bool:
+    return min(baseline[1] - baseline[0], stimulus[1] - stimulus[0]) > 0.94
 
 
 def usual_swings(cleaned: Recording) -> Samples:
@@ -41,6 +48,7 @@ def trial_eeg(
     windows: tuple[tuple[float, float], tuple[float, float]],
     recipe: str,
     further: tuple[str, ...],
+    eyes: Sequence[EyeActivity] = (),
 ) -> TrialEeg:
     """`windows` are the baseline and the stimulus, and `usable` says of each channel whether it was sound in them."""
     rate, names = cleaned.rate, [channel.name for channel in cleaned.channels]
@@ -54,7 +62,7 @@ def trial_eeg(
         for p in parts
     ]
     if min(part.stop - part.start for part in parts) < round(rate):
-        return TrialEeg(reason="band power needs a baseline and a stimulus of 1 s or more")
+        return TrialEeg(reason=TOO_SHORT)
     rest, during = (cleaned.samples[part].T for part in parts)
     seconds = [half_overlapping_seconds(values, rate) for values in (rest, during)]
     limits = np.maximum(SWING * usual, [LEAST_SWING_UV * bool(channel.unit) for channel in cleaned.channels])
@@ -62,6 +70,10 @@ def trial_eeg(
     # A channel that is wild for most of the trial goes, so that it does not take the others along.
     kept = usable & (wild[0].mean(axis=1) <= 0.5) & (wild[1].mean(axis=1) <= 0.5)
     calm = [~own[kept].any(axis=0) for own in wild]
+    for part, is_calm in zip(parts, calm, strict=True):
+        starts = cleaned.times[part][:: round(rate) // 2][: len(is_calm)]
+        for activity in eyes:
+            is_calm &= ~activity.has_blink(starts, starts + 1)
     counts = sum(map(len, calm)), sum(int((~own).sum()) for own in calm)
     too_many = (usable & ~kept).sum() > MOST_CHANNELS_LOST * usable.sum()
     if too_many or not kept.any() or min(own.mean() for own in calm) < 0.5:

@@ -8,8 +8,6 @@ from scipy import signal
 from affectrig.recording import Samples
 
 BAND_HZ = (20.0, 400.0)
-LOWEST_RATE = 60.0
-"""Below this, next to nothing of the band is left."""
 NOTCH_WIDTH_HZ = 2.0
 HUM_SECONDS, HUM_RATIO = 300, 5
 FIT_SECONDS = 0.3
@@ -39,13 +37,12 @@ def hum_in(raw: Samples, rate: float, mains_hz: float) -> Hum:
     return mains_hz, *sorted(line for line in multiples - {mains_hz} if _holds(rate, line + 5) and stands_out(line))
 
 
-def filter_in_words(rate: float, hum: Hum) -> str:
-    low, high = _band(rate)
-    notch = f" and notched at {hum[0]:g} Hz" * _holds(rate, hum[0]) + " and at any other line of the mains" * (
-        len(hum) > 1
-    )
-    band = f"{low:.0f}–{high:.0f} Hz (fourth-order Butterworth)"
-    return f"EMG was band-passed at {band}{notch} with zero phase, and rectified."
+def filter_in_words(rate: float, hum: Hum, band: tuple[float, float] = BAND_HZ) -> str:
+    low, high = _band(rate, band)
+    notch = f" and notched at {hum[0]:g} Hz" if _holds(rate, hum[0]) else ""
+    if len(hum) > 1:
+        notch += " and at any other line of the mains" if notch else " and notched at the mains"
+    return f"band-passed at {low:.0f}–{high:.0f} Hz (fourth-order Butterworth){notch} with zero phase, and rectified"
 
 
 @lru_cache(maxsize=32)

@@ -1,21 +1,24 @@
-"""Each muscle's response in a trial, against that trial's baseline."""
+"""A muscle's channel, and its amplitude over any stretch of time."""
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from affectrig import quality
-from affectrig.attempts import Attempt
 from affectrig.channels import Channel
-from affectrig.recording import Recording
-from affectrig_analysis.emg.envelope import LOWEST_RATE, Hum, hum_in, rectified
-from affectrig_analysis.trials import NO_BASELINE, unscorable
+from affectrig.recording import Recording, Samples, Times
+from affectrig.scorability import unscorable_channels
+from affectrig_analysis.emg.envelope import Hum, hum_in, rectified
 from affectrig_analysis.usability import channel_faults
 
 MARGIN_SECONDS = 1.5
 """Signal on either side of a trial, in which the filters settle."""
+_ROUNDING = 1e-7
+
+Window = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -24,10 +27,16 @@ class Muscle:
     recording: Recording
     column: int
     _hums: dict[float, Hum] = field(default_factory=dict)
+    _latest: dict[Window, tuple[Times, Samples]] = field(default_factory=dict)
+    """A trial is filtered once, for finding movement and for its response."""
 
     @property
     def channel(self) -> Channel:
         return self.recording.channels[self.column]
+
+    @property
+    def unscorable(self) -> str:
+        return unscorable_channels([self.channel], self.recording.rate).get(0, "")
 
     def hum(self, mains_hz: float) -> Hum:
         if mains_hz not in self._hums:
@@ -54,10 +63,11 @@ class Muscle:
                 return True
         return False
 
-    def mean_amplitudes(self, windows: list[tuple[float, float]], mains_hz: float) -> list[float]:
-        """In windows that follow each other within one segment. NaN for one that holds no sample."""
-        recording, start, end = self.recording, windows[0][0], windows[-1][1]
-        segment = recording.segment_over(start, end)
+    def amplitude(self, start: float, end: float, mains_hz: float) -> tuple[Times, Samples]:
+        """The rectified signal of a stretch within one segment, with what margins it can have."""
+        if (start, end) in self._latest:
+            return self._latest[start, end]
+        recording, segment = self.recording, self.recording.segment_over(start, end)
         assert segment
         # A saturated neighbourhood would ring into the trial, so then the filter does without it.
         before = max(start - MARGIN_SECONDS, recording.times[segment.start])
@@ -68,18 +78,20 @@ class Muscle:
         values = recording.samples[part, self.column].astype(float)
         if self.channel.kind == "emg" and len(values) > 1:
             values = rectified(values, recording.rate, self.hum(mains_hz))
-        insides = (recording.between(*window, part) for window in windows)
-        pieces = (values[inside.start - part.start : inside.stop - part.start] for inside in insides)
-        return [float(piece.mean()) if len(piece) else math.nan for piece in pieces]
+        self._latest.clear()
+        return self._latest.setdefault((start, end), (recording.times[part], values))
 
-
-@dataclass(frozen=True)
-class Response:
-    log_ratio: float | None = None
-    change_uv: float | None = None
-    """None also if the channel's unit is unknown."""
-    reason: str = ""
-    """Why there is no value."""
+    def mean_amplitudes(
+        self, windows: list[Window], mains_hz: float, left_out: Callable[[Window, Times], Samples] | None = None
+    ) -> list[float]:
+        """In windows that follow each other within one segment. NaN for one that holds no sample."""
+        times, values = self.amplitude(windows[0][0], windows[-1][1], mains_hz)
+        means = []
+        for window in windows:
+            inside = slice(*np.searchsorted(times, np.subtract(window, _ROUNDING)))
+            piece = values[inside][~left_out(window, times[inside])] if left_out else values[inside]
+            means.append(float(piece.mean()) if len(piece) else math.nan)
+        return means
 
 
 def muscles(recordings: list[Recording]) -> list[Muscle]:
@@ -94,22 +106,7 @@ def muscles(recordings: list[Recording]) -> list[Muscle]:
     return [m if uses[m.name] == 1 else Muscle(f"{m.recording.device}_{m.name}", m.recording, m.column) for m in found]
 
 
-def unscorable_emg(muscle: Muscle, attempt: Attempt, baseline: tuple[float, float] | None) -> str:
-    if muscle.channel.kind == "emg" and muscle.recording.rate < LOWEST_RATE:
-        return f"{muscle.recording.rate:.0f} Hz is too slow for raw EMG; is its kind emg-envelope?"
-    return unscorable(attempt) or ("" if baseline else NO_BASELINE)
-
-
-def response(muscle: Muscle, attempt: Attempt, baseline_seconds: float | None, mains_hz: float) -> Response:
-    baseline = attempt.baseline(baseline_seconds)
-    if (reason := unscorable_emg(muscle, attempt, baseline)) or not baseline or not attempt.span:
-        return Response(reason=reason)
-    if reason := muscle.fault(baseline[0], attempt.span[1]):
-        return Response(reason=reason)
-    rest, during = muscle.mean_amplitudes([baseline, attempt.span], mains_hz)
-    if math.isnan(rest + during):
-        return Response(reason="the baseline or the stimulus is shorter than a sample")
-    if not (rest > 0 and during > 0):
-        return Response(reason="the mean amplitude is not above zero")
-    factor = muscle.channel.microvolts
-    return Response(math.log(during / rest), (during - rest) * factor if factor else None)
+def facial_muscles(names: list[str]) -> list[str]:
+    """Corrugator and zygomaticus; unless both are found, all."""
+    found = [[name for name in names if part in name.casefold()] for part in ("cor", "zyg")]
+    return [name for name in names if not all(found) or any(name in matches for matches in found)]

@@ -9,7 +9,9 @@ from scipy import ndimage, stats
 from affectrig.attempts import Attempt
 from affectrig.recording import Samples, Times
 from affectrig_analysis.courses import Course
-from affectrig_analysis.emg.features import Muscle, unscorable_emg
+from affectrig_analysis.emg.artifacts import NO_MOVEMENT, Movement
+from affectrig_analysis.emg.features import Muscle, facial_muscles
+from affectrig_analysis.emg.responses import unscorable_emg
 from affectrig_analysis.trials import course_seconds
 
 ARTEFACT_SDS = 6.0
@@ -18,7 +20,11 @@ ARTEFACT_SURROUNDINGS = 7
 
 
 def amplitude_by_second(
-    parts: list[Muscle], attempt: Attempt, baseline_seconds: float | None, mains_hz: float
+    parts: list[Muscle],
+    attempt: Attempt,
+    baseline_seconds: float | None,
+    mains_hz: float,
+    movement: Movement = NO_MOVEMENT,
 ) -> tuple[Samples, str]:
     """Less the baseline's mean, and why any is missing. A fault costs only the seconds that it touches."""
     assert attempt.span
@@ -33,6 +39,9 @@ def amplitude_by_second(
         own, fault = _means(muscle, edges, mains_hz)
         values = np.where(np.isnan(values), own, values)
         (rest,), rest_fault = _means(muscle, np.array(baseline), mains_hz)
+        if np.isfinite(rest) and movement.spoils(*baseline):  # it would shift every second of the film
+            (rest,) = muscle.mean_amplitudes([baseline], mains_hz, lambda _, times: movement.during(times))
+            rest *= muscle.channel.microvolts or 1
         rests += [rest] * bool(np.isfinite(rest))
         reasons.append(f"{rest_fault} in the baseline" if rest_fault and len(parts) == 1 else fault or rest_fault)
     values -= rests[0] if rests else np.nan
@@ -73,12 +82,6 @@ def with_artefacts(courses: list[Course]) -> list[Course]:
         seconds = np.flatnonzero(np.all(stand_out, axis=0)).tolist() if len(stand_out) > 1 else []
         marked.append(replace(course, artefacts=tuple(seconds)))
     return marked + others
-
-
-def facial_muscles(names: list[str]) -> list[str]:
-    """Corrugator and zygomaticus; unless both are found, all."""
-    found = [[name for name in names if part in name.casefold()] for part in ("cor", "zyg")]
-    return [name for name in names if not all(found) or any(name in own for own in found)]
 
 
 def _above_surroundings(values: Samples) -> Samples:

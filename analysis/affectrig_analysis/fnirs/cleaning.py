@@ -5,14 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
+from affectrig.optodes import Optode, optodes_of, short_separation
 from affectrig.recording import Recording, Samples, Times
 from affectrig.settings.scoring import Scoring
-from affectrig_analysis.fnirs.haemoglobin import convert, even_times
-from affectrig_analysis.fnirs.optodes import Optode, optode_fault
-from affectrig_analysis.fnirs.response import best_component, expected_response, filtered, filtered_for_long_stimuli
-
-LEAST_COUPLING, CLEAR_COUPLING = 0.5, 0.7
-LEAST_SECONDS = 10
+from affectrig_analysis.fnirs.haemoglobin import Converted, convert, even_times
+from affectrig_analysis.fnirs.optodes import bad_optodes, scored_segments
+from affectrig_analysis.fnirs.response import (
+    best_component,
+    expected_response,
+    filtered,
+    filtered_for_long_stimuli,
+    without_scalp,
+)
 
 
 @dataclass(frozen=True)
@@ -34,52 +38,45 @@ class Stretch:
 @dataclass(frozen=True)
 class Cleaned:
     optodes: list[Optode]
-    """The sound ones."""
+    """The sound ones that measure the brain."""
     faults: dict[str, str]
     stretches: list[Stretch]
     coupling: float
     """Their median index, or NaN if it could not be judged."""
+    short: list[str]
+    """The short-separation pairs that were regressed out."""
 
 
-def clean(recording: Recording, optodes: list[Optode], shown: list[tuple[float, float]], scoring: Scoring) -> Cleaned:
+def clean(recording: Recording, shown: list[tuple[float, float]], scoring: Scoring) -> Cleaned:
     """`shown` has every stimulus, whatever its label."""
-    paper = scoring.recipe == "paper"
-    faults = {optode.name: fault for optode in optodes if (fault := optode_fault(optode, recording))}
-    segments = [s for s in recording.segments if s.stop - s.start > max(LEAST_SECONDS * recording.rate, 20)]
-    converted = {
-        optode.name: [
-            convert(
-                optode,
-                recording,
-                segment,
-                optode.spacing_mm or scoring.spacing_mm,
-                scoring.path_factor,
-                scoring.mends_motion,
-            )
-            for segment in segments
-        ]
-        for optode in optodes
-        if optode.name not in faults
-    }
-    judged = {
-        name: own
-        for name, parts in converted.items()
-        if (own := [p.coupling for p in parts if np.isfinite(p.coupling)])
-    }
-    coupling = {name: float(np.median(own)) for name, own in judged.items()}
-    # With no pulse at any optode, the device has filtered it out, and its absence says nothing.
-    coupling = coupling if not paper and max(coupling.values(), default=0) >= CLEAR_COUPLING else {}
-    faults |= {
-        name: f"it shows no pulse (coupling {sci:.2f})" for name, sci in coupling.items() if sci < LEAST_COUPLING
-    }
-    sound, stretches = [optode for optode in optodes if optode.name not in faults], []
-    for place, segment in enumerate(segments if sound else []):
-        times, parts = even_times(recording, segment), [converted[optode.name][place] for optode in sound]
-        unfiltered = np.array([part.micromolar for part in parts])
-        values = filtered(unfiltered, (len(times) - 1) / (times[-1] - times[0]), scoring.recipe)
-        if paper:
-            expected = np.sum([expected_response(times, *span) for span in shown], axis=0)
+    optodes, (faults, coupling) = optodes_of(recording.channels), bad_optodes(recording, scoring.recipe)
+    sound, short_names = [optode for optode in optodes if optode.name not in faults], short_separation(optodes)
+    long = [optode for optode in sound if optode.name not in short_names]
+    short = [optode for optode in sound if optode.name in short_names]
+
+    def converted(optode: Optode, segment: slice) -> Converted:
+        spacing = optode.channel.spacing_mm or scoring.spacing_mm
+        return convert(optode, recording, segment, spacing, scoring.path_factor, scoring.mends_motion)
+
+    stretches = []
+    for segment in scored_segments(recording) if long else []:
+        times, parts = even_times(recording, segment), [converted(optode, segment) for optode in long]
+        unfiltered, rate = np.array([part.micromolar for part in parts]), (len(times) - 1) / (times[-1] - times[0])
+        if short or scoring.recipe == "paper":
+            expected = np.sum([np.zeros(len(times)), *(expected_response(times, *span) for span in shown)], axis=0)
+        if short:
+            scalp = np.array([converted(optode, segment).micromolar for optode in short])
+            nearest = np.array([scalp[_nearest(optode, short)].mean(axis=0) for optode in long])
+            unfiltered = without_scalp(unfiltered, nearest, expected, rate)
+        values = filtered(unfiltered, rate, scoring.recipe)
+        if scoring.recipe == "paper":
             values = np.stack([best_component(values[:, kind], expected) for kind in (0, 1)], axis=1)
         stretches.append(Stretch(times, unfiltered, values, np.array([part.missing for part in parts]), shown))
-    kept = [coupling[optode.name] for optode in sound if optode.name in coupling]
-    return Cleaned(sound, faults, stretches, float(np.median(kept)) if kept else np.nan)
+    kept = [coupling[optode.name] for optode in long if optode.name in coupling]
+    return Cleaned(long, faults, stretches, float(np.median(kept)) if kept else np.nan, [o.name for o in short])
+
+
+def _nearest(optode: Optode, short: list[Optode]) -> list[int]:
+    """The short pairs that share its source or its detector; if none does, all."""
+    ends = set(optode.name.split("_"))
+    return [place for place, other in enumerate(short) if ends & set(other.name.split("_"))] or list(range(len(short)))

@@ -1,82 +1,61 @@
-"""Groups fNIRS channels into optodes, and judges each one's light."""
+"""Each optode's light, and whether it can be used."""
 
-import re
-from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from affectrig.optodes import Optode, optodes_of
 from affectrig.quality import AT_RAIL
 from affectrig.recording import Recording, Samples
+from affectrig.scorability import unscorable_channels
+from affectrig_analysis.fnirs.haemoglobin import ceiling, coupling_index, optode_values
 
-_NAME = re.compile(r"(.+?)[ _-]+(\d{3}|hbo|hbr|ambient)\s*(?:nm)?", re.IGNORECASE)
-MICROMOLAR = {"M": 1e6, "mM": 1e3, "uM": 1.0}
 DARK_SHARE = 0.2
 NOISY = 0.02
-"""The median change from sample to sample, as a share of the light."""
+"""The median change from sample to sample, as a share of the light. In optical density it is the same number."""
+LEAST_COUPLING, CLEAR_COUPLING = 0.5, 0.7
+LEAST_SECONDS = 10
+_couplings: WeakKeyDictionary[Recording, dict[str, float]] = WeakKeyDictionary()
 
 
-@dataclass
-class Optode:
-    name: str
-    unit: str
-    spacing_mm: float | None
-    signals: dict[str, int] = field(default_factory=dict)
-    """The columns, by wavelength or as hbo and hbr."""
-    ambient: int | None = None
-
-    def values(self, recording: Recording, part: slice = slice(None)) -> Samples:
-        """Samples × signals, less ambient light. NaN where no light is left, or the detector is saturated."""
-        values = recording.samples[part, list(self.signals.values())].astype(float)
-        if self.unit == "intensity":
-            values[values >= self.ceiling(recording)] = np.nan
-            values -= 0 if self.ambient is None else recording.samples[part, self.ambient, None]
-            values[values <= 0] = np.nan
-        return np.where(np.isfinite(values), values, np.nan)
-
-    def ceiling(self, recording: Recording) -> float:
-        limits = recording.channels[next(iter(self.signals.values()))].limits
-        return limits[1] if limits else np.inf
+def scored_segments(recording: Recording) -> list[slice]:
+    return [s for s in recording.segments if s.stop - s.start > max(LEAST_SECONDS * recording.rate, 20)]
 
 
-def optodes_of(recording: Recording) -> tuple[list[Optode], list[str]]:
-    """Also the names of the fNIRS channels that say nothing of their optode and wavelength."""
-    optodes: dict[tuple[str, bool], Optode] = {}
-    unknown = []
-    for column, channel in enumerate(recording.channels):
-        if channel.kind == "fnirs" and (match := _NAME.fullmatch(channel.name)):
-            what = match[2].lower()
-            optode = optodes.setdefault((match[1], what.startswith("hb")), Optode(match[1], "", channel.spacing_mm))
-            if what == "ambient":
-                optode.ambient = column
-            else:
-                optode.signals, optode.unit = dict(sorted((optode.signals | {what: column}).items())), channel.unit
-        elif channel.kind == "fnirs":
-            unknown.append(channel.name)
-    # Of a file with both, the light is used.
-    return [o for (name, is_hb), o in optodes.items() if not is_hb or (name, False) not in optodes], unknown
+def bad_optodes(recording: Recording, recipe: str) -> tuple[dict[str, str], dict[str, float]]:
+    """Why each bad one cannot be used; and the scalp coupling indices, where they count."""
+    optodes, unscorable = optodes_of(recording.channels), unscorable_channels(recording.channels, recording.rate)
+    faults = {}
+    for optode in optodes:
+        cause = next((unscorable[n] for n in optode.signals.values() if n in unscorable), optode.description_fault)
+        if fault := cause or _light_fault(optode, recording):
+            faults[optode.name] = fault
+    if recipe == "paper":
+        return faults, {}
+    if recording not in _couplings:
+        indices = {
+            o.name: coupling_index(o, recording, scored_segments(recording)) for o in optodes if o.name not in faults
+        }
+        _couplings[recording] = {name: index for name, index in indices.items() if np.isfinite(index)}
+    # With no pulse at any optode, the device has filtered it out, and its absence says nothing.
+    coupling = _couplings[recording] if max(_couplings[recording].values(), default=0) >= CLEAR_COUPLING else {}
+    uncoupled = {name: index for name, index in coupling.items() if index < LEAST_COUPLING}
+    return faults | {name: f"it shows no pulse (coupling {index:.2f})" for name, index in uncoupled.items()}, coupling
 
 
-def optode_fault(optode: Optode, recording: Recording) -> str:
-    is_hb = "hbo" in optode.signals or "hbr" in optode.signals
-    if len(optode.signals) < 2:
-        return "it needs two wavelengths, or both HbO and HbR"
-    if optode.unit not in (MICROMOLAR if is_hb else ("intensity", "od")):
-        return f"its unit is '{optode.unit}', and must be {'uM, mM or M' if is_hb else 'intensity or od'}"
-    if not is_hb and not all(650 <= int(nm) <= 950 for nm in optode.signals):
-        return "its wavelengths are not within 650–950 nm"
-    raw, values = recording.samples[:, list(optode.signals.values())], optode.values(recording)
-    if np.mean(raw >= optode.ceiling(recording), axis=0).max() > AT_RAIL:
+def _light_fault(optode: Optode, recording: Recording) -> str:
+    raw, values = recording.samples[:, list(optode.signals.values())], optode_values(optode, recording)
+    if np.mean(raw >= ceiling(optode), axis=0).max() > AT_RAIL:
         return "it is saturated"
-    if (
-        np.isnan(values).mean(axis=0).max() > DARK_SHARE
-        or (np.nanmax(values, axis=0) == np.nanmin(values, axis=0)).any()
-    ):
+    if np.isnan(values).mean(axis=0).max() > DARK_SHARE or _is_constant(values):
         return "it is dead"
-    if optode.unit == "intensity":
-        whole = values[np.isfinite(values).all(axis=1)]
-        if (
-            len(whole) < 2
-            or (np.median(np.abs(np.diff(whole, axis=0)), axis=0) > NOISY * np.median(whole, axis=0)).any()
-        ):
-            return "it gets too little light"
-    return ""
+    if optode.is_haemoglobin:
+        return ""
+    whole = values[np.isfinite(values).all(axis=1)]
+    limit = NOISY * np.median(whole, axis=0) if optode.channel.unit == "intensity" and len(whole) else NOISY
+    is_noisy = len(whole) < 2 or (np.median(np.abs(np.diff(whole, axis=0)), axis=0) > limit).any()
+    return "it gets too little light" if is_noisy else ""
+
+
+def _is_constant(values: Samples) -> bool:
+    return bool((np.nanmax(values, axis=0) == np.nanmin(values, axis=0)).any())

@@ -40,6 +40,22 @@ def filtered_for_long_stimuli(values: Samples, times: Times, shown: list[tuple[f
     return np.asarray(level.reshape(values.shape))
 
 
+def without_scalp(values: Samples, scalp: Samples, expected: Samples, rate: float) -> Samples:
+    """Optodes × HbO and HbR × samples, less the share of each one's short-separation signal that it holds.
+
+    That share is fitted in the response's band, and beside the expected response, so that it takes none of that along.
+    """
+    in_band, scalp_in_band, response = (filtered(signal, rate, "default") for signal in (values, scalp, expected))
+    shares = np.zeros(values.shape[:2])
+    for place in np.ndindex(shares.shape):
+        design = np.column_stack([scalp_in_band[place], response, np.ones(len(response))])
+        # A scalp signal that is nothing but the response cannot be told from it, and is then fitted alone.
+        if np.linalg.matrix_rank(design / np.maximum(np.linalg.norm(design, axis=0), 1e-30), tol=0.1) < 3:
+            design = design[:, [0, 2]]
+        shares[place] = np.linalg.lstsq(design, in_band[place])[0][0]
+    return np.asarray(values - shares[..., None] * scalp)
+
+
 def expected_response(times: Times, onset: float, offset: float) -> Samples:
     """The stimulus convolved with a double gamma. Under a long stimulus it settles at 1."""
 

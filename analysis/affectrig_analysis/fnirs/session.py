@@ -3,30 +3,31 @@
 import numpy as np
 
 from affectrig.attempts import Attempt
+from affectrig.channels import Channel
+from affectrig.optodes import SHORT_BELOW_MM, has_optode_name, optodes_of
+from affectrig.phrases import first_few
 from affectrig.recording import Contents, Recording, Samples
+from affectrig.scorability import unscorable_channels
 from affectrig.settings.scoring import FNIRS_LAG_SECONDS
 from affectrig_analysis.courses import Epoch
 from affectrig_analysis.findings import Findings, RunTrials
 from affectrig_analysis.fnirs.cleaning import Cleaned, Stretch, clean
-from affectrig_analysis.fnirs.optodes import MICROMOLAR, optodes_of
+from affectrig_analysis.fnirs.haemoglobin import FASTEST_DENSITY, FASTEST_MICROMOLAR
 from affectrig_analysis.fnirs.response import LONG_STIMULUS_SECONDS, trial_betas
 from affectrig_analysis.usability import channel_faults
 
 AFTER_ONSET = 4.0
-LOWEST_RATE = 0.9
 EPOCH_TIMES = np.arange(-5, 26, dtype=np.float64)
 
 
 def score_fnirs(run: RunTrials, contents: Contents, findings: Findings) -> None:
     for recording, attempts in run.shared_out(contents, "fnirs", "fNIRS", findings):
-        optodes, unknown = optodes_of(recording)
-        if unknown:
-            remedy = "name each like 'S1_D1 730', 'S1_D1 ambient' or 'S1_D1 hbo'"
-            findings.leave_out(run.session_keys, f"fNIRS channels {', '.join(unknown[:4])}", remedy)
-        if recording.rate < LOWEST_RATE:
-            findings.leave_out(run.session_keys, "fNIRS", f"{recording.rate:.2g} Hz is too slow; it needs 1 Hz")
-            continue
-        cleaned = clean(recording, optodes, run.shown, run.scoring)
+        optodes = optodes_of(recording.channels)
+        unnamed = [c.name for c in recording.channels if c.kind == "fnirs" and not has_optode_name(c)]
+        if unnamed:
+            cause = unscorable_channels([Channel(unnamed[0], "fnirs")], 0)[0]
+            findings.leave_out(run.session_keys, f"fNIRS channels {first_few(unnamed, 4)}", cause)
+        cleaned = clean(recording, run.shown, run.scoring)
         for name, cause in cleaned.faults.items():
             findings.leave_out(run.session_keys, f"fNIRS optode {name}", cause)
         long = _blocks_of_long_stimuli(run)
@@ -38,7 +39,7 @@ def score_fnirs(run: RunTrials, contents: Contents, findings: Findings) -> None:
             | {"optodes": len(optodes), "left_out": ", ".join(cleaned.faults), "median_coupling": cleaned.coupling}
             | {"trials": len(attempts), "trials_kept": kept}
         )
-        if cleaned.optodes:
+        if kept:
             _describe(run, cleaned, long, findings)
 
 
@@ -114,16 +115,19 @@ def _add_betas(run: RunTrials, cleaned: Cleaned, stretch: Stretch, attempts: lis
 
 def _describe(run: RunTrials, cleaned: Cleaned, long: list[str], findings: Findings) -> None:
     scoring, first = run.scoring, cleaned.optodes[0]
-    if first.unit in MICROMOLAR:
+    if first.is_haemoglobin:
         findings.did("fNIRS came as haemoglobin.")
     else:
-        if is_assumed := not all(optode.spacing_mm for optode in cleaned.optodes):
+        # Each of Artinis's emitters has a wavelength of its own.
+        ranked = zip(*(map(int, optode.signals) for optode in cleaned.optodes), strict=False)
+        wavelengths = " and ".join("–".join(map(str, sorted({min(nm), max(nm)}))) for nm in ranked)
+        if is_assumed := not all(optode.channel.spacing_mm for optode in cleaned.optodes):
             findings.note(
                 f"the optodes' spacing is not recorded, so it is taken as {scoring.spacing_mm:g} mm "
                 "(scoring.spacing_mm)."
             )
         findings.did(
-            f"fNIRS at {' and '.join(first.signals)} nm{', less ambient light,' * (first.ambient is not None)} became "
+            f"fNIRS at {wavelengths} nm{', less ambient light,' * (first.ambient is not None)} became "
             "haemoglobin by the modified Beer–Lambert law, with Prahl's extinction coefficients as in MNE and a path "
             f"length factor of {scoring.path_factor:g}. Dead, dark and saturated optodes were left out."
         )
@@ -132,7 +136,13 @@ def _describe(run: RunTrials, cleaned: Cleaned, long: list[str], findings: Findi
     if np.isfinite(cleaned.coupling):
         findings.did("Optodes with a scalp coupling index under 0.5 were left out.")
     if scoring.mends_motion:
-        findings.did("Motion was repaired by TDDR, within 2 s of a slope over five robust SDs and 0.01 OD/s.")
+        fastest = f"{FASTEST_MICROMOLAR:g} µM/s" if first.is_haemoglobin else f"{FASTEST_DENSITY:g} OD/s"
+        findings.did(f"Motion was repaired by TDDR, within 2 s of a slope over five robust SDs and {fastest}.")
+    if cleaned.short:
+        findings.did(
+            f"Pairs under {SHORT_BELOW_MM:g} mm were taken as short-separation channels. Those at a pair's source or "
+            "detector, or else the mean of all, were regressed out of its HbO and HbR, beside the expected response."
+        )
     if scoring.recipe == "paper":
         steps = (
             "low-passed at 0.1 Hz and reduced to the FastICA component that best follows a double-gamma response to "

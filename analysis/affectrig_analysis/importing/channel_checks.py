@@ -1,14 +1,17 @@
-"""Checks that an imported file's channels are understood, and can be scored."""
+"""Checks that an imported file's channels are understood and can be scored, and that each option had an effect."""
 
-from affectrig.channels import LIGHT_UNITS, VOLTAGES, Channel
+import math
+
+from affectrig.channel_map import unit_is_used
+from affectrig.channels import FNIRS_UNITS, VOLTAGES, Channel
 from affectrig.errors import FaultList, UserError
 from affectrig.face_points import POINT_CHANNELS
 from affectrig.imports import Reading
+from affectrig.optodes import has_optode_name, is_haemoglobin
 from affectrig.phrases import first_few
-from affectrig.plausibility import amplitude_doubts, geometry_doubts
-from affectrig.recording import Contents
-
-LOWEST_RATE = 30
+from affectrig.plausibility import amplitude_doubts, geometry_doubts, usual_spacing
+from affectrig.recording import Contents, Recording
+from affectrig.scorability import band_power_fault, in_sentences, unscorable_channels
 
 
 def signal_channels(contents: Contents) -> list[Channel]:
@@ -25,42 +28,97 @@ def corrected_units(original: Contents, contents: Contents) -> list[str]:
     return [f"where the file says {old}, it is read as {new}." for old, new in sorted(changed)]
 
 
-def require_understood(contents: Contents, reading: Reading) -> None:
-    """Asks for whatever would otherwise have to be guessed."""
-    signals, faults = signal_channels(contents), FaultList()
+def require_understood(contents: Contents, reading: Reading, original: Contents) -> list[str]:
+    """Asks for whatever would otherwise have to be guessed. Returns notes on the channels that will not be scored.
+
+    `original` is the file as it was read, before the options were applied.
+    """
+    _require_signals(contents, reading)
+    faults, notes = FaultList(), []
+    for error in _missing_units(signal_channels(contents)):
+        faults.add(error)
+    faults.raise_any()
+    for error in _options_without_effect(contents, reading):
+        faults.add(error)
+    for stream, as_read in zip(contents, original, strict=True):
+        if not len(stream.times):
+            continue
+        with faults.catching():
+            notes += _require_scorable(stream, reading)
+        doubts = [] if reading.gain == 1 else amplitude_doubts(stream)
+        stated_spacing = usual_spacing(as_read.channels)
+        if not (
+            reading.spacing_mm and stated_spacing and math.isclose(reading.spacing_mm, stated_spacing, rel_tol=0.05)
+        ):
+            doubts += geometry_doubts(stream)
+        for doubt in doubts:
+            faults.add(UserError(doubt))
+    faults.raise_any()
+    return notes
+
+
+def _require_signals(contents: Contents, reading: Reading) -> None:
+    signals, channels = signal_channels(contents), [channel for stream in contents for channel in stream.channels]
     if not any(len(stream.times) for stream in contents):
         raise UserError("it holds no samples.", "Check that it is the right file.")
     if not signals:
-        listed = [
-            f"{n}={c.name}" for n, c in enumerate((c for s in contents for c in s.channels), 1) if not c.auxiliary
-        ]
+        listed = [f"{number}={channel.name}" for number, channel in enumerate(channels, 1) if not channel.auxiliary]
         raise UserError(
             f"it does not say what its channels measure ({first_few(listed, 16)}).",
             "Say so with --as KIND, and name those to use with --channels, as in 4=zygomaticus,5=corrugator.",
         )
-    if (asked := reading.device.kind) not in (None, *(c.kind for stream in contents for c in stream.channels)):
+    if (asked := reading.device.kind) not in (None, *(channel.kind for channel in channels)):
         held = ", ".join(dict.fromkeys(channel.kind for channel in signals))
         raise UserError(
             f"it says that it holds {held}, not {asked}.", "If it is wrong, name the channels with --channels."
         )
-    for stream in contents:
-        names = {channel.name for channel in stream.channels if channel.kind == "face"}
-        if names and not stream.videos and not names & {"x_0", "happiness", "au12_r", POINT_CHANNELS[0]}:
-            faults.add(
-                UserError("it is no video, and no table of OpenFace or py-feat.", "Check the file and its kind.")
-            )
-        if stream.rate < LOWEST_RATE and (fast := {c.kind for c in stream.channels} & {"eeg", "emg", "ecg"}):
-            faults.add(UserError(f"{stream.rate:.3g} Hz is too slow for {min(fast)}.", "Check its kind, and its rate."))
-    if unitless := [c for c in signals if c.kind in VOLTAGES and not c.microvolts]:
-        stated = f"is '{unitless[0].unit}', which is no voltage" if unitless[0].unit else "is not stated"
-        faults.add(UserError(f"the unit of {unitless[0].name} {stated}.", "Give --unit uV, mV or V."))
-    if any(c.kind == "fnirs" and c.unit not in LIGHT_UNITS for c in signals):
-        cause = "it does not say whether its fNIRS is raw light, optical density or haemoglobin."
-        faults.add(UserError(cause, f"Give --unit as one of: {', '.join(LIGHT_UNITS)}."))
-    for stream in contents:
-        doubts = amplitude_doubts(stream) * (reading.gain is None) + geometry_doubts(stream) * (
-            reading.spacing_mm is None
-        )
-        for doubt in doubts:
-            faults.add(UserError(doubt))
-    faults.raise_any()
+    for settings in reading.device.channels.values():
+        if not settings.kind and any(c.name == settings.name and c.kind == "other" for c in channels):
+            remedy = f"Give --as KIND, or its kind after its name, as in {settings.name}:emg."
+            raise UserError(f"it does not say what {settings.name} measures.", remedy)
+
+
+def _missing_units(signals: list[Channel]) -> list[UserError]:
+    """One for each kind of unit."""
+    errors: dict[str, UserError] = {}
+    for channel in (channel for channel in signals if not channel.has_fitting_unit):
+        if channel.kind in VOLTAGES:
+            quantity, units = "voltage", "uV, mV or V"
+        elif channel.kind == "eda":
+            quantity, units = "conductance", "uS"
+        elif has_optode_name(channel) and is_haemoglobin(channel):
+            quantity, units = "concentration", "uM, mM or M"
+        else:
+            quantity, units = "unit of light or haemoglobin", f"as one of: {', '.join(FNIRS_UNITS)}"
+        stated = f"is '{channel.unit}', which is no {quantity}" if channel.unit else "is not stated"
+        errors.setdefault(quantity, UserError(f"the unit of {channel.name} {stated}.", f"Give --unit {units}."))
+    return list(errors.values())
+
+
+def _options_without_effect(contents: Contents, reading: Reading) -> list[UserError]:
+    signals, errors = signal_channels(contents), []
+    if (unit := reading.device.unit) and not unit_is_used(unit, signals):
+        stated = ", ".join(dict.fromkeys(channel.unit or "no unit" for channel in signals))
+        remedy = "Leave it out, or give a single channel's unit with --channels, as in 1=palm:eda:uS."
+        errors.append(UserError(f"the unit {unit} applies to none of its channels, which are in {stated}.", remedy))
+    if reading.gain not in (None, 1) and not any(channel.kind in VOLTAGES for channel in signals):
+        errors.append(UserError("--gain is for voltages, and it holds none.", "Leave it out."))
+    if reading.spacing_mm and not any(channel.kind == "fnirs" for channel in signals):
+        errors.append(UserError("--spacing-mm is for fNIRS, and it holds none.", "Leave it out."))
+    return errors
+
+
+def _require_scorable(stream: Recording, reading: Reading) -> list[str]:
+    """Refuses a file none of whose channels can be scored, or none of the kind that was asked for."""
+    names = {channel.name for channel in stream.channels if channel.kind == "face"}
+    if names and not stream.videos and not names & {"x_0", "happiness", "au12_r", POINT_CHANNELS[0]}:
+        raise UserError("it is no video, and no table of OpenFace or py-feat.", "Check the file and its kind.")
+    causes = unscorable_channels(stream.channels, stream.rate)
+    sentences = in_sentences(stream.channels, causes)
+    wanted = {n for n, c in enumerate(stream.channels) if c.is_signal and reading.device.kind in (None, c.kind)}
+    if wanted and wanted <= causes.keys():
+        raise UserError(f"{'; '.join(sentences).removesuffix('?')}.", "Check its kind, its names and its rate.")
+    sentences += filter(None, [band_power_fault(stream.channels, stream.rate)])
+    if stream.bad_spans:
+        sentences.append(f"no trial is scored in the {len(stream.bad_spans)} stretches that the file marks as bad")
+    return [f"{sentence}." for sentence in sentences]

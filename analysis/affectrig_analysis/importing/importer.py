@@ -54,7 +54,7 @@ class _Importer:
 
     def take(self, path: Path, original: Contents, reading: Reading) -> list[str]:
         session, contents = self._session, interpret(original, reading)
-        require_understood(contents, reading)
+        unscored = require_understood(contents, reading, original)
         person = self._study.roster.find(session.participant)
         if (
             person
@@ -66,7 +66,7 @@ class _Importer:
             )
         reading = reading.model_copy(update={"name": reading.name or self._device_name(contents)})
         item, hashes = import_of(session.folder, contents.files)
-        notes = [*contents.notes, *corrected_units(original, contents)]
+        notes = [*contents.notes, *corrected_units(original, contents), *unscored]
         listed, rated = read_tables(self._options, self._study.settings.language, session, contents, original, notes)
 
         def describe(pieces: list[Piece]) -> ImportInfo:
@@ -155,9 +155,9 @@ class _Importer:
                     "Other files are aligned by their markers.",
                 )
             return by_first_onset(contents[0], session, self._options.first_onset)
-        is_placed = item.folder.exists() and item.info.reading.rate == self._options.rate
+        is_placed = item.folder.exists() and item.info.reading.rate == self._options.rate and item.is_on_own_times
         if is_placed and (not listed or (_is_on_the_sessions_clock(item) and not is_face)):
-            return Alignment(list(item.info.pieces), ["It was there already; its channels are now read as given here."])
+            return Alignment(list(item.pieces), ["It was there already; its channels are now read as given here."])
         if is_face and not listed:
             return by_camera(contents[0], session)
         if not self._study.settings.imported:

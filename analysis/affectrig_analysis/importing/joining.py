@@ -73,7 +73,7 @@ def join_by_markers(contents: Contents, session: Session, others: list[Import]) 
     links = []
     for item in others:
         for marks in file_marks(item.contents):
-            times = [p.on_run(t) for p in item.info.pieces for t in marks.times if p.start <= t <= p.end]
+            times = [p.on_run(t) for p in item.pieces for t in marks.times if p.start <= t <= p.end]
             links.append((Sent(RUN_NAME, np.unique(times), np.zeros(0)), marks.resolution))
     if not links:
         raise UserError(f"the files of {session} hold no markers to align it by.", "Give its --events or --codes.")

@@ -5,12 +5,13 @@ from itertools import pairwise
 import numpy as np
 
 from affectrig.attempts import Attempt
+from affectrig.measure_channels import UnmeasurableError
 from affectrig.recording import Contents
 from affectrig.settings.measures import Measure
 from affectrig_analysis.courses import Course
 from affectrig_analysis.findings import Findings, RunTrials
-from affectrig_analysis.measures.sources import Source, UnmeasurableError, covering, sources_of
-from affectrig_analysis.measures.words import EDA_CLEANING
+from affectrig_analysis.measures.sources import Source, covering, sources_of
+from affectrig_analysis.measures.words import processing_in_words
 from affectrig_analysis.trials import NO_BASELINE, course_seconds, unscorable
 
 QUANTITIES = {"eda": "skin_conductance", "ecg": "heart_rate"}
@@ -20,8 +21,8 @@ LATENCY_SECONDS = 1
 
 def score_autonomic(run: RunTrials, contents: Contents, findings: Findings) -> None:
     for kind, name in QUANTITIES.items():
-        channels = [channel.name for recording in contents for channel in recording.channels if channel.kind == kind]
-        if not channels:
+        found = [channel for recording in contents for channel in recording.channels if channel.kind == kind]
+        if not (channels := [channel.name for channel in sorted(found, key=lambda channel: channel.marked_bad)]):
             continue
         what = name.replace("_", " ")
         if len(set(channels)) > 1:
@@ -31,11 +32,10 @@ def score_autonomic(run: RunTrials, contents: Contents, findings: Findings) -> N
         except UnmeasurableError as error:
             findings.leave_out(run.session_keys, what, str(error))
             continue
-        how = (
-            f"{EDA_CLEANING}, and its trials' windows lie {LATENCY_SECONDS} s late"
-            if kind == "eda"
-            else "taken from NeuroKit2's R peaks"
-        )
+        if kind == "eda":
+            how = f"{processing_in_words(sources[0]) or 'not filtered'}, and its windows lie {LATENCY_SECONDS} s late"
+        else:
+            how = "taken from NeuroKit2's R peaks"
         findings.did(f"{what.capitalize()} was {how}. A response is its mean against that of {run.baseline_in_words}.")
         for attempt in run.attempts:
             findings.add(kind, run.keys(attempt), {})

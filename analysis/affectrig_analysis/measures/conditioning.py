@@ -8,7 +8,7 @@ from scipy import ndimage
 from affectrig import quality
 from affectrig.channels import Channel
 from affectrig.recording import Samples
-from affectrig_analysis.emg.envelope import BAND_HZ, LOWEST_RATE, hum_in, rectified
+from affectrig_analysis.emg.envelope import BAND_HZ, hum_in, rectified
 from affectrig_analysis.measures.upsets import set_apart
 
 Band = tuple[float, float] | None
@@ -16,7 +16,7 @@ BPM = (30, 220)
 MOST_UNEVEN = 0.3
 """An interval that differs this much from those around it comes of a missed or a false beat."""
 SLOW_HZ = 1
-_LOWEST_RATES = {"emg": LOWEST_RATE, "ecg": 100}
+EDA_LOW_PASS_ABOVE_HZ = 8
 
 
 def unit_of(channel: Channel) -> tuple[str, float | None]:
@@ -28,15 +28,9 @@ def unit_of(channel: Channel) -> tuple[str, float | None]:
     return ("µV", channel.microvolts) if channel.kind in ("eeg", "eog", "emg", "emg-envelope") else (channel.unit, 1.0)
 
 
-def unfit(channel: Channel, rate: float, band: Band) -> str:
-    if channel.kind in ("fnirs", "face"):
-        return f"{channel.name} is raw {channel.kind}, which has features of its own"
-    if rate < _LOWEST_RATES.get(channel.kind, 0):
-        return f"{rate:.0f} Hz is too slow for raw {channel.kind.upper()}"
-    return f"{rate:.0f} Hz is too slow for this band" if band and band[1] >= rate / 2 else ""
-
-
-def conditioned(raw: Samples, channel: Channel, rate: float, band: Band, mains_hz: float) -> Samples:
+def conditioned(
+    raw: Samples, channel: Channel, rate: float, band: Band, mains_hz: float, is_butterworth: bool = False
+) -> Samples:
     known = np.flatnonzero(np.isfinite(raw))
     # A trial that holds such a sample is left out. Bridged, it cannot spread to the others.
     values = np.interp(np.arange(len(raw)), known, raw[known].astype(float)) * (unit_of(channel)[1] or 1)
@@ -48,20 +42,26 @@ def conditioned(raw: Samples, channel: Channel, rate: float, band: Band, mains_h
     if channel.kind == "ecg":
         return heart_rate(values, rate, mains_hz)
     if band:
-        from mne.filter import filter_data
-
         if not band[0]:
-            return np.asarray(filter_data(values, rate, None, band[1], verbose="error"))
+            return _filtered(values, rate, band, is_butterworth)
         # A slow high-pass would spread a dropout or a pop over the trials around it, as a drift that looks true.
         is_slow = channel.kind == "eeg" and band[0] < SLOW_HZ
         calm, wild = set_apart(values, rate) if is_slow else (values, np.zeros(0))
-        passed = filter_data(calm - calm.mean(), rate, *band, verbose="error")
-        return np.asarray(passed + filter_data(wild, rate, None, band[1], verbose="error") if wild.any() else passed)
-    if channel.kind == "eda" and rate > 8 and len(values) > 2 * rate:
+        passed = _filtered(calm - calm.mean(), rate, band, is_butterworth)
+        return passed + _filtered(wild, rate, (0, band[1]), is_butterworth) if wild.any() else passed
+    if channel.kind == "eda" and rate > EDA_LOW_PASS_ABOVE_HZ and len(values) > 2 * rate:
         import neurokit2
 
         return np.asarray(neurokit2.eda_clean(values, sampling_rate=rate))
     return np.asarray(values)
+
+
+def _filtered(values: Samples, rate: float, band: tuple[float, float], is_butterworth: bool) -> Samples:
+    """With zero phase. A band that begins at 0 is a low-pass."""
+    from mne.filter import filter_data
+
+    design = {"method": "iir", "iir_params": {"order": 4, "ftype": "butter", "output": "sos"}} if is_butterworth else {}
+    return np.asarray(filter_data(values, rate, band[0] or None, band[1], verbose="error", **design))
 
 
 def _sound_stretches(raw: Samples, channel: Channel, rate: float) -> list[slice]:

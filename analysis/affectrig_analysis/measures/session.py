@@ -1,45 +1,67 @@
 """A run's named measures."""
 
 from affectrig.attempts import Attempt
+from affectrig.measure_channels import UnmeasurableError
 from affectrig.recording import Contents
 from affectrig.settings.measures import Measure
 from affectrig_analysis.courses import Epoch
+from affectrig_analysis.emg.artifacts import OUTLYING_BASELINE, outlying_baselines
 from affectrig_analysis.findings import Findings, RunTrials
 from affectrig_analysis.measures.conditioning import unit_of
-from affectrig_analysis.measures.sources import UnmeasurableError, sources_of
-from affectrig_analysis.measures.values import measured
-from affectrig_analysis.measures.words import in_words
+from affectrig_analysis.measures.rejection import Rejection
+from affectrig_analysis.measures.sources import Source, sources_of
+from affectrig_analysis.measures.values import Measured, measured
+from affectrig_analysis.measures.words import measure_methods
 from affectrig_analysis.trials import unscorable
 
 
 def score_measures(run: RunTrials, contents: Contents, findings: Findings) -> None:
     for name, measure in run.scoring.measures.items():
-        attempts = [attempt for attempt in run.attempts if _is_due(measure, attempt)]
+        if not (attempts := [attempt for attempt in run.attempts if _is_due(measure, attempt)]):
+            continue
         try:
-            sources, fault = sources_of(contents, measure, run.mains_hz) if attempts else [], ""
+            sources = sources_of(contents, measure, run.mains_hz, run.scoring.reference)
+            rejection = Rejection.of(measure, sources, contents, run)
         except UnmeasurableError as error:
-            sources, fault = [], str(error)
-            findings.warnings.append(f"The measure {name} has no value in some sessions: {fault.removesuffix('.')}.")
-        if sources:
+            findings.warnings.append(
+                f"The measure {name} has no value in some sessions: {str(error).removesuffix('.')}."
+            )
+            results: list[Measured | str] = [str(error)] * len(attempts)
+        else:
+            results = _results(measure, sources, rejection, attempts, run)
             unit = "log ratio" if measure.log_ratio else unit_of(sources[0].channel)[0]
-            unit = "" if measure.python else "ln µV²/Hz" if measure.statistic == "power" else unit
-            findings.units[name] = unit
-            findings.did(f"{name} is {in_words(measure, sources[0].channel.kind)}.")
-        for channel, cause in sorted({item for source in sources for item in source.not_averaged.items()}):
-            findings.leave_out(run.session_keys, f"{channel} in the average reference of {name}", cause)
-        for attempt in attempts:
-            keys = run.keys(attempt)
-            findings.add("measures", keys, {name: None})
-            try:
-                if reason := fault or unscorable(attempt):
-                    raise UnmeasurableError(reason)
-                result = measured(measure, sources, attempt, run)
-            except UnmeasurableError as error:
-                findings.leave_out(keys, name, str(error))
-                continue
-            findings.add("measures", keys, {name: result.value})
-            if measure.bin:
+            findings.units[name] = "" if measure.python else "ln µV²/Hz" if measure.statistic == "power" else unit
+            for sentence in measure_methods(name, measure, sources[0], rejection, attempts):
+                findings.did(sentence)
+            for channel, cause in sorted({item for source in sources for item in source.not_averaged.items()}):
+                findings.leave_out(run.session_keys, f"{channel} in the average reference of {name}", cause)
+        for attempt, result in zip(attempts, results, strict=True):
+            findings.add("measures", run.keys(attempt), {name: None if isinstance(result, str) else result.value})
+            if isinstance(result, str):
+                findings.leave_out(run.keys(attempt), name, result)
+            elif measure.bin:
                 findings.epochs.append(Epoch(run.viewing(attempt), "measure", [name], result.times, result.bins[None]))
+
+
+def _results(
+    measure: Measure, sources: list[Source], rejection: Rejection, attempts: list[Attempt], run: RunTrials
+) -> list[Measured | str]:
+    """Each trial's value, or why it has none."""
+    results: list[Measured | str] = []
+    for attempt in attempts:
+        try:
+            results.append(unscorable(attempt) or measured(measure, sources, rejection, attempt, run))
+        except UnmeasurableError as error:
+            results.append(str(error))
+    for block in {attempt.trial.block for attempt in attempts} if rejection.muscles else ():
+        baselines = {
+            place: result.baseline
+            for place, result in enumerate(results)
+            if isinstance(result, Measured) and attempts[place].trial.block == block
+        }
+        for place in outlying_baselines(baselines):
+            results[place] = OUTLYING_BASELINE
+    return results
 
 
 def _is_due(measure: Measure, attempt: Attempt) -> bool:

@@ -9,29 +9,40 @@ import numpy as np
 from scipy import ndimage
 
 from affectrig import packet_counter, timeline
-from affectrig.channels import BOOKKEEPING, Channel
+from affectrig.channel_map import with_standard_names
+from affectrig.channels import Channel, bookkeeping_kind
+from affectrig.electrodes import has_biosemi_labels, is_site, other_sensor
+from affectrig.optodes import with_optode_names
 from affectrig.recording import Recording, Samples, Times
 
 NO_BREAKS = np.zeros(0, np.intp)
 FILLED_IN_SECONDS = 0.1
-_SCALP_SITE = re.compile(r"(Fp|AF|F|FT|FC|T|C|TP|CP|P|PO|O|I)(z|[1-9]|10)", re.IGNORECASE)
+_MICROSIEMENS = re.compile(r"[uµμ]S|(?i:(micro|[uµμ])(siemens?|mho))")
 
 
 def named(channels: Sequence[Channel]) -> list[Channel]:
-    """Gives each channel a name of its own, and a kind where its name leaves no doubt."""
-    sites = sum(bool(_SCALP_SITE.fullmatch(channel.name)) for channel in channels)
-    is_montage = sites >= 3 and 2 * sites >= sum(not channel.auxiliary for channel in channels)
+    """Gives each channel a name of its own, and a kind where its name or unit leaves no doubt."""
+    channels = with_optode_names(channels)
+    names = [channel.name for channel in channels if not channel.auxiliary and not bookkeeping_kind(channel.name)]
+    sites = sum(map(is_site, names))
+    is_biosemi = has_biosemi_labels(names)
+    is_montage = sites >= 3 and 2 * sites >= len(names) and not is_biosemi
     uses: Counter[str] = Counter()
     result = []
     for number, channel in enumerate(channels, 1):
-        name = channel.name or f"ch{number}"
-        if kind := BOOKKEEPING.get(name.lower()):
+        name, is_open = channel.name or f"ch{number}", channel.kind == "other" and not channel.auxiliary
+        if kind := bookkeeping_kind(name):
             channel = replace(channel, kind=kind, auxiliary=True, is_counter=name.lower() == "counter")
-        elif is_montage and channel.kind == "other" and not channel.auxiliary and _SCALP_SITE.fullmatch(name):
+        elif is_open and _MICROSIEMENS.fullmatch(channel.unit):
+            channel = replace(channel, kind="eda")
+        elif is_open and is_montage and is_site(name):
             channel = replace(channel, kind="eeg")
+        elif (channel.kind == "eeg" or (is_open and is_montage)) and (kind := other_sensor(name)):
+            channel = replace(channel, kind=kind)
         uses[name] += 1
-        result.append(replace(channel, name=name if uses[name] == 1 else f"{name} {uses[name]}"))
-    return result
+        name = name if uses[name] == 1 else f"{name} {uses[name]}"
+        result.append(replace(channel, name=name, unreferenced=channel.unreferenced or is_biosemi))
+    return with_standard_names(result)
 
 
 def sampled(name: str, values: Samples, channels: Sequence[Channel], rate: float) -> Recording:

@@ -52,7 +52,7 @@ def read_emotiv_csv(file: TextFile, rate: float | None = None) -> Contents:
         raise UserError("it holds no EEG samples with rising times.", "Export it with its EEG.", file=file.path)
     values = np.column_stack([columns[name][rows] for name in signal])
     channels = named([emotiv_channel(name) for name in signal])
-    nominal = rate or (float(stated[1]) if stated else 0) or (len(stamps) - 1) / (stamps[-1] - stamps[0])
+    nominal = (float(stated[1]) if stated else rate) or (len(stamps) - 1) / (stamps[-1] - stamps[0])
     recording = stamped(file.path.stem, stamps - stamps[0], values, channels, nominal, notes)
     times = recording.times if len(recording.times) == len(stamps) else stamps - stamps[0]
     sidecar = _marker_file(file.path)

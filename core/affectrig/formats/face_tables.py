@@ -65,6 +65,8 @@ def read_face_table(file: TextFile, rate: float | None) -> Contents:
                 "Give the video's rate with --rate.",
                 file=file.path,
             )
+        if is_timed and stamps is not None and abs(np.nanmax(stamps) * rate / np.nanmax(columns["frame"]) - 1) > 0.02:
+            notes.append(f"its frames are timed by --rate {rate:g}, and not by the times that the tracker gave them.")
         stamps = (columns["frame"] - ("success" in columns)) / rate  # OpenFace counts from 1
     lost = (columns.get("success", columns.get("found", 1)) == 0) | (columns.get("confidence", 1) < LEAST_CONFIDENCE)
     values = np.where(np.reshape(lost, (-1, 1)), np.nan, values)

@@ -24,12 +24,14 @@ def read_openbci(file: TextFile, rate: float | None = None) -> Contents:
     lines = file.lines()
     header = "\n".join(line for _, line in lines if line.startswith("%"))
     stated = re.search(r"Sample Rate\s*=\s*([\d.]+)", header)
-    rate = rate or (parse_number(stated[1]) if stated else None)
+    rate = (parse_number(stated[1]) if stated else None) or rate
     rows = [(start, split(line, ",")) for start, line in lines if line.strip() and not line.startswith("%")]
-    start, cells = next(((at, row) for at, row in rows if row and is_number(row[0])), (0, []))
+    # The GUI's own sample files begin with a row of zeros, which is no sample.
+    samples = ((at, row) for at, row in rows if row and is_number(row[0]) and any(map(parse_number, row)))
+    start, cells = next(samples, (0, []))
     if not rate or not 1 <= rate <= 1e6 or len(cells) < 2:
         raise UserError("it has no samples, or no sampling rate.", "Give --rate if it has samples.", file=file.path)
-    names = rows[0][1] if rows[0][0] < start else _names_before_version_5(header, cells)
+    names = rows[0][1] if not is_number(rows[0][1][0]) else _names_before_version_5(header, cells)
     columns = [
         i for i, cell in enumerate(cells[: len(names)]) if is_number(cell) and names[i] not in ("Not Used", "Other")
     ]
@@ -44,7 +46,10 @@ def _names_before_version_5(header: str, cells: list[str]) -> list[str]:
     count = int(stated[1]) if stated else max(n for n in (0, 4, 8, 16) if n < numeric)
     names = ["Sample Index", *(f"EXG Channel {n}" for n in range(count))]
     names += [f"Aux {n}" for n in range(len(cells) - len(names))]
-    return [*names[:-1], "Timestamp"] if (parse_number(cells[-1]) or 0) > _UNIX_SECONDS[0] else names
+    for column in range(max(len(cells) - 2, count + 1), len(cells)):  # the time of day may stand after it
+        if (parse_number(cells[column]) or 0) > _UNIX_SECONDS[0]:
+            names[column] = "Timestamp"
+    return names
 
 
 def _brainflow_layout(file: TextFile) -> tuple[str, int] | None:

@@ -1,8 +1,10 @@
 """What the text formats share: their first lines as text, and their long tables of numbers."""
 
 import csv
+import gzip
 import io
 import re
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +18,7 @@ from affectrig.recording import Samples
 from affectrig.tables import MISSING, parse_number
 
 LIMIT_MB = 4000
+LIMIT_UNPACKED_MB = 500
 LIMIT_COLUMNS = 2000
 HEAD_BYTES = 100_000
 _MISSING = [spelling for word in MISSING for spelling in {word, word.upper(), word.title()}] + ["NaN"]
@@ -32,7 +35,7 @@ class TextFile:
     @classmethod
     def open(cls, path: Path) -> "TextFile":
         require_file(path, LIMIT_MB)
-        data = path.read_bytes()
+        data = _unpacked(path) if path.suffix.lower() == ".gz" else path.read_bytes()
         # Only the head is examined: decoding an hour of numbers would take longer than parsing them.
         head = data[:HEAD_BYTES] if b"\0" in data[:4] else data[: data.rfind(b"\n", 0, HEAD_BYTES) + 1 or HEAD_BYTES]
         encoding = decode(head)[1]
@@ -136,6 +139,19 @@ class TextFile:
             cause = f"'{str(cells.iat[row, column])[:40]}' is not a number."
             raise UserError(cause, "Mend or remove it.", file=self.path, line=line)
         return table
+
+
+def _unpacked(path: Path) -> bytes:
+    data = bytearray()
+    try:
+        with gzip.open(path) as file:
+            while len(data) <= LIMIT_UNPACKED_MB * 1e6 and (piece := file.read(2**24)):
+                data += piece
+    except (OSError, EOFError, zlib.error) as error:
+        raise UserError(f"it cannot be unpacked ({error}).", "Copy it again.", file=path) from None
+    if len(data) > LIMIT_UNPACKED_MB * 1e6:
+        raise UserError(f"unpacked, it is over the limit of {LIMIT_UNPACKED_MB} MB.", "Unpack it first.", file=path)
+    return bytes(data)
 
 
 def split(line: str, separator: str) -> list[str]:

@@ -1,40 +1,62 @@
-"""The formats that MNE reads: EDF, BDF, BrainVision, EEGLAB, FIF, SNIRF and NIRx."""
+"""The formats that MNE reads: EDF, BDF, GDF, BrainVision, EEGLAB, FIF, Neuroscan, EGI and NIRx."""
 
 import re
+import shutil
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 import mne
 import numpy as np
 
-from affectrig.channels import BOOKKEEPING, Channel, Kind
+from affectrig.channels import Channel, Kind, bookkeeping_kind
 from affectrig.errors import UserError
 from affectrig.formats.assembly import by_counter, sampled
 from affectrig.formats.emotiv import emotiv_channel, is_emotiv_montage
-from affectrig.recording import Contents, Event
+from affectrig.recording import BadSpan, Contents, Event
 
 _KINDS: dict[str, Kind] = {"eeg": "eeg", "emg": "emg", "ecg": "ecg", "eog": "eog", "resp": "resp", "gsr": "eda"}
 _KINDS |= {"eda": "eda", "temperature": "temperature", "temp": "temperature", "stim": "trigger"}
 _LIGHT_UNITS = {"fnirs_cw_amplitude": "intensity", "fnirs_od": "od", "hbo": "M", "hbr": "M"}
 _SI_UNITS = {"eeg": "V", "emg": "V", "ecg": "V", "eog": "V", "gsr": "S"}
 _BOUNDARY = re.compile(r"New Segment.*|(BAD |EDGE )?boundary|BAD_ACQ_SKIP")
-_CUT_SHORT = re.compile(r"file size|truncat|Invalid tag|outside (the )?data range", re.IGNORECASE)
+_BAD = re.compile(r"BAD.*|Bad Interval.*|[Bb]ad_.*")
+_CUT_SHORT = re.compile(r"file size|truncat|Invalid tag|Omitted \d+ annotation", re.IGNORECASE)
+_EGI = (".raw", ".mff")
 
 
-def read_with_mne(path: Path, rate: float | None = None) -> Contents:
-    suffix = path.suffix.lower()
-    if path.is_dir() or suffix in (".hdr", ".wl1", ".wl2"):
-        path = path if path.is_dir() else path.parent
-        opener, files = mne.io.read_raw_nirx, [file for file in sorted(path.iterdir()) if file.is_file()]
-        if not any(file.suffix == ".wl1" for file in files):
-            raise UserError("only a NIRx recording is read as a folder.", "Give a file in it.", file=path)
-    else:
-        path = path.with_suffix(".vhdr") if suffix in (".eeg", ".vmrk") else path
-        opener, files = mne.io.read_raw, [path]
+class Annotation(NamedTuple):
+    onset: float
+    duration: float
+    description: str
+    channels: tuple[str, ...] = ()
+
+
+def read_folder(path: Path, rate: float | None = None) -> Contents:
+    """A NIRx or EGI recording, by its folder or by any file in it."""
+    folder = path if path.is_dir() else path.parent
+    files = [file for file in sorted(folder.iterdir()) if file.is_file()]
+    if any(file.suffix == ".wl1" for file in files):
+        contents = read_with_mne(folder, suffix=".wl1")
+    elif not (folder / "signal1.bin").is_file():
+        raise UserError("only a NIRx or EGI recording is read as a folder.", "Give a file in it.", file=folder)
+    elif folder.suffix == ".mff":
+        contents = read_with_mne(folder)
+    else:  # MNE knows it by the folder's ending, which an imported copy lacks
+        with TemporaryDirectory() as scratch:
+            contents = read_with_mne(shutil.copytree(folder, Path(scratch) / f"{folder.name}.mff"))
+    return replace(contents, files=[file.resolve() for file in files])
+
+
+def read_with_mne(path: Path, rate: float | None = None, suffix: str = "") -> Contents:
+    path = path.with_suffix(".vhdr") if path.suffix.lower() in (".eeg", ".vmrk") else path
+    suffix = suffix or path.suffix.lower()
     if suffix in (".edf", ".bdf"):
         _refuse_discontinuous(path)
+    opener = {".wl1": mne.io.read_raw_nirx, ".raw": mne.io.read_raw_egi}.get(suffix, mne.io.read_raw)
     try:
         with warnings.catch_warnings(record=True) as warned, mne.utils.use_log_level("warning"):
             warnings.simplefilter("always")
@@ -48,35 +70,66 @@ def read_with_mne(path: Path, rate: float | None = None) -> Contents:
             f"MNE cannot read it ({error}).", "Check that it is whole, with its companion files.", file=path
         ) from error
     notes = [f"{path.name} is cut short or damaged: {w.message}" for w in warned if _CUT_SHORT.search(str(w.message))]
-    if suffix in (".vhdr", ".vmrk", ".eeg") and _ends_within_a_sample(path, raw):
+    if suffix == ".vhdr" and _ends_within_a_sample(path, raw):
         notes.append(f"{path.name} is cut short: its data end within a sample.")
     names, hz = raw.ch_names, float(raw.info["sfreq"])
-    described = [_channel(raw, index, path.suffix.lower()) for index in range(len(names))]
+    described = [_channel(raw, index, suffix, unit) for index, unit in enumerate(_stated_units(path, raw, suffix))]
     values = values * [factor for _, factor in described]
+    channels = [
+        replace(channel, marked_bad=name in raw.info["bads"], unreferenced=suffix == ".bdf")
+        for name, (channel, _) in zip(names, described, strict=True)
+    ]
     if is_emotiv_montage(names):
         recording = by_counter(path.stem, values.round(6), list(map(emotiv_channel, names)), hz, notes)
     else:
-        recording = sampled(path.stem, values, [channel for channel, _ in described], hz)
-    marks = zip(
-        raw.annotations.onset - raw.first_time, raw.annotations.duration, raw.annotations.description, strict=True
-    )
-    events: list[Event] = []
-    boundaries = []
-    for onset, duration, text in marks:
+        recording = sampled(path.stem, values, channels, hz)
+    annotations, boundaries = [], []
+    for annotation in raw.annotations:
+        onset, duration, text = annotation["onset"] - raw.first_time, annotation["duration"], annotation["description"]
         if _BOUNDARY.fullmatch(text):
             boundaries += [onset, onset + duration] if text == "BAD_ACQ_SKIP" else [onset]
         else:
             # MNE knows nothing of the packets that the counter shows to be lost.
             late = recording.times[min(max(int(onset * hz), 0), len(recording.times) - 1)] - int(onset * hz) / hz
-            events.append(Event(float(onset + max(late, 0)), str(text)))
-    events = list(dict.fromkeys(events))  # some files list each event twice
-    files += [Path(file) for file in raw.filenames if Path(file).is_file()] + _marker_file(path)
-    return Contents([recording], events, notes, list(dict.fromkeys(file.resolve() for file in files))).broken_at(
-        boundaries
-    )
+            about = tuple(recording.channels[names.index(name)].name for name in annotation.get("ch_names", ()))
+            annotations.append(Annotation(float(onset + max(late, 0)), float(duration), str(text), about))
+    events, bad_spans = events_and_bad_spans(annotations)
+    files = [path, *(Path(file) for file in raw.filenames if Path(file).is_file()), *_marker_file(path)]
+    unique_files = list(dict.fromkeys(file.resolve() for file in files))
+    return Contents([replace(recording, bad_spans=bad_spans)], events, notes, unique_files).broken_at(boundaries)
 
 
-def _channel(raw: Any, index: int, suffix: str) -> tuple[Channel, float]:
+def events_and_bad_spans(annotations: Iterable[Annotation]) -> tuple[list[Event], tuple[BadSpan, ...]]:
+    """As in MNE, an annotation such as BAD_talking marks signal that is not to be used."""
+    events, bad_spans = [], []
+    for onset, duration, description, channels in annotations:
+        if _BAD.fullmatch(description) and (duration > 0 or description.startswith("BAD")):
+            bad_spans.append(BadSpan(onset, onset + duration, description, channels))
+        else:
+            events.append(Event(onset, description))
+    return list(dict.fromkeys(events)), tuple(dict.fromkeys(bad_spans))  # some files list each one twice
+
+
+def _stated_units(path: Path, raw: Any, suffix: str) -> list[str]:
+    """From the header itself where it has them, since MNE forgets any unit that it does not know, such as uS."""
+    if suffix in (".edf", ".bdf"):
+        with path.open("rb") as file:
+            count = int(file.read(256)[252:].strip(b" \0"))
+            fields = file.read(104 * count)[96 * count :]
+        units = [fields[8 * index :][:8].strip(b" \0") for index in raw._raw_extras[0]["sel"]]
+    elif suffix == ".vhdr" and (lines := re.findall(rb"(?m)^Ch\d+=(?:[^,\n]*,){3}([^,\r\n]*)", path.read_bytes())):
+        units = lines if len(lines) == len(raw.ch_names) else []
+    else:
+        units = []
+    # The only letters beyond ASCII in these fields are a leading µ or °, in any encoding.
+    texts = [re.sub(rb"^[^\0-\x7f]+[\xca]?(?=[VSM])", b"u", unit.strip()).decode("ascii", "ignore") for unit in units]
+    known = [raw._orig_units.get(name, "").replace("n/a", "") for name in raw.ch_names]
+    return [
+        mnes if Channel("", unit=mnes).microvolts else text for mnes, text in zip(known, texts or known, strict=True)
+    ]
+
+
+def _channel(raw: Any, index: int, suffix: str, unit: str) -> tuple[Channel, float]:
     """The channel, and the factor from MNE's values to its unit."""
     name, mne_type = raw.ch_names[index], mne.channel_type(raw.info, index)
     if mne_type in _LIGHT_UNITS:
@@ -86,25 +139,26 @@ def _channel(raw: Any, index: int, suffix: str) -> tuple[Channel, float]:
         return (
             replace(channel, spacing_mm=spacing, optodes_mm=tuple(places.tolist())) if spacing > 0 else channel
         ), 1.0
-    if mne_type == "stim":
-        return Channel(name, "trigger", auxiliary=True), 1.0
-    if suffix in (".fif", ".gz"):
+    if mne_type == "stim":  # EGI has a line for each code, and MNE has made annotations of them
+        return Channel(name, "other" if suffix in _EGI else "trigger", auxiliary=True), 1.0
+    if suffix in (".fif", ".gz", ".cnt", *_EGI):
         return Channel(name, _KINDS.get(mne_type, "other"), _SI_UNITS.get(mne_type, "")), 1.0
-    # In these formats MNE calls every channel EEG unless told otherwise. EDF+ puts the kind before the name.
+    # In the other formats MNE calls every channel EEG unless told otherwise. EDF+ puts the kind before the name.
     prefix, _, rest = name.partition(" ")
     kind = _KINDS.get(prefix.lower(), "other" if mne_type == "eeg" else _KINDS.get(mne_type, "other"))
     name = rest.strip() if rest.strip() and prefix.lower() in _KINDS else name
-    unit = "uV" if suffix == ".set" else raw._orig_units.get(raw.ch_names[index], "").replace("n/a", "")
-    channel = Channel(name, kind, unit)
-    if suffix in (".edf", ".bdf"):  # MNE turns only some spellings of a unit into volts
-        return channel, 1 / float(raw._raw_extras[0]["units"][index])
-    return channel, 1e6 / channel.microvolts if channel.microvolts else 1.0
+    if suffix == ".set":
+        return Channel(name, kind, "uV"), 1e6
+    if suffix == ".vhdr":
+        return Channel(name, kind, unit), 1 / float(raw.info["chs"][index]["range"])
+    to_volts = float(raw._raw_extras[0]["units"][index])  # MNE turns only some spellings of a unit into volts
+    return Channel(name, kind, unit or {1e-6: "uV", 1e-3: "mV"}.get(to_volts, "")), 1 / to_volts
 
 
 def _read_triggers_unfiltered(path: Path, raw: Any, values: Any) -> None:
     """MNE resamples a slower channel, which turns its codes into ripples."""
     for column, name in enumerate(raw.ch_names):
-        if BOOKKEEPING.get(name.lower()) == "trigger":
+        if bookkeeping_kind(name) == "trigger":
             alone = mne.io.read_raw_edf(path, include=[name], stim_channel=False)
             values[:, column] = alone.get_data()[0][np.arange(raw.n_times) * alone.n_times // raw.n_times]
 

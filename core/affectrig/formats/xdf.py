@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from affectrig import timeline
+from affectrig.channel_map import with_standard_names
 from affectrig.channels import VOLTAGES
 from affectrig.clock_offsets import synchronize
 from affectrig.formats.assembly import named, stamped
@@ -83,11 +84,13 @@ def _recording(
 ) -> Recording:
     channels = list(header.channels)
     if not header.device:  # another recorder's file
-        channels = [c if c.kind != "other" or c.auxiliary else replace(c, kind=header.kind) for c in named(channels)]
+        typed = (c if c.kind != "other" or c.auxiliary else replace(c, kind=header.kind) for c in named(channels))
+        channels = named(list(typed))
     rate = header.rate
     if not rate and any(channel.kind in VOLTAGES for channel in channels):
         rate = usual if (usual := _usual_rate(times)) >= LOWEST_RATE else 0.0
-    return replace(stamped(header.name, times, values, channels, rate, notes, breaks), device=header.device)
+    recording = stamped(header.name, times, values, with_standard_names(channels), rate, notes, breaks)
+    return replace(recording.with_bipolar_channels(), device=header.device)
 
 
 def _usual_rate(times: Times) -> float:

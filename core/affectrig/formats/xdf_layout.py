@@ -1,7 +1,7 @@
 """The XDF format's constants, and a stream's header."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 from xml.etree import ElementTree
 
@@ -9,6 +9,8 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from affectrig.channels import KINDS, Channel, Kind
+from affectrig.electrodes import has_biosemi_labels
+from affectrig.optodes import has_optode_name, with_optode_names
 
 MAGIC = b"XDF:"
 FILE_HEADER, STREAM_HEADER, SAMPLES, CLOCK_OFFSET, BOUNDARY, FOOTER = range(1, 7)
@@ -84,14 +86,8 @@ class StreamHeader:
         value_format = info.findtext("channel_format", "")
         if not (0 <= count <= LIMIT_CHANNELS and 0 <= rate <= 1e7 and value_format in (*DTYPES, "string")):
             raise ValueError("implausible channel count, rate or format")
-        channels = channels or [
-            Channel(
-                name=(element.findtext("label") or "").strip(),
-                kind=_KINDS.get((element.findtext("type") or "").strip().lower(), "other"),
-                unit=(element.findtext("unit") or "").strip(),
-            )
-            for element in info.findall("desc/channels/channel")
-        ]
+        declared = _declared_channels(info)
+        channels = _completed(channels, declared) if channels else declared
         return cls(
             name=info.findtext("name", ""),
             type=info.findtext("type", ""),
@@ -102,6 +98,41 @@ class StreamHeader:
             device=ours.get("device", ""),
             source_xml=xml,
         )
+
+
+def _declared_channels(info: ElementTree.Element) -> list[Channel]:
+    """As the source itself describes them."""
+    fields = [
+        {child.tag: (child.text or "").strip() for child in element}
+        for element in info.findall("desc/channels/channel")
+    ]
+    names = [stated.get("label", "") for stated in fields]
+    maker = f"{info.findtext('name', '')} {info.findtext('desc/acquisition/manufacturer', '')}"
+    unreferenced = "biosemi" in maker.lower() or has_biosemi_labels(names)
+    channels = [
+        Channel(
+            name, _KINDS.get(stated.get("type", "").lower(), "other"), stated.get("unit", ""), unreferenced=unreferenced
+        )
+        for name, stated in zip(names, fields, strict=True)
+    ]
+    return with_optode_names(channels, fields)
+
+
+def _completed(stored: list[Channel], declared: list[Channel]) -> list[Channel]:
+    """Formats 1 and 2 kept the source's description, but took neither optodes nor a missing reference from it."""
+    if len(stored) != len(declared):
+        return stored
+    names_optodes = any(channel.kind == "fnirs" and has_optode_name(channel) for channel in stored)
+    completed = []
+    for channel, stated in zip(stored, declared, strict=True):
+        if channel.kind == "fnirs" and not has_optode_name(channel) and (stated.label or stated.auxiliary):
+            unit = stated.unit or (channel.unit if channel.micromolar else "")
+            channel = replace(channel, kind="other") if names_optodes else replace(stated, unit=unit)
+        elif channel.kind == "fnirs":
+            unit = stated.unit if (channel.unit, stated.unit) == ("od", "od10") else channel.unit
+            channel = replace(channel, unit=unit, spacing_mm=channel.spacing_mm or stated.spacing_mm)
+        completed.append(replace(channel, unreferenced=stated.unreferenced and channel.minus is None))
+    return completed
 
 
 def events_header() -> StreamHeader:

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field
 
 from affectrig.errors import suggest
 from affectrig.settings.base import AnyCase, Name, Settings, Text
-from affectrig.settings.measures import Measure
+from affectrig.settings.measures import Measure, Reference
 
 Model = Literal["linear", "forest", "lstm", "svm", "qda", "knn", "mahalanobis"]
 EEG_FEATURE_SETS = {
@@ -49,6 +49,8 @@ class Scoring(Settings):
     spacing_mm: Annotated[float, Field(ge=5, le=80)] = 30
     path_factor: Annotated[float, Field(ge=1, le=12)] = 6
     motion_correction: bool | None = None
+    emg_artifacts: Annotated[Literal["reject", "keep"], AnyCase] | None = None
+    reference: Reference = ()
     face_model: Text | None = None
     face_trained: Annotated[tuple[Text, ...], Field(max_length=3)] = ()
 
@@ -57,9 +59,18 @@ class Scoring(Settings):
         return self.recipe != "paper" if self.motion_correction is None else self.motion_correction
 
     @property
+    def rejects_emg_artifacts(self) -> bool:
+        return self.recipe != "paper" if self.emg_artifacts is None else self.emg_artifacts == "reject"
+
+    @property
     def electrodes(self) -> set[str]:
         """All that the measures name, in lower case."""
-        return {name.lower() for m in self.measures.values() for name in (*m.channels, *m.minus, *m.reference)}
+        named = (
+            name
+            for m in self.measures.values()
+            for name in (*m.channels, *m.minus, *m.reference, *m.for_rejection.channels)
+        )
+        return {name.lower() for name in (*named, *self.reference)}
 
     def for_sessions(self) -> "Scoring":
         """Only what a session's features depend on."""

@@ -1,0 +1,24 @@
+"""The CSV files of muse-lsl: a table like any other, whose electrodes are known to be in microvolts."""
+
+import re
+from dataclasses import replace
+
+from affectrig.formats.delimited import read_delimited
+from affectrig.formats.text import TextFile
+from affectrig.recording import Contents
+
+_HEADER = re.compile(r"\W*timestamps\W+TP9\W+AF7\W+AF8\W+TP10\b", re.IGNORECASE)
+_LIMITS = (-999.5, 999.5)
+
+
+def is_muse(file: TextFile) -> bool:
+    return any(_HEADER.match(line) for _, line in file.lines(0, 10))
+
+
+def read_muse(file: TextFile, rate: float | None) -> Contents:
+    contents = read_delimited(file, rate)
+    channels = [
+        channel if channel.kind == "trigger" else replace(channel, unit="uV", limits=_LIMITS)
+        for channel in contents[0].channels
+    ]
+    return replace(contents, streams=[replace(contents[0], channels=channels)])
