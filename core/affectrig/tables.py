@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from affectrig import workbooks
@@ -131,7 +131,7 @@ def _rows_as_written(path: Path, grid: Grid, header: int) -> list[Row]:
         if name in seen:
             raise UserError(f"two columns are called '{name}'.", "Rename one.", file=path, line=header_line)
         seen.add(name)
-    rows = []
+    rows, header_start = [], grid[header][1][0].lower()
     for line, cells in grid[header + 1 :]:
         if any(cells[len(names) :]):
             raise UserError(
@@ -141,9 +141,12 @@ def _rows_as_written(path: Path, grid: Grid, header: int) -> list[Row]:
                 line=line,
             )
         # Pasted tables repeat their header.
-        if column_name(cells[0]) != names[0] or [column_name(cell) for cell in cells] != names:
-            padded = zip(names, cells + [""] * len(names), strict=False)
-            rows.append(Row(path, line, {name: _composed(name, cell) for name, cell in padded if name}))
+        if cells[0].lower() != header_start or [column_name(cell) for cell in cells] != names:
+            by_name = dict(zip_longest(names, cells[: len(names)], fillvalue=""))
+            by_name.pop("", None)
+            if not "".join(cells).isascii():
+                by_name = {name: _composed(name, cell) for name, cell in by_name.items()}
+            rows.append(Row(path, line, by_name))
     return rows
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from affectrig.errors import UserError
 
 SUFFIXES = {".xlsx", ".xlsm", ".xls", ".ods"}
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>\s*<[^/]')
 _CHUNK_BYTES = 2**20
 
 NumberedRows = Iterable[tuple[int, Sequence[object]]]

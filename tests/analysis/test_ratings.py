@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pingouin
@@ -68,14 +70,20 @@ def test_a_study_with_no_devices_gets_ratings_and_the_check_against_the_norms(tm
 @needs_data
 def test_the_case_ratings_give_their_published_means_and_pingouins_icc(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "case-ratings").symlink_to(DATA / "case-ratings")
+    (tmp_path / "case-ratings").mkdir()
+    everyone = []
+    for person in range(1, 13):
+        name = f"case-ratings/sub_{person}.csv"
+        rated = pd.read_csv(DATA / name)
+        if person == 1:
+            shutil.copyfile(DATA / name, name)
+        else:  # for speed, without the fillers and arousal
+            rated.query("video <= 8").drop(columns="arousal").to_csv(name, index=False)
+        clip = rated.query("video == 7")
+        everyone.append(clip.assign(rater=person, second=(clip["jstime"] - clip["jstime"].min()) // 1000))
     follow(PAGES["imported-sessions.md"].partition("### Ratings on a session-long clock")[2].partition("###")[0])
     clips = table(Study("case"), "tables/ratings-imported-valence-online-clips").set_index("stimulus").sort_index()
     assert clips["mean"].tolist()[:8] == pytest.approx([6.48, 6.49, 5.09, 5.41, 6.10, 5.72, 2.98, 3.55], abs=0.0051)
-    everyone = []
-    for person in range(1, 13):
-        rated = pd.read_csv(DATA / "case-ratings" / f"sub_{person}.csv").query("video == 7")
-        everyone.append(rated.assign(rater=person, second=(rated["jstime"] - rated["jstime"].min()) // 1000))
     seconds = pd.concat(everyone).groupby(["second", "rater"])["valence"].mean().reset_index()
     theirs = pingouin.intraclass_corr(seconds, "second", "rater", "valence", nan_policy="omit")["ICC"]
     ours = clips.loc[7, ["icc_single", "icc_consistency", "icc_mean"]].tolist()
