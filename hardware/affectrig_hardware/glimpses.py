@@ -24,8 +24,9 @@ def glimpse(chunk: Chunk, now: float) -> Glimpse | None:
     times = now - np.clip(chunk.times[-1] - np.asarray(chunk.times, float), 0, 10)
     starts = np.unique((times * BINS_A_SECOND).astype(np.int64), return_index=True)[1]
     values, channels = chunk.values[:, columns], [header.channels[column] for column in columns]
-    extremes = (join.reduceat(values, starts).astype(float) for join in (np.minimum, np.maximum))
-    return Glimpse(header.device, [c.name for c in channels], [c.unit for c in channels], times[starts], *extremes)
+    low, high = (join.reduceat(values, starts).astype(float) for join in (np.minimum, np.maximum))
+    names, units = [c.name for c in channels], [c.unit for c in channels]
+    return Glimpse(header.device, names, units, times[starts], low, high, header.name if chunk.secondary else "")
 
 
 def contacts(header: StreamHeader, window: Samples, rate: float, mains_hz: float) -> dict[str, str]:

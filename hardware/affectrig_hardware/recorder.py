@@ -16,11 +16,11 @@ from affectrig.files import unused_path
 from affectrig.formats.xdf_writer import XdfWriter
 from affectrig.settings.rig_file import Rig
 from affectrig_hardware import lsl
+from affectrig_hardware.device_monitor import DeviceMonitor
 from affectrig_hardware.glimpses import glimpse
 from affectrig_hardware.messages import Begin, Chunk, ClockOffset, Glimpse, Identity, Report, Snapshot, StreamState
 from affectrig_hardware.processes import Link
 from affectrig_hardware.sources.lsl_source import LslSource
-from affectrig_hardware.stream_monitor import StreamMonitor
 
 TICK_SECONDS = 0.05
 STANDBY_SECONDS = 8.0
@@ -33,9 +33,7 @@ class Recorder:
     def __init__(self, rig: Rig, sources: list[LslSource], folder: Path, session_uuid: str):
         self._sources = {source.name: source for source in sources}
         self._monitors = {
-            name: StreamMonitor(
-                name, rig.mains_hz, sporadic=device.kind in ("trigger", "other") and device.lsl is not None
-            )
+            name: DeviceMonitor(name, rig.mains_hz, device.kind in ("trigger", "other") and device.lsl is not None)
             for name, device in rig.devices.items()
             if device.file is None
         }
@@ -106,11 +104,11 @@ class Recorder:
             trouble = source and (source.problem or source.wrong_clock)
             found = {name: trouble} if trouble else monitor.problems(now)
             problems |= found | ({f"{name}/clock": source.doubtful_clock} if source and source.doubtful_clock else {})
-            channels = monitor.header.channels if monitor.header else ()
+            channels = monitor.channels
             streams[name] = StreamState(
-                connected=source.connected if source else monitor.has_samples,
-                on_disk=name not in found and (name in self._on_disk or not monitor.has_samples),
-                rate=0.0 if name in found else monitor.rate,
+                connected=source.connected if source else monitor.main.has_samples,
+                on_disk=name not in found and (name in self._on_disk or not monitor.main.has_samples),
+                rate=0.0 if name in found else monitor.main.rate,
                 channels=len(channels),
                 gaps=monitor.gaps,
                 lacks_unit=any(channel.kind in VOLTAGES and not channel.microvolts for channel in channels),

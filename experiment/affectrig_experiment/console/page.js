@@ -102,17 +102,20 @@ function drawTrace(canvas, trace) {
 function showDevice(device) {
   const card = child(byId("devices"), device.name, () => {
     const made = element("div", "", "device");
-    made.append(element("p"), element("p", "", "contacts"), element("canvas"));
+    made.append(element("p"), element("p", "", "contacts"));
     return made;
   });
-  const [head, contacts, canvas] = card.children, trace = state.traces[device.name];
+  const [head, contacts, ...canvases] = card.children;
+  // A board may have several streams, each with a trace of its own.
+  const streams = Object.keys(state.traces).filter((key) => key.split("/")[0] === device.name).sort();
   const about = [device.rate, state.phase === "running" ? "" : device.identity].filter(Boolean).join(" · ");
   head.replaceChildren(element("b", device.name, device.well ? "well" : "unwell"), element("span", about, "about"));
   const listed = Object.entries(device.contacts).filter(([, fault]) => fault || state.phase !== "running");
   contacts.replaceChildren(...listed.map(([name, fault]) => element("span", fault ? `${name}: ${fault}` : name, fault ? "unwell" : "well")));
-  canvas.hidden = !trace;
-  card.classList.toggle("traced", Boolean(trace));
-  if (trace) drawTrace(canvas, trace);
+  card.classList.toggle("traced", streams.length > 0);
+  canvases.splice(streams.length).forEach((canvas) => canvas.remove());
+  while (canvases.length < streams.length) canvases.push(card.appendChild(element("canvas")));
+  streams.forEach((key, place) => drawTrace(canvases[place], state.traces[key]));
 }
 
 function showCameras() {

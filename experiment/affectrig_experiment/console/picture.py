@@ -29,7 +29,8 @@ class Picture:
         elif isinstance(message, Snapshot):
             self._snapshots[message.device] = message
         elif isinstance(message, Glimpse):
-            recent = self._glimpses.setdefault(message.device, deque())
+            key = f"{message.device}/{message.stream}" if message.stream else message.device
+            recent = self._glimpses.setdefault(key, deque())
             while recent and (
                 recent[0].times[-1] < message.times[-1] - TRACE_SECONDS or recent[0].names != message.names
             ):

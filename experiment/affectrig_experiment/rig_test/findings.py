@@ -29,10 +29,11 @@ def screen(run: Run, attempts: list[Attempt]) -> list[str]:
 
 
 def streams(rig: Rig, raw: Contents) -> list[str]:
+    recorded = [stream for stream in raw if stream.device in rig.devices and stream.segments]
     return [
-        f"Rate of {stream.device}: {stream.rate:.2f} Hz. Gaps: {len(stream.segments) - 1}."
-        for stream in raw
-        if stream.device in rig.devices and stream.segments
+        f"Rate of {stream.name if rig.devices[stream.device].driver else stream.device}: {stream.rate:.2f} Hz. "
+        f"Gaps: {len(stream.segments) - 1}."
+        for stream in recorded
     ]
 
 
@@ -78,7 +79,7 @@ def device_delays(
         for sensor, channel, block, into in sensors:
             if channel and not device.file:
                 onsets = [a.onset + into for a in attempts if a.trial.block == block and a.onset]
-                if delay := measure_delay(raw[name], channel, onsets, sensor):
+                if delay := measure_delay(*_find_channel(raw, name, channel), onsets, sensor):
                     found[sensor] = delay
                     lines.append(f"Delay of {name} by {sensor}: {delay.ms:.1f} ms (spread {delay.spread_ms:.1f}).")
                 else:
@@ -96,6 +97,14 @@ def device_delays(
                 f"Delay of {name}: unmeasured, since no photodiode or microphone channel of it is recorded here."
             )
     return delays, lines
+
+
+def _find_channel(raw: Contents, device: str, key: str) -> tuple[Recording, str]:
+    """The stream that has this channel, and its number there. A device's streams are numbered on from its main one."""
+    streams = sorted((s for s in raw if s.device == device), key=lambda stream: (stream.name != device, stream.name))
+    places = [(stream, column) for stream in streams for column in range(len(stream.channels))]
+    stream, column = places[column_index(key, [stream.channels[column].name for stream, column in places])]
+    return stream, str(column + 1)
 
 
 def measure_delay(recording: Recording, channel: str, onsets: list[float], source: str) -> Delay | None:

@@ -1,66 +1,30 @@
 """The process of one BrainFlow board. Its samples go to the recorder by pipe, never onto the network."""
 
-import uuid
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from brainflow.board_shim import BoardIds, BoardShim, BrainFlowError, BrainFlowInputParams
+from brainflow.board_shim import BoardShim, BrainFlowError, BrainFlowInputParams
 
-from affectrig.channel_map import map_channels
-from affectrig.channels import Channel
-from affectrig.errors import UserError, suggest
 from affectrig.formats.xdf_layout import StreamHeader
-from affectrig.settings.rig_file import Board, Device
+from affectrig.quality import is_watched
+from affectrig.settings.rig_file import Device
 from affectrig_hardware import lsl
 from affectrig_hardware.messages import Begin, Chunk, Marker, Report
 from affectrig_hardware.processes import Link
+from affectrig_hardware.sources.brainflow_layout import SHARED_COUNTER, BoardStream, board_id, board_streams
+from affectrig_hardware.sources.muse_packets import MusePackets
 from affectrig_hardware.unix_clock import unix_to_run_clock
-
-# BrainFlow finds its libraries through pkg_resources, which is nothing that an operator can mend.
-warnings.filterwarnings("ignore", "pkg_resources is deprecated")
 
 PULL_SECONDS = 0.04
 RECONNECT_AFTER_SECONDS = 4.0
 CYTON_CHANNELS = "12345678QWERTYUI"
 
 
-def board_id(board: Board) -> int:
-    if board.board not in BoardIds.__members__:
-        raise UserError(f"BrainFlow has no board '{board.board}'.", suggest(board.board, BoardIds.__members__))
-    return int(BoardIds[board.board])
-
-
-def describe(name: str, device: Device) -> tuple[StreamHeader, list[int], int]:
-    """The stream's header, the board's row for each of its channels, and the row of its timestamps."""
-    assert device.brainflow
-    BoardShim.disable_board_logger()
-    try:
-        layout = BoardShim.get_board_descr(board_id(device.brainflow))
-        rate, time_row = layout["sampling_rate"], layout["timestamp_channel"]
-    except (BrainFlowError, KeyError):
-        raise UserError(f"'{device.brainflow.board}' is no board of its own.", "Name the real board.") from None
-    # Electrodes come first, so that their numbers in rig.yaml are those printed on the board.
-    electrodes = sorted({row for kind in ("eeg", "emg", "ecg", "eog") for row in layout.get(f"{kind}_channels", [])})
-    sites = layout.get("eeg_names", "").split(",") if device.kind == "eeg" else []
-    names = dict(zip(layout.get("eeg_channels", []), sites, strict=False))
-    channels = {row: Channel(names.get(row, ""), unit="uV") for row in electrodes}
-    channels[layout["marker_channel"]] = Channel("marker")
-    if "package_num_channel" in layout:
-        channels[layout["package_num_channel"]] = Channel("counter")
-    for key, rows in layout.items():
-        if key.endswith("_channels"):
-            for number, row in enumerate(rows, 1):
-                channels.setdefault(row, Channel(f"{key.removesuffix('_channels')}{number}", auxiliary=True))
-    mapped = tuple(map_channels(device, list(channels.values())))
-    kind = (device.kind or "other").upper()
-    return (
-        StreamHeader(name, kind, rate, "double64", mapped, str(uuid.uuid4()), name),
-        list(channels),
-        time_row,
-    )
+def describe(name: str, device: Device) -> list[StreamHeader]:
+    """The header of each of the board's streams. Raises UserError for a wrong setting."""
+    return [stream.header for stream in board_streams(name, device)]
 
 
 def setup_commands(name: str, device: Device) -> Sequence[str]:
@@ -89,7 +53,7 @@ def serve(link: Link, name: str, device: Device) -> None:
             board.start_stream()
             link.messages()  # markers from while it was away would land on the wrong sample
             link.send(Report())
-            _stream(link, board, *describe(name, device))
+            _stream(link, board, board_streams(name, device), _stamp_corrector(device.brainflow.board))
         except BrainFlowError as error:
             link.send(Report({name: f"the board does not answer ({error}). Check its power, cable and port"}))
             link.stopping.wait(1)
@@ -98,16 +62,26 @@ def serve(link: Link, name: str, device: Device) -> None:
                 board.release_session()
 
 
-def _stream(link: Link, board: Any, header: StreamHeader, rows: list[int], time_row: int) -> None:
-    heard_at = lsl.now()
+def _stamp_corrector(board: str) -> MusePackets | None:
+    return MusePackets() if board.startswith("MUSE") and not board.startswith(SHARED_COUNTER) else None
+
+
+def _stream(link: Link, board: Any, streams: list[BoardStream], muse: MusePackets | None) -> None:
+    main, heard_at = streams[0], lsl.now()
+    for stream in streams[1:]:
+        if any(map(is_watched, stream.header.channels)):  # announced, so that it is missed if it stays silent
+            link.send(Chunk(stream.header, np.zeros(0), np.zeros((0, len(stream.rows))), secondary=True))
     while lsl.now() - heard_at < RECONNECT_AFTER_SECONDS:
         stopping = link.stopping.is_set()
         for message in link.messages(PULL_SECONDS):
             if isinstance(message, Marker):
-                board.insert_marker(message.code)
-        data = board.get_board_data()
-        if data.shape[1]:
-            heard_at = lsl.now()
-            link.send(Chunk(header, data[time_row] + unix_to_run_clock(), np.ascontiguousarray(data[rows].T)))
+                board.insert_marker(message.code, main.preset)
+        for stream in streams:
+            data = board.get_board_data(preset=stream.preset)
+            if data.shape[1]:
+                heard_at = lsl.now() if stream is main else heard_at
+                times, values = data[stream.time_row] + unix_to_run_clock(), np.ascontiguousarray(data[stream.rows].T)
+                chunk = Chunk(stream.header, times, values, secondary=stream is not main)
+                link.send(muse.restamped(chunk) if muse and stream is main else chunk)
         if stopping:
             return
