@@ -31,6 +31,7 @@ from affectrig_hardware.simulation.body import Body
 from affectrig_hardware.simulation.face import face
 from affectrig_hardware.simulation.feelings import Feelings, seeded
 from affectrig_hardware.simulation.signals import SIGNALS as STREAMED
+from affectrig_hardware.simulation.signals import simulated_signal
 
 SIGNALS = STREAMED | {"face": face}
 START_CLOCK = 1000.0
@@ -71,11 +72,14 @@ def simulate(study: Study, participants: int, effect: float = 1.0, seed: int | N
 
 
 def _rig(study: Study) -> Rig:
-    has_devices = not (study.folder / "rig.yaml").exists() or bool(study.rig()[0].devices)
+    if (study.folder / "rig.yaml").exists() and not study.rig()[0].devices:
+        return Rig(format=1)
     # With no window there is no camera, so a tracker's points stand in for it.
-    tracker = Device.model_validate({"kind": "face", "lsl": {"name": "simulated-face"}})
-    offered = study.rig("simulated")[0].devices | {"face": tracker}
-    return Rig(format=1, devices={name: one for name, one in offered.items() if name in SIGNALS and has_devices})
+    devices = {
+        name: Device.model_validate({"kind": "face", "lsl": f"simulated-{name}"}) if device.is_camera else device
+        for name, device in study.rig("simulated")[0].devices.items()
+    }
+    return Rig(format=1, devices=devices)
 
 
 class _Walk:
@@ -159,7 +163,7 @@ class _Walk:
             for chunk in chunks_of(self._entries):
                 writer.samples(chunk.header, chunk.times, chunk.values)
             for name, device in self._run.info.rig.devices.items():
-                signal = SIGNALS[device.simulated_signal](body)
+                signal = simulated_signal(name, device, body, SIGNALS)
                 header = replace(
                     signal.header, device=name, channels=tuple(map_channels(device, signal.header.channels))
                 )

@@ -1,20 +1,17 @@
 """rig.yaml."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from affectrig.channels import Kind
 from affectrig.settings.base import AnyCase, Colour, Format, Name, Settings
+from affectrig.settings.simulated_devices import SIMULATED_KINDS, WITHOUT_A_RIG, stand_in_for
 from affectrig.tables import parse_number
 
 Positive = Annotated[float, Field(gt=0)]
 Pixels = Annotated[int, Field(ge=16, le=16384)]
-
-
-CAP_ONLY = frozenset(("fp1", "fp2", "fz", "c3", "cz", "c4", "cpz", "p3", "pz", "p4", "tp9", "tp10"))
-"""The electrodes that the simulated cap has, and the simulated headset lacks."""
 
 
 class Patch(Settings):
@@ -106,7 +103,7 @@ class Device(Settings):
     lsl: LslSelector | None = None
     brainflow: Annotated[Board | None, DRIVER] = None
     replay: Replay | None = None
-    simulated: bool | Literal["cap"] = False
+    simulated: bool | Literal["cap", "listed"] = False
     webcam: Annotated[int | str, BeforeValidator(_webcam)] | None = None
     file: str | None = None
     channels: dict[str, ChannelSettings] = Field(default_factory=dict)
@@ -125,7 +122,9 @@ class Device(Settings):
         given = [key for key in SOURCES if getattr(self, key) is not None and getattr(self, key) is not False]
         if len(given) != 1:
             raise ValueError(f"a device needs exactly one of: {', '.join(SOURCES)}")
-        if self.simulated and self.kind not in ("eeg", "fnirs", "emg", "eda", "ecg", "face"):
+        if self.simulated == "listed" and (not self.channels or self.kind == "face"):
+            raise ValueError("'simulated: listed' needs a list of signals under 'channels'")
+        if self.simulated and self.simulated != "listed" and self.kind not in SIMULATED_KINDS:
             raise ValueError("a simulated device needs kind: eeg, fnirs, emg, eda, ecg or face")
         named = self.channels and all(channel.kind for channel in self.channels.values())
         if not (self.kind or named or self.is_camera or self.file):
@@ -224,17 +223,14 @@ class Rig(Settings):
     def has_fnirs(self) -> bool:
         return any("fnirs" in (d.kind, *(c.kind for c in d.channels.values())) for d in self.devices.values())
 
-    def simulated(self, electrodes: Iterable[str] = ()) -> "Rig":
-        """The same screen and sound, with simulated devices in place of the real ones."""
-        kinds = {"eeg": "eeg", "fnirs": "fnirs", "emg": "emg", "camera": "face"}
-        written: dict[str, dict[str, object]] = {
-            name: {"kind": kind, "simulated": True} for name, kind in kinds.items()
-        }
-        if CAP_ONLY.intersection(electrodes):
-            written["eeg"]["simulated"] = "cap"
-        for device in self.devices.values():
-            for channel in device.channels.values() or [ChannelSettings()]:
-                if (kind := channel.kind or device.kind) in ("eda", "ecg"):
-                    written.setdefault(kind, {"kind": kind, "simulated": True, "channels": {1: channel.name or kind}})
-        devices = {name: Device.model_validate(device) for name, device in written.items()}
+    def simulated(self, electrodes: Collection[str] = ()) -> "Rig":
+        """The same screen and sound, with a simulated device in place of each real one.
+
+        `electrodes` are the channels that the study's measures name, in lower case.
+        """
+        real = self.devices
+        if self.model_fields_set == {"format"}:  # the study describes no rig
+            real = {name: Device(kind=kind, simulated=True) for name, kind in WITHOUT_A_RIG.items()}
+        written = {name: stand_in_for(device, electrodes) for name, device in real.items()}
+        devices = {name: Device.model_validate(settings) for name, settings in written.items() if settings}
         return self.model_copy(update={"devices": devices, "triggers": (), "network": Network()})

@@ -18,7 +18,7 @@ from affectrig_hardware.messages import Begin, Shown
 from affectrig_hardware.processes import Link
 from affectrig_hardware.simulation.body import Body
 from affectrig_hardware.simulation.feelings import Feelings
-from affectrig_hardware.simulation.signals import SIGNALS
+from affectrig_hardware.simulation.signals import simulated_signal
 
 PUSH_SECONDS = 0.03
 
@@ -53,8 +53,8 @@ def serve(link: Link, devices: dict[str, Device], folder: Path, source_ids: dict
         if device.replay:
             feed = replay_feed(name, device, folder)
         else:
-            signal = SIGNALS[device.simulated_signal](body)
-            feed = _Feed(replace(signal.header, name=f"simulated-{name}"), signal.samples)
+            signal = simulated_signal(name, device, body)
+            feed = _Feed(signal.header, signal.samples)
         feed.outlet = lsl.open_outlet(feed.header, source_ids[name])
         feeds.append(feed)
     # LSL keeps nothing for an inlet that comes late, so wait until the recorder listens.

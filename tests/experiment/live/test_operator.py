@@ -90,7 +90,10 @@ def test_escape_blanks_picture_and_sound_and_the_film_never_comes_again(tmp_path
 
 @pytest.mark.parametrize("how", ["ctrl-c", "closed window", "keys in the window"])
 def test_other_ways_to_stop_end_cleanly(tmp_path, start, screen, how):
-    study = make_study(tmp_path, [block(LONG)], {"screen": {"fullscreen": False, "size": [800, 600]}})
+    devices = {"emg": {"kind": "emg", "lsl": "amplifier"}, "camera": {"webcam": 0}}
+    study = make_study(
+        tmp_path, [block(LONG)], {"screen": {"fullscreen": False, "size": [800, 600]}, "devices": devices}
+    )
     session = start(study, "--autopilot", "--rig", "simulated")
     session.event("stimulus_on")
     if how == "ctrl-c":
