@@ -21,6 +21,8 @@ class Correction(Stored):
     """All of them."""
     confirmed: tuple[Kind, ...]
     """The kinds whose unit was given by hand, and so holds however implausible it is."""
+    stream: str = ""
+    """Which of the device's streams it is. Earlier releases recorded only one, and left this out."""
 
 
 def corrections_in(run_folder: Path) -> list[Correction]:
@@ -29,12 +31,13 @@ def corrections_in(run_folder: Path) -> list[Correction]:
 
 def correction_of(run_folder: Path, stream: Recording) -> Correction | None:
     """The newest. A device that came back with other channels is another stream."""
-    own = [
-        one
-        for one in corrections_in(run_folder)
-        if (one.device, len(one.channels)) == (stream.device, len(stream.channels))
+    fitting = [
+        correction
+        for correction in corrections_in(run_folder)
+        if (correction.device, len(correction.channels)) == (stream.device, len(stream.channels))
+        and correction.stream in ("", stream.name)
     ]
-    return own[-1] if own else None
+    return fitting[-1] if fitting else None
 
 
 def add_correction(run_folder: Path, correction: Correction) -> None:
@@ -61,10 +64,16 @@ def as_scored(run_folder: Path, stream: Recording) -> tuple[Recording, list[str]
     return replace(stream, channels=[replace(c, unit="") if c.kind in doubts else c for c in stream.channels]), notes
 
 
-def changes_in_words(before: list[Channel], after: list[Channel]) -> str:
+def changed_channels(before: list[Channel], after: list[Channel]) -> list[str]:
+    """A phrase for each channel whose name, kind or unit was changed."""
+
     def described(channel: Channel) -> str:
         return f"{channel.name} ({channel.kind}, {channel.unit or 'no unit'})" if channel.is_signal else "not scored"
 
     pairs = enumerate(zip(map(described, before), map(described, after), strict=True), 1)
-    changed = [f"channel {number} is {new}, and was {old}" for number, (old, new) in pairs if old != new]
-    return "; ".join(changed[:4]) + f"; and {len(changed) - 4} more" * (len(changed) > 4)
+    return [f"channel {number} is {new}, and was {old}" for number, (old, new) in pairs if old != new]
+
+
+def changes_in_words(before: list[Channel], after: list[Channel]) -> str:
+    changed = changed_channels(before, after)
+    return "; ".join(changed if len(changed) <= 4 else [*changed[:4], f"and {len(changed) - 4} more"])

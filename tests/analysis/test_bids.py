@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 
 from affectrig import Study, UserError
+from affectrig.correcting import correct
 from affectrig_analysis.bids.dataset import export_bids
 from affectrig_analysis.bids.session_files import Disclosure
 from affectrig_analysis.importing.importer import import_file
@@ -64,7 +65,9 @@ def exported(tmp_path_factory):
     }
     study = make_study(folder / "study", [block(TRIAL)], rig, pictures=12, name="Żółć & films")
     write(study.roster.path, "participant,real_name,age\nsim00,Jan Kowalski,30")
+    (study.folder / "rig.yaml").rename(folder / "rig.yaml")  # without a rig, the usual devices are simulated
     (session,) = vendor.simulate_seeded(study, 1)
+    (folder / "rig.yaml").rename(study.folder / "rig.yaml")
     markers = vendor.sent_markers(session)
     start, end = markers[0, 0] - 3, markers[-1, 0] + 3
     blocks = [
@@ -149,6 +152,25 @@ def test_private_things_are_there_when_asked_for_and_nothing_is_overwritten(expo
     assert pd.read_csv(next((tmp_path / "out").rglob("*_scans.tsv")), sep="\t")["acq_time"].notna().all()
     with pytest.raises(UserError, match="not an empty folder"):
         export_bids(study, tmp_path / "out")
+
+
+def test_a_correction_is_applied_and_recorded(tmp_path):
+    devices = {kind: {"kind": kind, "simulated": True} for kind in ("emg", "eda", "ecg")}
+    study = make_study(tmp_path / "study", rig={"devices": devices})
+    (session,) = vendor.simulate_seeded(study, 1)
+    first_input = session.runs()[0].recordings()["emg"].channel("corrugator")
+    correct([session], "emg", "1=zygomaticus,2=corrugator")
+    correct([session], "eda", "1=palm")
+    out = tmp_path / "out"
+    export_bids(study, out)
+    validate(out)
+    exported = read_back(out, "emg").get_data("zygomaticus")[0] * 1e6
+    assert exported[: len(first_input)] == pytest.approx(first_input, abs=1e-3)
+    swap = "channel 1 is zygomaticus (emg, uV), and was corrugator (emg, uV); channel 2 is corrugator"
+    assert f"sub-sim01_ses-1_run-1, emg: {swap}" in (out / "README").read_text(encoding="utf-8")
+    emg, eda, ecg = (json.loads(next(out.rglob(f"*{end}.json")).read_text()) for end in ("_emg", "eda_*", "ecg_*"))
+    assert swap in emg["ChannelCorrections"] and "palm" in eda["ChannelCorrections"]
+    assert "ChannelCorrections" not in ecg
 
 
 @needs_data

@@ -35,7 +35,9 @@ def write_ratings(stem: Path, attempts: list[Attempt], start: float) -> None:
     _write(stem, "ratings", pd.DataFrame(columns), rate, 0.0, described)
 
 
-def write_physiology(stem: Path, name: str, grid: Grid, channels: list[Channel], start: float) -> None:
+def write_physiology(
+    stem: Path, name: str, grid: Grid, channels: list[Channel], start: float, facts: dict[str, str]
+) -> None:
     values = grid.values.copy()
     for first, count in grid.padding:
         values[first : first + count] = np.nan
@@ -43,7 +45,8 @@ def write_physiology(stem: Path, name: str, grid: Grid, channels: list[Channel],
         c.name: {"Description": f"A channel of the kind {c.kind}."} | ({"Units": c.unit} if c.unit else {})
         for c in channels
     }
-    _write(stem, name, pd.DataFrame(values, columns=list(described)), grid.rate, grid.times[0] - start, described)
+    table = pd.DataFrame(values, columns=list(described))
+    _write(stem, name, table, grid.rate, grid.times[0] - start, {**described, **facts})
 
 
 def _write(stem: Path, name: str, table: pd.DataFrame, rate: float, start: float, described: dict[str, Any]) -> None:

@@ -34,6 +34,13 @@ BAD_ACQ_SKIP event were not recorded: they fill a gap, or the last record of a B
 
 The beh folders hold every trial of each run, with the continuous ratings and any further signals on the same clock.
 """
+_CORRECTED = """
+Corrections
+
+These channels were recorded with a wrong name, kind or unit, which 'affectrig correct' put right afterwards. The files
+hold the corrected ones, and say so under ChannelCorrections. The numbers are those of the device's inputs.
+
+"""
 
 
 def export_bids(
@@ -50,7 +57,7 @@ def export_bids(
     _keep_those_who_share(study, cohort)
     people = _participants(study, cohort.sessions, disclosure.roster_columns)
     name, simulated = study.settings.name, cohort.sessions[0].simulated
-    notes = list(cohort.notes)
+    notes, corrections = list(cohort.notes), list[str]()
     with drafted(folder) as root:
         for session in progress(cohort.sessions):
             person, own = study.roster.find(session.participant), disclosure
@@ -60,12 +67,15 @@ def export_bids(
             writer = SessionWriter(root, session, label(name).lower()[:24] or "emotion", own)
             writer.write()
             notes += writer.notes
+            corrections += writer.corrections
         description = {"Name": name + " (simulated)" * simulated, "BIDSVersion": BIDS_VERSION, "DatasetType": "raw"}
         generated = [{"Name": "affectrig", "Version": version("affectrig")}]
         write_json(root / "dataset_description.json", description | {"GeneratedBy": generated})
         write_tsv(root / "participants.tsv", people)
         warning = "THESE DATA ARE SIMULATED, and say nothing about people.\n\n" * simulated
         readme = _README.format(name=name, simulated=warning, people=len(people), version=version("affectrig"))
+        if corrections:
+            readme += _CORRECTED + "".join(f"- {line}\n" for line in corrections)
         (root / "README").write_text(readme, encoding="utf-8")
         if disclosure.stimuli:
             notes += _copy_stimuli(study, cohort.sessions, root / "sourcedata" / "stimuli")

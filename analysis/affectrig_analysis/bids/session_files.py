@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from affectrig.channels import Channel
+from affectrig.corrections import changed_channels, correction_of, corrections_in
 from affectrig.imports import imports_in
 from affectrig.recording import Recording
+from affectrig.run_signals import recorded_streams
 from affectrig.session import Run, Session
 from affectrig.suffixes import CLIP_SUFFIXES
 from affectrig_analysis.bids.behaviour import write_physiology, write_ratings
@@ -50,6 +52,16 @@ def _datatype(channel: Channel, has_eeg: bool) -> str:
     return own.get(channel.kind, "beh") if channel.microvolts else "beh"
 
 
+def _corrections(run: Run) -> dict[tuple[str, str], str]:
+    """What `affectrig correct` changed, by device and stream."""
+    changes = {}
+    for stream in recorded_streams(run) if corrections_in(run.folder) else ():
+        correction = correction_of(run.folder, stream)
+        if correction and (changed := changed_channels(stream.channels, list(correction.channels))):
+            changes[stream.device, stream.name] = "; ".join(changed)
+    return changes
+
+
 class SessionWriter:
     def __init__(self, root: Path, session: Session, task: str, disclosure: Disclosure):
         self._root = root
@@ -62,6 +74,8 @@ class SessionWriter:
         self._devices: dict[str, set[str]] = {}
         self._scans: list[dict[str, Any]] = []
         self.notes: list[str] = []
+        self.corrections: list[str] = []
+        """A line for each corrected device of each run."""
 
     def write(self) -> None:
         attempts = self._session.attempts()
@@ -80,18 +94,30 @@ class SessionWriter:
             stem = self._folder / "beh" / f"{self._prefix}_task-{self._task}_run-{number}"
             events.write(stem, lambda time, start=start: time - start, float("inf"), [])  # type: ignore[misc]
             write_ratings(stem, own, start)
+            corrections = _corrections(run)
             for recording in recordings[run.name]:
-                self._write_recording(run, recording, events, stem, start, (number, len(runs)))
+                correction = corrections.get((recording.device, recording.name), "")
+                if correction:
+                    self.corrections.append(f"{self._prefix}_run-{number}, {recording.device}: {correction}.")
+                self._write_recording(run, recording, events, stem, start, (number, len(runs)), correction)
             if self._disclosure.video:
                 self._copy_video(run, number)
         if self._scans:
             write_tsv(self._folder / f"{self._prefix}_scans.tsv", self._scans)
 
     def _write_recording(
-        self, run: Run, recording: Recording, events: EventWriter, beh: Path, start: float, place: tuple[int, int]
+        self,
+        run: Run,
+        recording: Recording,
+        events: EventWriter,
+        beh: Path,
+        start: float,
+        place: tuple[int, int],
+        correction: str,
     ) -> None:
         """`place` is the run's number, and how many there are."""
         datatypes = _datatypes(recording)
+        corrected = {"ChannelCorrections": f"Corrected after recording: {correction}."} if correction else {}
         for datatype in filter(None, dict.fromkeys(datatypes)):
             columns = [column for column, name in enumerate(datatypes) if name == datatype]
             channels = [recording.channels[column] for column in columns]
@@ -104,13 +130,13 @@ class SessionWriter:
                 number = place[0] if place[0] not in taken else max(place[1], *taken) + 1
                 taken.append(number)
                 if datatype == "beh":
-                    write_physiology(beh, device + f"{len(taken)}" * (len(taken) > 1), grid, channels, start)
+                    write_physiology(beh, device + f"{len(taken)}" * (len(taken) > 1), grid, channels, start, corrected)
                     self._note_misplaced(recording, channels)
                     continue
                 acquisition = f"_acq-{device}" * (len(self._devices[datatype]) > 1)
                 stem = self._folder / datatype / f"{self._prefix}_task-{self._task}{acquisition}_run-{number}"
                 stem.parent.mkdir(parents=True, exist_ok=True)
-                facts = {"TaskName": self._task, "PowerLineFrequency": run.info.rig.mains_hz}
+                facts = {"TaskName": self._task, "PowerLineFrequency": run.info.rig.mains_hz} | corrected
                 path, added = _WRITERS[datatype](stem, grid, channels, facts, self._reference(run, recording.device))
                 padding = [*grid.padding, *[(len(grid.values), added)] * bool(added)]
                 events.write(
