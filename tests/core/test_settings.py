@@ -68,7 +68,7 @@ def test_a_rig_names_each_kind_of_device(tmp_path):
     assert rig.devices["emg"].channels["1"].name == "corrugator"
     assert rig.devices["body"].channels["4"].kind == "eda"
     assert rig.devices["camera"].is_camera and not rig.has_stand_ins
-    assert set(Study(tmp_path).rig("simulated")[0].devices) == {"eeg", "fnirs", "emg", "eda", "camera"}
+    assert set(Study(tmp_path).rig("simulated")[0].devices) == {"eeg", "fnirs", "emg", "body", "camera"}
 
 
 @pytest.mark.parametrize(
