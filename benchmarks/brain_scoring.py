@@ -9,11 +9,12 @@ from affectrig_analysis.face.excerpts import FaceTools
 from affectrig_analysis.session_scores import score_session
 from affectrig_experiment.simulating import simulate
 from benchmarks.measuring import measure
-from tests.lab.studies import COMMAND, affectrig
+from tests.lab.studies import COMMAND, FULL_RIG, affectrig, write
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         affectrig("init", Path(temporary) / "study", "--protocol", "pictures-and-clips")
+        write(Path(temporary) / "study" / "rig.yaml", {"format": 1} | FULL_RIG)
         study = Study(Path(temporary) / "study")
         list(simulate(study, 12, effect=0.5))
         seconds, gigabytes = measure(*COMMAND, "score", study.folder)

@@ -18,10 +18,12 @@ from tests.lab.screen import VirtualScreen
 from tests.lab.session import RunningSession
 from tests.lab.sound import SoundServer
 from tests.lab.stimuli import numbered_clip
+from tests.lab.studies import FULL_RIG, write
 
 
 def make(folder):
     init_study(folder, "films-with-recall")
+    write(folder / "rig.yaml", {"format": 1} | FULL_RIG)
     for film in pd.concat(map(pd.read_csv, (folder / "manifests").iterdir())).itertuples():
         numbered_clip(folder / "manifests" / film.file, film.planned_seconds, 30, (640, 480), beeps=[1], busy=True)
     return Study(folder)

@@ -16,6 +16,7 @@ from affectrig_experiment.protocols import init_study
 from affectrig_experiment.simulating import simulate
 from benchmarks.measuring import measure
 from tests.lab.browser import browser_page
+from tests.lab.studies import FULL_RIG, write
 
 
 def score_by_phase(folder):
@@ -41,6 +42,7 @@ def seconds_to_open(report):
 def main(folder, sizes):
     if not folder.exists():
         init_study(folder, "films-with-recall")
+        write(folder / "rig.yaml", {"format": 1} | FULL_RIG)
     study, report = Study(folder), folder / "results" / "report.html"
     for size in sizes:
         list(simulate(study, size - len(study.sessions()), effect=0.5))

@@ -22,7 +22,7 @@ from tests.lab.screen import VirtualScreen
 from tests.lab.session import RunningSession
 from tests.lab.sound import SoundServer
 from tests.lab.stimuli import bar_points, frames_seen, numbered_clip, picture
-from tests.lab.studies import block, make_study, write
+from tests.lab.studies import FULL_RIG, block, make_study, write
 
 BLANK_SECONDS = 0.3
 LONG_SECONDS = int(os.environ.get("CLIP_SECONDS", 196))
@@ -36,7 +36,7 @@ def with_affectrig(folder, screen, sound, trials):
         rows = [f"{path},{index}" for index, (path, length, _) in enumerate(trials) if length == seconds]
         write(folder / "study" / "manifests" / f"b{number}.csv", "\n".join(["file,id", *rows]))
         blocks.append(block([{"blank": BLANK_SECONDS}, {"stimulus": seconds}], f"b{number}", order="listed"))
-    study = make_study(folder / "study", blocks, {"audio": "default"})
+    study = make_study(folder / "study", blocks, {"audio": "default"} | FULL_RIG)
     session = RunningSession(study, screen, "--autopilot", "--rig", "simulated", sound=sound)
     with browser_page() as page:
         page.goto(session.console())

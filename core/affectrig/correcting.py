@@ -44,8 +44,10 @@ def correct(sessions: list[Session], device: str, channels: str = "", unit: str 
 
 def _streams_of(session: Session, device: str) -> list[tuple[Run, Recording]]:
     streams = [(run, stream) for run in session.runs() for stream in recorded_streams(run) if len(stream.times)]
-    if own := [(run, stream) for run, stream in streams if stream.device == device]:
-        return own
+    # A board's main stream bears the device's name. A further one is chosen by its own, such as 'eeg auxiliary'.
+    named = [(run, s) for run, s in streams if s.name == device and run.info.rig.devices[s.device].driver]
+    if found := named or [(run, stream) for run, stream in streams if stream.device == device]:
+        return found
     recorded = suggest(device, (stream.device for _, stream in streams))
     raise UserError(
         f"affectrig recorded no signal of a device '{device}' in {session}.",
@@ -68,7 +70,7 @@ def _planned(
         after = [replace(channel, unit=unit) if can_be_in(channel, unit) else channel for channel in after]
     given = {c.kind for n, c in enumerate(after) if can_be_in(c, unit) or (n in columns and columns[n].unit)}
     confirmed = tuple(sorted(given.union(earlier.confirmed if earlier else ())))
-    return before, Correction(device=stream.device, channels=tuple(after), confirmed=confirmed)
+    return before, Correction(device=stream.device, stream=stream.name, channels=tuple(after), confirmed=confirmed)
 
 
 def _renamed(before: list[Channel], columns: dict[int, ChannelSettings], device: Device, for_all: str) -> list[Channel]:

@@ -8,7 +8,7 @@ from affectrig import stored
 from affectrig.channels import Channel, Kind
 from affectrig.files import in_written_order
 from affectrig.plan import Stored
-from affectrig.plausibility import implausible_amplitudes
+from affectrig.plausibility import implausible_amplitudes, without_units
 from affectrig.recording import Recording
 
 PATTERN = "correction-*.json"
@@ -52,16 +52,17 @@ def as_scored(run_folder: Path, stream: Recording) -> tuple[Recording, list[str]
     if correction := correction_of(run_folder, stream):
         if changes := changes_in_words(stream.channels, list(correction.channels)):
             notes.append(f"{stream.device} was corrected: {changes}.")
-        stream = replace(stream, channels=list(correction.channels))
+        pairs = zip(correction.channels, stream.channels, strict=True)
+        stream = replace(stream, channels=[replace(new, unreferenced=old.unreferenced) for new, old in pairs])
     doubts = implausible_amplitudes(stream)
     for kind in doubts.keys() & set(correction.confirmed if correction else ()):
         notes.append(f"{stream.device} has an {doubts.pop(kind)}. That unit was confirmed by hand.")
     notes += [
-        f"{stream.device} has an {doubt}, so no result is in µV. Give the true unit with 'affectrig correct', "
+        f"{stream.device} has an {doubt}, so no result is in its unit. Give the true unit with 'affectrig correct', "
         "and in rig.yaml."
         for doubt in doubts.values()
     ]
-    return replace(stream, channels=[replace(c, unit="") if c.kind in doubts else c for c in stream.channels]), notes
+    return without_units(stream, list(doubts)), notes
 
 
 def changed_channels(before: list[Channel], after: list[Channel]) -> list[str]:

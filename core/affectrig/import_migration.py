@@ -21,7 +21,7 @@ LAST_FORMAT = 2
 def migrated(info: "ImportInfo", contents: Contents) -> tuple[Contents, tuple["Piece", ...]]:
     """The file's contents and its pieces, on one clock."""
     contents, rate = _with_units(info, contents), info.reading.rate
-    if rate and stays_counted(info, contents):
+    if rate and _stays_counted(info, contents):
         return _counted(contents, rate), info.pieces
     piece, times = info.pieces[0], [stream.times for stream in contents if len(stream.times)]
     if len(info.pieces) > 1 or piece.markers or piece.offset != -piece.start or not times:
@@ -32,7 +32,7 @@ def migrated(info: "ImportInfo", contents: Contents) -> tuple[Contents, tuple["P
     return contents, (piece.model_copy(update={"start": start, "end": end, "offset": offset}),)
 
 
-def stays_counted(info: "ImportInfo", contents: Contents) -> bool:
+def _stays_counted(info: "ImportInfo", contents: Contents) -> bool:
     """Its trials were found by its markers on the counted clock, so the two must stay together."""
     has_markers = bool(contents.events) or any(piece.markers for piece in info.pieces)
     return bool(info.reading.rate) and contents.has_unusual_times and has_markers

@@ -13,7 +13,7 @@ from affectrig.channels import VOLTAGES, Channel
 from affectrig.errors import UserError
 from affectrig.files import copy_checked, drafted, in_written_order, sha256, unused_path
 from affectrig.formats.reading import read_by_own_times
-from affectrig.import_migration import LAST_FORMAT, migrated, stays_counted
+from affectrig.import_migration import LAST_FORMAT, migrated
 from affectrig.plan import Stored
 from affectrig.plausibility import usual_spacing
 from affectrig.pulses import trigger_events
@@ -81,11 +81,6 @@ class Import:
     def pieces(self) -> tuple[Piece, ...]:
         """On the clock of `contents`."""
         return self._read[1]
-
-    @property
-    def is_on_own_times(self) -> bool:
-        """False for an import of an earlier format that stays on the clock of its counted samples."""
-        return self.info.format > LAST_FORMAT or not stays_counted(self.info, self.contents)
 
     def save(self, info: ImportInfo, files: list[Path]) -> None:
         self.info = info

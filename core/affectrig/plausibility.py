@@ -148,7 +148,8 @@ def amplitude_doubts(recording: Recording) -> list[str]:
     """For a vendor's file."""
     remedy = (
         "Give the true unit with --unit, or for voltages the amplifier's gain with --gain. Converter counts must be "
-        "exported in a unit. If the values are right, confirm them with --gain 1."
+        "exported in a unit. Leave out an unconnected input as in --channels ECG=:other, or confirm the values with "
+        "--gain 1."
     )
     return [f"{doubt}. {remedy}" for doubt in implausible_amplitudes(recording).values()]
 

@@ -87,9 +87,8 @@ class Recording:
         """With the second electrode of each bipolar channel subtracted from the first."""
         if all(channel.minus is None for channel in self.channels):
             return self
-        # The amplifier's limits are those of each electrode, and say nothing of their difference.
-        channels = [c if c.minus is None else replace(c, minus=None, limits=None) for c in self.channels]
-        return replace(self, samples=bipolar_samples(self.samples, self.channels), channels=channels)
+        samples, channels = with_bipolar_channels(self.samples, self.channels)
+        return replace(self, samples=samples, channels=channels)
 
     def to_mne(self, segment: int | None = None) -> Any:
         """An MNE Raw in MNE's units, with the events as annotations. Segments are joined at boundaries."""
@@ -100,7 +99,7 @@ class Recording:
         return raw_of(self, self.segments if segment is None else [self.segments[segment]])
 
 
-def bipolar_samples(samples: Samples, channels: Sequence[Channel]) -> Samples:
+def with_bipolar_channels(samples: Samples, channels: Sequence[Channel]) -> tuple[Samples, list[Channel]]:
     """Samples × channels. A difference is missing while either of its electrodes is saturated."""
     result = samples.astype(float)
     for column, channel in enumerate(channels):
@@ -108,7 +107,8 @@ def bipolar_samples(samples: Samples, channels: Sequence[Channel]) -> Samples:
             pair = samples[:, [column, channel.minus]].astype(float)
             low, high = channel.limits or (-np.inf, np.inf)
             result[:, column] = np.where(((pair <= low) | (pair >= high)).any(axis=1), np.nan, pair[:, 0] - pair[:, 1])
-    return result
+    # The amplifier's limits are those of each electrode, and say nothing of their difference.
+    return result, [c if c.minus is None else replace(c, minus=None, limits=None) for c in channels]
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,6 +153,8 @@ class Contents:
         if isinstance(key, int):
             return self.streams[key]
         found = [stream for stream in self.streams if key in (stream.name, stream.device)]
+        # Of a board's several streams, the main one bears the device's name.
+        found = [stream for stream in found if stream.name == stream.device] or found
         if len(found) > 1:
             raise UserError(f"{len(found)} streams are called '{key}'.", "Choose one by its number.")
         if not found:

@@ -5,13 +5,14 @@
 
 from collections.abc import Sequence
 
-from affectrig.channels import Channel, Kind
+from affectrig.channels import VOLTAGES, Channel, Kind
 from affectrig.optodes import has_optode_name, optodes_of
 from affectrig.phrases import first_few
 
 LOWEST_RATES: dict[Kind, float] = {"eeg": 30, "emg": 60, "ecg": 99, "fnirs": 0.9}
 """In Hz. A measured rate may lie a little under the nominal 100 Hz of an ECG, or 1 Hz of fNIRS."""
 LOWEST_RATE_FOR_BAND_POWER = 70
+NOT_SCORED_REMEDY = "Correct rig.yaml, or give it kind: other to record it without scoring it."
 _SIGNALS = {"eeg": "EEG", "emg": "raw EMG", "ecg": "an ECG", "fnirs": "fNIRS"}
 
 
@@ -44,9 +45,27 @@ def band_power_fault(channels: Sequence[Channel], rate: float) -> str:
     return f"{rate:.0f} Hz is too slow for the power of the beta band" if is_slow else ""
 
 
-def in_sentences(channels: Sequence[Channel], causes: dict[int, str]) -> list[str]:
+def _in_sentences(channels: Sequence[Channel], causes: dict[int, str]) -> list[str]:
     """One for each cause."""
     names: dict[str, list[str]] = {}
     for column, cause in causes.items():
         names.setdefault(cause, []).append(channels[column].name)
     return [f"{first_few(listed, 4)} cannot be scored: {cause}" for cause, listed in names.items()]
+
+
+def device_problems(channels: Sequence[Channel], rate: float, kind: Kind | None) -> tuple[str, list[str]]:
+    """Why none of a device's channels of its kind can be scored, or ''; and else what its results will lack."""
+    causes = unscorable_channels(channels, rate)
+    sentences = [_closed(sentence) for sentence in _in_sentences(channels, causes)]
+    wanted = {column for column, channel in enumerate(channels) if channel.is_signal and kind in (None, channel.kind)}
+    if wanted and wanted <= causes.keys():
+        return " ".join(sentences), []
+    if fault := band_power_fault(channels, rate):
+        sentences.append(_closed(fault))
+    if bare := [c.name for c in channels if c.kind in VOLTAGES and c.kind != "ecg" and not c.microvolts]:
+        sentences.append(f"no unit is known for {first_few(bare, 4)}, so no result will be in µV.")
+    return "", sentences
+
+
+def _closed(sentence: str) -> str:
+    return sentence if sentence.endswith("?") else f"{sentence}."

@@ -12,6 +12,7 @@ from affectrig.people.log import WITHDRAWN, Log
 from affectrig.roster import IdSet, Roster, canonical_id, check_id, confusable
 from affectrig.session import Session
 from affectrig.settings.rig_file import Rig
+from affectrig.settings.rig_keys import load_rig
 from affectrig.settings.study_file import StudySettings
 from affectrig.settings.yaml_file import YamlFile
 
@@ -48,7 +49,7 @@ class Study:
         path = own if not choice else Path(choice) if Path(choice).exists() else self.folder / choice
         if choice and not path.suffix and not path.exists():
             raise UserError(f"there is no rig '{choice}'.", "Give --rig a YAML file, or the word 'simulated'.")
-        return YamlFile(path).load(Rig), path
+        return load_rig(path), path
 
     def sessions(self) -> list[Session]:
         folders = self.folder.glob("sessions/sub-*/ses-*")

@@ -2,7 +2,6 @@
 
 import shutil
 import statistics
-from importlib import import_module
 from pathlib import Path
 
 from affectrig.delays import known_delays
@@ -11,6 +10,7 @@ from affectrig.integrity import check_sessions
 from affectrig.media import probe
 from affectrig.plan import Plan
 from affectrig.roster import Participant
+from affectrig.scorability import NOT_SCORED_REMEDY
 from affectrig.settings.rig_file import Rig
 from affectrig.settings.steps import StimulusStep
 from affectrig.settings.study_file import StudySettings
@@ -22,6 +22,13 @@ from affectrig_experiment.demands import clock_text, disk_need
 from affectrig_experiment.design import group_of
 from affectrig_experiment.materials import load_materials
 from affectrig_experiment.planner import expected_seconds
+from affectrig_experiment.scoring_fit import (
+    KnownStream,
+    known_streams,
+    listed_stream,
+    scoring_problems,
+    stream_problems,
+)
 
 FNIRS_SPACING_SECONDS = 20
 
@@ -31,6 +38,7 @@ def check_study(study: Study, rig_choice: str = "", participants: int | None = N
     faults = FaultList()
     rig = materials = None
     stored: list[str] = []
+    streams: list[KnownStream] = []
     with faults.catching():
         stored = check_sessions(study, faults)
     with faults.catching():
@@ -47,9 +55,11 @@ def check_study(study: Study, rig_choice: str = "", participants: int | None = N
             load_materials(study, "quick", faults, language)
     with faults.catching():
         rig, rig_path = study.rig(rig_choice)
-        _check_devices(rig_path, rig, faults)
+        streams = _check_devices(rig_path, rig, faults)
     if rig and materials:
         check_fit(materials.settings, rig, rig_path, faults)
+        for keys, cause in scoring_problems(materials.settings.scoring, streams):
+            faults.add(study.file.error(keys, cause))
     faults.raise_any()
     assert rig and materials
     columns, sessions = any_columns(study), study.settings.sessions
@@ -57,7 +67,7 @@ def check_study(study: Study, rig_choice: str = "", participants: int | None = N
     lines = [f"{study.settings.name}: all {sum(len(one.stimuli) for one in materials.listings.values())} stimuli open."]
     for number, plan in zip(sessions, plans, strict=True):
         lines += [f"Session {number}:"] * (len(sessions) > 1) + _summary(study, plan, rig)
-    warnings = dict.fromkeys(warning for plan in plans for warning in _warnings(plan, rig, rig_path))
+    warnings = dict.fromkeys(warning for plan in plans for warning in _warnings(plan, rig, rig_path, streams))
     own = [f"Note: {', '.join(materials.code)} was not run. 'run' and 'score' need 'affectrig trust'."]
     if fixed := [person.id for person in study.roster.read() if _is_regrouped(study.settings, person)]:
         warnings[
@@ -93,20 +103,22 @@ def check_fit(settings: StudySettings, rig: Rig, rig_path: Path, faults: FaultLi
             faults.add(UserError(cause, "Add its port under 'triggers'.", file=rig_path))
 
 
-def _check_devices(rig_path: Path, rig: Rig, faults: FaultList) -> None:
-    folder = rig_path.parent
+def _check_devices(rig_path: Path, rig: Rig, faults: FaultList) -> list[KnownStream]:
+    """Returns what is known of the channels that they will record."""
+    from affectrig_hardware.sources.lsl_headers import headers_in_sight
+
+    folder, headers, streams = rig_path.parent, headers_in_sight(rig), []
     for name, device in rig.devices.items():
         try:
-            if device.driver:
-                import_module(f"affectrig_hardware.sources.{device.driver}").describe(name, device)
-            elif device.replay:
-                from affectrig_hardware.sources.stand_ins import replay_feed
-
-                replay_feed(name, device, folder)
-            elif isinstance(device.webcam, str):
+            streams += known_streams(name, device, folder, headers.get(name))
+            if isinstance(device.webcam, str):
                 probe(folder / device.webcam)
         except UserError as error:
             faults.add(YamlFile(rig_path).error(("devices", name), f"{name}: {error}"))
+            streams.append(listed_stream(name, device))
+    for name, refusal in stream_problems(streams, rig)[0].items():
+        faults.add(YamlFile(rig_path).error(("devices", name), f"{name}: {refusal}", NOT_SCORED_REMEDY))
+    return streams
 
 
 def _summary(study: Study, plan: Plan, rig: Rig) -> list[str]:
@@ -119,8 +131,8 @@ def _summary(study: Study, plan: Plan, rig: Rig) -> list[str]:
     return [*lines, f"A session takes about {length} and {need:,.0f} MB of disk; {free:,.0f} MB are free."]
 
 
-def _warnings(plan: Plan, rig: Rig, rig_path: Path) -> list[str]:
-    warnings = []
+def _warnings(plan: Plan, rig: Rig, rig_path: Path, streams: list[KnownStream]) -> list[str]:
+    warnings = stream_problems(streams, rig)[1]
     for block in plan.blocks:
         trials = [t for t in plan.trials if t.block == block and t.stimulus and not t.recall and not t.practice]
         spacing = statistics.median(map(expected_seconds, trials)) if len(trials) > 1 else FNIRS_SPACING_SECONDS
@@ -133,8 +145,13 @@ def _warnings(plan: Plan, rig: Rig, rig_path: Path) -> list[str]:
         warnings.append("the clips have sound, and 'audio: none' plays them mute.")
     if rig.has_stand_ins:
         warnings.append("the rig has simulated or replayed devices, so its sessions are marked as simulated.")
-    if rig.triggers or any(not (device.is_stand_in or device.file) for device in rig.devices.values()):
-        warnings.append("no device or port was tried. 'affectrig rig list' shows those that are attached.")
+    if unseen := [stream.device for stream in streams if not stream.is_described and rig.devices[stream.device].lsl]:
+        warnings.append(
+            f"the LSL stream of {', '.join(unseen)} is not in sight. Check again while its program runs, to learn "
+            "whether its channels can be scored."
+        )
+    if rig.triggers or any(not (device.is_stand_in or device.file or device.lsl) for device in rig.devices.values()):
+        warnings.append("no board, camera or port was tried. 'affectrig rig list' shows those that are attached.")
     measured = known_delays(rig_path, rig)
     if unmeasured := [name for name in rig.devices if name not in measured]:
         warnings.append(f"the delay of {', '.join(unmeasured)} is unmeasured: see 'affectrig rig test'.")

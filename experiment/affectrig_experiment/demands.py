@@ -28,7 +28,8 @@ def disk_need(trials: Sequence[Trial], rig: Rig) -> float:
 def response_lag(trial: Trial, index: int, rig: Rig, measures: Sequence[Measure]) -> float:
     """How long the recording must outlast this step, so that what is scored of it is on disk."""
     lags = [
-        measure.window[1] - (trial.steps[index].duration or 0)
+        max(measure.window[1], measure.reject.window[1] if measure.reject and measure.reject.window else 0)
+        - (trial.steps[index].duration or 0)
         for measure in measures
         if measure.window and measure.applies_to(trial.block) and trial.step_called(measure.at) == index
     ]

@@ -28,6 +28,7 @@ from affectrig_experiment.continuing import chosen_blocks, require_blocks_in_vis
 from affectrig_experiment.jobs import begin_run, make_job
 from affectrig_experiment.materials import load_materials
 from affectrig_experiment.request import Request
+from affectrig_experiment.scoring_fit import scoring_cautions
 from affectrig_experiment.session_info import new_session_info
 from affectrig_experiment.supervision.supervisor import Ending, Supervisor
 from affectrig_experiment.supervision.terminal import Terminal
@@ -83,7 +84,8 @@ def run_session(
             if not job.trials:
                 terminal.say(f"No trial of {', '.join(blocks)} is left for {session}.")
                 return Result(session, session.runs()[-1], Ending(complete=True))
-            job = replace(job, caution=" ".join(filter(None, (job.caution, facts))))
+            unscorable = scoring_cautions(materials.settings.scoring, rig, rig_path.parent)
+            job = replace(job, caution=" ".join(filter(None, (job.caution, facts, *unscorable))))
             run = begin_run(session, job, blocks, known_delays(rig_path, rig))
             title = f"{'simulated ' * simulated}{'pilot ' * person.pilot}{session}"
             terminal.say(f"This is {title}, in the language '{materials.language}'.", "bold")

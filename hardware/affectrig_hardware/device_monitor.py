@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from affectrig.channels import Channel
+from affectrig.channels import Channel, Kind
 from affectrig.quality import is_watched
+from affectrig.scorability import NOT_SCORED_REMEDY, device_problems
 from affectrig_hardware.messages import Chunk
 from affectrig_hardware.stream_monitor import StreamMonitor
 
@@ -11,8 +12,12 @@ from affectrig_hardware.stream_monitor import StreamMonitor
 class DeviceMonitor:
     """A further stream is watched only if it has a scored channel. The others may be silent, as a Muse's pulse is."""
 
-    def __init__(self, name: str, mains_hz: float, sporadic: bool):
+    def __init__(self, name: str, mains_hz: float, sporadic: bool, kind: Kind | None = None):
         self._name = name
+        self._kind = kind
+        self._scorability: dict[str, tuple[str, list[str]]] = {}
+        """By stream: why it cannot be scored at all, and else what its results will lack."""
+        self._connections: set[str] = set()
         self._new_monitor = partial(StreamMonitor, name, mains_hz, sporadic)
         self.main = self._new_monitor()
         self._further: dict[str, StreamMonitor] = {}
@@ -33,9 +38,21 @@ class DeviceMonitor:
     def contacts(self) -> dict[str, str]:
         return {name: fault for monitor in self._monitors for name, fault in monitor.contacts.items()}
 
+    @property
+    def refusal(self) -> str:
+        causes = " ".join(cause for cause, _ in self._scorability.values() if cause)
+        return f"{causes} {NOT_SCORED_REMEDY}" if causes else ""
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        return tuple(caution for _, cautions in self._scorability.values() for caution in cautions)
+
     def add(self, chunk: Chunk, now: float) -> None:
         """A chunk without samples announces a stream, so that it is missed if it never begins."""
-        stream = chunk.header.name
+        stream, header = chunk.header.name, chunk.header
+        if header.uid not in self._connections:
+            self._connections.add(header.uid)
+            self._scorability[stream] = device_problems(header.channels, header.rate, self._kind)
         if chunk.secondary and stream not in self._further and any(map(is_watched, chunk.header.channels)):
             self._further[stream] = self._new_monitor()
         if len(chunk.times) and (monitor := self._further.get(stream) if chunk.secondary else self.main):

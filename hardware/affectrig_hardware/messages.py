@@ -58,7 +58,8 @@ class StreamState:
     rate: float = 0.0
     channels: int = 0
     gaps: int = 0
-    lacks_unit: bool = False
+    cautions: tuple[str, ...] = ()
+    """What its results will lack."""
     identity: Identity | None = None
     refusal: str = ""
     """Why the session must not start with this stream."""

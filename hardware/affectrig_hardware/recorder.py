@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from affectrig.channels import VOLTAGES
 from affectrig.durable_file import DurableFile
 from affectrig.files import unused_path
 from affectrig.formats.xdf_writer import XdfWriter
+from affectrig.recording import with_bipolar_channels
 from affectrig.settings.rig_file import Rig
 from affectrig_hardware import lsl
 from affectrig_hardware.device_monitor import DeviceMonitor
@@ -33,7 +33,9 @@ class Recorder:
     def __init__(self, rig: Rig, sources: list[LslSource], folder: Path, session_uuid: str):
         self._sources = {source.name: source for source in sources}
         self._monitors = {
-            name: DeviceMonitor(name, rig.mains_hz, device.kind in ("trigger", "other") and device.lsl is not None)
+            name: DeviceMonitor(
+                name, rig.mains_hz, sporadic=device.kind in ("trigger", "other") and bool(device.lsl), kind=device.kind
+            )
             for name, device in rig.devices.items()
             if device.file is None
         }
@@ -54,8 +56,9 @@ class Recorder:
             elif isinstance(item, Chunk | ClockOffset):
                 self._held.append((now, item))
                 if isinstance(item, Chunk) and item.header.device in self._monitors:
-                    self._monitors[item.header.device].add(item, now)
-                    sights += [seen] if self._output and (seen := glimpse(item, now)) else []
+                    scored = _with_bipolar_channels(item)
+                    self._monitors[item.header.device].add(scored, now)
+                    sights += [seen] if self._output and (seen := glimpse(scored, now)) else []
         if not self._output:
             while self._held and now - self._held[0][0] > STANDBY_SECONDS:
                 self._held.popleft()
@@ -111,12 +114,20 @@ class Recorder:
                 rate=0.0 if name in found else monitor.main.rate,
                 channels=len(channels),
                 gaps=monitor.gaps,
-                lacks_unit=any(channel.kind in VOLTAGES and not channel.microvolts for channel in channels),
+                cautions=monitor.cautions,
                 identity=source.identity if source else None,
-                refusal=source.refusal if source else "",
+                refusal=(source.refusal if source else "") or monitor.refusal,
                 contacts={} if name in found else monitor.contacts,
             )
         return Report(problems, file.waiting_bytes, streams, dict(self._written))
+
+
+def _with_bipolar_channels(chunk: Chunk) -> Chunk:
+    """For the alarms and the console. The file keeps each electrode."""
+    if all(channel.minus is None for channel in chunk.header.channels):
+        return chunk
+    values, channels = with_bipolar_channels(chunk.values, chunk.header.channels)
+    return replace(chunk, header=replace(chunk.header, channels=tuple(channels)), values=values)
 
 
 def serve(

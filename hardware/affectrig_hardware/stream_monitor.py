@@ -10,6 +10,7 @@ from affectrig.recording import Samples
 from affectrig_hardware.glimpses import contacts
 from affectrig_hardware.loss_detector import LossDetector
 from affectrig_hardware.messages import Chunk
+from affectrig_hardware.range_watch import RangeWatch
 
 STALL_SECONDS = 2.0
 JUDGE_SECONDS = 0.5
@@ -28,6 +29,7 @@ class StreamMonitor:
         self._suspect: dict[str, str] = {}
         self._faults: dict[str, str] = {}
         self._losses = LossDetector()
+        self._ranges: RangeWatch | None = None
         self._lost: tuple[float, float] | None = None
         self._mains_hz = mains_hz
         self.gaps = 0
@@ -48,7 +50,7 @@ class StreamMonitor:
     def add(self, chunk: Chunk, now: float) -> None:
         if self.header and self.header.uid != chunk.header.uid:
             self._recent.clear()
-            self._losses = LossDetector()
+            self._losses, self._ranges = LossDetector(), None
         # A longer one has had its alarm as a stall.
         if (chunk.header.rate or not self._sporadic) and 0 < (seconds := self._losses.add(chunk)) < STALL_SECONDS:
             self.gaps += not self._lost or now - self._lost[0] > LOSS_ALARM_SECONDS
@@ -58,6 +60,8 @@ class StreamMonitor:
         while len(self._arrivals) > 2 and now - self._arrivals[0][0] > 5:
             self._arrivals.popleft()
         if chunk.header.format != "string":
+            self._ranges = self._ranges or RangeWatch(chunk.header)
+            self._ranges.add(chunk.values, chunk.header.rate or self.rate, now)
             self._recent.append(chunk.values)
             needed = quality.window_length(chunk.header.rate or self.rate)
             while sum(map(len, self._recent)) - len(self._recent[0]) >= needed:
@@ -90,5 +94,8 @@ class StreamMonitor:
             subject: f"the signal is {fault}" for subject, fault in found.items() if subject in self._suspect
         }
         self._suspect = found
+        # A flat or saturated channel explains an odd size by itself.
+        for kind, doubt in self._ranges.doubts.items() if self._ranges and not found else ():
+            self._faults[f"{self.name}/{kind} range"] = f"it has an {doubt}. Check its sensors and its unit"
         looks = contacts(header, window, rate, self._mains_hz)
         self.contacts = {name: found.get(f"{self.name}/{name}", look) for name, look in looks.items()}

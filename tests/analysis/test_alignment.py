@@ -45,7 +45,7 @@ def take(study, path, rate=None, who="sim01", unit="uV"):
             study,
             who,
             path,
-            ImportOptions(kind="eda" if rate == 10 else "emg", channels="1=corrugator", rate=rate, unit=unit),
+            ImportOptions(kind="emg-envelope" if rate == 10 else "emg", channels="1=corrugator", rate=rate, unit=unit),
         )
     )
 

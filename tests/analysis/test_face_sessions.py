@@ -74,7 +74,7 @@ def test_any_video_becomes_a_session_or_joins_one(tmp_path):
     affectrig("import", study.folder, "-p", "1", clip, "--as", "face", "--events", events)
     pd.DataFrame({"palm": np.random.default_rng(0).normal(5, 1, 400)}).to_csv(tmp_path / "skin.csv", index=False)
     later = write(tmp_path / "later.csv", "onset,duration,stimulus\n20,2,a\n26,2,b")
-    import_file(study, "2", tmp_path / "skin.csv", ImportOptions(kind="eda", rate=10, events=later))
+    import_file(study, "2", tmp_path / "skin.csv", ImportOptions(kind="eda", unit="uS", rate=10, events=later))
     copy = tmp_path / "copy.mp4"
     copy.write_bytes(clip.read_bytes() + bytes(8))
     with pytest.raises(UserError, match="--first-onset"):
@@ -116,11 +116,9 @@ def test_openfaces_table_needs_no_weights_and_its_lost_frames_are_missing(tmp_pa
 
 def test_simulated_tracks_reach_both_analyses_with_no_weights(tmp_path, monkeypatch):
     monkeypatch.setenv("AFFECTRIG_MODELS", str(tmp_path))
-    monkeypatch.setattr(simulating, "SIGNALS", {name: simulating.SIGNALS[name] for name in ("emg", "fnirs", "face")})
+    rig = {"devices": {kind: {"kind": kind, "simulated": True} for kind in ("emg", "fnirs", "face")}}
     trial = [{"baseline": 3}, {"stimulus": {"seconds": 16, "rate": "valence"}}, {"rest": 9}]
-    study = make_study(
-        tmp_path / "study", [block(trial)], SIGNALS, 8, scoring={"permutations": 0, "models": ["linear"]}
-    )
+    study = make_study(tmp_path / "study", [block(trial)], rig, 8, scoring={"permutations": 0, "models": ["linear"]})
     list(simulating.simulate(study, 4))
     results = score(study)
     found = results.models.query(

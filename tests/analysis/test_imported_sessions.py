@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -57,6 +58,9 @@ def test_the_worked_example_in_the_manual_gives_the_published_effect(tmp_path, m
     assert corrugator.mean() == pytest.approx(-0.112, abs=0.0005)
     assert zygomaticus.mean() == pytest.approx(0.033, abs=0.001)
     assert stats.ttest_1samp(corrugator, 0).statistic == pytest.approx(-2.13, abs=0.005)
+    write(Path("mimicry/study.yaml"), {"format": 1, "imported": True, "scoring": {"baseline": 2}})
+    by_default = score("mimicry").emg.filter(like="log_ratio")
+    assert by_default.isna().sum().to_dict() == {"corrugator_log_ratio": 2, "zygomaticus_log_ratio": 11}
 
 
 def test_an_events_table_and_a_codes_table_give_the_same_session(study, tmp_path):
@@ -90,7 +94,7 @@ def test_a_second_modality_with_the_same_events_joins_the_session(study, tmp_pat
         study,
         "a",
         emg_file(tmp_path / "b.csv", start, rate=250),
-        options(kind="eda", channels="1=palm", rate=250, **given),
+        options(kind="eda", unit="uS", channels="1=palm", rate=250, **given),
     )
     palm = study.session("a").runs()[0].recordings()["eda"]
     assert np.abs(palm.times - palm.channel("truth")).max() < 0.005 and len(score(study).trials) == 12
@@ -106,7 +110,7 @@ def test_what_does_not_belong_to_a_session_is_refused(study, tmp_path):
         import_file(study, "a", path, options(events=events_file(tmp_path / "moved.csv", 1)))
     swapped = write(tmp_path / "swapped.csv", events.read_text().replace("clip1", "x").replace("clip2", "y"))
     with pytest.raises(UserError, match="its trials are not those of"):
-        import_file(study, "a", emg_file(tmp_path / "b.csv", -1), options(kind="eda", events=swapped))
+        import_file(study, "a", emg_file(tmp_path / "b.csv", -1), options(kind="eda", unit="uS", events=swapped))
     assert len(study.sessions()) == len(study.roster.read()) == 1
 
 
@@ -176,7 +180,7 @@ def test_options_fill_in_what_a_file_leaves_open_and_do_not_overrule_it(study, t
     given = ImportOptions(kind="emg-envelope", unit="mV", gain=1, events=events)
     import_file(study, "a", DATA / "formats/biopac/physio-5.0.1-c.acq", given)
     channels = [channel for stream in study.session("a").runs()[0].recordings() for channel in stream.channels]
-    assert [c.unit for c in channels] == ["microsiemens", "microsiemens", "mV", "Volts"] and channels[0].kind == "other"
+    assert [c.unit for c in channels] == ["microsiemens", "microsiemens", "mV", "Volts"] and channels[0].kind == "eda"
     assert len(study.session("a").attempts()) == 1
 
 

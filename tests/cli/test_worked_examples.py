@@ -34,3 +34,12 @@ def test_real_fnirs(tmp_path, monkeypatch):
     found.append(stats.ttest_1samp(table(study, "features/fnirs")["S1_D1_hbo_mean"], 0).statistic)
     assert found == pytest.approx(list(map(float, re.findall(r"(?:t =|it is) (\d+\.\d)", example))), abs=0.05)
     assert found[1] == pytest.approx(9.9, rel=0.02), "as MNE gives it"
+
+
+@needs_data
+def test_a_real_oddball(tmp_path, monkeypatch):
+    study, example = worked("measures.md", "erp-muse", tmp_path, monkeypatch)
+    means = table(study, "data").pivot_table("p3", "participant", "label")
+    found = (means["target"] - means["other"]).tolist()
+    assert found == pytest.approx([-3.31, -1.28, -0.66], abs=0.5), "as SciPy gives them"
+    assert "{:.2f}, {:.2f} and {:.2f} µV".format(*found).replace("-", "−") in example

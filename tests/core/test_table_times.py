@@ -24,6 +24,7 @@ SPELLINGS = {
     "ISO": ("TimeStamp", spelled("%Y-%m-%dT%H:%M:%S.%fZ")),
     "day first": ("Datum", spelled("%d.%m.%Y %H:%M:%S.%f")),
     "American": ("when", spelled("%m/%d/%Y %I:%M:%S.%f %p")),
+    "month name": ("stamp", spelled("%d %b %Y %H:%M:%S.%f")),
     "time of day": ("Time", spelled("%H:%M:%S.%f")),
     "cut by Excel": ("Time", spelled("%M:%S.%f")),
 }

@@ -56,7 +56,7 @@ def test_a_sound_study_gets_its_length_its_disk_need_and_the_fnirs_warning(tmp_p
     told = "\n".join(check_study(make_study(tmp_path, [block([{"baseline": 5}, {"stimulus": 5}])], rig)))
     assert "3 trials, 30 s" in told and "MB of disk" in told
     assert "onsets are about 10 s apart" in told and "delay of fnirs is unmeasured" in told
-    assert "no device or port was tried" in told
+    assert "no board, camera or port was tried" in told
 
 
 def test_a_manifest_that_is_still_the_template_is_one_fault(tmp_path):

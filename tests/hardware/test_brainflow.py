@@ -9,13 +9,16 @@ import pytest
 from brainflow.board_shim import BoardIds, BoardShim
 
 from affectrig import UserError, read
+from affectrig.correcting import correct
 from affectrig.settings.rig_file import Device, Rig
+from affectrig_experiment import simulating
 from affectrig_experiment.console.picture import Picture
 from affectrig_hardware import lsl
 from affectrig_hardware.messages import Begin, Chunk, Marker
 from affectrig_hardware.recorder import Recorder
 from affectrig_hardware.sources import brainflow
 from affectrig_hardware.sources.brainflow import describe, setup_commands
+from tests.lab.studies import make_study
 
 
 def commands(board="CYTON_BOARD", kind="emg", **settings):
@@ -141,6 +144,21 @@ def test_a_silent_stream_raises_an_alarm_if_it_is_scored(tmp_path, monkeypatch, 
     device = Device(kind=kind, brainflow=board, channels=channels)
     report = recorded(tmp_path, device, pulled(monkeypatch, device, [silent])[0])
     assert report.problems.get("it") == alarm and report.streams["it"].on_disk == (alarm is None)
+
+
+def test_a_correction_changes_only_the_stream_that_it_names(tmp_path, monkeypatch):
+    """A Muse's EEG and its motion have the same number of channels."""
+    device = Device(kind="eeg", brainflow="MUSE_2_BOARD")
+    monkeypatch.setattr(simulating._Walk, "_write_streams", lambda walk: None)
+    monkeypatch.setattr(simulating, "_rig", lambda study: Rig(format=1, devices={"it": device}))
+    (session,) = simulating.simulate(make_study(tmp_path), 1)
+    (run,) = session.runs()
+    recorded(run.folder, device, pulled(monkeypatch, device)[0])
+    correct([session], "it", "1=M1")
+    correct([session], "it auxiliary", "accel1=belt:resp")
+    streams = run.recordings()
+    assert [c.name for c in streams["it"].channels if c.is_signal] == ["M1", "AF7", "AF8", "TP10"]
+    assert [c.name for c in streams["it auxiliary"].channels if c.is_signal] == ["belt"]
 
 
 def test_the_console_has_a_trace_for_each_scored_stream(tmp_path, monkeypatch):

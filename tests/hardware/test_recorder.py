@@ -110,3 +110,25 @@ def test_lost_samples_are_told_from_bursts_while_they_come(lost, burst, counted,
         detector.add(Chunk(header, stamps[n : n + 25], index[n : n + 25, None] % 256)) for n in range(0, 2000, 25)
     ]
     assert max(losses) == pytest.approx(found)
+
+
+def test_values_that_are_implausible_in_their_unit_raise_an_alarm(tmp_path, amplifier):
+    recording = Recording(tmp_path, amplifier(channels=["corrugator"]).name, unit="mV")
+    recording.until(lambda: "amp/emg range" in recording.report.problems)
+    assert "taken as mV, its EMG is about" in recording.report.problems["amp/emg range"]
+    recording.close()
+
+
+def test_a_stream_that_cannot_be_scored_keeps_the_session_from_starting(tmp_path, amplifier):
+    recording = Recording(tmp_path, amplifier(channels=["left", "right"], rate=10).name, kind="fnirs", unit="od")
+    recording.until(lambda: recording.report.streams["amp"].refusal)
+    assert "left, right cannot be scored" in recording.report.streams["amp"].refusal
+    recording.close()
+
+
+def test_a_bipolar_muscle_is_read_as_the_difference_of_its_recorded_electrodes(tmp_path, amplifier):
+    recording = Recording(tmp_path, amplifier(channels=["EX1", "EX2"]).name, channels={"EX1-EX2": "corrugator"})
+    recording.record(0.5)
+    muscle = recording.close()["amp"].channel("corrugator")
+    electrodes = pyxdf.load_xdf(recording.path)[0][0]["time_series"]
+    assert muscle == pytest.approx(electrodes[:, 0] - electrodes[:, 1])

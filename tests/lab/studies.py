@@ -11,6 +11,7 @@ from affectrig import Study
 from tests.lab.stimuli import picture
 
 COMMAND = [sys.executable, "-m", "affectrig_cli"]
+FULL_RIG = {"devices": {kind: {"kind": kind, "simulated": True} for kind in ("eeg", "fnirs", "emg", "face")}}
 QUICK_TRIAL = [{"baseline": 0.5}, {"stimulus": 0.6}, {"rest": 0.2}]
 
 

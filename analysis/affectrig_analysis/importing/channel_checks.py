@@ -11,7 +11,7 @@ from affectrig.optodes import has_optode_name, is_haemoglobin
 from affectrig.phrases import first_few
 from affectrig.plausibility import amplitude_doubts, geometry_doubts, usual_spacing
 from affectrig.recording import Contents, Recording
-from affectrig.scorability import band_power_fault, in_sentences, unscorable_channels
+from affectrig.scorability import device_problems
 
 
 def signal_channels(contents: Contents) -> list[Channel]:
@@ -113,12 +113,9 @@ def _require_scorable(stream: Recording, reading: Reading) -> list[str]:
     names = {channel.name for channel in stream.channels if channel.kind == "face"}
     if names and not stream.videos and not names & {"x_0", "happiness", "au12_r", POINT_CHANNELS[0]}:
         raise UserError("it is no video, and no table of OpenFace or py-feat.", "Check the file and its kind.")
-    causes = unscorable_channels(stream.channels, stream.rate)
-    sentences = in_sentences(stream.channels, causes)
-    wanted = {n for n, c in enumerate(stream.channels) if c.is_signal and reading.device.kind in (None, c.kind)}
-    if wanted and wanted <= causes.keys():
-        raise UserError(f"{'; '.join(sentences).removesuffix('?')}.", "Check its kind, its names and its rate.")
-    sentences += filter(None, [band_power_fault(stream.channels, stream.rate)])
+    refusal, notes = device_problems(stream.channels, stream.rate, reading.device.kind)
+    if refusal:
+        raise UserError(refusal, "Check its kind, its names and its rate.")
     if stream.bad_spans:
-        sentences.append(f"no trial is scored in the {len(stream.bad_spans)} stretches that the file marks as bad")
-    return [f"{sentence}." for sentence in sentences]
+        notes.append(f"no trial is scored where the file marks the signal as bad ({len(stream.bad_spans)} in all).")
+    return notes

@@ -155,7 +155,7 @@ class _Importer:
                     "Other files are aligned by their markers.",
                 )
             return by_first_onset(contents[0], session, self._options.first_onset)
-        is_placed = item.folder.exists() and item.info.reading.rate == self._options.rate and item.is_on_own_times
+        is_placed = item.folder.exists() and clock_spans(item.contents) == clock_spans(contents)
         if is_placed and (not listed or (_is_on_the_sessions_clock(item) and not is_face)):
             return Alignment(list(item.pieces), ["It was there already; its channels are now read as given here."])
         if is_face and not listed:

@@ -33,9 +33,9 @@ def named(channels: Sequence[Channel]) -> list[Channel]:
         name, is_open = channel.name or f"ch{number}", channel.kind == "other" and not channel.auxiliary
         if kind := bookkeeping_kind(name):
             channel = replace(channel, kind=kind, auxiliary=True, is_counter=name.lower() == "counter")
-        elif is_open and _MICROSIEMENS.fullmatch(channel.unit):
+        elif is_open and _is_skin_conductance(channel):
             channel = replace(channel, kind="eda")
-        elif is_open and is_montage and is_site(name):
+        elif is_open and is_montage and is_site(name) and (channel.microvolts or not channel.unit):
             channel = replace(channel, kind="eeg")
         elif (channel.kind == "eeg" or (is_open and is_montage)) and (kind := other_sensor(name)):
             channel = replace(channel, kind=kind)
@@ -43,6 +43,12 @@ def named(channels: Sequence[Channel]) -> list[Channel]:
         name = name if uses[name] == 1 else f"{name} {uses[name]}"
         result.append(replace(channel, name=name, unreferenced=channel.unreferenced or is_biosemi))
     return with_standard_names(result)
+
+
+def _is_skin_conductance(channel: Channel) -> bool:
+    """In lower case, 'us' could also be microseconds."""
+    is_named_so = re.search(r"eda|gsr|skin", channel.name, re.IGNORECASE)
+    return bool(_MICROSIEMENS.fullmatch(channel.unit) or (is_named_so and channel.microsiemens == 1))
 
 
 def sampled(name: str, values: Samples, channels: Sequence[Channel], rate: float) -> Recording:

@@ -15,7 +15,6 @@ from affectrig.tables import MISSING
 
 _UNIT_IN_NAME = re.compile(r"(.*?)\s*(?:[(\[]([^()\[\]]{1,12})[)\]]|_(s|ms|[uµm]v|[uµ](?-i:S)))", re.IGNORECASE)
 _LETTER = re.compile(rb"[b-df-mo-zB-DF-MO-Z\x80-\xff]")  # those of 1e5 and NaN are none
-_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}[T _]*")
 _EVENT_COLUMNS = {"event", "events", "comment", "comments", "annotation", "label"}
 
 
@@ -36,6 +35,8 @@ def read_delimited(file: TextFile, rate: float | None) -> Contents:
             channels[timed] = replace(heading, auxiliary=True)
     elif dated := [column for column in texts if cells[column] and _is_time_of_day(cells[column][0])]:
         stamps = seconds_of_day(file.texts(start, separator, dated[:1]).iloc[: len(values), 0])
+        rows_with_times = np.flatnonzero(np.isfinite(stamps))[-1] + 1  # a footer, such as a total, is no sample
+        stamps, values = stamps[:rows_with_times], values[:rows_with_times]
         heading = replace(headings[dated[0]], unit="s")
         unread.remove(dated[0])
     try:
@@ -90,9 +91,13 @@ def _find_table(file: TextFile) -> tuple[int, str, list[Channel], list[list[str]
             Channel(name, unit=unit) if unit else _channel(name) for name, unit in zip(above[-2], units, strict=False)
         ]
     else:
-        timed = [cells for cells in headers if any(TIME_NAME.fullmatch(_channel(cell).name) for cell in cells)]
+        timed = [cells for cells in headers if any(map(_speaks_of_time, cells))]
         headings = list(map(_channel, (timed or headers[::-1] or [[""] * width])[0]))
     return lines[first][0], separator, headings, data
+
+
+def _speaks_of_time(heading: str) -> bool:
+    return "timestamp" in heading.lower() or bool(TIME_NAME.fullmatch(_channel(heading).name))
 
 
 def _is_row_of_units(cells: list[str], names: list[str]) -> bool:
@@ -107,8 +112,11 @@ def _is_row_of_units(cells: list[str], names: list[str]) -> bool:
 
 
 def _is_time_of_day(cell: str) -> bool:
-    time = cell[date.end() :] if (date := _DATE.match(cell)) else cell
-    return bool((match := TIME_OF_DAY.match(time)) and re.fullmatch(r"\s*(Z|UTC|[+-][\d:]{2,5})?", time[match.end() :]))
+    """After a date in any spelling, or alone."""
+    match = TIME_OF_DAY.search(cell) if len(cell) <= 48 else None
+    if not match or not re.fullmatch(r"\s*(Z|[A-Z]{3,4})?\s*([+-][\d:]{2,5})?", cell[match.end() :]):
+        return False
+    return bool(re.fullmatch(r"(.*\w[T _]+)?", cell[: match.start()]))
 
 
 def _is_data(cells: list[str], least: int) -> bool:

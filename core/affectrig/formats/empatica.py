@@ -34,12 +34,13 @@ def _unix_time(cell: str) -> float | None:
 def _header(file: TextFile) -> tuple[float, float, int, str, int] | None:
     """The start, the rate, the number of columns, their separator, and the byte at which the samples begin."""
     lines = [(position, line) for position, line in file.lines(0, 10) if line.strip(" ,;\t")]
-    for separator in ";," if len(lines) > 2 else "":
-        starts, rates = (set(split(line, separator)) for _, line in lines[:2])
-        if len(starts) == len(rates) == 1:
-            start, rate = _unix_time(starts.pop()), parse_number(rates.pop())
-            if start and rate and rate in _RATES:
-                return start, rate, len(split(lines[0][1], separator)), separator, lines[2][0]
+    for (_, first), (_, second), (position, _) in zip(lines, lines[1:], lines[2:], strict=False):
+        for separator in ";,":
+            starts, rates = set(split(first, separator)), set(split(second, separator))
+            if len(starts) == len(rates) == 1:
+                start, rate = _unix_time(starts.pop()), parse_number(rates.pop())
+                if start and rate and rate in _RATES:
+                    return start, rate, len(split(first, separator)), separator, position
     return None
 
 

@@ -7,12 +7,12 @@ from affectrig.formats.delimited import read_delimited
 from affectrig.formats.text import TextFile
 from affectrig.recording import Contents
 
-_HEADER = re.compile(r"\W*timestamps\W+TP9\W+AF7\W+AF8\W+TP10\b", re.IGNORECASE)
+_COLUMNS = {"timestamps", "tp9", "af7", "af8", "tp10"}
 _LIMITS = (-999.5, 999.5)
 
 
 def is_muse(file: TextFile) -> bool:
-    return any(_HEADER.match(line) for _, line in file.lines(0, 10))
+    return any(set(re.split(r'\s*[,;|\t"]\s*', line.strip().lower())) >= _COLUMNS for _, line in file.lines(0, 10))
 
 
 def read_muse(file: TextFile, rate: float | None) -> Contents:

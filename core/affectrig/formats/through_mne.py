@@ -4,6 +4,7 @@ import re
 import shutil
 import warnings
 from collections.abc import Iterable
+from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,7 +25,7 @@ _LIGHT_UNITS = {"fnirs_cw_amplitude": "intensity", "fnirs_od": "od", "hbo": "M",
 _SI_UNITS = {"eeg": "V", "emg": "V", "ecg": "V", "eog": "V", "gsr": "S"}
 _BOUNDARY = re.compile(r"New Segment.*|(BAD |EDGE )?boundary|BAD_ACQ_SKIP")
 _BAD = re.compile(r"BAD.*|Bad Interval.*|[Bb]ad_.*")
-_CUT_SHORT = re.compile(r"file size|truncat|Invalid tag|Omitted \d+ annotation", re.IGNORECASE)
+_CUT_SHORT = re.compile(r"match the file size|truncat|Invalid tag|Omitted \d+ annotation", re.IGNORECASE)
 _EGI = (".raw", ".mff")
 
 
@@ -56,9 +57,11 @@ def read_with_mne(path: Path, rate: float | None = None, suffix: str = "") -> Co
     suffix = suffix or path.suffix.lower()
     if suffix in (".edf", ".bdf"):
         _refuse_discontinuous(path)
-    opener = {".wl1": mne.io.read_raw_nirx, ".raw": mne.io.read_raw_egi}.get(suffix, mne.io.read_raw)
+    openers: dict[str, Any] = {".wl1": mne.io.read_raw_nirx, ".raw": mne.io.read_raw_egi, ".cnt": _open_neuroscan}
+    opener = openers.get(suffix, mne.io.read_raw)
     try:
-        with warnings.catch_warnings(record=True) as warned, mne.utils.use_log_level("warning"):
+        # EGI's library prints remarks of its own.
+        with warnings.catch_warnings(record=True) as warned, mne.utils.use_log_level("warning"), redirect_stdout(None):
             warnings.simplefilter("always")
             # MNE would cut an EDF channel called Trigger to whole numbers, even if it is analogue.
             raw = opener(path, **({"stim_channel": False} if suffix == ".edf" else {}))
@@ -97,6 +100,24 @@ def read_with_mne(path: Path, rate: float | None = None, suffix: str = "") -> Co
     files = [path, *(Path(file) for file in raw.filenames if Path(file).is_file()), *_marker_file(path)]
     unique_files = list(dict.fromkeys(file.resolve() for file in files))
     return Contents([replace(recording, bad_spans=bad_spans)], events, notes, unique_files).broken_at(boundaries)
+
+
+def _open_neuroscan(path: Path) -> Any:
+    """Its header often fails to tell 16-bit samples from 32-bit ones. Read wrongly, they are rough or enormous."""
+    with path.open("rb") as file:
+        if file.read(4) in (b"RIFF", b"RF64"):
+            raise ValueError("it is ANT Neuro's .cnt, and not Neuroscan's. Export it as BrainVision")
+    try:
+        return mne.io.read_raw_cnt(path)
+    except RuntimeError:
+        readings = [mne.io.read_raw_cnt(path, data_format=width) for width in ("int16", "int32")]
+
+    def roughness(raw: Any) -> tuple[bool, float]:
+        volts = raw.get_data(stop=min(raw.n_times, 20_000))
+        steps = np.diff(volts).std(axis=1)
+        return bool(np.median(steps) > 0.01), float(np.mean(steps / np.maximum(volts.std(axis=1), 1e-30)))
+
+    return min(readings, key=roughness)
 
 
 def events_and_bad_spans(annotations: Iterable[Annotation]) -> tuple[list[Event], tuple[BadSpan, ...]]:
@@ -141,7 +162,7 @@ def _channel(raw: Any, index: int, suffix: str, unit: str) -> tuple[Channel, flo
         ), 1.0
     if mne_type == "stim":  # EGI has a line for each code, and MNE has made annotations of them
         return Channel(name, "other" if suffix in _EGI else "trigger", auxiliary=True), 1.0
-    if suffix in (".fif", ".gz", ".cnt", *_EGI):
+    if suffix not in (".edf", ".bdf", ".gdf", ".vhdr", ".set"):
         return Channel(name, _KINDS.get(mne_type, "other"), _SI_UNITS.get(mne_type, "")), 1.0
     # In the other formats MNE calls every channel EEG unless told otherwise. EDF+ puts the kind before the name.
     prefix, _, rest = name.partition(" ")

@@ -107,8 +107,7 @@ class Supervisor:
                 f"Press y to start {self._title}, or t to send the marker again."
             )
         self._terminal.say(WINDOW_HELP)
-        unitless = [name for name, state in board.crew.streams.items() if state.lacks_unit]
-        cautions = [f"{name} states no unit, and rig.yaml gives none: no result will be in µV." for name in unitless]
+        cautions = [f"{name}: {text}" for name, state in board.crew.streams.items() for text in state.cautions]
         for caution in filter(None, [*cautions, self._job.caution]):
             board.note("notice", text=caution)
         while asks and self._goes_on():

@@ -7,7 +7,7 @@ from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any
 
-from affectrig.channel_map import map_channels
+from affectrig.channel_map import map_channels, unit_is_used
 from affectrig.errors import UserError
 from affectrig.formats.xdf_layout import StreamHeader
 from affectrig.settings.rig_file import Device
@@ -156,6 +156,8 @@ class LslSource:
         except ValueError as error:
             raise UserError(f"its stream's description is faulty: {error}.") from error
         header = replace(header, device=self.name, channels=tuple(map_channels(self._device, header.channels)))
+        if (unit := self._device.unit) and not unit_is_used(unit, header.channels) and self._device.kind == "fnirs":
+            raise UserError(f"its stream says what it holds, and that is not {unit}.", "Remove its unit from rig.yaml.")
         inlet.open_stream(timeout=2)
         self._lags = deque(maxlen=self._lags.maxlen)  # not cleared: the recorder may be reading it
         self._measure_offset(inlet, header)

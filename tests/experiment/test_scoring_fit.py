@@ -1,0 +1,46 @@
+"""A rig that cannot be scored is named before anyone sits down."""
+
+import pytest
+
+from affectrig import UserError
+from affectrig_experiment.checking import check_study
+from tests.lab.studies import make_study
+
+MUSCLES = {"kind": "emg", "lsl": "absent", "channels": {1: "corrugator", 2: "zygomaticus"}}
+CAP = {"kind": "eeg", "lsl": "absent-cap"}
+
+
+def checked(folder, devices, **scoring):
+    return "\n".join(check_study(make_study(folder, rig={"devices": devices}, scoring=scoring)))
+
+
+@pytest.mark.parametrize(
+    ("devices", "measure", "cause"),
+    [
+        ({"emg": MUSCLES}, {"channels": "corugator"}, r"study.yaml, line \d+: .*Did you mean 'corrugator'\?"),
+        ({"emg": MUSCLES, "eeg": CAP}, {"channels": "corugator"}, "Did you mean 'corrugator'"),
+        ({"emg": MUSCLES}, {"channels": "Cz"}, "Cz is not recorded"),
+        ({"emg": MUSCLES}, {"channels": "corrugator", "reference": "average"}, "reference does not apply"),
+        ({"emg": MUSCLES}, {"channels": "corrugator", "reject": {"over": 50, "channels": "zygo"}}, "zygo is not"),
+    ],
+)
+def test_check_names_a_measure_that_would_have_no_value(tmp_path, devices, measure, cause):
+    with pytest.raises(UserError, match=cause):
+        checked(tmp_path, devices, measures={"m": measure})
+
+
+def test_a_stream_that_is_not_in_sight_may_have_any_electrode(tmp_path):
+    lpp = {"channels": "Cz", "reference": ["TP9", "TP10"]}
+    told = checked(tmp_path, {"emg": MUSCLES, "eeg": CAP}, measures={"lpp": lpp})
+    assert "the LSL stream of emg, eeg is not in sight" in told and told.endswith("No faults found.")
+
+
+def test_check_reads_the_streams_that_are_in_sight(tmp_path, amplifier):
+    cap, light = amplifier(channels=["T3", "Cz", "Right AUX"]), amplifier(channels=["left", "right"], rate=10)
+    eeg = {"eeg": {"kind": "eeg", "lsl": cap.name}}
+    assert "not in sight" not in checked(tmp_path / "sound", eeg, measures={"m": {"channels": "T7"}})
+    with pytest.raises(UserError) as error:
+        fnirs = {"fnirs": {"kind": "fnirs", "unit": "intensity", "lsl": light.name}}
+        checked(tmp_path / "unsound", eeg | fnirs, measures={"m": {"channels": "Pz"}}, reference="TP9")
+    for cause in ("left, right cannot be scored: its name gives no optode", "Pz is not recorded", "the reference TP9"):
+        assert cause in str(error.value)

@@ -1,0 +1,5 @@
+format: 1
+imported: true
+scoring:
+  baseline: 4
+  analyses: []
