@@ -78,6 +78,8 @@ class Findings:
     """What was done to the signals, in sentences."""
     units: dict[str, str] = field(default_factory=dict)
     """Of the named measures."""
+    settings_used: set[str] = field(default_factory=set)
+    """The keys of `scoring` that were applied to a signal."""
 
     def take(self, other: "Findings", trials: list[Row], with_the_rest: bool) -> None:
         """What it found in these trials. `with_the_rest` adds what is about no single trial."""
@@ -90,6 +92,7 @@ class Findings:
             if (row["block"], row["trial"], row["attempt"]) in places if "attempt" in row else with_the_rest:
                 self.left_out.append(row)
         self.units |= other.units
+        self.settings_used |= other.settings_used
         if with_the_rest:
             for modality, cleaned in other.cleaning.items():
                 self.cleaning.setdefault(modality, []).extend(cleaned)

@@ -1,4 +1,4 @@
-"""Names each setting for the models that had no effect in this study, so that none is silently ignored."""
+"""Names each setting of `scoring` that had no effect in this study, so that none is silently ignored."""
 
 from collections.abc import Iterator
 
@@ -12,6 +12,14 @@ from affectrig_analysis.dynamics.analysis import Dynamics
 from affectrig_analysis.evaluation.inference import ALPHA, LEAST_PERMUTATIONS
 
 _NO_CLASSES, _NO_RATINGS = "no classes were decoded", "no continuous rating was predicted"
+_SIGNAL_SETTINGS = {
+    "reference": "no EEG was scored without a reference of its own",
+    "emg_artifacts": "no EMG was scored",
+    "motion_correction": "no fNIRS was scored",
+    "path_factor": "no fNIRS was converted to haemoglobin",
+    "spacing_mm": "no fNIRS that was converted to haemoglobin lacks its optodes' spacing",
+}
+"""Why each would have no effect."""
 
 
 def unused_settings(
@@ -22,6 +30,7 @@ def unused_settings(
     classes: list[tuple[Labelled, Decoded | None]],
 ) -> Iterator[str]:
     """Yield a sentence for each, judged by what really ran."""
+    yield from _unused_for_signals(scoring, scores)
     decoded = [result for _, result in classes if result]
     ran = [judged.name for result in decoded for judged in result.judged] + [result.name for result in dynamics]
     yield from _unused_analyses(scoring, scores, {_key(name.block, name.target) for name in ran}, classes)
@@ -40,6 +49,25 @@ def unused_settings(
     if scoring.channel_sets and not any(name.inputs.startswith("eeg") for name in ran):
         yield _no_effect("scoring.channel_sets", f"{_NO_CLASSES} from EEG")
     yield from _unused_permutations(scoring.permutations, decoded)
+
+
+def _unused_for_signals(scoring: Scoring, scores: CohortScores) -> Iterator[str]:
+    used = {key for session in scores.sessions for key in session.findings.settings_used}
+    for key, reason in _SIGNAL_SETTINGS.items():
+        if key not in used and getattr(scoring, key) != getattr(Scoring(), key):
+            yield _no_effect(f"scoring.{key}", reason)
+    for key in ("face_model", "face_trained"):
+        if getattr(scoring, key) and "face" not in scores.features:
+            yield _no_effect(f"scoring.{key}", "no face was scored")
+    blocks = scores.trials["block"].unique()
+    for name, measure in scoring.measures.items():
+        unknown = [block for block in measure.blocks if block.casefold() not in map(str.casefold, blocks)]
+        for block in unknown:
+            sentence = _no_effect(f"'{block}' in the blocks of the measure {name}", "no session has that block")
+            yield f"{sentence} {suggest(block, blocks)}"
+        if not unknown and name not in scores.features.get("measures", ()):
+            steps = dict.fromkeys([measure.at, (measure.baseline and measure.baseline.at) or measure.at])
+            yield _no_effect(f"The measure {name}", f"no trial that was scored has the step {' and '.join(steps)}")
 
 
 def _unused_analyses(

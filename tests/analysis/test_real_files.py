@@ -148,3 +148,18 @@ def test_fnirs_reaches_mne_as_fnirs():
 def test_a_study_is_no_session(tmp_path):
     with pytest.raises(UserError, match="no session's folder"):
         Session(tmp_path / "a-study")
+
+
+def test_a_setting_for_a_signal_that_the_study_lacks_is_named(tmp_path):
+    measures = {"late": {"channels": "S1_D1 hbo", "blocks": "nowhere"}}
+    settings = {"reference": "average", "emg_artifacts": "keep", "spacing_mm": 25, "path_factor": 5}
+    study = imported_study(tmp_path, baseline=5, measures=measures, **settings)
+    folder = FAULTS / "snirf-late-start"
+    results, _ = scored(study, folder / "from_0.snirf", codes=folder / "codes.csv")
+    unused = [note.partition(" had no effect")[0] for note in results.notes if "had no effect" in note]
+    assert unused == [
+        "scoring.reference",
+        "scoring.emg_artifacts",
+        "scoring.spacing_mm",
+        "'nowhere' in the blocks of the measure late",
+    ]

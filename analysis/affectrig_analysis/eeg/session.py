@@ -43,6 +43,7 @@ def score_eeg(run: RunTrials, contents: Contents, findings: Findings) -> None:
         spans = [scored_window(attempt, run.scoring.baseline) for attempt in attempts]
         around = [(start - SURROUNDINGS_SECONDS, end + SURROUNDINGS_SECONDS) for start, end in spans]
         reference = reference_for(recording.channels, run.scoring.reference)
+        findings.settings_used.add("reference")
         try:
             cleaned = clean(recording, around, run.scoring.recipe, reference)
         except UnmeasurableError as error:

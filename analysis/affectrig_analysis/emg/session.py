@@ -27,6 +27,7 @@ def score_emg(run: RunTrials, contents: Contents, findings: Findings) -> None:
                 course = amplitude_by_second(parts[name], attempt, seconds, run.mains_hz, movement)
                 courses[name].append(Course(run.viewing(attempt), "emg", name, *course))
     for name, results in responses.items():
+        findings.settings_used.add("emg_artifacts")
         if run.scoring.rejects_emg_artifacts:
             _reject_outlying_baselines(run.attempts, results)
         for attempt, result in zip(run.attempts, results, strict=True):

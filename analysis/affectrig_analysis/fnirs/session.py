@@ -115,13 +115,16 @@ def _add_betas(run: RunTrials, cleaned: Cleaned, stretch: Stretch, attempts: lis
 
 def _describe(run: RunTrials, cleaned: Cleaned, long: list[str], findings: Findings) -> None:
     scoring, first = run.scoring, cleaned.optodes[0]
+    findings.settings_used.add("motion_correction")
     if first.is_haemoglobin:
         findings.did("fNIRS came as haemoglobin.")
     else:
+        findings.settings_used.add("path_factor")
         # Each of Artinis's emitters has a wavelength of its own.
         ranked = zip(*(map(int, optode.signals) for optode in cleaned.optodes), strict=False)
         wavelengths = " and ".join("–".join(map(str, sorted({min(nm), max(nm)}))) for nm in ranked)
         if is_assumed := not all(optode.channel.spacing_mm for optode in cleaned.optodes):
+            findings.settings_used.add("spacing_mm")
             findings.note(
                 f"the optodes' spacing is not recorded, so it is taken as {scoring.spacing_mm:g} mm "
                 "(scoring.spacing_mm)."

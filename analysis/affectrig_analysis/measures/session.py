@@ -29,6 +29,8 @@ def score_measures(run: RunTrials, contents: Contents, findings: Findings) -> No
             results: list[Measured | str] = [str(error)] * len(attempts)
         else:
             results = _results(measure, sources, rejection, attempts, run)
+            if sources[0].channel.kind == "eeg" and not measure.reference:
+                findings.settings_used.add("reference")
             unit = "log ratio" if measure.log_ratio else unit_of(sources[0].channel)[0]
             findings.units[name] = "" if measure.python else "ln µV²/Hz" if measure.statistic == "power" else unit
             for sentence in measure_methods(name, measure, sources[0], rejection, attempts):
