@@ -145,7 +145,7 @@ def test_band_correlations_are_partial_ones_and_signatures_do_not_make_them_sign
 def test_a_simulated_study_from_signals_to_the_report(tmp_path):
     trial = [{"baseline": 3}, {"stimulus": 4}, {"blank": 7}, {"likert": {"name": "valence", "points": 10}}, {"rest": 5}]
     scoring = {"permutations": 19, "features": ["beta_alpha", "glm"], "channel_sets": ["f3", ["F3", "F4"]]}
-    rig = {"devices": {"eeg": {"kind": "eeg", "simulated": True}}}
+    rig = {"devices": {kind: {"kind": kind, "simulated": True} for kind in ("eeg", "fnirs", "emg")}}
     study = make_study(tmp_path, [block(trial), block(trial, "clips")], rig, pictures=12, scoring=scoring)
     emotions = [f"c{n}.mp4,{('fear', 'joy', 'anger')[n % 3]}" for n in range(9)]
     write(tmp_path / "manifests" / "clips.csv", "\n".join(["file,label", *emotions]))
