@@ -192,8 +192,8 @@ def _with_device_units(device: Device, channels: list[Channel], from_file: bool)
         if channel.kind == "fnirs" and channel.has_fitting_unit:
             is_kept = channel.unit in LIGHT_UNITS and (from_file or bool(channel.label))
             return is_meant(channel) and can_be_in(channel, unit) and not is_kept
-        if is_meant(channel):
-            return may_correct or not channel.unit
+        if is_meant(channel):  # a resistance falls where a conductance rises, so no other unit can correct it
+            return (may_correct and not channel.is_resistance) or not channel.unit
         return not channel.unit and channel.kind in VOLTAGES and can_be_in(channel, unit)
 
     return [

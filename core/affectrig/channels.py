@@ -27,6 +27,7 @@ FNIRS_UNITS = (*LIGHT_UNITS, "M", "mM", "uM")
 _BOOKKEEPING: dict[str, Kind] = {
     r"timestamp|counter|interpolated?": "other",
     r"hardwaremarker|markerhardware|status|(markers?|triggers?|trig)[ _]?\d{0,2}": "trigger",
+    r"(.*_)?event[ _]?marker(_cal)?": "trigger",
 }
 
 _MICROSIEMENS = dict.fromkeys(("us", "microsiemens", "microsiemen", "usiemens", "umho", "micromho"), 1.0)
@@ -75,6 +76,10 @@ class Channel:
     @property
     def microsiemens(self) -> float | None:
         return _MICROSIEMENS.get(self._plain_unit)
+
+    @property
+    def is_resistance(self) -> bool:
+        return bool(re.search("ohm|ω", self._plain_unit))
 
     @property
     def microvolts(self) -> float | None:

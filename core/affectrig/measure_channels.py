@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from affectrig.channels import VOLTAGES, Channel
-from affectrig.electrodes import is_same_electrode
+from affectrig.electrodes import is_same_electrode, on_the_scalp
 from affectrig.errors import suggest
+from affectrig.phrases import counted
 from affectrig.scorability import unscorable_channels
 from affectrig.settings.measures import AS_RECORDED, AVERAGE, Measure
+
+FEWEST_FOR_DEFAULT_AVERAGE = 8
 
 
 class UnmeasurableError(Exception):
@@ -38,7 +41,13 @@ def reference_for(channels: Sequence[Channel], asked: tuple[str, ...]) -> tuple[
     """Electrodes, AVERAGE, or nothing. By default only EEG that has no reference of its own is given one."""
     if asked:
         return () if asked == (AS_RECORDED,) else asked
-    return (AVERAGE,) if any(channel.kind == "eeg" and channel.unreferenced for channel in channels) else ()
+    names = [channel.name for channel in channels if channel.kind == "eeg" and channel.unreferenced]
+    if names and (count := sum(on_the_scalp(names))) < FEWEST_FOR_DEFAULT_AVERAGE:
+        raise UnmeasurableError(
+            f"this EEG has no reference of its own, and the average of only {counted(count, 'scalp electrode')} would "
+            "remove much of the response. Set scoring.reference, for example to the mastoids"
+        )
+    return (AVERAGE,) if names else ()
 
 
 def reference_columns(channels: Sequence[Channel], reference: tuple[str, ...]) -> list[int]:
@@ -77,9 +86,11 @@ def measure_columns(
     needs_microvolts = kind in VOLTAGES and kind != "ecg" and (not measure.log_ratio or measure.reject or kind == "eeg")
     if needs_microvolts and (bare := [channel.name for channel in chosen if not channel.microvolts]):
         raise UnmeasurableError(f"{bare[0]} has no known unit")
-    reference = reference_for(chosen, measure.reference or study_reference) if kind == "eeg" else ()
-    if reference != (AVERAGE,):
-        reference_columns(channels, reference)
+    asked = measure.reference or study_reference
+    needs_reference = kind == "eeg" and (asked or any(channel.unreferenced for channel in chosen))
+    reference = reference_for(channels, asked) if needs_reference else ()
+    if reference != (AVERAGE,) and set(reference_columns(channels, reference)) == set(columns) and not measure.minus:
+        raise UnmeasurableError("its channels are its own reference, which leaves zero")
     return MeasureColumns(columns, reference)
 
 

@@ -55,14 +55,21 @@ def trigger_events(recording: Recording) -> list[Event]:
         values = np.nan_to_num(recording.samples[:, column], posinf=0, neginf=0)
         whole = np.abs(values).max() < 2**31 and np.abs(values - values.round()).max() < 1e-3
         # Converter counts are whole numbers too, but their noise changes them all the time.
-        if whole and np.count_nonzero(np.diff(values)) <= max(0.02 * len(values), 10 * len(values) / recording.rate):
-            codes = _without_status_bits(values.round().astype(np.int64), channel.name)
+        is_steady = np.count_nonzero(np.diff(values)) <= max(0.02 * len(values), 10 * len(values) / recording.rate)
+        if is_steady and (whole or _has_several_levels(values)):
+            codes = _without_status_bits(values.round().astype(np.int64), channel.name) if whole else values
             starts = np.flatnonzero((np.diff(codes, prepend=0) != 0) & (codes != 0))
             prefix = f"{channel.name}:" if _is_further_line(channel.name, recording) else ""
-            events += [Event(float(recording.times[start]), f"{prefix}{codes[start]}") for start in starts]
+            events += [Event(float(recording.times[start]), f"{prefix}{codes[start]:.10g}") for start in starts]
         elif edges := pulse_edges(recording, column):
             events += [Event(float(time), channel.name) for time in edges.leading]
     return events
+
+
+def _has_several_levels(values: Samples) -> bool:
+    """Codes such as 1.5 and 10.5 that rise from an exact 0, unlike the two voltages of a pulse line."""
+    starts = np.flatnonzero(np.diff(values)) + 1
+    return len(np.unique(values[starts])) > 2 and bool(np.all((values[starts] == 0) | (values[starts - 1] == 0)))
 
 
 def _is_further_line(name: str, recording: Recording) -> bool:
@@ -73,9 +80,9 @@ def _is_further_line(name: str, recording: Recording) -> bool:
 
 
 def _without_status_bits(codes: Samples, name: str) -> Samples:
-    """BioSemi keeps its own status above the 16 trigger bits, and pulls unconnected inputs high."""
-    if name.lower() != "status" and np.mean(codes == 0) > 0.5:
-        return codes
+    """BioSemi keeps its status above the 16 trigger bits, and pulls unconnected inputs high. Shimmer rests at -1."""
+    if name.lower() != "status" and (np.mean(codes == 0) > 0.5 or np.median(np.abs(codes)) < 2**15):
+        return np.maximum(codes, 0) if np.mean(codes == -1) > 0.5 else codes
     codes = codes & 0xFFFF
     return np.asarray(codes & ~(np.bitwise_and.reduce(codes) & 0xFF00))
 

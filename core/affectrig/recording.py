@@ -125,6 +125,8 @@ class Contents:
     """If the recording was paused for unknown times, the stretches in which its clock ran on."""
     has_unusual_times: bool = False
     """It is a table whose times step back, have holes, or are not a plainly named column of numbers."""
+    unix_start: float | None = None
+    """When its first sample was taken, by the clock of the device or PC that recorded it."""
 
     def with_events(self, further: list[Event]) -> "Contents":
         """With these events too. Every stream gets all, in the order of their times."""

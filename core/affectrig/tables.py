@@ -16,6 +16,7 @@ from pathlib import Path
 from affectrig import workbooks
 from affectrig.errors import UserError
 from affectrig.files import decode, decode_file, require_file, write_atomically
+from affectrig.psychopy_quotes import with_valid_quotes
 
 LIMIT_MB = 100
 LIMIT_CELLS = 10_000_000
@@ -211,7 +212,7 @@ class _TextTable:
         self._path = path
         text, self.encoding = decode_file(path, _unzipped(path), language)
         self.is_ascii = text.isascii()
-        self.data = text.encode()
+        self.data = with_valid_quotes(text).encode()
 
     def split(self, separator: str) -> workbooks.NumberedRows:
         lines = io.TextIOWrapper(io.BytesIO(self.data), "utf-8")

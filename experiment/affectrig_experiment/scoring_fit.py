@@ -54,9 +54,10 @@ def listed_stream(name: str, device: Device) -> KnownStream:
     channels = []
     for key, settings in device.channels.items():
         channel = Channel(settings.name or key, settings.kind or device.kind or "other")
-        # The stream may yet state its unit, so any that fits stands in for it.
-        units = (settings.unit, device.unit, "uV", "uS", "intensity", "uM")
-        channels.append(replace(channel, unit=next((u for u in units if u and can_be_in(channel, u)), "")))
+        stated = settings.unit or (device.unit if channel.kind == device.kind != "fnirs" else None)
+        # Otherwise the stream may yet state its unit, so any that fits stands in for it.
+        fitting = (unit for unit in (device.unit, "uV", "uS", "intensity", "uM") if unit and can_be_in(channel, unit))
+        channels.append(replace(channel, unit=stated or next(fitting, "")))
     has_labels = device.kind in ("eeg", "fnirs") or not all(settings.name for settings in device.channels.values())
     may_have_others = device.kind != "other" and (has_labels or not channels)
     return KnownStream(name, channels, is_described=False, may_have_others=may_have_others)
@@ -82,11 +83,10 @@ def scoring_problems(scoring: Scoring, streams: list[KnownStream]) -> Iterator[t
             if cause := _measure_problem(asked, scoring, streams):
                 yield ("scoring", "measures", name), f"the measure {name} would have no value: {_closed(cause)}"
     for stream in streams:
-        has_eeg = any(channel.kind == "eeg" for channel in stream.channels)
-        reference = reference_for(stream.channels, scoring.reference)
-        if has_eeg and not stream.may_have_others and reference != (AVERAGE,):
+        if any(channel.kind == "eeg" for channel in stream.channels) and not stream.may_have_others:
             try:
-                reference_columns(stream.channels, reference)
+                if (reference := reference_for(stream.channels, scoring.reference)) != (AVERAGE,):
+                    reference_columns(stream.channels, reference)
             except UnmeasurableError as error:
                 yield ("scoring", "reference"), _closed(str(error))
 

@@ -48,7 +48,7 @@ def no_face_or_fnirs(monkeypatch):
 
 def test_the_shortened_regulation_study(tmp_path, no_face_or_fnirs):
     """The three studies have the same noise, which their differences are free of."""
-    short = [("sample: 72", "sample: 12"), ("stimulus: 180", "stimulus: 20")]
+    short = [("sample: 72", "sample: 12"), ("stimulus: 180", "stimulus: 40")]
     study = regulation(tmp_path / "planted", 1, 1, short)
     others = (
         regulation(tmp_path / "none", 1, 0, short),
@@ -88,7 +88,7 @@ def _agrees_with_mne(study):
     expected = theirs.get_data(units="uV", tmin=0.4).mean(axis=(1, 2))
     ours = table(study, "data").query("block == 'pictures' and session == 1")["lpp"].to_numpy()
     # Only the trials that are near a blink, as MNE finds those, have no value.
-    blinks = mne.preprocessing.find_eog_events(raw, ch_name="Fp1", thresh=50e-6, verbose="error")[:, 0]
+    blinks = mne.preprocessing.find_eog_events(raw, ch_name="Fp1", thresh=80e-6, verbose="error")[:, 0]
     distance = np.abs((blinks - events[:, :1]) / raw.info["sfreq"] - 0.4).min(axis=1)
     kept = np.isfinite(ours)
     assert kept[distance > 1].all() and not kept[distance < 0.6].any() and kept.sum() >= 6

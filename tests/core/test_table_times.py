@@ -18,6 +18,9 @@ def spelled(pattern):
 
 
 SPELLINGS = {
+    "a unit of time": ("Run (s)", lambda time: f"{time:.2f}"),
+    "Unix time by any name": ("unix", lambda time: f"{1.7e9 + time:.3f}"),
+    "a short name": ("ts", lambda time: f"{time:.2f}"),
     "Unix seconds": ("timestamps", lambda time: f"{1.7e9 + time:.3f}"),
     "Unix milliseconds": ("unix_time", lambda time: f"{1.7e12 + 1000 * time:.0f}"),
     "Unix microseconds": ("LocalTimestamp", lambda time: f"{1.7e15 + 1e6 * time:.0f}"),

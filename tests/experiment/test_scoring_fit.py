@@ -44,3 +44,10 @@ def test_check_reads_the_streams_that_are_in_sight(tmp_path, amplifier):
         checked(tmp_path / "unsound", eeg | fnirs, measures={"m": {"channels": "Pz"}}, reference="TP9")
     for cause in ("left, right cannot be scored: its name gives no optode", "Pz is not recorded", "the reference TP9"):
         assert cause in str(error.value)
+
+
+@pytest.mark.parametrize(("kind", "unit"), [("eda", "kOhm"), ("emg", "uS")])
+def test_check_believes_a_stated_unit(tmp_path, kind, unit):
+    device = {"kind": kind, "lsl": "absent", "channels": {1: {"name": "site", "unit": unit}}}
+    with pytest.raises(UserError, match=r"site (cannot be scored|has no known unit)"):
+        checked(tmp_path, {"amplifier": device}, measures={"m": {"channels": "site"}})

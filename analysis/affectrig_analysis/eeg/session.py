@@ -42,9 +42,9 @@ def score_eeg(run: RunTrials, contents: Contents, findings: Findings) -> None:
             continue
         spans = [scored_window(attempt, run.scoring.baseline) for attempt in attempts]
         around = [(start - SURROUNDINGS_SECONDS, end + SURROUNDINGS_SECONDS) for start, end in spans]
-        reference = reference_for(recording.channels, run.scoring.reference)
         findings.settings_used.add("reference")
         try:
+            reference = reference_for(recording.channels, run.scoring.reference)
             cleaned = clean(recording, around, run.scoring.recipe, reference)
         except UnmeasurableError as error:
             findings.leave_out(run.session_keys, "EEG band power", str(error))

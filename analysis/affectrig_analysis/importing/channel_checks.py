@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from affectrig.channel_map import unit_is_used
 from affectrig.channels import FNIRS_UNITS, VOLTAGES, Channel
 from affectrig.errors import FaultList, UserError
@@ -90,8 +92,15 @@ def _missing_units(signals: list[Channel]) -> list[UserError]:
             quantity, units = "concentration", "uM, mM or M"
         else:
             quantity, units = "unit of light or haemoglobin", f"as one of: {', '.join(FNIRS_UNITS)}"
-        stated = f"is '{channel.unit}', which is no {quantity}" if channel.unit else "is not stated"
-        errors.setdefault(quantity, UserError(f"the unit of {channel.name} {stated}.", f"Give --unit {units}."))
+        stated, remedy = "is not stated", f"Give --unit {units}."
+        if channel.unit:
+            stated, remedy = (
+                f"is '{channel.unit}', which is no {quantity}",
+                f"If the file is wrong, give --unit {units}.",
+            )
+        if channel.kind == "eda" and channel.is_resistance:
+            remedy = "It is a resistance. Export the conductance: 1000 divided by kΩ gives µS."
+        errors.setdefault(quantity, UserError(f"the unit of {channel.name} {stated}.", remedy))
     return list(errors.values())
 
 
@@ -116,6 +125,12 @@ def _require_scorable(stream: Recording, reading: Reading) -> list[str]:
     refusal, notes = device_problems(stream.channels, stream.rate, reading.device.kind)
     if refusal:
         raise UserError(refusal, "Check its kind, its names and its rate.")
+    signals = [column for column, channel in enumerate(stream.channels) if channel.is_signal and channel.kind != "face"]
+    if sparse := [stream.channels[n].name for n in signals if np.mean(np.isnan(stream.samples[:, n])) >= 0.45]:
+        notes.append(
+            f"{first_few(sparse, 4)} has no value in about half of the rows or more, and no trial with such a row is "
+            "scored. If it was sampled more slowly than the other columns, export it in a file of its own."
+        )
     if stream.bad_spans:
         notes.append(f"no trial is scored where the file marks the signal as bad ({len(stream.bad_spans)} in all).")
     return notes

@@ -59,13 +59,32 @@ def join_by_trials(contents: Contents, listed: list[ListedTrial], session: Sessi
 
 
 def _by_the_same_table(contents: Contents, session: Session, others: list[Import]) -> Alignment:
-    """One table for two files is right only if they began at the same instant. Markers know better."""
+    """One table for two files is right only if they began together. Markers and stated starts know better."""
     try:
         return join_by_markers(contents, session, others)
     except UserError:
-        spans = clock_spans(contents)
+        spans, begins = clock_spans(contents), _start_in_session(contents, others)
+    start, end = spans[0][0], spans[-1][1]
+    if begins is None:
         note = "Note: with the session's own onsets, both files are taken to begin at one instant. No marker shows it."
-        return Alignment([Piece(run=RUN_NAME, start=spans[0][0], end=spans[-1][1], offset=-spans[0][0])], [note])
+    elif any(0 <= attempt.onset - begins <= end - start for attempt in session.attempts() if attempt.onset is not None):
+        note = f"Note: by the files' own timestamps it begins at {begins:.3f} s of the session. No marker confirms it."
+    else:
+        raise UserError(
+            f"by the files' own timestamps it begins at {begins:,.0f} s of {session}, and holds none of its trials.",
+            "Check that it is this session's. If its clock was wrong, give a table with its own onsets.",
+        )
+    return Alignment([Piece(run=RUN_NAME, start=start, end=end, offset=(begins or 0) - start)], [note])
+
+
+def _start_in_session(contents: Contents, others: list[Import]) -> float | None:
+    """The time of the file's first sample on the session's clock, if it and another file both state Unix time."""
+    for item in others:
+        if contents.unix_start and item.contents.unix_start:
+            return (
+                item.pieces[0].on_run(clock_spans(item.contents)[0][0]) + contents.unix_start - item.contents.unix_start
+            )
+    return None
 
 
 def join_by_markers(contents: Contents, session: Session, others: list[Import]) -> Alignment:

@@ -8,13 +8,27 @@ import numpy as np
 from affectrig.channels import Channel, bookkeeping_kind
 from affectrig.errors import UserError
 from affectrig.formats.assembly import named, sampled, stamped
-from affectrig.formats.table_times import SECONDS_IN, TIME_NAME, TIME_OF_DAY, clock_of, seconds_of_day, time_column
+from affectrig.formats.table_times import (
+    RATE_TOLERANCE,
+    SECONDS_IN,
+    TIME_NAME,
+    TIME_OF_DAY,
+    clock_of,
+    seconds_of_day,
+    time_column,
+    unix_start,
+)
 from affectrig.formats.text import TextFile, is_number, split
 from affectrig.recording import Contents, Event, Times
 from affectrig.tables import MISSING
 
 _UNIT_IN_NAME = re.compile(r"(.*?)\s*(?:[(\[]([^()\[\]]{1,12})[)\]]|_(s|ms|[uµm]v|[uµ](?-i:S)))", re.IGNORECASE)
 _LETTER = re.compile(rb"[b-df-mo-zB-DF-MO-Z\x80-\xff]")  # those of 1e5 and NaN are none
+_RATE_IN_HEADER = re.compile(
+    r"sampl(?:ing|e)[ _]?(?:rate|frequency)(?: ?[(\[]Hz[)\]])?[\" \t:=,;]{1,6}"
+    r"(\d{1,6}(?:[.,]\d{1,2}|\.\d+)?)(?![.,]?\d| ?k)",
+    re.IGNORECASE,
+)
 _EVENT_COLUMNS = {"event", "events", "comment", "comments", "annotation", "label"}
 
 
@@ -46,8 +60,8 @@ def read_delimited(file: TextFile, rate: float | None) -> Contents:
     if clock:
         breaks = np.searchsorted(clock.times, clock.restarts)
         recording = stamped(file.path.stem, clock.times, values, named(channels), clock.rate, notes, breaks)
-    elif rate:
-        recording = sampled(file.path.stem, values, channels, rate)
+    elif own_rate := _rate_in_header(file.text(0, start), rate) or rate:
+        recording = sampled(file.path.stem, values, channels, own_rate)
     else:
         cause = "it has no time column." if stamps is None else "the times in its time column do not rise."
         raise UserError(cause, "Give its sampling rate in Hz with --rate.", file=file.path)
@@ -58,10 +72,19 @@ def read_delimited(file: TextFile, rate: float | None) -> Contents:
     contents = Contents([recording], _text_events(file, start, separator, marked, row_times), notes)
     if clock and stamps is not None:
         is_plain = timed is not None and TIME_NAME.fullmatch(heading.name) and np.diff(stamps).min() >= 0
-        contents = replace(contents, has_unusual_times=not is_plain)
+        contents = replace(contents, has_unusual_times=not is_plain, unix_start=unix_start(stamps))
+    elif rate and recording.rate != rate:
+        contents = replace(contents, has_unusual_times=True)
     if clock and clock.restarts:
         return contents.broken_at(row_times[np.searchsorted(clock.times, clock.restarts)].tolist())
     return contents
+
+
+def _rate_in_header(header: str, given: float | None) -> float | None:
+    """The rate that the lines above the table state, unless the given one agrees with it and may be more exact."""
+    match = _RATE_IN_HEADER.search(header)
+    stated = float(match[1].replace(",", ".")) if match else 0
+    return None if not stated or (given and abs(stated / given - 1) <= RATE_TOLERANCE) else stated
 
 
 def _find_table(file: TextFile) -> tuple[int, str, list[Channel], list[list[str]]]:

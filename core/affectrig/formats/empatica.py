@@ -62,4 +62,4 @@ def read_empatica(file: TextFile, rate: float | None = None) -> Contents:
     presses = [_unix_time(line.strip()) for line in tags.read_text("ascii", "ignore").splitlines()] if tags else []
     seconds = len(values) / stated_rate
     events = [Event(time - start, "tag") for time in presses if time and 0 <= time - start <= seconds]
-    return Contents([recording], events, notes, [file.path, *([tags] if tags and events else [])])
+    return Contents([recording], events, notes, [file.path, *([tags] if tags and events else [])], unix_start=start)

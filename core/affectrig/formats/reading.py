@@ -6,6 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, cast
 
+import numpy as np
+
 from affectrig.errors import UserError
 from affectrig.files import require_file
 from affectrig.formats.table_times import RATE_TOLERANCE
@@ -47,7 +49,11 @@ def read(path: str | PathLike[str], rate: float | None = None) -> Contents:
         raise UserError(f"{rate:g} cannot be a sampling rate.", "Give it in Hz.")
     contents = read_by_own_times(path, rate)
     own_rates = [stream.rate for stream in contents if stream.rate]
-    if rate and own_rates and all(abs(own_rate / rate - 1) > RATE_TOLERANCE for own_rate in own_rates):
+    # Missing frames lower a video's mean rate, and leave its usual one.
+    usual = [
+        1 / step for s in contents if rate and len(s.times) > 1 and (step := np.median(np.diff(s.times[:1000]))) > 0
+    ]
+    if rate and own_rates and all(abs(own_rate / rate - 1) > RATE_TOLERANCE for own_rate in own_rates + usual):
         cause = f"the file itself gives {own_rates[0]:.5g} Hz, and --rate says {rate:g}."
         raise UserError(cause, "Leave --rate out, or correct it.", file=path)
     return contents

@@ -22,7 +22,9 @@ FINEST_MILLISECONDS = 0.03
 RATE_TOLERANCE = 0.02
 RESTART_SECONDS = 1.0
 """A clock that goes back further, and stays there, was restarted. A smaller step back is jitter."""
-_HINTS_AT_TIME = re.compile(r"time|zeit|temps|tiempo|czas|時間|時刻", re.IGNORECASE)
+_HINTS_AT_TIME = re.compile(
+    r"time|zeit|temps|tiempo|czas|時間|時刻|clock|elapsed|millis|micros\b|(?<![a-z])(ts|secs?)(?![a-z])", re.IGNORECASE
+)
 _UNIX_SECONDS = (9e8, 4e9)
 
 
@@ -36,13 +38,19 @@ class Clock:
 
 
 def time_column(channels: list[Channel], values: Samples, rate: float | None) -> int | None:
-    """One with a plain name for time, or else a rising one whose name speaks of time."""
+    """One with a plain name for time, or else a rising one whose name, unit or values are those of a time."""
     for column, channel in enumerate(channels):
         if TIME_NAME.fullmatch(channel.name):
             return column
-    hinted = [n for n, channel in enumerate(channels) if _HINTS_AT_TIME.search(channel.name) and _rises(values[:, n])]
-    if hinted:
+    rising = [column for column, channel in enumerate(channels) if channel.name and _rises(values[:, column])]
+    if hinted := [column for column in rising if _HINTS_AT_TIME.search(channels[column].name)]:
         return max(hinted, key=lambda column: bool(_stated_scale(channels[column], values[:, column])))
+    for column in rising:
+        if not channels[column].unit.endswith("S") and _stated_scale(channels[column], values[:, column]):  # not µS
+            return column
+    for column in rising:
+        if rate and not channels[column].unit and _keeps_rate(values[:, column], rate):
+            return column
     if channels[0].name or len(channels) < 2:
         return None
     # With no names, only Unix time or a column that rises by one small step in every row can be time.
@@ -57,6 +65,19 @@ def _rises(stamps: Samples) -> bool:
     known = stamps[np.isfinite(stamps)]
     steps = np.diff(known[:: max(len(known) // 50, 1)])
     return len(steps) > 1 and bool(np.mean(steps > 0) > 0.95)
+
+
+def _keeps_rate(stamps: Samples, rate: float) -> bool:
+    """Whether it rises by one sampling period in each row, in seconds or milliseconds. A rise of 1 only counts rows."""
+    known = np.flatnonzero(np.isfinite(stamps))
+    step = _usual_step(known, stamps[known])
+    return step != 1 and any(abs(step * scale * rate - 1) < RATE_TOLERANCE for scale in (1.0, 1e-3))
+
+
+def unix_start(stamps: Times) -> float | None:
+    """The first time in seconds, if the column holds Unix time."""
+    scale = _stated_scale(Channel(""), stamps)
+    return float(stamps[np.isfinite(stamps)][0] * scale) if scale else None
 
 
 def seconds_of_day(texts: pd.Series) -> Times:

@@ -17,6 +17,7 @@ from affectrig.channels import Channel, Kind, bookkeeping_kind
 from affectrig.errors import UserError
 from affectrig.formats.assembly import by_counter, sampled
 from affectrig.formats.emotiv import emotiv_channel, is_emotiv_montage
+from affectrig.phrases import first_few
 from affectrig.recording import BadSpan, Contents, Event
 
 _KINDS: dict[str, Kind] = {"eeg": "eeg", "emg": "emg", "ecg": "ecg", "eog": "eog", "resp": "resp", "gsr": "eda"}
@@ -24,7 +25,7 @@ _KINDS |= {"eda": "eda", "temperature": "temperature", "temp": "temperature", "s
 _LIGHT_UNITS = {"fnirs_cw_amplitude": "intensity", "fnirs_od": "od", "hbo": "M", "hbr": "M"}
 _SI_UNITS = {"eeg": "V", "emg": "V", "ecg": "V", "eog": "V", "gsr": "S"}
 _BOUNDARY = re.compile(r"New Segment.*|(BAD |EDGE )?boundary|BAD_ACQ_SKIP")
-_BAD = re.compile(r"BAD.*|Bad Interval.*|[Bb]ad_.*")
+_BAD = re.compile(r"bad.*", re.IGNORECASE)
 _CUT_SHORT = re.compile(r"match the file size|truncat|Invalid tag|Omitted \d+ annotation", re.IGNORECASE)
 _EGI = (".raw", ".mff")
 
@@ -43,7 +44,8 @@ def read_folder(path: Path, rate: float | None = None) -> Contents:
     if any(file.suffix == ".wl1" for file in files):
         contents = read_with_mne(folder, suffix=".wl1")
     elif not (folder / "signal1.bin").is_file():
-        raise UserError("only a NIRx or EGI recording is read as a folder.", "Give a file in it.", file=folder)
+        remedy = f"Give one of its files: {first_few([file.name for file in files], 8)}." if files else ""
+        raise UserError("only a NIRx or EGI recording is read as a folder.", remedy, file=folder)
     elif folder.suffix == ".mff":
         contents = read_with_mne(folder)
     else:  # MNE knows it by the folder's ending, which an imported copy lacks
@@ -78,8 +80,9 @@ def read_with_mne(path: Path, rate: float | None = None, suffix: str = "") -> Co
     names, hz = raw.ch_names, float(raw.info["sfreq"])
     described = [_channel(raw, index, suffix, unit) for index, unit in enumerate(_stated_units(path, raw, suffix))]
     values = values * [factor for _, factor in described]
+    is_biosemi = suffix == ".bdf" and _is_biosemis(path)
     channels = [
-        replace(channel, marked_bad=name in raw.info["bads"], unreferenced=suffix == ".bdf")
+        replace(channel, marked_bad=name in raw.info["bads"], unreferenced=is_biosemi)
         for name, (channel, _) in zip(names, described, strict=True)
     ]
     if is_emotiv_montage(names):
@@ -100,6 +103,14 @@ def read_with_mne(path: Path, rate: float | None = None, suffix: str = "") -> Co
     files = [path, *(Path(file) for file in raw.filenames if Path(file).is_file()), *_marker_file(path)]
     unique_files = list(dict.fromkeys(file.resolve() for file in files))
     return Contents([replace(recording, bad_spans=bad_spans)], events, notes, unique_files).broken_at(boundaries)
+
+
+def _is_biosemis(path: Path) -> bool:
+    """Other amplifiers write BDF too. BioSemi's header names its electrodes' type, or at least its status channel."""
+    with path.open("rb") as file:
+        count = int(file.read(256)[252:].strip(b" \0"))
+        labels, transducers = file.read(16 * count), file.read(80 * count)
+    return b"active electrode" in transducers.lower() or b"Status".ljust(16) in labels
 
 
 def _open_neuroscan(path: Path) -> Any:

@@ -106,7 +106,7 @@ def test_other_ways_to_stop_end_cleanly(tmp_path, start, screen, how):
     told = session.finish()
     assert statuses(session) == [("interrupted", "the run was stopped")] and "--resume" in told
     signals = Session(session.folder).runs()[0].recordings()
-    assert not signals.notes and {stream.device for stream in signals} == {"eeg", "fnirs", "emg", "camera"}
+    assert not signals.notes and {stream.device for stream in signals} == set(devices)
 
 
 @pytest.mark.parametrize("stops", [1, pytest.param(2, marks=pytest.mark.soak)])

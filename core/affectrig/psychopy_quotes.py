@@ -1,0 +1,29 @@
+"""PsychoPy puts quotes around a cell that holds a comma, but does not double the quotes within it as CSV requires."""
+
+import csv
+import io
+import re
+
+# Its own files end each row with a comma. A spreadsheet drops that when it saves the file again.
+_OWN_HEADER = re.compile(r"[^\n]*psychopyVersion[^\n]*,\r?\n")
+_CELL = re.compile(r'"(.{0,20000}?)"(?=,(?! ))|[^,\n]+', re.DOTALL)
+
+
+def with_valid_quotes(text: str) -> str:
+    """The text is changed only if that gives every row the header's width, which some row lacked."""
+    if not _OWN_HEADER.match(text) or _rows_are_even(text):
+        return text
+    mended = _CELL.sub(_quoted, text)
+    return mended if _rows_are_even(mended) else text
+
+
+def _quoted(cell: re.Match[str]) -> str:
+    content = cell[0] if cell[1] is None else cell[1]
+    return '"' + content.replace('"', '""') + '"' if '"' in content else cell[0]
+
+
+def _rows_are_even(text: str) -> bool:
+    try:
+        return len({len(row) for row in csv.reader(io.StringIO(text, newline="")) if row}) == 1
+    except csv.Error:
+        return False
