@@ -85,7 +85,7 @@ def score_session(
                 findings.leave_out(trial_keys(session, attempt), f"{scale.name} rating", reason)
     for run, contents in session.recordings():
         own = [attempt for attempt in everything if attempt.run == run.name]
-        verdict.add_run(run, contents, own, scoring)
+        verdict.add_run(run, contents, everything, scoring, exclusions)
         shown = [(a.onset, a.onset + a.duration) for a in own if a.onset is not None and a.duration]
         scored = [attempt for attempt in own if has_physiology(attempt) and not reasons[id(attempt)]]
         trials = RunTrials(session, scored, shown, scoring, run.info.rig.mains_hz, face, code)

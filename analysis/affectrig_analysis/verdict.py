@@ -1,18 +1,23 @@
 """How usable a session's data are. It is read from the files on disk, and told before the participant leaves."""
 
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from affectrig.attempts import Attempt
+from affectrig.errors import UserError
+from affectrig.exclusions import Exclusion, read_exclusions, reasons_for
 from affectrig.phrases import counted
+from affectrig.plan import TrialKey
 from affectrig.quality import is_watched
 from affectrig.recording import Contents, Recording
 from affectrig.scorability import band_power_fault
 from affectrig.session import Run, Session
 from affectrig.settings.scoring import FNIRS_LAG_SECONDS, Scoring
 from affectrig_analysis.ratings.traces import trace_fault
-from affectrig_analysis.trials import has_physiology, unscorable
+from affectrig_analysis.trials import has_physiology, is_first, unscorable
 from affectrig_analysis.usability import channel_faults, scored_window, unusable_channels
 
 
@@ -32,8 +37,9 @@ class Verdict:
     simulated: bool
     planned: int
     statuses: Counter[str]
-    scored_trials: int
     imported: bool
+    scored_trials: set[TrialKey] = field(default_factory=set)
+    """Those whose signals `score` takes: no practice, recall, repeat or exclusion."""
     modalities: dict[str, Modality] = field(default_factory=dict)
     own_files: set[str] = field(default_factory=set)
     delays: dict[str, str] = field(default_factory=dict)
@@ -58,7 +64,6 @@ class Verdict:
             imported=any(trial.imported for trial in plan.trials),
             planned=len(plan.trials),
             statuses=Counter(attempt.status for attempt in last.values()),
-            scored_trials=sum(map(has_physiology, attempts)),
             late_flips=sum(attempt.late_flips or 0 for attempt in attempts),
             frames_shown=sum(attempt.frames_shown or 0 for attempt in attempts),
             dropped_frames=sum(attempt.dropped_frames or 0 for attempt in attempts),
@@ -71,8 +76,13 @@ class Verdict:
             ],
         )
 
-    def add_run(self, run: Run, contents: Contents, attempts: list[Attempt], scoring: Scoring) -> None:
-        scored = [attempt for attempt in attempts if attempt.run == run.name and has_physiology(attempt)]
+    def add_run(
+        self, run: Run, contents: Contents, attempts: list[Attempt], scoring: Scoring, exclusions: Sequence[Exclusion]
+    ) -> None:
+        """`attempts` are those of the whole session."""
+        own = (attempt for attempt in attempts if attempt.run == run.name and has_physiology(attempt))
+        scored = [a for a in own if is_first(a, attempts) and not reasons_for(a.trial, exclusions)]
+        self.scored_trials |= {attempt.trial.key for attempt in scored}
         for name, device in run.info.rig.devices.items():
             delay = run.info.delays.get(name)
             self.delays[name] = f"{delay.ms:.1f} ms ({delay.source})" if delay else "unmeasured"
@@ -126,7 +136,7 @@ class Verdict:
 
     def modality_text(self, name: str) -> str:
         modality = self.modalities[name]
-        text = f"{modality.usable} of {self.scored_trials} trials usable"
+        text = f"{modality.usable} of {len(self.scored_trials)} trials usable"
         if modality.partly:
             text += f", and {modality.partly} on some channels"
         gaps = f"{counted(len(modality.gaps), 'gap')}, {sum(modality.gaps):.1f} s in all"
@@ -159,7 +169,10 @@ class Verdict:
 
 def verdict_lines(session: Session, scoring: Scoring) -> list[tuple[str, str]]:
     attempts = session.attempts()
-    verdict = Verdict.begin(session, attempts)
+    verdict, exclusions = Verdict.begin(session, attempts), []
+    with suppress(UserError):  # `score` will name the fault, and the participant is waiting
+        listed = read_exclusions(session.folder.parents[2])
+        exclusions = [one for one in listed if one.is_about(session.participant, session.number)]
     for run, contents in session.recordings():
-        verdict.add_run(run, contents, attempts, scoring)
+        verdict.add_run(run, contents, attempts, scoring, exclusions)
     return verdict.lines()

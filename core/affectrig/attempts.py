@@ -10,6 +10,7 @@ Status = Literal["complete", "interrupted", "skipped"]
 
 IMPORTED_BASELINE_SECONDS = 5.0
 WITHHELD = "its first viewing was not completed"
+BLANKED = "its stimulus was blanked"
 
 TRIAL_COLUMNS = (
     "participant", "session", "run", "block", "trial", "attempt", "stimulus", "label", "onset", "duration", "status",
@@ -39,7 +40,7 @@ class Attempt:
     """The screen was blanked during or after its stimulus, which must then never come again."""
     answers: dict[str, Any] = field(default_factory=dict)
     ratings: dict[str, list[tuple[float, float | None]]] = field(default_factory=dict)
-    """By dimension: clip time and value, which is None until the scale is touched."""
+    """By dimension: clip time and value, which is None until the scale is touched, and while the operator has it."""
     late_flips: int | None = None
     frames_shown: int | None = None
     dropped_frames: int | None = None

@@ -10,7 +10,7 @@ from affectrig.settings.rig_file import Rig
 from affectrig.stored import Delay, RunInfo
 from affectrig_experiment.demands import disk_need
 from affectrig_experiment.materials import Materials, Visit
-from affectrig_experiment.remaining import remaining_trials, viewed_elsewhere, withheld_stimuli
+from affectrig_experiment.remaining import blanked_stimuli, remaining_trials, viewed_elsewhere, withheld_stimuli
 from affectrig_experiment.request import Request
 from affectrig_experiment.supervision.terminal import Terminal
 from affectrig_experiment.window.orders import Job
@@ -40,9 +40,14 @@ def make_job(
                 "not shown again. --repeat-interrupted repeats such trials, unless their stimulus was blanked.",
                 "yellow",
             )
+    blanked, cautions = _blanked_in_any_visit(session)
+    if unseen:
+        cautions.append(f"This PC knows no viewing of {unseen} by this ID. It must have been on another PC.")
     return Job(
         trials=tuple(trials),
         withheld=withheld_stimuli(info.plan, attempts),
+        blanked=blanked,
+        stimulus_hashes=info.stimulus_hashes,
         paths=visit.listed.paths,
         scale_pictures=materials.scale_pictures,
         code=materials.step_code,
@@ -55,10 +60,22 @@ def make_job(
         feelings=Feelings(materials.settings.seed, info.slot, visit=session.number),
         simulated=info.simulated,
         autopilot=request.autopilot,
-        caution=f"This PC knows no viewing of {unseen} by this ID. It must have been on another PC." * bool(unseen),
+        caution=" ".join(cautions),
         opening=materials.wording.words["ready" if attempts else "welcome"],
         asks=not request.autopilot,
     )
+
+
+def _blanked_in_any_visit(session: Session) -> tuple[frozenset[str], list[str]]:
+    """Also gives a caution for each visit that cannot be read."""
+    blanked, cautions = set[str](), []
+    for folder in session.folder.parent.glob("ses-*/"):
+        if folder.name.removeprefix("ses-").isdecimal() and (visit := Session(folder)).exists():
+            try:
+                blanked |= blanked_stimuli(visit)
+            except UserError:
+                cautions.append(f"{folder.name} cannot be read, so a stimulus that was blanked then may come again.")
+    return frozenset(blanked), cautions
 
 
 def begin_run(session: Session, job: Job, blocks: Sequence[str], delays: dict[str, Delay]) -> Run:

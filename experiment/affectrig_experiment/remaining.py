@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from affectrig.attempts import WITHHELD, Attempt
 from affectrig.plan import Plan, Trial
+from affectrig.session import Session
+from affectrig.stimulus_identity import stimulus_identity
 
 
 def remaining_trials(plan: Plan, attempts: list[Attempt], blocks: Sequence[str], repeat: bool) -> list[Trial]:
@@ -37,6 +39,12 @@ def withheld_stimuli(plan: Plan, attempts: list[Attempt]) -> frozenset[str]:
     # A block that was never begun here may have been shown on another PC.
     begun = {attempt.trial.block for attempt in attempts}
     return frozenset(s.key for s in plan.stimuli() if s.block in begun and s.key not in seen) | _blanked(attempts)
+
+
+def blanked_stimuli(session: Session) -> set[str]:
+    """By their content, so that they are known in any block and any visit."""
+    stimuli = (attempt.trial.stimulus for attempt in session.attempts() if attempt.blanked)
+    return {stimulus_identity(stimulus, session.info.stimulus_hashes) for stimulus in stimuli if stimulus}
 
 
 def viewed_elsewhere(trials: Sequence[Trial], attempts: list[Attempt]) -> list[str]:

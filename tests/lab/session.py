@@ -17,9 +17,9 @@ NO_SOUND = {"PULSE_SERVER": "unix:/nonexistent"}
 
 
 class RunningSession:
-    def __init__(self, study, screen, *options, participant="01", sound=None, terminal=False, prefix=()):
+    def __init__(self, study, screen, *options, participant="01", sound=None, terminal=False, prefix=(), visit=1):
         self.screen = screen
-        self.folder = study.folder / "sessions" / f"sub-{participant}" / "ses-1"
+        self.folder = study.folder / "sessions" / f"sub-{participant}" / f"ses-{visit}"
         self.output = ""
         self.run_folder = None
         self._earlier = set(self.folder.glob("runs/*"))

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-ORDERS = ("start", "test", "accept", "pause", "continue", "blank", "skip", "repeat", "stop", "note", "focus")
+BUTTONS = ("start", "test", "accept", "pause", "continue", "blank", "skip", "repeat", "cancel repeat", "stop", "focus")
+ORDERS = (*BUTTONS, "note", "draft")
+"""A draft is a note that is still being typed."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,9 @@ class Seen:
 class Order:
     name: str
     text: str = ""
-    """A note; the trial that a skip or repeat is meant for; or for a start, the confirmed programs, a line each."""
+    """A note, or for a start the confirmed programs, a line each."""
+    trial: str = ""
+    """The one that a skip or repeat is meant for, or in which a note was begun."""
 
 
 @dataclass(frozen=True)

@@ -1,26 +1,23 @@
 "use strict";
-const TRACE_SECONDS = 10, POLL_MS = 250, ASK_MS = 4000, IDLE_MS = 8000, CHANNELS_WHILE_RUNNING = 4;
+const TRACE_SECONDS = 10, POLL_MS = 250, ASK_MS = 5000, DOUBLE_CLICK_MS = 600, CHANNELS_WHILE_RUNNING = 4, LABEL_EM = 0.56;
 const query = location.search, byId = (id) => document.getElementById(id);
 const buttons = Object.fromEntries([...document.querySelectorAll("button")].map((b) => [b.dataset.order, b]));
 const note = byId("note");
-let state = {}, focusTimer;
+let state = {}, notesSent = Promise.resolve();
 
 // Only textContent is ever set, so names and answers stay text.
 function element(tag, text = "", className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
 }
 
-function send(name, text = "") {
-  return fetch(`/order${query}`, { method: "POST", body: JSON.stringify({ name, text }) }).then((r) => r.ok, () => false);
+function send(name, text = "", trial = "") {
+  return fetch(`/order${query}`, { method: "POST", body: JSON.stringify({ name, text, trial }) }).then((r) => r.ok, () => false);
 }
 
-// This page has taken the keyboard and the pointer. They go back as soon as the operator is done.
-function giveBack(after) {
-  clearTimeout(focusTimer);
-  focusTimer = setTimeout(() => {
-    document.activeElement.blur();  // or the participant's space bar could press a button here
-    send("focus");
-  }, after);
+// One after the other, or a late draft could follow its own note.
+function sendNote(name) {
+  const text = note.value, trial = note.trial;
+  return notesSent = notesSent.then(() => send(name, text, trial));
 }
 
 function confirmed() {
@@ -29,35 +26,65 @@ function confirmed() {
 
 function stopAsking(button) {
   clearTimeout(button.timer);
-  button.textContent = button.label;
   button.classList.remove("asking");
+  showButtons();
+}
+
+function showButtons() {
+  for (const [name, button] of Object.entries(buttons)) {
+    if (button.classList.contains("asking")) continue;  // it keeps the trial that it has named
+    button.trial = state.targets?.[name] || "";
+    button.textContent = `${button.label} ${button.trial}`.trim();
+    button.disabled = !state.possible?.includes(name);
+  }
+  buttons.start.disabled ||= confirmed().length < state.programs.length;
+  if (state.phase === "running") {
+    buttons["cancel repeat"].hidden = !state.targets["cancel repeat"];
+    buttons.repeat.hidden = !buttons["cancel repeat"].hidden;
+  }
+}
+
+async function press(name, button) {
+  button.blur();  // or the participant's space bar could press it
+  if ("asks" in button.dataset && !button.classList.contains("asking")) {
+    button.textContent = `Really ${button.label.toLowerCase()} ${button.trial}`.trim() + "?";
+    button.classList.add("asking");
+    button.askedAt = performance.now();
+    button.timer = setTimeout(stopAsking, ASK_MS, button);
+    return;
+  }
+  if (performance.now() - button.askedAt < DOUBLE_CLICK_MS) return;
+  const trial = button.trial;
+  stopAsking(button);
+  if (name === "stop") await notesSent;
+  await send(name, name === "start" ? confirmed().join("\n") : "", trial);
+  // Someone who is in the middle of a note goes on typing, and those keys must not reach the participant's window.
+  if (state.phase === "running" && !["focus", "stop"].includes(name) && !note.value) send("focus");
 }
 
 for (const [name, button] of Object.entries(buttons)) {
   button.label = button.textContent;
-  button.addEventListener("click", (event) => {
-    event.stopPropagation();
-    button.blur();
-    if ("asks" in button.dataset && !button.classList.contains("asking")) {
-      button.trial = state.trial;  // so that a late second click cannot hit the next trial
-      button.textContent = name === "stop" ? "Really stop?" : `${button.label} ${state.trial}?`;
-      button.classList.add("asking");
-      button.timer = setTimeout(stopAsking, ASK_MS, button);
-      giveBack(ASK_MS);
-      return;
-    }
-    stopAsking(button);
-    send(name, name === "start" ? confirmed().join("\n") : button.trial);
-    giveBack(0);
-  });
+  button.addEventListener("click", () => press(name, button));
 }
-document.addEventListener("click", (event) => state.phase === "running" && giveBack(event.target === note ? IDLE_MS : 0));
-note.addEventListener("keydown", async (event) => {
-  if (state.phase === "running") giveBack(IDLE_MS);
-  if (event.key !== "Enter" || event.isComposing) return;
-  if (note.value.trim() && await send("note", note.value.trim())) note.value = "";
-  giveBack(0);
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && !event.repeat && state.phase === "running") send("blank");
 });
+note.addEventListener("input", () => {
+  note.trial = note.value ? note.trial ?? state.trial : undefined;
+  sendNote("draft");
+});
+note.addEventListener("keydown", async (event) => {
+  if (event.key !== "Enter" || event.isComposing || !note.value.trim()) return;
+  const { value, trial } = note, isSaved = sendNote("note");
+  Object.assign(note, { value: "", trial: undefined });
+  if (!await isSaved) Object.assign(note, { value: value + note.value, trial });
+});
+
+function showPossession() {
+  const lacks = !state.has_keyboard ? "You have the keyboard and the mouse" : !state.has_pointer ? "The pointer is not with the participant" : "";
+  byId("possession").classList.toggle("taken", Boolean(lacks));
+  byId("possession").firstChild.textContent = lacks ? `${lacks}, so their input does not count.` : "The participant has the keyboard and the mouse.";
+}
 
 function fillList(id, rows = []) {
   byId(id).replaceChildren(...rows.flatMap(([term, text]) => [element("dt", term), element("dd", text)]));
@@ -70,10 +97,11 @@ function child(parent, key, make) {
 }
 
 function drawTrace(canvas, trace) {
+  const rows = Math.min(trace.names.length, state.phase === "running" ? CHANNELS_WHILE_RUNNING : Infinity);
+  canvas.style.minHeight = `${(rows + 1.3) * LABEL_EM}em`;
   const scale = devicePixelRatio, width = canvas.width = canvas.clientWidth * scale, height = canvas.height = canvas.clientHeight * scale;
-  const pen = canvas.getContext("2d"), text = parseFloat(getComputedStyle(canvas).fontSize) * 0.62 * scale;
-  const most = state.phase === "running" ? CHANNELS_WHILE_RUNNING : Infinity;
-  const rows = Math.max(Math.min(trace.names.length, most, Math.floor((height - text) / text)), 1), top = 1.3 * text, pitch = (height - top) / rows;
+  const pen = canvas.getContext("2d"), text = parseFloat(getComputedStyle(canvas).fontSize) * LABEL_EM * scale;
+  const top = 1.3 * text, pitch = (height - top) / rows;
   const left = 8 * text, right = width - 6 * text, x = (time) => right + (right - left) * time / TRACE_SECONDS;
   pen.font = `${text}px system-ui, sans-serif`;
   pen.textBaseline = "middle";
@@ -109,7 +137,7 @@ function showDevice(device) {
   // A board may have several streams, each with a trace of its own.
   const streams = Object.keys(state.traces).filter((key) => key.split("/")[0] === device.name).sort();
   const about = [device.rate, state.phase === "running" ? "" : device.identity].filter(Boolean).join(" · ");
-  head.replaceChildren(element("b", device.name, device.well ? "well" : "unwell"), element("span", about, "about"));
+  head.replaceChildren(element("b", device.name, device.well ? "well" : "unwell"), element("span", about, "about"), element("span", state.phase === "preparing" ? device.problem : "", "problem"));
   const listed = Object.entries(device.contacts).filter(([, fault]) => fault || state.phase !== "running");
   contacts.replaceChildren(...listed.map(([name, fault]) => element("span", fault ? `${name}: ${fault}` : name, fault ? "unwell" : "well")));
   card.classList.toggle("traced", streams.length > 0);
@@ -150,9 +178,12 @@ function show() {
   showChecklist();
   showCameras();
   state.devices.forEach(showDevice);
-  for (const [name, button] of Object.entries(buttons)) button.disabled = !state.possible.includes(name);
-  buttons.start.disabled ||= confirmed().length < state.programs.length;
-  if (state.phase === "running" && document.activeElement === note) byId("prompt").textContent = "The participant has no keyboard while you type.";
+  byId("outcomes").replaceChildren(...state.outcomes.map(([text, isRefusal]) => element("p", text, isRefusal ? "refused" : "")));
+  showButtons();
+  showPossession();
+  // A reloaded page takes up the note that was being typed.
+  if (!note.isRestored && state.draft[0] && !note.value) [note.value, note.trial] = state.draft;
+  note.isRestored = true;
 }
 
 async function poll() {

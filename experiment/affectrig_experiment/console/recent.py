@@ -6,9 +6,23 @@ from typing import Any
 from affectrig.journal import Entry
 from affectrig.settings.rig_file import Device, Rig
 from affectrig_experiment.supervision.status import rate_text
+from affectrig_experiment.window.orders import Outcome
 from affectrig_hardware.messages import StreamState
 
 LISTED = 6
+OUTCOME_SECONDS = 20
+
+
+def outcome_of(item: Entry) -> Outcome | None:
+    """What a line of the journal tells the operator of a command, or of a trial that did not go as planned."""
+    trial = f"{item.get('block')}/{item.get('trial')}"
+    if item["type"] == "outcome":
+        return Outcome(item["text"], item["refused"])
+    if item["type"] == "trial_end" and item["status"] != "complete":
+        return Outcome(f"{trial} is {item['status']}: {item['reason']}.")
+    if item["type"] == "blanked":
+        return Outcome(f"The stimulus of {trial} will never be shown to this person again.")
+    return None
 
 
 class Recent:
@@ -16,6 +30,7 @@ class Recent:
         self._markers: deque[tuple[float, str]] = deque(maxlen=40)
         self._answers: deque[tuple[str, str]] = deque(maxlen=LISTED)
         self._notes: deque[tuple[str, str]] = deque(maxlen=LISTED)
+        self._outcomes: deque[tuple[float, Outcome]] = deque(maxlen=3)
 
     def take(self, item: Entry) -> None:
         trial = f"{item.get('block')}/{item.get('trial')}"
@@ -31,10 +46,14 @@ class Recent:
             self._answers.append((trial, f"{item['dimension']} now {value:.1f}"))
         elif item["type"] == "note":
             self._notes.append((item["clock"], item["text"]))
+        elif outcome := outcome_of(item):
+            self._outcomes.append((item["time"], outcome))
 
     def parts(self, now: float) -> dict[str, Any]:
         markers = [(round(time - now, 2), name) for time, name in self._markers]
-        return {"markers": markers, "answers": list(self._answers)[::-1], "notes": list(self._notes)[::-1]}
+        outcomes = [(one.text, one.is_refusal) for time, one in self._outcomes if now - time < OUTCOME_SECONDS]
+        lists: dict[str, list[Any]] = {"answers": list(self._answers), "notes": list(self._notes), "outcomes": outcomes}
+        return {"markers": markers} | {name: rows[::-1] for name, rows in lists.items()}
 
 
 def device_cards(rig: Rig, streams: dict[str, StreamState], problems: dict[str, str]) -> list[dict[str, Any]]:
@@ -43,7 +62,8 @@ def device_cards(rig: Rig, streams: dict[str, StreamState], problems: dict[str, 
         state = streams.get(name, StreamState())
         cards.append(
             {"name": name, "identity": _identity(device, state), "contacts": state.contacts}
-            | {"rate": "" if device.file else rate_text(device, state), "is_camera": device.is_camera}
+            | {"rate": rate_text(device, state) if state.rate else "", "is_camera": device.is_camera}
+            | {"problem": problems.get(name, "")}
             | {"well": (bool(device.file) or state.on_disk) and not any(p.partition("/")[0] == name for p in problems)}
         )
     return cards

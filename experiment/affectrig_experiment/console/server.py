@@ -75,7 +75,9 @@ class _Handler(BaseHTTPRequestHandler):
             return
         try:
             order = Order(**json.loads(self.rfile.read(int(length))))
-            is_sound = order.name in ORDERS and isinstance(order.text, str) and len(order.text) <= LIMIT_NOTE
+            is_sound = order.name in ORDERS and all(
+                isinstance(text, str) and len(text) <= LIMIT_NOTE for text in (order.text, order.trial)
+            )
         except (ValueError, TypeError, RecursionError):
             is_sound = False
         if is_sound:

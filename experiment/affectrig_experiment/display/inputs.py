@@ -6,7 +6,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Input:
-    kind: Literal["key", "text", "click", "move", "leave", "hold", "release", "stick", "command"]
+    kind: Literal["key", "text", "click", "move", "hold", "release", "stick", "command"]
     value: str = ""
     """A key's name (enter, space, left, right, up, down, backspace), the typed text, or the command."""
     x: float = 0

@@ -66,6 +66,8 @@ class Screen:
     """Built ahead of time by another thread; after that, only the drawing thread touches it."""
 
     shows_pointer = False
+    waits = False
+    """It stays until the participant answers."""
     pointer_to: tuple[float, float] | None = None
     """Where the pointer is to be put next."""
     lights_patch = False
@@ -97,6 +99,9 @@ class Screen:
 
     def handle(self, action: Input) -> None:
         pass
+
+    def set_possession(self, has_keyboard: bool, has_pointer: bool, time: float) -> None:
+        """Whether the participant has each of them now."""
 
     def actions_for(self, values: list[Any]) -> list[Input]:
         """For the autopilot: what a participant would do to give this answer."""

@@ -17,7 +17,7 @@ def build(page: Page, step: QuestionStep, trial: Trial, equipment: Equipment) ->
 
 
 class ChoiceScreen(Screen):
-    shows_pointer = True
+    shows_pointer = waits = True
 
     def __init__(self, page: Page, step: QuestionStep):
         self.choices = step.choices or ()
@@ -50,6 +50,8 @@ class ChoiceScreen(Screen):
 
 
 class TypedScreen(Screen):
+    waits = True
+
     def __init__(self, page: Page, step: QuestionStep):
         sheet = page.sheet()
         sheet.text(step.text, page.box(0, -23, 116, 26), 4.8 * page.unit, page.theme.ink, "mb")

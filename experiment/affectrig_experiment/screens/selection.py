@@ -9,7 +9,7 @@ from affectrig_experiment.screens.base import Page, Screen
 
 
 class SelectionScreen(Screen):
-    shows_pointer = True
+    shows_pointer = waits = True
 
     def __init__(self, page: Page, fixed: list[Layer], targets: list[Box], marks: list[Layer], confirm: Box):
         super().__init__(page, fixed)

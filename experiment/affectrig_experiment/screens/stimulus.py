@@ -62,8 +62,19 @@ class StimulusScreen(Screen):
     def handle(self, action: Input) -> None:
         if self.rating:
             self.rating.handle(action)
-            # Outside the window, the hidden pointer would rate nothing, and a click would take the keyboard.
-            self.pointer_to = self.rating.pointer if action.kind == "leave" else self.pointer_to
+
+    def set_possession(self, has_keyboard: bool, has_pointer: bool, time: float) -> None:
+        if not self.rating:
+            return
+        has_device = {"mouse": has_pointer, "keys": has_keyboard}.get(self.rating.device, True)
+        if has_device and self.rating.is_held:
+            self.rating.is_held, self.pointer_to = False, self.rating.pointer
+        elif not has_device and not self.rating.is_held:
+            since = self.rating.hold(time)
+            self.samples = [
+                (flip, clip_time, values if flip < since else self.rating.values)
+                for flip, clip_time, values in self.samples
+            ]
 
     def place(self, aspect: float, stimulus: Stimulus, equipment: Equipment) -> Box:
         room = self.slider.free if self.slider and not self._second else self.page.area

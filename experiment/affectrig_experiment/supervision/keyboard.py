@@ -5,6 +5,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+ESCAPE = "\x1b"
+
 if sys.platform == "win32":
     import msvcrt
 
@@ -34,7 +36,7 @@ else:
                 if select.select([terminal], [], [], 0)[0]:
                     keys = os.read(terminal, 64).decode(errors="ignore")
                     # An arrow key is an escape sequence that ends in a letter, which is no command.
-                    return "" if keys.startswith("\x1b") else keys
+                    return "" if keys.startswith(ESCAPE) and keys.strip(ESCAPE) else keys
             return ""
 
         try:

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from affectrig.errors import UserError
-from affectrig.plan import Trial
 from affectrig.session import Run
 from affectrig_experiment.console.desk import Desk
 from affectrig_experiment.console.host import Console
@@ -15,7 +14,7 @@ from affectrig_experiment.supervision.alarms import Alarms
 from affectrig_experiment.supervision.status import by_device, health_rows
 from affectrig_experiment.supervision.switchboard import Switchboard
 from affectrig_experiment.supervision.terminal import WINDOW_HELP, Status, Terminal
-from affectrig_experiment.window.orders import SOUND, Command, Job, Repeat
+from affectrig_experiment.window.orders import SOUND, Command, Job, Outcome, trial_name
 from affectrig_hardware.lsl import now
 from affectrig_hardware.messages import Begin
 
@@ -35,8 +34,7 @@ class Ending:
 
 @dataclass(frozen=True)
 class _Question:
-    command: str
-    trial: Trial | None
+    command: Command
     until: float
 
 
@@ -67,6 +65,7 @@ class Supervisor:
                 error = self._shut_down() or error or board.window_error
                 if not (error or board.finished or self._stops):
                     error = "the participant's window ended unexpectedly."
+                self._desk.save_draft()
                 complete = bool(board.finished and board.finished.complete)
                 board.note("run_end", complete=complete, error=error)
         finally:
@@ -186,41 +185,44 @@ class Supervisor:
         """Returns the commands that only the present phase understands."""
         board, asked = self._board, self._asked
         self._desk.show(prompt if on_console is None else on_console, self._alarms, self._paused or self._blanked)
-        # An answer that comes too late would skip the wrong trial.
-        if asked and (now() > asked.until or (asked.command == "skip" and asked.trial is not board.progress.trial)):
+        if asked and now() > asked.until:
             self._asked = None
         if self._asked:
-            what = "skip this trial" if self._asked.command == "skip" else "end the session"
+            what = f"skip {self._asked.command.trial}" if self._asked.command.name == "skip" else "end the session"
             prompt = f"Really {what}? Press y here, or Ctrl+Y in the window. Otherwise it goes on."
         rows = health_rows(self._job.rig, board.crew.streams, board.problems())
         headline = f"{self._title}.  {board.progress.text(now())}"
         self._terminal.show(Status(headline, board.progress.fraction(now()), rows, prompt))
-        return [command for command in board.turn() + self._desk.commands() if not self._obey(command)]
+        return [command.name for command in board.turn() + self._desk.commands() if not self._obey(command)]
 
-    def _obey(self, command: str) -> bool:
+    def _obey(self, command: Command) -> bool:
         board, asked, self._asked = self._board, self._asked, None
-        if command == "quit" or (command == "ask to skip" and board.window_open):
-            self._asked = _Question(command.split()[-1], board.progress.trial, now() + CONFIRM_SECONDS)
+        if command.name == "quit" or (command.name == "ask to skip" and board.window_open):
+            wanted = command if command.name == "quit" else Command("skip", board.window_state.to_skip)
+            self._asked = _Question(wanted, now() + CONFIRM_SECONDS)
             return True
-        if asked and command == "no":
+        if asked and command.name == "no":
             return True
-        command = asked.command if asked and command == "yes" else command
-        if command in ("close", "quit"):
-            self._stops += 1
-        elif command == "pause":
-            self._paused = True
-        elif command == "continue":
-            self._paused = self._blanked = self._pause_owed = False
-            self._accept_alarms()
-            board.window.send(Command("unblank"))
-        elif command in ("blank", "skip") and board.window_open:
-            self._blanked |= command == "blank"
-            board.window.send(Command(command))
-        elif command == "repeat" and (trial := board.progress.trial):
-            board.window.send(Repeat(trial.block, trial.number))
-        else:
-            return False
-        board.note("command", name=command)
+        command = asked.command if asked and command.name == "yes" else command
+        match command.name:
+            case "close" | "quit":
+                self._stops += 1
+            case "pause":
+                self._paused = True
+                after = trial_name(board.progress.trial)
+                board.tell(Outcome(f"The session pauses after {after}." if after else "The session pauses."))
+            case "continue":
+                if self._paused or self._blanked:
+                    board.tell(Outcome("The session goes on."))
+                self._paused = self._blanked = self._pause_owed = False
+                self._accept_alarms()
+                board.window.send(Command("unblank"))
+            case "blank" | "skip" | "repeat" | "cancel repeat" | "focus" if self._desk.phase in ("running", "closing"):
+                self._blanked |= command.name == "blank"
+                board.window.send(command)
+            case _:
+                return False
+        board.note("command", name=command.name, about=command.trial or trial_name(board.progress.trial))
         return True
 
     def _accept_alarms(self) -> None:
@@ -261,7 +263,12 @@ class Supervisor:
             told, how = f"{state}, until the alarm clears.", f"Press {key} to go on in spite of it."
         else:
             told, how = (f"{state}.", f"Press {key} to continue.") if self._paused else ("", "")
-        return f"{told} {how}".strip(), told
+        window = self._board.window_state
+        if not told and window.waits_for_space:
+            told = "Waiting for the participant to press the space bar."
+        if not (window.has_keyboard and window.has_pointer) and self._terminal.interactive:
+            how += f" The participant has no {'mouse' if window.has_keyboard else 'keyboard'}: h hands it back."
+        return f"{told} {how.strip()}".strip(), told
 
     @contextmanager
     def _stopped_by_signals(self) -> Iterator[None]:

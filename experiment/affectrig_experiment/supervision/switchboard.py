@@ -11,12 +11,12 @@ from affectrig.journal import Entry, encode, entry
 from affectrig.session import Run
 from affectrig_experiment import respondent
 from affectrig_experiment.console.host import Console
-from affectrig_experiment.console.recent import Recent
+from affectrig_experiment.console.recent import Recent, outcome_of
 from affectrig_experiment.stream_chunks import chunks_of
 from affectrig_experiment.supervision.crew import Crew
 from affectrig_experiment.supervision.progress import Progress
 from affectrig_experiment.supervision.terminal import Terminal
-from affectrig_experiment.window.orders import Command, Finished, Job, Responding, Waiting
+from affectrig_experiment.window.orders import Command, Finished, Job, Outcome, Responding, Waiting, WindowState
 from affectrig_hardware.lsl import now
 from affectrig_hardware.messages import Report
 from affectrig_hardware.processes import Child, Exited, Failed, Inbox
@@ -35,7 +35,7 @@ class Switchboard:
         self.recent = Recent()
         self._journal = DurableFile(run.journal_path)
         self._inbox: Inbox = SimpleQueue()
-        self._commands: list[str] = []
+        self._commands: list[Command] = []
         self._window_report: tuple[float, Report] | None = None
         self._awake_since = self._turned_at = time.monotonic()
         self.progress = Progress(job.trials)
@@ -45,6 +45,7 @@ class Switchboard:
         self.window_alive = True
         self.window_open = False
         self.window_error = ""
+        self.window_state = WindowState()
         self.finished: Finished | None = None
         self.waiting_since: float | None = None
         self.responding_until = 0.0
@@ -67,7 +68,10 @@ class Switchboard:
     def note(self, kind: str, **fields: Any) -> None:
         self._write([entry(kind, now(), **fields)])
 
-    def turn(self) -> list[str]:
+    def tell(self, outcome: Outcome) -> None:
+        self.note("outcome", text=outcome.text, refused=outcome.is_refusal)
+
+    def turn(self) -> list[Command]:
         """Pass messages on for a moment. Returns the operator's commands."""
         if time.monotonic() - self._turned_at > 1:  # we were stalled, so the others' silence means nothing
             self._awake_since = time.monotonic()
@@ -85,7 +89,7 @@ class Switchboard:
         if self._console.pid not in (None, self._console_pid):
             self._console_pid = self._console.pid
             self.note("process", name="console", pid=self._console_pid)
-        commands, self._commands = self._commands + self._terminal.commands(), []
+        commands, self._commands = [*self._commands, *map(Command, self._terminal.commands())], []
         return commands
 
     def problems(self) -> dict[str, str]:
@@ -115,7 +119,11 @@ class Switchboard:
             case Report():
                 self._window_report = time.monotonic(), message
             case Command():
-                self._commands.append(message.name)
+                self._commands.append(message)
+            case Outcome():
+                self.tell(message)
+            case WindowState():
+                self.window_state = message
             case Waiting():
                 self.waiting_since = now()
             case Responding():
@@ -149,12 +157,12 @@ class Switchboard:
         self._journal.write(b"".join(map(encode, entries)))
         for item in entries:
             self.recent.take(item)
-            if item["type"] in ("trial_start", "answer", "trial_end", "note"):
+            if item["type"] in ("trial_start", "answer", "trial_end", "note", "blanked"):
                 self._journal.sync_soon()
             if item["type"] == "notice":
                 self._terminal.say(item["text"], "yellow")
-            elif item["type"] == "trial_end" and item["status"] != "complete":
-                self._terminal.say(f"{item['block']}/{item['trial']} is {item['status']}: {item['reason']}.", "yellow")
+            elif outcome := outcome_of(item):
+                self._terminal.say(outcome.text, "red" if outcome.is_refusal else "yellow")
             elif item["type"] == "trial_start" and not self._terminal.interactive:
                 self._terminal.say(self.progress.text(now()))
             elif item["type"] == "display" and not item["vsync"]:

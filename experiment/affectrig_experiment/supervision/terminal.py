@@ -14,19 +14,21 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from affectrig_experiment.supervision.keyboard import single_keys
+from affectrig_experiment.supervision.keyboard import ESCAPE, single_keys
 
 KEYS = {
     "p": "pause",
     "c": "continue",
     "s": "ask to skip",
     "b": "blank",
+    ESCAPE: "blank",
+    "h": "focus",
     "q": "quit",
     "y": "yes",
     "n": "no",
     "t": "test",
 }
-TERMINAL_HELP = "p pause   c continue   s skip   b blank   q quit"
+TERMINAL_HELP = "p pause   c continue   s skip   b or Esc blank   h hand back the keyboard   q quit"
 WINDOW_HELP = "In the participant's window: Esc blanks, Ctrl+P pauses, Ctrl+R continues, Ctrl+S skips, Ctrl+Q quits."
 
 
@@ -91,6 +93,7 @@ def _panel(status: Status) -> Group:
     table = Table.grid(padding=(0, 2))
     for name, well, text in status.rows:
         table.add_row(Text("ok" if well else "!!", "green" if well else "bold red"), Text(name), Text(text))
-    bar = ProgressBar(total=1, completed=status.fraction, width=60)
+    bar = Table.grid()  # by itself, a progress bar does not end its line
+    bar.add_row(ProgressBar(total=1, completed=status.fraction, width=60))
     headline, prompt = Text(f"\n{status.headline}", "bold"), Text(status.prompt, "bold yellow")
     return Group(headline, bar, prompt, Text(TERMINAL_HELP, "dim"), Text(), table)

@@ -2,7 +2,9 @@
 
 from affectrig.chronicle import Chronicle
 from affectrig.journal import Entry
-from affectrig_experiment.window.orders import SOUND, Command, Job, Repeat
+from affectrig_experiment.window.orders import SOUND, Command, Job, Outcome
+from affectrig_experiment.window.stimulus_rules import StimulusRules
+from affectrig_experiment.window.trial_requests import TrialRequests
 from affectrig_hardware.lsl import now
 from affectrig_hardware.messages import Begin, Report
 from affectrig_hardware.processes import Link, Stop
@@ -18,8 +20,10 @@ class Controls:
         self.speaker = speaker
         self.senders = [TriggerSender(trigger, lambda item: link.send([item])) for trigger in job.rig.triggers]
         self.chronicle = Chronicle(job.codes, self._emit)
-        self.begun = self.held = self.skipping = self.blanked = self.ending = self.hurried = self.wants_focus = False
-        self.repeat: Repeat | None = None
+        self.begun = self.held = self.blanked = self.ending = self.hurried = self.wants_focus = False
+        self.is_blank_unrecorded = False
+        self.rules = StimulusRules(job)
+        self.requests = TrialRequests(self.rules)
         self._reported_at = 0.0
 
     def attend(self, timeout: float = 0.0) -> None:
@@ -28,9 +32,8 @@ class Controls:
             self.begun |= isinstance(message, Begin)
             if isinstance(message, Stop):
                 self.ending = self.hurried = True
-            self.repeat = message if isinstance(message, Repeat) else self.repeat
             if isinstance(message, Command):
-                self.obey(message.name)
+                self.obey(message)
         if now() - self._reported_at > REPORT_SECONDS:
             self._reported_at = now()
             problems = {sender.trigger.label: sender.problem for sender in self.senders if sender.problem}
@@ -38,22 +41,33 @@ class Controls:
                 problems[SOUND] = "it has stopped"
             self.link.send(Report(problems))
 
-    def obey(self, command: str) -> None:
-        match command:
+    def obey(self, command: Command) -> None:
+        match command.name:
             case "test_marker":
                 self.chronicle.signal(now(), "test_marker")
             case "hold" | "release":
-                self.held = command == "hold"
+                self.held = command.name == "hold"
             case "focus":
                 self.wants_focus = True
             case "skip":
-                self.skipping = True
-            case "blank" | "unblank":
-                self.blanked = command == "blank"
+                self.tell(self.requests.ask_skip(command.trial))
+            case "repeat":
+                self.tell(self.requests.ask_repeat(command.trial))
+            case "cancel repeat":
+                self.tell(self.requests.cancel_repeat(command.trial))
+            case "blank":
+                self.is_blank_unrecorded |= not self.blanked
+                self.blanked = True
+            case "unblank":
+                self.blanked = False
             case "hurry":
                 self.hurried = True
             case "end" | "close":
                 self.ending = True
+
+    def tell(self, outcome: Outcome | None) -> None:
+        if outcome:
+            self.link.send(outcome)
 
     def close(self) -> None:
         for sender in self.senders:

@@ -23,6 +23,9 @@ class Job:
     trials: tuple[Trial, ...]
     withheld: frozenset[str]
     """Stimuli that must not come again in cued recall."""
+    blanked: frozenset[str]
+    """The identities of the stimuli that this person must never see again."""
+    stimulus_hashes: dict[str, str]
     paths: dict[str, Path]
     scale_pictures: dict[str, Path]
     code: Sources
@@ -45,20 +48,38 @@ class Job:
 
 @dataclass(frozen=True)
 class Command:
-    """To the window: test_marker, hold, release, skip, blank, unblank, focus, end or hurry.
+    """To the window: test_marker, hold, release, skip, repeat, cancel repeat, blank, unblank, focus, end or hurry.
 
     From it: an operator's key that was pressed there, or close.
     """
 
     name: str
+    trial: str = ""
+    """The one that a skip or a repeat is meant for."""
 
 
 @dataclass(frozen=True)
-class Repeat:
-    """Show this trial again, at the next boundary."""
+class Outcome:
+    """What became of an operator's command."""
 
-    block: str
-    number: int
+    text: str
+    is_refusal: bool = False
+
+
+@dataclass(frozen=True)
+class WindowState:
+    """The trials that commands would mean now, and what the participant can do."""
+
+    to_skip: str = ""
+    to_repeat: str = ""
+    waiting_repeat: str = ""
+    waits_for_space: bool = False
+    has_keyboard: bool = True
+    has_pointer: bool = True
+
+
+def trial_name(trial: Trial | None) -> str:
+    return f"{trial.block}/{trial.number}" if trial else ""
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,10 @@ from affectrig_experiment.display.geometry import Box, Layer
 from affectrig_experiment.display.psychopy_window import Window
 from affectrig_experiment.screens.base import Screen
 from affectrig_experiment.screens.stimulus import StimulusScreen
+from affectrig_experiment.screens.text import TextScreen
 from affectrig_experiment.window import autopilot
 from affectrig_experiment.window.controls import Controls
-from affectrig_experiment.window.orders import Command, Job
+from affectrig_experiment.window.orders import Command, Job, WindowState, trial_name
 from affectrig_hardware.lsl import now
 
 LATE_PERIODS = 1.5
@@ -24,9 +25,16 @@ REDRAW_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Shown:
     whole: bool
     counts: dict[str, int]
+
+
+class StimulusError(Exception):
+    """A picture or clip could not be decoded, which costs its trial and no more."""
+
+    def __init__(self, cause: Exception):
+        super().__init__(f"its stimulus could not be shown ({str(cause) or type(cause).__name__})")
 
 
 class Stage:
@@ -39,6 +47,9 @@ class Stage:
         self._drawn: tuple[float, list[Layer]] = (0.0, [])
         self._drawn_second = self._drawn
         self._busy = 0.0
+        self._state = WindowState()
+        self._lost_keyboard = False
+        self._please_wait: list[Layer] = []
 
     def show(
         self,
@@ -49,11 +60,13 @@ class Stage:
         step: AnyStep | None = None,
         following: Screen | None = None,
         on_onset: Callable[[], None] = lambda: None,
-    ) -> Outcome:
+    ) -> Shown:
         """The screen gets at least one flip, and stays until the next call's first."""
         window, refresh = self.window, self.window.refresh
         script = autopilot.script(self._job.feelings, screen, trial, step) if self._job.autopilot else None
         late_flips, last_flip, self._busy = 0, None, 0.0
+        self._lost_keyboard, self._please_wait = False, []
+        screen.set_possession(self._state.has_keyboard, self._state.has_pointer, now())
         while True:
             if last_flip is None or screen.pointer_to:
                 window.set_pointer(screen.shows_pointer, screen.pointer_to)
@@ -65,12 +78,15 @@ class Stage:
                 late_flips += flip - last_flip > LATE_PERIODS * refresh.period
             onset = screen.onset or flip
             for action in script(flip - onset) if script else []:
-                window.inject(action)
+                window.listener.inject(action)
             # What came before the first flip was meant for the screen before.
             self._attend(screen if last_flip is not None else None, trial, step)
+            if last_flip is None:
+                window.listener.ignore_held_keys()
+            self._update_state(screen)
             last_flip = flip
             if trial and isinstance(screen, StimulusScreen) and len(screen.samples) >= RATING_BATCH:
-                self._send_ratings(trial, screen)
+                self._send_ratings(trial, screen, is_final=self._job.autopilot)
             end = screen.ends_at or (onset + seconds if seconds else None)
             upcoming = refresh.next_flip()
             whole = end is not None and upcoming >= end - refresh.period / 2
@@ -79,8 +95,8 @@ class Stage:
             if end and following and self._announced is not following and end - upcoming <= following.lead_seconds:
                 self._announce(following, end)
         if trial and isinstance(screen, StimulusScreen):
-            self._send_ratings(trial, screen)
-        return Outcome(
+            self._send_ratings(trial, screen, is_final=True)
+        return Shown(
             whole, {"late_flips": late_flips, "drawing_ms": round(1000 * self._busy), **screen.counts(upcoming)}
         )
 
@@ -97,7 +113,7 @@ class Stage:
 
     def _flip(self, screen: Screen) -> float:
         refresh, started = self.window.refresh, now()
-        layers = screen.layers(refresh.next_flip(), refresh.period)
+        layers = self._layers(screen)
         drawn_at, before = self._drawn
         same = _are_alike(layers, before)
         # Where flips are paced by the clock, each costs processor time, and one that changes nothing can go.
@@ -117,29 +133,71 @@ class Stage:
                 self._drawn_second = started, layers
         return time
 
+    def _layers(self, screen: Screen) -> list[Layer]:
+        refresh, page = self.window.refresh, screen.page
+        try:
+            layers = screen.layers(refresh.next_flip(), refresh.period)
+        except Exception as error:  # decoders raise whatever they meet
+            if isinstance(screen, StimulusScreen):
+                raise StimulusError(error) from error
+            raise
+        if self._state.has_keyboard or not screen.waits:
+            return layers
+        if not self._please_wait:  # in place of the hint, so that the participant does not type into the console
+            sheet = page.sheet(page.box(0, 45, 124, 6))
+            sheet.text(page.words["pause"], page.box(0, 45, 124, 5), 3.3 * page.unit, page.theme.accent)
+            self._please_wait = [sheet.layer()]
+        return [*layers, *self._please_wait]
+
+    def _update_state(self, screen: Screen) -> None:
+        """The autopilot needs neither the keyboard nor the pointer."""
+        possession, requests, is_autopilot = (
+            self.window.listener.possession,
+            self._controls.requests,
+            self._job.autopilot,
+        )
+        state = WindowState(
+            to_skip=requests.to_skip,
+            to_repeat=trial_name(requests.latest),
+            waiting_repeat=trial_name(requests.repeat),
+            waits_for_space=isinstance(screen, TextScreen) and screen.waits and not is_autopilot,
+            has_keyboard=is_autopilot or possession.has_keyboard,
+            has_pointer=is_autopilot or possession.has_pointer(now()),
+        )
+        screen.set_possession(state.has_keyboard, state.has_pointer, now())
+        self._lost_keyboard |= not state.has_keyboard
+        if state != self._state:
+            self._state = state
+            self._controls.link.send(state)
+
     def _attend(self, screen: Screen | None, trial: Trial | None, step: AnyStep | None) -> None:
         controls = self._controls
         controls.attend()
         if controls.wants_focus:
             controls.wants_focus = False
             self.window.take_focus()
-        for action in self.window.take_inputs():
+        for action in self.window.take_inputs(watches_escape=not self._job.autopilot):
             if action.kind == "command":
-                if action.value in ("blank", "close"):  # these cannot wait for the supervisor
-                    controls.obey(action.value)
-                controls.link.send(Command(action.value))
+                command = Command(action.value, controls.requests.to_skip if action.value == "skip" else "")
+                if command.name in ("blank", "close"):  # these cannot wait for the supervisor
+                    controls.obey(command)
+                controls.link.send(command)
             elif screen and screen.ends_at is None:
                 screen.handle(action)
                 if trial and isinstance(step, AnswerStep) and screen.answer and screen.answered_at and screen.onset:
-                    controls.chronicle.answer(
-                        action.time, trial, step, screen.answer, screen.answered_at - screen.onset
-                    )
+                    response_time = None if self._lost_keyboard else screen.answered_at - screen.onset
+                    controls.chronicle.answer(action.time, trial, step, screen.answer, response_time)
 
-    def _send_ratings(self, trial: Trial, screen: StimulusScreen) -> None:
+    def _send_ratings(self, trial: Trial, screen: StimulusScreen, is_final: bool) -> None:
+        """The samples of a mouse movement wait until it is known not to be the operator's."""
+        since = None if is_final or not screen.rating else screen.rating.movement_start(now())
+        settled = [sample for sample in screen.samples if since is None or sample[0] < since]
+        if len(settled) < RATING_BATCH and not is_final:
+            return
         for axis, scale in enumerate(trial.scales):
-            samples = [(time, clip_time, values[axis]) for time, clip_time, values in screen.samples]
+            samples = [(time, clip_time, values[axis]) for time, clip_time, values in settled]
             self._controls.chronicle.ratings(trial, scale.name, samples)
-        screen.samples = []
+        screen.samples = screen.samples[len(settled) :]
 
 
 def _are_alike(first: list[Layer], second: list[Layer]) -> bool:

@@ -51,7 +51,9 @@ def test_a_session_is_run_from_the_console(tmp_path, start, screen, port):
     with browser_page() as page:
 
         def press(name, asks=False):
-            for _ in range(1 + asks):
+            page.click(f"[data-order={name}]")
+            if asks:
+                page.wait_for_timeout(700)
                 page.click(f"[data-order={name}]")
 
         def shows(text):
@@ -69,6 +71,14 @@ def test_a_session_is_run_from_the_console(tmp_path, start, screen, port):
         page.get_by_label("fnirs is recording, and saw the test marker").check()
         page.screenshot(path=tmp_path / "checklist.png")
         assert not session.journal("confirmed"), "not without the box"
+        shows("Start has no effect: not every program is confirmed")
+        page.evaluate(
+            "window.labels = new Set(); CanvasRenderingContext2D.prototype.fillText = (t) => labels.add(t); 0"
+        )
+        wait_until(lambda: page.evaluate("['AF3', 'O2', 'AF4'].every((name) => labels.has(name))"))
+        assert page.locator("#devices").evaluate("list => list.scrollHeight <= list.clientHeight")
+        page.reload()
+        page.get_by_label("fnirs is recording, and saw the test marker").check()
 
         (listener,) = [c for c in psutil.Process(session.pid("console")).net_connections() if c.status == "LISTEN"]
         assert listener.laddr.ip == "127.0.0.1" and ask(address) == 200
@@ -98,6 +108,9 @@ def test_a_session_is_run_from_the_console(tmp_path, start, screen, port):
         press("pause")
         shows("Pausing after this trial")
         page.screenshot(path=tmp_path / "running.png")
+        page.set_viewport_size({"width": 1080, "height": 1920})
+        page.screenshot(path=tmp_path / "portrait.png")
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         press("skip", asks=True)
         session.event("pause_on")
         press("continue")
@@ -114,7 +127,7 @@ def test_a_session_is_run_from_the_console(tmp_path, start, screen, port):
         press("stop", asks=True)
         shows("Stopped before the end")
         session.finish()
-        assert "fnirs" in page.inner_text("#verdict") and "trials usable" in page.inner_text("#verdict")
+        assert "fnirs" in page.inner_text("#verdict") and "4 of 4 trials usable" in page.inner_text("#verdict")
         page.screenshot(path=tmp_path / "ended.png")
     assert not errors and all(url.startswith((address.partition("/?")[0], "data:")) for url in requested)
     found = [(a.trial.number, a.number, a.status, a.answers.get("valence")) for a in Session(session.folder).attempts()]
@@ -137,3 +150,20 @@ def test_a_preview_is_short_saves_nothing_and_takes_a_french_keyboard(tmp_path, 
     wait_until(answered, 50, lambda: session.output, poll=0.5)
     assert "Nothing was saved" in session.finish() and "Trial 1 of 1" in session.output
     assert sorted(tmp_path.rglob("*")) == before
+
+
+@needs_chromium
+def test_a_missing_stream_is_explained_and_the_start_can_be_given_up(tmp_path, start):
+    devices = {"eeg": {"kind": "eeg", "simulated": True}, "emg": {"kind": "emg", "lsl": "absent"}}
+    session = start(make_study(tmp_path, rig={"devices": devices}), terminal=True)
+    with browser_page() as page:
+        page.goto(session.console())
+        page.locator(".problem", has_text="absent").wait_for()
+        assert "0 Hz" not in page.locator(".device", has_text="absent").inner_text()
+        page.locator("canvas").wait_for()
+        page.screenshot(path=tmp_path / "missing.png")
+        page.click("[data-order=stop]")
+        page.wait_for_timeout(700)
+        page.click("[data-order=stop]")
+        session.finish(None)
+    assert not session.folder.exists()

@@ -101,16 +101,3 @@ def test_files_threads_and_memory_stay_flat_over_many_clips(tmp_path, start, sou
     session.finish()
     files, threads, megabytes = np.median(readings[-10:], axis=0) - np.median(readings[:10], axis=0)
     assert files <= 2 and threads <= 6 and megabytes < (30 if clips > 100 else 60)
-
-
-def test_a_pointer_that_leaves_the_window_while_rating_is_put_back(tmp_path, start, make_screen):
-    screen = make_screen((1600, 600))
-    rig = {"screen": {"fullscreen": False, "size": [800, 600]}}
-    session = start(
-        make_study(tmp_path, [block([{"stimulus": {"seconds": 3, "rate": "valence"}}])], rig, 1), screen=screen
-    )
-    session.answer("instructions_on", "mousemove", 800, 300, "key", "space")
-    session.answer("stimulus_on", "mousemove", 1500, 300, "sleep", 0.4, "mousemove_relative", "--", -156, 0)
-    session.finish()
-    values = [value for _, value in Session(session.folder).attempts()[0].ratings["valence"]]
-    assert 9 in values and values[-1] == pytest.approx(7, abs=0.05)
