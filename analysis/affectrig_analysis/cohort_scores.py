@@ -9,6 +9,7 @@ from affectrig.attempts import TRIAL_COLUMNS, TRIAL_DETAILS
 from affectrig.phrases import first_few
 from affectrig.trial_rows import yes_no
 from affectrig_analysis.courses import Course, Epoch, Trace, Viewing, rating_groups
+from affectrig_analysis.earlier_viewings import earlier_viewings
 from affectrig_analysis.session_scores import SessionScores
 from affectrig_analysis.stimulus_names import StimulusKey, name_stimuli
 from affectrig_analysis.trials import Row
@@ -57,7 +58,7 @@ class CohortScores:
         return cls(
             sessions=sessions,
             simulated=simulated,
-            trials=table_of([row for s in sessions for row in s.trials], TRIAL_COLUMNS, TRIAL_DETAILS),
+            trials=_trials(sessions),
             features=features,
             scales=_scales([row for session in sessions for row in session.scales]),
             traces=traces,
@@ -115,6 +116,16 @@ class CohortScores:
         """Add a sentence to the top of the report and to the output of `score`, once."""
         if text not in self.notes:
             self.notes.append(text)
+
+
+def _trials(sessions: list[SessionScores]) -> pd.DataFrame:
+    earlier = earlier_viewings(shown for session in sessions for shown in session.presentations)
+    rows = [
+        row | {"earlier_viewings": earlier.get(tuple(row[name] for name in ATTEMPT_KEYS))}
+        for session in sessions
+        for row in session.trials
+    ]
+    return table_of(rows, TRIAL_COLUMNS, TRIAL_DETAILS)
 
 
 def _unlike_ranges(traces: list[Trace]) -> Iterator[str]:

@@ -22,6 +22,7 @@ _KEYS = {
     "stimulus": "The stimulus's id in its manifest.",
     "label": "The stimulus's label in its manifest.",
     "status": "Whether the trial was complete, interrupted or skipped.",
+    "earlier_viewings": "How often this person had been shown the same file before, in any block or visit.",
     "norm_valence": "The manifest's valence.",
     "norm_arousal": "The manifest's arousal.",
 }

@@ -12,6 +12,7 @@ from affectrig.settings.scoring import Scoring
 from affectrig.trial_rows import trial_keys, trial_row
 from affectrig_analysis.counts import Outcome, count_row
 from affectrig_analysis.courses import LEAST_RATED_SHARE, Trace, Viewing
+from affectrig_analysis.earlier_viewings import Presentation, presentations
 from affectrig_analysis.eeg.session import score_eeg
 from affectrig_analysis.emg.seconds import with_artefacts
 from affectrig_analysis.emg.session import score_emg
@@ -61,6 +62,7 @@ class SessionScores:
     repeated: list[Row]
     met: list[Met]
     stimuli: list[ListedStimulus]
+    presentations: list[Presentation]
     counts: Row
     """Its row of counts.csv."""
 
@@ -127,6 +129,7 @@ def score_session(
             {(one, a.trial.block, session.number): 1 for one in possible for a in everything if one.covers(a.trial)}
         ),
         stimuli=listed_stimuli(session, attempts),
+        presentations=presentations(session, everything),
         counts=count_row(session.participant, session.number, [outcome for outcome, _ in outcomes]),
     )
 

@@ -17,7 +17,7 @@ TRIAL_COLUMNS = (
 )  # fmt: skip
 TRIAL_DETAILS = (
     "reason", "dimension", "norm_valence", "norm_arousal", "late_flips", "frames_shown", "dropped_frames",
-    "sound_dropouts", "simulated",
+    "sound_dropouts", "earlier_viewings", "simulated",
 )  # fmt: skip
 """The columns of trials.csv that a study's own columns and answers may not be named like."""
 

@@ -124,3 +124,12 @@ def test_model_settings_that_can_have_no_effect_are_named(tmp_path):
     study = planted.imported_study(tmp_path, analyses=[], muscles=planted.MUSCLES)
     assert "scoring.muscles" in " ".join(score(study).notes)
     assert not score(planted.imported_study(tmp_path, models=["linear"])).notes
+
+
+def test_earlier_viewings_go_by_the_files_content_across_blocks_and_visits(tmp_path):
+    blocks = [block(order="listed"), block(name="again", order="listed")]
+    study = make_study(tmp_path, blocks, pictures=2, visits=2, scoring={"analyses": []})
+    shutil.copy(tmp_path / "manifests" / "p1.png", tmp_path / "manifests" / "copy.png")
+    write(tmp_path / "manifests" / "again.csv", "file\ncopy.png")
+    list(simulate(study, 2))
+    assert score(study, jobs=1).data["earlier_viewings"].tolist() == [0, 0, 1, 2, 1, 3] * 2

@@ -84,7 +84,7 @@ def by_label(painter: Painter, name: str, measures: list[Measure], about: str = 
             else:
                 ax.axhline(0, color=GREY, linewidth=0.6, linestyle=":")
             numbers.append(means.stack().dropna().reset_index(name="value").assign(measure=measure.title))
-    caption = "Grey is each participant's mean over first viewings. Colour is the mean of those, with its 95% interval."
+    caption = "Grey is each participant's mean, without repeated attempts. Colour is their mean, with its 95% interval."
     return figure(name, about + caption, sheet.svg, pd.concat(numbers)[["measure", "participant", "label", "value"]])
 
 
