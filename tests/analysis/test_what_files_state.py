@@ -135,3 +135,11 @@ def test_psychopys_cells_come_back_as_it_had_them():
     saved_again = io.StringIO()
     csv.writer(saved_again).writerows([[*"abcde", "psychopyVersion"], cells])
     assert with_valid_quotes(saved_again.getvalue()) == saved_again.getvalue()
+
+
+def test_a_row_that_holds_only_an_event_is_no_sample(tmp_path):
+    rows = [f"2024-01-01 10:00:{time:06.3f},{800 + n % 7},{800 + n % 5}," for n, time in enumerate(TIMES)]
+    rows.insert(10 * RATE + 1, "2024-01-01 10:00:10.000,,,/Marker/1")
+    contents = read(write(tmp_path / "a.csv", "\n".join(["TimeStamp,RAW_TP9,RAW_AF7,Elements", *rows])))
+    assert contents[0].samples.shape == (len(TIMES), 2) and np.isfinite(contents[0].samples).all()
+    assert contents.events == [(pytest.approx(10, abs=0.002), "/Marker/1")]

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from affectrig.channels import Channel, bookkeeping_kind
 from affectrig.errors import UserError
@@ -29,7 +30,7 @@ _RATE_IN_HEADER = re.compile(
     r"(\d{1,6}(?:[.,]\d{1,2}|\.\d+)?)(?![.,]?\d| ?k)",
     re.IGNORECASE,
 )
-_EVENT_COLUMNS = {"event", "events", "comment", "comments", "annotation", "label"}
+_EVENT_COLUMNS = {"event", "events", "comment", "comments", "annotation", "label", "elements"}
 
 
 def read_delimited(file: TextFile, rate: float | None) -> Contents:
@@ -53,6 +54,13 @@ def read_delimited(file: TextFile, rate: float | None) -> Contents:
         stamps, values = stamps[:rows_with_times], values[:rows_with_times]
         heading = replace(headings[dated[0]], unit="s")
         unread.remove(dated[0])
+    marked = [column for column in unread if _is_for_events(headings[column].name)]
+    event_texts = file.texts(start, separator, marked)[: len(values)] if marked else pd.DataFrame()
+    # Mind Monitor gives each event a row of its own, which is no sample.
+    is_sample = np.ones(len(values), bool)
+    if marked and stamps is not None and len(event_texts) == len(values):
+        is_sample = np.isfinite(values).any(axis=1) | event_texts.isna().all(axis=1).to_numpy()
+        stamps, values = stamps[is_sample], values[is_sample]
     try:
         clock = None if stamps is None else clock_of(stamps, heading, rate, notes)
     except UserError as error:
@@ -65,11 +73,11 @@ def read_delimited(file: TextFile, rate: float | None) -> Contents:
     else:
         cause = "it has no time column." if stamps is None else "the times in its time column do not rise."
         raise UserError(cause, "Give its sampling rate in Hz with --rate.", file=file.path)
-    marked = [column for column in unread if _is_for_events(headings[column].name)]
     for column in sorted(set(unread) - set(marked)):
         notes.append(f"the column '{headings[column].name or column + 1}' holds no numbers, and was not read.")
     row_times = recording.times if len(recording.times) == len(values) or not clock else clock.times
-    contents = Contents([recording], _text_events(file, start, separator, marked, row_times), notes)
+    event_times = row_times[np.maximum(np.cumsum(is_sample) - 1, 0)] if not is_sample.all() else row_times
+    contents = Contents([recording], _text_events(event_texts, event_times), notes)
     if clock and stamps is not None:
         is_plain = timed is not None and TIME_NAME.fullmatch(heading.name) and np.diff(stamps).min() >= 0
         contents = replace(contents, has_unusual_times=not is_plain, unix_start=unix_start(stamps))
@@ -166,10 +174,10 @@ def _channel(heading: str) -> Channel:
     return Channel(match[1], unit=match[2] or match[3]) if match and not is_wavelength else Channel(heading)
 
 
-def _text_events(file: TextFile, start: int, separator: str, columns: list[int], times: Times) -> list[Event]:
+def _text_events(table: pd.DataFrame, times: Times) -> list[Event]:
     """A text or a code counts where it appears or changes."""
     events = []
-    for _, column in file.texts(start, separator, columns)[: len(times)].items() if columns else ():
+    for _, column in table[: len(times)].items():
         texts = column.fillna("").str.strip()
         changed = texts[(texts != texts.shift(fill_value="")) & ~texts.str.fullmatch(r"(0([.,]0*)?)?")]
         events += [Event(float(times[row]), text) for row, text in changed.items()]
