@@ -15,8 +15,8 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a manifest
 Count = Annotated[int, typer.Option(min=0, help="How many pictures.")]
 
 
-@app.command("naps", help="Pick NAPS pictures by their norms, matched on arousal.")
-@app.command("oasis", help="Pick OASIS pictures by their norms, matched on arousal.")
+@app.command("naps", help="Pick NAPS pictures by their norms. Positive and negative are matched on arousal.")
+@app.command("oasis", help="Pick OASIS pictures by their norms. Positive and negative are matched on arousal.")
 def from_set(
     context: typer.Context,
     folder: Folder,
@@ -25,6 +25,9 @@ def from_set(
     positive: Count = 10,
     negative: Count = 10,
     neutral: Count = 0,
+    match_neutral: Annotated[
+        bool, typer.Option("--match-neutral", help="Pick neutral pictures as arousing as the others, not calm ones.")
+    ] = False,
     exclude: Annotated[
         list[str] | None, typer.Option(help="Leave out names and categories with these words, as in a,b.")
     ] = None,
@@ -35,7 +38,8 @@ def from_set(
 
     picture_set = NAPS if context.info_name == "naps" else OASIS
     counts = {"positive": positive, "negative": negative, "neutral": neutral}
-    say(*manifest_from_set(picture_set, folder, norms, output, counts, names_in(",".join(exclude or ())), overwrite))
+    excluded = names_in(",".join(exclude or ()))
+    say(*manifest_from_set(picture_set, folder, norms, output, counts, excluded, overwrite, match_neutral))
 
 
 @app.command("folder")

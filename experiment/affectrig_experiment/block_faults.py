@@ -80,8 +80,8 @@ def text_faults(
                 yield keys, str(error)
                 continue
             for text in _texts([shown, block.recall.model_dump() if block.recall else None]):
-                if missing := fonts.missing(text):
-                    yield keys, no_glyphs(missing)
+                if fault := fonts.fault(text):
+                    yield keys, fault
 
 
 def _texts(value: object) -> list[str]:
@@ -90,7 +90,3 @@ def _texts(value: object) -> list[str]:
     if isinstance(value, list | tuple):
         return [text for item in value for text in _texts(item)]
     return [value] if isinstance(value, str) else []
-
-
-def no_glyphs(characters: str) -> str:
-    return f"no font here can draw this text (lacking: {characters}). Install one, or name its file under 'font'."

@@ -20,7 +20,7 @@ from affectrig.settings.steps import AnyStep, LikertStep, QuestionnaireStep
 from affectrig.settings.study_file import Block, StudySettings
 from affectrig.study import Study
 from affectrig.suffixes import CLIP_SUFFIXES
-from affectrig_experiment.block_faults import Found, design_faults, no_glyphs, step_faults, text_faults
+from affectrig_experiment.block_faults import Found, design_faults, step_faults, text_faults
 from affectrig_experiment.design import cells_of, group_of
 from affectrig_experiment.display.fonts import Fonts
 from affectrig_experiment.placeholders import TEXT_KEYS, fill, names_in
@@ -154,7 +154,11 @@ def _load_step_files(study: Study, step: AnyStep, materials: Materials) -> None:
         materials.items[step.items] = read_items(path_of(step.items), study.settings.language)
         materials.file_hashes[step.items] = sha256(path_of(step.items))
     for name in step.pictures if isinstance(step, LikertStep | QuestionnaireStep) and not step.drawings else ():
-        if probe(path_of(name), thorough=True).seconds:
+        media = probe(path_of(name), thorough=True)
+        if media.is_animation:
+            cause = "a point of a scale shows a still picture, and this one is animated."
+            raise UserError(cause, "Save one of its frames as a PNG.", file=path_of(name))
+        if media.seconds:
             raise UserError("a point of a scale shows a picture, and this is a clip.", file=path_of(name))
         materials.scale_pictures[name], materials.file_hashes[name] = path_of(name).absolute(), sha256(path_of(name))
 
@@ -186,13 +190,9 @@ def _check_wording(study: Study, materials: Materials, faults: FaultList) -> Non
     for text in wording.untranslated:
         faults.add(UserError(f"there is no translation of '{text}'.", "Add it under 'texts'.", file=path))
     for key, text in wording.words.items():
-        if missing := materials.fonts.missing(text):
+        if fault := materials.fonts.fault(text):
             own = key in study.settings.words and not wording.is_translation
-            faults.add(
-                study.file.error(("words", key), no_glyphs(missing))
-                if own
-                else UserError(f"{key}: {no_glyphs(missing)}", file=path)
-            )
+            faults.add(study.file.error(("words", key), fault) if own else UserError(f"{key}: {fault}", file=path))
 
 
 def _load_listing(study: Study, block: Block, path: str, depth: Depth, faults: FaultList) -> Listing:

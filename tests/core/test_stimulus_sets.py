@@ -6,6 +6,7 @@ from python_calamine import load_workbook
 
 from affectrig.errors import UserError
 from affectrig.stimulus_sets.manifests import manifest_from_folder, manifest_from_set
+from affectrig.stimulus_sets.matching import pick
 from affectrig.stimulus_sets.norms import NAPS, OASIS
 from tests.lab import DATA, needs_data
 from tests.lab.stimuli import picture
@@ -46,7 +47,7 @@ def test_naps_pictures_are_picked_from_the_labs_copy_and_matched_on_arousal(tmp_
 @needs_data
 def test_oasis_keeps_its_published_norms_and_says_what_could_not_be_matched(tmp_path):
     counts = {"positive": 10, "negative": 10, "neutral": 10}
-    report = manifest_from_set(OASIS, OASIS_FOLDER, None, tmp_path / "m.csv", counts)
+    report = manifest_from_set(OASIS, OASIS_FOLDER, None, tmp_path / "m.csv", counts, match_neutral=True)
     manifest = pd.read_csv(tmp_path / "m.csv", index_col="id")
     published = pd.read_csv(OASIS_FOLDER / "OASIS.csv", lineterminator="\r")
     published = published.set_index(published["Theme"].str.strip()).loc[manifest.index]
@@ -64,6 +65,18 @@ def test_the_norms_are_found_in_oasis_as_it_unpacks(tmp_path, given):
     write(unpacked / "OASIS_bygender.csv", "Theme,Valence_mean_men\nDog 6,5")
     report = manifest_from_set(OASIS, tmp_path / "download" / given, None, tmp_path / "m.csv", {"positive": 2})
     assert report[0] == "Found 40 of the 900 OASIS pictures."
+
+
+@needs_data
+def test_neutral_pictures_are_calm_unless_matching_is_asked_for():
+    norms = OASIS.read(OASIS_FOLDER / "OASIS.csv")
+    counts = {"positive": 10, "negative": 10, "neutral": 10}
+    calm = pick(norms, OASIS.scale, counts)["neutral"]
+    assert all(norm.arousal < 2.2 and abs(norm.valence - 4) < 0.3 for norm in calm)
+    matched = pick(norms, OASIS.scale, counts, match_neutral=True)["neutral"]
+    assert sum(norm.arousal for norm in matched) / 10 > 4
+    with pytest.raises(UserError, match="nothing to match"):
+        pick(norms, OASIS.scale, {"positive": 10}, match_neutral=True)
 
 
 def test_a_folder_is_labelled_by_subfolder_and_an_edited_manifest_is_kept(tmp_path):

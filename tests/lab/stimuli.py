@@ -1,5 +1,6 @@
 """Stimuli whose every frame can be read back from the screen."""
 
+import av
 import numpy as np
 from PIL import Image
 
@@ -38,6 +39,24 @@ def numbered_clip(path, seconds, fps=30, size=(320, 240), beeps=None, times=None
     path.parent.mkdir(parents=True, exist_ok=True)
     write_video(path, ((time, frame(number)) for number, time in enumerate(times)), fps, sound)
     return path
+
+
+def oriented_clip(path, rgb, rotation=0, mirrored=False):
+    """Three frames that a player turns counter-clockwise by `rotation`, and then mirrors."""
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", 25, {"crf": "5", "preset": "ultrafast"})
+        stream.height, stream.width = rgb.shape[:2]
+        stream.set_display_rotation(rotation, hflip=mirrored)
+        for _ in range(3):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), format="rgb24")))
+        container.mux(stream.encode())
+    return path
+
+
+def quadrants():
+    """A picture that looks different in each of the eight orientations."""
+    colours = np.array([[(200, 40, 40), (40, 180, 60)], [(40, 40, 200), (220, 220, 40)]], np.uint8)
+    return colours.repeat(24, axis=0).repeat(32, axis=1)
 
 
 def bar_points(screen_size):

@@ -27,6 +27,7 @@ def manifest_from_set(
     counts: dict[str, int],
     exclude: Sequence[str] = (),
     overwrite: bool = False,
+    match_neutral: bool = False,
 ) -> list[str]:
     """Write the manifest, and return a report of its balance."""
     if not any(counts.values()):
@@ -40,7 +41,7 @@ def manifest_from_set(
         )
     barred = {norm.id for word in exclude for norm in _named_by(word, list(norms.values()))}
     allowed = [norm for norm in present if norm.id not in barred]
-    picked = pick(allowed, picture_set.scale, counts)
+    picked = pick(allowed, picture_set.scale, counts, match_neutral)
     rows = [
         {"file": relative_path(files[norm.id.lower()], output.parent), "id": norm.id, "label": label}
         | {"valence": f"{norm.valence:.4f}", "arousal": f"{norm.arousal:.4f}", "category": norm.category}
@@ -50,7 +51,8 @@ def manifest_from_set(
     _write(output, rows, overwrite)
     found = f"Found {len(present):,} of the {len(norms):,} {picture_set.name} pictures."
     found += f" Excluded {len(present) - len(allowed):,} of them." * bool(exclude)
-    return [found, *describe_balance(picked, picture_set.scale), f"Wrote {len(rows)} pictures to {output}."]
+    balance = describe_balance(picked, picture_set.scale, match_neutral)
+    return [found, *balance, f"Wrote {len(rows)} pictures to {output}."]
 
 
 def _named_by(word: str, norms: list[Norm]) -> list[Norm]:

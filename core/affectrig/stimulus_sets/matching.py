@@ -1,4 +1,4 @@
-"""Picks clearly positive, negative and neutral pictures whose arousal is as alike as the set allows."""
+"""Picks clearly positive and negative pictures of like arousal, and calm neutral ones."""
 
 from dataclasses import dataclass
 
@@ -22,10 +22,14 @@ class _Pool:
     """How far each picture is from the clearest example of its label."""
 
 
-def pick(norms: list[Norm], scale: tuple[int, int], counts: dict[str, int]) -> dict[str, list[Norm]]:
+def pick(
+    norms: list[Norm], scale: tuple[int, int], counts: dict[str, int], match_neutral: bool = False
+) -> dict[str, list[Norm]]:
+    """The pictures of each label. `match_neutral` gives neutral ones the others' arousal, and not the lowest."""
+    if match_neutral and not (counts.get("neutral") and (counts.get("positive") or counts.get("negative"))):
+        raise UserError("--match-neutral has nothing to match.", "Ask for neutral pictures, and for others too.")
     pools = {label: _pool(norms, scale, label, count) for label, count in counts.items() if count}
     chosen = {label: np.argsort(pool.blur, kind="stable")[: counts[label]] for label, pool in pools.items()}
-    # Neutral pictures are calm by nature, so they follow the other two and do not pull them down.
     emotional = [label for label in ("positive", "negative") if label in pools]
     if len(emotional) == 2:
         improving = True
@@ -35,7 +39,12 @@ def pick(norms: list[Norm], scale: tuple[int, int], counts: dict[str, int]) -> d
                 for label, other in (emotional, emotional[::-1])
             ]
             improving = any(swaps)
-    if emotional and "neutral" in pools:
+    if "neutral" in pools and not match_neutral:
+        # Arousing pictures of middling valence are mostly ambivalent ones, such as a fight or a nude.
+        neutral = pools["neutral"]
+        chosen["neutral"] = np.argsort(neutral.arousal + neutral.blur, kind="stable")[: counts["neutral"]]
+    elif "neutral" in pools:
+        # They follow the other two, so that they do not pull them down.
         target = float(np.mean([pools[label].arousal[chosen[label]].mean() for label in emotional]))
         while _swap(pools["neutral"], chosen["neutral"], target):
             pass
@@ -78,7 +87,7 @@ def _swap(pool: _Pool, chosen: NDArray[np.intp], target: float) -> bool:
     return True
 
 
-def describe_balance(picked: dict[str, list[Norm]], scale: tuple[int, int]) -> list[str]:
+def describe_balance(picked: dict[str, list[Norm]], scale: tuple[int, int], match_neutral: bool) -> list[str]:
     def mean_sd(values: list[float]) -> str:
         return f"{np.mean(values):.2f} ({np.std(values, ddof=1) if len(values) > 1 else 0:.2f})"
 
@@ -92,5 +101,7 @@ def describe_balance(picked: dict[str, list[Norm]], scale: tuple[int, int]) -> l
             difference = means[first] - means[second]
             matched = abs(difference) <= MATCHED_WITHIN * (scale[1] - scale[0])
             verdict = "matched" if matched else "NOT matched: these pictures allow no closer"
+            if first == "neutral" and not match_neutral:
+                verdict = "with the calmest neutral pictures"
             lines.append(f"Arousal, {first} minus {second}: {difference:+.2f}, {verdict}.")
     return lines

@@ -5,30 +5,24 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
-import av
-import numpy as np
-from av.video.reformatter import Colorspace, VideoReformatter
-
-from affectrig.errors import UserError
+from affectrig.media.animation import Animation, is_animation
+from affectrig.media.clip import Clip
+from affectrig.media.errors import naming_failures
+from affectrig_experiment.display.geometry import RGB
 
 FRAMES_AHEAD = 12
-_UNSPECIFIED_COLOURS = 2
 
 
 class Video:
-    def __init__(self, path: Path):
+    """Plays a clip, or an animated picture whose transparent parts show the `background`."""
+
+    def __init__(self, path: Path, background: RGB = (0, 0, 0)):
         self.path = path
         self.shown = 0
-        self._container: Any = av.open(str(path))
-        self._stream = self._container.streams.video[0]
-        self._stream.thread_type = "AUTO"
-        self._frames: Any = self._container.decode(self._stream)
-        self._first: Any = next(self._frames)
-        self.first_time = float(self._first.time or 0)
-        self._interval = 1 / float(self._stream.average_rate or 25)
-        self._turns = round(self._first.rotation / 90) % 4  # phones store upright video on its side
-        width = self._first.width * float(self._stream.sample_aspect_ratio or 1)
-        self.size = (self._first.height, width) if self._turns % 2 else (width, self._first.height)
+        with naming_failures(path):
+            self._source = Animation(path, background) if is_animation(path) else Clip(path)
+        self.first_time = self._source.start
+        self.size = self._source.size
         self._ready: deque[tuple[int, float, Any]] = deque()
         self._changed = threading.Condition()
         self._current: tuple[int, float, Any] = (-1, 0.0, None)
@@ -47,7 +41,8 @@ class Video:
     def pixels_at(self, clip_time: float) -> Any:
         """The newest frame that is due. Never waits for the decoder."""
         if self._error:
-            raise UserError(f"the clip cannot be decoded: {self._error}.", "Run 'affectrig check'.", file=self.path)
+            with naming_failures(self.path):
+                raise self._error
         self._wanted = clip_time
         with self._changed:
             before = self._current[0]
@@ -62,7 +57,7 @@ class Video:
         number, time, _ = self._current
         with self._changed:
             waiting = [due for _, due, _ in self._ready]
-        undecoded = 0 if self._ended else int(max(until - max([time, *waiting]), 0) / self._interval)
+        undecoded = 0 if self._ended else int(max(until - max([time, *waiting]), 0) / self._source.interval)
         return number + 1 - self.shown + sum(due < until for due in waiting) + undecoded
 
     def close(self) -> None:
@@ -71,34 +66,26 @@ class Video:
             self._closed = True
             self._changed.notify()
         if not self._thread:
-            self._container.close()
+            self._source.close()
 
     def _decode(self, width: int, height: int) -> None:
-        reformatter = VideoReformatter()
-        if self._turns % 2:
-            width, height = height, width
-        # Players read untagged HD video as BT.709; FFmpeg alone would take BT.601, and shift its colours.
-        untagged_hd = self._first.colorspace == _UNSPECIFIED_COLOURS and self._first.height >= 720
-        colours = Colorspace.ITU709 if untagged_hd else None
-        frame, number, last_kept = self._first, 0, 0.0
+        last_kept = 0.0
         try:
-            while frame is not None and not self._closed:
-                time = number * self._interval if frame.time is None else frame.time - self.first_time
+            for number, (time, frame) in enumerate(self._source.frames()):
+                if self._closed:
+                    break
                 # When behind, catch up by not converting most of the frames that are already too late.
                 if time >= self._wanted - 0.1 or time > last_kept + 0.1:
-                    converted = reformatter.reformat(frame, width, height, "bgra", colours, threads=1).to_ndarray()
-                    pixels = np.ascontiguousarray(np.rot90(converted, self._turns)) if self._turns else converted
+                    pixels = self._source.converter.pixels(frame, width, height)
                     last_kept = time
                     with self._changed:
                         self._ready.append((number, time, pixels))
                         self._changed.notify()
                         self._changed.wait_for(lambda: self._closed or len(self._ready) < FRAMES_AHEAD)
-                frame, number = next(self._frames, None), number + 1
         except Exception as error:  # raised in the drawing thread, so that a clip never freezes unnoticed
             self._error = error
         finally:
             with self._changed:
                 self._ended = True
                 self._changed.notify()
-            self._frames.close()
-            self._container.close()
+            self._source.close()

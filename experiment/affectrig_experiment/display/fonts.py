@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import freetype
-from PIL import ImageFont
+from PIL import ImageFont, features
+
+from affectrig_experiment.display.right_to_left import beyond_basic_layout, has_right_to_left, joined, visual_order
 
 _BUNDLED = (
     ("psychopy", "assets/fonts/NotoSans-Regular.ttf"),
@@ -31,8 +33,19 @@ class Typeface:
 
     by_character: dict[str, ImageFont.FreeTypeFont]
     default: ImageFont.FreeTypeFont
+    reorders: bool = False
+    """Whether right-to-left text is put in order here, and not by Pillow."""
 
-    def runs(self, line: str) -> list[tuple[str, ImageFont.FreeTypeFont]]:
+    def direction(self, right_to_left: bool) -> Literal["rtl", "ltr"] | None:
+        """What to tell Pillow of a paragraph's direction. Its basic layout accepts none."""
+        if self.default.layout_engine == ImageFont.Layout.BASIC:
+            return None
+        return "rtl" if right_to_left else "ltr"
+
+    def runs(self, line: str, right_to_left: bool = False) -> list[tuple[str, ImageFont.FreeTypeFont]]:
+        """The stretches of a line that share a font, from left to right."""
+        if self.reorders:
+            line = visual_order(line, right_to_left)
         runs: list[tuple[str, ImageFont.FreeTypeFont]] = []
         for character in line:
             font = self.by_character.get(character, runs[-1][1] if runs else self.default)
@@ -54,14 +67,48 @@ class Fonts:
 
     def missing(self, text: str) -> str:
         """The characters that no font here has."""
-        return "".join(sorted(_drawn(text) - _choose(self._own, self._language, _drawn(text)).keys()))
+        characters = self._characters(text)
+        return "".join(sorted(characters - _choose(self._own, self._language, characters).keys()))
+
+    def fault(self, text: str) -> str | None:
+        """Why this text cannot be drawn here, with the remedy."""
+        if missing := self.missing(text):
+            return f"no font here can draw this text (lacking: {missing}). Install one, or name its file under 'font'."
+        if self._has_full_layout(text) or not (unjoined := beyond_basic_layout(text)):
+            return None
+        if features.check("raqm"):
+            return (
+                f"these letters ({unjoined}) join only if one font has the whole text. Name such a font under 'font'."
+            )
+        return (
+            f"these letters ({unjoined}) cannot be joined or placed without the FriBiDi library. "
+            "Install it as docs/languages.md describes, or show the text as a picture."
+        )
 
     def typeface(self, text: str, pixels: int) -> Typeface:
-        def sized(path: Path) -> ImageFont.FreeTypeFont:
-            return _sized(path, _NOTO_FACE.get(self._language, 0) if "NotoSansCJK" in path.name else 0, pixels)
+        layout = ImageFont.Layout.RAQM if self._has_full_layout(text) else ImageFont.Layout.BASIC
 
-        chosen = {c: sized(path) for c, path in _choose(self._own, self._language, _drawn(text)).items()}
-        return Typeface(chosen, next(iter(chosen.values()), None) or sized(next(_candidates(self._own, ""))))
+        def sized(path: Path) -> ImageFont.FreeTypeFont:
+            return _sized(path, _NOTO_FACE.get(self._language, 0) if "NotoSansCJK" in path.name else 0, pixels, layout)
+
+        chosen = {c: sized(path) for c, path in _choose(self._own, self._language, self._characters(text)).items()}
+        default = next(iter(chosen.values()), None) or sized(next(_candidates(self._own, "")))
+        return Typeface(chosen, default, self._reorders(text))
+
+    def _has_full_layout(self, text: str) -> bool:
+        """Pillow's full layout needs FriBiDi, and cannot order a right-to-left line that is drawn in several fonts."""
+        if not features.check("raqm"):
+            return False
+        return not has_right_to_left(text) or len(set(_choose(self._own, self._language, _drawn(text)).values())) == 1
+
+    def _reorders(self, text: str) -> bool:
+        return has_right_to_left(text) and not self._has_full_layout(text)
+
+    def _characters(self, text: str) -> frozenset[str]:
+        """All that may be drawn. A word that is broken across lines joins differently, so single letters count too."""
+        if not self._reorders(text):
+            return _drawn(text)
+        return _drawn(visual_order(" ".join(text.split()), True) + joined(" ".join(text)) + text)
 
 
 def _drawn(text: str) -> frozenset[str]:
@@ -117,5 +164,5 @@ def _face(path: Path) -> Any:
 
 
 @lru_cache(maxsize=64)
-def _sized(path: Path, index: int, pixels: int) -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(path, pixels, index)
+def _sized(path: Path, index: int, pixels: int, layout: ImageFont.Layout) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(path, pixels, index, layout_engine=layout)

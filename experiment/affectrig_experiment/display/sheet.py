@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw
 
 from affectrig_experiment.display.fonts import Fonts, Typeface
 from affectrig_experiment.display.geometry import RGB, Box, Layer
+from affectrig_experiment.display.right_to_left import reads_right_to_left
 
 LINE_HEIGHT = 1.4
 CAPITAL_HEIGHT = 0.71
@@ -61,17 +62,17 @@ class Sheet:
             # Only break inside a word once the text has shrunk by a third.
             lines = _wrap(text, font, box.width, split_words=size <= max(pixels * 0.66, 6))
             height = len(lines) * size * LINE_HEIGHT
-            if size <= 6 or (height <= box.height and all(font.width(line) <= box.width for line in lines)):
+            if size <= 6 or (height <= box.height and all(font.width(line) <= box.width for line, _ in lines)):
                 break
             size = min(size - 1, round(size * 0.93))
         left, top = self._corner(box)
         y = top + (box.height - height) * "tmb".index(align[1]) / 2
         draw = ImageDraw.Draw(self._image)
-        for number, line in enumerate(lines):
+        for number, (line, right_to_left) in enumerate(lines):
             x = left + (box.width - font.width(line)) * "lmr".index(align[0]) / 2
             baseline = y + ((number + 0.5) * LINE_HEIGHT + CAPITAL_HEIGHT / 2) * size
-            for run, run_font in font.runs(line):
-                draw.text((x, baseline), run, colour, run_font, anchor="ls")
+            for run, run_font in font.runs(line, right_to_left):
+                draw.text((x, baseline), run, colour, run_font, anchor="ls", direction=font.direction(right_to_left))
                 x += run_font.getlength(run)
 
     def layer(self) -> Layer:
@@ -82,17 +83,19 @@ class Sheet:
         return box.left - self._area.left, box.top - self._area.top
 
 
-def _wrap(text: str, font: Typeface, width: int, split_words: bool) -> list[str]:
+def _wrap(text: str, font: Typeface, width: int, split_words: bool) -> list[tuple[str, bool]]:
+    """Each line, and whether its paragraph reads from right to left."""
     lines = []
     for paragraph in text.strip("\n").split("\n"):
+        right_to_left = reads_right_to_left(paragraph)
         line = ""
         for word in _PIECES.findall(paragraph):
             for piece in word if split_words and font.width(word.rstrip()) > width else [word]:
                 if line and font.width((line + piece).rstrip()) > width:
-                    lines.append(line.rstrip())
+                    lines.append((line.rstrip(), right_to_left))
                     line = ""
                 line += piece
-        lines.append(line.rstrip())
+        lines.append((line.rstrip(), right_to_left))
     return lines
 
 

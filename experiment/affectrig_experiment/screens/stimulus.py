@@ -1,11 +1,14 @@
 """A picture or a clip, with or without a continuous scale."""
 
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 
 from affectrig.errors import UserError
 from affectrig.media import load_picture
+from affectrig.media.animation import is_animation
+from affectrig.media.clip import prepare_colours
+from affectrig.media.errors import naming_failures
 from affectrig.plan import Stimulus, Trial
 from affectrig.settings.steps import StimulusStep
 from affectrig_experiment.clips.sound import load_sound
@@ -25,7 +28,10 @@ SOUND_MARGIN_SECONDS = 0.05
 def build(page: Page, step: StimulusStep, trial: Trial, equipment: Equipment) -> Screen:
     if not (stimulus := trial.stimulus):
         return StimulusScreen(page, step, equipment.second)
-    return (PictureScreen if stimulus.seconds is None else ClipScreen)(page, step, stimulus, equipment)
+    path = equipment.paths[stimulus.key]
+    with naming_failures(path):
+        is_still = stimulus.seconds is None and not is_animation(path)
+        return (PictureScreen if is_still else ClipScreen)(page, step, stimulus, equipment)
 
 
 class StimulusScreen(Screen):
@@ -91,10 +97,12 @@ class PictureScreen(StimulusScreen):
 
 
 class ClipScreen(StimulusScreen):
+    """A clip or an animated picture. Its last frame stays until the step ends."""
+
     def __init__(self, page: Page, step: StimulusStep, stimulus: Stimulus, equipment: Equipment):
         super().__init__(page, step, equipment.second)
         path = equipment.paths[stimulus.key]
-        self._video = Video(path)
+        self._video = Video(path, page.theme.background)
         width, height = self._video.size
         self._box = self.place(width / height, stimulus, equipment)
         self._speaker = equipment.speaker if stimulus.has_sound else None
@@ -136,8 +144,15 @@ class ClipScreen(StimulusScreen):
 
 
 def require_room(page: Page, trials: Iterable[Trial], equipment: Equipment) -> None:
-    """A size in degrees that the window cannot hold must stop the run before its first trial, not midway."""
+    """A size in degrees that the window cannot hold must stop the run before its first trial, not midway.
+
+    HDR colour tables are made now as well, since making one would delay a trial.
+    """
     for trial in trials:
+        if trial.stimulus and trial.stimulus.seconds:
+            path = equipment.paths[trial.stimulus.key]
+            with suppress(UserError), naming_failures(path):  # a clip that fails does so in its own trial
+                prepare_colours(path)
         for step in trial.steps:
             if isinstance(step, StimulusStep) and step.degrees and trial.stimulus:
                 StimulusScreen(page, step, equipment.second).place(

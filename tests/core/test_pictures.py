@@ -1,0 +1,74 @@
+"""Pictures load as a viewer shows them."""
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image, ImageCms
+
+from affectrig.errors import UserError
+from affectrig.media import load_picture, probe
+from tests.lab import FAULTS, needs_faults
+from tests.lab.stimuli import quadrants
+
+PICTURES = FAULTS / "pictures" / "study"
+# By EXIF orientation: how a camera stores an upright scene.
+STORED = {
+    1: lambda scene: scene,
+    2: np.fliplr,
+    3: lambda scene: np.rot90(scene, 2),
+    4: np.flipud,
+    5: lambda scene: scene.swapaxes(0, 1),
+    6: np.rot90,
+    7: lambda scene: np.rot90(scene, 2).swapaxes(0, 1),
+    8: lambda scene: np.rot90(scene, -1),
+}
+
+
+def shown(path):
+    return np.asarray(load_picture(path, 2000)).astype(int)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
+def test_every_exif_orientation_is_shown_upright(tmp_path, suffix):
+    for orientation, store in STORED.items():
+        exif = Image.Exif()
+        exif[ExifTags.Base.Orientation] = orientation
+        Image.fromarray(store(quadrants())).save(tmp_path / f"p.{suffix}", exif=exif)
+        assert np.abs(shown(tmp_path / f"p.{suffix}")[..., :3] - quadrants()).mean() < 6, orientation
+
+
+@needs_faults
+@pytest.mark.parametrize("name", ["adobe.jpg", "p3.jpg", "prophoto.jpg"])
+def test_a_colour_profile_is_applied_and_transparency_is_kept(tmp_path, name):
+    assert shown(PICTURES / name)[90, 240] == pytest.approx((40, 180, 60, 255), abs=5)
+    with Image.open(PICTURES / name) as picture:
+        profile = picture.info["icc_profile"]
+        picture.quantize().save(tmp_path / "palette.png", icc_profile=profile)
+        picture.putalpha(100)
+        picture.save(tmp_path / "alpha.png", icc_profile=profile)
+    assert shown(tmp_path / "palette.png")[90, 240] == pytest.approx((40, 180, 60, 255), abs=5)
+    assert shown(tmp_path / "alpha.png")[90, 240] == pytest.approx((40, 180, 60, 100), abs=5)
+
+
+def test_a_profile_that_does_not_fit_is_ignored(tmp_path):
+    rgb_profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    for profile in (rgb_profile, b"not a profile"):
+        Image.new("L", (8, 8), 90).save(tmp_path / "p.png", icc_profile=profile)
+        assert shown(tmp_path / "p.png")[0, 0].tolist() == [90, 90, 90, 255]
+
+
+def test_cmyk_lab_and_deep_grey_keep_their_colours(tmp_path):
+    for picture, expected in (
+        (Image.new("CMYK", (8, 8), (215, 75, 195, 0)), (40, 180, 60)),
+        (Image.new("RGB", (8, 8), (40, 180, 60)).convert("LAB"), (40, 180, 60)),
+        (Image.new("F", (8, 8), 0.5), (128, 128, 128)),
+        (Image.fromarray(np.full((8, 8), 32_896, ">u2")), (128, 128, 128)),
+    ):
+        picture.save(tmp_path / "p.tif")
+        assert shown(tmp_path / "p.tif")[0, 0] == pytest.approx((*expected, 255), abs=4), picture.mode
+
+
+@pytest.mark.parametrize(("mode", "level"), [("F", 200.0), ("F", float("nan")), ("I", 200)])
+def test_pixels_with_no_agreed_white_are_refused(tmp_path, mode, level):
+    Image.new(mode, (8, 8), level).save(tmp_path / "scan.tif")
+    with pytest.raises(UserError, match=r"(?s)scan\.tif cannot be shown.*8-bit PNG"):
+        probe(tmp_path / "scan.tif")
