@@ -1,5 +1,7 @@
 """Pictures load as a viewer shows them."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageCms
@@ -10,6 +12,7 @@ from tests.lab import FAULTS, needs_faults
 from tests.lab.stimuli import quadrants
 
 PICTURES = FAULTS / "pictures" / "study"
+PRINT_PROFILE = Path("/usr/share/color/icc/ghostscript/default_cmyk.icc")
 # By EXIF orientation: how a camera stores an upright scene.
 STORED = {
     1: lambda scene: scene,
@@ -47,6 +50,13 @@ def test_a_colour_profile_is_applied_and_transparency_is_kept(tmp_path, name):
         picture.save(tmp_path / "alpha.png", icc_profile=profile)
     assert shown(tmp_path / "palette.png")[90, 240] == pytest.approx((40, 180, 60, 255), abs=5)
     assert shown(tmp_path / "alpha.png")[90, 240] == pytest.approx((40, 180, 60, 100), abs=5)
+
+
+@pytest.mark.skipif(not PRINT_PROFILE.is_file(), reason="needs Ghostscript's colour profiles")
+def test_cmyk_with_a_profile_has_the_colour_of_its_inks(tmp_path):
+    cyan = Image.new("CMYK", (8, 8), (255, 0, 0, 0))
+    cyan.save(tmp_path / "p.jpg", icc_profile=PRINT_PROFILE.read_bytes())
+    assert shown(tmp_path / "p.jpg")[0, 0] == pytest.approx((0, 174, 239, 255), abs=6)  # SWOP's process cyan
 
 
 def test_a_profile_that_does_not_fit_is_ignored(tmp_path):

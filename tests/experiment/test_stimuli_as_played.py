@@ -102,9 +102,12 @@ def test_all_eight_orientations_are_upright_on_the_screen_and_for_face_scoring(t
     assert np.abs(np.array(faces) - expected).mean() < 6
 
 
-def test_a_slanted_clip_is_refused(tmp_path):
+def test_a_slanted_clip_is_refused_as_a_stimulus_but_its_faces_are_scored(tmp_path):
+    path = oriented_clip(tmp_path / "c.mp4", quadrants(), rotation=70)
+    (face,) = pictures_at(path, np.zeros(1))
+    assert np.abs(face.astype(int) - np.rot90(quadrants())).mean() < 6
     with pytest.raises(UserError, match=r"(?s)c\.mp4 cannot be shown.*quarter turns.*video editor"):
-        probe(oriented_clip(tmp_path / "c.mp4", quadrants(), rotation=30))
+        probe(path)
 
 
 @needs_faults

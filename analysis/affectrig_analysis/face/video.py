@@ -9,7 +9,6 @@ import av
 import numpy as np
 
 from affectrig.media.conversion import FrameConverter
-from affectrig.media.errors import naming_failures
 from affectrig.media.orientation import orientation_of
 from affectrig.media.streams import timed_frames
 from affectrig.recording import Samples, Times
@@ -25,8 +24,7 @@ def pictures_at(path: Path, seconds: Times) -> Iterator[Samples | None]:
     with suppress(av.FFmpegError):
         for time, frame in _frames_from(path, float(seconds[0])) if len(seconds) else ():
             if converter is None:
-                with naming_failures(path):
-                    converter = FrameConverter(orientation_of(frame), guess_bt709=False)
+                converter = FrameConverter(orientation_of(frame, allow_slant=True), guess_bt709=False)
             while place < len(seconds) and seconds[place] < time + 1e-4:
                 yield _upright(frame, converter) if seconds[place] > time - 1e-4 else None
                 place += 1

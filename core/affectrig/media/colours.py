@@ -4,6 +4,7 @@ import threading
 from functools import cache
 
 import av
+from av.sidedata.sidedata import SideDataContainer
 
 from affectrig.media.errors import UnsupportedMedia
 
@@ -32,7 +33,7 @@ def is_untagged_hd(frame: av.VideoFrame) -> bool:
 
 def require_known_colours(frame: av.VideoFrame) -> None:
     """Refuse Dolby Vision profile 5, which looks green and purple without Dolby's own decoder."""
-    if "DOVI_METADATA" in frame.side_data and frame.color_trc == _UNSPECIFIED:
+    if "DOVI_METADATA" in SideDataContainer(frame) and frame.color_trc == _UNSPECIFIED:
         raise UnsupportedMedia("its colours are in Dolby Vision only", "Export it again as SDR (Rec. 709).")
 
 

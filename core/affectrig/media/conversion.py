@@ -13,6 +13,8 @@ from affectrig.media.colours import colour_table, is_untagged_hd
 from affectrig.media.filters import Filter, FilterChain, frame_layout
 from affectrig.media.orientation import Orientation
 
+_LOOKUP_THREADS = 4
+
 
 class FrameConverter:
     """Converts the frames of one video.
@@ -59,4 +61,4 @@ class FrameConverter:
                 ("format", {"pix_fmts": "gbrp16le"}),
                 ("lut3d", {"file": str(table_path)}),
             ]
-            return FilterChain(frame, filters)
+            return FilterChain(frame, filters, _LOOKUP_THREADS)

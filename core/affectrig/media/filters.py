@@ -21,8 +21,10 @@ def frame_layout(frame: av.VideoFrame) -> tuple[int | str, ...]:
 class FilterChain:
     """Filters in a row, for frames of the same layout as `template`."""
 
-    def __init__(self, template: av.VideoFrame, filters: Sequence[Filter]):
+    def __init__(self, template: av.VideoFrame, filters: Sequence[Filter], threads: int = 1):
         self._graph: Any = av.filter.Graph()
+        # PyAV frees a graph only in a garbage collection, so FFmpeg's default of a thread per core would pile up.
+        self._graph.threads = threads
         self._source = self._graph.add(
             "buffer",
             video_size=f"{template.width}x{template.height}",

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import av
 import numpy as np
+from av.sidedata.sidedata import SideDataContainer
 
 from affectrig.media.errors import UnsupportedMedia
 from affectrig.media.filters import Filter
@@ -32,17 +33,19 @@ class Orientation:
         return any(name == "transpose" for name, _ in self.filters)
 
 
-def orientation_of(frame: av.VideoFrame) -> Orientation:
-    """One of the eight orientations. `frame.rotation` will not do, since it reports a mirror as a half turn."""
-    stored = frame.side_data.get("DISPLAYMATRIX")
+def orientation_of(frame: av.VideoFrame, allow_slant: bool = False) -> Orientation:
+    """One of the eight orientations. `frame.rotation` will not do, since it reports a mirror as a half turn.
+
+    A turn by another angle is refused, or with `allow_slant` rounded to the nearest quarter turn.
+    """
+    # `frame.side_data` would make a reference cycle, and keep the frame's pixels until a full garbage collection.
+    stored = SideDataContainer(frame).get("DISPLAYMATRIX")
     if stored is None:
         return Orientation()
     matrix = np.frombuffer(bytes(stored), np.int32)[[0, 1, 3, 4]].astype(float)
-    if not matrix.any():
-        return Orientation()
-    matrix[np.abs(matrix) < 0.02 * np.abs(matrix).max()] = 0  # within about a degree of a quarter turn
-    signs = tuple(int(sign) for sign in np.sign(matrix))
-    if signs not in _FILTERS:
+    diagonal, off_diagonal = matrix * (1, 0, 0, 1), matrix * (0, 1, 1, 0)
+    slant, nearest = sorted((diagonal, off_diagonal), key=lambda part: np.abs(part).sum())
+    if not allow_slant and np.abs(slant).sum() > 0.02 * np.abs(nearest).sum():  # about a degree
         cause = f"it is marked to be turned by {frame.rotation}°, and only quarter turns can be shown"
         raise UnsupportedMedia(cause, "Export it again from a video editor, which applies the turn.")
-    return Orientation(_FILTERS[signs])
+    return Orientation(_FILTERS.get(tuple(int(sign) for sign in np.sign(nearest)), ()))

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from affectrig import Session
-from tests.lab import wait_until
+from tests.lab import FAULTS, needs_faults, wait_until
 from tests.lab.probes import microphone, photodiode, sound_onsets
 from tests.lab.stimuli import bar_points, frames_seen, numbered_clip
 from tests.lab.studies import block, make_study, write
@@ -73,6 +73,26 @@ def test_a_picture_is_upright_undistorted_and_of_the_size_asked_for(tmp_path, st
     session.event("blank_on")
     assert not screen.picture().any()
     session.finish()
+
+
+@needs_faults
+def test_unusual_stimuli_reach_the_screen_and_play_to_their_end(tmp_path, start, screen, sound):
+    files = [
+        "mirrored-clip/study/quad_mirror.mp4",
+        "pictures/study/anim.gif",
+        "sound-layout-change/study/layout_change.mkv",
+        "sound-outlasts-picture/study/still_music.mp4",
+    ]
+    study = make_study(tmp_path, [block([{"stimulus": 4}], "clips", order="listed")], {"audio": "default"})
+    write(tmp_path / "manifests" / "clips.csv", "\n".join(["file", *(str(FAULTS / file) for file in files)]))
+    session = start(study, "--autopilot", sound=sound)
+    session.event("stimulus_on", count=4)
+    assert screen.picture()[200, 100] == pytest.approx((200, 40, 40), abs=6)
+    session.finish()
+    attempts = Session(session.folder).attempts()
+    assert [attempt.status for attempt in attempts] == ["complete"] * 4
+    assert [attempt.duration for attempt in attempts] == pytest.approx([1.52, 4, 2, 4], abs=0.4)
+    assert attempts[1].frames_shown > 4
 
 
 def test_a_size_that_does_not_fit_is_refused_before_the_first_trial(tmp_path, start):
