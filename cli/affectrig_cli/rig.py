@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -23,8 +24,17 @@ def list_devices(
 
 
 @app.command("test")
-def measure(study: StudyFolder, rig: RigChoice = "") -> None:
+def measure(
+    study: StudyFolder,
+    rig: RigChoice = "",
+    only_recorders: Annotated[
+        bool,
+        typer.Option("--only-recorders", help="Sweep without asking: nothing but recorders receives the triggers."),
+    ] = False,
+) -> None:
     """Measure refresh, sweep the trigger codes, and measure the delay of devices with a photodiode or microphone.
+
+    It sends trigger codes only once you confirm that nothing but recorders is attached.
 
     With a camera, someone should sit in the chair: it also checks that their face is found, lit and sharp.
     """
@@ -32,4 +42,15 @@ def measure(study: StudyFolder, rig: RigChoice = "") -> None:
     from affectrig_analysis.face.camera_check import check_camera
     from affectrig_experiment.rig_test import measure_rig
 
-    say(*measure_rig(Study(study), rig, check_camera))
+    say(*measure_rig(Study(study), rig, check_camera, lambda triggers: only_recorders or _ask_before_sweep(triggers)))
+
+
+def _ask_before_sweep(triggers: list[str]) -> bool:
+    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+        return False
+    say(
+        f"The sweep sends every code from 1 to 255, in quick succession, to {', '.join(triggers)}.",
+        "A stimulator, or anything else that acts on a code, would fire again and again. Unplug it first.",
+        "If you answer no, nothing is sent there, and the rest is measured.",
+    )
+    return typer.confirm("Is nothing but recorders attached?", default=False)

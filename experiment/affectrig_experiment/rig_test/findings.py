@@ -51,6 +51,14 @@ def triggers(run: Run, raw: Contents) -> list[str]:
     return lines + (arrivals or ["Their arrival is unmeasured: look for the rising codes in the other program."])
 
 
+def sweep_left_out(rig: Rig) -> list[str]:
+    labels = ", ".join(trigger.label for trigger in rig.triggers)
+    return [
+        f"Triggers: unmeasured. The sweep of the codes was left out, and nothing was sent to {labels}.",
+        "To sweep them, unplug everything but recorders, and answer y or add --only-recorders.",
+    ]
+
+
 def _arrivals(stream: Recording, sent: list[tuple[float, int]]) -> list[str]:
     lines = []
     for column, channel in enumerate(stream.channels):

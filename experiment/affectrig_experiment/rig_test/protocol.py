@@ -19,11 +19,11 @@ SWEEP = "sweep"
 _CODES_IN_A_BLOCK = 85
 
 
-def write_test_study(folder: Path, rig: Rig) -> Study:
+def write_test_study(folder: Path, rig: Rig, sweep: bool) -> Study:
     folder.mkdir(parents=True)
     devices = rig.devices.values()
     blocks: list[dict[str, Any]] = [{"name": "refresh", "trial": [{"stimulus": 2}]}]
-    if rig.triggers or any(device.driver for device in devices):
+    if sweep and (rig.triggers or any(device.driver for device in devices)):
         codes = [code for code in range(1, 256) if all(code & trigger.mask for trigger in rig.triggers)]
         seconds = max(map(spacing, rig.triggers), default=0.0) + 0.025
         for start in range(0, len(codes), _CODES_IN_A_BLOCK):

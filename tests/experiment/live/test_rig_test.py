@@ -1,16 +1,85 @@
+import json
+import os
 import re
+import subprocess
+from contextlib import suppress
 
 import numpy as np
 import pytest
+import pyxdf
+from scipy.stats import median_abs_deviation
 
 from affectrig import Recording, Session
 from affectrig.channels import Channel
 from affectrig_experiment.rig_test.findings import measure_delay
-from tests.lab.studies import affectrig, make_study
+from tests.lab.studies import COMMAND, affectrig, make_study
+
+DELAY = 0.06
+
+
+def rig_test_in_a_terminal(study, screen, port, answer):
+    """Returns all that it printed."""
+    ours, theirs = os.openpty()
+    environment = os.environ | {"DISPLAY": screen.display, "TERM": "xterm"}
+    command = [*COMMAND, "rig", "test", study.folder]
+    process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment)
+    os.close(theirs)
+    told = b""
+    try:
+        while b"[y/N]" not in told:
+            told += os.read(ours, 4096)
+        assert str(port.path).encode() in told and not port.data
+        os.write(ours, answer.encode())
+        with suppress(OSError):  # how a terminal tells of its end
+            while printed := os.read(ours, 4096):
+                told += printed
+        assert process.wait() == 0, told
+    finally:
+        process.kill()
+        os.close(ours)
+    return told.decode()
+
+
+def recorded_rig_test(study):
+    """The rig test's events, and its streams as another reader finds them."""
+    (journal,) = study.folder.glob("rig-tests/**/journal.jsonl")
+    entries = map(json.loads, journal.read_text().splitlines())
+    streams, _ = pyxdf.load_xdf(journal.with_name("streams.xdf"), dejitter_timestamps=False)
+    return [e for e in entries if e["type"] == "event"], {stream["info"]["name"][0]: stream for stream in streams}
+
+
+def test_with_no_terminal_and_no_option_the_port_gets_nothing_and_the_rest_is_measured(tmp_path, screen, port):
+    devices = {"emg": {"kind": "emg", "simulated": True}, "eeg": {"kind": "eeg", "file": "brainvision"}}
+    # This box is sent a zero as soon as its port is opened.
+    study = make_study(tmp_path, rig={"devices": devices, "triggers": [{"serial": port.path, "box": "brainproducts"}]})
+    told = affectrig("rig", "test", study.folder, environment={"DISPLAY": screen.display})
+    port.unplug()
+    assert port.data == b""
+    (report,) = study.folder.glob("rig-tests/*/report.txt")
+    for line in ("The sweep of the codes was left out", "--only-recorders", "Rate of emg", "Delay of eeg: unmeasured"):
+        assert line in told and line in report.read_text(encoding="utf-8")
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("answer", ["", "n"])
+def test_an_operator_who_does_not_say_yes_sends_nothing(tmp_path, screen, port, answer):
+    study = make_study(tmp_path, rig={"triggers": [{"serial": port.path}]})
+    told = rig_test_in_a_terminal(study, screen, port, f"{answer}\n")
+    port.unplug()
+    assert port.data == b"" and "was left out" in told
+
+
+@pytest.mark.soak
+def test_an_operator_who_says_yes_gets_the_sweep(tmp_path, screen, port):
+    study = make_study(tmp_path, rig={"triggers": [{"serial": port.path, "pulse_ms": 2}]})
+    told = rig_test_in_a_terminal(study, screen, port, "y\n")
+    port.unplug()
+    assert set(port.data) == set(range(1, 256)) and "255 of 255 sent" in told and "left out" not in told
 
 
 def test_a_devices_delay_is_measured_and_then_taken_out(tmp_path, start, screen, sound, port, amplifier):
-    source = amplifier(channels=["corrugator", "light", "mic"], rate=1000, screen=str(screen.folder), delay=0.06)
+    channels = ["corrugator", "light", "mic", "truth"]
+    source = amplifier(channels=channels, rate=1000, screen=str(screen.folder), delay=DELAY)
     devices = {
         "emg": {"kind": "emg", "lsl": source.name, "photodiode": "light", "microphone": "mic"},
         "eeg": {"kind": "eeg", "brainflow": "SYNTHETIC_BOARD"},
@@ -25,18 +94,36 @@ def test_a_devices_delay_is_measured_and_then_taken_out(tmp_path, start, screen,
     environment = {"DISPLAY": screen.display} | sound.environment
     listed = affectrig("rig", "list", environment=environment)
     assert all(told in listed for told in ("800 × 600", "(default)", source.name, "Serial ports", "Cameras"))
-    told = affectrig("rig", "test", study.folder, environment=environment)
-    assert float(re.search(r"Delay of emg by photodiode: ([\d.]+) ms", told)[1]) == pytest.approx(60, abs=8)
+    told = affectrig("rig", "test", study.folder, "--only-recorders", environment=environment)
     assert "Delay of emg by microphone: unmeasured" in told and "Delay of eeg: unmeasured" in told
-    assert "Refresh: unmeasured" in told and "255 of 255 sent" in told and "eeg/marker: 255 of 255 arrived" in told
-    assert set(port.data) == set(range(1, 256)) and not study.sessions()
+    assert "Refresh: unmeasured" in told and "255 of 255 sent" in told and not study.sessions()
+
+    events, streams = recorded_rig_test(study)
+    swept = [event for event in events if event.get("block", "").startswith("sweep")]
+    assert [event["code"] for event in swept] == list(range(1, 256))
+    assert list(port.data) == [event["code"] for event in events]
+    markers, times = streams["eeg"]["time_series"][:, 16], streams["eeg"]["time_stamps"]
+    assert markers[markers > 0].tolist() == list(port.data)
+    # A busy machine hands some codes to the board too late to count. Those near the limits may count or not.
+    waits = times[markers > 0][[event in swept for event in events]] - [event["time"] for event in swept]
+    arrived = int(re.search(r"eeg/marker: (\d+) of 255 arrived", told)[1])
+    assert arrived >= np.sum((waits > -0.02) & (waits < 0.3)) > 127
+
+    # A busy machine changes how long a flash takes to reach the screen, which is part of the delay.
+    _, light, _, truth = streams[source.name]["time_series"].T
+    onsets = [event["time"] for event in events if event["value"].startswith("stimulus_on/flash")]
+    screen_lags = np.array([truth[(light > 1000) & (truth > onset - 0.25)][0] - onset for onset in onsets])
+    assert np.abs(screen_lags).min() < 0.008
+    if "Delay of emg by photodiode: unmeasured" in told:
+        assert median_abs_deviation(screen_lags, scale="normal") > 0.010
+        pytest.skip("the flashes came so unevenly that the rig test rightly gave no delay")
+    measured = float(re.search(r"Delay of emg by photodiode: ([\d.]+) ms", told)[1]) / 1000
+    assert measured == pytest.approx(DELAY + np.median(screen_lags), abs=0.002)
 
     session = start(study, "--autopilot")
     session.finish()
     emg = Session(session.folder).runs()[0].recordings()["emg"]
-    edges = emg.times[1:][np.diff(emg.channel("light")) > 1000]
-    onsets = [event["time"] for event in session.journal("event", value="stimulus_on")]
-    assert np.median(edges - onsets) == pytest.approx(0, abs=0.008)
+    assert emg.times - emg.channel("truth") == pytest.approx(DELAY - measured, abs=0.002)
 
 
 def test_a_microphone_gives_the_delay_of_its_beeps():
