@@ -1,5 +1,6 @@
 """What the screens draw and accept. The tests in live/ show them in a real window."""
 
+import random
 import time
 
 import numpy as np
@@ -130,6 +131,31 @@ def test_refresh_is_that_of_the_screen_that_flips(monkeypatch, hz):
     assert refresh.vsync and 1 / refresh.period == pytest.approx(hz)
     clock.advance(1.3 / hz)
     assert refresh.next_flip() == pytest.approx(refresh.flip())
+
+
+def busy_flip(clock, seed, hz, cost):
+    """Drawing takes `cost`, and a third of the flips return late. Without `hz`, none waits for the screen."""
+    rng = random.Random(seed)
+
+    def flip():
+        clock.advance(cost * rng.uniform(0.8, 1.2))
+        if hz:
+            clock.advance(-clock.time % (1 / hz))
+        return clock.advance(rng.expovariate(1 / 0.004) if rng.random() < 1 / 3 else 0)
+
+    return flip
+
+
+@pytest.mark.parametrize(("hz", "cost"), [(60, 0.002), (144, 0.002), (144, 0.006), (144, 0.009), (60, 0.022)])
+def test_refresh_is_found_in_spite_of_slow_drawing_and_a_busy_machine(monkeypatch, hz, cost):
+    for seed in range(20):
+        refresh = Refresh(busy_flip(FakeClock(monkeypatch), seed, hz, cost))
+        assert refresh.vsync and 1 / refresh.period == pytest.approx(hz, rel=0.005)
+
+
+@pytest.mark.parametrize("cost", [0.001, 0.003, 1 / 144, 1 / 60, 0.04])
+def test_a_busy_machine_is_not_taken_for_a_refresh(monkeypatch, cost):
+    assert not any(Refresh(busy_flip(FakeClock(monkeypatch), seed, None, cost)).vsync for seed in range(20))
 
 
 def test_a_slow_flip_is_not_taken_for_a_refresh(monkeypatch):

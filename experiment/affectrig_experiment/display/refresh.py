@@ -10,6 +10,12 @@ from itertools import pairwise
 from affectrig_hardware.lsl import now
 
 PACED_HZ = 60
+SHORTEST_PERIOD = 0.0018
+SHORTEST_DIVIDED_PERIOD = 0.005
+"""Below this, the time slices of a busy machine could pass for refreshes."""
+FLIPS_IN_A_ROUND = 40
+MOST_ROUNDS = 5
+LEAST_FIT = 0.25
 
 
 class Refresh:
@@ -17,14 +23,11 @@ class Refresh:
 
     def __init__(self, flip: Callable[[], float]):
         self._flip = flip
-        free = self._intervals(40, 0)
-        period = statistics.median(free)
-        # A slow flip can look like a refresh. Only a real one keeps its period when we dawdle before it.
-        self.vsync = period > 0.002 and abs(statistics.median(self._intervals(15, 0.4 * period)) / period - 1) < 0.15
-        steady = [interval for interval in free if abs(interval / period - 1) < 0.25]
-        self.period = statistics.mean(steady or free) if self.vsync else 1 / PACED_HZ
+        period, free = self._measure()
+        self.vsync = period is not None
+        self.period = period or 1 / PACED_HZ
         self.jitter = statistics.pstdev(free) if self.vsync else None
-        self._costs = deque([0.0 if self.vsync else period], maxlen=5)
+        self._costs = deque([0.0 if self.vsync else statistics.median(free)], maxlen=5)
         self._tick = now()
         self.last_cost = 0.0
         """How long the last flip held the thread, unless it was waiting for the screen."""
@@ -55,9 +58,57 @@ class Refresh:
         # Without vsync, a flip that is a little late can still go out at once.
         return self._tick + self.period * max(math.ceil(elapsed if self.vsync else elapsed - 0.5), 1)
 
-    def _intervals(self, count: int, pause: float) -> list[float]:
-        times = []
-        for _ in range(count + 5):
+    def _measure(self) -> tuple[float | None, list[float]]:
+        """The screen's period if flips wait for it, and the intervals between flips that follow each other at once.
+
+        A slow flip can look like a refresh. But only with a real one are the intervals whole periods, however long
+        we pause before each flip. While the answer is in doubt, as on a busy machine, more flips are measured.
+        """
+        free: list[float] = []
+        paused: list[float] = []
+        for _ in range(MOST_ROUNDS):
+            free += self._intervals([0.0] * FLIPS_IN_A_ROUND)
+            usual = _commonest(free)
+            if usual < SHORTEST_PERIOD:
+                return None, free
+            paused += self._intervals([usual * number / FLIPS_IN_A_ROUND for number in range(FLIPS_IN_A_ROUND)])
+            period = _likeliest_period(paused, usual)
+            fit, standard_error = _fit(paused, period), math.sqrt(0.5 / len(paused))
+            if abs(fit - LEAST_FIT) > 2 * standard_error:
+                break
+        return _exact_period(free, period) if fit > LEAST_FIT else None, free
+
+    def _intervals(self, pauses: list[float]) -> list[float]:
+        for _ in range(4):  # a driver may queue the first few without waiting
+            self._flip()
+        times = [self._flip()]
+        for pause in pauses:
             time.sleep(pause)
             times.append(self._flip())
-        return [after - before for before, after in pairwise(times[4:])]
+        return [after - before for before, after in pairwise(times)]
+
+
+def _commonest(intervals: list[float]) -> float:
+    """Missed refreshes and late stamps move the median, but seldom the densest cluster."""
+    clusters = ([other for other in intervals if abs(other - centre) <= 0.05 * centre] for centre in sorted(intervals))
+    densest: list[float] = max(clusters, key=len)
+    return statistics.median(densest)
+
+
+def _likeliest_period(intervals: list[float], usual: float) -> float:
+    """With slow drawing, the usual interval is two or three refreshes."""
+    periods = [usual, *(usual / count for count in (2, 3) if usual / count > SHORTEST_DIVIDED_PERIOD)]
+    best = max(_fit(intervals, period) for period in periods)
+    # Half of the true period fits about as well as the period itself, and twice the period not at all.
+    return next((period for period in periods if _fit(intervals, period) > best / 2), usual)
+
+
+def _fit(intervals: list[float], period: float) -> float:
+    """1 if every interval is a whole number of periods, and about 0 if they have nothing to do with it."""
+    return statistics.mean(math.cos(math.tau * interval / period) for interval in intervals)
+
+
+def _exact_period(intervals: list[float], rough: float) -> float:
+    """Over ten flips, a late stamp makes a tenth of the error that it makes over one."""
+    spans = [sum(intervals[start : start + 10]) for start in range(len(intervals) - 9)]
+    return statistics.median(span / max(round(span / rough), 1) for span in spans)
