@@ -16,8 +16,9 @@ from affectrig import Session
 from affectrig_analysis import score
 from tests.lab import wait_until
 from tests.lab.amplifier import other_clock
+from tests.lab.monitor import Monitor, flip_of, own_seconds
 from tests.lab.probes import photodiode
-from tests.lab.stimuli import numbered_clip
+from tests.lab.stimuli import bar_points, numbered_clip
 from tests.lab.studies import block, make_study, write
 
 TRIAL = [
@@ -153,17 +154,24 @@ def test_a_helper_killed_before_the_first_trial_is_replaced(tmp_path, start, amp
     check_whole(study, 0)
 
 
-def test_flips_never_wait_for_a_hung_camera_or_recorder(tmp_path, start, screen, amplifier):
+def test_flips_never_wait_for_a_hung_camera_or_recorder(tmp_path, start, make_screen, amplifier):
     study = make_study(tmp_path, [block([{"baseline": 0.5}, "stimulus"], "clips")], rig(amplifier()))
     numbered_clip(tmp_path / "manifests" / "a.mp4", 8)
     write(tmp_path / "manifests" / "clips.csv", "file\na.mp4")
-    session, eye = start(study, "--autopilot"), photodiode(screen, [(10, 10)])
+    screen = make_screen((320, 240))
+    monitor = Monitor(tmp_path, bar_points(screen.size), hz=60)
+    session = start(study, "--autopilot", screen=screen, prefix=monitor.prefix)
     onset = session.event("stimulus_on")["time"]
     for victim in ("camera video", "recorder"):
         os.kill(session.pid(victim), signal.SIGSTOP)
     told = session.finish()
-    flips = [time for time, _ in eye.stop() if onset < time < onset + 7.9]
-    assert len(flips) > 200 and max(later - earlier for earlier, later in pairwise(flips)) < 0.5
+    flips = monitor.flips()
+    clip = flips[flip_of(flips, onset) : flip_of(flips, session.event("stimulus_off")["time"]) + 1]
+    # A busy machine drops frames too, so only the time that the window itself let pass counts against it.
+    waits = np.array([own_seconds(*pair) for pair in pairwise(clip)])
+    assert waits.max() < 0.5 and np.maximum(waits - 1 / 30, 0).sum() < 1
+    frames_with_a_flip = {int((flip.shown - onset) * 30) for flip in clip}
+    assert clip[-1].returned - onset > 7.9 and len({flip.lit for flip in clip}) > 0.85 * len(frames_with_a_flip)
     assert "The recorder process died" in told and "The camera video process died" in told
     assert score(study).emg["corrugator_log_ratio"].notna().all()
 

@@ -8,8 +8,12 @@ import pyxdf
 from affectrig import Session
 from affectrig.codes import pulse_pattern
 from tests.lab import DATA, needs_data
+from tests.lab.monitor import Monitor, flip_of, lit_spans, lost_seconds
 from tests.lab.stimuli import picture
 from tests.lab.studies import affectrig, block, make_study, table, write
+
+ROUNDING = 0.001
+"""Of the times in the result tables."""
 
 
 @needs_data
@@ -34,9 +38,8 @@ def test_a_session_on_real_input_is_recorded_and_scored(tmp_path, start, screen,
         "eeg": {"kind": "eeg", "brainflow": {"board": "SYNTHETIC_BOARD"}},
         "camera": {"kind": "face", "webcam": clips / "face_20s.mp4"},
     }
-    study = make_study(
-        tmp_path / "study", blocks, {"audio": "default", "devices": devices, "triggers": [{"serial": port.path}]}
-    )
+    rig = {"audio": "default", "devices": devices, "triggers": [{"serial": port.path}], "screen": {"patch": "top-left"}}
+    study = make_study(tmp_path / "study", blocks, rig)
     manifests = study.folder / "manifests"
     picked = ["--positive", 1, "--negative", 1, "--overwrite"]
     assert "Arousal" in affectrig(
@@ -46,7 +49,8 @@ def test_a_session_on_real_input_is_recorded_and_scored(tmp_path, start, screen,
     write(manifests / "short.csv", f"file,label\n{clips / 'face_2s.mp4'},positive")
     assert "No faults found" in affectrig("check", study.folder)
 
-    session = start(study, sound=sound)
+    monitor = Monitor(tmp_path, [(10, 10)])
+    session = start(study, sound=sound, prefix=monitor.prefix)
     session.answer("instructions_on", "key", "space")
     session.answer("question_on/pictures/1", "key", "2")
     session.answer("question_on/pictures/1", "type", "--args", 1, "a dog, barking", "key", "Return", count=2)
@@ -75,7 +79,9 @@ def test_a_session_on_real_input_is_recorded_and_scored(tmp_path, start, screen,
     board_markers = streams["eeg"]["time_series"][:, 16]
     assert board_markers[board_markers > 0].tolist() == list(port.data)
     pulses = np.array([event["time"] for event in events if event["value"].startswith("pulse/2/")])
-    assert np.median(np.abs(pulses - pulses[0] - pulse_pattern(session.run_folder.name, 2, 0.06))) < 0.01
+    # A busy machine can only delay a pulse, so the earliest shows when the pattern began.
+    starts = pulses - pulse_pattern(session.run_folder.name, 2, 0.06)
+    assert np.median(starts - starts.min()) < 0.01
     camera = Session(session.folder).runs()[0].recordings()["camera"]
     assert camera.times == pytest.approx(streams["camera"]["time_stamps"], abs=0.0011)
     assert np.median(np.diff(camera.times)) == pytest.approx(1 / 23.976, abs=0.002)
@@ -87,7 +93,15 @@ def test_a_session_on_real_input_is_recorded_and_scored(tmp_path, start, screen,
     assert trials.loc[2:3, ["grid_valence", "grid_arousal"]].to_numpy().tolist() == [[3, 6], [9, 1]]
     assert (trials.loc[:1, ["affect_rt", "content_rt", "valence_rt"]] > 0.15).all(axis=None)
     assert set(trials["stimulus"][:2]) == set(pd.read_csv(manifests / "pictures.csv")["id"])
-    assert trials["duration"].tolist() == pytest.approx([1, 1, 19.685, 2.4, 2.4, 2.4], abs=0.1)
+    flips = monitor.flips()
+    spans, planned = lit_spans(flips), [1, 1, 19.685, 2.4, 2.4, 2.4]
+    for onset, duration, (first, after), seconds in zip(
+        trials["onset"], trials["duration"], spans, planned, strict=True
+    ):
+        assert flip_of(flips, onset + ROUNDING) == first and flip_of(flips, onset + duration + ROUNDING) == after
+        assert onset < flips[first + 1].asked and onset + duration < flips[after + 1].asked
+        # The end is foreseen from the cost of the last five flips.
+        assert duration == pytest.approx(seconds, abs=0.05 + lost_seconds(flips[after - 5 : after + 1]))
     valence, arousal = (ratings[ratings["dimension"] == name] for name in ("valence", "arousal"))
     assert set(ratings["block"]) == {"short"} and set(ratings["mode"]) == {"recall"}
     assert valence["value"][valence["time"] < 0.6].isna().all() and valence["value"].iloc[-1] == pytest.approx(
