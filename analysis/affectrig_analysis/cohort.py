@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 
 from affectrig.errors import UserError
+from affectrig.folder_problems import Problem
+from affectrig.protocols import Protocol, protocol_notes, protocols_of
 from affectrig.session import Session
 from affectrig.study import Study
 from affectrig.visits import mismatched_visits
@@ -14,6 +16,7 @@ class Cohort:
     sessions: list[Session] = field(default_factory=list)
     left_out: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    protocols: list[Protocol] = field(default_factory=list)
 
     def leave_out(self, session: Session, reason: str, noted: bool = True) -> None:
         self.left_out.append(
@@ -22,10 +25,21 @@ class Cohort:
         self.notes += [f"Left out {session}: {reason}"] * noted
 
 
-def cohort_of(study: Study) -> Cohort:
+def cohort_of(study: Study, problems: list[Problem]) -> Cohort:
     """Those that can be read and have a trial; simulated ones only if none is real, and then pilots only if all are."""
     cohort = Cohort()
+    unusable: dict[tuple[str | None, int | None], list[str]] = {}
+    for problem in problems:
+        if problem.severity == "unusable":
+            unusable.setdefault((problem.participant, problem.session), []).append(problem.text)
+        else:
+            about = {"participant": problem.participant, "session": problem.session}
+            cohort.left_out.append(about | {"what": problem.what, "reason": problem.text})
+            cohort.notes.append(problem.text)
     for session in study.sessions():
+        if reasons := unusable.get((session.participant, session.number)):
+            cohort.leave_out(session, " ".join(reasons))
+            continue
         try:
             if session.info and session.has_trials():
                 cohort.sessions.append(session)
@@ -48,4 +62,7 @@ def cohort_of(study: Study) -> Cohort:
         cohort.leave_out(session, "it is a pilot", noted=False)
         cohort.sessions.remove(session)
     cohort.notes += mismatched_visits(cohort.sessions)
+    if not study.settings.imported:
+        cohort.protocols = protocols_of(cohort.sessions)
+        cohort.notes += protocol_notes(cohort.protocols)
     return cohort

@@ -34,6 +34,8 @@ class CohortScores:
     attempted: set[tuple[str, str]] = field(default_factory=set)
     """The blocks and targets that some analysis took up."""
     stimulus_names: dict[StimulusKey, str] = field(default_factory=dict)
+    protocols: dict[tuple[str, int], int] = field(default_factory=dict)
+    """The number of each participant's and session's protocol. Empty if all had the same."""
 
     @classmethod
     def gather(cls, sessions: list[SessionScores], unread: list[Row], notes: list[str]) -> "CohortScores":
@@ -142,7 +144,7 @@ def _unlike_ranges(traces: list[Trace]) -> Iterator[str]:
 def _scales(rows: list[Row]) -> pd.DataFrame:
     """Where an import took a range from each person's values, one row spans them all."""
     keys = ["block", "name", "type"]
-    table = table_of(rows, (*keys, "low", "high", "is_inferred"))
+    table = table_of(rows, (*keys, "low", "high", "is_inferred", "trial")).drop(columns="trial")
     inferred = table.pop("is_inferred").astype(bool)
     spanning = table[inferred].groupby(keys, sort=False, as_index=False).agg({"low": "min", "high": "max"})
     return pd.concat([table[~inferred], spanning]).drop_duplicates(ignore_index=True)

@@ -70,6 +70,9 @@ def data_tables(scores: CohortScores, scoring: Scoring, people: list[Participant
     table = _Builder(scores)
     for name, meaning in _KEYS.items():
         table.add(name, table.trials[name], meaning)
+    if scores.protocols:
+        numbers = pd.Series([scores.protocols[key[:2]] for key in table.keys])
+        table.add("protocol", numbers, "Which version of the study this session had. The report says how they differ.")
     _add_measures(table, scoring)
     _add_trial_columns(table)
     _add_continuous_ratings(table)

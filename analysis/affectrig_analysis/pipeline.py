@@ -30,6 +30,7 @@ from affectrig_analysis.report.window_tables import write_window_tables
 from affectrig_analysis.result_files import ResultFiles
 from affectrig_analysis.results import Tables
 from affectrig_analysis.session_scores import SessionScores, score_session
+from affectrig_analysis.unlike_scales import separate_scales
 from affectrig_analysis.unused_settings import unused_settings
 from affectrig_analysis.work.inventory import Inventory
 from affectrig_analysis.work.workers import Workers
@@ -89,7 +90,7 @@ def _score_sessions(
     study: Study, inventory: Inventory, workers: Workers
 ) -> tuple[CohortScores, list[tuple[Session, list[Exclusion]]], bool]:
     """Also gives those with continuous ratings, and whether all were scored for good."""
-    cohort = cohort_of(study)
+    cohort = cohort_of(study, inventory.problems)
     scoring = study.settings.scoring.for_sessions()
     sessions = [Session(session.folder) for session in cohort.sessions]
     exclusions = read_exclusions(study.folder)
@@ -108,7 +109,7 @@ def _score_sessions(
             cohort.leave_out(session, outcome.fault)
     if not (scored := [outcome.scores for outcome in outcomes if outcome.scores]):
         raise UserError("no session could be read.", " ".join(cohort.notes), file=study.folder)
-    unscored = [(row["participant"], row["session"]) for row in cohort.left_out]
+    unscored = [(row["participant"], row["session"]) for row in cohort.left_out if row["what"] in ("session", "run")]
     begun = IdSet(session.participant for session in sessions)
     unscored += [
         (person.id, n) for person in study.roster.read() if person.id not in begun for n in study.settings.sessions
@@ -119,7 +120,11 @@ def _score_sessions(
         for session, excluded, outcome in zip(sessions, own, outcomes, strict=True)
         if outcome.scores and outcome.scores.traces
     ]
-    return CohortScores.gather(scored, cohort.left_out, cohort.notes), rated, not any(o.is_passing for o in outcomes)
+    scored, scale_notes = separate_scales(scored)
+    scores = CohortScores.gather(scored, cohort.left_out, cohort.notes + scale_notes)
+    if len(cohort.protocols) > 1:
+        scores.protocols = {(s.participant, s.number): one.number for one in cohort.protocols for s in one.sessions}
+    return scores, rated, not any(o.is_passing for o in outcomes)
 
 
 def _try_session(job: tuple[Session, FaceTools, list[Exclusion]], scoring: Scoring, code: Sources) -> _Outcome:

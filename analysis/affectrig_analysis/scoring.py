@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from affectrig.errors import UserError
 from affectrig.people.pending import finish_pending
+from affectrig.register import Register
 from affectrig.study import Study
 from affectrig_analysis.results import Results, Tables
 from affectrig_analysis.work.cache import Cache
@@ -42,6 +43,7 @@ def score(
     folder = study.folder / "results"
     with ExitStack() as stack:
         _lock(stack, folder)
+        Register(study.folder).record(study.sessions())  # those of an earlier release, or that ended in a crash
         cache = Cache(folder / "cache")
         files = FileDigests(cache.load("files", dict[str, str]) or {})
         inventory = Inventory(study, files)

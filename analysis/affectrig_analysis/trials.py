@@ -44,7 +44,7 @@ def scale_rows(attempt: Attempt) -> list[Row]:
     inferred = bool(trial.imported and not trial.imported.has_true_range)
     return [
         {"block": trial.block, "name": name, "type": kind, "low": limits[0], "high": limits[1]}
-        | {"is_inferred": inferred and kind == "continuous"}
+        | {"is_inferred": inferred and kind == "continuous", "trial": trial.number}
         for kind, name, limits in [*answers, *(("continuous", scale.name, scale.range) for scale in trial.scales)]
         if limits
     ]

@@ -8,7 +8,7 @@ from affectrig.plan import Stimulus
 from affectrig.settings.study_file import StudySettings
 from affectrig.stored import SessionInfo
 
-_NOT_SHOWN = {"name", "scoring"}
+_NOT_SHOWN = {"name", "scoring", "assignment"}
 
 
 def changes_since(
@@ -21,9 +21,13 @@ def changes_since(
 ) -> list[str]:
     """What would make the rest of the session differ from its start."""
     # Read again, so that a default which a later release has added is on both sides.
-    before = StudySettings.model_validate(info.study).model_dump(mode="json", exclude=_NOT_SHOWN)
+    earlier = StudySettings.model_validate(info.study)
+    before = earlier.model_dump(mode="json", exclude=_NOT_SHOWN)
     now = settings.model_dump(mode="json", exclude=_NOT_SHOWN)
     found = [f"study.yaml has changed at {place}" for place in _differences(before, now, "")]
+    # A session that has begun follows its stored plan, however the study now assigns.
+    if not is_same_person and not found and earlier.ran_together != settings.ran_together:
+        found.append("the blocks' assignment has changed between crossed and together")
     planned = {stimulus.key: stimulus for stimulus in info.plan.stimuli()}
     # By the hashes, since a sample is planned from more than it shows. Another person may have had another list.
     common = {b.name for b in settings.blocks if is_same_person or not (b.when or "{" in (b.manifest or ""))}
@@ -38,6 +42,8 @@ def changes_since(
     found += [f"{name} has changed" for name in changed if name not in scoring_code]
     described = {"label", "valence", "arousal", "columns"}
     for key in sorted(planned.keys() & present.keys()):
+        if key.partition("/")[0] not in common and planned[key].file != present[key].file:
+            continue  # two lists may use the same ids
         if hashes.get(key) != info.stimulus_hashes.get(key):
             found.append(f"the stimulus file {present[key].file} has changed")
         elif planned[key].model_dump(include=described) != present[key].model_dump(include=described):

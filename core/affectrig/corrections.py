@@ -6,6 +6,7 @@ from pathlib import Path
 
 from affectrig import stored
 from affectrig.channels import Channel, Kind
+from affectrig.copy_names import own_files
 from affectrig.files import in_written_order
 from affectrig.plan import Stored
 from affectrig.plausibility import implausible_amplitudes, without_units
@@ -26,7 +27,7 @@ class Correction(Stored):
 
 
 def corrections_in(run_folder: Path) -> list[Correction]:
-    return [stored.load(path, Correction) for path in in_written_order(run_folder.glob(PATTERN))]
+    return [stored.load(path, Correction) for path in in_written_order(own_files(run_folder, PATTERN))]
 
 
 def correction_of(run_folder: Path, stream: Recording) -> Correction | None:
@@ -41,7 +42,7 @@ def correction_of(run_folder: Path, stream: Recording) -> Correction | None:
 
 
 def add_correction(run_folder: Path, correction: Correction) -> None:
-    number = len(list(run_folder.glob(PATTERN))) + 1
+    number = len(own_files(run_folder, PATTERN)) + 1
     # The suffix tells apart those that two PCs made.
     stored.save(run_folder / f"correction-{number}-{secrets.token_hex(4)}.json", correction)
 

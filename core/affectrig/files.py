@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from affectrig.code_pages import code_page, study_language
+from affectrig.copy_names import is_system_file
 from affectrig.errors import UserError
 
 # UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
@@ -92,6 +93,12 @@ def make_folder(folder: Path) -> None:
         make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
         sync_folder(folder.parent)
+
+
+def remove_if_empty(folder: Path) -> None:
+    """Remove a folder that holds nothing but system files."""
+    if folder.is_dir() and all(path.is_file() and is_system_file(path) for path in folder.iterdir()):
+        shutil.rmtree(folder)
 
 
 def sync_file(descriptor: int) -> None:

@@ -1,6 +1,5 @@
 """The vendors' files in a session: kept unchanged, each with how to read it and where it lies on a run's clock."""
 
-import hashlib
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +9,11 @@ import numpy as np
 from affectrig import stored, timeline
 from affectrig.channel_map import map_channels
 from affectrig.channels import VOLTAGES, Channel
+from affectrig.copy_names import own_files
 from affectrig.errors import UserError
 from affectrig.files import copy_checked, drafted, in_written_order, sha256, unused_path
 from affectrig.formats.reading import read_by_own_times
+from affectrig.identity import import_folders, import_name
 from affectrig.import_migration import LAST_FORMAT, migrated
 from affectrig.plan import Stored
 from affectrig.plausibility import usual_spacing
@@ -64,8 +65,14 @@ class Import:
     @cached_property
     def info(self) -> ImportInfo:
         """The newest: importing a file again with other options adds a description, and removes none."""
-        versions = in_written_order(self.folder.glob("import*.json"))
-        return stored.load(versions[-1] if versions else self.folder / "import.json", ImportInfo)
+        return stored.load(self._description_files()[-1], ImportInfo)
+
+    def descriptions(self) -> list[ImportInfo]:
+        """All of them, from the oldest to the newest."""
+        return [stored.load(path, ImportInfo) for path in self._description_files()]
+
+    def _description_files(self) -> list[Path]:
+        return in_written_order(own_files(self.folder, "import*.json")) or [self.folder / "import.json"]
 
     @cached_property
     def _read(self) -> tuple[Contents, tuple[Piece, ...]]:
@@ -93,14 +100,13 @@ class Import:
 
 
 def imports_in(session_folder: Path) -> list[Import]:
-    return [Import(folder) for folder in sorted(session_folder.glob("imports/[!.]*")) if folder.is_dir()]
+    return [Import(folder) for folder in sorted(import_folders(session_folder))]
 
 
 def import_of(session_folder: Path, files: list[Path]) -> tuple[Import, dict[str, str]]:
     """Where these files belong, by their content, and their hashes."""
     hashes = {file.name: sha256(file) for file in files}
-    name = hashlib.sha256("".join(sorted(hashes.values())).encode()).hexdigest()[:12]
-    return Import(session_folder / "imports" / name), hashes
+    return Import(session_folder / "imports" / import_name(hashes)), hashes
 
 
 def interpret(contents: Contents, reading: Reading) -> Contents:

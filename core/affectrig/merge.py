@@ -5,14 +5,15 @@ from contextlib import ExitStack, suppress
 
 from affectrig import exclusions, stored
 from affectrig.changes import changes_since
-from affectrig.checksums import NAME as CHECKSUMS
 from affectrig.corrections import PATTERN as CORRECTIONS
 from affectrig.errors import FaultList, UserError
 from affectrig.files import copy_checked, drafted, write_atomically
-from affectrig.imports import Import, imports_in
+from affectrig.folder_problems import Problem, folder_problems
+from affectrig.merge_imports import copy_imports, require_no_replaced_import
 from affectrig.people.log import MERGED, WITHDRAWN, Log
 from affectrig.people.withdrawal import exclusion_rows, has_receipt, video_is_withdrawn, videos_of
 from affectrig.phrases import counted
+from affectrig.register import Register
 from affectrig.roster import canonical_id, id_in
 from affectrig.session import Run, Session
 from affectrig.settings.study_file import StudySettings
@@ -34,12 +35,15 @@ def merge(study: Study, other: Study) -> list[str]:
                 told.append(f"Note: the other PC has a withdrawal by {own.participant}. Withdraw them here too{doubt}")
             elif videos_of(own) and video_is_withdrawn(other, own):
                 told.append(f"Note: the other PC has a withdrawal by {own.participant}. Withdraw their video here too.")
+        problems = folder_problems(other)
+        told += [f"Note: on the other PC: {problem.text}" for problem in problems if problem.severity != "unusable"]
         for theirs in other.sessions():
             if doubt := _withdrawal(study, theirs, here):
                 skipped = f"Note: {theirs.participant} has withdrawn, and is not copied."
                 told.append(f"{skipped} Withdraw them in {other.folder} too{doubt}")
                 continue
             with faults.catching():
+                _require_usable(theirs, problems, other)
                 if theirs.attempts():
                     # So that a relabelled session does not come back under its old ID.
                     ours = _twin(theirs, here) or study.session(theirs.participant, theirs.number)
@@ -52,7 +56,15 @@ def merge(study: Study, other: Study) -> list[str]:
         faults.raise_any()
         Log(study.folder).add(MERGED, detail=str(other.folder.resolve()))
         told += [line for ours, theirs in pairs for line in _copy_session(study, other, ours, theirs)]
+        Register(study.folder).record(Session(ours.folder) for ours, _ in pairs)
         return told + _copy_exclusions(study, excluded, pairs) + mismatched_visits(study.sessions())
+
+
+def _require_usable(theirs: Session, problems: list[Problem], other: Study) -> None:
+    """Damage that was copied here would stay, since a merge changes no file that exists."""
+    for problem in problems:
+        if (problem.participant, problem.session, problem.severity) == (theirs.participant, theirs.number, "unusable"):
+            raise UserError(problem.text, file=other.folder)
 
 
 def _copy_exclusions(study: Study, theirs: list[Row], pairs: list[tuple[Session, Session]]) -> list[str]:
@@ -103,8 +115,11 @@ def _check_same_session(ours: Session, theirs: Session, lacks_video: bool) -> No
     our_runs = {run.name: run for run in ours.runs()}
     their_runs = {run.name: run for run in theirs.runs()}
     for name in our_runs.keys() & their_runs.keys():
+        if our_runs[name].info.session_uuid != their_runs[name].info.session_uuid:
+            _require_same_trials(ours, theirs)
+            continue
         for path in their_runs[name].files("*.*"):
-            if path.name == CHECKSUMS or path.match(CORRECTIONS) or (lacks_video and path.suffix == ".mkv"):
+            if path.suffix not in (".jsonl", ".xdf", ".mkv") or (lacks_video and path.suffix == ".mkv"):
                 continue
             twin = our_runs[name].folder / path.name
             if not twin.exists() or twin.stat().st_size < path.stat().st_size:
@@ -112,12 +127,22 @@ def _check_same_session(ours: Session, theirs: Session, lacks_video: bool) -> No
                     f"the run {name} of {ours} is longer on the other PC: this copy was made while it ran.",
                     "Move this copy's run folder away, and merge again.",
                 )
+    require_no_replaced_import(ours, theirs)
     here = {attempt.trial.key for attempt in ours.attempts() if attempt.run not in their_runs}
     there = {attempt.trial.key for attempt in theirs.attempts() if attempt.run not in our_runs}
     if both := sorted({key[0] for key in here & there}):
         raise UserError(
             f"{ours} did the same trials of {', '.join(both)} on both PCs, so two people may share this ID.",
             "If they do, give one another ID with 'affectrig participants relabel', and merge again.",
+        )
+
+
+def _require_same_trials(ours: Session, theirs: Session) -> None:
+    """An imported session that was made on each PC has one run of the same name on both."""
+    if ours.attempts() != theirs.attempts():
+        raise UserError(
+            f"{ours} was imported with other trials or ratings on the other PC.",
+            f"Move the wrong one away, {ours.folder} or {theirs.folder}, and merge again.",
         )
 
 
@@ -142,7 +167,7 @@ def _copy_session(study: Study, other: Study, ours: Session, theirs: Session) ->
                 f"Note: {ours.participant} ran slot {twin.slot}, as {twin.id} did, so their orders are alike."
             )
     for run in theirs.runs():
-        if not (ours.folder / "runs" / run.name).exists():
+        if run.name not in ours.run_names:
             uuid = run.info.session_uuid
             if uuid != ours.info.uuid:
                 own = uuid == theirs.info.uuid
@@ -152,11 +177,7 @@ def _copy_session(study: Study, other: Study, ours: Session, theirs: Session) ->
                 copy_checked((path for path in run.files("*.*") if path not in barred), draft)
             copied.append(f"Copied {ours}: run {run.name} ({', '.join(run.info.blocks)})")
         copied += _copy_corrections(ours, run)
-    for item in imports_in(theirs.folder):
-        target = Import(ours.folder / "imports" / item.folder.name)
-        if not target.folder.exists() and item.folder not in barred:
-            target.save(item.info, sorted((item.folder / "files").iterdir()))
-            copied.append(f"Copied {ours}: the imported file {item.info.file}")
+    copied += copy_imports(ours, theirs, barred)
     person = study.roster.find(ours.participant)
     if person and not person.agrees_to("face") and videos_of(ours):
         copied.append(
@@ -167,7 +188,7 @@ def _copy_session(study: Study, other: Study, ours: Session, theirs: Session) ->
 
 def _copy_corrections(ours: Session, theirs: Run) -> list[str]:
     """Each builds on the one before, so those of two PCs cannot be joined."""
-    run = Run(ours.folder / "runs" / theirs.name)
+    run = next(run for run in ours.runs() if run.name == theirs.name)
     here, there = ({path.name for path in one.files(CORRECTIONS)} for one in (run, theirs))
     if here - there and there - here:
         return [f"Note: {ours} was corrected on both PCs. Only this one's corrections hold: see 'affectrig correct'."]

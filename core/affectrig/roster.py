@@ -14,6 +14,7 @@ from affectrig.tables import Row, is_yes, read_header, read_table, write_table
 
 COLUMNS = ("participant", "slot", "dropout", "simulated")
 OPTIONAL_COLUMNS = ("pilot", "language", "consent_face", "consent_share")
+ID_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}"
 Consent = Literal["face", "share"]
 
 
@@ -47,7 +48,7 @@ class Participant:
 def check_id(participant: str) -> None:
     if re.search(r"[/\\]|\.\.|:", participant):
         raise UserError(f"the ID '{participant}' holds a path.", "Use letters, digits, - and _ only, as in 01.")
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}", participant):
+    if not re.fullmatch(ID_PATTERN, participant):
         raise UserError(f"'{participant}' cannot be an ID.", "Use up to 32 of A–Z, digits, - and _, as in 01.")
 
 

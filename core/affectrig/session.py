@@ -11,14 +11,17 @@ from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
 from affectrig import stored
 from affectrig.attempts import Attempt, read_attempts
 from affectrig.checksums import seal
+from affectrig.copy_names import own_files
 from affectrig.errors import UserError
 from affectrig.files import drafted, in_written_order, make_folder
+from affectrig.identity import run_folders, run_name
 from affectrig.journal import Entry, iterate_journal, read_journal
 from affectrig.plan import Plan, TrialKey
 from affectrig.roster import canonical_id
@@ -35,7 +38,7 @@ class Run:
 
     def __init__(self, folder: Path):
         self.folder = folder
-        self.name = folder.name
+        self.name = run_name(folder) or folder.name
         self.journal_path = folder / "journal.jsonl"
 
     @cached_property
@@ -54,7 +57,12 @@ class Run:
         return self._journal[1]
 
     def files(self, pattern: str) -> list[Path]:
-        return in_written_order(self.folder.glob(pattern))
+        """Without system files, and without the copies that a sync tool has put beside them."""
+        return in_written_order(own_files(self.folder, pattern))
+
+    def has_trials(self) -> bool:
+        """Quick, since it reads only as far as the first."""
+        return any("trial" in item for item in iterate_journal(self.journal_path, []))
 
     def recordings(self) -> "Contents":
         """Every device's signal and each camera's frame times, with the devices' delays taken out."""
@@ -88,8 +96,13 @@ class Session:
         return self.info.simulated
 
     def runs(self) -> list[Run]:
-        runs = [Run(folder) for folder in self.folder.glob("runs/[!.]*") if folder.is_dir()]
-        return sorted(runs, key=lambda run: (len(run.info.follows), run.name))
+        """Each run once, however often its folder was copied."""
+        return sorted(map(Run, run_folders(self.folder)), key=lambda run: (len(run.info.follows), run.name))
+
+    @property
+    def run_names(self) -> set[str]:
+        """Also of runs that are too damaged to be read."""
+        return {Run(folder).name for folder in run_folders(self.folder)}
 
     def recordings(self) -> Iterator[tuple[Run, "Contents"]]:
         """Each run with its signals. A vendor's file that covers several is read once."""
@@ -121,7 +134,7 @@ class Session:
     @property
     def uuids(self) -> list[str]:
         """Its own, and those under which other PCs ran parts of it."""
-        return [self.info.uuid, *(path.stem for path in sorted(self.folder.glob("merged/[!.]*.json")))]
+        return [self.info.uuid, *(path.stem for path in sorted(own_files(self.folder / "merged", "*.json")))]
 
     def merged_info_path(self, uuid: str) -> Path:
         return self.folder / "merged" / f"{Path(uuid).name}.json"
@@ -136,8 +149,7 @@ class Session:
         return attempts
 
     def has_trials(self) -> bool:
-        """Quick, since it reads only as far as the first."""
-        return any("trial" in item for run in self.runs() for item in iterate_journal(run.journal_path, []))
+        return any(run.has_trials() for run in self.runs())
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -164,7 +176,7 @@ class Session:
 
     def seal(self) -> None:
         """For runs that have ended, cleanly or not."""
-        for folder in self.folder.glob("runs/[!.]*"):
+        for folder in run_folders(self.folder):
             with suppress(OSError):  # on a full disk, the data matter more
                 seal(folder)
 
@@ -172,7 +184,7 @@ class Session:
         start = datetime.fromisoformat(info.anchor_utc or utc_now()).strftime("%Y%m%dT%H%M%SZ")
         name = f"{start}-{secrets.token_hex(4)}"
         with drafted(self.folder / "runs" / name) as draft:
-            stored.save(draft / "run.json", info)
+            stored.save(draft / "run.json", info.model_copy(update={"uuid": str(uuid4())}))
         return Run(self.folder / "runs" / name)
 
 

@@ -46,6 +46,8 @@ class Delay(Stored):
 
 class RunInfo(Stored):
     format: int = STORED_FORMAT
+    uuid: str = ""
+    """Empty in an imported run, and before format 3."""
     session_uuid: str
     blocks: tuple[str, ...]
     rig: Rig

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import count, islice
 from os import PathLike
@@ -11,6 +12,7 @@ from affectrig.errors import FaultList, UserError
 from affectrig.people.log import WITHDRAWN, Log
 from affectrig.roster import IdSet, Roster, canonical_id, check_id, confusable
 from affectrig.session import Session
+from affectrig.session_folders import session_folders
 from affectrig.settings.rig_file import Rig
 from affectrig.settings.rig_keys import load_rig
 from affectrig.settings.study_file import StudySettings
@@ -39,7 +41,17 @@ class Study:
         for keys, message in settings.cross_faults():
             faults.add(self.file.error(keys, message))
         faults.raise_any()
+        if settings.assignment is None and len(settings.assigning_blocks) > 1:
+            return settings.model_copy(update={"assignment": self._assignment_so_far()})
         return settings
+
+    def _assignment_so_far(self) -> str:
+        """A study goes on as it began, so that every slot keeps its plan."""
+        for session in self.sessions():
+            with suppress(UserError):
+                if StudySettings.model_validate(session.info.study).ran_together:
+                    return "together"
+        return "crossed"
 
     def rig(self, choice: str = "") -> tuple[Rig, Path]:
         """A rig and its file. `choice` is a file or 'simulated'; by default it is the study's rig.yaml."""
@@ -52,9 +64,9 @@ class Study:
         return load_rig(path), path
 
     def sessions(self) -> list[Session]:
-        folders = self.folder.glob("sessions/sub-*/ses-*")
-        sessions = [Session(folder) for folder in folders if re.fullmatch(r"ses-[0-9]+", folder.name)]
-        return sorted((s for s in sessions if s.exists()), key=lambda s: (_natural(s.participant), s.number))
+        """Each session once, however often its folder was copied."""
+        sessions = session_folders(self.folder, self.roster).sessions
+        return sorted(sessions, key=lambda session: (_natural(session.participant), session.number))
 
     def sessions_of(self, participant: str) -> list[Session]:
         return [
@@ -87,7 +99,11 @@ class Study:
             twins = [listed.id]
         if twins and participant not in twins:
             raise confusable(participant, twins[0])
-        return Session(self.folder / "sessions" / f"sub-{participant}" / f"ses-{number}")
+        session = Session(self.folder / "sessions" / f"sub-{participant}" / f"ses-{number}")
+        if session.exists() and all(known.folder != session.folder for known in self.sessions()):
+            remedy = "'affectrig check' says more. Move it out of the study, or give it its right name."
+            raise UserError("this folder is a copy of another session's.", remedy, file=session.folder)
+        return session
 
 
 def _natural(text: str) -> str:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from affectrig.settings.conditions import holds
-from affectrig_experiment.design import Place, cells_of, full_set, group_of
+from affectrig_experiment.design import Place, cells_of, confounded_blocks, full_set, group_of
 from affectrig_experiment.materials import Materials
 
 MOST_SLOTS = 2000
@@ -32,8 +32,16 @@ def balance(materials: Materials, participants: int | None, roster_columns: dict
                 stimuli = materials.listing(block, values).stimuli
                 listed[block.name] |= {stimulus.id for stimulus in stimuli}
                 seen[block.name].update((s.id, ", ".join(c.values())) for s, c in place.share(block, stimuli, session))
-    exact = "exact" if people % whole == 0 else "not exact"
+    confounded = confounded_blocks(settings)
+    exact = "exact" if people % whole == 0 and not confounded else "not exact"
     lines = [f"Balance over {people} participants is {exact}: a full set has {whole} slots."]
+    if confounded:
+        lines.append(
+            f"  The conditions of {' and '.join(confounded)} are confounded: these blocks rotate together, so some "
+            "combinations never occur. A study that has begun so keeps its plans. See 'assignment' in designs.md."
+        )
+    elif len(settings.assigning_blocks) > 1:
+        lines.append(f"  crossed: the conditions of {' and '.join(block.name for block in settings.assigning_blocks)}")
     lines += [f"  {' and '.join(settings.between)}: {_counted(groups)}"] * bool(settings.between)
     lines += [f"  order: {_counted(orders)}"] * bool(settings.counterbalance)
     for block in filter(lambda block: block.name in seen, varied):

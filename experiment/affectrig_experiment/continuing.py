@@ -1,8 +1,14 @@
 """Whether a session may begin or go on, and with which blocks."""
 
+from contextlib import suppress
+
 from affectrig.changes import changes_since
 from affectrig.errors import UserError, suggest
+from affectrig.phrases import first_few
+from affectrig.protocols import CHANGES_NAMED, protocol_changes
+from affectrig.register import Register
 from affectrig.session import Session
+from affectrig.study import Study
 from affectrig_experiment.materials import Materials, Visit
 from affectrig_experiment.remaining import remaining_trials
 from affectrig_experiment.request import Request
@@ -50,6 +56,33 @@ def require_same_kind(session: Session, simulated: bool) -> None:
             f"participant {session.participant} is {was}, and this run would be {would}.",
             "The two are never mixed: use the same kind of rig and --autopilot as before, or another ID.",
         )
+
+
+def history_cautions(study: Study, session: Session, is_new: bool) -> list[str]:
+    """What the operator must know before the start: a run of this person that is lost, and an edited protocol."""
+    sessions = study.sessions()
+    cautions = [
+        f"An earlier run of {entry.participant} ({entry.run}) is missing, so they may have seen these stimuli."
+        for entry in Register(study.folder).missing(sessions).values()
+        if entry.is_of(session.participant) and not entry.simulated
+    ]
+    pilots, earlier = study.roster.pilots(), []
+    for other in sessions if is_new and session.participant not in pilots else []:
+        with suppress(UserError):
+            if (
+                other.folder != session.folder
+                and other.simulated == session.simulated
+                and other.participant not in pilots
+            ):
+                earlier.append(other)
+    if earlier:
+        first = min(earlier, key=lambda other: (other.number != session.number, other.info.created))
+        if changes := protocol_changes(first.info, session.info):
+            cautions.append(
+                f"This is another protocol than that of {first}: {first_few(changes, CHANGES_NAMED)}. "
+                "If that is not meant, stop now and put it back."
+            )
+    return cautions
 
 
 def require_unchanged(session: Session, materials: Materials, visit: Visit) -> None:

@@ -35,7 +35,20 @@ def _times_shown(block: Block, sessions: range) -> int:
 def full_set(settings: StudySettings, counts: Sequence[tuple[Block, int]]) -> int:
     """The number of slots over which all is exactly balanced, given each block's number of stimuli."""
     within = math.lcm(*(len(cells_of(block.assign)) * _windows(block, count) for block, count in counts))
+    within = math.lcm(within, math.prod(len(cells_of(block.assign)) for block in _crossed_blocks(settings)))
     return len(cells_of(settings.between)) * len(block_orders(len(settings.counterbalance))) * within
+
+
+def _crossed_blocks(settings: StudySettings) -> list[Block]:
+    return [] if settings.assignment == "together" else settings.assigning_blocks
+
+
+def confounded_blocks(settings: StudySettings) -> list[str]:
+    """The blocks that rotate together, so that some combinations of their conditions never occur."""
+    sizes = {block.name: len(cells_of(block.assign)) for block in settings.assigning_blocks}
+    if settings.assignment != "together":
+        return []
+    return [name for name in sizes if any(math.gcd(sizes[name], sizes[other]) > 1 for other in sizes.keys() - {name})]
 
 
 def group_of(settings: StudySettings, slot: int, roster_columns: Mapping[str, str]) -> Conditions:
@@ -75,7 +88,7 @@ class Place:
         """This person's stimuli in the manifest's order, each with what is assigned to it."""
         cells, visit = cells_of(block.assign), _times_shown(block, range(1, session))
         # Adding the other digits changes nothing in a full set, and evens out one that is cut short.
-        shift, (draw, rotation) = self.cell + self.order, divmod(self.turn, len(cells))
+        shift, (draw, rotation) = self.cell + self.order, self._draw_and_rotation(block)
         chosen = list(stimuli)
         if block.sample:
             lap, window = divmod(draw, _windows(block, len(stimuli)))
@@ -87,6 +100,18 @@ class Place:
         dealt = sorted(chosen, key=lambda one: (one.label, random.Random(f"{seed}/{one.id}").random()))
         assigned = {one.id: cells[(i + rotation + shift + visit) % len(cells)] for i, one in enumerate(dealt)}
         return [(stimulus, assigned[stimulus.id]) for stimulus in stimuli if stimulus.id in assigned]
+
+    def _draw_and_rotation(self, block: Block) -> tuple[int, int]:
+        """Which sample a block shows, and how far its conditions are rotated. Each crossed block has its own digit."""
+        size, crossed = len(cells_of(block.assign)), _crossed_blocks(self.settings)
+        names = [other.name for other in crossed]
+        stride, lower_digits = 1, 0
+        for other in crossed[: names.index(block.name)] if block.name in names else []:
+            lower_digits += self.turn // stride % len(cells_of(other.assign))
+            stride *= len(cells_of(other.assign))
+        higher, digit = divmod(self.turn // stride, size)
+        # Adding the lower digits keeps each block balanced by itself long before the set is full.
+        return higher * stride + self.turn % stride, (digit + lower_digits) % size
 
     def _drawn_before(self, block: Block, session: int) -> int:
         """By this and other blocks from the same manifest, in earlier visits or higher up in this one."""
@@ -101,7 +126,8 @@ class Place:
     def lone_conditions(self, block: Block, session: int) -> Conditions:
         """For the one trial of a block with no manifest."""
         cells = cells_of(block.assign)
-        return cells[(self.turn + self.cell + self.order + _times_shown(block, range(1, session))) % len(cells)]
+        _, rotation = self._draw_and_rotation(block)
+        return cells[(rotation + self.cell + self.order + _times_shown(block, range(1, session))) % len(cells)]
 
 
 def _interleaved(stimuli: Sequence[Stimulus], rng: random.Random) -> list[Stimulus]:

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from affectrig.delays import known_delays
 from affectrig.errors import FaultList, UserError
-from affectrig.files import make_folder, unused_path
+from affectrig.files import make_folder, remove_if_empty, unused_path
 from affectrig.own_code import require_trust
+from affectrig.register import Register
 from affectrig.session import Run, Session
 from affectrig.settings.rig_file import Rig
 from affectrig.study import Study
@@ -24,7 +25,13 @@ from affectrig_experiment.admission import (
 )
 from affectrig_experiment.checking import check_fit
 from affectrig_experiment.console.host import Console
-from affectrig_experiment.continuing import chosen_blocks, require_blocks_in_visit, require_same_kind, require_unchanged
+from affectrig_experiment.continuing import (
+    chosen_blocks,
+    history_cautions,
+    require_blocks_in_visit,
+    require_same_kind,
+    require_unchanged,
+)
 from affectrig_experiment.jobs import begin_run, make_job
 from affectrig_experiment.materials import load_materials
 from affectrig_experiment.request import Request
@@ -85,7 +92,10 @@ def run_session(
                 terminal.say(f"No trial of {', '.join(blocks)} is left for {session}.")
                 return Result(session, session.runs()[-1], Ending(complete=True))
             unscorable = scoring_cautions(materials.settings.scoring, rig, rig_path.parent)
-            job = replace(job, caution=" ".join(filter(None, (job.caution, facts, *unscorable))))
+            cautions = history_cautions(study, session, is_new)
+            for caution in cautions:
+                terminal.say(caution, "yellow")
+            job = replace(job, caution=" ".join(filter(None, (job.caution, facts, *unscorable, *cautions))))
             run = begin_run(session, job, blocks, known_delays(rig_path, rig))
             title = f"{'simulated ' * simulated}{'pilot ' * person.pilot}{session}"
             terminal.say(f"This is {title}, in the language '{materials.language}'.", "bold")
@@ -95,6 +105,8 @@ def run_session(
             if false_start := is_new and not (session.exists() and session.attempts()):
                 _set_aside(study, session)
                 study.roster.restore(request.participant, listed)
+            else:
+                Register(study.folder).record([session])
         verdict = () if false_start else judge(session)
         headline = ending.error or ("Finished" if ending.complete else "Stopped before the end")
         console.close_with(headline=headline[:1].upper() + headline[1:], verdict=verdict)
@@ -122,5 +134,4 @@ def _set_aside(study: Study, session: Session) -> None:
         target = study.folder / "false-starts" / f"sub-{session.participant}_ses-{session.number}_{stamp}"
         make_folder(target.parent)
         session.folder.rename(unused_path(target))
-        if not any(session.folder.parent.iterdir()):
-            session.folder.parent.rmdir()
+        remove_if_empty(session.folder.parent)

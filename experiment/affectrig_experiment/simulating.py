@@ -13,6 +13,7 @@ from affectrig.errors import FaultList, UserError
 from affectrig.formats.xdf_writer import XdfWriter
 from affectrig.journal import Entry, encode, entry
 from affectrig.plan import Trial
+from affectrig.register import Register
 from affectrig.session import Run, Session, software_versions, utc_now
 from affectrig.settings.measures import Measure
 from affectrig.settings.rig_file import Device, Rig
@@ -68,6 +69,7 @@ def simulate(study: Study, participants: int, effect: float = 1.0, seed: int | N
                 feelings = Feelings(study.settings.seed if seed is None else seed, session.info.slot, effect, number)
                 _Walk(session, session.add_run(info), feelings, measures).write()
                 session.seal()
+                Register(study.folder).record([session])
         yield session
 
 

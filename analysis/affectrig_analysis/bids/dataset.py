@@ -3,15 +3,16 @@
 import re
 import shutil
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
 from affectrig.errors import UserError, suggest
 from affectrig.files import drafted, require_empty
-from affectrig.people.log import EXPORTED, Log
-from affectrig.people.pending import finish_pending
+from affectrig.folder_problems import folder_problems
+from affectrig.people.log import EXPORTED, RELABELLED, VIDEO_WITHDRAWN, WITHDRAWN, Log
+from affectrig.people.pending import finish_pending, people_locked
 from affectrig.phrases import counted
 from affectrig.roster import IdSet
 from affectrig.session import Session
@@ -49,16 +50,40 @@ def export_bids(
     disclosure: Disclosure | None = None,
     progress: Callable[[list[Session]], Iterable[Session]] = iter,
 ) -> list[str]:
-    """Writes a new data set, or nothing. Returns what it did."""
+    """Writes a new data set, or nothing. Returns what it did. It starts again if someone withdraws meanwhile."""
     disclosure, folder = disclosure or Disclosure(), folder.resolve()
     require_empty(folder)
-    finish_pending(study)
-    cohort = cohort_of(study)
+    while True:
+        finish_pending(study)
+        permissions = _permissions(study)
+        try:
+            return _export(study, folder, disclosure, progress, permissions)
+        except Exception:
+            # A withdrawal also takes files away from under the readers, which then fail in their own ways.
+            if _permissions(study) == permissions:
+                raise
+
+
+def _permissions(study: Study) -> object:
+    """What changes when someone withdraws, takes back a consent or gets another ID."""
+    people = study.roster.read()
+    refusals = [{person.id for person in people if not person.agrees_to(what)} for what in ("face", "share")]
+    return Log(study.folder).entries(WITHDRAWN, VIDEO_WITHDRAWN, RELABELLED), refusals
+
+
+def _export(
+    study: Study,
+    folder: Path,
+    disclosure: Disclosure,
+    progress: Callable[[list[Session]], Iterable[Session]],
+    permissions: object,
+) -> list[str]:
+    cohort = cohort_of(study, folder_problems(study))
     _keep_those_who_share(study, cohort)
     people = _participants(study, cohort.sessions, disclosure.roster_columns)
     name, simulated = study.settings.name, cohort.sessions[0].simulated
     notes, corrections = list(cohort.notes), list[str]()
-    with drafted(folder) as root:
+    with ExitStack() as until_finished, drafted(folder) as root:
         for session in progress(cohort.sessions):
             person, own = study.roster.find(session.participant), disclosure
             if disclosure.video and person and not person.agrees_to("face"):
@@ -79,8 +104,12 @@ def export_bids(
         (root / "README").write_text(readme, encoding="utf-8")
         if disclosure.stimuli:
             notes += _copy_stimuli(study, cohort.sessions, root / "sourcedata" / "stimuli")
-    with suppress(OSError, UserError):  # so that a withdrawal can point to it; the study may be read-only
-        Log(study.folder).add(EXPORTED, detail=str(folder))
+        # From here on a withdrawal has to wait, and then finds this export in the log.
+        until_finished.enter_context(people_locked(study))
+        if _permissions(study) != permissions:
+            raise UserError("the study's participants changed during the export.", "Export again.")
+        with suppress(OSError, UserError):  # the study may be read-only
+            Log(study.folder).add(EXPORTED, detail=str(folder))
     done = f"Exported {counted(len(cohort.sessions), 'simulated ' * simulated + 'session')} to {folder}."
     return [*dict.fromkeys(notes), done, "Before you share it, add Authors and License to dataset_description.json."]
 

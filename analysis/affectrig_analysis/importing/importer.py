@@ -9,6 +9,7 @@ from affectrig.imports import Import, ImportInfo, Piece, Reading, import_of, imp
 from affectrig.phrases import counted
 from affectrig.plan import Imported
 from affectrig.recording import Contents
+from affectrig.register import Register
 from affectrig.session import Session
 from affectrig.settings.rig_file import Rig
 from affectrig.study import Study
@@ -116,6 +117,7 @@ class _Importer:
             Import(draft / "imports" / item.folder.name).save(info, files)
             person = self._study.roster.enrol(self._session.participant, simulated=False)
             write_session(draft, plan, journal_of(plan, listed, settings), settings, self._rig, person.slot or 1)
+        Register(self._study.folder).record([self._session])
 
     def _require_same_tables(self, item: Import, listed: list[ListedTrial], rated: Imported, notes: list[str]) -> None:
         """Trials and ratings are fixed when the session is made, so a corrected table must not pass unnoticed."""
@@ -169,8 +171,11 @@ class _Importer:
     def _refuse_if_anothers(self, item: Import) -> None:
         """A file with no pulse pattern is at least never counted as two people."""
         if self._study.settings.imported:
-            for folder in self._study.folder.glob(f"sessions/sub-*/ses-*/imports/{item.folder.name}"):
-                if (other := Session(folder.parents[1])).participant != self._session.participant:
+            for other in self._study.sessions():
+                if (
+                    other.participant != self._session.participant
+                    and (other.folder / "imports" / item.folder.name).exists()
+                ):
                     raise UserError(f"this very file is already in {other}.", "Check whose it is.")
 
     def _refuse_overlap(self, item: Import, contents: Contents, pieces: list[Piece], name: str) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from affectrig.errors import FaultList, UserError
 from affectrig.files import drafted
 from affectrig.phrases import counted
+from affectrig.register import Register
 from affectrig.roster import canonical_id
 from affectrig.settings.steps import LONGEST_STEP
 from affectrig.study import Study
@@ -131,5 +132,6 @@ def _make_session(
         with drafted(session.folder) as draft:
             slot = study.roster.enrol(session.participant, simulated=False).slot or 1
             write_session(draft, plan, journal_of(plan, listed, settings), settings, study.rig()[0], slot)
+        Register(study.folder).record([session])
     scales = ", ".join(scale.name for scale in rated.scales)
     return f"Made {session} of {counted(len(listed), 'rated clip')} ({scales})."

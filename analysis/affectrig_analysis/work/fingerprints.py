@@ -9,6 +9,7 @@ from pathlib import Path
 
 import affectrig
 import affectrig_analysis
+from affectrig.copy_names import is_system_file
 from affectrig.files import sha256
 from affectrig_analysis.work.codec import encode_for_digest
 
@@ -48,14 +49,14 @@ class FileDigests:
         self.seen: dict[str, str] = {}
 
     def of_folder(self, folder: Path) -> str:
-        files = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
+        files = sorted(path for path in folder.rglob("*") if path.is_file() and not is_system_file(path))
         return digest([(path.relative_to(folder).as_posix(), self.of_file(path)) for path in files])
 
     def of_file(self, path: Path) -> str:
         try:
             stat = path.stat()
             state = f"{stat.st_dev}/{stat.st_ino}/{stat.st_size}/{stat.st_mtime_ns}/{stat.st_ctime_ns}"
-            content = self._known.get(state) or sha256(path)
+            content = self._known.get(state) or self.seen.get(state) or sha256(path)
         except OSError:
             return "unreadable"
         if stat.st_ino and time.time() - max(stat.st_mtime, stat.st_ctime) > SETTLED_SECONDS:

@@ -1,6 +1,7 @@
 """The digests of all that a study's results depend on, apart from the software."""
 
 from affectrig import exclusions
+from affectrig.folder_problems import folder_problems
 from affectrig.own_code import read_sources, require_trust
 from affectrig.session import Session
 from affectrig.settings.face_model import FaceModel
@@ -14,6 +15,7 @@ class Inventory:
     def __init__(self, study: Study, files: FileDigests):
         scoring, self.files = study.settings.scoring, files
         self._sessions = {str(session): files.of_folder(session.folder) for session in study.sessions()}
+        self.problems = folder_problems(study, files.of_file)
         self.weights_fault = weights_fault()
         self.face_model = []
         if scoring.face_model:
@@ -31,6 +33,7 @@ class Inventory:
             self.code,
             files.of_file(study.folder / exclusions.NAME),
             self._sessions,
+            list(map(repr, self.problems)),
             self._face,
             files.of_file(study.roster.path),
             study.settings.model_dump_json(include={"name", "seed", "between", "scoring"}),

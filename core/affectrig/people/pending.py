@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from affectrig.study import Study
 
 _NAME = ".pending.json"
+_LOCK = ".people.lock"
+_WAIT_SECONDS = 120
 _KINDS = ("relabelling", "withdrawal")
 
 
@@ -34,6 +36,18 @@ def finish_pending(study: "Study") -> list[str]:
         return []
     with _undisturbed(study, ""):
         return [f"Finished the {_finish(study)} that was interrupted."]
+
+
+@contextmanager
+def people_locked(study: "Study") -> Iterator[None]:
+    """Waits for a withdrawal or relabelling that is under way, and lets none begin."""
+    with ExitStack() as locks:
+        with suppress(OSError):  # nobody can withdraw from a read-only study
+            try:
+                locks.enter_context(FileLock(study.folder / _LOCK, timeout=_WAIT_SECONDS))
+            except Timeout:
+                raise UserError("another affectrig is changing this study.", "Let it end.") from None
+        yield
 
 
 def _finish(study: "Study") -> str:
@@ -66,7 +80,7 @@ def _results(folder: Path, with_the_users: bool) -> list[Path]:
 def _undisturbed(study: "Study", participant: str) -> Iterator[None]:
     with ExitStack() as locks:
         try:
-            locks.enter_context(FileLock(study.folder / ".people.lock", timeout=0))
+            locks.enter_context(FileLock(study.folder / _LOCK, timeout=0))
             if (study.folder / "results").is_dir():
                 locks.enter_context(FileLock(study.folder / "results" / ".lock", timeout=0))
         except Timeout:

@@ -1,11 +1,13 @@
 """Corrects a wrong ID. Raw files name no participant, so only folders and the roster change."""
 
 from affectrig.errors import UserError
-from affectrig.files import make_folder
+from affectrig.files import make_folder, remove_if_empty
+from affectrig.people.finding import false_starts
 from affectrig.people.log import RELABELLED, Log
 from affectrig.people.pending import carry_out, finish_pending
-from affectrig.people.withdrawal import drop_locks, exclusion_rows, false_starts, rewrite_exclusions, videos_of
+from affectrig.people.withdrawal import drop_locks, exclusion_rows, rewrite_exclusions, videos_of
 from affectrig.phrases import counted
+from affectrig.register import Register
 from affectrig.roster import canonical_id, check_id
 from affectrig.study import Study
 from affectrig.visits import mismatched_visits
@@ -50,13 +52,13 @@ def apply(
 ) -> None:
     check_id(right)
     source, target = (study.folder / "sessions" / f"sub-{name}" for name in (participant, right))
+    Register(study.folder).relabel(participant, right, numbers)
     make_folder(target)
     for name in (f"ses-{int(number)}" for number in numbers):
         if (source / name).exists():
             (source / name).rename(target / name)
     if is_whole := not study.sessions_of(participant):
-        if source.exists() and not any(source.iterdir()):
-            source.rmdir()
+        remove_if_empty(source)
         drop_locks(study, participant)
         Log(study.folder).rename(participant, right, RELABELLED)  # so that a withdrawal finds those too
     for folder in false_starts(study, participant):

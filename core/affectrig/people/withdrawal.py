@@ -1,12 +1,13 @@
 """Deletes all that a study holds of one person, or only their video."""
 
-import hashlib
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from affectrig import exclusions
 from affectrig.errors import UserError
+from affectrig.identity import fingerprint, session_uuids
+from affectrig.people.finding import fingerprints_of, folders_of, possible_copies, records_of
 from affectrig.people.log import EXPORTED, MERGED, RELABELLED, VIDEO_WITHDRAWN, WITHDRAWN, Log
 from affectrig.people.pending import carry_out, finish_pending
 from affectrig.roster import canonical_id, id_in
@@ -20,7 +21,8 @@ def withdraw(study: Study, participant: str, video_only: bool, confirmed: bool) 
     """Unless `confirmed`, it only says what it would do."""
     lines = finish_pending(study)
     sessions, listed = study.sessions_of(participant), study.roster.find(participant)
-    doomed = _doomed(study, participant, video_only)
+    known_by = fingerprints_of(study, participant)
+    doomed = _doomed(study, participant, known_by, video_only)
     if not (listed or doomed or sessions):
         if Log(study.folder).about(participant, WITHDRAWN):
             return [*lines, f"{participant} has withdrawn already."]
@@ -31,6 +33,8 @@ def withdraw(study: Study, participant: str, video_only: bool, confirmed: bool) 
     what += ["all of results/, with its cache and fitted models"] * (study.folder / "results").exists()
     links = [one for path in doomed for one in (path, *path.rglob("*")) if one.is_symlink()]
     elsewhere = [f"{link.resolve()}, of which only the link is in the study" for link in links]
+    for path in possible_copies(study, name, folders_of(study, participant, known_by)):
+        elsewhere.append(f"whatever is theirs in {path.relative_to(study.folder).as_posix()}")
     elsewhere += _out_of_reach(study, sessions, video_only)
     lines += study.roster.consent_notes(["consent_face"] * video_only)
     exclusion_rows(study)  # a fault in it must show before anything is deleted
@@ -40,7 +44,7 @@ def withdraw(study: Study, participant: str, video_only: bool, confirmed: bool) 
             "withdrawal",
             participant=name,
             video_only=video_only,
-            sessions=" ".join(one for session in sessions for one in fingerprints(session)),
+            sessions=" ".join(known_by),
         )
     return [
         *lines,
@@ -65,7 +69,8 @@ def apply(study: Study, participant: str, video_only: bool, sessions: str) -> No
         relabels,
     )
     trash = study.folder / ".deleting"
-    for number, path in enumerate(_doomed(study, participant, video_only), len(list(trash.glob("*")))):
+    doomed = _doomed(study, participant, sessions.split(), video_only)
+    for number, path in enumerate(doomed, len(list(trash.glob("*")))):
         trash.mkdir(exist_ok=True)
         path.rename(trash / str(number))  # at once, so that half a session is never scored
     if trash.exists():
@@ -80,10 +85,7 @@ def apply(study: Study, participant: str, video_only: bool, sessions: str) -> No
 
 def fingerprints(session: Session) -> list[str]:
     """By which another PC's copy of it is known, whatever ID it has there. They tell nothing else."""
-    try:
-        return [hashlib.sha256(uuid.encode()).hexdigest()[:12] for uuid in session.uuids]
-    except UserError:
-        return []
+    return sorted(map(fingerprint, session_uuids(session.folder)))
 
 
 def has_receipt(study: Study, session: Session, action: str) -> bool:
@@ -101,10 +103,11 @@ def video_is_withdrawn(study: Study, session: Session) -> bool:
     return bool(person and not person.agrees_to("face"))
 
 
-def _doomed(study: Study, participant: str, video_only: bool) -> list[Path]:
-    folders = [f for f in study.folder.glob("sessions/sub-*") if canonical_id(f.name[4:]) == canonical_id(participant)]
-    folders += false_starts(study, participant)
-    return [path for folder in folders for path in _videos_in(folder)] if video_only else folders
+def _doomed(study: Study, participant: str, known_by: list[str], video_only: bool) -> list[Path]:
+    folders = folders_of(study, participant, known_by)
+    if video_only:
+        return [path for folder in folders for path in _videos_in(folder)]
+    return [*records_of(study, known_by), *folders]
 
 
 def videos_of(session: Session) -> list[Path]:
@@ -115,11 +118,6 @@ def _videos_in(folder: Path) -> list[Path]:
     """An imported video goes with its whole import."""
     files = [path for path in sorted(folder.rglob("*")) if path.suffix.lower() in CLIP_SUFFIXES]
     return list(dict.fromkeys(path.parents[1] if path.parent.name == "files" else path for path in files))
-
-
-def false_starts(study: Study, participant: str) -> list[Path]:
-    folders = study.folder.glob("false-starts/sub-*_ses-*")
-    return [f for f in sorted(folders) if canonical_id(f.name[4:].rpartition("_ses-")[0]) == canonical_id(participant)]
 
 
 def drop_locks(study: Study, participant: str) -> None:

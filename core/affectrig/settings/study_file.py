@@ -70,12 +70,24 @@ class StudySettings(Settings):
     between: Factors = Field(default_factory=dict)
     visits: Annotated[int, Field(ge=1, le=100)] | None = None
     counterbalance: tuple[Name, ...] = ()
+    assignment: Annotated[Literal["crossed", "together"], AnyCase] | None = None
+    """How several blocks' `assign` rotate over slots. By default they are crossed, unless the study began otherwise."""
     codes: CodeTable = CodeTable()
     blocks: Annotated[tuple[Block, ...], Field(max_length=200)] = ()
     scoring: Scoring = Scoring()
 
     def block(self, name: str) -> Block:
         return next(block for block in self.blocks if block.name == name)
+
+    @property
+    def assigning_blocks(self) -> list[Block]:
+        """The scored blocks that have `assign`."""
+        return [block for block in self.blocks if block.assign and not block.practice]
+
+    @property
+    def ran_together(self) -> bool:
+        """For a session's stored settings: whether its blocks rotated together, as all did before format 3."""
+        return len(self.assigning_blocks) > 1 and self.assignment != "crossed"
 
     @property
     def varies_by_slot(self) -> bool:
