@@ -23,8 +23,8 @@ def separate_scales(sessions: list[SessionScores]) -> tuple[list[SessionScores],
             people[name, scale, names[block, name, scale]].append(session.counts["participant"])
         separated.append(_renamed(session, names) if own else session)
     notes = [
-        f"{', '.join(dict.fromkeys(who))} answered {name} on another scale ({kind}, {low:g} to {high:g}). Those answers "
-        f"are in the column {new}, and are not pooled with the others."
+        f"{', '.join(dict.fromkeys(who))} answered {name} on another scale ({kind}, {low:g} to {high:g}). "
+        f"Those answers are in the column {new}, and are not pooled with the others."
         for (name, (kind, low, high), new), who in people.items()
     ]
     return separated, notes

@@ -52,7 +52,7 @@ def take(study, path, rate=None, who="sim01", unit="uV"):
 
 def worst_error(study):
     (recording,) = study.session("sim01").runs()[0].recordings()
-    return np.abs(recording.times - recording.channel("truth")).max()
+    return np.abs(recording.times - vendor.true_times(recording)).max()
 
 
 def snapshot(study):

@@ -15,7 +15,7 @@ from affectrig_analysis.face.excerpts import FaceTools
 from affectrig_analysis.session_scores import score_session
 from affectrig_experiment.simulating import simulate
 from tests.lab import planted
-from tests.lab.studies import affectrig, block, make_study, table, write
+from tests.lab.studies import affectrig, block, make_study, seal_again, table, write
 
 RATED = [{"stimulus": {"seconds": 12, "rate": "valence"}}]
 
@@ -80,6 +80,7 @@ def test_an_excluded_person_and_a_repeated_trial_are_not_counted_as_scored(tmp_p
     journal = study.sessions()[0].runs()[0].journal_path
     lines = journal.read_bytes().splitlines(keepends=True)
     journal.write_bytes(b"".join([*lines, *(line for line in lines if re.search(rb'"trial": ?2\b', line))]))
+    seal_again(journal.parent)
     assert "Scored 12 trials of 4 simulated sessions" in affectrig("score", tmp_path)
     page = (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
     assert "Participants: 4 · sessions: 4 · trials scored: 12 of 16" in page

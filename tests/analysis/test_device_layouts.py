@@ -7,7 +7,7 @@ import pytest
 
 from affectrig.attempts import Attempt
 from affectrig.channels import Channel
-from affectrig.plan import Trial
+from affectrig.plan import Stimulus, Trial
 from affectrig.settings.scoring import Scoring
 from affectrig_analysis.eeg.session import score_eeg
 from affectrig_analysis.emg.session import score_emg
@@ -29,12 +29,13 @@ def hbo(recording):
 
 
 def summary(recording, seconds=30):
-    trials = (Trial(block="b", number=n, stimulus=None, steps=[{"stimulus": seconds}]) for n in range(4))
+    stimuli = (Stimulus(id=name, block="b", file="", label="") for name in "abcd")
+    trials = (Trial(block="b", number=1, stimulus=stimulus, steps=[{"stimulus": seconds}]) for stimulus in stimuli)
     attempts = [
         Attempt("run", trial, status="complete", onsets={0: onset}, offsets={0: onset + seconds})
         for trial, onset in zip(trials, ONSETS, strict=True)
     ]
-    verdict = Verdict("", False, 4, Counter(), 4, False)
+    verdict = Verdict("", False, 4, Counter(), False, {attempt.trial.key for attempt in attempts})
     verdict._add_recording(recording, attempts, Scoring(baseline=5))
     return verdict.modality_text(recording.device)
 

@@ -13,7 +13,7 @@ from affectrig_experiment import simulating
 from affectrig_hardware.video_writer import VideoWriter
 from tests.analysis.test_work import pieces
 from tests.lab import DATA, faces, needs_data, needs_faces, planted
-from tests.lab.studies import affectrig, block, make_study, table, write
+from tests.lab.studies import affectrig, block, make_study, seal_again, table, write
 
 OPENFACE = DATA / "faces" / "tables" / "openface_output.csv"
 SIGNALS = {"devices": {"emg": {"kind": "emg", "simulated": True}}}
@@ -27,6 +27,7 @@ def filmed_session(folder, monkeypatch):
     run, spans = session.runs()[0], [attempt.span for attempt in session.attempts()]
     path, start = run.folder / "run.json", spans[0][0] - 4.03
     path.write_text(path.read_text().replace('"devices": {', '"devices": {"camera": {"kind": "face", "webcam": 0},'))
+    seal_again(run.folder)
     times = np.delete(start + np.arange(15 * 17) / 15, np.r_[5:25, 90:105])
     looks = {
         "": faces.portrait("001"),

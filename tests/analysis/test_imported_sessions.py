@@ -97,7 +97,7 @@ def test_a_second_modality_with_the_same_events_joins_the_session(study, tmp_pat
         options(kind="eda", unit="uS", channels="1=palm", rate=250, **given),
     )
     palm = study.session("a").runs()[0].recordings()["eda"]
-    assert np.abs(palm.times - palm.channel("truth")).max() < 0.005 and len(score(study).trials) == 12
+    assert np.abs(palm.times - vendor.true_times(palm)).max() < 0.005 and len(score(study).trials) == 12
 
 
 def test_what_does_not_belong_to_a_session_is_refused(study, tmp_path):

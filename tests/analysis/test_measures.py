@@ -18,7 +18,7 @@ from affectrig_experiment.protocols import init_study
 from affectrig_experiment.simulating import simulate
 from tests.lab import planted
 from tests.lab.scoring import features, findings_of, reasons, recording_of
-from tests.lab.studies import affectrig, block, make_study, table, write
+from tests.lab.studies import affectrig, block, make_study, seal_again, table, write
 
 
 def regulation(folder, people, effect=1.0, changes=()):
@@ -261,6 +261,7 @@ def test_a_questionnaire_that_was_begun_again_counts_and_a_picture_does_not(tmp_
             entries += [one | {"time": entry["time"] - 0.05} for one in broken]
         entries.append(entry)
     write(run.journal_path, "\n".join(map(json.dumps, entries)))
+    seal_again(run.folder)
     data = score(tmp_path).data
     assert data["excluded"].tolist() == [
         "another attempt at this trial counts",

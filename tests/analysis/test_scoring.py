@@ -15,7 +15,7 @@ from affectrig_analysis import score
 from affectrig_analysis.cohort import cohort_of
 from affectrig_analysis.result_files import csv_bytes
 from affectrig_experiment.simulating import simulate
-from tests.lab.studies import block, make_study, table, write
+from tests.lab.studies import block, make_study, seal_again, table, write
 
 HOSTILE = "=1+1 <script>document.title='ran'</script> $x^{2$"
 TRIAL = [
@@ -39,6 +39,7 @@ def study(tmp_path):
 
 def edit_json(path, **changes):
     path.write_text(json.dumps(json.loads(path.read_bytes()) | changes))
+    seal_again(path.parent)
 
 
 def test_tables_have_their_documented_columns_and_text_stays_text(study):
@@ -79,11 +80,13 @@ def test_a_damaged_session_is_named_and_the_rest_is_scored(study):
     edit_json(newer.folder / "session.json", format=99)
     for path in (cut.runs()[0].folder / name for name in ("streams.xdf", "journal.jsonl")):
         os.truncate(path, path.stat().st_size - 9)
+    seal_again(path.parent)  # as when the run crashed
     results = score(study)
     assert set(results.trials["participant"]) == {"sim03"} and len(results.emg.dropna()) == 2
     page = results.report.read_text(encoding="utf-8")
     assert all(
-        told in page for told in ("missing or damaged", "Upgrade affectrig", "streams.xdf:", "journal.jsonl: line")
+        told in page
+        for told in ("session.json: it is damaged", "Upgrade affectrig", "streams.xdf:", "journal.jsonl: line")
     )
 
 
@@ -116,5 +119,5 @@ def test_a_long_table_is_written_whole_with_one_header():
 def test_a_real_pilot_is_scored_rather_than_the_simulated_people_beside_it(study):
     edit_json(study.sessions()[0].folder / "session.json", simulated=False)
     write(study.roster.path, "participant,pilot\nsim01,yes")
-    cohort = cohort_of(study)
+    cohort = cohort_of(study, [])
     assert [session.participant for session in cohort.sessions] == ["sim01"] and "are pilot sessions" in cohort.notes[1]

@@ -12,7 +12,7 @@ from affectrig.stored import STORED_FORMAT
 from affectrig_analysis import score
 from affectrig_experiment.materials import load_materials
 from tests.lab import ROOT
-from tests.lab.studies import affectrig
+from tests.lab.studies import affectrig, seal_again
 
 
 @pytest.fixture(params=range(1, STORED_FORMAT + 1))
@@ -37,5 +37,6 @@ def test_its_study_file_gives_the_same_plan(study):
 def test_a_newer_format_is_refused(study):
     path = study.sessions()[0].folder / "session.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format": STORED_FORMAT + 1}))
+    seal_again(path.parent)
     with pytest.raises(UserError, match=f"written in format {STORED_FORMAT + 1}.*Upgrade affectrig"):
         score(study, jobs=1)

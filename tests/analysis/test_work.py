@@ -15,7 +15,7 @@ from affectrig_analysis import result_files, score
 from affectrig_analysis.work import fingerprints
 from affectrig_analysis.work.workers import affordable_jobs
 from tests.lab import planted, wait_until
-from tests.lab.studies import affectrig
+from tests.lab.studies import affectrig, seal_again
 
 LENGTHS = [30, 30]
 
@@ -76,7 +76,9 @@ def test_a_changed_file_is_noticed_even_with_its_old_size_and_date(study, monkey
     stat = path.stat()
     path.write_bytes(path.read_bytes().replace(b"corrugator,zygomaticus", b"zygomaticus,corrugator"))
     os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
-    assert score(study).emg["corrugator_log_ratio"][0] == before["zygomaticus_log_ratio"][0]
+    after = score(study)
+    assert "p0" in set(before["participant"]) - set(after.emg["participant"])
+    assert "changed after it was recorded" in " ".join(after.left_out["reason"])
 
 
 def test_an_interrupted_score_picks_up_and_a_damaged_cache_is_made_again(study, scored):
@@ -96,7 +98,9 @@ def test_nothing_is_kept_of_a_session_that_is_gone_and_the_users_own_files_stay(
     (results / ".files.json").write_text(json.dumps([*listed, "../../thesis.csv", str(outside)]))
     shutil.move(study.folder / "sessions" / "sub-p2", study.folder / "sessions" / "sub-renamed")
     score(study, jobs=1)
+    (entry,) = study.folder.glob(f"register/*{study.session('renamed').info.uuid}.json")
     shutil.rmtree(study.folder / "sessions" / "sub-renamed")
+    entry.unlink()  # as the message says to do for a session that was removed on purpose
     score(study, jobs=1)
     assert not [path for path in results.rglob("*") if path.is_file() and b"renamed" in path.read_bytes()]
     assert (results / "figures" / "mine.svg").exists() and outside.exists()
@@ -109,6 +113,7 @@ def test_long_tables_do_not_depend_on_their_slices_and_any_name_comes_back(study
     assert files(study) == files(scored)
     path = study.sessions()[-1].folder / "session.json"
     path.write_text(path.read_text().replace("clip0", "=猫").replace("clip1", "NA"), encoding="utf-8")
+    seal_again(path.parent)
     results = score(planted.imported_study(study.folder, analyses=[]), jobs=1)
     assert set(results.ratings["stimulus"]) == {"clip0", "clip1", "=猫", "NA"}
     written = (results.folder / "ratings.csv").read_text(encoding="utf-8")

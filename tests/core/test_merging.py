@@ -1,16 +1,22 @@
-"""Merging again, after IDs were corrected or someone has withdrawn."""
+"""Merging again, after IDs or imports were corrected or someone has withdrawn."""
 
 import json
 import shutil
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from affectrig import Study
 from affectrig.merge import merge
 from affectrig.people.relabelling import relabel
 from affectrig.people.withdrawal import withdraw
+from affectrig_analysis import score
+from affectrig_analysis.importing.importer import import_file
+from affectrig_analysis.importing.options import ImportOptions
 from affectrig_experiment.simulating import simulate
-from tests.lab.studies import block, make_study, write
+from tests.lab.importing import imported_study
+from tests.lab.studies import block, make_study, seal_again, write
 
 
 def run_only(study, name):
@@ -18,6 +24,7 @@ def run_only(study, name):
     (session,) = simulate(study, 1)
     run = session.runs()[0]
     write(run.journal_path, "\n".join(json.dumps(one) for one in run.entries() if one.get("block", name) == name))
+    seal_again(run.folder)
     return session
 
 
@@ -60,3 +67,28 @@ def test_video_of_someone_who_refused_it_here_is_pointed_out(tmp_path):
     write(next(simulate(theirs, 1)).runs()[0].folder / "camera.mkv", "a face")
     write(ours.roster.path, "participant,consent_face\nsim01,no")
     assert "has not agreed to face video" in merge(ours, theirs)[-1]
+
+
+@pytest.mark.parametrize("on_each_pc", [False, True], ids=["copied", "imported on each PC"])
+def test_an_import_that_was_corrected_on_the_other_pc_is_carried_over(tmp_path, on_each_pc):
+    time = np.arange(20_000) / 1000
+    noise = np.random.default_rng(1).normal(0, 10, (2, len(time)))
+    frowning = noise[0] * np.where((time > 10) & (time < 15), 3, 1)
+    pd.DataFrame({"time": time, "A": frowning, "B": noise[1]}).to_csv(tmp_path / "emg.csv", index=False)
+    events = write(tmp_path / "events.csv", "onset,duration,stimulus\n10,5,snake")
+
+    def import_as(study, channels):
+        options = ImportOptions(kind="emg", unit="uV", channels=channels, events=events)
+        import_file(study, "01", tmp_path / "emg.csv", options)
+
+    ours, theirs = (imported_study(tmp_path / pc) for pc in "ab")
+    import_as(theirs, "A=zygomaticus,B=corrugator")
+    if on_each_pc:
+        import_as(ours, "A=zygomaticus,B=corrugator")
+    else:
+        merge(ours, theirs)
+    import_as(theirs, "A=corrugator,B=zygomaticus")
+    assert "a corrected import" in "\n".join(merge(ours, theirs))
+    assert merge(ours, theirs) == [] and merge(theirs, ours) == []
+    (row,) = score(ours, jobs=1).emg.itertuples()
+    assert (row.corrugator_log_ratio, row.zygomaticus_log_ratio) == pytest.approx((np.log(3), 0), abs=0.1)

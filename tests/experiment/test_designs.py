@@ -1,5 +1,6 @@
 """Groups, assignments, samples and visits, counted from the plans themselves."""
 
+import json
 from collections import Counter
 
 import pytest
@@ -69,6 +70,39 @@ def test_a_full_set_crosses_group_order_stimulus_and_condition(groups, levels, c
         plan = make_plan(settings, {"x": stimuli}, Wording(english()), slot, session, {}, {})
         seen.update((plan.blocks[0], t.stimulus.id, *t.conditions.values()) for t in plan.trials if t.stimulus)
     assert len(seen) == groups * levels * count * (1 + swaps) and len(set(seen.values())) == 1
+
+
+def two_assigning_blocks(folder, sizes=(2, 2), **settings):
+    blocks = [
+        block(assign={f"{name}_cue": list("abc"[:size])}) | {"name": name}
+        for name, size in zip(("first", "second"), sizes, strict=True)
+    ]
+    return make_study(folder, blocks, pictures=2, **settings)
+
+
+def cues_of_one_picture(study, slot):
+    shown = {t.block: t.conditions[f"{t.block}_cue"] for t in trials_of(study, slot) if t.stimulus_id == "p1"}
+    return shown["first"], shown["second"]
+
+
+@pytest.mark.parametrize("sizes", [(2, 2), (3, 3), (2, 3)])
+def test_the_assignments_of_two_blocks_are_crossed(tmp_path, sizes):
+    study, slots = two_assigning_blocks(tmp_path, sizes), sizes[0] * sizes[1]
+    assert len({cues_of_one_picture(study, slot) for slot in range(1, slots + 1)}) == slots
+    assert f"over {slots} participants is exact" in "\n".join(check_study(study))
+
+
+def test_a_study_that_began_with_its_blocks_rotating_together_keeps_its_plans_and_is_told_so(tmp_path):
+    (begun,) = simulate(two_assigning_blocks(tmp_path, assignment="together"), 1)
+    stored = json.loads((begun.folder / "session.json").read_text())
+    del stored["study"]["assignment"]  # as format 2 stored it
+    write(begun.folder / "session.json", stored | {"format": 2})
+    (begun.folder / "checksums.json").unlink()
+    study = two_assigning_blocks(tmp_path)
+    assert [cues_of_one_picture(study, slot) for slot in range(1, 5)] == [("b", "b"), ("a", "a")] * 2
+    list(simulate(study, 1))
+    told = "\n".join(check_study(study))
+    assert "is not exact" in told and "first and second are confounded" in told and "another protocol" not in told
 
 
 def test_when_chooses_blocks_and_steps_and_a_path_chooses_the_manifest(tmp_path):

@@ -7,7 +7,7 @@ import sys
 
 import pandas as pd
 
-from affectrig import Study
+from affectrig import Study, checksums
 from tests.lab.stimuli import picture
 
 COMMAND = [sys.executable, "-m", "affectrig_cli"]
@@ -36,6 +36,12 @@ def write(path, content):
     text = content if isinstance(content, str) else json.dumps(content, indent=1, ensure_ascii=False, default=str)
     path.write_text(text + "\n", encoding="utf-8")
     return path
+
+
+def seal_again(folder):
+    """Makes a session's or a run's files, which a test has edited, look as if they had been recorded so."""
+    (folder / checksums.NAME).unlink(missing_ok=True)
+    checksums.seal(folder)
 
 
 def affectrig(*arguments, fails=False, environment=None, command=COMMAND):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from affectrig.codes import pulse_pattern
 from affectrig_experiment import simulating
+from tests.lab.studies import seal_again
 
 
 def simulate_seeded(study, participants):
@@ -33,6 +34,7 @@ def sent_markers(session):
         journal.writelines(
             json.dumps({k: v for k, v in m.items() if k not in ("block", "trial")}) + "\n" for m in markers
         )
+    seal_again(run.folder)
     return np.array([(marker["sent"], marker["code"]) for marker in markers])
 
 
@@ -63,8 +65,15 @@ def recording(markers, start, end, rate, ppm, style):
 
 
 def write_table(path, table):
-    table.to_csv(path, index=False, float_format="%.6f")
+    """The true times are written negated, since the reader would take a rising column for the file's clock."""
+    table.apply(lambda column: -column if column.name == "truth" else column).to_csv(
+        path, index=False, float_format="%.6f"
+    )
     return path
+
+
+def true_times(recording):
+    return -recording.channel("truth")
 
 
 def write_labchart(path, blocks, rate):
@@ -74,7 +83,7 @@ def write_labchart(path, blocks, rate):
             file.write(f"Interval=\t{1 / rate} s\nChannelTitle=\tcorrugator\ttruth\nRange=\t500.0 uV\t10.000 s\n")
             codes = table["Status"].where(table["Status"].diff() != 0, 0)
             for n, (value, truth, code) in enumerate(zip(table["corrugator"], table["truth"], codes, strict=True)):
-                file.write(f"{n / rate:.4f}\t{value}\t{truth:.6f}" + f"\t#* Trigger {code}" * bool(code) + "\n")
+                file.write(f"{n / rate:.4f}\t{value}\t{-truth:.6f}" + f"\t#* Trigger {code}" * bool(code) + "\n")
     return path
 
 

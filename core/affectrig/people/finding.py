@@ -44,7 +44,7 @@ def folders_of(study: Study, participant: str, fingerprints: Collection[str]) ->
         is_copy = any(fingerprint(uuid) in fingerprints for uuid in uuids)
         if "import.json" in files and import_identity(folder) in imports:
             # One vendor's file can cover several people.
-            is_copy = not session_uuids(folder.parents[1]) & others
+            is_copy = not session_uuids(folder.parent.parent) & others
         if folder.name.startswith("sub-") and _is_named_after(folder, participant):
             is_copy = is_copy or _holds_only(folder, fingerprints, others)
         if is_copy and folder not in own:
@@ -52,7 +52,7 @@ def folders_of(study: Study, participant: str, fingerprints: Collection[str]) ->
         if is_copy or folder in own:
             subfolders.clear()
     # The originals go last, so that an interrupted withdrawal still knows their imports.
-    return [*sorted(set(map(_with_emptied_parent, copies))), *own]
+    return [*_with_emptied_parents(copies), *own]
 
 
 def records_of(study: Study, fingerprints: Collection[str]) -> list[Path]:
@@ -94,6 +94,8 @@ def _holds_only(folder: Path, fingerprints: Collection[str], others: set[str]) -
     return not uuids & others and all(fingerprint(uuid) in fingerprints for uuid in uuids)
 
 
-def _with_emptied_parent(folder: Path) -> Path:
-    """A participant's folder that holds nothing else goes too, since its name is an ID."""
-    return folder.parent if folder.parent.name.startswith("sub-") and visible_in(folder.parent) == [folder] else folder
+def _with_emptied_parents(copies: list[Path]) -> list[Path]:
+    """A participant's folder that holds nothing but these copies goes in their place, since its name is an ID."""
+    parents = {copy.parent for copy in copies if re.match("(Copy of )?sub-", copy.parent.name)}
+    emptied = {parent for parent in parents if set(visible_in(parent)) <= set(copies)}
+    return sorted({copy.parent if copy.parent in emptied else copy for copy in copies})

@@ -8,6 +8,7 @@ import pytest
 from affectrig import Study, UserError, read
 from affectrig.merge import merge
 from affectrig_analysis import score
+from affectrig_experiment.checking import check_study
 from affectrig_experiment.simulating import simulate
 from tests.lab import vendor
 from tests.lab.stimuli import picture
@@ -69,6 +70,25 @@ def test_a_change_between_runs_is_refused_with_its_cause(tmp_path, start, change
         (tmp_path / path).write_text((tmp_path / path).read_text().replace(old, new))
     assert told in start(study, "--resume", *["--autopilot"] * (change != "rig"), participant="sim01").finish(1)
     assert len(study.sessions()[0].runs()) == 1
+
+
+def test_an_edited_protocol_is_named_before_the_start_and_so_is_a_lost_last_run(tmp_path, start):
+    blocks = [block([{"stimulus": 0.3}]), {"name": "later", "trial": [{"rest": 0.3}]}]
+    study = make_study(tmp_path, blocks, pictures=1, scoring={"analyses": []})
+    for name in ("pictures", "later"):
+        start(study, "--blocks", name).finish()
+    lost = study.session("01").runs()[-1]
+    shutil.rmtree(lost.folder)
+    with pytest.raises(UserError, match=f"The run {lost.name} of participant 01, session 1 is missing"):
+        check_study(study)
+    assert lost.name in " ".join(score(study).left_out["reason"])
+
+    study = make_study(tmp_path, [block([{"stimulus": 0.4}]), blocks[1]], pictures=1)
+    waiting = start(study, participant="02", terminal=True)
+    waiting.says("Press y.")
+    told = " ".join(waiting.output.split())
+    assert not waiting.journal("trial_start")
+    assert "This is another protocol than that of participant 01" in told and "seconds (it was 0.3)" in told
 
 
 def test_a_block_that_this_visit_lacks_is_refused_and_does_not_use_up_the_id(tmp_path, start):

@@ -1,0 +1,172 @@
+"""Study folders that were copied, synced, half copied or partly lost. Each result is read from the tables."""
+
+import json
+import shutil
+
+import pandas as pd
+import pytest
+
+from affectrig import Study, UserError
+from affectrig.merge import merge
+from affectrig.people.relabelling import relabel
+from affectrig.people.withdrawal import withdraw
+from affectrig_analysis import score
+from affectrig_analysis.bids.dataset import export_bids
+from affectrig_experiment.checking import check_study
+from affectrig_experiment.simulating import simulate
+from tests.lab import ROOT
+from tests.lab.studies import block, make_study, table, write
+
+RATED = [{"baseline": 0.5}, {"stimulus": 0.6}, {"likert": {"name": "valence"}}]
+
+
+@pytest.fixture
+def study(tmp_path):
+    study = make_study(tmp_path / "study", [block(RATED)], scoring={"analyses": []})
+    list(simulate(study, 2))
+    return study
+
+
+def trials_by_participant(study):
+    score(study, jobs=1)
+    return table(study, "data")["participant"].value_counts().to_dict()
+
+
+def reasons(study):
+    return " ".join(table(study, "left_out")["reason"])
+
+
+def files_that_hold(study, text):
+    return [path for path in study.folder.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+
+
+def copy(study, original, name):
+    source = min(study.folder.glob(original), key=lambda path: path.parts)
+    target = source.parent / name.format(source.stem)
+    return shutil.copytree(source, target) if source.is_dir() else shutil.copy(source, target)
+
+
+COPIES = [
+    ("sessions/sub-sim01", "{} (1)"),
+    ("sessions/sub-sim01", "{}-LAB-PC"),
+    ("sessions/sub-sim01", "Copy of {}"),
+    ("sessions/sub-sim01", "sub-17"),
+    ("sessions/sub-sim01/ses-1", "{} - Kopie"),
+    ("sessions/sub-sim01/ses-1", "ses-2"),
+    ("sessions/sub-sim01/ses-1/runs/*", "{} (conflicted copy 2027-01-02)"),
+    ("sessions/sub-sim01/ses-1/runs/*", "backup"),
+    ("sessions/sub-sim01/ses-1/runs/*/journal.jsonl", "{} (1).jsonl"),
+    ("sessions/sub-sim01/ses-1/runs/*/streams.xdf", "{}-LAB-PC.xdf"),
+    ("sessions", "{} (1)"),
+]
+
+
+def test_no_copy_is_counted_twice_each_is_named_and_a_withdrawal_finds_them_all(study, tmp_path):
+    uuid = study.session("sim01").info.uuid
+    names = [copy(study, original, name).name for original, name in COPIES]
+    shutil.copytree(study.session("sim01").folder, study.folder / "old" / "first try")
+    assert trials_by_participant(study) == {"sim01": 3, "sim02": 3}
+    checked, report = "\n".join(check_study(study)), (study.folder / "results" / "report.html").read_text()
+    for name in names:
+        assert name in checked and name in reasons(study) and name in report
+    export_bids(study, tmp_path / "bids")
+    assert sorted(path.name for path in (tmp_path / "bids").glob("sub-*")) == ["sub-sim01", "sub-sim02"]
+    assert len(list((tmp_path / "bids" / "sub-sim01").rglob("*_events.tsv"))) == 1
+
+    withdraw(study, "sim01", video_only=False, confirmed=True)
+    assert not files_that_hold(study, uuid) and not list(study.folder.rglob("*sim01*"))
+    assert (study.folder / "sessions (1)" / "sub-sim02" / "ses-1" / "session.json").exists()
+    assert trials_by_participant(study) == {"sim02": 3} and "missing" not in reasons(study)
+
+
+def test_a_copy_in_a_study_of_an_earlier_release_is_not_counted_either(tmp_path):
+    study = Study(shutil.copytree(ROOT / "tests" / "stored" / "format-2", tmp_path / "study"))
+    (run,) = study.sessions()[0].runs()[:1]
+    shutil.copytree(run.folder, run.folder.with_name("second"))
+    person = study.sessions()[0].folder.parent
+    shutil.copytree(person, person.with_name(f"{person.name}-DESKTOP"))
+    score(study, jobs=1)
+    expected = pd.read_csv(study.folder / "expected" / "trials.csv", dtype={"participant": str})
+    pd.testing.assert_frame_equal(table(study, "trials")[expected.columns], expected, atol=1e-5)
+
+
+def test_a_copy_that_holds_other_data_keeps_the_session_out_until_someone_decides(study):
+    run = study.session("sim01").runs()[0]
+    (run.folder / "checksums.json").unlink()  # as after a crash
+    copy(study, "sessions/sub-sim01", "{} (1)")
+    whole = run.journal_path.read_bytes()
+    run.journal_path.write_bytes(whole[: len(whole) // 2])
+    assert trials_by_participant(study) == {"sim02": 3} and "they differ in journal.jsonl" in reasons(study)
+    with pytest.raises(UserError, match="they differ in journal.jsonl"):
+        check_study(study)
+
+
+def test_a_session_that_a_sync_tool_brings_back_after_a_withdrawal_is_not_scored(study, tmp_path):
+    folder = study.session("sim01").folder.parent
+    shutil.copytree(folder, tmp_path / "cloud")
+    withdraw(study, "sim01", video_only=False, confirmed=True)
+    shutil.copytree(tmp_path / "cloud", folder)
+    shutil.copytree(tmp_path / "cloud", folder.with_name("sub-sim01 (1)"))
+    assert trials_by_participant(study) == {"sim02": 3} and "is back after a withdrawal" in reasons(study)
+    withdraw(study, "sim01", video_only=False, confirmed=True)
+    assert [path.name for path in study.folder.glob("sessions/sub-*")] == ["sub-sim02"]
+
+
+def test_a_withdrawal_spares_a_person_whose_id_begins_alike(study):
+    relabel(study, "sim02", "sim01-b")
+    withdraw(study, "sim01", video_only=False, confirmed=True)
+    assert trials_by_participant(study) == {"sim01-b": 3}
+
+
+def test_a_folder_that_is_no_session_is_named(study):
+    write(study.folder / "sessions" / "new folder" / "notes.txt", "?")
+    assert "sessions/new folder is an unknown folder" in "\n".join(check_study(study))
+
+
+def test_a_lost_person_is_named_by_check_and_score(study):
+    shutil.rmtree(study.session("sim01").folder.parent)
+    assert "sessions/sub-sim01/ses-1 is gone" in "\n".join(check_study(study))
+    assert trials_by_participant(study) == {"sim02": 3} and "sessions/sub-sim01/ses-1 is gone" in reasons(study)
+
+
+def test_a_half_copied_journal_is_named_as_damage_also_after_it_was_scored(study):
+    assert trials_by_participant(study) == {"sim01": 3, "sim02": 3}
+    journal = study.session("sim01").runs()[0].journal_path
+    whole = journal.read_bytes()
+    journal.write_bytes(whole[: len(whole) // 2])
+    assert trials_by_participant(study) == {"sim02": 3}
+    assert "journal.jsonl: it is damaged" in reasons(study) and "interrupted" not in reasons(study)
+    journal.write_bytes(whole)
+    assert trials_by_participant(study) == {"sim01": 3, "sim02": 3}
+
+
+def test_a_merge_passes_over_system_files_and_copies_but_takes_no_damage(study, tmp_path):
+    here = make_study(tmp_path / "here", [block(RATED)], scoring={"analyses": []})
+    copy(study, "sessions/sub-sim01", "{} (1)")
+    for folder in [path for path in study.folder.rglob("*") if path.is_dir()]:
+        for name in (".DS_Store", "Thumbs.db", "desktop.ini", "._journal.jsonl"):
+            (folder / name).write_bytes(b"\0\1")
+    merge(here, study)
+    assert trials_by_participant(here) == {"sim01": 3, "sim02": 3} and not list(here.folder.rglob("Thumbs.db"))
+    assert not any(line.startswith("Copied") for line in merge(here, study))
+
+    (later,) = simulate(study, 1)
+    later.runs()[0].journal_path.write_text(json.dumps(later.runs()[0].entries()[0]))
+    with pytest.raises(UserError, match="journal.jsonl: it is damaged"):
+        merge(here, study)
+    assert len(here.sessions()) == 2
+
+
+@pytest.mark.parametrize("moment", [0, 1, 2], ids=["before their turn", "after their turn", "at the end"])
+def test_someone_who_withdraws_during_an_export_is_not_in_it(study, tmp_path, moment):
+    def progress(sessions):
+        for number, session in enumerate([*sessions, None]):
+            if number == moment and study.sessions_of("sim01"):
+                withdraw(study, "sim01", video_only=False, confirmed=True)
+            if session:
+                yield session
+
+    export_bids(study, tmp_path / "out" / "bids", progress=progress)
+    written = list((tmp_path / "out").rglob("*"))
+    assert any("sub-sim02" in path.name for path in written)
+    assert not [path for path in written if "sim01" in path.name or (path.is_file() and b"sim01" in path.read_bytes())]
