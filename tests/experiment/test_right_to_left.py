@@ -64,6 +64,9 @@ def test_a_wrapped_line_keeps_its_paragraphs_direction(either_layout):
     [
         ("אב (ג) 12", ["12 (", "ג", ") ", "ב", "א"]),
         ("אב \u2066OK\u2069", ["OK ", "ב", "א"]),
+        ("אב file (A) גד", ["ד", "ג", " file (A) ", "ב", "א"]),
+        ("אב ((ג)) [x]", ["[x] ((", "ג", ")) ", "ב", "א"]),
+        ("", []),
         ("سلام", ["\ufee1", "\ufefc", "\ufeb3"]),
         ("ب\u200cب", ["\ufe8f", "\ufe8f"]),
     ],

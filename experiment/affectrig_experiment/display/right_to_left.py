@@ -8,11 +8,16 @@ import unicodedata
 
 from arabic_reshaper import ArabicReshaper
 from arabic_reshaper.letters import LETTERS_ARABIC
-from bidi.algorithm import get_base_level, get_display
+from bidi import get_display
+from bidi.algorithm import get_base_level
+from bidi.mirror import MIRRORED
 
 # Vowel marks are part of the text. Of the ligatures, only lam-alef is required and found in every Arabic font.
 _RESHAPER = ArabicReshaper({"delete_harakat": False, "ARABIC LIGATURE ALLAH": False})
-_ISOLATES = re.compile("[\u2066-\u2069]")
+_TAG = "\u034f"
+"""The combining grapheme joiner, which is invisible and takes the direction of the character before it."""
+_BRACKET = f"([{re.escape(''.join(MIRRORED))}])"
+_TAGGED = re.compile(f"{_TAG}{_BRACKET}|{_BRACKET}{_TAG}")
 # Syriac, N'Ko, the scripts of India and Sri Lanka, Tibetan, Myanmar, Khmer, Mongolian and Adlam.
 _NEEDS_FULL_LAYOUT = re.compile(
     "[\u0700-\u074f\u07c0-\u07ff\u0900-\u0dff\u0f00-\u109f\u1780-\u18af\U0001e900-\U0001e95f]"
@@ -35,11 +40,9 @@ def joined(text: str) -> str:
 
 def visual_order(line: str, right_to_left: bool) -> str:
     """The characters to draw, from left to right, for a line of a paragraph with this direction."""
-    # python-bidi's Python algorithm mirrors brackets, which its Rust one does not, but it rejects isolates.
-    ordered = str(get_display(joined(_ISOLATES.sub("", line)), base_dir="R" if right_to_left else "L"))
     drawn: list[str] = []
     letter_index = 0
-    for character in ordered:
+    for character in _reordered(joined(line), right_to_left):
         category = unicodedata.category(character)
         if category == "Mn" and drawn and has_right_to_left(drawn[-1]):
             drawn.insert(letter_index, character)  # in these scripts, a font draws a mark from its letter's left edge
@@ -47,6 +50,15 @@ def visual_order(line: str, right_to_left: bool) -> str:
             letter_index = len(drawn)
             drawn.append(character)
     return "".join(drawn)
+
+
+def _reordered(line: str, right_to_left: bool) -> str:
+    """By the Unicode bidirectional algorithm, with the brackets of right-to-left stretches mirrored."""
+    # python-bidi's Python algorithm mirrors brackets but does not pair them, and its Rust one does the reverse.
+    # So each bracket is followed by a tag, which ends up before it where the text was reversed.
+    tagged = "".join(c + _TAG if c in MIRRORED else c for c in line if c != _TAG)
+    ordered = str(get_display(tagged, base_dir="R" if right_to_left else "L"))
+    return _TAGGED.sub(lambda match: MIRRORED[match[1]] if match[1] else match[2], ordered)
 
 
 def beyond_basic_layout(text: str) -> str:
