@@ -1,5 +1,6 @@
 """Pictures load as a viewer shows them."""
 
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +76,22 @@ def test_cmyk_lab_and_deep_grey_keep_their_colours(tmp_path):
     ):
         picture.save(tmp_path / "p.tif")
         assert shown(tmp_path / "p.tif")[0, 0] == pytest.approx((*expected, 255), abs=4), picture.mode
+
+
+def test_a_16_bit_tiff_whose_zero_is_white_is_not_shown_as_a_negative(tmp_path):
+    path = tmp_path / "p.tif"
+    Image.fromarray(np.full((8, 8), 55 * 257, np.uint16)).save(path)
+    black_is_zero, white_is_zero = (struct.pack("<HHII", 262, 3, 1, value) for value in (1, 0))
+    path.write_bytes(path.read_bytes().replace(black_is_zero, white_is_zero))
+    assert shown(path)[0, 0].tolist() == [200, 200, 200, 255]
+
+
+def test_a_bmp_that_pillow_would_scramble_is_refused(tmp_path):
+    palette, three_pixels = bytes(range(64)), bytes([0, 3, 0x12, 0x30, 0, 1])
+    header = struct.pack("<2sIIIIiiHHIIiiII", b"BM", 124, 0, 118, 40, 3, 1, 1, 4, 2, 6, 0, 0, 16, 0)
+    (tmp_path / "old.bmp").write_bytes(header + palette + three_pixels)
+    with pytest.raises(UserError, match=r"(?s)old\.bmp cannot be shown.*RLE4.*PNG"):
+        probe(tmp_path / "old.bmp")
 
 
 @pytest.mark.parametrize(("mode", "level"), [("F", 200.0), ("F", float("nan")), ("I", 200)])

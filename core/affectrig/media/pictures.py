@@ -11,6 +11,8 @@ from affectrig.media.errors import UnsupportedMedia
 LIMIT_PIXELS = 80_000_000
 _MODE_OF_COLOUR_SPACE = {"RGB": "RGB", "GRAY": "L", "CMYK": "CMYK"}
 _STANDARD_PROFILE = "sRGB IEC61966-2.1"
+_BMP_RLE4 = 2
+_TIFF_WHITE_IS_ZERO = 0
 _SAVE_AS_PNG = "Save it as an 8-bit PNG, with the contrast that participants should see."
 
 
@@ -27,6 +29,9 @@ def open_picture(path: Path) -> Image.Image:
     if picture.width * picture.height > LIMIT_PIXELS:
         picture.close()
         raise UnsupportedMedia(f"it is over the limit of {LIMIT_PIXELS // 10**6} megapixels", "Save a smaller copy.")
+    if picture.format == "BMP" and picture.info.get("compression") == _BMP_RLE4:  # Pillow scrambles most of these
+        picture.close()
+        raise UnsupportedMedia("it is a BMP with RLE4 compression", "Save it as a PNG.")
     return picture
 
 
@@ -35,6 +40,9 @@ def displayed(picture: Image.Image) -> Image.Image:
     upright = ImageOps.exif_transpose(picture)
     if upright.mode == "F" or upright.mode.startswith("I"):
         upright = _eight_bit_grey(upright, _white_level(picture))
+        # Pillow inverts such a TIFF only up to 8 bits.
+        if getattr(picture, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation) == _TIFF_WHITE_IS_ZERO:
+            upright = ImageOps.invert(upright)
     profile = _colour_profile(picture.info.get("icc_profile"), upright.mode)
     if profile is None:
         return upright.convert("RGBA")
