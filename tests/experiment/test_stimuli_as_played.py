@@ -1,5 +1,6 @@
 """Clips and animations look and sound as in a standard player."""
 
+from colorsys import rgb_to_hsv
 from contextlib import closing
 from fractions import Fraction
 from itertools import islice
@@ -145,6 +146,21 @@ def test_hdr_highlights_are_compressed_and_not_clipped(tmp_path):
     assert levels[2] > 225 and (np.diff(levels) > 3).all()
 
 
+def test_a_bright_hdr_colour_keeps_its_hue(tmp_path):
+    """An orange whose red is over twice reference white, encoded by the formulas of ITU-R BT.2087 and BT.2100."""
+    linear = 2.5 * np.array([1, 0.35, 0.05])
+    to_bt2020 = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]])
+    power = (to_bt2020 @ linear * 203 / 10_000) ** 0.1593
+    signal = ((0.8359 + 18.8516 * power) / (1 + 18.6875 * power)) ** 78.8438
+    pixels = np.full((16, 16, 3), (signal * 255).round(), np.uint8)
+    with av.open(str(tmp_path / "pq.mp4"), "w") as container:
+        stream = container.add_stream("libx264", 25, {"crf": "1"}, width=16, height=16, pix_fmt="yuv420p10le")
+        stream.codec_context.color_trc, stream.codec_context.color_primaries = 16, 9
+        container.mux([*stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")), *stream.encode()])
+    hue, saturation, _ = rgb_to_hsv(*first_frame(tmp_path / "pq.mp4", (16, 16))[8, 8])
+    assert 360 * hue == pytest.approx(360 * rgb_to_hsv(*linear ** (1 / 2.2))[0], abs=6) and saturation > 0.5
+
+
 @needs_faults
 def test_interlaced_edges_are_not_combed_and_no_frame_is_lost():
     with closing(Clip(FAULTS / "interlaced/study/interlaced.mpg")) as clip:
@@ -195,6 +211,82 @@ def test_sound_that_begins_before_the_picture_is_heard(tmp_path):
     assert probe(path).seconds == pytest.approx(1.5, abs=0.02)
     assert pitch(played_sound(path)[: RATE // 4]) == pytest.approx(400, abs=4)
     assert first_frame(path, (64, 48))[5, 5] == pytest.approx(RED, abs=6)
+
+
+def encoded(path, codec, frames, stamps=None, **options):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, 25, options, width=frames[0].shape[1], height=frames[0].shape[0])
+        for stamp, pixels in zip(stamps or range(len(frames)), frames, strict=True):
+            frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
+            frame.pts = stamp
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def joined(path, *parts):
+    """MPEG files, byte after byte, as `cat` or `copy /b` joins them. Each part is a picture and its first stamp."""
+    files = (
+        encoded(path, "mpeg2video", [pixels] * 25, range(first, first + 25)).read_bytes() for pixels, first in parts
+    )
+    path.write_bytes(b"".join(files))
+    return path
+
+
+@pytest.mark.parametrize(("second_start", "jump"), [(100, "-1.0"), (2624, r"\+100.0")])
+def test_files_joined_with_their_own_clocks_are_refused(tmp_path, second_start, jump):
+    with pytest.raises(UserError, match=rf"c\.mpg cannot be shown: its timestamps jump by {jump} s"):
+        probe(joined(tmp_path / "c.mpg", (quadrants(), 100), (quadrants(), second_start)))
+
+
+def test_a_pause_among_reordered_frames_is_no_jump(tmp_path):
+    stamps = [*range(6), *range(500, 506)]
+    path = encoded(tmp_path / "c.mkv", "libx264", [quadrants()] * 12, stamps, bf="3", b_strategy="0")
+    assert probe(path, thorough=True).seconds == pytest.approx(506 / 25)
+
+
+def test_the_resolution_may_change_midway_but_not_the_aspect_ratio(tmp_path):
+    larger, wider = quadrants().repeat(2, axis=0).repeat(2, axis=1), quadrants().repeat(2, axis=1)
+    path = joined(tmp_path / "c.mpg", (quadrants(), 100), (larger, 125))
+    assert probe(path, thorough=True).seconds == pytest.approx(2, abs=0.05)
+    with closing(Clip(path)) as clip:
+        shown = np.array([clip.converter.pixels(frame, 64, 48, "rgb24") for _, frame in clip.frames()], int)
+    assert len(shown) > 45 and np.abs(shown - quadrants()).mean(axis=(1, 2, 3)).max() < 6
+    with pytest.raises(UserError, match=r"c\.mpg cannot be shown: its aspect ratio changes at 1\.0 s"):
+        probe(joined(path, (quadrants(), 100), (wider, 125)), thorough=True)
+
+
+@pytest.mark.parametrize("codec", ["libx264", "mpeg4"])
+def test_damage_that_the_decoder_would_conceal_is_found_by_check(tmp_path, codec):
+    noise = np.random.default_rng(0).integers(0, 256, (20, 96, 128, 3), np.uint8)
+    path = encoded(tmp_path / "c.mp4", codec, noise, g="1", threads="1")
+    probe(path, thorough=True)
+    with av.open(str(path)) as container:
+        frame_10 = bytes(list(container.demux())[10])
+    half = len(frame_10) // 2
+    path.write_bytes(path.read_bytes().replace(frame_10, frame_10[:half].ljust(len(frame_10), b"\0")))
+    with pytest.raises(UserError, match=r"c\.mp4 cannot be shown: its picture is damaged at 0\.4 s"):
+        probe(path, thorough=True)
+
+
+def test_a_title_in_a_code_page_does_not_stop_playing_or_face_scoring(tmp_path):
+    path = clip_with_tones(tmp_path / "c.mkv", [(400, RATE, "stereo")])
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "müde".encode("cp1252")))
+    assert pitch(played_sound(path)) == pytest.approx(400, abs=4)
+    assert first_frame(path, (64, 48))[5, 5] == pytest.approx(RED, abs=6)
+    assert next(pictures_at(path, np.zeros(1)))[5, 5] == pytest.approx(RED, abs=6)
+
+
+def test_a_subtitle_that_outlasts_the_picture_does_not_make_it_cut_short(tmp_path):
+    (tmp_path / "s.srt").write_text("1\n00:00:00,100 --> 00:00:05,000\nHello\n")
+    picture = encoded(tmp_path / "picture.mkv", "mpeg4", [quadrants()] * 25)
+    with av.open(picture) as video, av.open(tmp_path / "s.srt") as text, av.open(tmp_path / "c.mkv", "w") as both:
+        tracks = [both.add_stream_from_template(source.streams[0]) for source in (video, text)]
+        for source, track in zip((video, text), tracks, strict=True):
+            for packet in filter(lambda packet: packet.size, source.demux()):
+                packet.stream = track
+                both.mux(packet)
+    assert probe(tmp_path / "c.mkv", thorough=True).seconds == pytest.approx(1)
 
 
 def animation(path, **options):

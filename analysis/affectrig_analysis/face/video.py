@@ -10,7 +10,7 @@ import numpy as np
 
 from affectrig.media.conversion import FrameConverter
 from affectrig.media.orientation import orientation_of
-from affectrig.media.streams import timed_frames
+from affectrig.media.streams import open_video, timed_frames
 from affectrig.recording import Samples, Times
 
 LONGEST_SIDE = 1280
@@ -36,7 +36,7 @@ def pictures_at(path: Path, seconds: Times) -> Iterator[Samples | None]:
 def _frames_from(path: Path, start: float) -> Iterator[tuple[float, av.VideoFrame]]:
     """In some formats a seek lands after its key frame, so it is tried from further and further back."""
     for lead in (0.5, 4, 30, np.inf):
-        with av.open(str(path)) as container:
+        with open_video(path) as container:
             stream = container.streams.video[0]
             stream.codec_context.thread_count = 1
             assert stream.time_base

@@ -3,23 +3,25 @@
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import av
 
 from affectrig.media.colours import colour_table, require_known_colours
 from affectrig.media.conversion import FrameConverter
 from affectrig.media.deinterlacing import TimedFrame, deinterlaced
+from affectrig.media.errors import UnsupportedMedia
 from affectrig.media.orientation import orientation_of
-from affectrig.media.streams import picture_track, sound_track, timed_frames
+from affectrig.media.streams import open_video, picture_track, sound_track, timed_frames
 
 SOUND_PADDING_SECONDS = 0.1
 """Encoders pad a sound track. Only sound that reaches further than this beyond the picture lengthens a clip."""
+_ASPECT_TOLERANCE = 0.03
+"""Encoders round a frame's sides, so the same picture at another resolution has a slightly different shape."""
 
 
 def prepare_colours(path: Path) -> None:
     """Make the colour table that this clip will need, if any. That takes seconds, once for each kind of HDR."""
-    with av.open(str(path)) as container:
+    with open_video(path) as container:
         codec = picture_track(container).codec_context
         colour_table(codec.color_trc, codec.color_primaries)
 
@@ -38,7 +40,7 @@ class Clip:
     """
 
     def __init__(self, path: Path):
-        self._container: Any = av.open(str(path))
+        self._container = open_video(path)
         try:
             self._read_first_frame()
         except Exception:
@@ -60,6 +62,8 @@ class Clip:
         if first is None:
             raise ValueError("no frame can be decoded")
         require_known_colours(first)
+        self._codec = stream.codec_context
+        self._first_aspect = self._coded_aspect(first)
         self.start = time or 0.0
         self._decoded = chain([(self.start, first)], decoded)
         sound = sound_track(self._container)
@@ -76,4 +80,11 @@ class Clip:
         seconds = 0.0
         for time, frame in self._decoded:
             seconds = seconds + self.interval if time is None else time - self.start
+            if frame.key_frame and abs(self._coded_aspect(frame) / self._first_aspect - 1) > _ASPECT_TOLERANCE:
+                cause = f"its aspect ratio changes at {seconds:.1f} s, so the rest would be stretched"
+                raise UnsupportedMedia(cause, "Export it again from a video editor, at one size.")
             yield seconds, frame
+
+    def _coded_aspect(self, frame: av.VideoFrame) -> float:
+        """Width over height of the frame just decoded. A broadcast changes the shape of its pixels too."""
+        return frame.width * float(self._codec.sample_aspect_ratio or 1) / frame.height

@@ -1,6 +1,7 @@
 """Opens pictures and clips, to learn what they are and that they can be shown."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby, islice
@@ -14,14 +15,17 @@ from affectrig.media.animation import Animation, is_animation
 from affectrig.media.clip import SOUND_PADDING_SECONDS, Clip
 from affectrig.media.conversion import FrameConverter
 from affectrig.media.deinterlacing import TimedFrame
-from affectrig.media.errors import naming_failures
+from affectrig.media.errors import UnsupportedMedia, naming_failures
 from affectrig.media.filters import frame_layout
 from affectrig.media.pictures import load_picture
 from affectrig.media.sound import stereo_chunks
-from affectrig.media.streams import picture_track, sound_track
+from affectrig.media.streams import open_video, picture_track, sound_track
 from affectrig.suffixes import CLIP_SUFFIXES, PICTURE_SUFFIXES
 
 LIMIT_CLIP_SECONDS = 7200
+_JUMP_BACK_SECONDS = 0.5
+_JUMP_AHEAD_SECONDS = 10
+"""In an MPEG stream, FFmpeg takes a longer gap for a join, and not for a pause."""
 _TRIAL_PIXELS = 64
 _TRIAL_SOUND_RATE = 48_000
 
@@ -56,7 +60,7 @@ def _probe_picture(path: Path, thorough: bool) -> Media:
 
 
 def _probe_clip(path: Path, thorough: bool) -> Media:
-    with av.open(str(path)) as container, closing(Clip(path)) as clip:
+    with open_video(path) as container, closing(Clip(path)) as clip:
         stated_seconds = (container.duration or 0) / av.time_base
         if stated_seconds > LIMIT_CLIP_SECONDS:
             raise ValueError(f"it is over the limit of {LIMIT_CLIP_SECONDS // 60} minutes")
@@ -70,7 +74,7 @@ def _probe_clip(path: Path, thorough: bool) -> Media:
         if sound is not None and ends.get(sound.index, end) > end + SOUND_PADDING_SECONDS:
             end = ends[sound.index]
         if thorough:
-            _decode_all(clip.frames(), clip.converter)
+            _decode_all(_undamaged(clip.frames()), clip.converter)
         with closing(stereo_chunks(path, clip.start, _TRIAL_SOUND_RATE)) as chunks:
             for _ in islice(chunks, None if thorough else 1):
                 pass
@@ -78,20 +82,41 @@ def _probe_clip(path: Path, thorough: bool) -> Media:
 
 
 def _track_ends(container: Any, frame_interval: float) -> dict[int, float]:
-    """When each picture and sound track ends on the file's clock, by its index. Nothing is decoded."""
+    """When each track ends on the file's clock, by its index. Nothing is decoded.
+
+    Subtitles count, since the length that a file states includes them.
+    """
     ends: dict[int, float] = {}
-    played = (picture_track(container), sound_track(container))
-    for packet in container.demux(*container.streams.video, *container.streams.audio):
-        if packet.is_corrupt and packet.stream in played:
+    picture, sound = picture_track(container), sound_track(container)
+    longest_gap = _JUMP_AHEAD_SECONDS if container.format.name in ("mpeg", "mpegts") else math.inf
+    latest: float | None = None
+    streams = container.streams
+    for packet in container.demux(*streams.video, *streams.audio, *streams.subtitles):
+        if packet.is_corrupt and packet.stream in (picture, sound):
             raise ValueError("it is damaged or cut short")
         stamp = packet.pts if packet.pts is not None else packet.dts
-        if stamp is not None and packet.time_base and not packet.is_discard:
-            length = float((packet.duration or 0) * packet.time_base)
-            if not length and packet.stream.type == "video":
-                length = frame_interval
-            end = float(stamp * packet.time_base) + length
-            ends[packet.stream.index] = max(end, ends.get(packet.stream.index, end))
+        if stamp is None or not packet.time_base or packet.is_discard:
+            continue
+        length = float((packet.duration or 0) * packet.time_base)
+        if not length and packet.stream.type == "video":
+            length = frame_interval
+        start = float(stamp * packet.time_base)
+        if packet.stream is picture:
+            # Other frames may be stored long after those that follow them.
+            if latest is not None and packet.is_keyframe and not -_JUMP_BACK_SECONDS <= start - latest <= longest_gap:
+                cause = f"its timestamps jump by {start - latest:+.1f} s, as where two files were joined"
+                raise UnsupportedMedia(cause, "Convert it again, which gives it one clock.")
+            latest = start if latest is None else max(latest, start)
+        ends[packet.stream.index] = max(start + length, ends.get(packet.stream.index, -math.inf))
     return ends
+
+
+def _undamaged(frames: Iterable[TimedFrame]) -> Iterator[TimedFrame]:
+    """A decoder fills a damaged frame in from its neighbours and goes on, which smears the picture."""
+    for time, frame in frames:
+        if frame.is_corrupt:
+            raise ValueError(f"its picture is damaged at {time:.1f} s")
+        yield time, frame
 
 
 def _decode_all(frames: Iterable[TimedFrame], converter: FrameConverter) -> None:

@@ -8,7 +8,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from affectrig.media.streams import sound_track
+from affectrig.media.streams import open_video, sound_track
 
 HOLE_SECONDS = 0.02
 
@@ -16,7 +16,7 @@ HOLE_SECONDS = 0.02
 def stereo_chunks(path: Path, start: float, rate: int) -> Generator[tuple[int, NDArray[np.int16]], None, None]:
     """Samples × 2 channels, each chunk with the number of its first sample. Sample 0 is at `start` in the file."""
     position: int | None = None
-    with av.open(str(path)) as container:
+    with open_video(path) as container:
         track = sound_track(container)
         if track is None:
             return

@@ -2,10 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from heapq import heappop, heappush
+from pathlib import Path
 from typing import Any
 
 import av
 from av.stream import Disposition
+
+
+def open_video(path: Path) -> Any:
+    """Older files give their title in a code page, at which PyAV would stop."""
+    return av.open(str(path), metadata_errors="replace")
 
 
 def picture_track(container: Any) -> Any:
