@@ -5,9 +5,9 @@ import threading
 from functools import cache
 
 import av
-from av.sidedata.sidedata import SideDataContainer
 
 from affectrig.media.errors import UnsupportedMedia
+from affectrig.media.streams import side_data
 
 # The numbers of ITU-T H.273, which FFmpeg uses.
 _UNSPECIFIED = 2
@@ -30,7 +30,7 @@ def is_untagged_hd(frame: av.VideoFrame) -> bool:
 
 def require_known_colours(frame: av.VideoFrame) -> None:
     """Refuse Dolby Vision profile 5, which looks green and purple without Dolby's own decoder."""
-    if "DOVI_METADATA" in SideDataContainer(frame) and frame.color_trc == _UNSPECIFIED:
+    if "DOVI_METADATA" in side_data(frame) and frame.color_trc == _UNSPECIFIED:
         raise UnsupportedMedia("its colours are in Dolby Vision only", "Export it again as SDR (Rec. 709).")
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import av
 import numpy as np
-from av.sidedata.sidedata import SideDataContainer
 
 from affectrig.media.errors import UnsupportedMedia
 from affectrig.media.filters import Filter
+from affectrig.media.streams import side_data
 
 # By the signs of the display matrix's upper left 2 × 2 entries, row by row.
 _FILTERS: dict[tuple[int, ...], tuple[Filter, ...]] = {
@@ -38,8 +38,7 @@ def orientation_of(frame: av.VideoFrame, allow_slant: bool = False) -> Orientati
 
     A turn by another angle is refused, or with `allow_slant` rounded to the nearest quarter turn.
     """
-    # `frame.side_data` would make a reference cycle, and keep the frame's pixels until a full garbage collection.
-    stored = SideDataContainer(frame).get("DISPLAYMATRIX")
+    stored = side_data(frame).get("DISPLAYMATRIX")
     if stored is None:
         return Orientation()
     matrix = np.frombuffer(bytes(stored), np.int32)[[0, 1, 3, 4]].astype(float)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+from av.sidedata.sidedata import SideDataContainer
 from av.stream import Disposition
 
 
@@ -29,6 +30,11 @@ def sound_track(container: Any) -> Any:
 
 def _default(streams: Iterable[Any]) -> Any:
     return max(streams, key=lambda stream: bool(stream.disposition & Disposition.default), default=None)
+
+
+def side_data(frame: av.VideoFrame) -> Any:
+    """`frame.side_data` would make a reference cycle, and keep the frame's pixels until a full garbage collection."""
+    return SideDataContainer(frame)  # type: ignore[call-arg]
 
 
 def timed_frames(container: Any, stream: Any) -> Iterator[tuple[float | None, av.VideoFrame]]:
