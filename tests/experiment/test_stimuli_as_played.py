@@ -1,9 +1,11 @@
 """Clips and animations look and sound as in a standard player."""
 
 from colorsys import rgb_to_hsv
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from fractions import Fraction
 from itertools import islice
+from threading import Event
 
 import av
 import numpy as np
@@ -25,6 +27,7 @@ from affectrig_experiment.display.sheet import Theme
 from affectrig_experiment.screens.base import Page
 from affectrig_experiment.screens.building import build_screen
 from affectrig_experiment.screens.equipment import Equipment
+from affectrig_experiment.screens.stimulus import require_room
 from affectrig_experiment.wording import english
 from tests.lab import FAULTS, needs_faults
 from tests.lab.stimuli import numbered_clip, oriented_clip, quadrants
@@ -159,6 +162,21 @@ def test_a_bright_hdr_colour_keeps_its_hue(tmp_path):
         container.mux([*stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")), *stream.encode()])
     hue, saturation, _ = rgb_to_hsv(*first_frame(tmp_path / "pq.mp4", (16, 16))[8, 8])
     assert 360 * hue == pytest.approx(360 * rgb_to_hsv(*linear ** (1 / 2.2))[0], abs=6) and saturation > 0.5
+
+
+def test_stimuli_wait_for_the_colour_tables_but_the_window_does_not(tmp_path, monkeypatch):
+    path, table_made = oriented_clip(tmp_path / "c.mp4", quadrants()), Event()
+    monkeypatch.setattr("affectrig_experiment.screens.stimulus.prepare_colours", lambda _: table_made.wait())
+    stimulus = Stimulus(id="s", block="b", file=path.name, seconds=1)
+    equipment = Equipment({stimulus.key: path}, ScreenSettings(), 640, False, None, None, {}, {})
+    with ThreadPoolExecutor() as pool:
+        try:
+            pool.submit(require_room, None, [Trial.model_construct(stimulus=stimulus, steps=[])], equipment).result(30)
+            shown = pool.submit(first_frame, path, (64, 48))
+            assert not wait([shown], 0.5).done
+        finally:
+            table_made.set()
+    assert shown.result()[5, 5] == pytest.approx(RED, abs=6)
 
 
 @needs_faults

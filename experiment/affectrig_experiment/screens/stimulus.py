@@ -1,7 +1,8 @@
 """A picture or a clip, with or without a continuous scale."""
 
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 
 from affectrig.errors import UserError
@@ -23,11 +24,13 @@ from affectrig_hardware.lsl import now
 from affectrig_hardware.speaker import Playback
 
 SOUND_MARGIN_SECONDS = 0.05
+_COLOUR_TABLE_MAKER = ThreadPoolExecutor(max_workers=1)
 
 
 def build(page: Page, step: StimulusStep, trial: Trial, equipment: Equipment) -> Screen:
     if not (stimulus := trial.stimulus):
         return StimulusScreen(page, step, equipment.second)
+    _COLOUR_TABLE_MAKER.submit(lambda: None).result()  # no stimulus shows while tables take the processor
     path = equipment.paths[stimulus.key]
     with naming_failures(path):
         is_still = stimulus.seconds is None and not is_animation(path)
@@ -157,13 +160,12 @@ class ClipScreen(StimulusScreen):
 def require_room(page: Page, trials: Iterable[Trial], equipment: Equipment) -> None:
     """A size in degrees that the window cannot hold must stop the run before its first trial, not midway.
 
-    HDR colour tables are made now as well, since making one would delay a trial.
+    HDR colour tables are begun now as well. Each takes seconds, during which the window must go on responding.
     """
     for trial in trials:
         if trial.stimulus and trial.stimulus.seconds:
-            path = equipment.paths[trial.stimulus.key]
-            with suppress(UserError), naming_failures(path):  # a clip that fails does so in its own trial
-                prepare_colours(path)
+            # The result is not read: a clip that fails does so in its own trial.
+            _COLOUR_TABLE_MAKER.submit(prepare_colours, equipment.paths[trial.stimulus.key])
         for step in trial.steps:
             if isinstance(step, StimulusStep) and step.degrees and trial.stimulus:
                 StimulusScreen(page, step, equipment.second).place(
