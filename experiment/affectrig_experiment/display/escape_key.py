@@ -4,6 +4,8 @@ import ctypes
 import sys
 from typing import Any
 
+from affectrig_experiment.display.x_events import keycodes_down
+
 _VK_ESCAPE, _XK_ESCAPE = 0x1B, 0xFF1B
 
 
@@ -13,7 +15,5 @@ def escape_is_down(handle: Any) -> bool:
     if sys.platform == "linux":
         from pyglet.libs.x11 import xlib
 
-        keys = ctypes.create_string_buffer(32)
-        xlib.XQueryKeymap(handle._x_display, keys)
-        return bool(int.from_bytes(keys.raw, "little") >> xlib.XKeysymToKeycode(handle._x_display, _XK_ESCAPE) & 1)
+        return xlib.XKeysymToKeycode(handle._x_display, _XK_ESCAPE) in keycodes_down(handle)
     return False

@@ -12,6 +12,7 @@ from affectrig_experiment.display.digit_row import DigitRow
 from affectrig_experiment.display.escape_key import escape_is_down
 from affectrig_experiment.display.geometry import Box
 from affectrig_experiment.display.inputs import Input
+from affectrig_experiment.display.mac_events import correct_mac_events
 from affectrig_experiment.display.possession import Possession
 from affectrig_experiment.display.x_events import correct_x_events
 from affectrig_hardware.lsl import now
@@ -26,6 +27,7 @@ _MOTIONS = {
 }
 _ARROWS = {key.LEFT: "left", key.RIGHT: "right", key.UP: "up", key.DOWN: "down"}
 _COMMANDS = {key.P: "pause", key.R: "continue", key.S: "skip", key.Q: "quit", key.Y: "yes"}
+_MODIFIERS = {key.LSHIFT, key.RSHIFT, key.LCTRL, key.RCTRL, key.LALT, key.RALT, key.LOPTION, key.ROPTION, key.CAPSLOCK}
 _HANDLED = True
 """PsychoPy's own buffers would only grow, and pyglet would close the window on Escape."""
 
@@ -43,6 +45,7 @@ class Listener:
         self._is_fresh = self._may_repeat = self._escape_was_down = self._is_injecting = False
         for index, handle in enumerate(handles):
             correct_x_events(handle)
+            correct_mac_events(handle)
             handle.push_handlers(
                 on_key_press=self._key_pressed,
                 on_key_release=self._key_released,
@@ -110,6 +113,8 @@ class Listener:
 
     def _key_pressed(self, symbol: int, modifiers: int) -> bool:
         """pyglet calls this for a fresh press only, and reports auto-repeat as further text."""
+        if symbol in _MODIFIERS:  # a key that is held goes on repeating through these
+            return _HANDLED
         self._is_fresh = self._may_repeat = True
         self._digits.pressed(symbol)
         if symbol == key.ESCAPE:
