@@ -9,6 +9,7 @@ from affectrig.errors import UserError
 from affectrig.settings.rig_file import Screen
 from affectrig_experiment.display.blitter import Blitter
 from affectrig_experiment.display.geometry import RGB, Box, Layer
+from affectrig_experiment.display.hand_back import activate, move_pointer
 from affectrig_experiment.display.inputs import Input
 from affectrig_experiment.display.joystick import Joystick
 from affectrig_experiment.display.listener import Listener
@@ -88,7 +89,7 @@ class Window:
 
     def take_focus(self) -> None:
         """The keyboard, and the pointer if it is elsewhere."""
-        self._handle.activate()
+        activate(self._handle)
         if not self.listener.possession.has_pointer(now()):
             self._fetch_pointer()
 
@@ -106,5 +107,5 @@ class Window:
         self._flipped_at = now()
 
     def _fetch_pointer(self) -> None:
-        self._handle.set_mouse_position(*map(round, self.listener.window_place(*self._pointer)))
+        move_pointer(self._handle, *self.listener.window_place(*self._pointer))
         self.listener.possession.pointer_used(now())
