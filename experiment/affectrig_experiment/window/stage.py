@@ -48,7 +48,7 @@ class Stage:
         self._drawn_second = self._drawn
         self._busy = 0.0
         self._state = WindowState()
-        self._lost_keyboard = False
+        self._lost_keyboard = self._lost_pointer = self._clicked = False
         self._please_wait: list[Layer] = []
 
     def show(
@@ -65,7 +65,8 @@ class Stage:
         window, refresh = self.window, self.window.refresh
         script = autopilot.script(self._job.feelings, screen, trial, step) if self._job.autopilot else None
         late_flips, last_flip, self._busy = 0, None, 0.0
-        self._lost_keyboard, self._please_wait = False, []
+        self._lost_keyboard = self._lost_pointer = self._clicked = False
+        self._please_wait = []
         screen.set_possession(self._state.has_keyboard, self._state.has_pointer, now())
         while True:
             if last_flip is None or screen.pointer_to:
@@ -166,6 +167,7 @@ class Stage:
         )
         screen.set_possession(state.has_keyboard, state.has_pointer, now())
         self._lost_keyboard |= not state.has_keyboard
+        self._lost_pointer |= not state.has_pointer
         if state != self._state:
             self._state = state
             self._controls.link.send(state)
@@ -184,8 +186,10 @@ class Stage:
                 controls.link.send(command)
             elif screen and screen.ends_at is None:
                 screen.handle(action)
+                self._clicked |= action.kind == "click"
                 if trial and isinstance(step, AnswerStep) and screen.answer and screen.answered_at and screen.onset:
-                    response_time = None if self._lost_keyboard else screen.answered_at - screen.onset
+                    had_to_wait = self._lost_keyboard or (self._lost_pointer and self._clicked)
+                    response_time = None if had_to_wait else screen.answered_at - screen.onset
                     controls.chronicle.answer(action.time, trial, step, screen.answer, response_time)
 
     def _send_ratings(self, trial: Trial, screen: StimulusScreen, is_final: bool) -> None:

@@ -31,7 +31,7 @@ def question(name):
 @needs_chromium
 def test_the_operators_keys_and_mouse_never_become_data(tmp_path, start, screen):
     trial = [{"stimulus": {"seconds": 300, "rate": "valence"}}]
-    questions = {"name": "questions", "trial": [question("first"), question("second"), question("third")]}
+    questions = {"name": "questions", "trial": [question(name) for name in ("first", "second", "third", "last")]}
     study = make_study(tmp_path / "study", [questions, block(trial, order="listed")], RIG, pictures=2)
     session = start(study, terminal=True)
     with desktop.console_window(screen, session.console()) as console:
@@ -42,7 +42,7 @@ def test_the_operators_keys_and_mouse_never_become_data(tmp_path, start, screen)
 
         session.answer("question_on", "keydown", "2")
         session.event("question_on", 2)
-        screen.xdotool("sleep", 1.6, "keyup", "2")
+        screen.xdotool("sleep", 1, "key", "Shift_L", "sleep", 0.6, "keyup", "2")
         assert len(session.journal("answer")) == 1, "a held key answers once"
 
         console.click("#note")
@@ -53,11 +53,17 @@ def test_the_operators_keys_and_mouse_never_become_data(tmp_path, start, screen)
         screen.xdotool("key", "Return", "sleep", 1, "type", "3 sips")
         wait_until(lambda: console.page.input_value("#note") == "3 sips")
         assert len(session.journal("answer")) == 1
+        screen.xdotool("key", "Tab", "keydown", "1")
         console.press("focus")
         console.shows(THEIRS)
-        screen.press("3")
+        screen.xdotool("sleep", 0.5, "keyup", "1", "key", "3")
         session.event("question_on", 3)
         screen.xdotool("sleep", 0.3, "mousemove_relative", "--", -288, 0, "click", 1)
+        session.answer("question_on", "mousemove", 1900, 300, count=4)
+        console.shows("The pointer is not with the participant")
+        screen.xdotool("mousemove", 1300, 350)
+        console.shows(THEIRS)
+        screen.click(1300, 404)
 
         session.event("stimulus_on/pictures/1")
         screen.xdotool("sleep", 1, "mousemove_relative", "--", -156, 0)
@@ -82,7 +88,8 @@ def test_the_operators_keys_and_mouse_never_become_data(tmp_path, start, screen)
         console.confirm("stop")
         session.finish()
     answered, rated = Session(session.folder).attempts()
-    assert [answered.answers[name] for name in ("first", "second", "third")] == ["b", "c", "b"]
+    assert [answered.answers[name] for name in ("first", "second", "third", "last")] == ["b", "c", "b", "b"]
+    assert answered.answers["last_rt"] is None, "a click had to wait for the pointer"
     assert answered.answers["second_rt"] is None and answered.answers["third_rt"] > 0
     values = np.array([value for _, value in rated.ratings["valence"]], dtype=float).round(1)
     assert [str(value) for value in values[np.diff(np.nan_to_num(values), prepend=-1) != 0]] == [
