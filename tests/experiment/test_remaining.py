@@ -1,5 +1,7 @@
 """What a later run shows, after each way in which an earlier one can have gone."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from affectrig.attempts import WITHHELD, Attempt
@@ -7,6 +9,7 @@ from affectrig_analysis.ratings.traces import rating_traces, unusable
 from affectrig_experiment.remaining import remaining_trials, viewed_elsewhere, withheld_stimuli
 from affectrig_experiment.simulating import simulate
 from affectrig_experiment.supervision.status import by_device
+from affectrig_experiment.window.stimulus_rules import StimulusRules
 from tests.lab.studies import block, make_study
 
 BLOCKS = [block(order="listed"), {"name": "recall", "recall": {"of": "pictures", "dimensions": ["valence"]}}]
@@ -29,6 +32,16 @@ def attempt(session, index, status, shown="whole", **fields):
 
 def blocks_left(session, attempts, repeat=False):
     return [trial.block for trial in remaining_trials(session.info.plan, attempts, ["pictures", "recall"], repeat)]
+
+
+def test_a_repeat_that_is_cut_short_does_not_cost_the_recall_of_a_whole_viewing(session):
+    viewing, recall = session.info.plan.trials
+    rules = StimulusRules(SimpleNamespace(stimulus_hashes={}, withheld=(), blanked=()))
+    objections = []
+    for was_whole in (False, True, False):
+        rules.note_viewing(viewing, was_whole)
+        objections.append(rules.objection(recall))
+    assert objections == [WITHHELD, "", ""]
 
 
 def test_a_recall_that_was_withheld_is_made_up_once_its_film_is_seen(session):

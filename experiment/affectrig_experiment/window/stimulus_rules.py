@@ -11,6 +11,7 @@ class StimulusRules:
         self._hashes = job.stimulus_hashes
         self._withheld = set(job.withheld)
         self._blanked = set(job.blanked)
+        self._seen_whole: set[str] = set()
 
     def objection(self, trial: Trial) -> str:
         """Why this trial must not be shown, or ''."""
@@ -18,11 +19,12 @@ class StimulusRules:
             return ""
         if stimulus_identity(trial.stimulus, self._hashes) in self._blanked:
             return BLANKED
-        return WITHHELD if trial.recall and trial.stimulus.key in self._withheld else ""
+        return WITHHELD if trial.recall and trial.stimulus.key in self._withheld - self._seen_whole else ""
 
     def note_viewing(self, trial: Trial, was_whole: bool) -> None:
+        """A repeat that is cut short does not undo a whole viewing."""
         if trial.stimulus and not trial.recall:
-            (self._withheld.discard if was_whole else self._withheld.add)(trial.stimulus.key)
+            (self._seen_whole if was_whole else self._withheld).add(trial.stimulus.key)
 
     def note_blank(self, trial: Trial) -> None:
         if trial.stimulus:
