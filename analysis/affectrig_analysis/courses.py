@@ -66,7 +66,7 @@ class Trace:
     limits: tuple[float, float]
     times: Times
     values: Samples
-    """NaN until the scale is touched."""
+    """NaN until the scale is touched, and while the participant did not have the mouse or the keyboard."""
     fault: str = ""
     """'untouched' or 'flat'."""
     has_true_range: bool = True

@@ -113,7 +113,7 @@ def _add_continuous_ratings(table: _Builder) -> None:
     for (dimension, mode), traces in rated.items():
         name, rating = f"{dimension}_{mode}", f"continuous {mode} rating of {dimension}"
         means = table.by_key({trace.viewing.key: trace.mean for trace in traces})
-        meaning = f"The mean of the {rating}, from its first touch. Empty if under {LEAST_RATED_SHARE:.0%} was rated."
+        meaning = f"The mean of the {rating}, where there is one. Empty if under {LEAST_RATED_SHARE:.0%} was rated."
         table.add(f"{name}_mean", means.astype(float), meaning, is_response=True)
         shares = table.by_key({trace.viewing.key: trace.rated_share for trace in traces})
         meaning = f"The share of the stimulus's duration, from 0 to 1, that has a {rating}."

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from affectrig_analysis import score
+from affectrig_analysis.bids.dataset import export_bids
 from affectrig_analysis.classes.labels import labelled_blocks
 from affectrig_analysis.cohort_scores import ATTEMPT_KEYS, CohortScores
 from affectrig_analysis.face.excerpts import FaceTools
@@ -109,6 +110,30 @@ def test_a_trace_that_is_rated_for_under_half_of_its_trial_has_no_mean(tmp_path,
     assert clip[["mean", "raters"]].tolist() == [3, 1]
     (row,) = results.left_out[results.left_out["what"] == "mean valence rating"].to_dict("records")
     assert (row["participant"], row["stimulus"]) == ("p0", "clip0") and "15%" in row["reason"]
+
+
+def test_a_stretch_without_a_rating_in_mid_trial_stays_missing(tmp_path):
+    def interrupted(signal, _):
+        times = np.arange(40 * 20) / 20
+        valence = np.select([times < 10.5, times < 20.5], [3, np.nan], 7)
+        return signal, pd.DataFrame({"stimulus": "clip0", "time": times, "valence": valence})
+
+    study = planted.imported_study(tmp_path / "study", analyses=[])
+    planted.add_person(study, 0, [40], interrupted)
+    row = score(study).data.iloc[0]
+    assert row[["valence_online_share", "valence_online_mean"]].tolist() == pytest.approx([0.75, 5.6])
+    for name, column in (("ratings", "value"), ("figures/ratings-imported-valence-online", "mean")):
+        rows = table(study, name)
+        assert rows[column].isna().equals(rows["time"].between(10.5, 20.49)), name
+    export_bids(study, tmp_path / "bids")
+    (exported,) = (tmp_path / "bids").rglob("*ratings_physio.tsv.gz")
+    values = pd.read_csv(exported, header=None)[0]
+    assert values.loc[values.first_valid_index() : values.last_valid_index()].isna().sum() == 10 * 20
+
+    ratings = np.tile(np.arange(40.0), (1, 1, 1))
+    ratings[..., 15:25] = np.nan
+    rows = planted.rows_of(np.random.default_rng(0).normal(size=(1, 1, 2, 40)), ratings)
+    assert len(rows.ends) == 40 - 9 - 10, "a window whose last second has no rating is left out"
 
 
 def test_model_settings_that_can_have_no_effect_are_named(tmp_path):
