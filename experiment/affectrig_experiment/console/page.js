@@ -177,10 +177,10 @@ function show() {
   fillList("notes", state.notes);
   showChecklist();
   showCameras();
-  state.devices.forEach(showDevice);
   byId("outcomes").replaceChildren(...state.outcomes.map(([text, isRefusal]) => element("p", text, isRefusal ? "refused" : "")));
   showButtons();
   showPossession();
+  state.devices.forEach(showDevice);  // last, since the traces take the room that is left
   // A reloaded page takes up the note that was being typed.
   if (!note.isRestored && state.draft[0] && !note.value) [note.value, note.trial] = state.draft;
   note.isRestored = true;

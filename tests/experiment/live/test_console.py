@@ -105,6 +105,7 @@ def test_a_session_is_run_from_the_console(tmp_path, start, screen, port):
         for text in ("Trial 2 of 4", "valence: 8", NOTE):
             shows(text)
         assert page.evaluate("new Set(document.querySelector('canvas').toDataURL()).size") > 30
+        wait_until(lambda: page.locator("canvas").first.evaluate("trace => trace.height === trace.clientHeight"))
         press("pause")
         shows("Pausing after this trial")
         page.screenshot(path=tmp_path / "running.png")
