@@ -97,7 +97,7 @@ def test_a_copy_that_holds_other_data_keeps_the_session_out_until_someone_decide
     whole = run.journal_path.read_bytes()
     run.journal_path.write_bytes(whole[: len(whole) // 2])
     assert trials_by_participant(study) == {"sim02": 3} and "they differ in journal.jsonl" in reasons(study)
-    with pytest.raises(UserError, match="they differ in journal.jsonl"):
+    with pytest.raises(UserError, match=r"they differ in journal\.jsonl"):
         check_study(study)
 
 
@@ -152,7 +152,7 @@ def test_a_merge_passes_over_system_files_and_copies_but_takes_no_damage(study, 
 
     (later,) = simulate(study, 1)
     later.runs()[0].journal_path.write_text(json.dumps(later.runs()[0].entries()[0]))
-    with pytest.raises(UserError, match="journal.jsonl: it is damaged"):
+    with pytest.raises(UserError, match=r"journal\.jsonl: it is damaged"):
         merge(here, study)
     assert len(here.sessions()) == 2
 

@@ -9,6 +9,7 @@ import numpy as np
 from affectrig import timeline
 from affectrig.channels import Channel
 from affectrig.errors import UserError
+from affectrig.media.streams import open_video
 from affectrig.recording import Contents, Recording, Times
 
 CLOCK_TAG = "AFFECTRIG_CLOCK_START"
@@ -51,7 +52,7 @@ def _stamps(path: Path) -> tuple[dict[str, str], Times]:
     """Without decoding. Of a file that is damaged part of the way, those before that."""
     tags: dict[str, str] = {}
     seconds: list[float] = []
-    with suppress(av.FFmpegError, IndexError), av.open(str(path)) as container:
+    with suppress(av.FFmpegError, IndexError), open_video(path) as container:
         tags = dict(container.metadata)
         for packet in container.demux(container.streams.video[0]):
             stamp = packet.dts if packet.pts is None else packet.pts

@@ -73,10 +73,12 @@ def test_a_change_between_runs_is_refused_with_its_cause(tmp_path, start, change
 
 
 def test_an_edited_protocol_is_named_before_the_start_and_so_is_a_lost_last_run(tmp_path, start):
-    blocks = [block([{"stimulus": 0.3}]), {"name": "later", "trial": [{"rest": 0.3}]}]
+    blocks = [block([{"stimulus": 0.3}]), {"name": "later", "instructions": "Rest.", "trial": [{"rest": 0.3}]}]
     study = make_study(tmp_path, blocks, pictures=1, scoring={"analyses": []})
     for name in ("pictures", "later"):
-        start(study, "--blocks", name).finish()
+        run = start(study, "--blocks", name)
+        run.answer("instructions_on", "key", "space")
+        run.finish(seconds=60)
     lost = study.session("01").runs()[-1]
     shutil.rmtree(lost.folder)
     with pytest.raises(UserError, match=f"The run {lost.name} of participant 01, session 1 is missing"):
