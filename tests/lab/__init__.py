@@ -12,6 +12,9 @@ DATA = Path(os.environ.get("AFFECTRIG_TEST_DATA", ROOT.parent / "shared" / "data
 FAULTS = Path(os.environ.get("AFFECTRIG_TEST_FAULTS", DATA.parent / "faults"))
 MODELS = Path(os.environ.get("AFFECTRIG_MODELS", ROOT.parent / "shared" / "models"))
 
+if os.environ.get("CI") and (missing := [str(folder) for folder in (DATA, FAULTS, MODELS) if not folder.is_dir()]):
+    raise FileNotFoundError(f"CI must not skip the tests on public data, but these are missing: {', '.join(missing)}")
+
 needs_faces = pytest.mark.skipif(
     not (DATA.is_dir() and MODELS.is_dir()), reason="needs AFFECTRIG_TEST_DATA, and the weights in AFFECTRIG_MODELS"
 )
