@@ -5,9 +5,9 @@ import time
 from pathlib import Path
 
 from affectrig import Study
-from affectrig_analysis.face.excerpts import FaceTools
-from affectrig_analysis.session_scores import score_session
-from affectrig_experiment.simulating import simulate
+from affectrig_analysis.features.face.excerpts import FaceTools
+from affectrig_analysis.features.session_scores import score_session
+from affectrig_experiment.simulation.sessions import simulate
 from benchmarks.measuring import measure
 from tests.lab.studies import COMMAND, FULL_RIG, affectrig, write
 

@@ -9,7 +9,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 
-from affectrig_experiment import simulating
+from affectrig_experiment.simulation import sessions
 from benchmarks.measuring import measure
 from tests.lab.studies import COMMAND, block, make_study, write
 
@@ -28,8 +28,8 @@ def make(folder, participants):
 
 
 def add(study, participants):
-    with mock.patch.object(simulating, "SIGNALS", {"emg": simulating.SIGNALS["emg"]}):
-        list(simulating.simulate(study, participants))
+    with mock.patch.object(sessions, "SIGNALS", {"emg": sessions.SIGNALS["emg"]}):
+        list(sessions.simulate(study, participants))
 
 
 def export(study, folder):

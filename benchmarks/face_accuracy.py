@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from affectrig_analysis.face.audit import audit
+from affectrig_analysis.features.face.audit import audit
 from tests.lab import DATA, MODELS, faces
 
 if __name__ == "__main__":

@@ -9,13 +9,13 @@ from unittest import mock
 import cv2
 import numpy as np
 
-from affectrig.formats.video import read_video
-from affectrig_analysis.face import mesh, networks
-from affectrig_analysis.face.files import track_video
-from affectrig_analysis.face.frames import read_frames
-from affectrig_analysis.face.trained import Trained
-from affectrig_analysis.face.video import pictures_at
-from affectrig_hardware.video_writer import VideoWriter
+from affectrig.io.formats.video import read_video
+from affectrig_analysis.features.face import mesh, networks
+from affectrig_analysis.features.face.files import track_video
+from affectrig_analysis.features.face.frames import read_frames
+from affectrig_analysis.features.face.trained import Trained
+from affectrig_analysis.features.face.video import pictures_at
+from affectrig_hardware.recording.video_writer import VideoWriter
 from tests.lab import DATA, MODELS
 
 

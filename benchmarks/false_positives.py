@@ -5,8 +5,8 @@ import sys
 import pandas as pd
 from joblib import Parallel, delayed
 
-from affectrig_analysis.classes.inputs import features_of
-from affectrig_analysis.eeg.correlations import band_correlations
+from affectrig_analysis.models.classification.inputs import features_of
+from affectrig_analysis.stats.eeg_correlations import band_correlations
 from tests.lab import planted
 from tests.lab.trace_models import trace_scores
 

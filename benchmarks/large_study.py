@@ -13,7 +13,7 @@ from pathlib import Path
 from affectrig import Study
 from affectrig_analysis import score
 from affectrig_experiment.protocols import init_study
-from affectrig_experiment.simulating import simulate
+from affectrig_experiment.simulation.sessions import simulate
 from benchmarks.measuring import measure
 from tests.lab.browser import browser_page
 from tests.lab.studies import FULL_RIG, write

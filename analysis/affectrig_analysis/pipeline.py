@@ -4,36 +4,36 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
+from affectrig.config.scoring import Scoring
 from affectrig.errors import UserError
-from affectrig.exclusions import Exclusion, read_exclusions
 from affectrig.own_code import OwnCodeError, Sources
-from affectrig.roster import IdSet
+from affectrig.people.exclusions import Exclusion, read_exclusions
+from affectrig.people.roster import IdSet
 from affectrig.session import Session
-from affectrig.settings.scoring import Scoring
 from affectrig.study import Study
-from affectrig_analysis.classes.analysis import analyse_classes
-from affectrig_analysis.classes.labels import labelled_blocks
-from affectrig_analysis.cohort import cohort_of
-from affectrig_analysis.cohort_scores import KEYS, CohortScores, table_of
-from affectrig_analysis.data_table import data_tables
-from affectrig_analysis.dynamics.analysis import analyse_dynamics
-from affectrig_analysis.evaluation.estimators import of_kind
-from affectrig_analysis.evaluation.model_rows import MODEL_COLUMNS
-from affectrig_analysis.excluding import require_met
-from affectrig_analysis.face.agreement import without_ambiguous
-from affectrig_analysis.face.excerpts import FaceTools
-from affectrig_analysis.face.preparing import prepare_faces
-from affectrig_analysis.ratings import rating_file
+from affectrig_analysis.execution.inventory import Inventory
+from affectrig_analysis.execution.workers import Workers
+from affectrig_analysis.features.cohort import cohort_of
+from affectrig_analysis.features.cohort_scores import KEYS, CohortScores, table_of
+from affectrig_analysis.features.excluding import require_met
+from affectrig_analysis.features.face.excerpts import FaceTools
+from affectrig_analysis.features.face.preparing import prepare_faces
+from affectrig_analysis.features.session_scores import SessionScores, score_session
+from affectrig_analysis.features.unlike_scales import separate_scales
+from affectrig_analysis.models.classification.analysis import analyse_classes
+from affectrig_analysis.models.classification.labels import labelled_blocks
+from affectrig_analysis.models.evaluation.estimators import of_kind
+from affectrig_analysis.models.evaluation.model_rows import MODEL_COLUMNS
+from affectrig_analysis.models.regression.analysis import analyse_dynamics
 from affectrig_analysis.report.contents import report_parts
 from affectrig_analysis.report.page import write_report
-from affectrig_analysis.report.window_tables import write_window_tables
-from affectrig_analysis.result_files import ResultFiles
 from affectrig_analysis.results import Tables
-from affectrig_analysis.session_scores import SessionScores, score_session
-from affectrig_analysis.unlike_scales import separate_scales
+from affectrig_analysis.stats.face_agreement import without_ambiguous
+from affectrig_analysis.tables import rating_file
+from affectrig_analysis.tables.data_table import data_tables
+from affectrig_analysis.tables.result_files import ResultFiles
+from affectrig_analysis.tables.window_tables import write_window_tables
 from affectrig_analysis.unused_settings import unused_settings
-from affectrig_analysis.work.inventory import Inventory
-from affectrig_analysis.work.workers import Workers
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from affectrig_analysis.ratings.rating_file import read_ratings
+from affectrig_analysis.tables.rating_file import read_ratings
 
 
 @dataclass(frozen=True)

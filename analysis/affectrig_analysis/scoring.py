@@ -11,13 +11,13 @@ from filelock import FileLock, Timeout
 
 from affectrig.errors import UserError
 from affectrig.people.pending import finish_pending
-from affectrig.register import Register
+from affectrig.store.register import Register
 from affectrig.study import Study
+from affectrig_analysis.execution.cache import Cache
+from affectrig_analysis.execution.fingerprints import FileDigests
+from affectrig_analysis.execution.inventory import Inventory
+from affectrig_analysis.execution.workers import Progress, Workers, no_progress, on_cluster
 from affectrig_analysis.results import Results, Tables
-from affectrig_analysis.work.cache import Cache
-from affectrig_analysis.work.fingerprints import FileDigests
-from affectrig_analysis.work.inventory import Inventory
-from affectrig_analysis.work.workers import Progress, Workers, no_progress, on_cluster
 
 
 @dataclass(frozen=True)

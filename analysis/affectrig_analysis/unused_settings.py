@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from affectrig.config.scoring import Analysis, Scoring
 from affectrig.errors import suggest
-from affectrig.settings.scoring import Analysis, Scoring
-from affectrig_analysis.classes.analysis import Decoded
-from affectrig_analysis.classes.classifiers import CLASSIFIERS
-from affectrig_analysis.classes.labels import Labelled
-from affectrig_analysis.cohort_scores import CohortScores
-from affectrig_analysis.dynamics.analysis import Dynamics
-from affectrig_analysis.evaluation.inference import ALPHA, LEAST_PERMUTATIONS
+from affectrig_analysis.features.cohort_scores import CohortScores
+from affectrig_analysis.models.classification.analysis import Decoded
+from affectrig_analysis.models.classification.classifiers import CLASSIFIERS
+from affectrig_analysis.models.classification.labels import Labelled
+from affectrig_analysis.models.evaluation.inference import ALPHA, LEAST_PERMUTATIONS
+from affectrig_analysis.models.regression.analysis import Dynamics
 
 _NO_CLASSES, _NO_RATINGS = "no classes were decoded", "no continuous rating was predicted"
 _SIGNAL_SETTINGS = {

@@ -13,6 +13,6 @@ def check(
     ] = None,
 ) -> None:
     """Open every stimulus, name every fault, and print a session's length and disk need."""
-    from affectrig_experiment.checking import check_study
+    from affectrig_experiment.launch.checking import check_study
 
     say(*check_study(open_study(study), rig, participants))

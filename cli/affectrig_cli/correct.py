@@ -14,8 +14,8 @@ def correct(
     unit: Annotated[str, typer.Option(metavar="U", help="uV, mV or V; for fNIRS intensity, od or uM.")] = "",
 ) -> None:
     """Correct channels that were recorded under a wrong name or unit. With neither option, list them."""
-    from affectrig import correcting
+    from affectrig.store import channel_correction
 
     opened = open_study(study)
     sessions = [opened.session(participant, session) for participant in participants]
-    say(*correcting.correct(sessions, device, channels, unit))
+    say(*channel_correction.correct(sessions, device, channels, unit))

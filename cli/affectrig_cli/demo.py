@@ -20,12 +20,12 @@ def demo(
     """Make a study, run a short simulated session, add a cohort, score it and show the report."""
     import webbrowser
 
-    from affectrig.files import unused_path
+    from affectrig.io.files import unused_path
     from affectrig.study import Study
-    from affectrig_experiment.demo import FULL_LENGTH, make_demo_study
-    from affectrig_experiment.request import Request
-    from affectrig_experiment.running import require_display
-    from affectrig_experiment.simulating import simulate
+    from affectrig_experiment.launch.request import Request
+    from affectrig_experiment.launch.running import require_display
+    from affectrig_experiment.simulation.demo import FULL_LENGTH, make_demo_study
+    from affectrig_experiment.simulation.sessions import simulate
 
     require_display()
     folder = folder or unused_path(Path("affectrig-demo"))

@@ -29,7 +29,7 @@ def face(
     jobs: Jobs = None,
 ) -> None:
     """Score any video, picture or tracker's table, frame by frame."""
-    from affectrig_analysis.face.files import score_files
+    from affectrig_analysis.features.face.files import score_files
 
     table = score_files(
         files, output, model=model, trained=trained, rate=rate, points=points, jobs=jobs, progress=with_progress
@@ -39,7 +39,7 @@ def face(
 
 def weights() -> None:
     """Download the face networks' weights (4 MB) from their makers."""
-    from affectrig_analysis.face.weights import download_weights
+    from affectrig_analysis.features.face.weights import download_weights
 
     say(f"The weights are in {download_weights()}, and their hashes are right.")
 
@@ -53,10 +53,10 @@ def audit(
     jobs: Jobs = None,
 ) -> None:
     """Score your own video again lighter, darker, blurred, noisy and shaken, and compare."""
-    from affectrig.files import write_atomically
-    from affectrig_analysis.face.audit import audit as audit_videos
-    from affectrig_analysis.face.files import require_table_name
-    from affectrig_analysis.result_files import csv_bytes
+    from affectrig.io.files import write_atomically
+    from affectrig_analysis.features.face.audit import audit as audit_videos
+    from affectrig_analysis.features.face.files import require_table_name
+    from affectrig_analysis.tables.result_files import csv_bytes
 
     if output:
         require_table_name(output, files)
@@ -73,7 +73,7 @@ def train(
     rate: Rate = None,
 ) -> None:
     """Train the regional HMMs, action-unit regressors, or the SVM from action units to emotions."""
-    from affectrig_analysis.face.training import train_model
+    from affectrig_analysis.features.face.training import train_model
 
     scores = train_model(kind, tables, output, rate)
     held = "fifths of this one person's time" if kind == Kind.UNITS and len(tables) == 1 else "people"

@@ -13,8 +13,8 @@ def inspect(
     rate: Rate = None,
 ) -> None:
     """Show what a recording holds: its streams, channels and events."""
-    from affectrig.formats.reading import read
-    from affectrig.inspection import describe, describe_in_words
+    from affectrig.data.inspection import describe, describe_in_words
+    from affectrig.io.formats.reading import read
 
     description = describe(read(file, rate))
     say(*([json.dumps(description)] if as_json else describe_in_words(description)))

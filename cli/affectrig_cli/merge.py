@@ -8,7 +8,7 @@ from affectrig_cli.common import StudyFolder, open_study, say
 
 def merge(study: StudyFolder, other: Annotated[Path, typer.Argument(help="The other PC's copy of the study.")]) -> None:
     """Bring in the runs that were made on another PC."""
-    from affectrig.merge import merge as merge_studies
+    from affectrig.people.merge import merge as merge_studies
 
     copied = merge_studies(open_study(study), open_study(other))
     say(*(copied or ["Nothing to copy: every run is here already."]))

@@ -15,9 +15,9 @@ def list_devices(
     rig: RigChoice = "",
 ) -> None:
     """Show the screens, sound devices, LSL streams, serial ports and cameras."""
-    from affectrig.settings.rig_file import Network
+    from affectrig.config.rig_file import Network
     from affectrig.study import Study
-    from affectrig_hardware.discovery import discover
+    from affectrig_hardware.sources.discovery import discover
 
     for title, lines in discover(Study(study).rig(rig)[0].network if study else Network()).items():
         say(title, *(f"  {line}" for line in lines))
@@ -39,8 +39,8 @@ def measure(
     With a camera, someone should sit in the chair: it also checks that their face is found, lit and sharp.
     """
     from affectrig.study import Study
-    from affectrig_analysis.face.camera_check import check_camera
-    from affectrig_experiment.rig_test import measure_rig
+    from affectrig_analysis.features.face.camera_check import check_camera
+    from affectrig_experiment.launch.rig_test import measure_rig
 
     say(*measure_rig(Study(study), rig, check_camera, lambda triggers: only_recorders or _ask_before_sweep(triggers)))
 

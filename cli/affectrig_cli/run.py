@@ -8,7 +8,7 @@ from affectrig_cli.common import RigChoice, StudyFolder, names_in, open_study, s
 if TYPE_CHECKING:
     from affectrig.session import Session
     from affectrig.study import Study
-    from affectrig_experiment.request import Request
+    from affectrig_experiment.launch.request import Request
 
 
 def run(
@@ -38,12 +38,12 @@ def run(
     preview: Annotated[bool, typer.Option("--preview", help="Walk through it quickly, and save nothing.")] = False,
 ) -> None:
     """Run one participant's session."""
-    from affectrig_experiment.request import Request
+    from affectrig_experiment.launch.request import Request
 
     how = (autopilot, resume, repeat_interrupted, confirmed, pilot, language, names_in(consent) or None)
     request, opened = Request(participant, session, names_in(blocks), *how), open_study(study)
     if preview:
-        from affectrig_experiment.preview import preview as walk_through
+        from affectrig_experiment.launch.preview import preview as walk_through
 
         if error := walk_through(opened, request, *opened.rig(rig)).error:
             raise UserError(error)
@@ -55,10 +55,10 @@ def run(
 
 
 def run_and_report(study: "Study", request: "Request", rig: str = "") -> None:
-    from affectrig_experiment.running import run_session
+    from affectrig_experiment.launch.running import run_session
 
     def judge(session: "Session") -> list[tuple[str, str]]:
-        from affectrig_analysis.verdict import verdict_lines
+        from affectrig_analysis.features.quality_report import verdict_lines
 
         return verdict_lines(session, study.settings.scoring)
 

@@ -13,7 +13,7 @@ def score(
 ) -> None:
     """Write the tables and the report into the study's results folder."""
     from affectrig_analysis import score as score_study
-    from affectrig_analysis.counts import Totals
+    from affectrig_analysis.features.counts import Totals
 
     results = score_study(study, jobs=jobs, scheduler=scheduler, progress=with_progress)
     totals = Totals.of(results.counts)

@@ -14,7 +14,7 @@ def simulate(
     seed: Annotated[int | None, typer.Option(help="By default the study's.")] = None,
 ) -> None:
     """Write whole simulated sessions, without a window."""
-    from affectrig_experiment.simulating import simulate as simulate_sessions
+    from affectrig_experiment.simulation.sessions import simulate as simulate_sessions
 
     sessions = simulate_sessions(open_study(study), participants, effect, seed)
     names = [session.participant for session in with_progress(sessions, "Simulating", participants)]

@@ -33,8 +33,8 @@ def from_set(
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    from affectrig.stimulus_sets.manifests import manifest_from_set
-    from affectrig.stimulus_sets.norms import NAPS, OASIS
+    from affectrig.config.stimulus_sets.manifests import manifest_from_set
+    from affectrig.config.stimulus_sets.norms import NAPS, OASIS
 
     picture_set = NAPS if context.info_name == "naps" else OASIS
     counts = {"positive": positive, "negative": negative, "neutral": neutral}
@@ -45,6 +45,6 @@ def from_set(
 @app.command("folder")
 def from_folder(folder: Folder, output: Output, overwrite: Overwrite = False) -> None:
     """List every picture and clip in a folder, labelled by its subfolder."""
-    from affectrig.stimulus_sets.manifests import manifest_from_folder
+    from affectrig.config.stimulus_sets.manifests import manifest_from_folder
 
     say(*manifest_from_folder(folder, output, overwrite))

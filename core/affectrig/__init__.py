@@ -4,20 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from affectrig.data.recording import Recording
     from affectrig.errors import UserError
-    from affectrig.formats.reading import read
-    from affectrig.recording import Recording
+    from affectrig.io.formats.reading import read
     from affectrig.session import Session
     from affectrig.study import Study
 
 __all__ = ["Recording", "Session", "Study", "UserError", "read"]
 
 _MODULES = {
-    "Recording": "recording",
+    "Recording": "data.recording",
     "Session": "session",
     "Study": "study",
     "UserError": "errors",
-    "read": "formats.reading",
+    "read": "io.formats.reading",
 }
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from platformdirs import user_config_path
 
 from affectrig.errors import UserError, suggest
-from affectrig.files import require_file, write_atomically
+from affectrig.io.files import require_file, write_atomically
 
 if TYPE_CHECKING:
     from affectrig.study import Study

@@ -15,20 +15,20 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from affectrig import stored
-from affectrig.attempts import Attempt, read_attempts
-from affectrig.checksums import seal
-from affectrig.copy_names import own_files
 from affectrig.errors import UserError
-from affectrig.files import drafted, in_written_order, make_folder
-from affectrig.identity import run_folders, run_name
-from affectrig.journal import Entry, iterate_journal, read_journal
-from affectrig.plan import Plan, TrialKey
-from affectrig.roster import canonical_id
-from affectrig.stored import RunInfo, SessionInfo
+from affectrig.io.copy_names import own_files
+from affectrig.io.files import drafted, in_written_order, make_folder
+from affectrig.people.roster import canonical_id
+from affectrig.store import stored
+from affectrig.store.attempts import Attempt, read_attempts
+from affectrig.store.checksums import seal
+from affectrig.store.identity import run_folders, run_name
+from affectrig.store.journal import Entry, iterate_journal, read_journal
+from affectrig.store.plan import Plan, TrialKey
+from affectrig.store.stored import RunInfo, SessionInfo
 
 if TYPE_CHECKING:
-    from affectrig.recording import Contents
+    from affectrig.data.recording import Contents
 
 _SOFTWARE = ("affectrig", "psychopy-lib", "pylsl", "brainflow", "av", "sounddevice", "pillow", "numpy")
 
@@ -66,8 +66,8 @@ class Run:
 
     def recordings(self) -> "Contents":
         """Every device's signal and each camera's frame times, with the devices' delays taken out."""
-        from affectrig.imports import imports_in
-        from affectrig.run_signals import read_run
+        from affectrig.store.imports import imports_in
+        from affectrig.store.run_signals import read_run
 
         return read_run(self, imports_in(self.folder.parents[1]))
 
@@ -106,8 +106,8 @@ class Session:
 
     def recordings(self) -> Iterator[tuple[Run, "Contents"]]:
         """Each run with its signals. A vendor's file that covers several is read once."""
-        from affectrig.imports import imports_in
-        from affectrig.run_signals import read_run
+        from affectrig.store.imports import imports_in
+        from affectrig.store.run_signals import read_run
 
         imports = imports_in(self.folder)
         return ((run, read_run(run, imports)) for run in self.runs())
@@ -121,7 +121,7 @@ class Session:
         band: tuple[float | None, float | None] | None = None,
     ) -> Any:
         """MNE Epochs around a step's onset, with the trial table as metadata. `band` filters before they are cut."""
-        from affectrig.epochs import epochs_of
+        from affectrig.store.epochs import epochs_of
 
         return epochs_of(self, tmin, tmax, at, kind, band)
 

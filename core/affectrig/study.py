@@ -8,15 +8,15 @@ from itertools import count, islice
 from os import PathLike
 from pathlib import Path
 
+from affectrig.config.rig_file import Rig
+from affectrig.config.rig_keys import load_rig
+from affectrig.config.study_file import StudySettings
+from affectrig.config.yaml_file import YamlFile
 from affectrig.errors import FaultList, UserError
 from affectrig.people.log import WITHDRAWN, Log
-from affectrig.roster import IdSet, Roster, canonical_id, check_id, confusable
+from affectrig.people.roster import IdSet, Roster, canonical_id, check_id, confusable
 from affectrig.session import Session
-from affectrig.session_folders import session_folders
-from affectrig.settings.rig_file import Rig
-from affectrig.settings.rig_keys import load_rig
-from affectrig.settings.study_file import StudySettings
-from affectrig.settings.yaml_file import YamlFile
+from affectrig.store.session_folders import session_folders
 
 
 class Study:

@@ -4,8 +4,8 @@ from typing import Any
 
 import pylsl
 
-from affectrig.formats.xdf_layout import StreamHeader
-from affectrig.settings.rig_file import Network
+from affectrig.config.rig_file import Network
+from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware.lsl_relay import OUTLET_PORTS, start_relay
 
 # Outlets listen for queries on a loopback address that nobody asks, which leaves 127.0.0.1 to the relay.

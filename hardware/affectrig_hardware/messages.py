@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from affectrig.formats.xdf_layout import StreamHeader
+from affectrig.io.formats.xdf_layout import StreamHeader
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class StreamState:
 
 
 @dataclass(frozen=True)
-class Glimpse:
+class SignalPreview:
     """For the console: the extremes of a few channels in short bins."""
 
     device: str
@@ -97,7 +97,7 @@ class Report:
     unsaved_bytes: int = 0
     streams: dict[str, StreamState] = field(default_factory=dict)
     written: dict[str, float] = field(default_factory=dict)
-    sights: list[Glimpse | Snapshot] = field(default_factory=list)
+    sights: list[SignalPreview | Snapshot] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import pytest
 
 from affectrig import Study, UserError
 from affectrig_analysis import score
-from affectrig_analysis.alignment.marks import Marks
-from affectrig_analysis.alignment.recognition import align, session_marks
+from affectrig_analysis.importing.alignment.marks import Marks
+from affectrig_analysis.importing.alignment.recognition import align, session_marks
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
 from tests.lab import vendor

@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 
 from affectrig import Study, UserError
-from affectrig.correcting import correct
+from affectrig.store.channel_correction import correct
 from affectrig_analysis.bids.dataset import export_bids
 from affectrig_analysis.bids.session_files import Disclosure
 from affectrig_analysis.importing.importer import import_file

@@ -14,16 +14,16 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from affectrig_analysis import score
-from affectrig_analysis.classes import classifiers
-from affectrig_analysis.classes.classifiers import CLASSIFIERS
-from affectrig_analysis.classes.decoding import Decoding, decode
-from affectrig_analysis.classes.inputs import Inputs, features_of
-from affectrig_analysis.eeg.correlations import band_correlations
-from affectrig_analysis.evaluation.class_scores import pooled_auc
-from affectrig_analysis.evaluation.folds import Units, make_folds, stimulus_groups
-from affectrig_analysis.evaluation.relabelling import relabellings
-from affectrig_analysis.face.agreement import without_ambiguous
-from affectrig_experiment.simulating import simulate
+from affectrig_analysis.models.classification import classifiers
+from affectrig_analysis.models.classification.classifiers import CLASSIFIERS
+from affectrig_analysis.models.classification.decoding import Decoding, decode
+from affectrig_analysis.models.classification.inputs import Inputs, features_of
+from affectrig_analysis.models.evaluation.class_scores import pooled_auc
+from affectrig_analysis.models.evaluation.folds import Groups, make_folds, stimulus_groups
+from affectrig_analysis.models.evaluation.relabelling import relabellings
+from affectrig_analysis.stats.eeg_correlations import band_correlations
+from affectrig_analysis.stats.face_agreement import without_ambiguous
+from affectrig_experiment.simulation.sessions import simulate
 from tests.lab import planted
 from tests.lab.studies import block, make_study, table, write
 
@@ -102,13 +102,13 @@ def test_signatures_of_stimuli_are_seldom_significant_and_an_effect_is():
 
 def test_labels_are_swapped_alike_for_everyone_and_within_the_held_out_groups():
     trials = planted.class_study(0)[0].trials.sample(frac=0.8, random_state=0)
-    units, classes = Units.of(trials), (trials["class"] == "positive").to_numpy(int)
+    units, classes = Groups.of(trials), (trials["class"] == "positive").to_numpy(int)
     for swapped in relabellings(classes, units, "both", 20, 0):
         by_stimulus = pd.Series(swapped).groupby(units.stimuli)
         assert by_stimulus.nunique().max() == 1
         assert all(by_stimulus.first()[list(group)].sum() == 2 for group in stimulus_groups(units))
     trials = planted.class_study(0, own_labels=True)[0].trials.sample(frac=0.8, random_state=0)
-    units, classes = Units.of(trials), (trials["class"] == "positive").to_numpy(int)
+    units, classes = Groups.of(trials), (trials["class"] == "positive").to_numpy(int)
     for swapped in relabellings(classes, units, "participant", 20, 0):
         assert np.array_equal(np.bincount(units.participants, swapped), np.bincount(units.participants, classes))
 
@@ -116,7 +116,7 @@ def test_labels_are_swapped_alike_for_everyone_and_within_the_held_out_groups():
 @pytest.mark.parametrize("model", classifiers.CLASSIFIERS)
 def test_modes_are_chosen_in_the_training_fold_and_held_out_labels_reach_nothing(model):
     labelled, scores = planted.class_study(0, (2, 0), people=5, widths=(48, 16))
-    units, classes = Units.of(labelled.trials), (labelled.trials["class"] == "positive").to_numpy(int)
+    units, classes = Groups.of(labelled.trials), (labelled.trials["class"] == "positive").to_numpy(int)
     values = scores.features["eeg"].filter(regex="^f").to_numpy()[:, ::-1].copy()
     values[::7, 3] = np.nan
     labellings = np.array([classes, np.where(units.participants == 0, 1 - classes, classes)])
@@ -267,7 +267,7 @@ def test_one_stimulus_in_two_conditions_is_significant_only_with_an_effect(by_se
     assert (
         planted.decoded(labelled, scores, models=["knn"], permutations=39)[1].loc[("eeg", "knn", "both"), "p"] <= 0.05
     )
-    units, classes = Units.of(labelled.trials), (labelled.trials["class"] == "drug").to_numpy(int)
+    units, classes = Groups.of(labelled.trials), (labelled.trials["class"] == "drug").to_numpy(int)
     for swapped in relabellings(classes, units, "both", 10, 0):
         assert (pd.Series(swapped).groupby([units.participants, units.stimuli]).sum() == 1).all()
 
@@ -326,5 +326,5 @@ def test_own_answers_in_blocks_of_one_valence_have_no_p_though_some_dissent():
 
 def test_films_with_a_label_each_keep_their_five_groups():
     trials = planted.class_study(0, stimuli=8)[0].trials
-    assert len(stimulus_groups(Units.of(trials.assign(label=trials["stimulus"])).for_classes())) == 5
-    assert len(stimulus_groups(Units.of(trials).for_classes())) == 4
+    assert len(stimulus_groups(Groups.of(trials.assign(label=trials["stimulus"])).for_classes())) == 5
+    assert len(stimulus_groups(Groups.of(trials).for_classes())) == 4

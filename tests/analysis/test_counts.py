@@ -10,11 +10,11 @@ import pytest
 
 from affectrig_analysis import score
 from affectrig_analysis.bids.dataset import export_bids
-from affectrig_analysis.classes.labels import labelled_blocks
-from affectrig_analysis.cohort_scores import ATTEMPT_KEYS, CohortScores
-from affectrig_analysis.face.excerpts import FaceTools
-from affectrig_analysis.session_scores import score_session
-from affectrig_experiment.simulating import simulate
+from affectrig_analysis.features.cohort_scores import ATTEMPT_KEYS, CohortScores
+from affectrig_analysis.features.face.excerpts import FaceTools
+from affectrig_analysis.features.session_scores import score_session
+from affectrig_analysis.models.classification.labels import labelled_blocks
+from affectrig_experiment.simulation.sessions import simulate
 from tests.lab import planted
 from tests.lab.studies import affectrig, block, make_study, seal_again, table, write
 

@@ -5,15 +5,15 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from affectrig.attempts import Attempt
-from affectrig.channels import Channel
-from affectrig.plan import Stimulus, Trial
-from affectrig.settings.scoring import Scoring
-from affectrig_analysis.eeg.session import score_eeg
-from affectrig_analysis.emg.session import score_emg
-from affectrig_analysis.fnirs.session import score_fnirs
-from affectrig_analysis.measures.session import score_measures
-from affectrig_analysis.verdict import Verdict
+from affectrig.config.scoring import Scoring
+from affectrig.data.channels import Channel
+from affectrig.store.attempts import Attempt
+from affectrig.store.plan import Stimulus, Trial
+from affectrig_analysis.features.eeg.session import score_eeg
+from affectrig_analysis.features.emg.session import score_emg
+from affectrig_analysis.features.fnirs.session import score_fnirs
+from affectrig_analysis.features.measures.session import score_measures
+from affectrig_analysis.features.quality_report import QualityReport
 from tests.lab.scoring import features, findings_of, reasons, recording_of
 from tests.lab.vendor_streams import nirx_columns, oxysoft_columns, recorded, response
 
@@ -35,7 +35,7 @@ def summary(recording, seconds=30):
         Attempt("run", trial, status="complete", onsets={0: onset}, offsets={0: onset + seconds})
         for trial, onset in zip(trials, ONSETS, strict=True)
     ]
-    verdict = Verdict("", False, 4, Counter(), False, {attempt.trial.key for attempt in attempts})
+    verdict = QualityReport("", False, 4, Counter(), False, {attempt.trial.key for attempt in attempts})
     verdict._add_recording(recording, attempts, Scoring(baseline=5))
     return verdict.modality_text(recording.device)
 

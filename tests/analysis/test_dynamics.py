@@ -15,14 +15,14 @@ from sklearn.preprocessing import StandardScaler
 
 from affectrig import UserError
 from affectrig_analysis import score
-from affectrig_analysis.courses import Course, Viewing
-from affectrig_analysis.dynamics.fitting import Modelling, fit_all
-from affectrig_analysis.dynamics.judging import others_mean
-from affectrig_analysis.dynamics.models import Fitting, fit_fold
-from affectrig_analysis.dynamics.windows import window_features
-from affectrig_analysis.emg.features import muscles
-from affectrig_analysis.emg.seconds import amplitude_by_second, with_artefacts
-from affectrig_analysis.evaluation.folds import Fold, make_folds
+from affectrig_analysis.features.emg.features import muscles
+from affectrig_analysis.features.emg.seconds import amplitude_by_second, with_artefacts
+from affectrig_analysis.features.time_courses import TimeCourse, Viewing
+from affectrig_analysis.models.evaluation.folds import Fold, make_folds
+from affectrig_analysis.models.regression.fitting import Modelling, fit_all
+from affectrig_analysis.models.regression.models import Fitting, fit_fold
+from affectrig_analysis.models.regression.scores import others_mean
+from affectrig_analysis.models.regression.windows import window_features
 from tests.analysis.test_emg import attempt_at, muscle, tone
 from tests.lab import planted
 from tests.lab.studies import table
@@ -132,7 +132,7 @@ def test_a_brief_burst_in_all_muscles_is_movement_but_a_smile_or_a_grimace_is_no
     values[:, 60:70] += 30
     viewing = Viewing("p", 1, "b", 1, 1, "s", "")
     muscles = dict(zip(planted.MUSCLES, values, strict=True)) | {"trapezius": np.sin(np.arange(100))}
-    marked = with_artefacts([Course(viewing, "emg", *pair) for pair in muscles.items()])
+    marked = with_artefacts([TimeCourse(viewing, "emg", *pair) for pair in muscles.items()])
     assert [course.artefacts for course in marked] == [(20, 21)] * 3
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from affectrig_analysis import score
 from affectrig_analysis.bids.dataset import export_bids
-from affectrig_experiment.simulating import simulate
+from affectrig_experiment.simulation.sessions import simulate
 from tests.lab.studies import block, make_study, table
 
 

@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 from scipy import signal
 
-from affectrig.electrodes import frontal_pairs, standard_names
-from affectrig_analysis.eeg.cleaning import clean
-from affectrig_analysis.eeg.feature_sets import beta_alpha, emd, haf, hoc, statistics, wavelet
-from affectrig_analysis.eeg.session import score_eeg
+from affectrig.data.electrodes import frontal_pairs, standard_names
+from affectrig_analysis.features.eeg.cleaning import clean
+from affectrig_analysis.features.eeg.feature_sets import beta_alpha, emd, haf, hoc, statistics, wavelet
+from affectrig_analysis.features.eeg.session import score_eeg
 from tests.lab import DATA, needs_data
 from tests.lab.scoring import features, findings_of, reasons, recording_of
 

@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 
 from affectrig import Recording, read
-from affectrig.attempts import Attempt
-from affectrig.channels import Channel
-from affectrig.plan import Trial
-from affectrig_analysis.emg.features import muscles
-from affectrig_analysis.emg.responses import response
+from affectrig.data.channels import Channel
+from affectrig.store.attempts import Attempt
+from affectrig.store.plan import Trial
+from affectrig_analysis.features.emg.features import muscles
+from affectrig_analysis.features.emg.responses import response
 from tests.lab import DATA, needs_data
 
 TRIAL = Trial(block="b", number=1, stimulus=None, steps=[{"baseline": 2}, {"stimulus": 2}])

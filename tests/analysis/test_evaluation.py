@@ -5,16 +5,16 @@ import pytest
 from scipy import stats
 from sklearn.metrics import mean_squared_error
 
-from affectrig_analysis.evaluation import agreement
-from affectrig_analysis.evaluation.comparison import against_zero, compare
-from affectrig_analysis.evaluation.folds import Units, make_folds
-from affectrig_analysis.evaluation.inference import Null, estimate_mean
-from affectrig_analysis.evaluation.permutation import shifted_correlations
+from affectrig_analysis.models.evaluation import agreement
+from affectrig_analysis.models.evaluation.comparison import against_zero, compare
+from affectrig_analysis.models.evaluation.folds import Groups, make_folds
+from affectrig_analysis.models.evaluation.inference import Null, estimate_mean
+from affectrig_analysis.models.evaluation.permutation import shifted_correlations
 
 
 def units(people, stimuli):
     rows = [(f"p{p}", 1, s, f"s{s:02}", "ab"[s < stimuli // 2]) for p in range(people) for s in range(stimuli)]
-    return Units.of(pd.DataFrame(rows, columns=["participant", "session", "trial", "stimulus", "label"]))
+    return Groups.of(pd.DataFrame(rows, columns=["participant", "session", "trial", "stimulus", "label"]))
 
 
 @pytest.mark.parametrize(("held_out", "count"), [("participant", 12), ("stimulus", 5), ("both", 20), ("paper", 20)])
@@ -71,7 +71,7 @@ def test_a_clip_is_shifted_alike_for_everyone():
     rated, predicted = rng.normal(size=(2, 300))
     found = []
     for people in (1, 12):
-        own = Units(np.repeat(range(people), 300), np.tile(np.repeat(range(3), 100), people), np.zeros(3, int))
+        own = Groups(np.repeat(range(people), 300), np.tile(np.repeat(range(3), 100), people), np.zeros(3, int))
         traces = np.tile(rated, people), np.tile(predicted + 0.1 * rated, people)
         found.append(shifted_correlations(*traces, own, own.participants * 3 + own.stimuli, 0))
     assert found[0] == pytest.approx(found[1]) and found[0].std() == pytest.approx(np.sqrt(2 / 300), rel=0.15)
@@ -82,7 +82,7 @@ def test_the_null_is_the_estimate_itself_on_rolled_ratings():
     rated, predicted = rng.normal(size=(2, 3, 8))
     rated[2] = 5  # this person has no correlation, and does not count in the mean
     rolled = [np.mean([np.corrcoef(np.roll(rated[p], by), predicted[p])[0, 1] for p in (0, 1)]) for by in range(8)]
-    clip = Units(people, np.zeros(24, int), np.zeros(1, int))
+    clip = Groups(people, np.zeros(24, int), np.zeros(1, int))
     found = shifted_correlations(rated.ravel(), predicted.ravel(), clip, people, 0)
     assert np.unique(found.round(9)) == pytest.approx(np.tanh(np.sqrt(2) * np.arctanh(np.sort(rolled))))
 

@@ -12,21 +12,21 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from affectrig import UserError, read
-from affectrig.face_points import EMOTIONS, POINT_CHANNELS
-from affectrig.formats.video import read_cameras
-from affectrig_analysis.face import mesh, networks, weights
-from affectrig_analysis.face.audit import audit
-from affectrig_analysis.face.camera_check import check_camera
-from affectrig_analysis.face.files import score_files, tracked_file
-from affectrig_analysis.face.frames import read_frames
-from affectrig_analysis.face.shape import fit_shapes
-from affectrig_analysis.face.track import Track
-from affectrig_analysis.face.tracking import track_pictures
-from affectrig_analysis.face.trained import Trained, load_trained
-from affectrig_analysis.face.training import train_model
-from affectrig_analysis.face.verdicts import verdict
-from affectrig_analysis.face.video import pictures_at
-from affectrig_hardware.video_writer import VideoWriter
+from affectrig.data.face_points import EMOTIONS, POINT_CHANNELS
+from affectrig.io.formats.video import read_cameras
+from affectrig_analysis.features.face import mesh, networks, weights
+from affectrig_analysis.features.face.audit import audit
+from affectrig_analysis.features.face.camera_check import check_camera
+from affectrig_analysis.features.face.files import score_files, tracked_file
+from affectrig_analysis.features.face.frames import read_frames
+from affectrig_analysis.features.face.shape import fit_shapes
+from affectrig_analysis.features.face.track import Track
+from affectrig_analysis.features.face.tracking import track_pictures
+from affectrig_analysis.features.face.trained import Trained, load_trained
+from affectrig_analysis.features.face.training import train_model
+from affectrig_analysis.features.face.verdicts import verdict
+from affectrig_analysis.features.face.video import pictures_at
+from affectrig_hardware.recording.video_writer import VideoWriter
 from tests.lab import DATA, MODELS, faces, needs_data, needs_faces
 from tests.lab.studies import affectrig, write
 
@@ -304,7 +304,7 @@ def test_weights_are_kept_only_with_the_right_hash(tmp_path, monkeypatch):
     import http.server
     import threading
 
-    from affectrig.files import sha256
+    from affectrig.io.files import sha256
 
     served = write(tmp_path / "maker" / "net.bin", "weights")
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=served.parent)

@@ -6,11 +6,11 @@ import pytest
 
 from affectrig import UserError
 from affectrig_analysis import score
-from affectrig_analysis.face.files import score_files
+from affectrig_analysis.features.face.files import score_files
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
-from affectrig_experiment import simulating
-from affectrig_hardware.video_writer import VideoWriter
+from affectrig_experiment.simulation import sessions
+from affectrig_hardware.recording.video_writer import VideoWriter
 from tests.analysis.test_work import pieces
 from tests.lab import DATA, faces, needs_data, needs_faces, planted
 from tests.lab.studies import affectrig, block, make_study, seal_again, table, write
@@ -21,9 +21,9 @@ SIGNALS = {"devices": {"emg": {"kind": "emg", "simulated": True}}}
 
 def filmed_session(folder, monkeypatch):
     """Its camera stalls twice. The participant smiles at the first picture, and is away during the third."""
-    monkeypatch.setattr(simulating, "SIGNALS", {"emg": simulating.SIGNALS["emg"]})
+    monkeypatch.setattr(sessions, "SIGNALS", {"emg": sessions.SIGNALS["emg"]})
     study = make_study(folder, [block([{"baseline": 1}, {"stimulus": 1}, {"rest": 3}], order="listed")], SIGNALS)
-    (session,) = simulating.simulate(study, 1)
+    (session,) = sessions.simulate(study, 1)
     run, spans = session.runs()[0], [attempt.span for attempt in session.attempts()]
     path, start = run.folder / "run.json", spans[0][0] - 4.03
     path.write_text(path.read_text().replace('"devices": {', '"devices": {"camera": {"kind": "face", "webcam": 0},'))
@@ -120,7 +120,7 @@ def test_simulated_tracks_reach_both_analyses_with_no_weights(tmp_path, monkeypa
     rig = {"devices": {kind: {"kind": kind, "simulated": True} for kind in ("emg", "fnirs", "face")}}
     trial = [{"baseline": 3}, {"stimulus": {"seconds": 16, "rate": "valence"}}, {"rest": 9}]
     study = make_study(tmp_path / "study", [block(trial)], rig, 8, scoring={"permutations": 0, "models": ["linear"]})
-    list(simulating.simulate(study, 4))
+    list(sessions.simulate(study, 4))
     results = score(study)
     found = results.models.query(
         "held_out == 'participant' and metric in ('r', 'balanced_accuracy') and model in ('linear', 'svm')"

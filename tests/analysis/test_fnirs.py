@@ -7,10 +7,10 @@ from mne.preprocessing import nirs
 from scipy import stats
 
 from affectrig import read
-from affectrig.settings.scoring import Scoring
-from affectrig_analysis.fnirs.cleaning import clean
-from affectrig_analysis.fnirs.response import expected_response
-from affectrig_analysis.fnirs.session import score_fnirs, summary_features
+from affectrig.config.scoring import Scoring
+from affectrig_analysis.features.fnirs.cleaning import clean
+from affectrig_analysis.features.fnirs.response import expected_response
+from affectrig_analysis.features.fnirs.session import score_fnirs, summary_features
 from tests.lab import DATA, needs_data
 from tests.lab.scoring import features, findings_of, reasons, recording_of
 

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from scipy.io import arff
 
-from affectrig_analysis.measures.autonomic import score_autonomic
-from affectrig_analysis.measures.session import score_measures
+from affectrig_analysis.features.measures.autonomic import score_autonomic
+from affectrig_analysis.features.measures.session import score_measures
 from tests.lab import DATA, needs_data
 from tests.lab.scoring import features, findings_of, reasons, recording_of
 

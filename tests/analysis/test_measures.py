@@ -10,12 +10,13 @@ import pandas as pd
 import pytest
 
 from affectrig import Study, UserError
-from affectrig_analysis import score, session_scores
-from affectrig_analysis.measures.conditioning import heart_rate
-from affectrig_analysis.measures.session import score_measures
-from affectrig_experiment import simulating
+from affectrig_analysis import score
+from affectrig_analysis.features import session_scores
+from affectrig_analysis.features.measures.conditioning import heart_rate
+from affectrig_analysis.features.measures.session import score_measures
 from affectrig_experiment.protocols import init_study
-from affectrig_experiment.simulating import simulate
+from affectrig_experiment.simulation import sessions
+from affectrig_experiment.simulation.sessions import simulate
 from tests.lab import planted
 from tests.lab.scoring import features, findings_of, reasons, recording_of
 from tests.lab.studies import affectrig, block, make_study, seal_again, table, write
@@ -41,9 +42,7 @@ def contrasts(data):
 
 @pytest.fixture
 def no_face_or_fnirs(monkeypatch):
-    monkeypatch.setattr(
-        simulating, "SIGNALS", {k: v for k, v in simulating.SIGNALS.items() if k not in ("face", "fnirs")}
-    )
+    monkeypatch.setattr(sessions, "SIGNALS", {k: v for k, v in sessions.SIGNALS.items() if k not in ("face", "fnirs")})
 
 
 def test_the_shortened_regulation_study(tmp_path, no_face_or_fnirs):
@@ -140,7 +139,7 @@ def test_heart_rate_follows_another_simulator_either_way_up_and_noise_has_none()
 def small(tmp_path, monkeypatch):
     """With EMG alone, which is quick."""
     monkeypatch.setenv("AFFECTRIG_TRUSTED", str(tmp_path / "trusted"))
-    monkeypatch.setattr(simulating, "SIGNALS", {"emg": simulating.SIGNALS["emg"]})
+    monkeypatch.setattr(sessions, "SIGNALS", {"emg": sessions.SIGNALS["emg"]})
 
     def make(**measure):
         trial = [{"baseline": 1}, {"stimulus": 2}, {"vas": {"name": "liking"}}]
@@ -231,7 +230,7 @@ def test_the_annotation_study_gives_traces_and_its_ratings_import_with_no_record
 
 
 def test_skin_conductance_and_heart_rate_are_inputs_to_both_kinds_of_model(tmp_path, monkeypatch):
-    monkeypatch.setattr(simulating, "SIGNALS", {kind: simulating.SIGNALS[kind] for kind in ("eda", "ecg")})
+    monkeypatch.setattr(sessions, "SIGNALS", {kind: sessions.SIGNALS[kind] for kind in ("eda", "ecg")})
     rig = {"devices": {kind: {"kind": kind, "simulated": True} for kind in ("eda", "ecg")}}
     trial = [{"baseline": 2}, {"stimulus": {"seconds": 16, "rate": "valence"}}, {"rest": 5}]
     study = make_study(tmp_path, [block(trial)], rig, scoring={"permutations": 0, "models": ["linear"]})

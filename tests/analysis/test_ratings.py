@@ -7,10 +7,10 @@ import pytest
 
 from affectrig import Study
 from affectrig_analysis import score
-from affectrig_analysis.courses import Trace, Viewing, held_by_second
-from affectrig_analysis.ratings.reliability import reliability
-from affectrig_analysis.ratings.summary import summarize
-from affectrig_experiment.simulating import simulate
+from affectrig_analysis.features.time_courses import RatingTrace, Viewing, held_by_second
+from affectrig_analysis.stats.rating_summary import summarize
+from affectrig_analysis.stats.reliability import reliability
+from affectrig_experiment.simulation.sessions import simulate
 from tests.lab import DATA, needs_data
 from tests.lab.manual import PAGES, follow
 from tests.lab.studies import block, make_study, table, write
@@ -40,7 +40,9 @@ def test_idle_and_contrary_raters_are_named():
     times, rng = np.arange(0, 60, 0.1), np.random.default_rng(0)
     shapes = dict.fromkeys("abcde", 1) | {"contrary": -1, "idle": 0}
     traces = [
-        Trace(Viewing(name, 1, "b", 1, 1, "clip", ""), "online", "v", (1, 9), times, values, "" if sign else "flat")
+        RatingTrace(
+            Viewing(name, 1, "b", 1, 1, "clip", ""), "online", "v", (1, 9), times, values, "" if sign else "flat"
+        )
         for name, sign in shapes.items()
         for values in [5 + sign * (np.sin(times / 5) + rng.normal(0, 0.2, 600))]
     ]
@@ -95,7 +97,7 @@ def test_a_thinned_trace_keeps_every_mean(hz):
     rng = np.random.default_rng(hz)
     times = np.sort(rng.choice(30 * hz, 27 * hz, replace=False)) / hz  # a tenth of the flips are missed
     values = np.where((times < 1.6) | (abs(times - 20) < 1.3), np.nan, rng.normal(5, 1, len(times)))
-    thinned = Trace(Viewing("a", 1, "b", 1, 1, "clip", ""), "online", "v", (1, 9), times, values).thinned()
+    thinned = RatingTrace(Viewing("a", 1, "b", 1, 1, "clip", ""), "online", "v", (1, 9), times, values).thinned()
     assert len(thinned.times) <= 120 and thinned.mean == pytest.approx(np.nanmean(values))
     assert thinned.by_second() == pytest.approx(pd.Series(values).groupby(times // 1).mean().to_numpy(), nan_ok=True)
 

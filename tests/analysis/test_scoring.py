@@ -12,9 +12,9 @@ from PIL import Image
 
 from affectrig import UserError
 from affectrig_analysis import score
-from affectrig_analysis.cohort import cohort_of
-from affectrig_analysis.result_files import csv_bytes
-from affectrig_experiment.simulating import simulate
+from affectrig_analysis.features.cohort import cohort_of
+from affectrig_analysis.tables.result_files import csv_bytes
+from affectrig_experiment.simulation.sessions import simulate
 from tests.lab.studies import block, make_study, seal_again, table, write
 
 HOSTILE = "=1+1 <script>document.title='ran'</script> $x^{2$"

@@ -8,9 +8,9 @@ import pytest
 
 from affectrig import Study, UserError
 from affectrig.errors import FaultList
-from affectrig.stored import STORED_FORMAT
+from affectrig.store.stored import STORED_FORMAT
 from affectrig_analysis import score
-from affectrig_experiment.materials import load_materials
+from affectrig_experiment.design.materials import load_materials
 from tests.lab import ROOT
 from tests.lab.studies import affectrig, seal_again
 

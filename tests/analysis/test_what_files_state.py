@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from affectrig import UserError, read
-from affectrig.psychopy_quotes import with_valid_quotes
+from affectrig.io.psychopy_quotes import with_valid_quotes
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
 from tests.lab.importing import imported_study, scored

@@ -11,9 +11,10 @@ from types import SimpleNamespace
 import pytest
 
 from affectrig import Study, UserError
-from affectrig_analysis import result_files, score
-from affectrig_analysis.work import fingerprints
-from affectrig_analysis.work.workers import affordable_jobs
+from affectrig_analysis import score
+from affectrig_analysis.execution import fingerprints
+from affectrig_analysis.execution.workers import affordable_jobs
+from affectrig_analysis.tables import result_files
 from tests.lab import planted, wait_until
 from tests.lab.studies import affectrig, seal_again
 
@@ -65,7 +66,7 @@ def test_only_what_changed_is_done_again(study, scored, monkeypatch):
     assert pieces(study)["Sessions"] == 1
     planted.imported_study(study.folder, models=["linear"], baseline=5)
     assert pieces(study)["Sessions"] == 4
-    monkeypatch.setattr("affectrig_analysis.work.cache.software_digest", lambda: "another release")
+    monkeypatch.setattr("affectrig_analysis.execution.cache.software_digest", lambda: "another release")
     assert pieces(study)["Sessions"] == 4
 
 
@@ -155,5 +156,5 @@ def test_a_dask_cluster_gives_the_same_files(study, scored, tmp_path):
     assert files(study) == files(scored)
     shutil.rmtree(study.folder / "results")
     with pytest.MonkeyPatch.context() as patch, pytest.raises(UserError, match="no Dask scheduler answers"):
-        patch.setattr("affectrig_analysis.work.workers.CONNECT_SECONDS", 0.5)
+        patch.setattr("affectrig_analysis.execution.workers.CONNECT_SECONDS", 0.5)
         score(study, scheduler=address)

@@ -5,10 +5,10 @@ import pytest
 import typer
 
 from affectrig import Study
-from affectrig.settings import rig_file, study_file
-from affectrig.settings.base import Settings
+from affectrig.config import rig_file, study_file
+from affectrig.config.base import Settings
 from affectrig_cli.app import app
-from affectrig_experiment.checking import check_study
+from affectrig_experiment.launch.checking import check_study
 from tests.lab import ROOT
 from tests.lab.manual import PAGES, code_blocks, commands_in
 from tests.lab.studies import make_study, write

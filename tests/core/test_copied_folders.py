@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 
 from affectrig import Study, UserError
-from affectrig.merge import merge
+from affectrig.people.merge import merge
 from affectrig.people.relabelling import relabel
 from affectrig.people.withdrawal import withdraw
 from affectrig_analysis import score
 from affectrig_analysis.bids.dataset import export_bids
-from affectrig_experiment.checking import check_study
-from affectrig_experiment.simulating import simulate
+from affectrig_experiment.launch.checking import check_study
+from affectrig_experiment.simulation.sessions import simulate
 from tests.lab import ROOT
 from tests.lab.studies import block, make_study, table, write
 

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 
 from affectrig import Study, UserError
-from affectrig.correcting import correct
+from affectrig.config.rig_file import Device, Rig
+from affectrig.data.plausibility import implausible_amplitudes
 from affectrig.errors import FaultList
-from affectrig.integrity import check_sessions
-from affectrig.merge import merge
-from affectrig.plausibility import implausible_amplitudes
-from affectrig.settings.rig_file import Device, Rig
-from affectrig_analysis.face.excerpts import FaceTools
-from affectrig_analysis.session_scores import score_session
-from affectrig_experiment import simulating
+from affectrig.people.merge import merge
+from affectrig.store.channel_correction import correct
+from affectrig.store.integrity import check_sessions
+from affectrig_analysis.features.face.excerpts import FaceTools
+from affectrig_analysis.features.session_scores import score_session
+from affectrig_experiment.simulation import sessions
 from tests.lab.scoring import features, recording_of
 from tests.lab.studies import affectrig, block, make_study
 
@@ -26,9 +26,9 @@ def recorded(tmp_path, monkeypatch):
 
     def record(name="study", **said):
         device = Device.model_validate({"kind": "emg", "simulated": True} | said)
-        monkeypatch.setattr(simulating, "_rig", lambda study: Rig(format=1, devices={"emg": device}))
+        monkeypatch.setattr(sessions, "_rig", lambda study: Rig(format=1, devices={"emg": device}))
         study = make_study(tmp_path / name, [block([{"baseline": 1}, {"stimulus": 1}])])
-        return study, next(simulating.simulate(study, 1))
+        return study, next(sessions.simulate(study, 1))
 
     return record
 

@@ -2,7 +2,7 @@ import errno
 import os
 from unittest import mock
 
-from affectrig.durable_file import DurableFile
+from affectrig.io.durable_file import DurableFile
 from tests.lab import wait_until
 
 

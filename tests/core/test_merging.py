@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 
 from affectrig import Study
-from affectrig.merge import merge
+from affectrig.people.merge import merge
 from affectrig.people.relabelling import relabel
 from affectrig.people.withdrawal import withdraw
 from affectrig_analysis import score
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
-from affectrig_experiment.simulating import simulate
+from affectrig_experiment.simulation.sessions import simulate
 from tests.lab.importing import imported_study
 from tests.lab.studies import block, make_study, seal_again, write
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.io import savemat
 
 from affectrig import UserError, read
-from affectrig.inspection import describe
+from affectrig.data.inspection import describe
 from tests.lab import DATA, needs_data
 
 MICROVOLTS = np.random.default_rng(0).normal(0, 20, (1280, 4))

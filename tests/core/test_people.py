@@ -6,22 +6,22 @@ from pathlib import Path
 import pytest
 
 from affectrig import Study, UserError
-from affectrig.merge import merge
+from affectrig.people.merge import merge
 from affectrig.people.overview import participant_rows
 from affectrig.people.pending import finish_pending
 from affectrig.people.relabelling import relabel
 from affectrig.people.withdrawal import video_is_withdrawn, withdraw
 from affectrig_analysis.bids.dataset import export_bids
 from affectrig_analysis.bids.session_files import Disclosure
-from affectrig_experiment import simulating
-from affectrig_experiment.checking import check_study
-from affectrig_experiment.simulating import simulate
+from affectrig_experiment.launch.checking import check_study
+from affectrig_experiment.simulation import sessions
+from affectrig_experiment.simulation.sessions import simulate
 from tests.lab.studies import block, make_study, write
 
 
 @pytest.fixture
 def study(tmp_path, monkeypatch):
-    monkeypatch.setattr(simulating, "SIGNALS", {"emg": simulating.SIGNALS["emg"]})
+    monkeypatch.setattr(sessions, "SIGNALS", {"emg": sessions.SIGNALS["emg"]})
     study = make_study(tmp_path / "study")
     for session in simulate(study, 3):
         write(session.runs()[0].folder / "camera.mkv", "a face")

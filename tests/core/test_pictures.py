@@ -8,7 +8,7 @@ import pytest
 from PIL import ExifTags, Image, ImageCms
 
 from affectrig.errors import UserError
-from affectrig.media import load_picture, probe
+from affectrig.io.media import load_picture, probe
 from tests.lab import FAULTS, needs_faults
 from tests.lab.stimuli import quadrants
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from affectrig import read
-from affectrig.plausibility import implausible_amplitudes
+from affectrig.data.plausibility import implausible_amplitudes
 from tests.lab import DATA, needs_data
 from tests.lab.scoring import recording_of
 

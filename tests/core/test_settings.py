@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from affectrig import Study, UserError
-from affectrig.settings.study_file import StudySettings
-from affectrig.settings.yaml_file import YamlFile
+from affectrig.config.study_file import StudySettings
+from affectrig.config.yaml_file import YamlFile
 from tests.lab.studies import write
 
 STUDY = """\

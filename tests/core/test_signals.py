@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from affectrig import UserError, read
-from affectrig.channel_map import map_channels
-from affectrig.channels import Channel
-from affectrig.quality import fault
-from affectrig.settings.rig_file import Device
+from affectrig.config.rig_file import Device
+from affectrig.data.channel_map import map_channels
+from affectrig.data.channels import Channel
+from affectrig.data.quality import fault
 from tests.lab import DATA, needs_data
 
 TABLE = "time,corrugator,zygomaticus\n" + "".join(f"{n / 100:.2f},{n}.5,-0.25\n" for n in range(30))

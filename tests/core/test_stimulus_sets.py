@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 from python_calamine import load_workbook
 
+from affectrig.config.stimulus_sets.manifests import manifest_from_folder, manifest_from_set
+from affectrig.config.stimulus_sets.matching import pick
+from affectrig.config.stimulus_sets.norms import NAPS, OASIS
 from affectrig.errors import UserError
-from affectrig.stimulus_sets.manifests import manifest_from_folder, manifest_from_set
-from affectrig.stimulus_sets.matching import pick
-from affectrig.stimulus_sets.norms import NAPS, OASIS
 from tests.lab import DATA, needs_data
 from tests.lab.stimuli import picture
 from tests.lab.studies import affectrig, write

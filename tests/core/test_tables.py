@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from affectrig.config.manifest import read_manifest
+from affectrig.config.questionnaire import read_items
 from affectrig.errors import FaultList, UserError
-from affectrig.files import decode
-from affectrig.manifest import read_manifest
-from affectrig.questionnaire import read_items
-from affectrig.tables import read_table, write_table
+from affectrig.io.files import decode
+from affectrig.io.tables import read_table, write_table
 from tests.lab import FAULTS, needs_faults
 
 CLEAN = "file,label,valence,note\nłąka.jpg,positive,7.25,zażółć\n猫.jpg,negative,2.5,\n"

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from affectrig.clock_offsets import synchronize
-from affectrig.timeline import regularize
+from affectrig.data.clock_offsets import synchronize
+from affectrig.data.timeline import regularize
 
 NONE = np.zeros(0, np.intp)
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from affectrig import UserError, read
-from affectrig.inspection import describe
+from affectrig.data.inspection import describe
 from tests.lab import DATA, needs_data
 
 FORMATS = DATA / "formats"

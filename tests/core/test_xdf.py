@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from affectrig import UserError, read
-from affectrig.channels import Channel
-from affectrig.clock_offsets import synchronize
-from affectrig.formats.xdf_chunks import parse, parse_file
-from affectrig.formats.xdf_layout import StreamHeader, events_header
-from affectrig.formats.xdf_writer import XdfWriter
+from affectrig.data.channels import Channel
+from affectrig.data.clock_offsets import synchronize
+from affectrig.io.formats.xdf_chunks import parse, parse_file
+from affectrig.io.formats.xdf_layout import StreamHeader, events_header
+from affectrig.io.formats.xdf_writer import XdfWriter
 from tests.lab import DATA, needs_data
 
 EMG = StreamHeader("amp", "EMG", 100, "float32", (Channel("a", "emg", "uV"), Channel("b", "emg", "mV")), "1", "emg")

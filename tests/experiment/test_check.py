@@ -2,8 +2,8 @@ import pytest
 
 from affectrig import UserError, read
 from affectrig.study import Study
-from affectrig_experiment.admission import changed_consents, roster_changes
-from affectrig_experiment.checking import check_study
+from affectrig_experiment.launch.admission import changed_consents, roster_changes
+from affectrig_experiment.launch.checking import check_study
 from affectrig_experiment.protocols import init_study
 from tests.lab.stimuli import numbered_clip
 from tests.lab.studies import block, make_study, write

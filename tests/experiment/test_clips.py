@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from affectrig.media import load_picture, probe
-from affectrig_experiment.clips.sound import load_sound
-from affectrig_experiment.clips.video import Video
+from affectrig.io.media import load_picture, probe
+from affectrig_experiment.presentation.clips.sound import load_sound
+from affectrig_experiment.presentation.clips.video import Video
 from tests.lab import wait_until
 from tests.lab.stimuli import numbered_clip
 

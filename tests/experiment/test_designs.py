@@ -8,20 +8,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from affectrig import Study, UserError
+from affectrig.config.study_file import StudySettings
 from affectrig.errors import FaultList
-from affectrig.merge import merge
+from affectrig.people.merge import merge
 from affectrig.people.relabelling import relabel
-from affectrig.plan import Stimulus
-from affectrig.roster import Participant
-from affectrig.settings.study_file import StudySettings
-from affectrig_experiment.admission import enrol, roster_changes
-from affectrig_experiment.checking import check_study
-from affectrig_experiment.design import full_set
-from affectrig_experiment.materials import load_materials
-from affectrig_experiment.planner import make_plan
+from affectrig.people.roster import Participant
+from affectrig.store.plan import Stimulus
+from affectrig_experiment.design.counterbalancing import full_set
+from affectrig_experiment.design.materials import load_materials
+from affectrig_experiment.design.planner import make_plan
+from affectrig_experiment.design.wording import Wording, english
+from affectrig_experiment.launch.admission import enrol, roster_changes
+from affectrig_experiment.launch.checking import check_study
 from affectrig_experiment.protocols import init_study
-from affectrig_experiment.simulating import simulate
-from affectrig_experiment.wording import Wording, english
+from affectrig_experiment.simulation.sessions import simulate
 from tests.lab.studies import affectrig, block, make_study, write
 
 

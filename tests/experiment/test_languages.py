@@ -2,10 +2,10 @@ import pytest
 
 from affectrig import Study, UserError
 from affectrig.errors import FaultList
-from affectrig_experiment.checking import check_study
-from affectrig_experiment.materials import load_materials
+from affectrig_experiment.design.materials import load_materials
+from affectrig_experiment.design.wording import SHIPPED
+from affectrig_experiment.launch.checking import check_study
 from affectrig_experiment.protocols import PROTOCOLS, init_study
-from affectrig_experiment.wording import SHIPPED
 from tests.lab.studies import block, make_study, write
 
 

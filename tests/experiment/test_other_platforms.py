@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 from unittest.mock import Mock
 
-from affectrig_experiment.display import hand_back, mac_events
+from affectrig_experiment.presentation.display import hand_back, mac_events
 
 
 class CocoaWindow:

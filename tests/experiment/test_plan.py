@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from affectrig import Study
-from affectrig.codes import CodeTable, pulse_pattern
+from affectrig.config.trigger_codes import CodeTable, pulse_pattern
 from affectrig.errors import FaultList
-from affectrig.plan import Plan
-from affectrig.roster import Participant
-from affectrig_experiment.materials import load_materials
-from affectrig_experiment.ordering import block_orders, shortest_possible_run, shuffled
-from affectrig_experiment.planner import expected_seconds
+from affectrig.people.roster import Participant
+from affectrig.store.plan import Plan
+from affectrig_experiment.design.counterbalancing import block_orders, shortest_possible_run, shuffled
+from affectrig_experiment.design.materials import load_materials
+from affectrig_experiment.design.planner import expected_seconds
 from affectrig_experiment.protocols import init_study
 from tests.lab.studies import block, make_study, write
 

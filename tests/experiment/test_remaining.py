@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from affectrig.attempts import WITHHELD, Attempt
-from affectrig_analysis.ratings.traces import rating_traces, unusable
-from affectrig_experiment.remaining import remaining_trials, viewed_elsewhere, withheld_stimuli
-from affectrig_experiment.simulating import simulate
+from affectrig.store.attempts import WITHHELD, Attempt
+from affectrig_analysis.features.ratings import rating_traces, unusable
+from affectrig_experiment.sequence.remaining import remaining_trials, viewed_elsewhere, withheld_stimuli
+from affectrig_experiment.sequence.stimulus_rules import StimulusRules
+from affectrig_experiment.simulation.sessions import simulate
 from affectrig_experiment.supervision.status import by_device
-from affectrig_experiment.window.stimulus_rules import StimulusRules
 from tests.lab.studies import block, make_study
 
 BLOCKS = [block(order="listed"), {"name": "recall", "recall": {"of": "pictures", "dimensions": ["valence"]}}]

@@ -3,7 +3,7 @@
 import pytest
 
 from affectrig import UserError
-from affectrig_experiment.checking import check_study
+from affectrig_experiment.launch.checking import check_study
 from tests.lab.studies import make_study
 
 MUSCLES = {"kind": "emg", "lsl": "absent", "channels": {1: "corrugator", 2: "zygomaticus"}}

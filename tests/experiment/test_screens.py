@@ -6,20 +6,20 @@ import time
 import numpy as np
 import pytest
 
-from affectrig.settings.steps import AffectGridStep, LikertStep, QuestionStep, StimulusStep
-from affectrig_experiment.display.fonts import Fonts
-from affectrig_experiment.display.geometry import Box
-from affectrig_experiment.display.inputs import Input
-from affectrig_experiment.display.refresh import Refresh
-from affectrig_experiment.display.sheet import Theme
-from affectrig_experiment.screens.affect_grid import AffectGridScreen
-from affectrig_experiment.screens.base import Page
-from affectrig_experiment.screens.likert import LikertScreen
-from affectrig_experiment.screens.question import ChoiceScreen, TypedScreen
-from affectrig_experiment.screens.rating import Rating
-from affectrig_experiment.screens.slider import Slider
-from affectrig_experiment.screens.text import TextScreen
-from affectrig_experiment.wording import english
+from affectrig.config.steps import AffectGridStep, LikertStep, QuestionStep, StimulusStep
+from affectrig_experiment.design.wording import english
+from affectrig_experiment.presentation.display.fonts import Fonts
+from affectrig_experiment.presentation.display.geometry import Box
+from affectrig_experiment.presentation.display.inputs import Input
+from affectrig_experiment.presentation.display.refresh import Refresh
+from affectrig_experiment.presentation.display.sheet import Theme
+from affectrig_experiment.presentation.screens.affect_grid import AffectGridScreen
+from affectrig_experiment.presentation.screens.base import Page
+from affectrig_experiment.presentation.screens.likert import LikertScreen
+from affectrig_experiment.presentation.screens.question import ChoiceScreen, TypedScreen
+from affectrig_experiment.presentation.screens.rating import Rating
+from affectrig_experiment.presentation.screens.slider import Slider
+from affectrig_experiment.presentation.screens.text import TextScreen
 from tests.conftest import require
 
 
@@ -115,7 +115,7 @@ def test_japanese_and_polish_letters_in_one_text_are_glyphs_and_not_boxes():
 class FakeClock:
     def __init__(self, monkeypatch):
         self.time = 0.0
-        monkeypatch.setattr("affectrig_experiment.display.refresh.now", lambda: self.time)
+        monkeypatch.setattr("affectrig_experiment.presentation.display.refresh.now", lambda: self.time)
         monkeypatch.setattr(time, "sleep", self.advance)
 
     def advance(self, seconds):

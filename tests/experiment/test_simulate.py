@@ -5,14 +5,14 @@ import pytest
 import pyxdf
 
 from affectrig import Study
-from affectrig.attempts import read_attempts
-from affectrig.channel_map import map_channels
-from affectrig.channels import KINDS
-from affectrig.quality import fault
-from affectrig.settings.rig_file import Rig
+from affectrig.config.rig_file import Rig
+from affectrig.data.channel_map import map_channels
+from affectrig.data.channels import KINDS
+from affectrig.data.quality import fault
+from affectrig.store.attempts import read_attempts
 from affectrig_analysis import score
 from affectrig_experiment.protocols import init_study
-from affectrig_experiment.simulating import simulate
+from affectrig_experiment.simulation.sessions import simulate
 from affectrig_hardware.simulation.body import Body
 from affectrig_hardware.simulation.feelings import Feelings
 from affectrig_hardware.simulation.signals import simulated_signal

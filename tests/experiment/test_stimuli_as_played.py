@@ -12,23 +12,23 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from affectrig.config.rig_file import ScreenSettings
+from affectrig.config.steps import StimulusStep
 from affectrig.errors import UserError
-from affectrig.media import probe
-from affectrig.media.animation import Animation
-from affectrig.media.clip import Clip
-from affectrig.plan import Stimulus, Trial
-from affectrig.settings.rig_file import Screen as ScreenSettings
-from affectrig.settings.steps import StimulusStep
-from affectrig_analysis.face.video import pictures_at
-from affectrig_experiment.clips.sound import load_sound
-from affectrig_experiment.display.fonts import Fonts
-from affectrig_experiment.display.geometry import Box
-from affectrig_experiment.display.sheet import Theme
-from affectrig_experiment.screens.base import Page
-from affectrig_experiment.screens.building import build_screen
-from affectrig_experiment.screens.equipment import Equipment
-from affectrig_experiment.screens.stimulus import require_room
-from affectrig_experiment.wording import english
+from affectrig.io.media import probe
+from affectrig.io.media.animation import Animation
+from affectrig.io.media.clip import Clip
+from affectrig.store.plan import Stimulus, Trial
+from affectrig_analysis.features.face.video import pictures_at
+from affectrig_experiment.design.wording import english
+from affectrig_experiment.presentation.clips.sound import load_sound
+from affectrig_experiment.presentation.display.fonts import Fonts
+from affectrig_experiment.presentation.display.geometry import Box
+from affectrig_experiment.presentation.display.sheet import Theme
+from affectrig_experiment.presentation.screens.base import Page
+from affectrig_experiment.presentation.screens.building import build_screen
+from affectrig_experiment.presentation.screens.equipment import Equipment
+from affectrig_experiment.presentation.screens.stimulus import require_room
 from tests.lab import FAULTS, needs_faults
 from tests.lab.stimuli import numbered_clip, oriented_clip, quadrants
 
@@ -166,7 +166,9 @@ def test_a_bright_hdr_colour_keeps_its_hue(tmp_path):
 
 def test_stimuli_wait_for_the_colour_tables_but_the_window_does_not(tmp_path, monkeypatch):
     path, table_made = oriented_clip(tmp_path / "c.mp4", quadrants()), Event()
-    monkeypatch.setattr("affectrig_experiment.screens.stimulus.prepare_colours", lambda _: table_made.wait())
+    monkeypatch.setattr(
+        "affectrig_experiment.presentation.screens.stimulus.prepare_colours", lambda _: table_made.wait()
+    )
     stimulus = Stimulus(id="s", block="b", file=path.name, seconds=1)
     equipment = Equipment({stimulus.key: path}, ScreenSettings(), 640, False, None, None, {}, {})
     with ThreadPoolExecutor() as pool:

@@ -9,13 +9,13 @@ import pytest
 from brainflow.board_shim import BoardIds, BoardShim
 
 from affectrig import UserError, read
-from affectrig.correcting import correct
-from affectrig.settings.rig_file import Device, Rig
-from affectrig_experiment import simulating
-from affectrig_experiment.console.picture import Picture
+from affectrig.config.rig_file import Device, Rig
+from affectrig.store.channel_correction import correct
+from affectrig_experiment.console.page_state import PageState
+from affectrig_experiment.simulation import sessions
 from affectrig_hardware import lsl
 from affectrig_hardware.messages import Begin, Chunk, Marker
-from affectrig_hardware.recorder import Recorder
+from affectrig_hardware.recording.recorder import Recorder
 from affectrig_hardware.sources import brainflow
 from affectrig_hardware.sources.brainflow import describe, setup_commands
 from tests.lab.studies import make_study
@@ -149,9 +149,9 @@ def test_a_silent_stream_raises_an_alarm_if_it_is_scored(tmp_path, monkeypatch, 
 def test_a_correction_changes_only_the_stream_that_it_names(tmp_path, monkeypatch):
     """A Muse's EEG and its motion have the same number of channels."""
     device = Device(kind="eeg", brainflow="MUSE_2_BOARD")
-    monkeypatch.setattr(simulating._Walk, "_write_streams", lambda walk: None)
-    monkeypatch.setattr(simulating, "_rig", lambda study: Rig(format=1, devices={"it": device}))
-    (session,) = simulating.simulate(make_study(tmp_path), 1)
+    monkeypatch.setattr(sessions._Walk, "_write_streams", lambda walk: None)
+    monkeypatch.setattr(sessions, "_rig", lambda study: Rig(format=1, devices={"it": device}))
+    (session,) = sessions.simulate(make_study(tmp_path), 1)
     (run,) = session.runs()
     recorded(run.folder, device, pulled(monkeypatch, device)[0])
     correct([session], "it", "1=M1")
@@ -162,7 +162,7 @@ def test_a_correction_changes_only_the_stream_that_it_names(tmp_path, monkeypatc
 
 
 def test_the_console_has_a_trace_for_each_scored_stream(tmp_path, monkeypatch):
-    device, picture = Device(kind="eeg", brainflow="GALEA_BOARD", channels={"eda2": "palm"}), Picture()
+    device, picture = Device(kind="eeg", brainflow="GALEA_BOARD", channels={"eda2": "palm"}), PageState()
     report = recorded(tmp_path, device, pulled(monkeypatch, device)[0])
     for sight in report.sights:
         picture.take(sight)

@@ -14,11 +14,12 @@ import cv2_enumerate_cameras
 import numpy as np
 import pytest
 
-from affectrig.settings.rig_file import Device, Rig
-from affectrig_experiment.supervision import crew
-from affectrig_hardware import camera, camera_identity, discovery, lsl
+from affectrig.config.rig_file import Device, Rig
+from affectrig_experiment.supervision import process_manager
+from affectrig_hardware import lsl
 from affectrig_hardware.messages import Begin, CameraIdentity, Chunk, Report
 from affectrig_hardware.processes import Exited, Link, Stop
+from affectrig_hardware.sources import camera, camera_identity, discovery
 from affectrig_hardware.sources.frames import frames
 from tests.lab import wait_until
 
@@ -152,10 +153,13 @@ def test_a_process_that_takes_over_is_told_which_camera_it_was(tmp_path, monkeyp
             self.send = self.received.append
             started.append(self)
 
-    monkeypatch.setattr(crew, "Child", Child)
+    monkeypatch.setattr(process_manager, "Child", Child)
     job = SimpleNamespace(rig=Rig(format=1, devices={"camera": WEBCAM}), rig_folder=tmp_path)
     run = SimpleNamespace(info=SimpleNamespace(session_uuid="id"), folder=tmp_path)
-    processes, identity = crew.Crew(job, run, SimpleQueue(), lambda *_, **__: None), CameraIdentity("C920", "usb")
+    processes, identity = (
+        process_manager.ProcessManager(job, run, SimpleQueue(), lambda *_, **__: None),
+        CameraIdentity("C920", "usb"),
+    )
     processes.tend(watching=False)
     first, spare = (child for child in started if child.name == "camera video")
     processes.handle(first, identity)

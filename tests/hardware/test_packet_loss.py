@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from affectrig.channels import Channel
-from affectrig.formats.assembly import by_counter, stamped
-from affectrig.formats.xdf_layout import StreamHeader
-from affectrig_hardware.loss_detector import LossDetector
+from affectrig.data.channels import Channel
+from affectrig.io.formats.assembly import by_counter, stamped
+from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware.messages import Chunk
+from affectrig_hardware.recording.loss_detector import LossDetector
 from affectrig_hardware.sources.muse_packets import MusePackets
 
 CHANNELS = (Channel("TP9", "eeg", "uV"), Channel("counter", is_counter=True))

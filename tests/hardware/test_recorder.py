@@ -5,13 +5,13 @@ import pytest
 import pyxdf
 
 from affectrig import read
-from affectrig.channels import Channel
-from affectrig.formats.xdf_layout import StreamHeader
-from affectrig.settings.rig_file import Rig
+from affectrig.config.rig_file import Rig
+from affectrig.data.channels import Channel
+from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware import lsl
-from affectrig_hardware.loss_detector import LossDetector
 from affectrig_hardware.messages import Begin, Chunk
-from affectrig_hardware.recorder import Recorder
+from affectrig_hardware.recording.loss_detector import LossDetector
+from affectrig_hardware.recording.recorder import Recorder
 from affectrig_hardware.sources.lsl_source import LslSource
 from tests.lab import wait_until
 from tests.lab.amplifier import other_clock

@@ -1,9 +1,9 @@
 import pytest
 
 from affectrig import UserError
-from affectrig.settings.rig_file import Rig
-from affectrig.settings.rig_keys import load_rig
-from affectrig.settings.yaml_file import YamlFile
+from affectrig.config.rig_file import Rig
+from affectrig.config.rig_keys import load_rig
+from affectrig.config.yaml_file import YamlFile
 from tests.lab import ROOT
 from tests.lab.manual import PAGES, code_blocks
 from tests.lab.studies import write

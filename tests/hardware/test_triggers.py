@@ -9,9 +9,9 @@ from itertools import pairwise
 import psutil
 import pytest
 
-from affectrig.settings.rig_file import Network, Trigger
+from affectrig.config.rig_file import Network, Trigger
 from affectrig_hardware import lsl
-from affectrig_hardware.triggers.sender import TriggerSender
+from affectrig_hardware.outputs.trigger_sender import TriggerSender
 from tests.lab import wait_until
 
 

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from affectrig_analysis.face.frames import read_frames
-from affectrig_analysis.face.tracking import track_pictures
-from affectrig_analysis.face.trained import Trained
-from affectrig_analysis.face.verdicts import verdict
+from affectrig_analysis.features.face.frames import read_frames
+from affectrig_analysis.features.face.tracking import track_pictures
+from affectrig_analysis.features.face.trained import Trained
+from affectrig_analysis.features.face.verdicts import verdict
 from tests.lab import DATA, MODELS
 
 LONDON = DATA / "faces" / "london"

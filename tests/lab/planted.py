@@ -8,14 +8,14 @@ from scipy.signal import lfilter
 from scipy.special import expit
 
 from affectrig import Study
-from affectrig.settings.scoring import Scoring
-from affectrig_analysis.classes.analysis import analyse_classes
-from affectrig_analysis.classes.labels import Labelled
-from affectrig_analysis.cohort_scores import CohortScores
-from affectrig_analysis.courses import Course, Trace, Viewing
-from affectrig_analysis.dynamics.rows import join, model_inputs
+from affectrig.config.scoring import Scoring
+from affectrig_analysis.features.cohort_scores import CohortScores
+from affectrig_analysis.features.time_courses import RatingTrace, TimeCourse, Viewing
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
+from affectrig_analysis.models.classification.analysis import analyse_classes
+from affectrig_analysis.models.classification.labels import Labelled
+from affectrig_analysis.models.regression.rows import join, model_inputs
 from tests.lab.studies import write
 
 MUSCLES = ["corrugator", "zygomaticus"]
@@ -77,9 +77,9 @@ def rows_of(envelopes, ratings, history=1):
     courses, traces = [], {}
     for person, clip in np.ndindex(ratings.shape[:2]):
         viewing = Viewing(f"p{person}", 1, "films", clip + 1, 1, f"clip{clip}", ("negative", "positive")[clip % 2])
-        courses += [Course(viewing, "emg", *pair) for pair in zip(MUSCLES, envelopes[person, clip], strict=True)]
+        courses += [TimeCourse(viewing, "emg", *pair) for pair in zip(MUSCLES, envelopes[person, clip], strict=True)]
         times = np.arange(ratings.shape[2], dtype=float)
-        traces[viewing] = Trace(viewing, "recall", "valence", (1, 9), times, ratings[person, clip])
+        traces[viewing] = RatingTrace(viewing, "recall", "valence", (1, 9), times, ratings[person, clip])
     inputs = model_inputs(courses, MUSCLES, as_recorded=False)
     return join(dict.fromkeys(traces, ratings.shape[2]), inputs, traces, MUSCLES, history).rows
 

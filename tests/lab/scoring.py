@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from affectrig import Recording
-from affectrig.attempts import Attempt
-from affectrig.channels import Channel
-from affectrig.plan import Trial
-from affectrig.recording import Contents
-from affectrig.settings.scoring import Scoring
-from affectrig_analysis.findings import Findings, RunTrials
+from affectrig.config.scoring import Scoring
+from affectrig.data.channels import Channel
+from affectrig.data.recording import Contents
+from affectrig.store.attempts import Attempt
+from affectrig.store.plan import Trial
+from affectrig_analysis.features.results import FeatureResults, RunTrials
 
 
 def recording_of(values, names, rate, kind, unit, times=None, **channel):
@@ -26,7 +26,7 @@ def findings_of(score_modality, recording, onsets, seconds, baseline=5, **scorin
         Attempt("run", trial, status="complete", onsets={0: onset}, offsets={0: onset + seconds})
         for trial, onset in zip(trials, onsets, strict=True)
     ]
-    session, findings = SimpleNamespace(participant="p", number=1, simulated=False), Findings()
+    session, findings = SimpleNamespace(participant="p", number=1, simulated=False), FeatureResults()
     run = RunTrials(session, attempts, [a.span for a in attempts], Scoring(baseline=baseline, **scoring), 50)
     score_modality(run, Contents([recording]), findings)
     return findings

@@ -7,7 +7,8 @@ import sys
 
 import pandas as pd
 
-from affectrig import Study, checksums
+from affectrig import Study
+from affectrig.store import checksums
 from tests.lab.stimuli import picture
 
 COMMAND = [sys.executable, "-m", "affectrig_cli"]

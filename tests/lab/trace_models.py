@@ -1,8 +1,8 @@
 """Fits and scores the models of continuous ratings on planted rows, with no study folder."""
 
-from affectrig_analysis.dynamics.fitting import Modelling, fit_all
-from affectrig_analysis.dynamics.judging import judge
-from affectrig_analysis.evaluation.model_rows import ModelName
+from affectrig_analysis.models.evaluation.model_rows import ModelName
+from affectrig_analysis.models.regression.fitting import Modelling, fit_all
+from affectrig_analysis.models.regression.scores import judge
 from tests.lab import planted
 
 

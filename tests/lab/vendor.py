@@ -6,8 +6,8 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 
-from affectrig.codes import pulse_pattern
-from affectrig_experiment import simulating
+from affectrig.config.trigger_codes import pulse_pattern
+from affectrig_experiment.simulation import sessions
 from tests.lab.studies import seal_again
 
 
@@ -18,8 +18,8 @@ def simulate_seeded(study, participants):
     def pattern(run, occasion):
         return pulse_pattern(str(places.setdefault(run, len(places))), occasion)
 
-    with mock.patch.object(simulating, "pulse_pattern", pattern):
-        return list(simulating.simulate(study, participants))
+    with mock.patch.object(sessions, "pulse_pattern", pattern):
+        return list(sessions.simulate(study, participants))
 
 
 def sent_markers(session):

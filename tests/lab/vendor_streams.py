@@ -7,11 +7,11 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import numpy as np
 from scipy import stats
 
-from affectrig.channel_map import map_channels
-from affectrig.formats.xdf import read_xdf
-from affectrig.formats.xdf_layout import StreamHeader
-from affectrig.formats.xdf_writer import XdfWriter
-from affectrig.settings.rig_file import Device
+from affectrig.config.rig_file import Device
+from affectrig.data.channel_map import map_channels
+from affectrig.io.formats.xdf import read_xdf
+from affectrig.io.formats.xdf_layout import StreamHeader
+from affectrig.io.formats.xdf_writer import XdfWriter
 
 EXTINCTION = {760: (586, 1548.52), 850: (1058, 691.32), 758: (574, 1560.48), 846: (1050, 691.76)}
 """Prahl's, for HbO and HbR in 1/(M·cm)."""

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from affectrig.attempts import Attempt
-from affectrig.channels import Channel
+from affectrig.data.channels import Channel
+from affectrig.store.attempts import Attempt
 from affectrig_analysis.bids.files import label, write_continuous, write_json
 from affectrig_analysis.bids.grid import Grid
 

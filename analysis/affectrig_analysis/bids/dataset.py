@@ -9,18 +9,18 @@ from importlib.metadata import version
 from pathlib import Path
 
 from affectrig.errors import UserError, suggest
-from affectrig.files import drafted, require_empty
-from affectrig.folder_problems import folder_problems
+from affectrig.io.files import drafted, require_empty
+from affectrig.io.tables import column_name
 from affectrig.people.log import EXPORTED, RELABELLED, VIDEO_WITHDRAWN, WITHDRAWN, Log
 from affectrig.people.pending import finish_pending, people_locked
+from affectrig.people.roster import IdSet
 from affectrig.phrases import counted
-from affectrig.roster import IdSet
 from affectrig.session import Session
+from affectrig.store.folder_problems import folder_problems
 from affectrig.study import Study
-from affectrig.tables import column_name
 from affectrig_analysis.bids.files import label, write_json, write_tsv
 from affectrig_analysis.bids.session_files import Disclosure, SessionWriter
-from affectrig_analysis.cohort import Cohort, cohort_of
+from affectrig_analysis.features.cohort import Cohort, cohort_of
 
 BIDS_VERSION = "1.11.0"
 _NAPS = re.compile(r"(Animals|Faces|Landscapes|Objects|People)_\d{3}_[hv]", re.IGNORECASE)

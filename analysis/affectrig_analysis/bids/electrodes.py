@@ -8,7 +8,7 @@ import edfio
 import numpy as np
 import pybv
 
-from affectrig.channels import Channel
+from affectrig.data.channels import Channel
 from affectrig_analysis.bids.files import MISSING, write_json, write_tsv
 from affectrig_analysis.bids.grid import Grid
 

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from affectrig.attempts import Attempt
+from affectrig.config.steps import QuestionStep
 from affectrig.session import Session
-from affectrig.settings.steps import QuestionStep
-from affectrig.trial_rows import trial_row
+from affectrig.store.attempts import Attempt
+from affectrig.store.trial_rows import trial_row
 from affectrig_analysis.bids.files import write_json, write_tsv
-from affectrig_analysis.trials import Row, scale_rows
+from affectrig_analysis.features.trials import Row, scale_rows
 
 PADDING = "BAD_ACQ_SKIP"
 _DATE = re.compile(r"\b(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?[ -][A-Z][a-z]{2,8}[ -]\d\d)")

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from affectrig.tables import as_text
+from affectrig.io.tables import as_text
 
 MISSING = "n/a"
 

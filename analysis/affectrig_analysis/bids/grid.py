@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from affectrig.recording import Recording, Samples, Times
+from affectrig.data.recording import Recording, Samples, Times
 
 LONGEST_PADDING_SECONDS = 60.0
 """After a longer gap, a new file begins."""

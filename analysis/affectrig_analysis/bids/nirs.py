@@ -8,7 +8,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from affectrig.channels import Channel
+from affectrig.data.channels import Channel
 from affectrig_analysis.bids.files import MISSING, write_json, write_tsv
 from affectrig_analysis.bids.grid import Grid
 

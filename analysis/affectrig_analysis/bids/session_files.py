@@ -8,13 +8,13 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from affectrig.channels import Channel
-from affectrig.corrections import changed_channels, correction_of, corrections_in
-from affectrig.imports import imports_in
-from affectrig.recording import Recording
-from affectrig.run_signals import recorded_streams
+from affectrig.data.channels import Channel
+from affectrig.data.recording import Recording
+from affectrig.io.suffixes import CLIP_SUFFIXES
 from affectrig.session import Run, Session
-from affectrig.suffixes import CLIP_SUFFIXES
+from affectrig.store.corrections import changed_channels, correction_of, corrections_in
+from affectrig.store.imports import imports_in
+from affectrig.store.run_signals import recorded_streams
 from affectrig_analysis.bids.behaviour import write_physiology, write_ratings
 from affectrig_analysis.bids.electrodes import write_eeg, write_emg
 from affectrig_analysis.bids.events import EventWriter

@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from affectrig.errors import UserError
-from affectrig.tables import Grid, Row, column_name, rows_below
+from affectrig.io.tables import Grid, TableRow, column_name, rows_below
 
 RANGE = ("minimum_value", "maximum_value")
 LABELS = ("lower_label", "upper_label")
@@ -25,7 +25,7 @@ def is_export(grid: Grid, header: int) -> bool:
     return is_header(names) and set(RANGE) <= {*names, *_settings_above(grid, header)}
 
 
-def rows_of(path: Path, grid: Grid, header: int) -> list[Row]:
+def rows_of(path: Path, grid: Grid, header: int) -> list[TableRow]:
     """Rows that each hold the settings, the clip's name as `filename`, and the start of their bin as `second`.
 
     CARMA averages over bins, and writes the end of each. Our ratings hold from their time onwards.
@@ -47,7 +47,7 @@ def rows_of(path: Path, grid: Grid, header: int) -> list[Row]:
     return rows
 
 
-def _bin_end(row: Row) -> float:
+def _bin_end(row: TableRow) -> float:
     end = row.number("second")
     if end is None or end <= 0:
         raise row.error(f"Second is '{row['second']}'.", "CARMA writes the end of each bin there, which is above 0.")

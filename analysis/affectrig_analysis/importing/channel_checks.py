@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-from affectrig.channel_map import unit_is_used
-from affectrig.channels import FNIRS_UNITS, VOLTAGES, Channel
+from affectrig.data.channel_map import unit_is_used
+from affectrig.data.channels import FNIRS_UNITS, VOLTAGES, Channel
+from affectrig.data.face_points import POINT_CHANNELS
+from affectrig.data.optodes import has_optode_name, is_haemoglobin
+from affectrig.data.plausibility import amplitude_doubts, geometry_doubts, usual_spacing
+from affectrig.data.recording import Contents, Recording
+from affectrig.data.scorability import device_problems
 from affectrig.errors import FaultList, UserError
-from affectrig.face_points import POINT_CHANNELS
-from affectrig.imports import Reading
-from affectrig.optodes import has_optode_name, is_haemoglobin
 from affectrig.phrases import first_few
-from affectrig.plausibility import amplitude_doubts, geometry_doubts, usual_spacing
-from affectrig.recording import Contents, Recording
-from affectrig.scorability import device_problems
+from affectrig.store.imports import Reading
 
 
 def signal_channels(contents: Contents) -> list[Channel]:

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from affectrig.channel_map import column_index
+from affectrig.data.channel_map import column_index
+from affectrig.data.pulses import pulse_edges
+from affectrig.data.recording import Contents, Recording, Samples
 from affectrig.errors import UserError, suggest
+from affectrig.io.tables import TableRow
 from affectrig.phrases import first_few
-from affectrig.pulses import pulse_edges
-from affectrig.recording import Contents, Recording, Samples
-from affectrig.tables import Row
 
 IS_RISING = {"rising": True, "rise": True, "up": True, "falling": False, "fall": False, "down": False}
 
 
-def edge_times(row: Row, contents: Contents, original: Contents, notes: list[str]) -> list[float]:
+def edge_times(row: TableRow, contents: Contents, original: Contents, notes: list[str]) -> list[float]:
     """The times of the edges that a row asks for. `original` has the channels under the file's own names."""
     if row["edge"].lower() not in IS_RISING:
         raise row.error(f"the edge is '{row['edge']}'.", suggest(row["edge"], ("rising", "falling")))
@@ -33,7 +33,7 @@ def edge_times(row: Row, contents: Contents, original: Contents, notes: list[str
     return [float(time) for time in (pulses.rising if is_rising else pulses.falling)]
 
 
-def _channel(row: Row, contents: Contents, original: Contents) -> tuple[Recording, int]:
+def _channel(row: TableRow, contents: Contents, original: Contents) -> tuple[Recording, int]:
     for source in (contents, original):
         places = [(stream, column) for stream in source for column in range(len(stream.channels))]
         names = [stream.channels[column].name for stream, column in places]
@@ -50,7 +50,9 @@ def _is_stepwise(values: Samples, rate: float) -> bool:
     return bool(np.count_nonzero(np.diff(values)) <= min(max(0.02, 20 / rate), 0.5) * len(values))
 
 
-def _code_edges(row: Row, stream: Recording, values: Samples, is_rising: bool, notes: list[str]) -> list[float] | None:
+def _code_edges(
+    row: TableRow, stream: Recording, values: Samples, is_rising: bool, notes: list[str]
+) -> list[float] | None:
     """Each change from or to the resting level, which is the level that most changes involve. None if there is none."""
     if values.min() >= 2**16 and np.array_equal(values, values.round()):
         values = values.astype(np.int64) & 0xFFFF  # BioSemi keeps its own status above the trigger bits

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from affectrig.errors import UserError, suggest
+from affectrig.io.tables import Grid, MissingHeader, TableRow, column_name, parse_number, read_grid, rows_below
 from affectrig.phrases import first_few
-from affectrig.tables import Grid, MissingHeader, Row, column_name, parse_number, read_grid, rows_below
 from affectrig_analysis.importing import carma
 
 ID_COLUMNS = ("participant", "participant_id", "subject", "subject_id", "sub")
@@ -68,7 +68,7 @@ class MappedTable:
     """A table's rows under affectrig's column names, with all times in seconds."""
 
     path: Path
-    rows: list[Row]
+    rows: list[TableRow]
     entries: dict[str, Entry]
     """The items of the map that were applied, by name."""
 
@@ -186,7 +186,7 @@ def _spellings(name: str) -> tuple[str, ...]:
     return {"participant": ID_COLUMNS, "label": ("label", "trial_type")}.get(name, (name,))
 
 
-def _rename(rows: list[Row], entries: Collection[Entry], header: Collection[str]) -> None:
+def _rename(rows: list[TableRow], entries: Collection[Entry], header: Collection[str]) -> None:
     """A mapped column takes the place of any that had its new name."""
     replaced = {name for entry in entries for name in (entry.source, *_spellings(entry.name))}
     for row in rows if entries else ():
@@ -196,7 +196,7 @@ def _rename(rows: list[Row], entries: Collection[Entry], header: Collection[str]
         row.cells.update(cells)
 
 
-def _cell(row: Row, entry: Entry, header: Collection[str]) -> str:
+def _cell(row: TableRow, entry: Entry, header: Collection[str]) -> str:
     is_constant = entry.source not in header
     if entry.name not in _TIMES:
         return entry.source if is_constant else row[entry.source]

@@ -4,11 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from affectrig.data.recording import Recording
 from affectrig.errors import UserError
-from affectrig.imports import Piece
-from affectrig.recording import Recording
 from affectrig.session import Session
-from affectrig_analysis.alignment.recognition import Alignment
+from affectrig.store.imports import Piece
+from affectrig_analysis.importing.alignment.recognition import Alignment
 
 FRAMES_BETWEEN_KNOTS = 15
 

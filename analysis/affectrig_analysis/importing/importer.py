@@ -2,19 +2,19 @@
 
 from pathlib import Path
 
+from affectrig.config.rig_file import Rig
+from affectrig.data.recording import Contents
 from affectrig.errors import UserError
-from affectrig.files import drafted
-from affectrig.formats.reading import read
-from affectrig.imports import Import, ImportInfo, Piece, Reading, import_of, imports_in, interpret
+from affectrig.io.files import drafted
+from affectrig.io.formats.reading import read
 from affectrig.phrases import counted
-from affectrig.plan import Imported
-from affectrig.recording import Contents
-from affectrig.register import Register
 from affectrig.session import Session
-from affectrig.settings.rig_file import Rig
+from affectrig.store.imports import Import, ImportInfo, Piece, Reading, import_of, imports_in, interpret
+from affectrig.store.plan import Imported
+from affectrig.store.register import Register
 from affectrig.study import Study
-from affectrig_analysis.alignment.marks import file_marks
-from affectrig_analysis.alignment.recognition import Alignment, align, clock_spans, session_marks
+from affectrig_analysis.importing.alignment.marks import file_marks
+from affectrig_analysis.importing.alignment.recognition import Alignment, align, clock_spans, session_marks
 from affectrig_analysis.importing.channel_checks import corrected_units, require_understood, signal_channels
 from affectrig_analysis.importing.face_timing import by_camera, by_first_onset
 from affectrig_analysis.importing.joining import join_by_markers, join_by_trials

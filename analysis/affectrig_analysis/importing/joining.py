@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from affectrig.data.recording import Contents
 from affectrig.errors import UserError
-from affectrig.imports import Import, Piece
-from affectrig.recording import Contents
 from affectrig.session import Session
-from affectrig_analysis.alignment.marks import Marks, Sent, file_marks
-from affectrig_analysis.alignment.matching import fit_line, nearest
-from affectrig_analysis.alignment.recognition import Alignment, align, clock_spans
+from affectrig.store.imports import Import, Piece
+from affectrig_analysis.importing.alignment.marks import Marks, Sent, file_marks
+from affectrig_analysis.importing.alignment.matching import fit_line, nearest
+from affectrig_analysis.importing.alignment.recognition import Alignment, align, clock_spans
 from affectrig_analysis.importing.listed_trial import ListedTrial
 from affectrig_analysis.importing.new_session import RUN_NAME
 

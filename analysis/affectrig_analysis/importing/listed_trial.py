@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from affectrig.attempts import TRIAL_COLUMNS, TRIAL_DETAILS
 from affectrig.errors import UserError
+from affectrig.io.tables import TableRow
+from affectrig.people.roster import canonical_id, id_in
 from affectrig.phrases import first_few
-from affectrig.roster import canonical_id, id_in
-from affectrig.tables import Row
+from affectrig.store.attempts import TRIAL_COLUMNS, TRIAL_DETAILS
 from affectrig_analysis.importing.column_map import ID_COLUMNS
 
 DEFAULT_BLOCK = "imported"
@@ -23,13 +23,13 @@ class ListedTrial:
     block: str
     stimulus: str
     label: str
-    row: Row
+    row: TableRow
     ratings: dict[str, list[tuple[float, float | None]]] = field(default_factory=dict)
     table_onset: float | None = None
     """The onset on its table's own clock, if that is not the recording's."""
 
     @classmethod
-    def from_row(cls, row: Row, onset: float, duration: float) -> "ListedTrial":
+    def from_row(cls, row: TableRow, onset: float, duration: float) -> "ListedTrial":
         label = name_in(row, "label") or name_in(row, "trial_type")
         return cls(
             onset, duration, name_in(row, "block") or DEFAULT_BLOCK, name_in(row, "stimulus"), label.lower(), row
@@ -40,12 +40,12 @@ class ListedTrial:
         return {name: "" if v.lower() == "n/a" else v for name, v in self.row.cells.items() if name not in RESERVED}
 
 
-def name_in(row: Row, column: str) -> str:
+def name_in(row: TableRow, column: str) -> str:
     """A cell's text. BIDS's n/a is no name, but NA, None and null are."""
     return "" if row[column].lower() in _NO_TEXT else row[column]
 
 
-def rows_of_session(rows: list[Row], participant: str, session: int) -> list[Row]:
+def rows_of_session(rows: list[TableRow], participant: str, session: int) -> list[TableRow]:
     """One table may hold everybody's rows."""
     wanted, columns = canonical_id(participant), [name for name in ID_COLUMNS if rows and name in rows[0].cells]
     theirs = [row for row in rows if all(id_in(row[name]) in ("", wanted) for name in columns)]
@@ -62,7 +62,7 @@ def rows_of_session(rows: list[Row], participant: str, session: int) -> list[Row
     return found
 
 
-def session_in(row: Row) -> int | None:
+def session_in(row: TableRow) -> int | None:
     text = row["session"].removeprefix("ses-").removesuffix(".0")
     if text.isdecimal() and int(text):
         return int(text)

@@ -4,17 +4,17 @@ import uuid
 from collections import Counter
 from pathlib import Path
 
-from affectrig import stored
-from affectrig.checksums import seal
-from affectrig.chronicle import Chronicle
-from affectrig.files import write_atomically
-from affectrig.journal import Entry, encode, entry
-from affectrig.plan import Imported, Plan, Stimulus, Trial
+from affectrig.config.rig_file import Rig
+from affectrig.config.steps import StimulusStep
+from affectrig.config.study_file import StudySettings
+from affectrig.io.files import write_atomically
 from affectrig.session import Run, software_versions, utc_now
-from affectrig.settings.rig_file import Rig
-from affectrig.settings.steps import StimulusStep
-from affectrig.settings.study_file import StudySettings
-from affectrig.stored import RunInfo, SessionInfo
+from affectrig.store import stored
+from affectrig.store.checksums import seal
+from affectrig.store.event_logger import EventLogger
+from affectrig.store.journal import Entry, encode, entry
+from affectrig.store.plan import Imported, Plan, Stimulus, Trial
+from affectrig.store.stored import RunInfo, SessionInfo
 from affectrig_analysis.importing.listed_trial import ListedTrial
 
 RUN_NAME = "imported"
@@ -43,7 +43,7 @@ def plan_of(listed: list[ListedTrial], rated: Imported) -> Plan:
 
 def journal_of(plan: Plan, listed: list[ListedTrial], settings: StudySettings) -> list[Entry]:
     entries: list[Entry] = []
-    chronicle = Chronicle(settings.codes, entries.extend)
+    chronicle = EventLogger(settings.codes, entries.extend)
     for trial, source in zip(plan.trials, listed, strict=True):
         onset = round(source.onset, 9)
         chronicle.begin_trial(trial)

@@ -4,10 +4,10 @@ from dataclasses import dataclass, fields
 from math import inf, isfinite
 from pathlib import Path
 
-from affectrig.channel_map import parse_channel_map, parse_kind
+from affectrig.config.rig_file import Device, Rig
+from affectrig.data.channel_map import parse_channel_map, parse_kind
 from affectrig.errors import UserError, suggest
-from affectrig.imports import Reading
-from affectrig.settings.rig_file import Device, Rig
+from affectrig.store.imports import Reading
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from itertools import pairwise
 
-from affectrig.tables import Row
+from affectrig.io.tables import TableRow
 from affectrig_analysis.importing.column_map import Entry, MappedTable
 
 # A field of the opening dialog may carry a flag, as in date|hid.
@@ -39,13 +39,13 @@ def as_events(table: MappedTable) -> MappedTable:
     return replace(table, rows=[_tidied(row, kept) for row in table.rows], entries=entries)
 
 
-def _tidied(row: Row, kept: list[str]) -> Row:
+def _tidied(row: TableRow, kept: list[str]) -> TableRow:
     # A component's column has a dot in its name, and None there stands for no response.
     cells = {name: "" if "." in name and row[name] == "None" else row[name] for name in kept}
     return replace(row, cells=cells | {"stimulus": row["stimulus"].replace("\\", "/")})
 
 
-def require_one_clock(trials: list[tuple[Row, float, float]]) -> None:
+def require_one_clock(trials: list[tuple[TableRow, float, float]]) -> None:
     """Takes each row with its onset and duration. Some components count their times from the start of the routine."""
     for (_, previous, duration), (row, onset, _) in pairwise(trials):
         if onset < previous + min(duration / 2, 0.1):

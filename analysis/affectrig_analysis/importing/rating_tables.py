@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from affectrig.config.steps import ContinuousScale
 from affectrig.errors import UserError
-from affectrig.plan import Imported
-from affectrig.settings.steps import ContinuousScale
-from affectrig.tables import Row, column_name, parse_number
-from affectrig_analysis.courses import held_by_second
+from affectrig.io.tables import TableRow, column_name, parse_number
+from affectrig.store.plan import Imported
+from affectrig_analysis.features.time_courses import held_by_second
 from affectrig_analysis.importing import carma
 from affectrig_analysis.importing.column_map import ID_COLUMNS, RATINGS_WITH_TRIALS, UNDERSTOOD, MappedTable
 from affectrig_analysis.importing.listed_trial import ListedTrial
@@ -55,7 +55,7 @@ def add_ratings(table: MappedTable, trials: list[ListedTrial], options: ImportOp
     return Imported(scales=scales, mode=modes.pop(), has_true_range=bool(limits))
 
 
-def _with_own_column(row: Row) -> Row:
+def _with_own_column(row: TableRow) -> TableRow:
     return replace(row, cells={column_name(row["dimension"]): row["value"]})
 
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from affectrig.config.steps import LONGEST_STEP
+from affectrig.data.recording import Times
 from affectrig.errors import UserError, suggest
-from affectrig.recording import Times
-from affectrig.settings.steps import LONGEST_STEP
-from affectrig.tables import Row
+from affectrig.io.tables import TableRow
 from affectrig_analysis.importing.column_map import Entry, MappedTable
 from affectrig_analysis.importing.listed_trial import ListedTrial, name_in
 from affectrig_analysis.importing.time_units import unit_remedy
@@ -23,7 +23,7 @@ SLOWEST_PERIOD = 10
 
 
 class Rating(NamedTuple):
-    row: Row
+    row: TableRow
     trial: ListedTrial
     time: float
     """Seconds from the trial's onset."""
@@ -59,17 +59,17 @@ def viewings_in(table: MappedTable) -> list[ListedTrial]:
     return trials
 
 
-def viewing_key(row: Row) -> tuple[str, str, str]:
+def viewing_key(row: TableRow) -> tuple[str, str, str]:
     return name_in(row, "stimulus").casefold(), row["block"], row["trial"]
 
 
-def trial_of_viewing(row: Row, onset: float, duration: float) -> ListedTrial:
+def trial_of_viewing(row: TableRow, onset: float, duration: float) -> ListedTrial:
     """A trial from the first row of its ratings, without that row's values."""
     cells = {name: row[name] for name in ("stimulus", "label", "block", "trial")}
-    return ListedTrial.from_row(Row(row.file, row.line, cells), onset, duration)
+    return ListedTrial.from_row(TableRow(row.file, row.line, cells), onset, duration)
 
 
-def sampling_period(table: MappedTable, column: str, row: Row, times: Times) -> float:
+def sampling_period(table: MappedTable, column: str, row: TableRow, times: Times) -> float:
     """The seconds between ratings. Without a clip's length, nothing else tells seconds from milliseconds."""
     steps = np.diff(np.unique(times))
     period = float(np.median(steps)) if len(steps) else 1.0
@@ -101,7 +101,7 @@ def refuse_session_clock(table: MappedTable) -> None:
         )
 
 
-def _in_time_order(table: MappedTable) -> tuple[list[Row], Times]:
+def _in_time_order(table: MappedTable) -> tuple[list[TableRow], Times]:
     times, latest = [], dict[tuple[object, str], float]()
     for row in table.rows:
         time, series = row.number("session_time"), (row.file, row["dimension"])
@@ -159,7 +159,7 @@ def _by_stimulus(table: MappedTable, trials: list[ListedTrial]) -> list[Rating]:
     return ratings
 
 
-def _trial_of(row: Row, trials: list[ListedTrial]) -> ListedTrial:
+def _trial_of(row: TableRow, trials: list[ListedTrial]) -> ListedTrial:
     name = name_in(row, "stimulus")
     found = [trial for trial in trials if trial.stimulus.casefold() == name.casefold()]
     found = found or [trial for trial in trials if _is_same(name, trial.stimulus)]

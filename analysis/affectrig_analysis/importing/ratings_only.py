@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from affectrig.config.steps import LONGEST_STEP
 from affectrig.errors import FaultList, UserError
-from affectrig.files import drafted
+from affectrig.io.files import drafted
+from affectrig.io.tables import TableRow
+from affectrig.people.roster import canonical_id
 from affectrig.phrases import counted
-from affectrig.register import Register
-from affectrig.roster import canonical_id
-from affectrig.settings.steps import LONGEST_STEP
+from affectrig.store.register import Register
 from affectrig.study import Study
-from affectrig.tables import Row
 from affectrig_analysis.importing import rating_times
 from affectrig_analysis.importing.column_map import ID_COLUMNS, RATINGS_WITH_TRIALS, MappedTable, parse_column_map
 from affectrig_analysis.importing.listed_trial import ListedTrial, name_in, session_in
@@ -52,7 +52,7 @@ def _visits(tables: list[tuple[Path, str, int]], options: ImportOptions, languag
         column_map.require_all_used()
         rating_times.require_stimulus_column(table)
         id_columns = [name for name in ID_COLUMNS if name in table.rows[0].cells]
-        rows: dict[_Visit, list[Row]] = {}
+        rows: dict[_Visit, list[TableRow]] = {}
         for row in table.rows:
             rater = next(filter(None, (row[name] for name in id_columns)), participant).removeprefix("sub-")
             if not rater:
@@ -91,7 +91,7 @@ def _clip_lengths(tables: list[MappedTable]) -> dict[str, float]:
 
 def _one_after_another(table: MappedTable, lengths: dict[str, float]) -> list[ListedTrial]:
     """Trials for ratings that count from each clip's onset, and so do not say when it was shown."""
-    viewings: dict[tuple[str, str, str], list[Row]] = {}
+    viewings: dict[tuple[str, str, str], list[TableRow]] = {}
     for row in table.rows:
         viewings.setdefault(rating_times.viewing_key(row), []).append(row)
     listed, onset, shares = [], 0.0, []

@@ -4,10 +4,10 @@ import glob
 from dataclasses import replace
 from pathlib import Path
 
+from affectrig.data.recording import Contents
 from affectrig.errors import UserError
-from affectrig.plan import Imported
-from affectrig.recording import Contents
 from affectrig.session import Session
+from affectrig.store.plan import Imported
 from affectrig_analysis.importing import rating_times
 from affectrig_analysis.importing.column_map import (
     CODES,

@@ -5,9 +5,9 @@ A unit that --columns states is believed, unless it gives trials that cannot be 
 
 import numpy as np
 
-from affectrig.recording import Contents
-from affectrig.tables import Row
-from affectrig_analysis.alignment.recognition import clock_spans
+from affectrig.data.recording import Contents
+from affectrig.io.tables import TableRow
+from affectrig_analysis.importing.alignment.recognition import clock_spans
 from affectrig_analysis.importing.column_map import MappedTable
 from affectrig_analysis.importing.listed_trial import ListedTrial
 
@@ -71,7 +71,7 @@ def check_durations(table: MappedTable, trials: list[ListedTrial], contents: Con
         raise typical.row.error(cause, remedy)
 
 
-def check_delay(table: MappedTable, row: Row, event_times: list[float]) -> None:
+def check_delay(table: MappedTable, row: TableRow, event_times: list[float]) -> None:
     """A delay must not carry a trial past the next event of its kind."""
     delay, interval = abs(row.number("delay") or 0), _interval(event_times)
     if not table.stated_unit("delay") and delay >= SHORTEST_IN_MS and delay > interval:

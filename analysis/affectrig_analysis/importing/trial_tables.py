@@ -5,13 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from affectrig.config.steps import LONGEST_STEP
+from affectrig.data.recording import Contents
 from affectrig.errors import FaultList, UserError
+from affectrig.io.tables import TableRow
 from affectrig.phrases import counted
-from affectrig.recording import Contents
-from affectrig.settings.steps import LONGEST_STEP
-from affectrig.tables import Row
-from affectrig_analysis.alignment.recognition import clock_spans
 from affectrig_analysis.importing import psychopy_table
+from affectrig_analysis.importing.alignment.recognition import clock_spans
 from affectrig_analysis.importing.channel_edges import IS_RISING, edge_times
 from affectrig_analysis.importing.column_map import ID_COLUMNS, MappedTable
 from affectrig_analysis.importing.listed_trial import RESERVED, ListedTrial, name_in
@@ -119,7 +119,7 @@ def _moved(trials: list[ListedTrial], onsets: list[float]) -> list[ListedTrial]:
     return [replace(trial, onset=onset, table_onset=trial.onset) for trial, onset in zip(trials, onsets, strict=True)]
 
 
-def _trial_rows(table: MappedTable, notes: list[str]) -> list[Row]:
+def _trial_rows(table: MappedTable, notes: list[str]) -> list[TableRow]:
     """The rows that are whole trials. A table may have columns of trials.csv, as one that affectrig wrote does."""
     rows, name = table.rows, table.path.name
     if "onset" in table.entries:  # another program's log also has rows for instructions and breaks
@@ -154,7 +154,7 @@ def _note_later_streams(contents: Contents, notes: list[str]) -> None:
         notes.append(f"onsets count from the first sample of {min(starts, key=starts.__getitem__)}; {later}.")
 
 
-def _trial(table: MappedTable, row: Row, onset: float) -> ListedTrial:
+def _trial(table: MappedTable, row: TableRow, onset: float) -> ListedTrial:
     column = "end" if "end" in table.entries else "duration"
     duration = row.number(column)
     if column == "end":

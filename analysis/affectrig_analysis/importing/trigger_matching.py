@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from affectrig.data.pulses import event_code
+from affectrig.data.recording import Contents, Times
 from affectrig.errors import UserError
+from affectrig.io.tables import TableRow
 from affectrig.phrases import first_few
-from affectrig.pulses import event_code
-from affectrig.recording import Contents, Times
-from affectrig.tables import Row
-from affectrig_analysis.alignment.matching import find_fits, fit_line, nearest
-from affectrig_analysis.alignment.recognition import clock_spans
+from affectrig_analysis.importing.alignment.matching import find_fits, fit_line, nearest
+from affectrig_analysis.importing.alignment.recognition import clock_spans
 
 TOLERANCE_SECONDS = 0.05
 LEAST_MATCHED = 0.8
@@ -28,7 +28,7 @@ def events_held(contents: Contents) -> str:
     return first_few(list(dict.fromkeys(event.value for event in contents.events)), 12) or "none"
 
 
-def onsets_by_triggers(rows: list[Row], onsets: Times, contents: Contents, notes: list[str]) -> Times:
+def onsets_by_triggers(rows: list[TableRow], onsets: Times, contents: Contents, notes: list[str]) -> Times:
     """Each trial's onset in seconds from the recording's first sample.
 
     That is the time of its trigger. A trial whose trigger was lost is placed by the line through the others.

@@ -3,14 +3,14 @@
 import mne
 import pandas as pd
 
-from affectrig_analysis.classes.labels import Labelled
-from affectrig_analysis.courses import Epoch
-from affectrig_analysis.eeg.bands import BANDS
-from affectrig_analysis.eeg.correlations import band_correlations
+from affectrig_analysis.features.eeg.bands import BANDS
+from affectrig_analysis.features.time_courses import Epoch
+from affectrig_analysis.models.classification.labels import Labelled
 from affectrig_analysis.report.document import Block, Heading, Paragraph, figure, file_name, saved_table
 from affectrig_analysis.report.epochs import class_means
 from affectrig_analysis.report.painter import GREY, Painter
 from affectrig_analysis.report.responses import Measure, by_label
+from affectrig_analysis.stats.eeg_correlations import band_correlations
 
 PAIRS_PLOTTED, OPTODES_PLOTTED = 8, 20
 

@@ -3,23 +3,23 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from affectrig.settings.study_file import StudySettings
-from affectrig_analysis.classes.analysis import Decoded
-from affectrig_analysis.classes.inputs import features_of
-from affectrig_analysis.classes.labels import MOST_CLASSES, Labelled
-from affectrig_analysis.cohort_scores import CohortScores
-from affectrig_analysis.courses import rating_groups
-from affectrig_analysis.dynamics.analysis import Dynamics
+from affectrig.config.study_file import StudySettings
+from affectrig_analysis.features.cohort_scores import CohortScores
+from affectrig_analysis.features.time_courses import rating_groups
+from affectrig_analysis.models.classification.analysis import Decoded
+from affectrig_analysis.models.classification.inputs import features_of
+from affectrig_analysis.models.classification.labels import MOST_CLASSES, Labelled
+from affectrig_analysis.models.regression.analysis import Dynamics
 from affectrig_analysis.report.brain import eeg_part, fnirs_part
-from affectrig_analysis.report.classes import classes_part
+from affectrig_analysis.report.classification import classes_part
 from affectrig_analysis.report.document import Block, Heading, Paragraph
-from affectrig_analysis.report.dynamics import dynamics_part
 from affectrig_analysis.report.explanation import explanation_part
 from affectrig_analysis.report.face import brain_classes, face_part
 from affectrig_analysis.report.measures import measure_part
 from affectrig_analysis.report.methods.text import methods_text
 from affectrig_analysis.report.painter import Painter
 from affectrig_analysis.report.ratings import ratings_part
+from affectrig_analysis.report.regression import dynamics_part
 from affectrig_analysis.report.responses import responses_part
 from affectrig_analysis.report.sessions import cleaning_part, left_out_part, quality_part, signals_part
 from affectrig_analysis.results import Tables

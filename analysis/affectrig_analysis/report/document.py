@@ -5,10 +5,10 @@ import re
 import msgspec
 import pandas as pd
 
-from affectrig_analysis.evaluation.inference import ALPHA
-from affectrig_analysis.result_files import csv_bytes
-from affectrig_analysis.trials import Row
-from affectrig_analysis.work.fingerprints import digest
+from affectrig_analysis.execution.fingerprints import digest
+from affectrig_analysis.features.trials import Row
+from affectrig_analysis.models.evaluation.inference import ALPHA
+from affectrig_analysis.tables.result_files import csv_bytes
 
 ROWS_LISTED = 60
 _ESTIMATE = r"\S+ \[\S+, \S+\](?:, p .*)?"

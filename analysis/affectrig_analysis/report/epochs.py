@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from affectrig_analysis.classes.labels import Labelled
-from affectrig_analysis.cohort_scores import ATTEMPT_KEYS
-from affectrig_analysis.courses import Epoch
-from affectrig_analysis.ratings.summary import mean_trace
+from affectrig_analysis.features.cohort_scores import ATTEMPT_KEYS
+from affectrig_analysis.features.time_courses import Epoch
+from affectrig_analysis.models.classification.labels import Labelled
+from affectrig_analysis.stats.rating_summary import mean_trace
 
 
 def class_means(labelled: Labelled, epochs: list[Epoch]) -> pd.DataFrame:

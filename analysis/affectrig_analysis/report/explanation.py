@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from affectrig.recording import Samples
-from affectrig_analysis.dynamics.analysis import Dynamics
-from affectrig_analysis.dynamics.models import Explanation
+from affectrig.data.recording import Samples
+from affectrig_analysis.models.regression.analysis import Dynamics
+from affectrig_analysis.models.regression.models import Explanation
 from affectrig_analysis.report.document import Block, Heading, Paragraph, figure, listed, number
-from affectrig_analysis.report.dynamics import name_of
 from affectrig_analysis.report.painter import GREY, SERIES, Painter
+from affectrig_analysis.report.regression import name_of
 
 POINTS_PLOTTED = 2000
 FEATURES_PLOTTED = 12

@@ -5,16 +5,16 @@ import pandas as pd
 from scipy import stats
 
 from affectrig.phrases import first_few
-from affectrig_analysis.classes.analysis import Decoded
-from affectrig_analysis.classes.inputs import BRAIN
-from affectrig_analysis.classes.labels import Labelled
-from affectrig_analysis.cohort_scores import ATTEMPT_KEYS
-from affectrig_analysis.courses import Epoch
-from affectrig_analysis.face.agreement import SIDES, by_stimulus, with_verdicts
-from affectrig_analysis.face.verdicts import UNDETERMINED
+from affectrig_analysis.features.cohort_scores import ATTEMPT_KEYS
+from affectrig_analysis.features.face.verdicts import UNDETERMINED
+from affectrig_analysis.features.time_courses import Epoch
+from affectrig_analysis.models.classification.analysis import Decoded
+from affectrig_analysis.models.classification.inputs import BRAIN
+from affectrig_analysis.models.classification.labels import Labelled
 from affectrig_analysis.report.document import Block, Heading, Paragraph, figure, file_name, number, saved_table
 from affectrig_analysis.report.epochs import class_means
 from affectrig_analysis.report.painter import FAINT, GREY, Painter
+from affectrig_analysis.stats.face_agreement import SIDES, by_stimulus, with_verdicts
 
 STIMULI_PLOTTED = 60
 

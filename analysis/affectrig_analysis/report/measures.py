@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from affectrig_analysis.classes.labels import NO_LABEL
-from affectrig_analysis.evaluation.inference import interval
-from affectrig_analysis.ratings.summary import mean_trace
+from affectrig_analysis.models.classification.labels import NO_LABEL
+from affectrig_analysis.models.evaluation.inference import interval
 from affectrig_analysis.report.document import Block, Heading, Paragraph, figure, file_name, saved_table
 from affectrig_analysis.report.painter import GREY, Painter, draw_people
+from affectrig_analysis.stats.rating_summary import mean_trace
 
 MOST_PANELS, MOST_CONDITIONS = 12, 24
 _LINES = ("-", "--", ":", "-.")

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from affectrig_analysis.cohort_scores import CohortScores
-from affectrig_analysis.counts import Totals
+from affectrig_analysis.execution.fingerprints import library_versions
+from affectrig_analysis.execution.workers import Workers
+from affectrig_analysis.features.cohort_scores import CohortScores
+from affectrig_analysis.features.counts import Totals
 from affectrig_analysis.report.contents import Part
 from affectrig_analysis.report.document import Block, DataFile, Figure
-from affectrig_analysis.result_files import ResultFiles
-from affectrig_analysis.work.fingerprints import library_versions
-from affectrig_analysis.work.workers import Workers
+from affectrig_analysis.tables.result_files import ResultFiles
 
 
 def write_report(

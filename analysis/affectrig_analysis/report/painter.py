@@ -11,7 +11,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from affectrig_analysis.classes.labels import NO_LABEL
+from affectrig_analysis.models.classification.labels import NO_LABEL
 
 WIDTH_INCHES = 10.5
 INK, GREY, FAINT = "#2b3138", "#7d8590", "#c9cdd3"

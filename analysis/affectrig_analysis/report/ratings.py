@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from affectrig.phrases import first_few
-from affectrig_analysis.courses import Trace
-from affectrig_analysis.ratings.summary import RatingSummary, mean_trace, summarize
+from affectrig_analysis.features.time_courses import RatingTrace
 from affectrig_analysis.report.document import (
     Block,
     Heading,
@@ -19,13 +18,14 @@ from affectrig_analysis.report.document import (
     saved_table,
 )
 from affectrig_analysis.report.painter import FAINT, Painter
+from affectrig_analysis.stats.rating_summary import RatingSummary, mean_trace, summarize
 
 CLIPS_PLOTTED = 48
 RATERS_PLOTTED = 40
 MODE_WORDS = {"recall": "from memory", "online": "while watching"}
 
 
-def ratings_part(painter: Painter, traces: list[Trace]) -> list[Block]:
+def ratings_part(painter: Painter, traces: list[RatingTrace]) -> list[Block]:
     block, dimension, mode = traces[0].viewing.block, traces[0].dimension, traces[0].mode
     name, summary = file_name("ratings", block, dimension, mode), summarize(traces)
     blocks: list[Block] = [Heading(f"{block}: {dimension}, {MODE_WORDS[mode]}", 3), Paragraph(_in_words(summary))]

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from affectrig_analysis.classes.labels import NO_LABEL
-from affectrig_analysis.evaluation.comparison import TEST_COLUMNS, compare
-from affectrig_analysis.evaluation.inference import interval
+from affectrig_analysis.models.classification.labels import NO_LABEL
+from affectrig_analysis.models.evaluation.comparison import TEST_COLUMNS, compare
+from affectrig_analysis.models.evaluation.inference import interval
 from affectrig_analysis.report.document import Block, Heading, Paragraph, figure, saved_table
 from affectrig_analysis.report.painter import GREY, Painter, draw_people
 

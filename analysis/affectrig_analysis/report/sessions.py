@@ -4,14 +4,14 @@ import pandas as pd
 from matplotlib.patches import Patch
 
 from affectrig.phrases import first_few
-from affectrig_analysis.classes.labels import NO_LABEL
-from affectrig_analysis.cohort_scores import table_of
-from affectrig_analysis.overview import Overview
-from affectrig_analysis.report.classes import inputs_in_words
+from affectrig_analysis.features.cohort_scores import table_of
+from affectrig_analysis.features.overview import Overview
+from affectrig_analysis.features.quality_report import QualityReport
+from affectrig_analysis.features.trials import Row
+from affectrig_analysis.models.classification.labels import NO_LABEL
+from affectrig_analysis.report.classification import inputs_in_words
 from affectrig_analysis.report.document import Block, Heading, Paragraph, Table, data_file, figure, file_name, table
 from affectrig_analysis.report.painter import INK, Painter
-from affectrig_analysis.trials import Row
-from affectrig_analysis.verdict import Verdict
 
 CAUSES_LISTED = 100
 
@@ -57,7 +57,7 @@ def cleaning_part(cleaning: dict[str, list[Row]]) -> list[Block]:
     return blocks
 
 
-def quality_part(verdicts: list[Verdict]) -> list[Block]:
+def quality_part(verdicts: list[QualityReport]) -> list[Block]:
     notes = pd.DataFrame({"session": verdict.name} | note for verdict in verdicts for note in verdict.operator_notes)
     blocks: list[Block] = (
         [Heading("The operator's notes"), table(notes), data_file("notes", notes)] if len(notes) else []

@@ -5,11 +5,11 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from affectrig import register, result_list
-from affectrig.copy_names import is_named_as_copy, visible_in
-from affectrig.identity import fingerprint, import_folders, import_identity, session_of_run, session_uuids
+from affectrig.io.copy_names import is_named_as_copy, visible_in
 from affectrig.people.log import WITHDRAWN, Log
-from affectrig.roster import canonical_id
+from affectrig.people.roster import canonical_id
+from affectrig.store import register, result_list
+from affectrig.store.identity import fingerprint, import_folders, import_identity, session_of_run, session_uuids
 from affectrig.study import Study
 
 

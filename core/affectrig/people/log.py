@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass, fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from affectrig.roster import canonical_id
-from affectrig.tables import read_table, write_table
+from affectrig.io.tables import read_table, write_table
+from affectrig.people.roster import canonical_id
 
 WITHDRAWN, VIDEO_WITHDRAWN, RELABELLED, EXPORTED, MERGED = (
     "withdrawn",

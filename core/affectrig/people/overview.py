@@ -1,10 +1,10 @@
 """Who has done what."""
 
 from affectrig.errors import UserError
-from affectrig.imports import imports_in
 from affectrig.people.log import WITHDRAWN, Log
-from affectrig.roster import Participant, canonical_id
+from affectrig.people.roster import Participant, canonical_id
 from affectrig.session import Session
+from affectrig.store.imports import imports_in
 from affectrig.study import Study
 
 COLUMNS = ("participant", "slot", "language", "face", "share", "session", "trials", "remarks")

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock, Timeout
 
 from affectrig.errors import UserError
-from affectrig.files import write_atomically
-from affectrig.result_list import written_results
-from affectrig.roster import check_id
+from affectrig.io.files import write_atomically
+from affectrig.people.roster import check_id
+from affectrig.store.result_list import written_results
 
 if TYPE_CHECKING:
     from affectrig.study import Study

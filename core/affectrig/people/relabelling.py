@@ -1,16 +1,16 @@
 """Corrects a wrong ID. Raw files name no participant, so only folders and the roster change."""
 
 from affectrig.errors import UserError
-from affectrig.files import make_folder, remove_if_empty
+from affectrig.io.files import make_folder, remove_if_empty
 from affectrig.people.finding import false_starts
 from affectrig.people.log import RELABELLED, Log
 from affectrig.people.pending import carry_out, finish_pending
+from affectrig.people.roster import canonical_id, check_id
+from affectrig.people.visits import mismatched_visits
 from affectrig.people.withdrawal import drop_locks, exclusion_rows, rewrite_exclusions, videos_of
 from affectrig.phrases import counted
-from affectrig.register import Register
-from affectrig.roster import canonical_id, check_id
+from affectrig.store.register import Register
 from affectrig.study import Study
-from affectrig.visits import mismatched_visits
 
 
 def relabel(study: Study, wrong: str, right: str, number: int | None = None) -> list[str]:

@@ -4,17 +4,17 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from affectrig import exclusions
 from affectrig.errors import UserError
-from affectrig.identity import fingerprint, session_uuids
+from affectrig.io.suffixes import CLIP_SUFFIXES
+from affectrig.io.tables import TableRow, parse_number, read_table, write_table
+from affectrig.people import exclusions
 from affectrig.people.finding import fingerprints_of, folders_of, possible_copies, records_of
 from affectrig.people.log import EXPORTED, MERGED, RELABELLED, VIDEO_WITHDRAWN, WITHDRAWN, Log
 from affectrig.people.pending import carry_out, finish_pending
-from affectrig.roster import canonical_id, id_in
+from affectrig.people.roster import canonical_id, id_in
 from affectrig.session import Session
+from affectrig.store.identity import fingerprint, session_uuids
 from affectrig.study import Study
-from affectrig.suffixes import CLIP_SUFFIXES
-from affectrig.tables import Row, parse_number, read_table, write_table
 
 
 def withdraw(study: Study, participant: str, video_only: bool, confirmed: bool) -> list[str]:
@@ -125,7 +125,7 @@ def drop_locks(study: Study, participant: str) -> None:
         lock.unlink(missing_ok=True)
 
 
-def exclusion_rows(study: Study) -> list[Row]:
+def exclusion_rows(study: Study) -> list[TableRow]:
     path = study.folder / exclusions.NAME
     return read_table(path, ["participant"]) if path.exists() else []
 

@@ -3,10 +3,10 @@
 from collections import deque
 from typing import Any
 
-from affectrig.journal import Entry
-from affectrig.settings.rig_file import Device, Rig
+from affectrig.config.rig_file import Device, Rig
+from affectrig.store.journal import Entry
+from affectrig_experiment.presentation.window.messages import Outcome
 from affectrig_experiment.supervision.status import rate_text
-from affectrig_experiment.window.orders import Outcome
 from affectrig_hardware.messages import StreamState
 
 LISTED = 6

@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from affectrig_experiment.console.messages import ORDERS, Listening, Order, Seen
-from affectrig_experiment.console.picture import Picture
+from affectrig_experiment.console.page_state import PageState
 from affectrig_hardware.processes import Link
 
 LIMIT_BODY_BYTES, LIMIT_NOTE = 20_000, 2000
@@ -36,7 +36,7 @@ class _Server(ThreadingHTTPServer):
 
     def __init__(self, link: Link, token: str, port: int):
         super().__init__(("127.0.0.1", port), _Handler)
-        self.link, self.token, self.picture, self.lock = link, token, Picture(), threading.Lock()
+        self.link, self.token, self.picture, self.lock = link, token, PageState(), threading.Lock()
 
     def server_bind(self) -> None:
         socketserver.TCPServer.server_bind(self)  # without HTTPServer's look-up of this machine's name

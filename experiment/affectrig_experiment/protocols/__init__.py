@@ -3,12 +3,12 @@
 import shutil
 from pathlib import Path
 
+from affectrig.config.stimulus_sets.manifests import template_folder
 from affectrig.errors import UserError, suggest
-from affectrig.files import require_empty
-from affectrig.roster import COLUMNS, OPTIONAL_COLUMNS
-from affectrig.stimulus_sets.manifests import template_folder
-from affectrig.tables import write_table
-from affectrig_experiment.wording import SHIPPED
+from affectrig.io.files import require_empty
+from affectrig.io.tables import write_table
+from affectrig.people.roster import COLUMNS, OPTIONAL_COLUMNS
+from affectrig_experiment.design.wording import SHIPPED
 
 PROTOCOLS = {
     "pictures-and-clips": ("pictures.csv", "clips.csv"),

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from affectrig_experiment.window.orders import SOUND
+from affectrig_experiment.presentation.window.messages import SOUND
 
 
 @dataclass

@@ -1,9 +1,9 @@
 """Where a run stands."""
 
-from affectrig.journal import Entry
-from affectrig.plan import Trial
-from affectrig_experiment.demands import clock_text
-from affectrig_experiment.planner import expected_seconds
+from affectrig.store.journal import Entry
+from affectrig.store.plan import Trial
+from affectrig_experiment.design.planner import expected_seconds
+from affectrig_experiment.launch.demands import clock_text
 
 
 class Progress:

@@ -1,7 +1,7 @@
 """The rows of the operator's panel: one for each device and port, however many channels it has."""
 
+from affectrig.config.rig_file import Device, Rig
 from affectrig.phrases import counted, first_few
-from affectrig.settings.rig_file import Device, Rig
 from affectrig_hardware.messages import StreamState
 
 CHANNELS_NAMED = 4

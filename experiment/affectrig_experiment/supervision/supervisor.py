@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 from affectrig.errors import UserError
 from affectrig.session import Run
-from affectrig_experiment.console.desk import Desk
+from affectrig_experiment.console.controller import ConsoleController
 from affectrig_experiment.console.host import Console
+from affectrig_experiment.presentation.window.messages import SOUND, Command, Job, Outcome, trial_name
 from affectrig_experiment.supervision.alarms import Alarms
+from affectrig_experiment.supervision.message_router import MessageRouter
 from affectrig_experiment.supervision.status import by_device, health_rows
-from affectrig_experiment.supervision.switchboard import Switchboard
 from affectrig_experiment.supervision.terminal import WINDOW_HELP, Status, Terminal
-from affectrig_experiment.window.orders import SOUND, Command, Job, Outcome, trial_name
 from affectrig_hardware.lsl import now
 from affectrig_hardware.messages import Begin
 
@@ -43,8 +43,8 @@ class Supervisor:
         self._job = job
         self._terminal = terminal
         self._title = title
-        self._board = Switchboard(job, run, terminal, console)
-        self._desk = Desk(job, self._board, console, title)
+        self._board = MessageRouter(job, run, terminal, console)
+        self._desk = ConsoleController(job, self._board, console, title)
         self._alarms = Alarms()
         self._paused = self._blanked = self._held = False
         self._stops = 0

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from affectrig.channels import Channel
-from affectrig.recording import Samples
+from affectrig.data.channels import Channel
+from affectrig.data.recording import Samples
 from affectrig_hardware.simulation.body import Body, Signal, band, header_of, looped
 
 RESPONSE_US = 0.3

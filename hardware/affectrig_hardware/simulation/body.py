@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from affectrig.channels import Channel
-from affectrig.formats.xdf_layout import StreamHeader
-from affectrig.recording import Samples, Times
-from affectrig.settings.simulated_devices import HEADSET, MUSCLES, OPTODES
+from affectrig.config.simulated_devices import HEADSET, MUSCLES, OPTODES
+from affectrig.data.channels import Channel
+from affectrig.data.recording import Samples, Times
+from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware.messages import Shown
 from affectrig_hardware.simulation.feelings import Feelings, seeded
 

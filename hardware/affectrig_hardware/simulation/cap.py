@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from affectrig.channels import Channel
-from affectrig.recording import Samples
-from affectrig.settings.simulated_devices import CAP
+from affectrig.config.simulated_devices import CAP
+from affectrig.data.channels import Channel
+from affectrig.data.recording import Samples
 from affectrig_hardware.simulation.body import Body, Signal, frontal_sides, header_of, looped
 
 LATE_POTENTIAL_UV = 5.0

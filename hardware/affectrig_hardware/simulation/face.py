@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from affectrig.channels import Channel
-from affectrig.face_points import POINT_CHANNELS, POINTS
-from affectrig.formats.xdf_layout import StreamHeader
-from affectrig.recording import Samples
+from affectrig.data.channels import Channel
+from affectrig.data.face_points import POINT_CHANNELS, POINTS
+from affectrig.data.recording import Samples
+from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware.simulation.body import Body, Signal
 
 RATE = 10

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from affectrig.recording import Times
+from affectrig.data.recording import Times
 
 LEVELS = {"positive": 1.0, "neutral": 0.0, "negative": -1.0}
 FULL_SCALE = 1.8

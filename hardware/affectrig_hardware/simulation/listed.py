@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from affectrig.channels import Channel, Kind
-from affectrig.recording import Samples, Times
-from affectrig.settings.rig_file import Device
+from affectrig.config.rig_file import Device
+from affectrig.data.channels import Channel, Kind
+from affectrig.data.recording import Samples, Times
 from affectrig_hardware.simulation.autonomic import ecg, eda
 from affectrig_hardware.simulation.body import ALPHA_EFFECT, Body, Signal, band, emg, header_of, looped
 from affectrig_hardware.simulation.cap import cap

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from affectrig.channels import Channel
-from affectrig.recording import Samples
+from affectrig.data.channels import Channel
+from affectrig.data.recording import Samples
 from affectrig_hardware.simulation.body import LIGHT_PATH, Body, Signal, band, haemoglobin, header_of, looped
 
 _NAME = re.compile(r"(.*?)[ _\[-]*(\d{3}|hbo|hbr|ambient)\s*(?:nm)?\]?", re.IGNORECASE)

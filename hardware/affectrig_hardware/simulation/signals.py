@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from affectrig.settings.rig_file import Device
+from affectrig.config.rig_file import Device
 from affectrig_hardware.simulation.autonomic import ecg, eda
 from affectrig_hardware.simulation.body import Body, Signal, eeg, emg, fnirs
 from affectrig_hardware.simulation.cap import cap

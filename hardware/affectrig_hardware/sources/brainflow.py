@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from brainflow.board_shim import BoardShim, BrainFlowError, BrainFlowInputParams
 
-from affectrig.formats.xdf_layout import StreamHeader
-from affectrig.quality import is_watched
-from affectrig.settings.rig_file import Device
+from affectrig.config.rig_file import Device
+from affectrig.data.quality import is_watched
+from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware import lsl
 from affectrig_hardware.messages import Begin, Chunk, Marker, Report
 from affectrig_hardware.processes import Link

@@ -9,11 +9,11 @@ from typing import Any
 
 from brainflow.board_shim import BoardIds, BoardShim, BrainFlowError, BrainFlowPresets
 
-from affectrig.channel_map import column_index, map_channels
-from affectrig.channels import VOLTAGES, Channel, Kind
+from affectrig.config.rig_file import Board, Device
+from affectrig.data.channel_map import column_index, map_channels
+from affectrig.data.channels import VOLTAGES, Channel, Kind
 from affectrig.errors import UserError, suggest
-from affectrig.formats.xdf_layout import StreamHeader
-from affectrig.settings.rig_file import Board, Device
+from affectrig.io.formats.xdf_layout import StreamHeader
 
 # BrainFlow finds its libraries through pkg_resources, which is nothing that an operator can mend.
 warnings.filterwarnings("ignore", "pkg_resources is deprecated")

@@ -9,9 +9,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from affectrig.settings.rig_file import Device
+from affectrig.config.rig_file import Device
 from affectrig_hardware import lsl
-from affectrig_hardware.camera_identity import backend
+from affectrig_hardware.sources.camera_identity import backend
 
 Frames = Iterator[tuple[float, Any]]
 FIRST_FRAME_SECONDS = 10.0

@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from affectrig.formats.xdf_layout import StreamHeader
-from affectrig.settings.rig_file import Rig
+from affectrig.config.rig_file import Rig
+from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware import lsl
 
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any
 
-from affectrig.channel_map import map_channels, unit_is_used
+from affectrig.config.rig_file import Device
+from affectrig.data.channel_map import map_channels, unit_is_used
 from affectrig.errors import UserError
-from affectrig.formats.xdf_layout import StreamHeader
-from affectrig.settings.rig_file import Device
+from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware import lsl
 from affectrig_hardware.messages import Chunk, ClockOffset, Identity
 

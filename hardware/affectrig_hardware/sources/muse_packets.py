@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from affectrig.packet_counter import SIXTEEN_BITS
+from affectrig.data.packet_counter import SIXTEEN_BITS
 from affectrig_hardware.messages import Chunk
 
 PACKET_SAMPLES = 12

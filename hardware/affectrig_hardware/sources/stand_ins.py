@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from affectrig.channel_map import map_channels
-from affectrig.channels import Channel
-from affectrig.formats.reading import read
-from affectrig.formats.xdf_layout import StreamHeader
-from affectrig.recording import Samples
-from affectrig.settings.rig_file import Device
+from affectrig.config.rig_file import Device
+from affectrig.data.channel_map import map_channels
+from affectrig.data.channels import Channel
+from affectrig.data.recording import Samples
+from affectrig.io.formats.reading import read
+from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware import lsl
 from affectrig_hardware.messages import Begin, Shown
 from affectrig_hardware.processes import Link

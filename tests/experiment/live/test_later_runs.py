@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from affectrig import Study, UserError, read
-from affectrig.merge import merge
+from affectrig.people.merge import merge
 from affectrig_analysis import score
-from affectrig_experiment.checking import check_study
-from affectrig_experiment.simulating import simulate
+from affectrig_experiment.launch.checking import check_study
+from affectrig_experiment.simulation.sessions import simulate
 from tests.lab import vendor
 from tests.lab.stimuli import picture
 from tests.lab.studies import affectrig, block, make_study

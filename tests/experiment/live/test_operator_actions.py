@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from affectrig import Session
-from affectrig.attempts import BLANKED
+from affectrig.store.attempts import BLANKED
 from tests.lab import wait_until
 from tests.lab.browser import browser_page, needs_chromium
 from tests.lab.probes import photodiode

@@ -10,8 +10,8 @@ import pyxdf
 from scipy.stats import median_abs_deviation
 
 from affectrig import Recording, Session
-from affectrig.channels import Channel
-from affectrig_experiment.rig_test.findings import measure_delay
+from affectrig.data.channels import Channel
+from affectrig_experiment.launch.rig_test.findings import measure_delay
 from tests.lab.studies import COMMAND, affectrig, make_study
 
 DELAY = 0.06

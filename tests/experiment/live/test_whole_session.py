@@ -6,7 +6,7 @@ import pytest
 import pyxdf
 
 from affectrig import Session
-from affectrig.codes import pulse_pattern
+from affectrig.config.trigger_codes import pulse_pattern
 from tests.lab import DATA, needs_data
 from tests.lab.monitor import Monitor, flip_of, lit_spans, lost_seconds
 from tests.lab.stimuli import picture

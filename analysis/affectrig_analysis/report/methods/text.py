@@ -2,16 +2,16 @@
 
 from collections import Counter
 
+from affectrig.config.scoring import Scoring
 from affectrig.phrases import counted
-from affectrig.settings.scoring import Scoring
-from affectrig_analysis.classes.analysis import Decoded
-from affectrig_analysis.cohort_scores import CohortScores
-from affectrig_analysis.counts import Totals
-from affectrig_analysis.courses import LEAST_RATED_SHARE, rating_groups
-from affectrig_analysis.dynamics.analysis import Dynamics
-from affectrig_analysis.report.methods.classes import class_methods
-from affectrig_analysis.report.methods.dynamics import dynamics_methods
-from affectrig_analysis.work.fingerprints import library_versions
+from affectrig_analysis.execution.fingerprints import library_versions
+from affectrig_analysis.features.cohort_scores import CohortScores
+from affectrig_analysis.features.counts import Totals
+from affectrig_analysis.features.time_courses import LEAST_RATED_SHARE, rating_groups
+from affectrig_analysis.models.classification.analysis import Decoded
+from affectrig_analysis.models.regression.analysis import Dynamics
+from affectrig_analysis.report.methods.classification import class_methods
+from affectrig_analysis.report.methods.regression import dynamics_methods
 
 
 def methods_text(scores: CohortScores, scoring: Scoring, dynamics: list[Dynamics], decoded: list[Decoded]) -> list[str]:

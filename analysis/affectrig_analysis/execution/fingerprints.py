@@ -1,0 +1,65 @@
+"""Digests of everything that a result depends on: the software, the settings and the files."""
+
+import hashlib
+import time
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+import affectrig
+import affectrig_analysis
+import affectrig_signals
+from affectrig.io.copy_names import is_system_file
+from affectrig.io.files import sha256
+from affectrig_analysis.execution.codec import encode_for_digest
+
+LIBRARIES = ["numpy", "scipy", "pandas", "scikit-learn", "lightgbm", "shap", "torch", "mne", "matplotlib", "bioread"]
+LIBRARIES += ["mne-nirs", "nilearn", "pywavelets", "emd", "neurokit2"]
+LIBRARIES += ["av", "opencv-python-headless", "ai-edge-litert", "hmmlearn"]
+SETTLED_SECONDS = 3
+"""A file that changed more lately could change again without its times showing it."""
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(encode_for_digest(parts)).hexdigest()[:40]
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    found = {}
+    for name in ("affectrig", *LIBRARIES):
+        with suppress(PackageNotFoundError):
+            found[name] = version(name).partition("+")[0]
+    return found
+
+
+@cache
+def software_digest() -> str:
+    """The source counts too: a checkout changes while its version number stays."""
+    folders = [Path(str(package.__file__)).parent for package in (affectrig, affectrig_signals, affectrig_analysis)]
+    files = [path for folder in folders for path in folder.rglob("*.*") if path.suffix in (".py", ".jinja")]
+    return digest(library_versions(), sorted(path.read_text(encoding="utf-8") for path in files))
+
+
+class FileDigests:
+    """Hashes files by content. One whose size, identity and times are as they were is not read again."""
+
+    def __init__(self, known: dict[str, str]):
+        self._known = known
+        self.seen: dict[str, str] = {}
+
+    def of_folder(self, folder: Path) -> str:
+        files = sorted(path for path in folder.rglob("*") if path.is_file() and not is_system_file(path))
+        return digest([(path.relative_to(folder).as_posix(), self.of_file(path)) for path in files])
+
+    def of_file(self, path: Path) -> str:
+        try:
+            stat = path.stat()
+            state = f"{stat.st_dev}/{stat.st_ino}/{stat.st_size}/{stat.st_mtime_ns}/{stat.st_ctime_ns}"
+            content = self._known.get(state) or self.seen.get(state) or sha256(path)
+        except OSError:
+            return "unreadable"
+        if stat.st_ino and time.time() - max(stat.st_mtime, stat.st_ctime) > SETTLED_SECONDS:
+            self.seen[state] = content
+        return content

@@ -1,0 +1,43 @@
+"""The digests of all that a study's results depend on, apart from the software."""
+
+from affectrig.config.face_model import FaceModel
+from affectrig.config.yaml_file import YamlFile
+from affectrig.own_code import read_sources, require_trust
+from affectrig.people import exclusions
+from affectrig.session import Session
+from affectrig.store.folder_problems import folder_problems
+from affectrig.study import Study
+from affectrig_analysis.execution.fingerprints import FileDigests, digest
+from affectrig_analysis.features.face.weights import weights_fault
+
+
+class Inventory:
+    def __init__(self, study: Study, files: FileDigests):
+        scoring, self.files = study.settings.scoring, files
+        self._sessions = {str(session): files.of_folder(session.folder) for session in study.sessions()}
+        self.problems = folder_problems(study, files.of_file)
+        self.weights_fault = weights_fault()
+        self.face_model = []
+        if scoring.face_model:
+            description = study.folder / scoring.face_model
+            network = description.parent / YamlFile(description).load(FaceModel).file
+            self.face_model = [files.of_file(description), files.of_file(network)]
+        self._face = (
+            self.weights_fault,
+            self.face_model,
+            [files.of_file(study.folder / n) for n in scoring.face_trained],
+        )
+        self.code = read_sources(study) if any(measure.python for measure in scoring.measures.values()) else {}
+        require_trust(study, self.code)
+        self.key = digest(
+            self.code,
+            files.of_file(study.folder / exclusions.NAME),
+            self._sessions,
+            list(map(repr, self.problems)),
+            self._face,
+            files.of_file(study.roster.path),
+            study.settings.model_dump_json(include={"name", "seed", "between", "scoring"}),
+        )
+
+    def session_key(self, session: Session) -> object:
+        return str(session), self._sessions.get(str(session)), self._face

@@ -1,0 +1,148 @@
+"""Runs pieces of work on this machine's cores or on a cluster, and only those that the cache lacks."""
+
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import chain
+from typing import Any, TypeVar, get_type_hints
+
+import psutil
+
+from affectrig.errors import UserError
+from affectrig_analysis.execution.cache import Cache
+from affectrig_analysis.execution.codec import decode, encode
+from affectrig_analysis.execution.fingerprints import digest, software_digest
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
+"""Passes items on as they finish, given what they are and how many."""
+
+ALONE_SECONDS = 3.0
+"""Starting workers takes about this long, so a study that needs no more is scored without them."""
+CONNECT_SECONDS = 15
+BYTES_FOR_A_JOB = 1.5e9
+"""What a worker needs in a study of 500, with its share of the main process."""
+
+
+def no_progress(items: Iterable[Item], description: str, total: int) -> Iterable[Item]:
+    return items
+
+
+def affordable_jobs() -> int:
+    """One for each core, as far as the free memory goes."""
+    from joblib import cpu_count
+
+    return max(min(int(cpu_count()), int(psutil.virtual_memory().available / BYTES_FOR_A_JOB)), 1)
+
+
+class Workers:
+    def __init__(self, cache: Cache, jobs: int | None = None, progress: Progress = no_progress):
+        self.cache = cache
+        self._jobs = jobs or affordable_jobs()
+        self._progress = progress
+        self._alone_for = 0.0 if jobs else ALONE_SECONDS
+
+    def map(
+        self,
+        description: str,
+        function: Callable[..., Result],
+        items: Sequence[Item],
+        *shared: object,
+        key: Callable[[Item], object] = lambda item: item,
+        keep: Callable[[Result], bool] = lambda result: True,
+    ) -> list[Result]:
+        """`function(item, *shared)` for each item. `key` gives what of an item matters, or None never to cache it."""
+        kind, common = get_type_hints(function)["return"], digest(function.__module__, function.__name__, shared)
+        keys = [None if (own := key(item)) is None else digest(common, own) for item in items]
+        results = [self.cache.load(name, kind) if name else None for name in keys]
+        if missing := [(place, items[place]) for place, result in enumerate(results) if result is None]:
+            for place, data in self._progress(self._run(function, missing, shared), description, len(missing)):
+                results[place] = decode(data, kind)
+                if (name := keys[place]) and keep(results[place]):
+                    self.cache.store_encoded(name, data)
+        return [result for result in results if result is not None]
+
+    def fill(
+        self, description: str, function: Callable[[Item], object], items: Sequence[Item], key: Callable[[Item], object]
+    ) -> list[str]:
+        """For results that are too large to hold together: puts each in the cache, and returns its key there."""
+        keys = [digest(function.__module__, function.__name__, key(item)) for item in items]
+        if missing := [(place, item) for place, item in enumerate(items) if not self.cache.has(keys[place])]:
+            for place, data in self._progress(self._run(function, missing, ()), description, len(missing)):
+                self.cache.store_encoded(keys[place], data)
+        return keys
+
+    def stream(
+        self, description: str, function: Callable[[Item], str], items: Iterable[Item], total: int
+    ) -> Iterator[str]:
+        """For text that is quicker to make again than to keep. It comes in order, and few items are held at a time."""
+        done = self._run(function, enumerate(items), (), in_order=True)
+        return (decode(data, str) for _, data in self._progress(done, description, total))
+
+    def _run(
+        self,
+        function: Callable[..., object],
+        items: Iterable[tuple[int, Item]],
+        shared: tuple[object, ...],
+        in_order: bool = False,
+    ) -> Iterator[tuple[int, bytes]]:
+        from joblib import Parallel, delayed
+
+        waiting = iter(items)
+        for item in waiting:
+            if self._alone_for <= 0:
+                # joblib replaces a worker that has grown, between two pieces. Nothing is lost by that.
+                warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+                order = "generator" if in_order else "generator_unordered"
+                pieces = (delayed(_piece)(software_digest(), function, *one, shared) for one in chain([item], waiting))
+                yield from Parallel(self._jobs, return_as=order, batch_size=1, max_nbytes=None)(pieces)
+                return
+            start = time.monotonic()
+            yield _piece(software_digest(), function, *item, shared)
+            self._alone_for -= time.monotonic() - start
+
+
+def _piece(
+    software: str, function: Callable[..., object], place: int, item: object, shared: tuple[object, ...]
+) -> tuple[int, bytes]:
+    if software != software_digest():
+        raise UserError(
+            "a worker has other versions of affectrig or its libraries than this machine.",
+            "Install the same on all, from one constraints.txt, and start the workers again.",
+        )
+    # Sums in another order would make the numbers depend on the machine.
+    with _thread_pools(len(sys.modules)).limit(limits=1):
+        return place, encode(function(item, *shared))
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> Any:
+    """Finding them takes longer than a small piece does, so it is done again only after an import."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def on_cluster(address: str) -> Iterator[int]:
+    """While this lasts, joblib hands its work to that Dask scheduler. Gives its number of threads."""
+    from joblib import parallel_config
+
+    try:
+        from distributed import Client
+    except ImportError:
+        raise UserError("--scheduler needs Dask.", 'In your clone, run: pip install ".[cluster]"') from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError):
+        raise UserError(f"no Dask scheduler answers at {address}.", "Give it as tcp://HOST:8786.") from None
+    with client, parallel_config(backend="dask"):
+        try:
+            client.wait_for_workers(1, CONNECT_SECONDS)
+        except TimeoutError:
+            raise UserError(f"the scheduler at {address} has no workers.", "Start some with 'dask worker'.") from None
+        yield max(sum(client.nthreads().values()), 2)

@@ -1,0 +1,161 @@
+"""The sessions' scores side by side, as the analyses take them."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+
+import pandas as pd
+
+from affectrig.phrases import first_few
+from affectrig.store.attempts import TRIAL_COLUMNS, TRIAL_DETAILS
+from affectrig.store.trial_rows import yes_no
+from affectrig_analysis.features.earlier_viewings import earlier_viewings
+from affectrig_analysis.features.session_scores import SessionScores
+from affectrig_analysis.features.stimulus_names import StimulusKey, name_stimuli
+from affectrig_analysis.features.time_courses import Epoch, RatingTrace, TimeCourse, Viewing, rating_groups
+from affectrig_analysis.features.trials import Row
+
+KEYS = TRIAL_COLUMNS[:8]
+ATTEMPT_KEYS = ["participant", "session", "block", "trial", "attempt"]
+UNLIKE_RANGE = 5
+_COUNTS = ("session", "trial", "attempt", "late_flips", "frames_shown", "dropped_frames", "sound_dropouts")
+
+
+@dataclass
+class CohortScores:
+    sessions: list[SessionScores]
+    simulated: bool
+    trials: pd.DataFrame
+    features: dict[str, pd.DataFrame]
+    scales: pd.DataFrame
+    traces: list[RatingTrace]
+    courses: list[TimeCourse]
+    left_out: list[Row]
+    notes: list[str]
+    attempted: set[tuple[str, str]] = field(default_factory=set)
+    """The blocks and targets that some analysis took up."""
+    stimulus_names: dict[StimulusKey, str] = field(default_factory=dict)
+    protocols: dict[tuple[str, int], int] = field(default_factory=dict)
+    """The number of each participant's and session's protocol. Empty if all had the same."""
+
+    @classmethod
+    def gather(cls, sessions: list[SessionScores], unread: list[Row], notes: list[str]) -> "CohortScores":
+        simulated = sessions[0].verdict.simulated
+        features = {}
+        for name in dict.fromkeys(name for session in sessions for name in session.findings.features):
+            rows = [row for session in sessions for row in session.findings.features.get(name, {}).values()]
+            features[name] = table_of(rows, KEYS).assign(simulated=yes_no(simulated))
+        names = name_stimuli([stimulus for session in sessions for stimulus in session.stimuli])
+        traces = [
+            replace(trace, content_name=names.get((*trace.viewing.key[:3], trace.viewing.stimulus), ""))
+            for session in sessions
+            for trace in session.traces
+        ]
+        usual = {id(trace) for group in rating_groups(traces) for trace in group}
+        other_range = [
+            asdict(trace.viewing) | {"what": f"{trace.dimension} rating", "reason": "its range is not the others'"}
+            for trace in traces
+            if trace.is_first and id(trace) not in usual
+        ]
+        warnings = [text for session in sessions for text in session.findings.warnings]
+        return cls(
+            sessions=sessions,
+            simulated=simulated,
+            trials=_trials(sessions),
+            features=features,
+            scales=_scales([row for session in sessions for row in session.scales]),
+            traces=traces,
+            courses=[course for session in sessions for course in session.findings.courses],
+            left_out=[*unread, *(row for session in sessions for row in session.findings.left_out), *other_range],
+            notes=list(dict.fromkeys([*notes, *warnings, *_unlike_ranges(traces)])),
+            stimulus_names=names,
+        )
+
+    @property
+    def counts(self) -> pd.DataFrame:
+        """A row for each session, with how many of its trials were begun, scored and left out."""
+        return pd.DataFrame([session.counts for session in self.sessions])
+
+    def named_by_content(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """The same rows, in which `stimulus` names the file's content and `stimulus_id` keeps the manifest's id."""
+        keys = trials[["participant", "session", "block", "stimulus"]].itertuples(index=False, name=None)
+        names = pd.Series([self.stimulus_names.get(key, key[-1]) for key in keys], trials.index, dtype=str)
+        return trials.assign(stimulus=names, stimulus_id=trials["stimulus"])
+
+    @property
+    def conditions(self) -> list[str]:
+        return list(dict.fromkeys(name for session in self.sessions for name in session.conditions))
+
+    @property
+    def units(self) -> dict[str, str]:
+        return {name: unit for session in self.sessions for name, unit in session.findings.units.items()}
+
+    def first_viewings(self) -> dict[Viewing, float]:
+        """The whole ones, each with its length."""
+        lengths = self.trials.set_index(ATTEMPT_KEYS)["duration"].to_dict()
+        viewings = (viewing for session in self.sessions for viewing in session.first_viewings)
+        return {viewing: lengths[viewing.key] for viewing in viewings}
+
+    def without_repeats(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Nor what the lab has excluded. A repeated trial is no longer the same stimulus to the participant."""
+        keys = [tuple(map(row.get, ATTEMPT_KEYS)) for one in self.sessions for row in (*one.excluded, *one.repeated)]
+        return table[~pd.MultiIndex.from_frame(table[ATTEMPT_KEYS]).isin(keys)] if keys else table
+
+    def cleaning(self) -> dict[str, list[Row]]:
+        found: dict[str, list[Row]] = {}
+        for session in self.sessions:
+            for modality, rows in session.findings.cleaning.items():
+                found.setdefault(modality, []).extend(rows)
+        return found
+
+    def epochs(self, modality: str, block: str) -> list[Epoch]:
+        everyone = (epoch for session in self.sessions for epoch in session.findings.epochs)
+        return [epoch for epoch in everyone if (epoch.modality, epoch.viewing.block) == (modality, block)]
+
+    def skip(self, block: str, what: str, reason: str) -> None:
+        self.left_out.append({"block": block, "what": what, "reason": reason})
+
+    def note(self, text: str) -> None:
+        """Add a sentence to the top of the report and to the output of `score`, once."""
+        if text not in self.notes:
+            self.notes.append(text)
+
+
+def _trials(sessions: list[SessionScores]) -> pd.DataFrame:
+    earlier = earlier_viewings(shown for session in sessions for shown in session.presentations)
+    rows = [
+        row | {"earlier_viewings": earlier.get(tuple(row[name] for name in ATTEMPT_KEYS))}
+        for session in sessions
+        for row in session.trials
+    ]
+    return table_of(rows, TRIAL_COLUMNS, TRIAL_DETAILS)
+
+
+def _unlike_ranges(traces: list[RatingTrace]) -> Iterator[str]:
+    """An import that was told no range cannot tell another scale from a livelier rater."""
+    for group in rating_groups(traces):
+        spans = pd.Series({t.viewing.participant: t.limits[1] - t.limits[0] for t in group if not t.has_true_range})
+        if len(wide := spans.index[spans > UNLIKE_RANGE * spans.median()] if len(spans) else []):
+            yield (
+                f"The {group[0].dimension} ratings of {first_few(list(wide), 6)} span over {UNLIKE_RANGE} times the "
+                "others', and are pooled with them. If their scale was another, import with --rating-range."
+            )
+
+
+def _scales(rows: list[Row]) -> pd.DataFrame:
+    """Where an import took a range from each person's values, one row spans them all."""
+    keys = ["block", "name", "type"]
+    table = table_of(rows, (*keys, "low", "high", "is_inferred", "trial")).drop(columns="trial")
+    inferred = table.pop("is_inferred").astype(bool)
+    spanning = table[inferred].groupby(keys, sort=False, as_index=False).agg({"low": "min", "high": "max"})
+    return pd.concat([table[~inferred], spanning]).drop_duplicates(ignore_index=True)
+
+
+def table_of(rows: list[Row], first: tuple[str, ...], last: tuple[str, ...] = ()) -> pd.DataFrame:
+    between = [name for name in dict.fromkeys(name for row in rows for name in row) if name not in first + last]
+    table = pd.DataFrame(rows, columns=[*first, *between, *last])
+    for name in table:
+        values = (row[name] for row in rows if row.get(name) is not None)
+        # One missing value would otherwise turn every 7 into 7.0.
+        if name in _COUNTS or (table[name].notna().any() and all(type(value) is int for value in values)):
+            table[name] = table[name].astype("Int64")
+    return table

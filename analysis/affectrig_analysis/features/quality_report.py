@@ -1,0 +1,178 @@
+"""How usable a session's data are. It is read from the files on disk, and told before the participant leaves."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from affectrig.config.scoring import FNIRS_LAG_SECONDS, Scoring
+from affectrig.data.quality import is_watched
+from affectrig.data.recording import Contents, Recording
+from affectrig.data.scorability import band_power_fault
+from affectrig.errors import UserError
+from affectrig.people.exclusions import Exclusion, read_exclusions, reasons_for
+from affectrig.phrases import counted
+from affectrig.session import Run, Session
+from affectrig.store.attempts import Attempt
+from affectrig.store.plan import TrialKey
+from affectrig_analysis.features.ratings import trace_fault
+from affectrig_analysis.features.trials import has_physiology, is_first, unscorable
+from affectrig_analysis.features.usability import channel_faults, scored_window, unusable_channels
+
+
+@dataclass
+class DeviceQuality:
+    usable: int = 0
+    """Trials in which every channel is sound."""
+    partly: int = 0
+    """Trials in which only some are."""
+    faults: Counter[str] = field(default_factory=Counter)
+    gaps: list[float] = field(default_factory=list)
+
+
+@dataclass
+class QualityReport:
+    name: str
+    simulated: bool
+    planned: int
+    statuses: Counter[str]
+    imported: bool
+    scored_trials: set[TrialKey] = field(default_factory=set)
+    """Those whose signals `score` takes: no practice, recall, repeat or exclusion."""
+    modalities: dict[str, DeviceQuality] = field(default_factory=dict)
+    own_files: set[str] = field(default_factory=set)
+    delays: dict[str, str] = field(default_factory=dict)
+    events: int = 0
+    markers: dict[str, Counter[bool]] = field(default_factory=dict)
+    """For each port, how many were sent and how many not."""
+    late_flips: int = 0
+    frames_shown: int = 0
+    dropped_frames: int = 0
+    sound_dropouts: int = 0
+    flat_ratings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    operator_notes: list[dict[str, str]] = field(default_factory=list)
+
+    @classmethod
+    def begin(cls, session: Session, attempts: list[Attempt]) -> "QualityReport":
+        last = {attempt.trial.key: attempt for attempt in attempts}
+        plan = session.info.plan
+        return cls(
+            name=str(session),
+            simulated=session.simulated,
+            imported=any(trial.imported for trial in plan.trials),
+            planned=len(plan.trials),
+            statuses=Counter(attempt.status for attempt in last.values()),
+            late_flips=sum(attempt.late_flips or 0 for attempt in attempts),
+            frames_shown=sum(attempt.frames_shown or 0 for attempt in attempts),
+            dropped_frames=sum(attempt.dropped_frames or 0 for attempt in attempts),
+            sound_dropouts=sum(attempt.sound_dropouts or 0 for attempt in attempts),
+            flat_ratings=[
+                f"{attempt.trial.block}/{attempt.trial.number} {attempt.trial.stimulus_id} ({fault})"
+                for attempt in attempts
+                for scale in attempt.trial.scales
+                if (fault := trace_fault(attempt, scale))
+            ],
+        )
+
+    def add_run(
+        self, run: Run, contents: Contents, attempts: list[Attempt], scoring: Scoring, exclusions: Sequence[Exclusion]
+    ) -> None:
+        """`attempts` are those of the whole session."""
+        own = (attempt for attempt in attempts if attempt.run == run.name and has_physiology(attempt))
+        scored = [a for a in own if is_first(a, attempts) and not reasons_for(a.trial, exclusions)]
+        self.scored_trials |= {attempt.trial.key for attempt in scored}
+        for name, device in run.info.rig.devices.items():
+            delay = run.info.delays.get(name)
+            self.delays[name] = f"{delay.ms:.1f} ms ({delay.source})" if delay else "unmeasured"
+            if not scored or any(len(stream.times) for stream in contents if stream.device == name):
+                continue
+            if device.file:
+                self.own_files.add(name)
+            else:
+                self.modalities.setdefault(name, DeviceQuality()).faults["nothing was recorded"] += len(scored)
+        for recording in contents:
+            self._add_recording(recording, scored, scoring)
+        self.events += len(contents.events)
+        for marker in run.entries("marker"):
+            self.markers.setdefault(marker["port"], Counter())[marker["sent"] is not None] += 1
+        self.operator_notes += [
+            {key: str(n.get(key, "")) for key in ("clock", "during", "text")} for n in run.entries("note")
+        ]
+        self.notes += [f"run {run.name}: {note}" for note in contents.notes]
+
+    def _add_recording(self, recording: Recording, attempts: list[Attempt], scoring: Scoring) -> None:
+        kinds: dict[str, list[int]] = {}
+        for column, channel in enumerate(recording.channels):
+            if is_watched(channel) or channel.kind == "face":
+                kinds.setdefault(channel.kind, []).append(column)
+        times, unusable = recording.times, unusable_channels(recording, scoring.recipe) if attempts else {}
+        if fault := band_power_fault(recording.channels, recording.rate):
+            self.notes.append(f"{recording.device}: {fault}.")
+        for kind, columns in kinds.items():
+            name = recording.device if len(kinds) == 1 else f"{recording.device} {kind}"
+            is_table = kind == "face" and not recording.videos
+            modality = self.modalities.setdefault(f"{name} tracks" if is_table else name, DeviceQuality())
+            modality.gaps += [times[b.start] - times[a.stop - 1] for a, b in pairwise(recording.segments)]
+            for attempt in attempts:
+                if unscorable(attempt):
+                    continue
+                start, end = scored_window(attempt, scoring.baseline)
+                if kind == "fnirs" and scoring.recipe != "paper":
+                    end += FNIRS_LAG_SECONDS
+                faults = channel_faults(recording, columns, start, end)
+                bad = {column: fault for column in columns if (fault := unusable.get(column) or faults[column])}
+                modality.usable += not bad
+                modality.partly += 0 < len(bad) < len(columns)
+                whole = len(bad) == len(columns) and len(set(bad.values())) == 1
+                modality.faults.update({f if whole else f"{recording.channels[c].name}: {f}" for c, f in bad.items()})
+
+    def trials_text(self) -> str:
+        others = [f"{self.statuses[status]} {status}" for status in ("interrupted", "skipped") if self.statuses[status]]
+        if left := self.planned - self.statuses.total():
+            others.append(f"{left} not begun")
+        return ", ".join([f"{self.statuses['complete']} of {self.planned} complete", *others])
+
+    def modality_text(self, name: str) -> str:
+        modality = self.modalities[name]
+        text = f"{modality.usable} of {len(self.scored_trials)} trials usable"
+        if modality.partly:
+            text += f", and {modality.partly} on some channels"
+        gaps = f"{counted(len(modality.gaps), 'gap')}, {sum(modality.gaps):.1f} s in all"
+        faults = [f"{fault} in {count}" for fault, count in modality.faults.most_common(4)]
+        return "; ".join([text, gaps if modality.gaps else "no gaps", *faults])
+
+    def lines(self) -> list[tuple[str, str]]:
+        lines = [
+            ("trials", self.trials_text()),
+            *((name, self.modality_text(name)) for name in self.modalities),
+        ]
+        lines += [
+            (name, "in its own program's file: stop that recording and save it, then 'affectrig import' it")
+            for name in sorted(self.own_files)
+        ]
+        sent = [
+            f"{port}: {n[True]} sent" + f", {n[False]} NOT sent" * bool(n[False]) for port, n in self.markers.items()
+        ]
+        frames = f"{self.dropped_frames} of {self.frames_shown + self.dropped_frames} clip frames dropped"
+        sound = f", {self.sound_dropouts} sound dropouts" * bool(self.sound_dropouts)
+        if not self.imported:
+            lines.append(("markers", "; ".join([f"{self.events} events", *sent])))
+            lines.append(("screen", f"{frames}, {self.late_flips} late flips during stimuli{sound}"))
+        return [
+            *lines,
+            ("flat ratings", ", ".join(self.flat_ratings) or "none"),
+            *(("note", note) for note in self.notes),
+        ]
+
+
+def verdict_lines(session: Session, scoring: Scoring) -> list[tuple[str, str]]:
+    attempts = session.attempts()
+    verdict, exclusions = QualityReport.begin(session, attempts), []
+    with suppress(UserError):  # `score` will name the fault, and the participant is waiting
+        listed = read_exclusions(session.folder.parents[2])
+        exclusions = [one for one in listed if one.is_about(session.participant, session.number)]
+    for run, contents in session.recordings():
+        verdict.add_run(run, contents, attempts, scoring, exclusions)
+    return verdict.lines()

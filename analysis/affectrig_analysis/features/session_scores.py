@@ -1,0 +1,151 @@
+"""Scores one session. Its runs are joined as rows, never as signal: each has a clock of its own."""
+
+from dataclasses import asdict, dataclass
+
+from affectrig.config.scoring import Scoring
+from affectrig.data.channels import Channel
+from affectrig.data.recording import Contents
+from affectrig.own_code import Sources
+from affectrig.people.exclusions import Exclusion, reasons_for
+from affectrig.session import Session
+from affectrig.store.attempts import Attempt
+from affectrig.store.trial_rows import trial_keys, trial_row
+from affectrig_analysis.features.counts import Outcome, count_row
+from affectrig_analysis.features.earlier_viewings import Presentation, presentations
+from affectrig_analysis.features.eeg.session import score_eeg
+from affectrig_analysis.features.emg.seconds import with_artefacts
+from affectrig_analysis.features.emg.session import score_emg
+from affectrig_analysis.features.excluding import Met, score_without_channels
+from affectrig_analysis.features.face.excerpts import FaceTools
+from affectrig_analysis.features.face.session import score_face
+from affectrig_analysis.features.fnirs.session import score_fnirs
+from affectrig_analysis.features.measures.autonomic import score_autonomic
+from affectrig_analysis.features.measures.session import score_measures
+from affectrig_analysis.features.overview import Overview, summarize_run
+from affectrig_analysis.features.quality_report import QualityReport
+from affectrig_analysis.features.ratings import rating_traces, trace_fault, unusable
+from affectrig_analysis.features.results import FeatureResults, RunTrials
+from affectrig_analysis.features.stimulus_names import ListedStimulus, listed_stimuli
+from affectrig_analysis.features.time_courses import LEAST_RATED_SHARE, RatingTrace, Viewing
+from affectrig_analysis.features.trials import (
+    REDONE,
+    REPEATED,
+    Row,
+    answer_meanings,
+    has_physiology,
+    is_first,
+    scale_rows,
+    viewing_keys,
+)
+
+MODALITIES = (score_emg, score_eeg, score_fnirs, score_autonomic, score_face, score_measures)
+
+
+@dataclass
+class SessionScores:
+    verdict: QualityReport
+    trials: list[Row]
+    first_viewings: list[Viewing]
+    """The whole ones."""
+    clip_blocks: list[str]
+    traces: list[RatingTrace]
+    scales: list[Row]
+    findings: FeatureResults
+    overviews: list[Overview]
+    recency: tuple[bool, str]
+    """Sessions that went through the window count as newer than those that `simulate` wrote."""
+    conditions: list[str]
+    subscales: list[str]
+    answers: list[tuple[str, str]]
+    """Each answer's column, with each thing that it means."""
+    excluded: list[Row]
+    repeated: list[Row]
+    met: list[Met]
+    stimuli: list[ListedStimulus]
+    presentations: list[Presentation]
+    counts: Row
+    """Its row of counts.csv."""
+
+
+def _score_modalities(run: RunTrials, contents: Contents, findings: FeatureResults) -> None:
+    for score_modality in MODALITIES:
+        score_modality(run, contents, findings)
+
+
+def score_session(
+    session: Session, scoring: Scoring, face: FaceTools, exclusions: list[Exclusion], code: Sources
+) -> SessionScores:
+    everything = session.attempts()
+    attempts = [attempt for attempt in everything if not attempt.trial.practice]
+    reasons = {id(attempt): reasons_for(attempt.trial, exclusions) for attempt in everything}
+    counted, channels = [attempt for attempt in attempts if not reasons[id(attempt)]], set[Channel]()
+    verdict, findings, overviews, windowed = QualityReport.begin(session, everything), FeatureResults(), [], True
+    for attempt in counted:
+        for scale in attempt.trial.scales:
+            untouched = "the scale was never touched" if trace_fault(attempt, scale) == "untouched" else ""
+            if reason := unusable(attempt, attempts, session) or untouched:
+                findings.leave_out(trial_keys(session, attempt), f"{scale.name} rating", reason)
+    for run, contents in session.recordings():
+        own = [attempt for attempt in everything if attempt.run == run.name]
+        verdict.add_run(run, contents, everything, scoring, exclusions)
+        shown = [(a.onset, a.onset + a.duration) for a in own if a.onset is not None and a.duration]
+        scored = [attempt for attempt in own if has_physiology(attempt) and not reasons[id(attempt)]]
+        trials = RunTrials(session, scored, shown, scoring, run.info.rig.mains_hz, face, code)
+        score_without_channels(_score_modalities, trials, contents, exclusions, findings)
+        channels |= {channel for recording in contents for channel in recording.channels}
+        if own and contents.streams:
+            overviews.append(summarize_run(f"{session}, run {run.name}", contents, own))
+        windowed = not run.entries("simulation")
+    findings.courses = with_artefacts(findings.courses)
+    verdict.notes += findings.notes
+    excluded = [trial_keys(session, a) | {"reason": reasons[id(a)]} for a in attempts if reasons[id(a)]]
+    outcomes = [_outcome(attempt, attempts, reasons[id(attempt)]) for attempt in attempts]
+    for attempt, (outcome, reason) in zip(attempts, outcomes, strict=True):
+        if outcome != "scored":
+            findings.leave_out(trial_keys(session, attempt), "trial", reason)
+    traces = rating_traces(session, attempts, exclusions)
+    for trace in traces:
+        if trace.is_first and trace.fault != "untouched" and not trace.has_mean:
+            reason = f"{int(100 * trace.rated_share)}% of the trial was rated, and a mean needs {LEAST_RATED_SHARE:.0%}"
+            findings.leave_out(asdict(trace.viewing), f"mean {trace.dimension} rating", reason)
+    possible = [one for one in exclusions if not one.channel or any(map(one.names, channels))]
+    whole = [a for a in counted if has_physiology(a) and a.span and is_first(a, attempts)]
+    return SessionScores(
+        verdict=verdict,
+        trials=[trial_row(session, attempt) for attempt in attempts],
+        first_viewings=[viewing_keys(session, attempt.trial, attempt.number) for attempt in whole],
+        clip_blocks=sorted({stimulus.block for stimulus in session.info.plan.stimuli() if stimulus.seconds}),
+        traces=[trace.thinned() for trace in traces],
+        scales=[row for attempt in attempts for row in scale_rows(attempt)],
+        findings=findings,
+        overviews=overviews,
+        recency=(windowed, session.info.created),
+        conditions=list(dict.fromkeys(name for attempt in attempts for name in attempt.trial.conditions)),
+        subscales=list(dict.fromkeys(subscale.name for attempt in attempts for subscale in attempt.trial.subscales)),
+        answers=list(dict.fromkeys(pair for attempt in attempts for pair in answer_meanings(attempt.trial).items())),
+        excluded=excluded,
+        repeated=[trial_keys(session, attempt) for attempt in attempts if not is_first(attempt, attempts)],
+        met=list(
+            {(one, a.trial.block, session.number): 1 for one in possible for a in everything if one.covers(a.trial)}
+        ),
+        stimuli=listed_stimuli(session, attempts),
+        presentations=presentations(session, everything),
+        counts=count_row(session.participant, session.number, [outcome for outcome, _ in outcomes]),
+    )
+
+
+def _outcome(attempt: Attempt, attempts: list[Attempt], exclusion: str) -> tuple[Outcome, str]:
+    """What became of an attempt, and the reason unless it was scored."""
+    if exclusion:
+        return "excluded", f"excluded: {exclusion}"
+    if attempt.trial.recall:  # the first whole rating counts, even after one that broke off
+        earlier = (
+            other for other in attempts if other.trial.key == attempt.trial.key and other.number < attempt.number
+        )
+        if any(other.span for other in earlier):
+            return "repeated", REDONE
+    elif not is_first(attempt, attempts):
+        return "repeated", REPEATED if attempt.trial.stimulus_id else REDONE
+    if attempt.span or attempt.answers or attempt.status == "complete":
+        return "scored", ""
+    return "incomplete", f"it was {attempt.status} ({attempt.reason})" if attempt.reason else f"it was {attempt.status}"

@@ -1,0 +1,1 @@
+"""Cross-validated classification and regression."""

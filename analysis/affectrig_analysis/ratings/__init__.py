@@ -1,1 +1,0 @@
-"""What participants said that they felt."""

@@ -1,0 +1,1 @@
+"""Builds and writes the tables of results/."""

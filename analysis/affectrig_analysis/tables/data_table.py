@@ -1,0 +1,177 @@
+"""data.csv, the one table for a mixed model, with its codebook; and timecourses.csv."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import pandas as pd
+
+from affectrig.config.scoring import Scoring
+from affectrig.people.roster import OPTIONAL_COLUMNS, Participant, canonical_id
+from affectrig.store.trial_rows import yes_no
+from affectrig_analysis.features.cohort_scores import ATTEMPT_KEYS, CohortScores
+from affectrig_analysis.features.measures.words import in_words
+from affectrig_analysis.features.time_courses import LEAST_RATED_SHARE, RatingTrace, rating_groups
+from affectrig_analysis.features.trials import REDONE, REPEATED
+
+_KEYS = {
+    "participant": "The participant's ID.",
+    "session": "The visit, from 1.",
+    "block": "The block's name.",
+    "trial": "The trial's place in its block, from 1.",
+    "attempt": "Above 1, the trial had been begun before.",
+    "stimulus": "The stimulus's id in its manifest.",
+    "label": "The stimulus's label in its manifest.",
+    "status": "Whether the trial was complete, interrupted or skipped.",
+    "earlier_viewings": "How often this person had been shown the same file before, in any block or visit.",
+    "norm_valence": "The manifest's valence.",
+    "norm_arousal": "The manifest's arousal.",
+}
+_LAST = {
+    "excluded": "Why this row has no answers or measures. Empty if it counts.",
+    "missing": "Why single measures are empty.",
+    "simulated": "Whether no real person gave these data.",
+}
+_TIMING = ["run", "onset", "duration", "reason", "dimension", "late_flips", "frames_shown", "dropped_frames"]
+MOST_LEVELS, MOST_WORDINGS = 12, 4
+
+
+@dataclass(frozen=True)
+class DataTables:
+    data: pd.DataFrame
+    codebook: pd.DataFrame
+    timecourses: pd.DataFrame
+
+
+class _Builder:
+    def __init__(self, scores: CohortScores):
+        self.scores = scores
+        self.trials = scores.trials[scores.trials["dimension"].fillna("") == ""].reset_index(drop=True)
+        self.keys = list(self.trials[ATTEMPT_KEYS].itertuples(index=False, name=None))
+        self.columns: dict[str, pd.Series] = {}
+        self.meanings: dict[str, tuple[str, str]] = {}
+        excluded = {tuple(map(row.get, ATTEMPT_KEYS)): row["reason"] for s in scores.sessions for row in s.excluded}
+        counts = self.trials.index.isin(scores.without_repeats(self.trials).index)
+        repeats = np.where(counts, "", np.where(self.trials["stimulus"] == "", REDONE, REPEATED)).tolist()
+        self.excluded = pd.Series([excluded.get(key, why) for key, why in zip(self.keys, repeats, strict=True)])
+
+    def add(self, name: str, values: pd.Series, meaning: str, unit: str = "", is_response: bool = False) -> None:
+        """A name that is taken gets a number, so that no column hides another."""
+        free = next(
+            n for n in (name, *(f"{name}_{i}" for i in range(2, 99))) if n not in self.columns and n not in _LAST
+        )
+        self.columns[free] = values.where(self.excluded == "") if is_response else values
+        self.meanings[free] = meaning, unit
+
+    def by_key(self, values: dict[tuple[object, ...], object]) -> pd.Series:
+        return pd.Series([values.get(key) for key in self.keys])
+
+
+def data_tables(scores: CohortScores, scoring: Scoring, people: list[Participant]) -> DataTables:
+    table = _Builder(scores)
+    for name, meaning in _KEYS.items():
+        table.add(name, table.trials[name], meaning)
+    if scores.protocols:
+        numbers = pd.Series([scores.protocols[key[:2]] for key in table.keys])
+        table.add("protocol", numbers, "Which version of the study this session had. The report says how they differ.")
+    _add_measures(table, scoring)
+    _add_trial_columns(table)
+    _add_continuous_ratings(table)
+    _add_once_a_session(table, [*scoring.measures, *(name for s in scores.sessions for name in s.subscales)])
+    roster = {canonical_id(person.id): person.columns for person in people}
+    rows = pd.DataFrame([roster.get(canonical_id(name), {}) for name in table.trials["participant"]])
+    for name in rows.columns.difference([*OPTIONAL_COLUMNS, *scores.conditions], sort=False):
+        table.add(name, rows[name], "A column of participants.csv.")
+    missing: dict[tuple[object, ...], object] = {}
+    for row in (row for row in scores.left_out if row["what"] in scoring.measures):
+        key = tuple(map(row.get, ATTEMPT_KEYS))
+        missing[key] = f"{missing.get(key, '')}; {row['what']}: {row['reason']}".removeprefix("; ")
+    last = {"excluded": table.excluded, "missing": table.by_key(missing), "simulated": yes_no(scores.simulated)}
+    data = pd.DataFrame(table.columns | last)
+    data = data[list(dict.fromkeys([*_KEYS, *scores.conditions, *data]))]
+    meanings = table.meanings | {name: (meaning, "") for name, meaning in _LAST.items()}
+    codebook = pd.DataFrame([_entry(name, data[name], *meanings[name]) for name in data])
+    return DataTables(data, codebook, _timecourses(scores, data))
+
+
+def _add_trial_columns(table: _Builder) -> None:
+    scores = table.scores
+    wordings = dict.fromkeys(pair for session in scores.sessions for pair in session.answers)
+    answers = {
+        name: " Or: ".join([text for own, text in wordings if own == name][:MOST_WORDINGS]) for name, _ in wordings
+    }
+    for name in table.trials.columns.difference([*_KEYS, *_TIMING, "sound_dropouts", "simulated"], sort=False):
+        scales = scores.scales[(scores.scales["name"] == name) & (scores.scales["type"] != "continuous")]
+        ranges = " or ".join(dict.fromkeys(f"{row.low:g} to {row.high:g}" for row in scales.itertuples()))
+        if name in answers:
+            table.add(name, table.trials[name], answers[name], ranges or "s" * name.endswith("_rt"), is_response=True)
+        else:
+            origin = "A factor of the design." if name in scores.conditions else "A column of the manifest."
+            table.add(name, table.trials[name], origin)
+
+
+def _add_continuous_ratings(table: _Builder) -> None:
+    rated: dict[tuple[str, str], list[RatingTrace]] = {}
+    for group in rating_groups(table.scores.traces):
+        rated.setdefault((group[0].dimension, group[0].mode), []).extend(group)
+    for (dimension, mode), traces in rated.items():
+        name, rating = f"{dimension}_{mode}", f"continuous {mode} rating of {dimension}"
+        means = table.by_key({trace.viewing.key: trace.mean for trace in traces})
+        meaning = f"The mean of the {rating}, where there is one. Empty if under {LEAST_RATED_SHARE:.0%} was rated."
+        table.add(f"{name}_mean", means.astype(float), meaning, is_response=True)
+        shares = table.by_key({trace.viewing.key: trace.rated_share for trace in traces})
+        meaning = f"The share of the stimulus's duration, from 0 to 1, that has a {rating}."
+        table.add(f"{name}_share", shares.astype(float), meaning, is_response=True)
+
+
+def _add_measures(table: _Builder, scoring: Scoring) -> None:
+    features = table.scores.features.get("measures", table.trials[ATTEMPT_KEYS].iloc[:0])
+    joined = table.trials[ATTEMPT_KEYS].merge(features, "left", ATTEMPT_KEYS).reindex(columns=list(scoring.measures))
+    for name, measure in scoring.measures.items():
+        meaning = in_words(measure)
+        unit = table.scores.units.get(name, "")
+        table.add(name, joined[name].astype(float), f"{meaning[0].upper()}{meaning[1:]}.", unit, is_response=True)
+
+
+def _add_once_a_session(table: _Builder, names: list[str]) -> None:
+    """What a questionnaire or a resting block gave stands in every row of its session, as a covariate."""
+    trials, visit = table.trials, ["participant", "session"]
+    lone = trials[(trials["stimulus"] == "") & (trials["trial"] == 1) & (table.excluded == "")]
+    is_lone = trials.groupby("block")["trial"].max() == 1
+    for block, own in lone.groupby("block", sort=False):
+        for name in filter(table.columns.__contains__, dict.fromkeys(names)) if is_lone[block] else ():
+            values = table.columns[name][own.index].groupby([own[key] for key in visit]).first().rename("value")
+            if values.notna().any():
+                meaning, unit = table.meanings[name]
+                spread = trials[visit].join(values, on=visit)["value"]
+                table.add(f"{block}_{name}", spread, f"This session's {name} in the block {block}. {meaning}", unit)
+
+
+def _entry(name: str, values: pd.Series, meaning: str, unit: str) -> dict[str, object]:
+    known = values.dropna()
+    known = known[known.astype(str) != ""]
+    is_number = pd.api.types.is_numeric_dtype(values)
+    levels = "; ".join(sorted(map(str, known.unique()))) if known.nunique() <= MOST_LEVELS else ""
+    seen = f"from {known.min():.4g} to {known.max():.4g}" if is_number and len(known) else levels
+    kind = "number" if is_number else "text"
+    return {
+        "column": name,
+        "type": kind,
+        "unit": unit,
+        "values": seen,
+        "empty": len(values) - len(known),
+        "meaning": meaning,
+    }
+
+
+def _timecourses(scores: CohortScores, data: pd.DataFrame) -> pd.DataFrame:
+    epochs = [epoch for session in scores.sessions for epoch in session.findings.epochs if epoch.modality == "measure"]
+    about = data.loc[data["excluded"] == "", [*ATTEMPT_KEYS, "stimulus", "label", *scores.conditions]]
+    if not epochs:
+        return pd.DataFrame(columns=[*about, "measure", "time", "value", "simulated"])
+    heads = pd.DataFrame([asdict(epoch.viewing) | {"measure": epoch.names[0]} for epoch in epochs])
+    rows = heads.loc[heads.index.repeat([len(epoch.times) for epoch in epochs]), [*ATTEMPT_KEYS, "measure"]].assign(
+        time=np.concatenate([epoch.times for epoch in epochs]),
+        value=np.concatenate([epoch.values[0] for epoch in epochs]),
+        simulated=yes_no(scores.simulated),
+    )
+    return about.merge(rows, on=ATTEMPT_KEYS)

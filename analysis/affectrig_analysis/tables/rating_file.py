@@ -1,0 +1,46 @@
+"""ratings.csv: every sample of every continuous rating."""
+
+import csv
+import io
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from affectrig.io.tables import as_text, from_text
+from affectrig.people.exclusions import Exclusion
+from affectrig.session import Session
+from affectrig.store.trial_rows import yes_no
+from affectrig_analysis.features.ratings import rating_traces
+
+NAME = "ratings.csv"
+_COLUMNS = {"participant": str, "session": int, "block": str, "trial": int, "stimulus": str, "mode": str}
+_COLUMNS |= {"dimension": str, "time": float, "value": float, "attempt": int, "simulated": str}
+HEADER = ",".join(_COLUMNS) + "\n"
+
+
+def rating_lines(job: tuple[Session, list[Exclusion]]) -> str:
+    """Put together by hand: as a table they would take many times as long to write."""
+    (session, exclusions), lines = job, []
+    attempts = [attempt for attempt in session.attempts() if not attempt.trial.practice]
+    for trace in rating_traces(session, attempts, exclusions):
+        seen = trace.viewing
+        head = _line(
+            [seen.participant, seen.session, seen.block, seen.trial, seen.stimulus, trace.mode, trace.dimension]
+        )
+        tail = _line([seen.attempt, yes_no(session.simulated)])
+        samples = zip(trace.times.round(6).tolist(), trace.values.round(6).tolist(), strict=True)
+        lines += [f"{head},{time},{value if value == value else ''},{tail}\n" for time, value in samples]
+    return "".join(lines)
+
+
+def read_ratings(folder: Path) -> pd.DataFrame:
+    table = pd.read_csv(folder / NAME, dtype=_COLUMNS, keep_default_na=False, na_values={"value": ""})
+    guarded = {cell: from_text(cell) for cell in table["stimulus"].unique() if from_text(cell) != cell}
+    return table.replace({"stimulus": guarded})
+
+
+def _line(cells: Iterable[object]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerow(map(as_text, cells))
+    return text.getvalue().removesuffix("\r\n")

@@ -1,0 +1,86 @@
+"""Writes the files of results/, and keeps a list of them, so that none outlives the data that it came from."""
+
+import codecs
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from affectrig.io.files import write_atomically
+from affectrig.io.tables import as_text, encode_csv
+from affectrig.store import result_list
+from affectrig_analysis.results import Tables
+
+ROWS_AT_ONCE = 20_000
+"""Turning a table into text takes several times its size."""
+
+
+class ResultFiles:
+    def __init__(self, folder: Path):
+        self._folder = folder
+        self.names: list[str] = []
+        self._earlier = result_list.written_results(folder)
+
+    def write(self, name: str, content: bytes | Iterator[bytes]) -> None:
+        self.names.append(name)
+        if name not in self._earlier:
+            self._save_list([*self._earlier, *self.names])
+        write_atomically(self._folder / name, content)
+
+    def write_tables(self, tables: Tables) -> None:
+        named = {"trials": tables.trials, "scales": tables.scales, "models": tables.models, "left_out": tables.left_out}
+        named |= {"data": tables.data, "codebook": tables.codebook, "timecourses": tables.timecourses}
+        named["counts"] = tables.counts
+        for name, table in (named | {f"features/{name}": table for name, table in tables.features.items()}).items():
+            self.write(f"{name}.csv", csv_bytes(table))
+
+    def write_long(self, name: str, pieces: Iterable[str]) -> None:
+        """A CSV file that is too long to hold in memory."""
+        is_ascii = True
+
+        def encoded() -> Iterator[bytes]:
+            nonlocal is_ascii
+            for piece in pieces:
+                is_ascii &= piece.isascii()
+                yield piece.encode()
+
+        self.write(name, encoded())
+        if not is_ascii:
+            write_atomically(self._folder / name, _with_byte_order_mark(self._folder / name))
+
+    def drop_earlier(self) -> None:
+        for name in set(self._earlier) - set(self.names):
+            (self._folder / name).unlink(missing_ok=True)
+        self._save_list(self.names)
+
+    def _save_list(self, names: list[str]) -> None:
+        write_atomically(self._folder / result_list.NAME, json.dumps(sorted(set(names))).encode())
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    return encode_csv("".join(csv_text(table.iloc[part], not part.start) for part in slices_of(len(table))))
+
+
+def slices_of(rows: int) -> list[slice]:
+    return [slice(start, min(start + ROWS_AT_ONCE, rows)) for start in range(0, rows or 1, ROWS_AT_ONCE)]
+
+
+def _with_byte_order_mark(path: Path) -> Iterator[bytes]:
+    yield codecs.BOM_UTF8
+    with path.open("rb") as file:
+        yield from file
+
+
+def csv_text(table: pd.DataFrame, header: bool) -> str:
+    """Six decimals, or six digits of a number that is too small for those."""
+    safe = table.round(6)
+    for name in table.select_dtypes(exclude="number"):
+        changed = {value: text for value in table[name].dropna().unique() if (text := as_text(value)) is not value}
+        if changed:
+            safe[name] = table[name].replace(changed)
+    for name in table.select_dtypes("float"):
+        small = table[name].abs().between(0, 1e-3, inclusive="neither")
+        safe.loc[small, name] = np.array([f"{value:.6g}" for value in table.loc[small, name]], table[name].dtype)
+    return str(safe.rename(columns=as_text).to_csv(index=False, header=header, lineterminator="\n"))

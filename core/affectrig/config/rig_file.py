@@ -1,0 +1,236 @@
+"""rig.yaml."""
+
+from collections.abc import Collection
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from affectrig.config.base import AnyCase, Colour, Format, Name, Settings
+from affectrig.config.simulated_devices import SIMULATED_KINDS, WITHOUT_A_RIG, stand_in_for
+from affectrig.data.channels import Kind
+from affectrig.io.tables import parse_number
+
+Positive = Annotated[float, Field(gt=0)]
+Pixels = Annotated[int, Field(ge=16, le=16384)]
+
+
+class Patch(Settings):
+    """A corner that is white while a stimulus shows, for a photodiode."""
+
+    short_for = "corner"
+
+    corner: Annotated[Literal["top-left", "top-right", "bottom-left", "bottom-right"], AnyCase] = "top-left"
+    pixels: Annotated[int, Field(ge=2, le=500)] = 60
+
+
+class ScreenSettings(Settings):
+    index: Annotated[int, Field(ge=0)] = 0
+    fullscreen: bool = True
+    size: tuple[Pixels, Pixels] = (1280, 720)
+    background: Colour = "black"
+    width_cm: Positive | None = None
+    distance_cm: Positive | None = None
+    patch: Patch | None = None
+    rating_screen: Annotated[int, Field(ge=0)] | None = None
+
+    @model_validator(mode="after")
+    def _two_screens(self) -> Self:
+        if self.fullscreen and self.rating_screen == self.index:
+            raise ValueError("rating_screen is the stimuli's own screen. Give another, or remove it")
+        return self
+
+
+class LslSelector(Settings):
+    short_for = "name"
+
+    name: str | None = None
+    type: str | None = None
+    source_id: str | None = None
+    hostname: str | None = None
+
+    @model_validator(mode="after")
+    def _selects(self) -> Self:
+        if not self.wanted:
+            raise ValueError("say which stream: give its name, type, source_id or hostname")
+        return self
+
+    @property
+    def wanted(self) -> dict[str, str]:
+        return self.model_dump(exclude_none=True)
+
+
+class Board(Settings):
+    short_for = "board"
+
+    board: Annotated[str, AfterValidator(str.upper)]
+    serial_port: str = ""
+    mac_address: str = ""
+    ip_address: str = ""
+    ip_port: int = 0
+    serial_number: str = ""
+    other_info: str = ""
+    config: tuple[str, ...] = ()
+
+
+class Replay(Settings):
+    short_for = "file"
+
+    file: str
+    rate: Annotated[float, Field(gt=0, le=100_000)] | None = None
+    loop: bool = False
+
+
+class ChannelSettings(Settings):
+    short_for = "name"
+
+    name: str | None = None
+    kind: Annotated[Kind, AnyCase] | None = None
+    unit: str | None = None
+
+
+def _webcam(value: Any) -> Any:
+    if isinstance(value, bool) or not isinstance(value, int | str):
+        raise ValueError("give the camera's number, from 0, or the path of a video file")
+    return value
+
+
+DRIVER = object()
+"""Marks a source that the module of its name in affectrig_hardware.sources reads, in a process of its own."""
+
+
+class Device(Settings):
+    kind: Annotated[Kind, AnyCase] | None = None
+    lsl: LslSelector | None = None
+    brainflow: Annotated[Board | None, DRIVER] = None
+    replay: Replay | None = None
+    simulated: bool | Literal["cap", "listed"] = False
+    webcam: Annotated[int | str, BeforeValidator(_webcam)] | None = None
+    file: str | None = None
+    channels: dict[str, ChannelSettings] = Field(default_factory=dict)
+    unit: str | None = None
+    limits: tuple[float, float] | None = None
+    clock: Annotated[Literal["lsl", "arrival"], AnyCase] = "lsl"
+    reference: str | None = None
+    delay_ms: Annotated[float, Field(ge=-5000, le=5000)] | None = None
+    photodiode: str | None = None
+    microphone: str | None = None
+    size: tuple[Pixels, Pixels] = (640, 480)
+    fps: Annotated[float, Field(gt=0, le=240)] = 30
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        given = [key for key in SOURCES if getattr(self, key) is not None and getattr(self, key) is not False]
+        if len(given) != 1:
+            raise ValueError(f"a device needs exactly one of: {', '.join(SOURCES)}")
+        if self.simulated == "listed" and (not self.channels or self.kind == "face"):
+            raise ValueError("'simulated: listed' needs a list of signals under 'channels'")
+        if self.simulated and self.simulated != "listed" and self.kind not in SIMULATED_KINDS:
+            raise ValueError("a simulated device needs kind: eeg, fnirs, emg, eda, ecg or face")
+        named = self.channels and all(channel.kind for channel in self.channels.values())
+        if not (self.kind or named or self.is_camera or self.file):
+            raise ValueError("say what it records: add 'kind' to the device or to each of its channels")
+        return self
+
+    @property
+    def driver(self) -> str:
+        return next((name for name in DRIVERS if getattr(self, name) is not None), "")
+
+    @property
+    def is_camera(self) -> bool:
+        return self.webcam is not None or (bool(self.simulated) and self.kind == "face")
+
+    @property
+    def simulated_signal(self) -> str:
+        return "cap" if self.simulated == "cap" and self.kind == "eeg" else str(self.kind)
+
+    @property
+    def is_stand_in(self) -> bool:
+        """Its signal does not come from the participant."""
+        board = self.brainflow.board if self.brainflow else ""
+        generated = board.startswith(("SYNTHETIC", "PLAYBACK"))
+        return bool(self.simulated) or generated or self.replay is not None or isinstance(self.webcam, str)
+
+
+DRIVERS = [name for name, field in Device.model_fields.items() if DRIVER in field.metadata]
+SOURCES = ("lsl", *DRIVERS, "replay", "simulated", "webcam", "file")
+
+Box = Literal[
+    "raw",
+    "brainproducts",
+    "brainproducts-plus",
+    "biosemi",
+    "mmbt-s-pulse",
+    "mmbt-s-simple",
+    "cedrus",
+    "arduino",
+]
+
+
+class Trigger(Settings):
+    serial: str | None = None
+    box: Annotated[Box, AnyCase] = "raw"
+    baud: Annotated[int, Field(gt=0)] | None = None
+    reset: bool | None = None
+    pulse_ms: Annotated[int, Field(ge=1, le=500)] = 20
+    mask: Annotated[int, Field(ge=1, le=255)] = 255
+    lsl: Annotated[Literal["events", "codes", "emotiv"], AnyCase] | None = None
+
+    @model_validator(mode="after")
+    def _one_target(self) -> Self:
+        if (self.serial is None) == (self.lsl is None):
+            raise ValueError("a trigger needs either 'serial' or 'lsl'")
+        if self.box.startswith("mmbt") and self.baud == 1200:
+            raise ValueError("1200 baud puts an MMBT-S into its bootloader. Use 9600")
+        return self
+
+    @property
+    def label(self) -> str:
+        return self.serial or f"lsl {self.lsl}"
+
+
+class Network(Settings):
+    """Where LSL looks for streams, beyond this machine."""
+
+    peers: tuple[Annotated[str, Field(pattern=r"^[\w.:-]+$")], ...] = ()
+    lab: bool = False
+
+
+class Rig(Settings):
+    format: Format
+    screen: ScreenSettings = ScreenSettings()
+    audio: str = "default"
+    mains_hz: Annotated[Literal[50, 60], BeforeValidator(lambda hz: parse_number(str(hz)) or hz)] = 50
+    devices: Annotated[dict[Name, Device], Field(max_length=32)] = Field(default_factory=dict)
+    triggers: Annotated[tuple[Trigger, ...], Field(max_length=16)] = ()
+    network: Network = Network()
+    wait_seconds: Annotated[float, Field(ge=1, le=3600)] = 30
+
+    @model_validator(mode="after")
+    def _distinct_triggers(self) -> Self:
+        if len({trigger.label for trigger in self.triggers}) < len(self.triggers):
+            raise ValueError("a trigger is listed twice. Remove one")
+        return self
+
+    @property
+    def silent(self) -> bool:
+        return self.audio.lower() == "none"
+
+    @property
+    def has_stand_ins(self) -> bool:
+        return any(device.is_stand_in for device in self.devices.values())
+
+    @property
+    def has_fnirs(self) -> bool:
+        return any("fnirs" in (d.kind, *(c.kind for c in d.channels.values())) for d in self.devices.values())
+
+    def simulated(self, electrodes: Collection[str] = ()) -> "Rig":
+        """The same screen and sound, with a simulated device in place of each real one.
+
+        `electrodes` are the channels that the study's measures name, in lower case.
+        """
+        real = self.devices
+        if self.model_fields_set == {"format"}:  # the study describes no rig
+            real = {name: Device(kind=kind, simulated=True) for name, kind in WITHOUT_A_RIG.items()}
+        written = {name: stand_in_for(device, electrodes) for name, device in real.items()}
+        devices = {name: Device.model_validate(settings) for name, settings in written.items() if settings}
+        return self.model_copy(update={"devices": devices, "triggers": (), "network": Network()})

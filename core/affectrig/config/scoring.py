@@ -1,0 +1,90 @@
+"""The `scoring` part of study.yaml. It can be changed at any time, since no participant sees it."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from affectrig.config.base import AnyCase, Name, Settings, Text
+from affectrig.config.measures import Measure, Reference
+from affectrig.errors import suggest
+
+Model = Literal["linear", "forest", "lstm", "svm", "qda", "knn", "mahalanobis"]
+EEG_FEATURE_SETS = {
+    "statistics": "Picard's six statistics",
+    "wavelet": "the energy and entropy of db4 wavelet levels",
+    "hoc": "higher-order crossings in the alpha and beta bands",
+    "emd": "statistics of the empirical modes that stood out from noise",
+    "haf": "crossings of empirical modes that were chosen in each training fold",
+    "beta_alpha": "the ratio of beta to alpha power",
+}
+"""Each is a module in affectrig_analysis.features.eeg.feature_sets. The words are for the report's methods."""
+FEATURE_SETS = EEG_FEATURE_SETS | {"glm": "each trial's fNIRS beta from a GLM with a double-gamma response"}
+FNIRS_LAG_SECONDS = 7.0
+"""How long after a stimulus its response is still scored, and so must still be recorded."""
+Channels = Annotated[tuple[Text, ...], Field(min_length=1, max_length=256)]
+
+
+def _feature_set(name: str) -> str:
+    if name not in FEATURE_SETS:
+        raise ValueError(f"there is no set '{name}'. {suggest(name, FEATURE_SETS)}")
+    return name
+
+
+class Analysis(Settings):
+    block: Text
+    target: Text
+    split: float | None = None
+
+
+class Scoring(Settings):
+    baseline: Annotated[float, Field(gt=0, le=600)] | None = None
+    recipe: Annotated[Literal["default", "paper"], AnyCase] = "default"
+    models: tuple[Annotated[Model, AnyCase], ...] = ()
+    analyses: Annotated[tuple[Analysis, ...], Field(max_length=200)] | None = None
+    measures: Annotated[dict[Name, Measure], Field(max_length=100)] = Field(default_factory=dict)
+    muscles: Annotated[tuple[Text, ...], Field(min_length=1, max_length=16)] | None = None
+    features: tuple[Annotated[str, AnyCase, AfterValidator(_feature_set)], ...] = ()
+    channel_sets: Annotated[tuple[Channels | Text, ...], Field(max_length=64)] = ()
+    permutations: Annotated[int, Field(ge=0, le=9999)] = 199
+    spacing_mm: Annotated[float, Field(ge=5, le=80)] = 30
+    path_factor: Annotated[float, Field(ge=1, le=12)] = 6
+    motion_correction: bool | None = None
+    emg_artifacts: Annotated[Literal["reject", "keep"], AnyCase] | None = None
+    reference: Reference = ()
+    face_model: Text | None = None
+    face_trained: Annotated[tuple[Text, ...], Field(max_length=3)] = ()
+
+    @property
+    def mends_motion(self) -> bool:
+        return self.recipe != "paper" if self.motion_correction is None else self.motion_correction
+
+    @property
+    def rejects_emg_artifacts(self) -> bool:
+        return self.recipe != "paper" if self.emg_artifacts is None else self.emg_artifacts == "reject"
+
+    @property
+    def electrodes(self) -> set[str]:
+        """All that the measures name, in lower case."""
+        named = (
+            name
+            for m in self.measures.values()
+            for name in (*m.channels, *m.minus, *m.reference, *m.for_rejection.channels)
+        )
+        return {name.lower() for name in (*named, *self.reference)}
+
+    def for_sessions(self) -> "Scoring":
+        """Only what a session's features depend on."""
+        return self.model_copy(
+            update={"models": (), "analyses": None, "muscles": None, "channel_sets": (), "permutations": 0}
+        )
+
+    def models_among(self, family: tuple[str, ...], usual: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(name for name in family if name in self.models) or usual
+
+    def split_of(self, block: str, target: str) -> float | None:
+        wanted = (block.casefold(), target.casefold())
+        return next((a.split for a in self.analyses or () if (a.block.casefold(), a.target.casefold()) == wanted), None)
+
+    def asks_for(self, block: str, target: str) -> bool:
+        wanted = {(analysis.block.casefold(), analysis.target.casefold()) for analysis in self.analyses or ()}
+        return self.analyses is None or (block.casefold(), target.casefold()) in wanted

@@ -1,0 +1,223 @@
+"""The steps of a trial. Each has one long form; a bare number or range is short for `seconds`."""
+
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from affectrig.config.base import AnyCase, Call, Colour, Name, Settings, Text, as_list, rising
+from affectrig.config.conditions import When
+from affectrig.errors import suggest
+from affectrig.io.tables import parse_number
+
+LONGEST_STEP = 7200
+KEY_NAMES = ("left", "right", "up", "down", "space", "enter")
+
+
+def _seconds(value: Any) -> float | tuple[float, float]:
+    parts = [parse_number(str(part)) for part in (value if isinstance(value, list | tuple) else [value])]
+    numbers = [part for part in parts if part is not None and 0 < part <= LONGEST_STEP]
+    if len(numbers) != len(parts) or len(numbers) not in (1, 2) or numbers != sorted(numbers):
+        raise ValueError(
+            f"'{value}' is no duration. Give seconds above 0 and up to {LONGEST_STEP}, or a range such as [8, 12]"
+        )
+    return numbers[0] if len(numbers) == 1 else (numbers[0], numbers[1])
+
+
+def _code(value: Any) -> int | str:
+    text = str(value)
+    if text.isascii() and text.isdigit() and 1 <= int(text) <= 255:
+        return int(text)
+    if isinstance(value, str) and "{" in value:
+        return text
+    raise ValueError(f"'{value}' is no trigger code. Give 1 to 255, or \"{{column}}\" in quotes")
+
+
+Seconds = Annotated[float | tuple[float, float], BeforeValidator(_seconds)]
+
+
+class BaseStep(Settings):
+    short_for = "seconds"
+
+    seconds: Seconds | None = None
+    name: Name | None = None
+    background: Colour | None = None
+    code: Annotated[int | str, BeforeValidator(_code)] | None = None
+    when: When = Field(default_factory=dict)
+
+    @property
+    def duration(self) -> float | None:
+        """The length once a plan has drawn it; for a range, its middle."""
+        return sum(self.seconds) / 2 if isinstance(self.seconds, tuple) else self.seconds
+
+
+class TextStep(BaseStep):
+    """Without `seconds`, it stays until the space bar is pressed."""
+
+    step: Literal["text"] = "text"
+    say: Text
+
+
+class IntervalStep(BaseStep):
+    step: Literal["fixation", "baseline", "blank", "rest"]
+    seconds: Seconds
+
+
+Range = Annotated[tuple[float, float], AfterValidator(rising)]
+Control = Annotated[Literal["mouse", "keys", "joystick"], AnyCase]
+
+
+class ContinuousScale(Settings):
+    short_for = "name"
+
+    name: Name = "valence"
+    range: Range = (1, 9)
+    low: Text | None = None
+    high: Text | None = None
+    direction: Annotated[Literal["horizontal", "vertical"], AnyCase] | None = None
+
+    @property
+    def vertical(self) -> bool:
+        return self.direction == "vertical" if self.direction else self.name.lower() == "arousal"
+
+
+class StimulusStep(BaseStep):
+    step: Literal["stimulus"] = "stimulus"
+    rate: Annotated[tuple[ContinuousScale, ...], Field(max_length=2), BeforeValidator(as_list)] = ()
+    by: Control = "mouse"
+    degrees: Annotated[float, Field(gt=0, lt=180)] | None = None
+    """Visual angle of the longer side."""
+
+    @model_validator(mode="after")
+    def _can_be_shown(self) -> Self:
+        if self.when:
+            raise ValueError("every trial has its stimulus. Put 'when' on the block, or on another step")
+        if len(self.rate) == 2 and self.rate[0].name == self.rate[1].name:
+            raise ValueError("a dimension is listed twice. Remove one")
+        return self
+
+
+class QuestionStep(BaseStep):
+    """Without `choices`, the answer is typed."""
+
+    step: Literal["question"] = "question"
+    name: Name
+    text: Text
+    choices: Annotated[tuple[Text, ...], Field(min_length=2, max_length=9)] | None = None
+    labels: tuple[Text, ...] | None = None
+    """What the screen shows for each choice, if not the choice itself."""
+
+    @model_validator(mode="after")
+    def _one_for_each(self) -> Self:
+        if self.labels and len(self.labels) != len(self.choices or ()):
+            raise ValueError("labels needs one for each of the choices")
+        return self
+
+
+class _ScaleStep(BaseStep):
+    name: Name
+    text: Text | None = None
+    low: Text = ""
+    high: Text = ""
+
+
+class _PointsStep(_ScaleStep):
+    points: Annotated[int, Field(ge=2, le=11)] = 9
+    labels: tuple[Text, ...] = ()
+    pictures: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
+    """A file for each point, or the name of a set of our own drawings."""
+
+    @property
+    def drawings(self) -> str:
+        return self.pictures[0].lower() if len(self.pictures) == 1 else ""
+
+    @model_validator(mode="after")
+    def _one_for_each(self) -> Self:
+        if self.labels and len(self.labels) != self.points:
+            raise ValueError(f"labels needs one for each of the {self.points} points")
+        if self.pictures and len(self.pictures) != self.points and self.drawings not in ("valence", "arousal"):
+            raise ValueError(f"pictures is valence, arousal, or a list of {self.points} files")
+        return self
+
+
+class LikertStep(_PointsStep):
+    step: Literal["likert"] = "likert"
+
+
+class QuestionnaireStep(_PointsStep):
+    """A plan holds its items, as Likert steps."""
+
+    step: Literal["questionnaire"] = "questionnaire"
+    items: str
+    points: Annotated[int, Field(ge=2, le=11)]
+    score: Annotated[Literal["mean", "sum"], AnyCase] = "mean"
+
+
+class VasStep(_ScaleStep):
+    step: Literal["vas"] = "vas"
+    range: Range = (0, 100)
+
+
+class PythonStep(BaseStep):
+    """Shows what a lab's own function draws. With `keys`, it stays until one of them is pressed."""
+
+    step: Literal["python"] = "python"
+    name: Name
+    call: Call
+    keys: Annotated[tuple[Annotated[Text, AnyCase], ...], BeforeValidator(as_list)] = ()
+
+    @model_validator(mode="after")
+    def _ends(self) -> Self:
+        if not (self.keys or self.seconds):
+            raise ValueError("this step would never end. Give seconds or keys")
+        if odd := [key for key in self.keys if len(key) != 1 and key not in KEY_NAMES]:
+            raise ValueError(f"there is no key '{odd[0]}'. Give one character, or: {', '.join(KEY_NAMES)}")
+        return self
+
+
+class AffectGridStep(BaseStep):
+    step: Literal["affect_grid"] = "affect_grid"
+    name: Name = "grid"
+    text: Text | None = None
+
+
+AnswerStep = QuestionStep | LikertStep | VasStep | AffectGridStep | PythonStep
+AnyStep = TextStep | IntervalStep | StimulusStep | QuestionnaireStep | AnswerStep
+
+
+def _kinds(models: Any) -> list[str]:
+    return [kind for model in get_args(models) for kind in get_args(model.model_fields["step"].annotation)]
+
+
+STEP_KINDS = _kinds(AnyStep)
+RESPONSE_KINDS = _kinds(QuestionStep | LikertStep | VasStep | AffectGridStep)
+
+
+def _tagged(written: Any) -> Any:
+    """Turn `stimulus`, `{fixation: 1}` and `{likert: {…}}` into one form."""
+    if isinstance(written, BaseStep) or (isinstance(written, dict) and written.get("step") in STEP_KINDS):
+        return written
+    if isinstance(written, str):
+        written = {written: None}
+    if not isinstance(written, dict) or len(written) != 1:
+        raise ValueError("a step has one key, as in '- fixation: 1'. Put its settings in { } after that key")
+    ((kind, body),) = written.items()
+    kind = str(kind).lower()
+    if kind not in STEP_KINDS:
+        raise ValueError(f"unknown step '{kind}'. {suggest(kind, STEP_KINDS)}")
+    if not isinstance(body, dict):
+        body = {} if body is None else {"say" if kind == "text" else "seconds": body}
+    return {**body, "step": kind}
+
+
+Step = Annotated[AnyStep, Field(discriminator="step"), BeforeValidator(_tagged)]
+
+
+def answer_scales(step: AnyStep) -> dict[str, tuple[float, float] | None]:
+    """The result columns that a step fills, each with its scale's range if it has one."""
+    if isinstance(step, AffectGridStep):
+        return {f"{step.name}_valence": (1, 9), f"{step.name}_arousal": (1, 9)}
+    if isinstance(step, LikertStep):
+        return {step.name: (1, step.points)}
+    if isinstance(step, VasStep):
+        return {step.name: step.range}
+    return {step.name: None} if isinstance(step, QuestionStep) or (isinstance(step, PythonStep) and step.keys) else {}

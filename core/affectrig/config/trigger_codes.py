@@ -1,0 +1,46 @@
+"""Trigger codes, and the pulse pattern by which a run is recognised in another system's file."""
+
+import random
+from typing import Annotated
+
+from pydantic import Field
+
+from affectrig.config.base import Settings
+from affectrig.config.steps import RESPONSE_KINDS
+
+Code = Annotated[int, Field(ge=1, le=255)]
+
+PULSES = 12
+PULSE_INTERVALS = (0.06, 0.34)
+
+
+class CodeTable(Settings):
+    """The defaults are distinct in their three lowest bits, which is all that some links carry."""
+
+    stimulus_on: Code = 1
+    stimulus_off: Code = 2
+    baseline_on: Code = 3
+    fixation_on: Code = 4
+    response_on: Code = 5
+    other_on: Code = 6
+    pulse: Code = 7
+
+    def of(self, event: str) -> int:
+        if event.removesuffix("_on") in RESPONSE_KINDS:
+            return self.response_on
+        if event == "test_marker":
+            return self.pulse
+        return int(getattr(self, event)) if event in type(self).model_fields else self.other_on
+
+
+def pulse_pattern(run: str, occasion: int, shortest: float = 0.0) -> list[float]:
+    """Seconds from the first pulse to each, for a run's first, second … pattern.
+
+    `shortest` stretches the intervals for a trigger box with long pulses.
+    """
+    rng = random.Random(f"{run}/{occasion}")
+    stretch = max(0.0, shortest - PULSE_INTERVALS[0])
+    times = [0.0]
+    while len(times) < PULSES:
+        times.append(round(times[-1] + stretch + rng.uniform(*PULSE_INTERVALS), 3))
+    return times

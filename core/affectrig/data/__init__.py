@@ -1,0 +1,1 @@
+"""Recordings and their channels: timing, quality and plausible values."""

@@ -1,0 +1,164 @@
+"""The one type for signals, whatever they were read from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from affectrig.data.channels import Channel
+from affectrig.errors import UserError, suggest
+
+Times = NDArray[np.float64]
+Samples = NDArray[Any]
+
+_ROUNDING = 1e-7
+"""A time that falls on a sample counts as that sample's, whichever way it was rounded."""
+
+
+class Event(NamedTuple):
+    time: float
+    value: str
+
+
+class BadSpan(NamedTuple):
+    """A stretch that the file itself marks as bad."""
+
+    start: float
+    end: float
+    description: str
+    channels: tuple[str, ...] = ()
+    """Empty for all."""
+
+    def overlaps(self, start: float, end: float) -> bool:
+        return self.start < end and (self.end > start or self.start >= start)
+
+    def covers(self, channel: Channel) -> bool:
+        return not self.channels or channel.name in self.channels
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    name: str
+    times: Times
+    """Seconds, one for each sample."""
+    samples: Samples
+    """Samples × channels, in each channel's own unit."""
+    channels: list[Channel]
+    rate: float
+    """Samples a second, as measured."""
+    segments: list[slice]
+    """The unbroken stretches. Nothing may be filtered or windowed across two."""
+    events: list[Event] = field(default_factory=list)
+    device: str = ""
+    """Its name in rig.yaml, if affectrig recorded it."""
+    videos: tuple[tuple[Path, int], ...] = ()
+    """If its samples are frames: each file, and the sample with which it begins."""
+    bad_spans: tuple[BadSpan, ...] = ()
+
+    def channel(self, name: str) -> Samples:
+        names = [channel.name for channel in self.channels]
+        for known in (names, [channel.label for channel in self.channels]):
+            if name and name in known:
+                return self.samples[:, known.index(name)]
+        raise UserError(f"{self.name} has no channel '{name}'.", suggest(name, names))
+
+    def segment_over(self, start: float, end: float) -> slice | None:
+        """The unbroken stretch that holds all of this time, if there is one."""
+        slack = 1.5 / self.rate if self.rate else 0.0
+        for segment in self.segments:
+            if self.times[segment.start] - slack <= start and end <= self.times[segment.stop - 1] + slack:
+                return segment
+        return None
+
+    def between(self, start: float, end: float, segment: slice) -> slice:
+        """The samples of a segment from `start` up to, but without, `end`."""
+        first, last = np.searchsorted(self.times[segment], (start - _ROUNDING, end - _ROUNDING))
+        return slice(segment.start + int(first), segment.start + int(last))
+
+    def shifted(self, seconds: float) -> "Recording":
+        spans = tuple(span._replace(start=span.start + seconds, end=span.end + seconds) for span in self.bad_spans)
+        return replace(self, times=self.times + seconds, bad_spans=spans)
+
+    def with_bipolar_channels(self) -> "Recording":
+        """With the second electrode of each bipolar channel subtracted from the first."""
+        if all(channel.minus is None for channel in self.channels):
+            return self
+        samples, channels = with_bipolar_channels(self.samples, self.channels)
+        return replace(self, samples=samples, channels=channels)
+
+    def to_mne(self, segment: int | None = None) -> Any:
+        """An MNE Raw in MNE's units, with the events as annotations. Segments are joined at boundaries."""
+        from affectrig.data.mne_raw import raw_of
+
+        if not self.segments:
+            raise UserError(f"{self.name} has no samples.")
+        return raw_of(self, self.segments if segment is None else [self.segments[segment]])
+
+
+def with_bipolar_channels(samples: Samples, channels: Sequence[Channel]) -> tuple[Samples, list[Channel]]:
+    """Samples × channels. A difference is missing while either of its electrodes is saturated."""
+    result = samples.astype(float)
+    for column, channel in enumerate(channels):
+        if channel.minus is not None:
+            pair = samples[:, [column, channel.minus]].astype(float)
+            low, high = channel.limits or (-np.inf, np.inf)
+            result[:, column] = np.where(((pair <= low) | (pair >= high)).any(axis=1), np.nan, pair[:, 0] - pair[:, 1])
+    # The amplifier's limits are those of each electrode, and say nothing of their difference.
+    return result, [c if c.minus is None else replace(c, minus=None, limits=None) for c in channels]
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """All that a file or a run holds. Index it by number or by name."""
+
+    streams: list[Recording]
+    events: list[Event] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """Damage and loss, in words."""
+    files: list[Path] = field(default_factory=list)
+    """The file, and the companions without which it cannot be read."""
+    clocks: list[tuple[float, float]] = field(default_factory=list)
+    """If the recording was paused for unknown times, the stretches in which its clock ran on."""
+    has_unusual_times: bool = False
+    """It is a table whose times step back, have holes, or are not a plainly named column of numbers."""
+    unix_start: float | None = None
+    """When its first sample was taken, by the clock of the device or PC that recorded it."""
+
+    def with_events(self, further: list[Event]) -> "Contents":
+        """With these events too. Every stream gets all, in the order of their times."""
+        events = sorted([*self.events, *further], key=lambda event: event.time)
+        return replace(self, streams=[replace(stream, events=events) for stream in self.streams], events=events)
+
+    def broken_at(self, pauses: list[float]) -> "Contents":
+        """With a new segment and a new clock from each of these times."""
+        end = max((float(stream.times[-1]) for stream in self.streams if len(stream.times)), default=0.0)
+        start = min((float(stream.times[0]) for stream in self.streams if len(stream.times)), default=0.0)
+        inside = sorted({pause - _ROUNDING for pause in pauses if start < pause <= end})
+        streams = []
+        for stream in self.streams:
+            starts = {*np.searchsorted(stream.times, inside).tolist(), *(s.start for s in stream.segments)}
+            segments = [slice(*pair) for pair in pairwise(sorted({*starts, len(stream.times)}))]
+            streams.append(replace(stream, segments=segments))
+        return replace(self, streams=streams, clocks=list(pairwise([start, *inside, end])) if inside else [])
+
+    def __iter__(self) -> Iterator[Recording]:
+        return iter(self.streams)
+
+    def __len__(self) -> int:
+        return len(self.streams)
+
+    def __getitem__(self, key: int | str) -> Recording:
+        if isinstance(key, int):
+            return self.streams[key]
+        found = [stream for stream in self.streams if key in (stream.name, stream.device)]
+        # Of a board's several streams, the main one bears the device's name.
+        found = [stream for stream in found if stream.name == stream.device] or found
+        if len(found) > 1:
+            raise UserError(f"{len(found)} streams are called '{key}'.", "Choose one by its number.")
+        if not found:
+            raise UserError(f"there is no stream '{key}'.", suggest(key, (s.name for s in self.streams)))
+        return found[0]

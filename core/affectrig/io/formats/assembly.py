@@ -1,0 +1,109 @@
+"""Turns what a reader has parsed into Recordings."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from affectrig.data import packet_counter, timeline
+from affectrig.data.channel_map import with_standard_names
+from affectrig.data.channels import Channel, bookkeeping_kind
+from affectrig.data.electrodes import has_biosemi_labels, is_site, other_sensor
+from affectrig.data.optodes import with_optode_names
+from affectrig.data.recording import Recording, Samples, Times
+
+NO_BREAKS = np.zeros(0, np.intp)
+FILLED_IN_SECONDS = 0.1
+_MICROSIEMENS = re.compile(r"[uµμ]S|(?i:(micro|[uµμ])(siemens?|mho))")
+
+
+def named(channels: Sequence[Channel]) -> list[Channel]:
+    """Gives each channel a name of its own, and a kind where its name or unit leaves no doubt."""
+    channels = with_optode_names(channels)
+    names = [channel.name for channel in channels if not channel.auxiliary and not bookkeeping_kind(channel.name)]
+    sites = sum(map(is_site, names))
+    is_biosemi = has_biosemi_labels(names)
+    is_montage = sites >= 3 and 2 * sites >= len(names) and not is_biosemi
+    uses: Counter[str] = Counter()
+    result = []
+    for number, channel in enumerate(channels, 1):
+        name, is_open = channel.name or f"ch{number}", channel.kind == "other" and not channel.auxiliary
+        if kind := bookkeeping_kind(name):
+            channel = replace(channel, kind=kind, auxiliary=True, is_counter=name.lower() == "counter")
+        elif is_open and _is_skin_conductance(channel):
+            channel = replace(channel, kind="eda")
+        elif is_open and is_montage and is_site(name) and (channel.microvolts or not channel.unit):
+            channel = replace(channel, kind="eeg")
+        elif (channel.kind == "eeg" or (is_open and is_montage)) and (kind := other_sensor(name)):
+            channel = replace(channel, kind=kind)
+        uses[name] += 1
+        name = name if uses[name] == 1 else f"{name} {uses[name]}"
+        result.append(replace(channel, name=name, unreferenced=channel.unreferenced or is_biosemi))
+    return with_standard_names(result)
+
+
+def _is_skin_conductance(channel: Channel) -> bool:
+    """In lower case, 'us' could also be microseconds."""
+    is_named_so = re.search(r"eda|gsr|skin", channel.name, re.IGNORECASE)
+    return bool(_MICROSIEMENS.fullmatch(channel.unit) or (is_named_so and channel.microsiemens == 1))
+
+
+def sampled(name: str, values: Samples, channels: Sequence[Channel], rate: float) -> Recording:
+    """A stream with no timestamps, and so with no sign of a gap."""
+    segments = timeline.slices(NO_BREAKS, len(values))
+    return Recording(name, np.arange(len(values)) / rate, values, named(channels), rate, segments)
+
+
+def stamped(
+    name: str,
+    times: Times,
+    values: Samples,
+    channels: Sequence[Channel],
+    nominal_rate: float,
+    notes: list[str],
+    breaks: timeline.Indices = NO_BREAKS,
+) -> Recording:
+    """A stream with a time for each sample. With no nominal rate, the times are taken as they are."""
+    counter = next((index for index, channel in enumerate(channels) if channel.is_counter), None)
+    signals = [index for index, c in enumerate(channels) if c.is_signal]
+    signals = signals or [index for index, channel in enumerate(channels) if not channel.auxiliary]
+    if counter is not None and signals:
+        keep, losses = packet_counter.check_counter(values[:, counter], values[:, signals])
+        if not keep.all():
+            notes.append(f"{name}: {np.sum(~keep):,} repeated samples were left out.")
+            times, values, breaks = times[keep], values[keep], np.cumsum(keep.astype(np.intp))[breaks - 1]
+        if len(losses):
+            notes.append(f"{name}: the packet counter shows a loss in {len(losses):,} places.")
+        breaks = np.concatenate([breaks, losses])
+    if nominal_rate:
+        times, segments = timeline.regularize(times, nominal_rate, breaks)
+    else:
+        segments = timeline.irregular_segments(times)
+    rate = timeline.measured_rate(times, segments) or nominal_rate
+    return _without_filled_in(Recording(name, times, values, list(channels), rate, segments), notes)
+
+
+def _without_filled_in(recording: Recording, notes: list[str]) -> Recording:
+    """Emotiv's software makes up the samples that its radio lost, and flags them. More than a few are a gap."""
+    columns = [n for n, channel in enumerate(recording.channels) if channel.name.lower().startswith("interpolate")]
+    if not columns or not 0 < (flagged := recording.samples[:, columns[0]] == 1).sum() < len(flagged):
+        return recording
+    keep = ~ndimage.binary_opening(flagged, np.ones(max(round(FILLED_IN_SECONDS * recording.rate), 1)))
+    if keep.all():
+        return recording
+    notes.append(f"{recording.name}: {np.sum(~keep):,} samples that the device had interpolated were left out.")
+    starts = np.r_[[segment.start for segment in recording.segments], np.flatnonzero(~keep)]
+    segments = timeline.slices(np.r_[0, np.cumsum(keep)][starts], int(keep.sum()))
+    return replace(recording, times=recording.times[keep], samples=recording.samples[keep], segments=segments)
+
+
+def by_counter(name: str, values: Samples, channels: Sequence[Channel], rate: float, notes: list[str]) -> Recording:
+    """A stream whose only clock is its packet counter. A loss of more than one of its cycles cannot be seen."""
+    channels = named(channels)
+    counter = next((index for index, channel in enumerate(channels) if channel.is_counter), None)
+    index = np.arange(len(values)) if counter is None else packet_counter.counted_positions(values[:, counter])
+    recording = stamped(name, index / rate, values, channels, rate, notes)
+    return replace(recording, rate=rate)

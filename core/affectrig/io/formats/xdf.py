@@ -1,0 +1,105 @@
+"""XDF files as Recordings on the recorder's clock."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from affectrig.data import timeline
+from affectrig.data.channel_map import with_standard_names
+from affectrig.data.channels import VOLTAGES
+from affectrig.data.clock_offsets import synchronize
+from affectrig.data.recording import Contents, Event, Recording, Samples, Times
+from affectrig.io.formats.assembly import named, stamped
+from affectrig.io.formats.xdf_chunks import RawStream, parse_file
+from affectrig.io.formats.xdf_layout import StreamHeader
+
+LOWEST_RATE = 20
+
+
+def read_xdf_file(path: Path, rate: float | None = None) -> Contents:
+    return read_xdf([path])
+
+
+def read_xdf(paths: Sequence[Path]) -> Contents:
+    """Read one file, or the files of one run. A device that reconnected gives one Recording with a gap."""
+    notes: list[str] = []
+    sources: dict[object, list[RawStream]] = {}
+    for path in paths:
+        raw_streams, damage = parse_file(path)
+        notes += damage
+        for raw in raw_streams:
+            header = raw.header
+            ours = header.device or header.uid.startswith("affectrig-")
+            key = (header.device, header.name, header.channels, header.rate) if ours else object()
+            sources.setdefault(key, []).append(raw)
+    events: list[Event] = []
+    streams = []
+    for parts in sources.values():
+        header = parts[0].header
+        times, values, joins = _join(parts)
+        if header.format == "string" or (header.type.lower() == "markers" and not _keeps_to(header.rate, times)):
+            events += [Event(float(t), _text(row)) for t, row in zip(times, values, strict=True)]
+        else:
+            streams.append(_recording(header, times, values, joins, notes))
+    events.sort(key=lambda event: event.time)
+    return Contents([replace(stream, events=events) for stream in streams], events, notes)
+
+
+def _text(sample: Samples) -> str:
+    if sample.dtype == object:
+        return " ".join(sample)
+    is_emotivs = len(sample) == 3 and min(sample[0], sample[2]) > 1e9  # its code stands between two Unix times
+    return " ".join(f"{value:.15g}" for value in (sample[1:2] if is_emotivs else sample))
+
+
+def _join(parts: list[RawStream]) -> tuple[Times, Samples, timeline.Indices]:
+    """The samples of all parts, and where a new connection begins among them."""
+    connections: dict[str, RawStream] = {}
+    for part in parts:
+        whole = connections.setdefault(part.header.uid, part)
+        if whole is not part and part.count:
+            # A recorder that takes over may write again the last moment of the one before it.
+            times, values = part.arrays()
+            fresh = times > (whole.time_chunks[-1][-1] if whole.count else -np.inf)
+            skip = int(fresh.argmax()) if fresh.any() else 0 if len(times) > 10 * part.header.rate else len(times)
+            whole.offsets += [(at, offset, whole.count + max(n - skip, 0)) for at, offset, n in part.offsets]
+            if skip < len(times):
+                whole.time_chunks.append(times[skip:])
+                whole.value_chunks.append(values[skip:])
+                whole.count += len(times) - skip
+    filled = [raw for raw in connections.values() if raw.count] or parts[:1]
+    arrays = [raw.arrays() for raw in filled]
+    synced = [
+        synchronize(times, np.array(raw.offsets, dtype=float).reshape(-1, 3))
+        for raw, (times, _) in zip(filled, arrays, strict=True)
+    ]
+    samples = np.concatenate([values for _, values in arrays]) if len(arrays) > 1 else arrays[0][1]
+    return np.concatenate(synced), samples, np.cumsum([raw.count for raw in filled[:-1]], dtype=np.intp)
+
+
+def _recording(
+    header: StreamHeader, times: Times, values: Samples, breaks: timeline.Indices, notes: list[str]
+) -> Recording:
+    channels = list(header.channels)
+    if not header.device:  # another recorder's file
+        typed = (c if c.kind != "other" or c.auxiliary else replace(c, kind=header.kind) for c in named(channels))
+        channels = named(list(typed))
+    rate = header.rate
+    if not rate and any(channel.kind in VOLTAGES for channel in channels):
+        rate = usual if (usual := _usual_rate(times)) >= LOWEST_RATE else 0.0
+    recording = stamped(header.name, times, values, with_standard_names(channels), rate, notes, breaks)
+    return replace(recording.with_bipolar_channels(), device=header.device)
+
+
+def _usual_rate(times: Times) -> float:
+    """Over long stretches, so that neither bursts nor a few gaps count."""
+    stride = max(len(times) // 20, 1)
+    seconds = float(np.median(np.diff(times[::stride]))) if len(times) > 1 else 0.0
+    return stride / seconds if seconds > 0 else 0.0
+
+
+def _keeps_to(rate: float, times: Times) -> bool:
+    """A line of codes that is really sampled. Some programs only declare a rate for their markers."""
+    return rate >= LOWEST_RATE and abs(_usual_rate(times) / rate - 1) < 0.2

@@ -1,0 +1,332 @@
+"""The one reader and writer for tables that people edit: manifests, norms and the roster."""
+
+import csv
+import gzip
+import io
+import math
+import re
+import unicodedata
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from pathlib import Path
+
+from affectrig.errors import UserError
+from affectrig.io import workbooks
+from affectrig.io.files import decode, decode_file, require_file, write_atomically
+from affectrig.io.psychopy_quotes import with_valid_quotes
+
+LIMIT_MB = 100
+LIMIT_CELLS = 10_000_000
+LIMIT_COLUMNS = 16_384
+HEADER_WITHIN = 30
+SEPARATORS = ",;\t|"
+WORKBOOKS = workbooks.SUFFIXES
+MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "-"}
+"""The spellings of a missing number. A name may well be NA or None."""
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]*)?")
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+
+# Thousands marks that cannot be decimal signs: 1,250.5 or 1.250,5 or 1 250.
+_GROUPED = re.compile(r"[+-]?\d{1,3}(?=(?P<mark>[., ']))((?P=mark)\d{3})+(?:(?!(?P=mark))[.,]\d+|(?<=[ ']...))")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+Grid = list[tuple[int, list[str]]]
+"""The rows that hold anything, each with its line number."""
+
+
+class MissingHeader(UserError):
+    """No row of a table names the columns that are needed."""
+
+
+@dataclass(frozen=True)
+class TableRow:
+    file: Path
+    line: int
+    cells: dict[str, str]
+    """Decimal commas are already points, where the table leaves no doubt of them."""
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def number(self, column: str) -> float | None:
+        text = self[column]
+        if _PLAIN_NUMBER.fullmatch(text):
+            return float(text)
+        if text.lower() in MISSING:
+            return None
+        if _THOUSANDS.fullmatch(text):
+            meanings = f"{text.replace(',', '')} or {text.replace(',', '.')}"
+            raise self.error(f"{column} is '{text}', which could be {meanings}.", "Write it with a decimal point.")
+        value = parse_number(text)
+        if value is None:
+            raise self.error(f"{column} is '{text}', which is not a number.", "Correct it or leave it empty.")
+        return value
+
+    def flag(self, column: str) -> bool:
+        text = self[column].lower()
+        if not is_yes(text) and text not in {"no", "n", "false", "0", *MISSING}:
+            raise self.error(f"{column} is '{self[column]}'.", "Write yes or no.")
+        return is_yes(text)
+
+    def error(self, cause: str, remedy: str) -> UserError:
+        return UserError(cause, remedy, file=self.file, line=self.line)
+
+
+def is_yes(text: str) -> bool:
+    return text.lower() in {"yes", "y", "true", "1", "x"}
+
+
+def parse_number(text: str) -> float | None:
+    """A finite number with a decimal point or comma, or None."""
+    text = text if text.isascii() else unicodedata.normalize("NFKC", text).replace("−", "-")
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped["mark"], "")
+    if not _NUMBER.fullmatch(text):
+        return None
+    value = float(text.replace(",", "."))
+    return value if math.isfinite(value) else None
+
+
+def column_name(text: str) -> str:
+    return re.sub(r"\s+", "_", text.strip().lower())
+
+
+def read_header(path: Path, required: Sequence[str]) -> list[str]:
+    grid, header = _grid_with(path, required)
+    return list(filter(None, map(column_name, grid[header][1])))
+
+
+def _grid_with(
+    path: Path, required: Sequence[str], language: str = "", limit_rows: int = LIMIT_CELLS
+) -> tuple[Grid, int]:
+    def is_header(cells: list[str]) -> bool:
+        return set(required) <= {column_name(cell) for cell in cells}
+
+    return read_grid(path, is_header, f"a header row with {' and '.join(map(repr, required))}", language, limit_rows)
+
+
+def read_table(
+    path: Path, required: Sequence[str], language: str = "", limit_rows: int = LIMIT_CELLS
+) -> list[TableRow]:
+    """Rows by lower-case column name. The header is the first row with the required columns.
+
+    `language` chooses the code page of a file that is not in Unicode. By default it is that of the enclosing study.
+    """
+    return rows_below(path, *_grid_with(path, required, language, limit_rows))
+
+
+def rows_below(path: Path, grid: Grid, header: int) -> list[TableRow]:
+    """The rows under a grid's header, by lower-case column name."""
+    rows = _rows_as_written(path, grid, header)
+    columns = _decimal_comma_columns(rows)
+    for row in rows if columns else ():
+        row.cells.update({name: repr(parse_number(row[name])) for name in columns if "," in row[name]})
+    return rows
+
+
+def _rows_as_written(path: Path, grid: Grid, header: int) -> list[TableRow]:
+    header_line, names = grid[header][0], [column_name(cell) for cell in grid[header][1]]
+    seen: set[str] = set()
+    for name in filter(None, names):
+        if name in seen:
+            raise UserError(f"two columns are called '{name}'.", "Rename one.", file=path, line=header_line)
+        seen.add(name)
+    rows, header_start = [], grid[header][1][0].lower()
+    for line, cells in grid[header + 1 :]:
+        if any(cells[len(names) :]):
+            raise UserError(
+                f"the row has {len(cells)} cells, and the header {len(names)}.",
+                "Put quotes around a value that holds the separator, such as a decimal comma.",
+                file=path,
+                line=line,
+            )
+        # Pasted tables repeat their header.
+        if cells[0].lower() != header_start or [column_name(cell) for cell in cells] != names:
+            by_name = dict(zip_longest(names, cells[: len(names)], fillvalue=""))
+            by_name.pop("", None)
+            if not "".join(cells).isascii():
+                by_name = {name: _composed(name, cell) for name, cell in by_name.items()}
+            rows.append(TableRow(path, line, by_name))
+    return rows
+
+
+def _composed(column: str, text: str) -> str:
+    """macOS writes é as two characters. A file's name must stay as it is spelt on disk."""
+    return text if column == "file" or text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
+
+
+def _decimal_comma_columns(rows: list[TableRow]) -> list[str]:
+    """Columns of numbers with decimal commas. A lone 1,234 could be a thousand, so another cell must show the style."""
+    with_commas = {name for row in rows for name, cell in row.cells.items() if "," in cell}
+    numeric = [
+        n for n in with_commas if all(row[n].lower() in MISSING or parse_number(row[n]) is not None for row in rows)
+    ]
+    if any("," in row[name] and not _THOUSANDS.fullmatch(row[name]) for name in numeric for row in rows):
+        return numeric
+    return []
+
+
+def read_grid(
+    path: Path, is_header: Callable[[list[str]], bool], wanted: str, language: str = "", limit_rows: int = LIMIT_CELLS
+) -> tuple[Grid, int]:
+    """The cells of the first sheet, or under the first separator, that shows a header; and that row's index."""
+    require_file(path, LIMIT_MB)
+    text = None if path.suffix.lower() in WORKBOOKS else _TextTable(path, language)
+    for rows in map(text.split, SEPARATORS) if text else workbooks.sheets(path, LIMIT_CELLS):
+        filled = _filled_rows(path, rows)
+        if grid := _down_to_header(filled, is_header):
+            header = len(grid) - 1
+            if text:
+                text.check_size(columns=len(grid[header][1]))
+            grid += islice(filled, limit_rows + 1)
+            if len(grid) - header - 1 > limit_rows:
+                raise UserError(f"the table is over the limit of {limit_rows:,} rows.", "Shorten it.", file=path)
+            return grid, header
+    raise MissingHeader(f"the table lacks {wanted}.", "Add it above the values.", file=path)
+
+
+def _filled_rows(path: Path, rows: workbooks.NumberedRows) -> Iterator[tuple[int, list[str]]]:
+    for line, cells in rows:
+        if len(cells) > LIMIT_COLUMNS:
+            cause = f"the row is over the limit of {LIMIT_COLUMNS:,} columns."
+            raise UserError(cause, "Check that it is the right file.", file=path, line=line)
+        if cells.count("") < len(cells) and any(texts := [_cell_text(cell) for cell in cells]):
+            yield line, texts
+
+
+def _down_to_header(rows: Iterator[tuple[int, list[str]]], is_header: Callable[[list[str]], bool]) -> Grid:
+    """The header and the rows above it, or nothing if there is no header near the top."""
+    grid = []
+    for line, cells in islice(rows, HEADER_WITHIN + 1):
+        grid.append((line, cells))
+        if is_header(cells):
+            return grid
+    return []
+
+
+class _TextTable:
+    """A CSV or TSV file, which may be compressed with gzip."""
+
+    def __init__(self, path: Path, language: str = ""):
+        self._path = path
+        text, self.encoding = decode_file(path, _unzipped(path), language)
+        self.is_ascii = text.isascii()
+        self.data = with_valid_quotes(text).encode()
+
+    def split(self, separator: str) -> workbooks.NumberedRows:
+        lines = io.TextIOWrapper(io.BytesIO(self.data), "utf-8")
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        line, has_lone_quote = 1, self.data.count(b'"') % 2
+        try:
+            for cells in reader:
+                if has_lone_quote and reader.line_num > line and "".join(cells).endswith("\n"):
+                    raise csv.Error("a quote is opened and never closed")
+                yield line, cells
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise UserError(f"{error}.", "Check the quotes in this row.", file=self._path, line=line) from error
+
+    def check_size(self, columns: int) -> None:
+        """Counts the lines that hold anything, which is far quicker than splitting them into cells."""
+        content = self.data.translate(bytes.maketrans(b"\r", b"\n"), delete=f'{SEPARATORS} "\0'.encode())
+        while b"\n\n" in content:
+            content = content.replace(b"\n\n", b"\n")
+        if (content.strip().count(b"\n") + 1) * columns > LIMIT_CELLS:
+            cause = f"the table is over the limit of {LIMIT_CELLS:,} cells."
+            raise UserError(cause, "Split it, or remove the columns that are not needed.", file=self._path)
+
+
+def _unzipped(path: Path) -> bytes:
+    if path.suffix.lower() != ".gz":
+        return path.read_bytes()
+    try:
+        with gzip.open(path) as file:
+            data = file.read(LIMIT_MB * 10**6 + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise UserError(f"the file cannot be unpacked ({error}).", "Copy it again.", file=path) from error
+    if len(data) > LIMIT_MB * 10**6:
+        raise UserError(f"unpacked, the file is over the limit of {LIMIT_MB} MB.", "Split it.", file=path)
+    return data
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return from_text(str(cell).strip("\0").strip())  # fixed-width exports pad with NULs
+
+
+def from_text(cell: str) -> str:
+    """Undoes `as_text`."""
+    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
+
+
+def as_text(value: object) -> object:
+    """Keep a spreadsheet from running a cell as a formula."""
+    risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if risky and parse_number(str(value)) is None else value
+
+
+def encode_csv(text: str) -> bytes:
+    # Without the byte order mark, Excel garbles everything beyond ASCII.
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+
+
+@dataclass(frozen=True)
+class _Style:
+    """How a table was saved."""
+
+    encoding: str | None = None
+    """None for plain ASCII, which leaves the choice open."""
+    separator: str = ","
+    newline: str = "\n"
+    first_line: str = ""
+    decimal_commas: Sequence[str] = ()
+
+    def cell(self, column: str, value: object) -> object:
+        if column in self.decimal_commas and _PLAIN_NUMBER.fullmatch(str(value)):
+            return str(value).replace(".", ",")
+        return as_text(value)
+
+    def encode(self, text: str) -> bytes:
+        """In the same encoding, unless the text would not come back whole from it."""
+        if self.encoding:
+            data = text.encode(self.encoding, errors="replace")
+            if data.decode(self.encoding) == text and (self.encoding.startswith("utf") or decode(data)[1] != "utf-8"):
+                return data
+        return encode_csv(text)
+
+
+def _style_of(path: Path, columns: Sequence[str]) -> _Style:
+    """The style of the table at this path, if there is one with any of these columns."""
+
+    def is_header(cells: list[str]) -> bool:
+        return any(column_name(cell) in columns for cell in cells)
+
+    with suppress(UserError, FileNotFoundError):
+        table = _TextTable(path)
+        for separator in SEPARATORS:
+            filled = _filled_rows(path, table.split(separator))
+            if top := _down_to_header(filled, is_header):
+                return _Style(
+                    None if table.encoding == "utf-8" and table.is_ascii else table.encoding,
+                    separator,
+                    "\r\n" if b"\r\n" in table.data else "\n",
+                    f"sep={separator}" if table.data.startswith(b"sep=") else "",
+                    _decimal_comma_columns(_rows_as_written(path, [*top, *filled], len(top) - 1)),
+                )
+    return _Style()
+
+
+def write_table(path: Path, rows: Sequence[Mapping[str, object]], first: Sequence[str] = ()) -> None:
+    """Writes a CSV file. One that exists keeps its encoding, separator, decimal commas and line ends."""
+    columns = list(dict.fromkeys([*first, *(column for row in rows for column in row)]))
+    style, text = _style_of(path, columns), io.StringIO()
+    if style.first_line:
+        text.write(style.first_line + style.newline)
+    writer = csv.writer(text, delimiter=style.separator, lineterminator=style.newline)
+    writer.writerow(map(as_text, columns))
+    writer.writerows([style.cell(column, row.get(column, "")) for column in columns] for row in rows)
+    write_atomically(path, style.encode(text.getvalue()))

@@ -1,6 +1,0 @@
-"""Decodes pictures, clips and their sound as a standard player does. `check` and `run` share this code."""
-
-from affectrig.media.pictures import load_picture
-from affectrig.media.probing import Media, probe
-
-__all__ = ["Media", "load_picture", "probe"]

@@ -1,0 +1,216 @@
+"""participants.csv: who takes part, and the slot that decides their order."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+
+from affectrig.errors import UserError
+from affectrig.io.tables import TableRow, is_yes, read_header, read_table, write_table
+
+COLUMNS = ("participant", "slot", "dropout", "simulated")
+OPTIONAL_COLUMNS = ("pilot", "language", "consent_face", "consent_share")
+ID_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}"
+Consent = Literal["face", "share"]
+
+
+@dataclass(frozen=True)
+class Participant:
+    id: str
+    slot: int | None
+    dropout: bool
+    simulated: bool
+    cells: dict[str, str]
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The lab's own columns."""
+        return {name: value for name, value in self.cells.items() if name not in (*COLUMNS, "listed")}
+
+    @property
+    def language(self) -> str:
+        return self.cells.get("language", "").lower()
+
+    @property
+    def pilot(self) -> bool:
+        return is_yes(self.cells.get("pilot", ""))
+
+    def agrees_to(self, what: Consent) -> bool:
+        """Where the roster has the column, a real person's empty cell is no consent."""
+        cell = self.cells.get(f"consent_{what}")
+        return cell is None or is_yes(cell) or (self.simulated and not cell)
+
+
+def check_id(participant: str) -> None:
+    if re.search(r"[/\\]|\.\.|:", participant):
+        raise UserError(f"the ID '{participant}' holds a path.", "Use letters, digits, - and _ only, as in 01.")
+    if not re.fullmatch(ID_PATTERN, participant):
+        raise UserError(f"'{participant}' cannot be an ID.", "Use up to 32 of A–Z, digits, - and _, as in 01.")
+
+
+def canonical_id(participant: str) -> str:
+    """IDs that are equal here are one person to Windows, or to a spreadsheet."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", participant.lower())
+
+
+def id_in(cell: str) -> str:
+    """The canonical ID in a table's cell, which may be written as its folder's name."""
+    return canonical_id(cell.removeprefix("sub-"))
+
+
+def confusable(participant: str, known: str) -> UserError:
+    return UserError(
+        f"the ID '{participant}' differs from '{known}' only in case or leading zeros.",
+        f"If this is the same person, use '{known}'. If not, choose another ID.",
+    )
+
+
+class IdSet:
+    def __init__(self, ids: Iterable[str]):
+        self._ids = set(map(canonical_id, ids))
+
+    def __contains__(self, participant: str) -> bool:
+        return canonical_id(participant) in self._ids
+
+
+class Roster:
+    def __init__(self, path: Path):
+        self.path = path
+        self._lock = FileLock(path.with_name(".participants.lock"))
+
+    def read(self) -> list[Participant]:
+        people: dict[str, Participant] = {}
+        for row in read_table(self.path, required=["participant"]) if self.path.exists() else []:
+            person = _participant(row)
+            if twin := people.get(canonical_id(person.id)):
+                raise row.error(f"'{person.id}' is already listed, as '{twin.id}'.", "Keep one of the rows.")
+            people[canonical_id(person.id)] = person
+        return list(people.values())
+
+    def find(self, participant: str) -> Participant | None:
+        # Loosely, since a spreadsheet saves 01 as 1.
+        return next((p for p in self.read() if canonical_id(p.id) == canonical_id(participant)), None)
+
+    def pilots(self) -> IdSet:
+        return IdSet(person.id for person in self.read() if person.pilot)
+
+    def enrol(
+        self,
+        participant: str,
+        simulated: bool,
+        slot: int | None = None,
+        columns: dict[str, str] | None = None,
+        changes: dict[str, str] | None = None,
+    ) -> Participant:
+        """Give the lowest free slot to someone who has none. Simulated people and pilots take no real person's slot.
+
+        `columns` are for a new row only, and `changes` for any.
+        """
+        with self._lock:
+            people = self.read()
+            known = next((p for p in people if canonical_id(p.id) == canonical_id(participant)), None)
+            cells = dict(known.cells if known else dict.fromkeys(self._header(), "") | (columns or {})) | (
+                changes or {}
+            )
+            pilot = is_yes(cells.get("pilot", ""))
+            if known and known.slot and (known.simulated, known.pilot) == (simulated, pilot):
+                slot = known.slot
+            taken = {p.slot for p in people if (p.simulated, p.pilot) == (simulated, pilot) and not p.dropout}
+            slot = slot or next(number for number in count(1) if number not in taken)
+            cells |= {"participant": participant, "slot": str(slot), "simulated": "yes" if simulated else ""}
+            if (
+                not known
+                or {**cells, "participant": known.cells["participant"]} != dict.fromkeys(COLUMNS, "") | known.cells
+            ):
+                rows = [cells if person is known else person.cells for person in people]
+                self._write(rows if known else [*rows, cells])
+            return Participant(participant, slot, False, simulated, cells)
+
+    def add(self, participants: Iterable[str]) -> None:
+        with self._lock:
+            people = self.read()
+            taken = {p.slot for p in people if not (p.simulated or p.pilot or p.dropout)}
+            free = (str(number) for number in count(1) if number not in taken)
+            rows = [{"participant": name, "slot": next(free), "listed": "yes"} for name in participants]
+            self._write([person.cells for person in people] + rows)
+
+    def set_cells(self, participant: str, changes: dict[str, str]) -> None:
+        with self._lock:
+            self._write(
+                [p.cells | (changes if canonical_id(p.id) == canonical_id(participant) else {}) for p in self.read()]
+            )
+
+    def consent_notes(self, changes: Iterable[str]) -> list[str]:
+        """What writing these columns would do to everyone else."""
+        header, others = self._header(), len(self.read()) > 1
+        added = [name for name in changes if name.startswith("consent_") and name not in header and others]
+        return [
+            f"Note: the roster gets the column {name}. Whoever has no 'yes' there has not agreed." for name in added
+        ]
+
+    def take_in(self, participant: str, cells: Mapping[str, str]) -> list[str]:
+        """Fills their empty cells with what is known from elsewhere. A refusal wins. Returns notes on conflicts."""
+        person = self.find(participant)
+        assert person
+        changes, notes = {}, []
+        for name, theirs in cells.items():
+            ours, is_consent = person.cells.get(name), name.startswith("consent_")
+            if not ours and (theirs or (is_consent and ours is None)):
+                changes[name] = theirs
+            elif ours and theirs and (is_yes(ours) != is_yes(theirs) if is_consent else ours.lower() != theirs.lower()):
+                kept = changes[name] = "no" if is_consent else ours
+                notes.append(
+                    f"Note: {participant}'s {name} is given as '{ours}' and as '{theirs}'. It is now '{kept}'."
+                )
+        notes += self.consent_notes(changes)
+        if changes:
+            self.set_cells(participant, changes)
+        return notes
+
+    def move(self, wrong: str, right: str, slot: int | None, is_whole: bool) -> None:
+        """What the lab wrote beforehand stays with its ID. Only the slot follows the sessions."""
+        with self._lock:
+            old, new = self.find(wrong), self.find(right)
+            was_listed = bool(old and is_yes(old.cells.get("listed", "")))
+            kinds = {name: old.cells[name] for name in ("simulated", "pilot") if old and old.cells.get(name)}
+            cells = (new.cells if new else old.cells if old and not was_listed else {}) | {"participant": right} | kinds
+            cells |= {"slot": str(slot)} if slot else {}
+            cells |= {"listed": "yes"} if was_listed else {}
+            rows = [cells if person == new else person.cells for person in self.read()] + [cells] * (not new)
+            if old and is_whole:
+                freed = [old.cells | {"slot": "", "simulated": ""}] * was_listed
+                rows = [one for row in rows for one in (freed if row == old.cells else [row])]
+            self._write(rows)
+
+    def _header(self) -> list[str]:
+        return read_header(self.path, ["participant"]) if self.path.exists() else []
+
+    def _write(self, rows: list[dict[str, str]]) -> None:
+        write_table(self.path, rows, [*COLUMNS, *self._header()])
+
+    def restore(self, participant: str, before: Participant | None) -> None:
+        """Undo an enrolment, so that a mistyped ID keeps no slot."""
+        with self._lock:
+            people = [before if canonical_id(p.id) == canonical_id(participant) else p for p in self.read()]
+            self._write([person.cells for person in people if person])
+
+
+def _participant(row: TableRow) -> Participant:
+    try:
+        check_id(row["participant"])
+    except UserError as error:
+        raise row.error(str(error), "") from None
+    for name in ("pilot", "listed", "consent_face", "consent_share"):
+        row.flag(name)
+    if not re.fullmatch(r"[A-Za-z0-9_-]{0,64}", row["language"]):
+        raise row.error(f"the language is '{row['language']}'.", "Give a code such as en, ja or pl.")
+    slot = row.number("slot")
+    if slot is not None and (slot < 1 or not slot.is_integer()):
+        raise row.error(f"the slot is '{row['slot']}'.", "Give a whole number from 1, or leave it empty.")
+    return Participant(
+        row["participant"], int(slot) if slot else None, row.flag("dropout"), row.flag("simulated"), row.cells
+    )

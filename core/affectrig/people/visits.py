@@ -1,0 +1,26 @@
+"""Whether each person's visits belong together."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from affectrig.config.study_file import StudySettings
+from affectrig.errors import UserError
+from affectrig.session import Session
+
+
+def mismatched_visits(sessions: Iterable[Session]) -> list[str]:
+    """A merge or a relabel can join visits that were planned for two different people."""
+    plans: dict[str, set[tuple[int, str]]] = {}
+    for session in sessions:
+        with suppress(UserError):
+            study, conditions = StudySettings.model_validate(session.info.study), session.info.plan.trials[0].conditions
+            if study.varies_by_slot:
+                group = ", ".join(conditions.get(name, "") for name in study.between)
+                plans.setdefault(session.participant, set()).add((session.info.slot, group))
+    return [
+        f"The visits of {person} were run as different people ("
+        + "; ".join(f"slot {slot} {group}".strip() for slot, group in sorted(own))
+        + "), so their group may differ and stimuli may repeat. Correct the ID, or exclude a visit."
+        for person, own in plans.items()
+        if len(own) > 1
+    ]

@@ -1,0 +1,156 @@
+"""What copying, syncing or deleting has done to a study's raw data. `check`, `score` and `export` all report it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from affectrig.errors import UserError
+from affectrig.io.copy_names import is_named_as_copy, original_of, visible_in
+from affectrig.io.files import sha256
+from affectrig.people.log import WITHDRAWN
+from affectrig.people.withdrawal import has_receipt, video_is_withdrawn
+from affectrig.phrases import first_few
+from affectrig.session import Session
+from affectrig.store import checksums
+from affectrig.store.identity import import_folders, run_folders
+from affectrig.store.imports import imports_in
+from affectrig.store.register import Register
+from affectrig.store.session_folders import session_folders
+from affectrig.study import Study
+
+Digest = Callable[[Path], str]
+Severity = Literal["note", "fault", "unusable"]
+
+
+@dataclass(frozen=True)
+class Problem:
+    text: str
+    severity: Severity
+    """`check` fails on all but a note. An unusable session is neither scored nor exported."""
+    participant: str | None = None
+    session: int | None = None
+    what: str = "folder"
+    """For left_out.csv."""
+
+
+def folder_problems(study: Study, digest: Digest = sha256) -> list[Problem]:
+    """`digest` gives a file's SHA-256. Paths are told from the study's folder, since they go into the report."""
+    folders, inspector = session_folders(study.folder, study.roster), _Inspector(study, digest)
+    problems = []
+    for session in folders.sessions:
+        problems += inspector.problems_of(session, folders.copies.get(session.folder, []))
+    beside = [path for path in visible_in(study.folder) if path.is_dir() and is_named_as_copy(path.name, "sessions")]
+    problems += [Problem(inspector.unknown(folder), "note") for folder in (*folders.unknown, *beside)]
+    return [*problems, *inspector.lost(folders.sessions)]
+
+
+def sealed_files(session: Session) -> Iterator[tuple[Path, dict[str, str] | None]]:
+    """Each folder of raw files with their checksums, or None if it has none."""
+    for folder in (session.folder, *sorted(run_folders(session.folder))):
+        yield folder, checksums.sealed_sums(folder)
+    for item in imports_in(session.folder):
+        yield item.folder / "files", item.info.hashes
+
+
+class _Inspector:
+    def __init__(self, study: Study, digest: Digest):
+        self._study = study
+        self._digest = digest
+
+    def _shown(self, path: Path) -> str:
+        return path.relative_to(self._study.folder).as_posix()
+
+    def unknown(self, folder: Path) -> str:
+        return f"{self._shown(folder)} is an unknown folder, and is not read. Give it its right name, or move it away."
+
+    def problems_of(self, session: Session, copies: list[Path]) -> list[Problem]:
+        def problem(text: str, severity: Severity, what: str = "folder") -> Problem:
+            return Problem(text, severity, session.participant, session.number, what)
+
+        if has_receipt(self._study, session, WITHDRAWN):
+            remedy = "Run 'affectrig participants withdraw' for them again."
+            return [problem(f"{self._shown(session.folder)} is back after a withdrawal. {remedy}", "unusable")]
+        problems, intact = [], set[Path]()
+        try:
+            problems += [problem(text, severity, "file") for text, severity in self._damage(session, intact)]
+        except UserError as error:
+            problems.append(problem(str(error), "unusable"))
+        runs, imports = run_folders(session.folder), import_folders(session.folder)
+        pairs = [(old, new) for old, own in ({session.folder: copies} | runs | imports).items() for new in own]
+        for folder in (session.folder, session.folder / "merged", *runs, *imports):
+            pairs += [(original, path) for path in visible_in(folder) if (original := original_of(path))]
+        problems += [problem(*self._compare(session, original, copy, intact)) for original, copy in pairs]
+        known = {*runs, *imports, *(copy for _, copy in pairs)}
+        for parent in (session.folder, session.folder / "runs", session.folder / "imports"):
+            for folder in filter(Path.is_dir, visible_in(parent)):
+                if folder not in known and folder.name not in ("runs", "imports", "merged"):
+                    problems.append(problem(self.unknown(folder), "note"))
+        return problems
+
+    def _damage(self, session: Session, intact: set[Path]) -> Iterator[tuple[str, Severity]]:
+        """Also adds the files that match their checksums to `intact`."""
+        remedy = "Restore it from a backup."
+        for folder, sums in sealed_files(session):
+            if sums == {}:
+                yield f"{self._shown(folder / checksums.NAME)}: it is damaged. {remedy}", "fault"
+            for name, expected in (sums or {}).items():
+                path = folder / Path(name).name
+                if not path.is_file():
+                    if not (path.suffix == ".mkv" and video_is_withdrawn(self._study, session)):
+                        # Without one device's signal, the others and the answers are still right.
+                        severity: Severity = "unusable" if path.suffix in (".json", ".jsonl") else "fault"
+                        yield f"{self._shown(path)}: it is missing. {remedy}", severity
+                elif self._digest(path) == expected:
+                    intact.add(path)
+                else:
+                    cause = "it is damaged, or was changed after it was recorded: its checksum does not match."
+                    yield f"{self._shown(path)}: {cause} {remedy}", "unusable"
+
+    def _compare(self, session: Session, original: Path, copy: Path, intact: set[Path]) -> tuple[str, Severity]:
+        files = _files_below(copy) if copy.is_dir() else [copy]
+        differing = []
+        for path in files:
+            twin = original / path.relative_to(copy)
+            twin = twin if twin.exists() else original_of(twin) or twin
+            if twin in intact or self._holds_all_of(twin, path):
+                continue
+            if not (path.suffix == ".mkv" and video_is_withdrawn(self._study, session)):
+                differing.append(path.name)
+        told = f"{self._shown(copy)} is a copy of {self._shown(original)}"
+        if not differing:
+            return f"{told}, and is not counted again. It holds nothing more, and can be deleted.", "note"
+        remedy = "Keep the right files under the original's name, and move the copy out of the study."
+        return f"{told}, but they differ in {first_few(differing, 4)}. {remedy}", "unusable"
+
+    def _holds_all_of(self, original: Path, copy: Path) -> bool:
+        """A copy that was made during the run, or broke off, is the start of the original."""
+        if not original.is_file() or original.stat().st_size < copy.stat().st_size:
+            return False
+        if original.stat().st_size == copy.stat().st_size:
+            return self._digest(original) == self._digest(copy)
+        with original.open("rb") as whole, copy.open("rb") as part:
+            return all(chunk == whole.read(len(chunk)) for chunk in iter(lambda: part.read(2**20), b""))
+
+    def lost(self, sessions: list[Session]) -> Iterator[Problem]:
+        missing = Register(self._study.folder).missing(sessions)
+        entries = Register(self._study.folder).entries().values() if missing else ()
+        has_real = any(not entry.simulated for entry in entries)
+        places = {(session.participant, session.number) for session in sessions}
+        for entry, path in {entry: path for path, entry in missing.items()}.items():
+            if entry.simulated and has_real:  # it would not be scored anyway
+                continue
+            folder = f"sessions/sub-{entry.participant}/ses-{entry.session}"
+            gone = f"{folder}/runs/{entry.run}" if (entry.participant, entry.session) in places else folder
+            yield Problem(
+                f"The run {entry.run} of participant {entry.participant}, session {entry.session} is missing: "
+                f"{gone} is gone. Restore it from a backup. If you removed it on purpose, delete {self._shown(path)}.",
+                "note" if entry.simulated else "fault",
+                entry.participant,
+                entry.session,
+                "run",
+            )
+
+
+def _files_below(folder: Path) -> list[Path]:
+    return [file for path in visible_in(folder) for file in (_files_below(path) if path.is_dir() else [path])]

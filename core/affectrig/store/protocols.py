@@ -1,0 +1,120 @@
+"""Tells how a study differs from the one that a session was begun with."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from affectrig.config.study_file import StudySettings
+from affectrig.own_code import files_of
+from affectrig.phrases import first_few
+from affectrig.session import Session
+from affectrig.store.plan import Stimulus
+from affectrig.store.stored import SessionInfo
+
+_NOT_SHOWN = {"name", "scoring", "assignment"}
+
+
+def changes_since(
+    info: SessionInfo,
+    settings: StudySettings,
+    stimuli: Iterable[Stimulus],
+    hashes: dict[str, str],
+    files: dict[str, str],
+    is_same_person: bool = True,
+) -> list[str]:
+    """What would make the rest of the session differ from its start."""
+    # Read again, so that a default which a later release has added is on both sides.
+    earlier = StudySettings.model_validate(info.study)
+    before = earlier.model_dump(mode="json", exclude=_NOT_SHOWN)
+    now = settings.model_dump(mode="json", exclude=_NOT_SHOWN)
+    found = [f"study.yaml has changed at {place}" for place in _differences(before, now, "")]
+    # A session that has begun follows its stored plan, however the study now assigns.
+    if not is_same_person and not found and earlier.ran_together != settings.ran_together:
+        found.append("the blocks' assignment has changed between crossed and together")
+    planned = {stimulus.key: stimulus for stimulus in info.plan.stimuli()}
+    # By the hashes, since a sample is planned from more than it shows. Another person may have had another list.
+    common = {b.name for b in settings.blocks if is_same_person or not (b.when or "{" in (b.manifest or ""))}
+    listed, current = (
+        {key for key in keys if key.partition("/")[0] in common} for keys in (info.stimulus_hashes, hashes)
+    )
+    present = {stimulus.key: stimulus for stimulus in stimuli}
+    found += [f"{key} was removed from its manifest" for key in sorted(listed - current)]
+    found += [f"{key} was added to its manifest" for key in sorted(current - listed)]
+    scoring_code = files_of(settings.calls) - files_of(settings.step_calls)
+    changed = (name for name, digest in files.items() if info.file_hashes.get(name, digest) != digest)
+    found += [f"{name} has changed" for name in changed if name not in scoring_code]
+    described = {"label", "valence", "arousal", "columns"}
+    for key in sorted(planned.keys() & present.keys()):
+        if key.partition("/")[0] not in common and planned[key].file != present[key].file:
+            continue  # two lists may use the same ids
+        if hashes.get(key) != info.stimulus_hashes.get(key):
+            found.append(f"the stimulus file {present[key].file} has changed")
+        elif planned[key].model_dump(include=described) != present[key].model_dump(include=described):
+            found.append(f"the manifest row of {key} has changed")
+    return found
+
+
+def _differences(before: Any, now: Any, place: str) -> Iterator[str]:
+    if isinstance(before, dict) and isinstance(now, dict):
+        for key in sorted(before.keys() | now.keys()):
+            yield from _differences(before.get(key), now.get(key), f"{place} > {key}" if place else key)
+    elif isinstance(before, list) and isinstance(now, list) and len(before) == len(now):
+        for number, (old, new) in enumerate(zip(before, now, strict=True), 1):
+            yield from _differences(old, new, f"{place} {number}")
+    elif before != now:
+        yield place if isinstance(before, dict | list) else f"{place} (it was {before})"
+
+
+CHANGES_NAMED = 6
+
+
+@dataclass(frozen=True)
+class Protocol:
+    number: int
+    """From 1, in the order in which they were first run."""
+    sessions: list[Session]
+    changes: list[str]
+    """How it differs from the first."""
+
+
+def protocol_changes(earlier: SessionInfo, later: SessionInfo) -> list[str]:
+    """How the protocols of two sessions differ, apart from what the design varies between people and visits."""
+    settings = StudySettings.model_validate(later.study)
+    return changes_since(
+        earlier, settings, later.plan.stimuli(), later.stimulus_hashes, later.file_hashes, is_same_person=False
+    )
+
+
+def protocols_of(sessions: Iterable[Session]) -> list[Protocol]:
+    protocols: list[Protocol] = []
+    for session in sorted(sessions, key=lambda session: session.info.created):
+        for protocol in protocols:
+            # A block that only some visits have can be compared only within those.
+            same_visit = (other for other in protocol.sessions if other.number == session.number)
+            if not protocol_changes(next(same_visit, protocol.sessions[0]).info, session.info):
+                protocol.sessions.append(session)
+                break
+        else:
+            first = protocols[0].sessions if protocols else [session]
+            compared = next((other for other in first if other.number == session.number), first[0])
+            protocols.append(Protocol(len(protocols) + 1, [session], protocol_changes(compared.info, session.info)))
+    return protocols
+
+
+def protocol_notes(protocols: list[Protocol]) -> list[str]:
+    """Who had what. Empty if everyone had the same."""
+    has_visits = len({session.number for protocol in protocols for session in protocol.sessions}) > 1
+
+    def names(protocol: Protocol) -> str:
+        return ", ".join(
+            f"{s.participant} (session {s.number})" if has_visits else s.participant for s in protocol.sessions
+        )
+
+    if len(protocols) < 2:
+        return []
+    first, *later = protocols
+    return [f"Protocol 1 was run by {names(first)}."] + [
+        f"{names(protocol)} had another protocol, number {protocol.number}: "
+        f"{first_few(protocol.changes, CHANGES_NAMED)}."
+        for protocol in later
+    ]

@@ -1,0 +1,81 @@
+"""register/: a small file for each finished run, kept outside the run's folder so that its loss is noticed."""
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from affectrig.errors import UserError
+from affectrig.io.copy_names import visible_in
+from affectrig.people.roster import canonical_id
+from affectrig.session import Session
+from affectrig.store import stored
+from affectrig.store.identity import session_uuids
+from affectrig.store.plan import Stored
+
+FOLDER = "register"
+
+
+class RegisteredRun(Stored):
+    format: int = stored.STORED_FORMAT
+    session_uuid: str
+    participant: str
+    session: int
+    run: str
+    simulated: bool
+    imported: bool
+
+    def is_of(self, participant: str) -> bool:
+        return canonical_id(self.participant) == canonical_id(participant)
+
+
+class Register:
+    """Each run has a file of its own, so that two PCs which share a synced folder never write the same one."""
+
+    def __init__(self, study_folder: Path):
+        self._folder = study_folder / FOLDER
+
+    def entries(self) -> dict[Path, RegisteredRun]:
+        found = {}
+        for path in visible_in(self._folder):
+            with suppress(UserError):  # `record` writes a damaged one again
+                found[path] = stored.load(path, RegisteredRun)
+        return found
+
+    def record(self, sessions: Iterable[Session]) -> None:
+        """Add each run in which a trial was begun. A full disk or a read-only study is no reason to fail."""
+        known = self.entries()
+        for session in sessions:
+            with suppress(OSError, UserError):
+                self._record(session, known)
+
+    def _record(self, session: Session, known: dict[Path, RegisteredRun]) -> None:
+        for run in session.runs():
+            entry = RegisteredRun(
+                session_uuid=run.info.session_uuid,
+                participant=session.participant,
+                session=session.number,
+                run=run.name,
+                simulated=session.simulated,
+                imported=run.info.anchor_utc is None,
+            )
+            path = self._folder / f"{run.name}_{Path(entry.session_uuid).name}.json"
+            if known.get(path) != entry and run.has_trials():
+                stored.save(path, entry)
+        # An imported or simulated session may be made anew. A recorded one cannot be, so its loss stays on record.
+        uuids = session_uuids(session.folder)
+        for path, entry in known.items():
+            is_replaced = entry.session == session.number and entry.session_uuid not in uuids
+            if is_replaced and (entry.imported or entry.simulated) and entry.is_of(session.participant):
+                path.unlink(missing_ok=True)
+
+    def missing(self, sessions: Iterable[Session]) -> dict[Path, RegisteredRun]:
+        """The entries whose run is in none of these sessions."""
+        present = {
+            (uuid, name) for session in sessions for uuid in session_uuids(session.folder) for name in session.run_names
+        }
+        return {path: entry for path, entry in self.entries().items() if (entry.session_uuid, entry.run) not in present}
+
+    def relabel(self, participant: str, right: str, numbers: Collection[int]) -> None:
+        for path, entry in self.entries().items():
+            if entry.is_of(participant) and entry.session in numbers:
+                stored.save(path, entry.model_copy(update={"participant": right}))

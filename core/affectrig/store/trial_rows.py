@@ -1,0 +1,54 @@
+"""The rows of trials.csv."""
+
+from typing import TYPE_CHECKING, Any
+
+from affectrig.config.steps import AnswerStep, answer_scales
+from affectrig.store.attempts import Attempt
+
+if TYPE_CHECKING:
+    from affectrig.session import Session
+
+
+def trial_keys(session: "Session", attempt: Attempt) -> dict[str, Any]:
+    trial = attempt.trial
+    return {
+        "participant": session.participant,
+        "session": session.number,
+        "run": attempt.run,
+        "block": trial.block,
+        "trial": trial.number,
+        "attempt": attempt.number,
+        "stimulus": trial.stimulus_id,
+        "label": trial.stimulus.label if trial.stimulus else "",
+    }
+
+
+def trial_row(session: "Session", attempt: Attempt) -> dict[str, Any]:
+    trial, stimulus = attempt.trial, attempt.trial.stimulus
+    # A trial with no stimulus step, such as a questionnaire, begins with its first step.
+    onset = attempt.onsets.get(0) if trial.stimulus_index is None else attempt.onset
+    row: dict[str, Any] = trial_keys(session, attempt) | {
+        "onset": onset,
+        "duration": attempt.duration,
+        "status": attempt.status,
+    }
+    row |= trial.conditions | (stimulus.columns if stimulus else {})
+    for step in trial.steps:
+        if isinstance(step, AnswerStep) and answer_scales(step):
+            row |= {name: attempt.answers.get(name) for name in (*answer_scales(step), f"{step.name}_rt")}
+    row |= {subscale.name: subscale.value(attempt.answers) for subscale in trial.subscales}
+    return row | {
+        "reason": attempt.reason,
+        "dimension": trial.recall,
+        "norm_valence": stimulus.valence if stimulus else None,
+        "norm_arousal": stimulus.arousal if stimulus else None,
+        "late_flips": attempt.late_flips,
+        "frames_shown": attempt.frames_shown,
+        "dropped_frames": attempt.dropped_frames,
+        "sound_dropouts": attempt.sound_dropouts,
+        "simulated": yes_no(session.simulated),
+    }
+
+
+def yes_no(flag: bool) -> str:
+    return "yes" if flag else "no"

@@ -1,0 +1,1 @@
+"""From a study's files to each participant's plan."""

@@ -1,0 +1,67 @@
+"""Counts what a design gives over some number of participants."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from affectrig.config.conditions import holds
+from affectrig_experiment.design.counterbalancing import (
+    Counterbalancing,
+    cells_of,
+    confounded_blocks,
+    full_set,
+    group_of,
+)
+from affectrig_experiment.design.materials import Materials
+
+MOST_SLOTS = 2000
+
+
+def balance(materials: Materials, participants: int | None, roster_columns: dict[str, str]) -> list[str]:
+    """By default over one full set of slots. Empty for a design with nothing to balance."""
+    settings = materials.settings
+    varied = [block for block in settings.blocks if block.assign or block.sample]
+    if not (settings.between or settings.counterbalance or varied):
+        return []
+    sizes = [(block, len(one.stimuli)) for block in varied for one in materials.listings_of(block)]
+    whole = full_set(settings, sizes + [(block, 0) for block in varied if not block.manifest])
+    people = participants or min(whole, MOST_SLOTS)
+    groups, orders = Counter[str](), Counter[str]()
+    seen: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+    listed: dict[str, set[str]] = defaultdict(set)
+    for slot in range(1, people + 1):
+        place, group = Counterbalancing.of(settings, slot), group_of(settings, slot, {})
+        groups[", ".join(group.values())] += 1
+        orders[" > ".join(block.name for block in place.blocks() if block.name in settings.counterbalance)] += 1
+        for session in settings.sessions:
+            values = roster_columns | group | {"session": str(session), "language": materials.language}
+            for block in (block for block in varied if block.manifest and holds(block.when, values)):
+                stimuli = materials.listing(block, values).stimuli
+                listed[block.name] |= {stimulus.id for stimulus in stimuli}
+                seen[block.name].update((s.id, ", ".join(c.values())) for s, c in place.share(block, stimuli, session))
+    confounded = confounded_blocks(settings)
+    exact = "exact" if people % whole == 0 and not confounded else "not exact"
+    lines = [f"Balance over {people} participants is {exact}: a full set has {whole} slots."]
+    if confounded:
+        lines.append(
+            f"  The conditions of {' and '.join(confounded)} are confounded: these blocks rotate together, so some "
+            "combinations never occur. A study that has begun so keeps its plans. See 'assignment' in designs.md."
+        )
+    elif len(settings.assigning_blocks) > 1:
+        lines.append(f"  crossed: the conditions of {' and '.join(block.name for block in settings.assigning_blocks)}")
+    lines += [f"  {' and '.join(settings.between)}: {_counted(groups)}"] * bool(settings.between)
+    lines += [f"  order: {_counted(orders)}"] * bool(settings.counterbalance)
+    for block in filter(lambda block: block.name in seen, varied):
+        cells = [", ".join(cell.values()) for cell in cells_of(block.assign)]
+        times = _span(seen[block.name][stimulus, cell] for stimulus in listed[block.name] for cell in cells)
+        under = f" with each {' and '.join(block.assign)}" * bool(block.assign)
+        lines.append(f"  {block.name}: each of {len(listed[block.name])} stimuli is shown {times}{under}")
+    return lines
+
+
+def _counted(counts: Counter[str]) -> str:
+    return "; ".join(f"{name} × {count}" for name, count in counts.items())
+
+
+def _span(counts: Iterable[int]) -> str:
+    least, *_, most = sorted([*counts] * 2)
+    return "once" if least == most == 1 else f"{least} times" if least == most else f"{least} to {most} times"

@@ -1,0 +1,186 @@
+"""What a slot decides: the group, the order of blocks, the sample of stimuli, and each one's condition.
+
+The slot is read like a number with one digit for each, so that a full set of slots crosses them all.
+"""
+
+import math
+import random
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import permutations, product
+
+from affectrig.config.conditions import Levels, exclude_each_other, holds
+from affectrig.config.study_file import Block, StudySettings
+from affectrig.errors import UserError, suggest
+from affectrig.store.plan import Stimulus
+
+Conditions = dict[str, str]
+
+
+def cells_of(factors: Levels) -> list[Conditions]:
+    return [dict(zip(factors, levels, strict=True)) for levels in product(*factors.values())]
+
+
+def _windows(block: Block, stimuli: int) -> int:
+    """After so many samples, every stimulus has been in equally many."""
+    return stimuli // math.gcd(stimuli, block.sample or stimuli) if stimuli else 1
+
+
+def _times_shown(block: Block, sessions: range) -> int:
+    at = {name: levels for name, levels in block.when.items() if name == "session"}
+    return sum(holds(at, {"session": str(session)}) for session in sessions)
+
+
+def full_set(settings: StudySettings, counts: Sequence[tuple[Block, int]]) -> int:
+    """The number of slots over which all is exactly balanced, given each block's number of stimuli."""
+    within = math.lcm(*(len(cells_of(block.assign)) * _windows(block, count) for block, count in counts))
+    within = math.lcm(within, math.prod(len(cells_of(block.assign)) for block in _crossed_blocks(settings)))
+    return len(cells_of(settings.between)) * len(block_orders(len(settings.counterbalance))) * within
+
+
+def _crossed_blocks(settings: StudySettings) -> list[Block]:
+    return [] if settings.assignment == "together" else settings.assigning_blocks
+
+
+def confounded_blocks(settings: StudySettings) -> list[str]:
+    """The blocks that rotate together, so that some combinations of their conditions never occur."""
+    sizes = {block.name: len(cells_of(block.assign)) for block in settings.assigning_blocks}
+    if settings.assignment != "together":
+        return []
+    return [name for name in sizes if any(math.gcd(sizes[name], sizes[other]) > 1 for other in sizes.keys() - {name})]
+
+
+def group_of(settings: StudySettings, slot: int, roster_columns: Mapping[str, str]) -> Conditions:
+    """What the roster already says of a person stands."""
+    cells = cells_of(settings.between)
+    group = cells[(slot - 1) % len(cells)]
+    for name, levels in settings.between.items():
+        if written := roster_columns.get(name):
+            known = {level.casefold(): level for level in levels}
+            if written.casefold() not in known:
+                raise UserError(f"participants.csv has the {name} '{written}'.", suggest(written, levels))
+            group[name] = known[written.casefold()]
+    return group
+
+
+@dataclass(frozen=True)
+class Counterbalancing:
+    """A slot's place in the design."""
+
+    settings: StudySettings
+    cell: int
+    order: int
+    turn: int
+
+    @classmethod
+    def of(cls, settings: StudySettings, slot: int) -> "Counterbalancing":
+        rest, cell = divmod(slot - 1, len(cells_of(settings.between)))
+        turn, order = divmod(rest, len(block_orders(len(settings.counterbalance))))
+        return cls(settings, cell, order, turn)
+
+    def blocks(self) -> list[Block]:
+        movable = self.settings.counterbalance
+        moved = (self.settings.block(movable[i]) for i in block_orders(len(movable))[self.order])
+        return [next(moved) if block.name in movable else block for block in self.settings.blocks]
+
+    def share(self, block: Block, stimuli: Sequence[Stimulus], session: int) -> list[tuple[Stimulus, Conditions]]:
+        """This person's stimuli in the manifest's order, each with what is assigned to it."""
+        cells, visit = cells_of(block.assign), _times_shown(block, range(1, session))
+        # Adding the other digits changes nothing in a full set, and evens out one that is cut short.
+        shift, (draw, rotation) = self.cell + self.order, self._draw_and_rotation(block)
+        chosen = list(stimuli)
+        if block.sample:
+            lap, window = divmod(draw, _windows(block, len(stimuli)))
+            # Another order in each lap, so that raters overlap with many others.
+            ring = _interleaved(stimuli, random.Random(f"{self.settings.seed}/{block.manifest}/sample/{lap}"))
+            start = (window + shift) * block.sample + self._drawn_before(block, session)
+            chosen = [ring[(start + offset) % len(ring)] for offset in range(block.sample)]
+        seed = f"{self.settings.seed}/{block.name}/assign"
+        dealt = sorted(chosen, key=lambda one: (one.label, random.Random(f"{seed}/{one.id}").random()))
+        assigned = {one.id: cells[(i + rotation + shift + visit) % len(cells)] for i, one in enumerate(dealt)}
+        return [(stimulus, assigned[stimulus.id]) for stimulus in stimuli if stimulus.id in assigned]
+
+    def _draw_and_rotation(self, block: Block) -> tuple[int, int]:
+        """Which sample a block shows, and how far its conditions are rotated. Each crossed block has its own digit."""
+        size, crossed = len(cells_of(block.assign)), _crossed_blocks(self.settings)
+        names = [other.name for other in crossed]
+        stride, lower_digits = 1, 0
+        for other in crossed[: names.index(block.name)] if block.name in names else []:
+            lower_digits += self.turn // stride % len(cells_of(other.assign))
+            stride *= len(cells_of(other.assign))
+        higher, digit = divmod(self.turn // stride, size)
+        # Adding the lower digits keeps each block balanced by itself long before the set is full.
+        return higher * stride + self.turn % stride, (digit + lower_digits) % size
+
+    def _drawn_before(self, block: Block, session: int) -> int:
+        """By this and other blocks from the same manifest, in earlier visits or higher up in this one."""
+        drawn, is_higher = 0, True
+        personal = {name: levels for name, levels in block.when.items() if name != "session"}
+        for other in self.settings.blocks:
+            is_higher &= other.name != block.name
+            if other.manifest == block.manifest and not exclude_each_other(other.when, personal):
+                drawn += (other.sample or 0) * _times_shown(other, range(1, session + is_higher))
+        return drawn
+
+    def lone_conditions(self, block: Block, session: int) -> Conditions:
+        """For the one trial of a block with no manifest."""
+        cells = cells_of(block.assign)
+        _, rotation = self._draw_and_rotation(block)
+        return cells[(rotation + self.cell + self.order + _times_shown(block, range(1, session))) % len(cells)]
+
+
+def _interleaved(stimuli: Sequence[Stimulus], rng: random.Random) -> list[Stimulus]:
+    """Any stretch of the result holds the labels in about their proportions."""
+    groups: dict[str, list[Stimulus]] = {}
+    for stimulus in rng.sample(sorted(stimuli, key=lambda one: one.id), len(stimuli)):
+        groups.setdefault(stimulus.label, []).append(stimulus)
+    places = {one.id: (i + 0.5) / len(group) for group in groups.values() for i, one in enumerate(group)}
+    return sorted(stimuli, key=lambda one: (places[one.id], one.label))
+
+
+DEFAULT_MAX_RUN = 3
+
+
+def shortest_possible_run(labels: Sequence[str]) -> int:
+    """The least limit on runs that these labels allow. Stimuli with no label form no runs."""
+    most = max(Counter(filter(None, labels)).values(), default=0)
+    return max(math.ceil(most / (len(labels) - most + 1)), 1)
+
+
+def shuffled(labels: Sequence[str], max_run: int, rng: random.Random) -> list[int]:
+    """A random order of indices in which no label comes more than `max_run` times in a row."""
+    groups: dict[str, list[int]] = {}
+    for index in rng.sample(range(len(labels)), len(labels)):
+        groups.setdefault(labels[index], []).append(index)
+    order: list[int] = []
+    last, run = "", 0
+    while groups:
+        left = len(labels) - len(order) - 1
+        crowded = sorted(filter(None, groups), key=lambda label: -len(groups[label]))[:2]
+        allowed = []
+        for label in groups:
+            length = run + 1 if label == last else 1
+            counts = {other: len(groups[other]) - (other == label) for other in crowded}
+            # What remains of a label must fit into the spaces between the others.
+            fits = all(
+                count <= max_run * (left - count + 1) - (length if other == label else 0)
+                for other, count in counts.items()
+            )
+            if fits and (length <= max_run or not label):
+                allowed.append(label)
+        (label,) = rng.choices(allowed, [len(groups[label]) for label in allowed])
+        last, run = label, run + 1 if label == last else 1
+        order.append(groups[label].pop())
+        if not groups[label]:
+            del groups[label]
+    return order
+
+
+def block_orders(count: int) -> list[Sequence[int]]:
+    """Every order of up to three blocks; beyond that a Williams square, in which each follows each other equally."""
+    if count <= 3:
+        return list(permutations(range(count)))
+    first = [(i + 1) // 2 if i % 2 else (count - i // 2) % count for i in range(count)]
+    rows = [[(block + shift) % count for block in first] for shift in range(count)]
+    return [order for row in rows for order in ([row, row[::-1]] if count % 2 else [row])]

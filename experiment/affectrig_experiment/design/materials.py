@@ -1,0 +1,241 @@
+"""Loads all that a study shows, and finds every fault in it before anyone sits down."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from affectrig.config.conditions import holds
+from affectrig.config.manifest import ManifestEntry, read_manifest
+from affectrig.config.questionnaire import Item, read_items
+from affectrig.config.steps import AnyStep, LikertStep, QuestionnaireStep
+from affectrig.config.study_file import Block, StudySettings
+from affectrig.errors import FaultList, UserError
+from affectrig.io.files import relative_path, sha256
+from affectrig.io.media import Media, probe
+from affectrig.io.suffixes import CLIP_SUFFIXES
+from affectrig.own_code import Sources, hashes_of, read_sources
+from affectrig.people.roster import Participant
+from affectrig.store.attempts import TRIAL_COLUMNS, TRIAL_DETAILS
+from affectrig.store.plan import Plan, Stimulus
+from affectrig.study import Study
+from affectrig_experiment.design.block_faults import Found, design_faults, step_faults, text_faults
+from affectrig_experiment.design.counterbalancing import cells_of, group_of
+from affectrig_experiment.design.placeholders import TEXT_KEYS, fill, names_in
+from affectrig_experiment.design.planner import make_plan, recall_prompt, shown_steps, translated_block
+from affectrig_experiment.design.wording import Wording, load_wording, words_path
+from affectrig_experiment.presentation.display.fonts import Fonts
+
+Depth = Literal["thorough", "quick", "optional"]
+"""How stimuli are opened: decoded whole, sampled, or only if they exist."""
+GUESSED_CLIP_SECONDS = 15.0
+
+
+@dataclass
+class Listing:
+    """One manifest's stimuli, with the file and the hash of each by its key."""
+
+    stimuli: list[Stimulus] = field(default_factory=list)
+    paths: dict[str, Path] = field(default_factory=dict)
+    hashes: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Visit:
+    """What one session of one person draws on."""
+
+    plan: Plan
+    listed: Listing
+
+
+@dataclass
+class Materials:
+    settings: StudySettings
+    language: str
+    wording: Wording
+    fonts: Fonts
+    listings: dict[tuple[str, str], Listing] = field(default_factory=dict)
+    """By block and manifest, since a manifest's path can depend on the visit or the person."""
+    items: dict[str, list[Item]] = field(default_factory=dict)
+    scale_pictures: dict[str, Path] = field(default_factory=dict)
+    code: Sources = field(default_factory=dict)
+    file_hashes: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def step_code(self) -> Sources:
+        """All of the lab's code if any step is its own, since trust is given to the files together."""
+        return self.code if self.settings.step_calls else {}
+
+    def listings_of(self, block: Block) -> list[Listing]:
+        return [listing for (name, _), listing in self.listings.items() if name == block.name]
+
+    def listing(self, block: Block, values: Mapping[str, str]) -> Listing:
+        path = fill(str(block.manifest), values)
+        if (block.name, path) not in self.listings:
+            remedy = "Set 'visits' in study.yaml, or fill in this person's row of participants.csv."
+            raise UserError(f"{block.manifest} would be {path}, which the study did not foresee.", remedy)
+        return self.listings[block.name, path]
+
+    def visit(self, person: Participant, session: int) -> Visit:
+        assert person.slot
+        columns = person.columns | {"language": self.language}
+        values = columns | group_of(self.settings, person.slot, columns) | {"session": str(session)}
+        due = [block for block in self.settings.blocks if block.manifest and holds(block.when, values)]
+        listings = {block.name: self.listing(block, values) for block in due}
+        stimuli = {name: listing.stimuli for name, listing in listings.items()}
+        listed = Listing(
+            [stimulus for own in stimuli.values() for stimulus in own],
+            {key: path for listing in listings.values() for key, path in listing.paths.items()},
+            {key: digest for listing in listings.values() for key, digest in listing.hashes.items()},
+        )
+        plan = make_plan(self.settings, stimuli, self.wording, person.slot, session, columns, self.items)
+        return Visit(plan, listed)
+
+
+def load_materials(study: Study, depth: Depth, faults: FaultList, language: str = "") -> Materials:
+    settings, language = study.settings, language or study.settings.language
+    font = study.folder / settings.font if settings.font else None
+    if font and not Fonts.can_open(font):
+        faults.add(study.file.error(("font",), f"{font} is no font file.", "Give a .ttf, .otf or .ttc file."))
+        font = None
+    materials = Materials(settings, language, load_wording(study, language, faults), Fonts(font, language))
+    if settings.imported:
+        cause = "this study holds sessions that were run elsewhere."
+        raise study.file.error(("imported",), cause, "Add to it with 'affectrig import'.")
+    if not settings.blocks:
+        faults.add(study.file.error(("blocks",), "the study has no blocks.", "Add one under 'blocks'."))
+    people: list[Participant] = []
+    with faults.catching():
+        people = study.roster.read()
+        for person in people:
+            group_of(settings, 1, person.columns)
+    with faults.catching():
+        materials.code = read_sources(study)
+        materials.file_hashes |= hashes_of(materials.code)
+    for index, block in enumerate(settings.blocks):
+        try:
+            manifests = _manifests(materials, block, people)
+        except UserError as error:
+            faults.add(study.file.error(("blocks", index, "manifest"), str(error)))
+            continue
+        for manifest in manifests:
+            with faults.catching():
+                materials.listings[block.name, manifest] = _load_listing(study, block, manifest, depth, faults)
+        for step in block.trial:
+            with faults.catching():
+                _load_step_files(study, step, materials)
+        for keys, message in _block_faults(
+            block, materials, {name: "1" for p in people for name in p.columns} | {"language": language}
+        ):
+            faults.add(study.file.error(("blocks", index, *keys), message))
+    _check_wording(study, materials, faults)
+    return materials
+
+
+def _manifests(materials: Materials, block: Block, people: list[Participant]) -> list[str]:
+    """Every path that a person or a visit can make of it."""
+    if not block.manifest:
+        return []
+    possible = {name: tuple({p.columns[name] for p in people} - {""}) for p in people[:1] for name in p.columns}
+    sessions = tuple(map(str, materials.settings.sessions))
+    possible |= materials.settings.between | {"session": sessions, "language": (materials.language,)}
+    fill(block.manifest, dict.fromkeys(possible, ""))
+    cells = cells_of({name: possible[name] for name in names_in(block.manifest)})
+    due = (cell for cell in cells if holds({k: v for k, v in block.when.items() if k in cell}, cell))
+    return sorted({fill(block.manifest, cell) for cell in due})
+
+
+def _load_step_files(study: Study, step: AnyStep, materials: Materials) -> None:
+    def path_of(name: str) -> Path:
+        return study.folder / name.replace("\\", "/")
+
+    if isinstance(step, QuestionnaireStep):
+        materials.items[step.items] = read_items(path_of(step.items), study.settings.language)
+        materials.file_hashes[step.items] = sha256(path_of(step.items))
+    for name in step.pictures if isinstance(step, LikertStep | QuestionnaireStep) and not step.drawings else ():
+        media = probe(path_of(name), thorough=True)
+        if media.is_animation:
+            cause = "a point of a scale shows a still picture, and this one is animated."
+            raise UserError(cause, "Save one of its frames as a PNG.", file=path_of(name))
+        if media.seconds:
+            raise UserError("a point of a scale shows a picture, and this is a clip.", file=path_of(name))
+        materials.scale_pictures[name], materials.file_hashes[name] = path_of(name).absolute(), sha256(path_of(name))
+
+
+def _block_faults(written: Block, materials: Materials, roster_columns: dict[str, str]) -> Found:
+    settings, wording = materials.settings, materials.wording
+    block = translated_block(written, wording)
+    steps, factors = shown_steps(block, materials.items, wording), settings.between | block.assign
+    texts = [block.instructions or "", *(getattr(one.step, key, "") or "" for one in steps for key in TEXT_KEYS)]
+    used = {name for text in texts for name in names_in(text)}
+    variants = [
+        roster_columns | {name: wording.translated(level) if name in used else level for name, level in cell.items()}
+        for cell in cells_of(factors)
+    ]
+    source = settings.block(block.recall.of) if block.recall else block
+    for stimuli in [one.stimuli for one in materials.listings_of(source) if one.stimuli] if source.manifest else [[]]:
+        yield from design_faults(settings, block, stimuli, roster_columns)
+        yield from step_faults(settings, block, steps, stimuli)
+        yield from text_faults(block, steps, stimuli, materials.fonts, variants)
+
+
+def _check_wording(study: Study, materials: Materials, faults: FaultList) -> None:
+    """Every string must be there in this language, and some font must have its every character."""
+    wording, path = materials.wording, words_path(study, materials.language)
+    for block in materials.settings.blocks:
+        if block.recall:
+            for scale in block.recall.dimensions:
+                recall_prompt(scale, block.recall.by, wording)
+    for text in wording.untranslated:
+        faults.add(UserError(f"there is no translation of '{text}'.", "Add it under 'texts'.", file=path))
+    for key, text in wording.words.items():
+        if fault := materials.fonts.fault(text):
+            own = key in study.settings.words and not wording.is_translation
+            faults.add(study.file.error(("words", key), fault) if own else UserError(f"{key}: {fault}", file=path))
+
+
+def _load_listing(study: Study, block: Block, path: str, depth: Depth, faults: FaultList) -> Listing:
+    manifest, listing = study.folder / path.replace("\\", "/"), Listing()
+    entries = read_manifest(manifest, faults, study.settings.language)
+
+    def examine(entry: ManifestEntry) -> tuple[Media, str] | UserError:
+        try:
+            if depth == "optional" and not entry.path.exists():
+                return _guess_media(entry), ""
+            return probe(entry.path, thorough=depth == "thorough"), sha256(entry.path)
+        except (UserError, OSError) as error:
+            return entry.row.error(str(error), "")
+
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(examine, entries))
+    if all_absent := depth != "optional" and len(entries) > 1 and not any(entry.path.exists() for entry in entries):
+        cause = f"none of its {len(entries)} stimuli exists, such as {entries[0].row['file']}."
+        remedy = f"List your own with 'affectrig stimuli … -o {manifest}', or take '{block.name}' out of study.yaml."
+        faults.add(UserError(cause, remedy, file=manifest))
+    for entry, result in zip(entries, results, strict=True):
+        if isinstance(result, UserError) and not all_absent:
+            faults.add(result)
+        media, digest = (_guess_media(entry), "") if isinstance(result, UserError) else result
+        stimulus = Stimulus(
+            id=entry.id,
+            block=block.name,
+            file=relative_path(entry.path, study.folder),
+            label=entry.label,
+            valence=entry.valence,
+            arousal=entry.arousal,
+            columns=entry.columns,
+            seconds=media.seconds,
+            has_sound=media.has_sound,
+        )
+        listing.stimuli.append(stimulus)
+        listing.paths[stimulus.key], listing.hashes[stimulus.key] = entry.path.absolute(), digest
+    for name in sorted({*TRIAL_COLUMNS, *TRIAL_DETAILS} & (entries[0].columns.keys() if entries else set())):
+        faults.add(UserError(f"the results have their own column '{name}'.", "Rename yours.", file=manifest))
+    return listing
+
+
+def _guess_media(entry: ManifestEntry) -> Media:
+    if entry.path.suffix.lower() not in CLIP_SUFFIXES:
+        return Media()
+    return Media(entry.row.number("planned_seconds") or GUESSED_CLIP_SECONDS)

@@ -1,0 +1,50 @@
+"""Fills {column} in texts, codes and paths."""
+
+import re
+from collections.abc import Mapping
+
+from affectrig.config.steps import AnyStep, QuestionStep
+from affectrig.errors import UserError, suggest
+from affectrig.io.tables import column_name
+from affectrig.store.plan import Stimulus
+
+TEXT_KEYS = ("say", "text", "low", "high")
+_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]+)\}")
+
+
+def trial_values(stimulus: Stimulus | None, block: str, number: int, session: int) -> dict[str, str]:
+    values = {"block": block, "trial": str(number), "session": str(session)}
+    if stimulus:
+        values |= stimulus.columns | {"id": stimulus.id, "label": stimulus.label}
+    return values
+
+
+def names_in(text: str) -> list[str]:
+    return list(dict.fromkeys(column_name(name) for name in _PLACEHOLDER.findall(text) if name))
+
+
+def fill(text: str, values: Mapping[str, str]) -> str:
+    """A value is never filled in again, so it stays text."""
+
+    def value(match: re.Match[str]) -> str:
+        if match[1] is None:
+            return match[0][0]
+        if column_name(match[1]) not in values:
+            raise UserError(f"no column fills {match[0]}.", suggest(match[1], values))
+        return values[column_name(match[1])]
+
+    return _PLACEHOLDER.sub(value, text)
+
+
+def fill_step(step: AnyStep, values: Mapping[str, str]) -> AnyStep:
+    filled: dict[str, object] = {key: fill(text, values) for key in TEXT_KEYS if (text := getattr(step, key, None))}
+    if isinstance(step, QuestionStep) and step.choices:
+        filled["choices"] = tuple(fill(choice, values) for choice in step.choices)
+    if labels := getattr(step, "labels", None):
+        filled["labels"] = tuple(fill(label, values) for label in labels)
+    if isinstance(step.code, str):
+        code = fill(step.code, values)
+        if not (code.isascii() and code.isdigit() and 1 <= int(code) <= 255):
+            raise UserError(f"{step.code} gives the trigger code '{code}'.", "Use 1 to 255 in that column.")
+        filled["code"] = int(code)
+    return step.model_copy(update=filled)

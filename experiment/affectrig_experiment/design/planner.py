@@ -1,0 +1,195 @@
+"""Makes a session's plan: a pure function of the study, the roster row and the session number."""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from affectrig.config.conditions import holds
+from affectrig.config.questionnaire import Item
+from affectrig.config.steps import (
+    AffectGridStep,
+    AnyStep,
+    ContinuousScale,
+    IntervalStep,
+    PythonStep,
+    QuestionnaireStep,
+    QuestionStep,
+    StimulusStep,
+    TextStep,
+)
+from affectrig.config.study_file import Block, StudySettings
+from affectrig.errors import UserError
+from affectrig.store.plan import Plan, Stimulus, Subscale, Trial
+from affectrig_experiment.design.counterbalancing import (
+    DEFAULT_MAX_RUN,
+    Conditions,
+    Counterbalancing,
+    group_of,
+    shortest_possible_run,
+    shuffled,
+)
+from affectrig_experiment.design.placeholders import TEXT_KEYS, fill, fill_step, trial_values
+from affectrig_experiment.design.questionnaires import item_steps, subscales_of
+from affectrig_experiment.design.wording import Wording, Words
+
+
+class ShownStep(NamedTuple):
+    written_at: int
+    step: AnyStep
+    subscales: Sequence[Subscale] = ()
+    """Those that its answer completes."""
+
+
+def make_plan(
+    settings: StudySettings,
+    stimuli: Mapping[str, Sequence[Stimulus]],
+    wording: Wording,
+    slot: int,
+    session: int,
+    roster_columns: Mapping[str, str],
+    items: Mapping[str, Sequence[Item]],
+) -> Plan:
+    trials, place, group = list[Trial](), Counterbalancing.of(settings, slot), group_of(settings, slot, roster_columns)
+    person = {**roster_columns, **group, "session": str(session)}
+    _require_values(settings, person)
+    for block in (translated_block(block, wording) for block in place.blocks() if holds(block.when, person)):
+        # A generator for each block, so that editing one block leaves the others' orders as they were.
+        rng, written = (
+            random.Random(f"{settings.seed}/{slot}/{session}/{block.name}"),
+            shown_steps(block, items, wording),
+        )
+        if block.recall:
+            drafts = list(_recall_trials(block, [t for t in trials if t.block == block.recall.of], wording))
+        else:
+            drafts = [
+                Trial(
+                    block=block.name, number=0, stimulus=one, steps=(), practice=block.practice, conditions=group | own
+                )
+                for one, own in _ordered(block, place, stimuli.get(block.name, ()), session, rng)
+            ]
+        for number, draft in enumerate(drafts, 1):
+            values = person | draft.conditions | trial_values(draft.stimulus, block.name, number, session)
+            due = [one for one in written if holds(one.step.when, values)]
+            texts = {name: wording.texts.get(value, value) for name, value in values.items()}
+            steps = [_draw(fill_step(s, texts), draft.stimulus, rng) for s in draft.steps or (one.step for one in due)]
+            finished = {
+                "number": number,
+                "steps": tuple(steps),
+                "preface": fill(_preface(block, number, wording.words), texts),
+                "subscales": tuple(subscale for one in due for subscale in one.subscales),
+                # Without the roster's columns, which may name the person.
+                "values": draft.conditions | trial_values(draft.stimulus, block.name, number, session)
+                if any(isinstance(step, PythonStep) for step in steps)
+                else {},
+            }
+            trials += [draft.model_copy(update=finished)] if steps else []
+    if not trials:
+        raise UserError(f"no block is shown in session {session}.", "Check --session, and each block's 'when'.")
+    return Plan(trials=tuple(trials))
+
+
+def _require_values(settings: StudySettings, person: Mapping[str, str]) -> None:
+    if settings.visits and int(person["session"]) > settings.visits:
+        raise UserError(f"there is no session {person['session']}: the study has 'visits: {settings.visits}'.")
+    for name in {name for block in settings.blocks for part in (block, *block.trial) for name in part.when}:
+        if person.get(name) == "":
+            raise UserError(f"what is shown depends on this person's {name}.", "Fill it in in participants.csv.")
+
+
+def shown_steps(block: Block, items: Mapping[str, Sequence[Item]], wording: Wording) -> list[ShownStep]:
+    shown = []
+    for index, step in enumerate(block.trial):
+        if not isinstance(step, QuestionnaireStep):
+            shown.append(ShownStep(index, step))
+        elif own := items.get(step.items):
+            *earlier, last = item_steps(step, own, wording)
+            shown += [*(ShownStep(index, one) for one in earlier), ShownStep(index, last, subscales_of(step, own))]
+    return shown
+
+
+def translated_block(block: Block, wording: Wording) -> Block:
+    """A choice keeps its value, so that answers in all languages can be pooled."""
+
+    def translated(part: Any) -> Any:
+        texts = {key: wording.translated(text) for key in TEXT_KEYS if (text := getattr(part, key, None))}
+        changes: dict[str, object] = dict(texts)
+        if isinstance(part, StimulusStep):
+            changes["rate"] = tuple(map(translated, part.rate))
+        if getattr(part, "labels", None):
+            changes["labels"] = tuple(map(wording.translated, part.labels))
+        if isinstance(part, QuestionStep) and part.choices:
+            labels = tuple(map(wording.translated, part.labels or part.choices))
+            changes["labels"] = None if labels == part.choices else labels
+        return part.model_copy(update=changes)
+
+    recall = block.recall and block.recall.model_copy(
+        update={"dimensions": tuple(map(translated, block.recall.dimensions))}
+    )
+    instructions = block.instructions and wording.translated(block.instructions)
+    return block.model_copy(
+        update={"trial": tuple(map(translated, block.trial)), "recall": recall, "instructions": instructions}
+    )
+
+
+def _ordered(
+    block: Block, place: Counterbalancing, stimuli: Sequence[Stimulus], session: int, rng: random.Random
+) -> Sequence[tuple[Stimulus | None, Conditions]]:
+    if not block.manifest:
+        return [(None, place.lone_conditions(block, session))]
+    share = place.share(block, stimuli, session)
+    if block.order == "listed":
+        return share
+    labels = [stimulus.label for stimulus, _ in share]
+    max_run = max(block.max_run or DEFAULT_MAX_RUN, shortest_possible_run(labels))
+    return [share[index] for index in shuffled(labels, max_run, rng)]
+
+
+def _recall_trials(block: Block, viewings: list[Trial], wording: Wording) -> Iterator[Trial]:
+    assert block.recall
+    for viewing in viewings:
+        first = viewing.steps[viewing.stimulus_index or 0]
+        for scale in block.recall.dimensions:
+            yield Trial(
+                block=block.name,
+                number=0,
+                stimulus=viewing.stimulus,
+                steps=(
+                    TextStep(say=recall_prompt(scale, block.recall.by, wording)),
+                    IntervalStep(step="fixation", seconds=1),
+                    # As long and as large as at the first viewing, so that the clip times agree.
+                    first.model_copy(update={"rate": (scale,), "by": block.recall.by, "code": None, "name": None}),
+                ),
+                practice=block.practice or viewing.practice,
+                recall=scale.name,
+                conditions=viewing.conditions,
+            )
+
+
+def recall_prompt(scale: ContinuousScale, by: str, wording: Wording) -> str:
+    words = wording.words
+    usual = by == "mouse" and scale.name in ("valence", "arousal") and scale.vertical == (scale.name == "arousal")
+    return words[f"recall_{scale.name}"] if usual else f"{words['recall_other']} {wording.translated(scale.name)}"
+
+
+def _preface(block: Block, number: int, words: Words) -> str:
+    if number == 1:
+        return block.instructions or (words["recall"] if block.recall else "")
+    return words["break"] if block.break_every and (number - 1) % block.break_every == 0 else ""
+
+
+def _draw(step: AnyStep, stimulus: Stimulus | None, rng: random.Random) -> AnyStep:
+    seconds = round(rng.uniform(*step.seconds), 3) if isinstance(step.seconds, tuple) else step.seconds
+    if isinstance(step, StimulusStep) and stimulus and stimulus.seconds:
+        seconds = min(seconds or stimulus.seconds, stimulus.seconds)
+    return step.model_copy(update={"seconds": seconds})
+
+
+def expected_seconds(trial: Trial) -> float:
+    """With a guess at how long people take to read and answer."""
+
+    def guess(step: AnyStep) -> float:
+        if isinstance(step, QuestionStep):
+            return 2.5 if step.choices else 8
+        return 6 if isinstance(step, AffectGridStep | TextStep) else 3.5
+
+    return sum(step.duration or guess(step) for step in trial.steps) + (15 if trial.preface else 0)

@@ -1,0 +1,1 @@
+"""Checks a study and a rig, and starts or resumes a session."""

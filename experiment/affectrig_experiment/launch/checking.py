@@ -1,0 +1,158 @@
+"""Checks a study against a rig, and says what a session will take."""
+
+import shutil
+import statistics
+from pathlib import Path
+
+from affectrig.config.rig_file import Rig
+from affectrig.config.steps import StimulusStep
+from affectrig.config.study_file import StudySettings
+from affectrig.config.yaml_file import YamlFile
+from affectrig.data.scorability import NOT_SCORED_REMEDY
+from affectrig.errors import FaultList, UserError
+from affectrig.io.media import probe
+from affectrig.people.roster import Participant
+from affectrig.store.delays import known_delays
+from affectrig.store.integrity import check_sessions
+from affectrig.store.plan import Plan
+from affectrig.study import Study
+from affectrig_experiment.design.balance import balance
+from affectrig_experiment.design.counterbalancing import group_of
+from affectrig_experiment.design.materials import load_materials
+from affectrig_experiment.design.planner import expected_seconds
+from affectrig_experiment.launch.admission import any_columns
+from affectrig_experiment.launch.demands import clock_text, disk_need
+from affectrig_experiment.launch.scoring_fit import (
+    KnownStream,
+    known_streams,
+    listed_stream,
+    scoring_problems,
+    stream_problems,
+)
+
+FNIRS_SPACING_SECONDS = 20
+
+
+def check_study(study: Study, rig_choice: str = "", participants: int | None = None) -> list[str]:
+    """Raises every fault at once; otherwise returns a summary."""
+    faults = FaultList()
+    rig = materials = None
+    stored: list[str] = []
+    streams: list[KnownStream] = []
+    with faults.catching():
+        stored = check_sessions(study, faults)
+    with faults.catching():
+        if study.settings.imported:
+            study.rig(rig_choice)
+            faults.raise_any()
+            return [
+                f"{study.settings.name}: {len(study.roster.read())} participants, imported.",
+                *stored,
+                "No faults found.",
+            ]
+        materials = load_materials(study, "thorough", faults)
+        for language in sorted({person.language for person in study.roster.read()} - {"", study.settings.language}):
+            load_materials(study, "quick", faults, language)
+    with faults.catching():
+        rig, rig_path = study.rig(rig_choice)
+        streams = _check_devices(rig_path, rig, faults)
+    if rig and materials:
+        check_fit(materials.settings, rig, rig_path, faults)
+        for keys, cause in scoring_problems(materials.settings.scoring, streams):
+            faults.add(study.file.error(keys, cause))
+    faults.raise_any()
+    assert rig and materials
+    columns, sessions = any_columns(study), study.settings.sessions
+    plans = [materials.visit(Participant("", 1, False, False, columns), number).plan for number in sessions]
+    lines = [f"{study.settings.name}: all {sum(len(one.stimuli) for one in materials.listings.values())} stimuli open."]
+    for number, plan in zip(sessions, plans, strict=True):
+        lines += [f"Session {number}:"] * (len(sessions) > 1) + _summary(study, plan, rig)
+    warnings = dict.fromkeys(warning for plan in plans for warning in _warnings(plan, rig, rig_path, streams))
+    own = [f"Note: {', '.join(materials.code)} was not run. 'run' and 'score' need 'affectrig trust'."]
+    if fixed := [person.id for person in study.roster.read() if _is_regrouped(study.settings, person)]:
+        warnings[
+            f"Note: the roster sets the group of {len(fixed)} people. The balance above is that of slots alone."
+        ] = None
+    lines += [*balance(materials, participants, columns), *warnings, *own * bool(materials.code)]
+    return [*lines, *stored, "No faults found."]
+
+
+def _is_regrouped(settings: StudySettings, person: Participant) -> bool:
+    if not person.slot:
+        return any(map(person.columns.get, settings.between))
+    return group_of(settings, person.slot, person.columns) != group_of(settings, person.slot, {})
+
+
+def check_fit(settings: StudySettings, rig: Rig, rig_path: Path, faults: FaultList) -> None:
+    steps = [step for block in settings.blocks for step in block.trial]
+    sized = any(isinstance(step, StimulusStep) and step.degrees for step in steps)
+    if sized and not (rig.screen.width_cm and rig.screen.distance_cm):
+        remedy = "Give width_cm and distance_cm under 'screen'."
+        faults.add(UserError("the study gives sizes in degrees, and the screen's is unknown.", remedy, file=rig_path))
+    codes = {
+        *settings.codes.model_dump().values(),
+        *(step.code for step in steps if isinstance(step.code, int)),
+    }
+    for trigger in rig.triggers:
+        if lost := sorted(code for code in codes if not code & trigger.mask):
+            cause = f"the mask of {trigger.label} turns the codes {lost} into 0, which marks nothing."
+            faults.add(UserError(cause, "Change the mask, or the study's codes.", file=rig_path))
+    for name, device in rig.devices.items():
+        if device.file and not rig.triggers:
+            cause = f"{name} records its own file, and no trigger would mark the trials in it."
+            faults.add(UserError(cause, "Add its port under 'triggers'.", file=rig_path))
+
+
+def _check_devices(rig_path: Path, rig: Rig, faults: FaultList) -> list[KnownStream]:
+    """Returns what is known of the channels that they will record."""
+    from affectrig_hardware.sources.lsl_headers import headers_in_sight
+
+    folder, headers, streams = rig_path.parent, headers_in_sight(rig), []
+    for name, device in rig.devices.items():
+        try:
+            streams += known_streams(name, device, folder, headers.get(name))
+            if isinstance(device.webcam, str):
+                probe(folder / device.webcam)
+        except UserError as error:
+            faults.add(YamlFile(rig_path).error(("devices", name), f"{name}: {error}"))
+            streams.append(listed_stream(name, device))
+    for name, refusal in stream_problems(streams, rig)[0].items():
+        faults.add(YamlFile(rig_path).error(("devices", name), f"{name}: {refusal}", NOT_SCORED_REMEDY))
+    return streams
+
+
+def _summary(study: Study, plan: Plan, rig: Rig) -> list[str]:
+    lines = []
+    for block in plan.blocks:
+        trials = [trial for trial in plan.trials if trial.block == block]
+        lines.append(f"  {block:<16}{len(trials):>4} trials, {clock_text(sum(map(expected_seconds, trials)))}")
+    length = clock_text(sum(map(expected_seconds, plan.trials)))
+    need, free = disk_need(plan.trials, rig) / 1e6, shutil.disk_usage(study.folder).free / 1e6
+    return [*lines, f"A session takes about {length} and {need:,.0f} MB of disk; {free:,.0f} MB are free."]
+
+
+def _warnings(plan: Plan, rig: Rig, rig_path: Path, streams: list[KnownStream]) -> list[str]:
+    warnings = stream_problems(streams, rig)[1]
+    for block in plan.blocks:
+        trials = [t for t in plan.trials if t.block == block and t.stimulus and not t.recall and not t.practice]
+        spacing = statistics.median(map(expected_seconds, trials)) if len(trials) > 1 else FNIRS_SPACING_SECONDS
+        if rig.has_fnirs and spacing < FNIRS_SPACING_SECONDS:
+            warnings.append(
+                f"in {block}, onsets are about {spacing:.0f} s apart. Below {FNIRS_SPACING_SECONDS} s an fNIRS "
+                "baseline still holds the last response: lengthen the rest."
+            )
+    if rig.silent and any(stimulus.has_sound for stimulus in plan.stimuli()):
+        warnings.append("the clips have sound, and 'audio: none' plays them mute.")
+    if rig.has_stand_ins:
+        warnings.append("the rig has simulated or replayed devices, so its sessions are marked as simulated.")
+    if unseen := [stream.device for stream in streams if not stream.is_described and rig.devices[stream.device].lsl]:
+        warnings.append(
+            f"the LSL stream of {', '.join(unseen)} is not in sight. Check again while its program runs, to learn "
+            "whether its channels can be scored."
+        )
+    if rig.triggers or any(not (device.is_stand_in or device.file or device.lsl) for device in rig.devices.values()):
+        warnings.append("no board, camera or port was tried. 'affectrig rig list' shows those that are attached.")
+    measured = known_delays(rig_path, rig)
+    if unmeasured := [name for name in rig.devices if name not in measured]:
+        warnings.append(f"the delay of {', '.join(unmeasured)} is unmeasured: see 'affectrig rig test'.")
+    return [f"Note: {warning}" for warning in warnings]

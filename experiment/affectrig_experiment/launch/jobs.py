@@ -1,0 +1,102 @@
+"""Turns what is left of a session's plan into one run's job, and opens that run."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from affectrig.config.rig_file import Rig
+from affectrig.errors import UserError
+from affectrig.session import Run, Session, software_versions, utc_now
+from affectrig.store.stored import Delay, RunInfo
+from affectrig_experiment.design.materials import Materials, Visit
+from affectrig_experiment.launch.demands import disk_need
+from affectrig_experiment.launch.request import Request
+from affectrig_experiment.presentation.window.messages import Job
+from affectrig_experiment.sequence.remaining import (
+    blanked_stimuli,
+    remaining_trials,
+    viewed_elsewhere,
+    withheld_stimuli,
+)
+from affectrig_experiment.supervision.terminal import Terminal
+from affectrig_hardware.lsl import now
+from affectrig_hardware.simulation.feelings import Feelings
+
+
+def make_job(
+    session: Session,
+    materials: Materials,
+    visit: Visit,
+    rig: Rig,
+    rig_path: Path,
+    blocks: list[str],
+    request: Request,
+    terminal: Terminal,
+) -> Job:
+    info, attempts = session.info, session.attempts()
+    trials = remaining_trials(info.plan, attempts, blocks, request.repeat_interrupted)
+    unseen = ", ".join(viewed_elsewhere(trials, attempts))
+    shown_again = {trial.key for trial in trials}
+    for attempt in {attempt.trial.key: attempt for attempt in attempts}.values():
+        if attempt.status == "interrupted" and attempt.trial.key not in shown_again and request.resume:
+            when = "after its stimulus appeared" if attempt.onset else "before its stimulus appeared"
+            terminal.say(
+                f"{attempt.trial.block}/{attempt.trial.number} was interrupted {when} ({attempt.reason}), and is "
+                "not shown again. --repeat-interrupted repeats such trials, unless their stimulus was blanked.",
+                "yellow",
+            )
+    blanked, cautions = _blanked_in_any_visit(session)
+    if unseen:
+        cautions.append(f"This PC knows no viewing of {unseen} by this ID. It must have been on another PC.")
+    return Job(
+        trials=tuple(trials),
+        withheld=withheld_stimuli(info.plan, attempts),
+        blanked=blanked,
+        stimulus_hashes=info.stimulus_hashes,
+        paths=visit.listed.paths,
+        scale_pictures=materials.scale_pictures,
+        code=materials.step_code,
+        rig=rig,
+        rig_folder=rig_path.parent.absolute(),
+        measures=tuple(materials.settings.scoring.measures.values()),
+        codes=info.codes,
+        words=materials.wording.words,
+        fonts=materials.fonts,
+        feelings=Feelings(materials.settings.seed, info.slot, visit=session.number),
+        simulated=info.simulated,
+        autopilot=request.autopilot,
+        caution=" ".join(cautions),
+        opening=materials.wording.words["ready" if attempts else "welcome"],
+        asks=not request.autopilot,
+    )
+
+
+def _blanked_in_any_visit(session: Session) -> tuple[frozenset[str], list[str]]:
+    """Also gives a caution for each visit that cannot be read."""
+    blanked, cautions = set[str](), []
+    for folder in session.folder.parent.glob("ses-*/"):
+        if folder.name.removeprefix("ses-").isdecimal() and (visit := Session(folder)).exists():
+            try:
+                blanked |= blanked_stimuli(visit)
+            except UserError:
+                cautions.append(f"{folder.name} cannot be read, so a stimulus that was blanked then may come again.")
+    return frozenset(blanked), cautions
+
+
+def begin_run(session: Session, job: Job, blocks: Sequence[str], delays: dict[str, Delay]) -> Run:
+    need, free = disk_need(job.trials, job.rig), shutil.disk_usage(session.folder).free
+    if free < need:
+        raise UserError(f"this run needs about {need / 1e6:,.0f} MB, and {free / 1e6:,.0f} are free.", "Make room.")
+    info = RunInfo(
+        session_uuid=session.info.uuid,
+        blocks=tuple(blocks),
+        rig=job.rig,
+        delays=delays,
+        simulated=job.simulated,
+        autopilot=job.autopilot,
+        software=software_versions(),
+        anchor_utc=utc_now(),
+        anchor_clock=now(),
+        follows=tuple(run.name for run in session.runs()),
+    )
+    return session.add_run(info)

@@ -1,0 +1,64 @@
+"""Walks through a protocol in a window, with short waits, and saves nothing."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from affectrig.config.rig_file import Rig
+from affectrig.config.steps import AnswerStep
+from affectrig.errors import FaultList
+from affectrig.own_code import require_trust
+from affectrig.people.roster import Participant
+from affectrig.session import Session
+from affectrig.store.plan import Plan, Trial
+from affectrig.study import Study
+from affectrig_experiment.console.host import Console
+from affectrig_experiment.design.materials import load_materials
+from affectrig_experiment.launch.admission import any_columns
+from affectrig_experiment.launch.continuing import chosen_blocks, require_blocks_in_visit
+from affectrig_experiment.launch.jobs import begin_run, make_job
+from affectrig_experiment.launch.request import Request
+from affectrig_experiment.launch.running import require_display
+from affectrig_experiment.launch.session_info import new_session_info
+from affectrig_experiment.supervision.supervisor import Ending, Supervisor
+from affectrig_experiment.supervision.terminal import Terminal
+
+LONGEST = {"stimulus": 3.0, "text": 3.0}
+LONGEST_WAIT = 0.5
+
+
+def preview(study: Study, request: Request, rig: Rig, rig_path: Path) -> Ending:
+    """As the listed person would see it, if an ID is given."""
+    listed = study.roster.find(request.participant) if request.participant else None
+    person = (
+        replace(listed, slot=listed.slot or 1)
+        if listed
+        else Participant("preview", 1, False, False, any_columns(study))
+    )
+    faults = FaultList()
+    materials = load_materials(study, "quick", faults, request.language or person.language)
+    faults.raise_any()
+    require_display()
+    screen = rig.screen.model_copy(update={"fullscreen": False, "patch": None})
+    bare = Rig(format=rig.format, screen=screen, audio=rig.audio)
+    require_trust(study, materials.step_code)
+    visit = materials.visit(person, request.session)
+    info = new_session_info(materials, visit, person, simulated=True)
+    with tempfile.TemporaryDirectory() as folder, Terminal() as terminal, Console(terminal) as console:
+        session = Session(Path(folder) / "sub-preview" / f"ses-{request.session}")
+        blocks = chosen_blocks(session, materials, request)
+        require_blocks_in_visit(session, visit, request)
+        session.create(info.model_copy(update={"plan": Plan(trials=tuple(map(_shortened, info.plan.trials)))}))
+        job = make_job(session, materials, visit, bare, rig_path, blocks, request, terminal)
+        job = replace(job, words=job.words | {"simulated": job.words["preview"]}, asks=False)
+        return Supervisor(job, begin_run(session, job, blocks, {}), terminal, console, "preview").run()
+
+
+def _shortened(trial: Trial) -> Trial:
+    steps = (
+        step.model_copy(update={"seconds": min(step.duration, LONGEST.get(step.step, LONGEST_WAIT))})
+        if step.duration and not isinstance(step, AnswerStep)
+        else step
+        for step in trial.steps
+    )
+    return trial.model_copy(update={"steps": tuple(steps)})

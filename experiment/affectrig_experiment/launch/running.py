@@ -1,0 +1,137 @@
+"""Runs a participant's session: new, resumed, or a further block of it."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from affectrig.config.rig_file import Rig
+from affectrig.errors import FaultList, UserError
+from affectrig.io.files import make_folder, remove_if_empty, unused_path
+from affectrig.own_code import require_trust
+from affectrig.session import Run, Session
+from affectrig.store.delays import known_delays
+from affectrig.store.register import Register
+from affectrig.study import Study
+from affectrig_experiment.console.host import Console
+from affectrig_experiment.design.materials import load_materials
+from affectrig_experiment.launch.admission import (
+    changed_consents,
+    consented_rig,
+    enrol,
+    language_of,
+    require_word_on_the_face,
+    roster_changes,
+)
+from affectrig_experiment.launch.checking import check_fit
+from affectrig_experiment.launch.continuing import (
+    chosen_blocks,
+    history_cautions,
+    require_blocks_in_visit,
+    require_same_kind,
+    require_unchanged,
+)
+from affectrig_experiment.launch.jobs import begin_run, make_job
+from affectrig_experiment.launch.request import Request
+from affectrig_experiment.launch.scoring_fit import scoring_cautions
+from affectrig_experiment.launch.session_info import new_session_info
+from affectrig_experiment.supervision.supervisor import Ending, Supervisor
+from affectrig_experiment.supervision.terminal import Terminal
+
+Verdict = Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Result:
+    session: Session
+    run: Run | None
+    """None if no trial was begun."""
+    ending: Ending
+    verdict: Verdict = ()
+
+
+def run_session(
+    study: Study, request: Request, rig: Rig, rig_path: Path, judge: Callable[[Session], Verdict] = lambda session: ()
+) -> Result:
+    session = study.session(request.participant, request.session)
+    with session.locked(), Terminal() as terminal, Console(terminal) as console:
+        changes, faults = roster_changes(study, session, request.pilot, request.language, request.consent), FaultList()
+        materials = load_materials(study, "quick", faults, language_of(study, session, changes))
+        check_fit(materials.settings, rig, rig_path, faults)
+        faults.raise_any()
+        require_trust(study, materials.step_code)
+        require_display()
+        _require_confirmation(rig, request, terminal)
+        if session.exists() and not request.resume and not session.attempts():
+            _set_aside(study, session)
+            session = Session(session.folder)
+        blocks = chosen_blocks(session, materials, request)
+        simulated = rig.has_stand_ins or request.autopilot
+        listed, is_new = study.roster.find(request.participant), not session.exists()
+        for other in study.sessions():
+            if other.participant == session.participant:
+                require_same_kind(other, simulated)
+        try:
+            for note in study.roster.consent_notes(changes) + changed_consents(listed, changes):
+                terminal.say(note, "yellow")
+            person = enrol(study, request.participant, simulated, None if is_new else session.info.slot, changes)
+            visit = materials.visit(person, request.session)
+            require_blocks_in_visit(session, visit, request)
+            if is_new and terminal.interactive:
+                require_word_on_the_face(rig, person)
+            if is_new:
+                session.create(new_session_info(materials, visit, person, simulated, listed))
+            else:
+                require_unchanged(session, materials, visit)
+            session.seal()
+            rig, facts = consented_rig(rig, person)
+            job = make_job(session, materials, visit, rig, rig_path, blocks, request, terminal)
+            if not job.trials:
+                terminal.say(f"No trial of {', '.join(blocks)} is left for {session}.")
+                return Result(session, session.runs()[-1], Ending(complete=True))
+            unscorable = scoring_cautions(materials.settings.scoring, rig, rig_path.parent)
+            cautions = history_cautions(study, session, is_new)
+            for caution in cautions:
+                terminal.say(caution, "yellow")
+            job = replace(job, caution=" ".join(filter(None, (job.caution, facts, *unscorable, *cautions))))
+            run = begin_run(session, job, blocks, known_delays(rig_path, rig))
+            title = f"{'simulated ' * simulated}{'pilot ' * person.pilot}{session}"
+            terminal.say(f"This is {title}, in the language '{materials.language}'.", "bold")
+            ending = Supervisor(job, run, terminal, console, title).run()
+            session.seal()
+        finally:
+            if false_start := is_new and not (session.exists() and session.attempts()):
+                _set_aside(study, session)
+                study.roster.restore(request.participant, listed)
+            else:
+                Register(study.folder).record([session])
+        verdict = () if false_start else judge(session)
+        headline = ending.error or ("Finished" if ending.complete else "Stopped before the end")
+        console.close_with(headline=headline[:1].upper() + headline[1:], verdict=verdict)
+        return Result(session, None if false_start else Run(run.folder), ending, verdict)
+
+
+def require_display() -> None:
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        raise UserError("there is no display to open a window on.", "Run this from a desktop, or under xvfb-run.")
+
+
+def _require_confirmation(rig: Rig, request: Request, terminal: Terminal) -> None:
+    own_files = [name for name, device in rig.devices.items() if device.file]
+    if own_files and not (terminal.interactive or request.confirmed or request.autopilot):
+        raise UserError(
+            f"{', '.join(own_files)} records its own file, and there is no terminal to confirm that in.",
+            "Run this in a terminal, or start that recording and add --confirmed.",
+        )
+
+
+def _set_aside(study: Study, session: Session) -> None:
+    """A start that showed no trial does not use up the ID. What it recorded is kept all the same."""
+    if session.exists():
+        stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
+        target = study.folder / "false-starts" / f"sub-{session.participant}_ses-{session.number}_{stamp}"
+        make_folder(target.parent)
+        session.folder.rename(unused_path(target))
+        remove_if_empty(session.folder.parent)

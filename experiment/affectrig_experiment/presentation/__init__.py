@@ -1,0 +1,1 @@
+"""The participant's window and all that it shows."""

@@ -1,0 +1,107 @@
+"""Draws text and shapes into pixels. This is done ahead of time, so that a flip only has to copy them."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from affectrig_experiment.presentation.display.fonts import Fonts, Typeface
+from affectrig_experiment.presentation.display.geometry import RGB, Box, Layer
+from affectrig_experiment.presentation.display.right_to_left import reads_right_to_left
+
+LINE_HEIGHT = 1.4
+CAPITAL_HEIGHT = 0.71
+# A line may break after a space, or after a CJK character unless closing punctuation follows.
+_PIECES = re.compile(r"[\u2e80-\u9fff\uff00-\uffef][、。，．！？）」』ー]*\s*|[^\s\u2e80-\u9fff\uff00-\uffef]+\s*|\s+")
+
+
+@dataclass(frozen=True)
+class Theme:
+    background: RGB
+
+    @property
+    def _light(self) -> bool:
+        return float(np.dot(self.background, (0.299, 0.587, 0.114))) > 140
+
+    @property
+    def ink(self) -> RGB:
+        return (20, 22, 26) if self._light else (240, 240, 238)
+
+    @property
+    def accent(self) -> RGB:
+        return (30, 100, 200) if self._light else (120, 185, 255)
+
+    def tint(self, share: float) -> RGB:
+        """Between the background (0) and the ink (1)."""
+        red, green, blue = (round(b + share * (i - b)) for b, i in zip(self.background, self.ink, strict=True))
+        return red, green, blue
+
+
+class Sheet:
+    """A part of the screen to draw on, in the screen's own coordinates."""
+
+    def __init__(self, area: Box, background: RGB, fonts: Fonts):
+        self._area = area
+        self._fonts = fonts
+        self._image = Image.new("RGB", (area.width, area.height), background)
+
+    def rounded(self, box: Box, colour: RGB, radius: float = 0) -> None:
+        self._image.paste(colour, self._corner(box), _rounded_mask(box.width, box.height, round(radius)))
+
+    def picture(self, image: Image.Image, box: Box) -> None:
+        scaled = image.resize((box.width, box.height), Image.Resampling.LANCZOS)
+        self._image.paste(scaled, self._corner(box), scaled)
+
+    def text(self, text: str, box: Box, pixels: float, colour: RGB, align: str = "mm") -> None:
+        """Wrapped, and made smaller until it fits. `align` is l, m or r, then t, m or b."""
+        size = max(round(pixels), 6)
+        while True:
+            font = self._fonts.typeface(text, size)
+            # Only break inside a word once the text has shrunk by a third.
+            lines = _wrap(text, font, box.width, split_words=size <= max(pixels * 0.66, 6))
+            height = len(lines) * size * LINE_HEIGHT
+            if size <= 6 or (height <= box.height and all(font.width(line) <= box.width for line, _ in lines)):
+                break
+            size = min(size - 1, round(size * 0.93))
+        left, top = self._corner(box)
+        y = top + (box.height - height) * "tmb".index(align[1]) / 2
+        draw = ImageDraw.Draw(self._image)
+        for number, (line, right_to_left) in enumerate(lines):
+            x = left + (box.width - font.width(line)) * "lmr".index(align[0]) / 2
+            baseline = y + ((number + 0.5) * LINE_HEIGHT + CAPITAL_HEIGHT / 2) * size
+            for run, run_font in font.runs(line, right_to_left):
+                draw.text((x, baseline), run, colour, run_font, anchor="ls", direction=font.direction(right_to_left))
+                x += run_font.getlength(run)
+
+    def layer(self) -> Layer:
+        pixels = np.frombuffer(self._image.tobytes("raw", "BGRX"), np.uint8)
+        return Layer(pixels.reshape(self._area.height, self._area.width, 4), self._area)
+
+    def _corner(self, box: Box) -> tuple[int, int]:
+        return box.left - self._area.left, box.top - self._area.top
+
+
+def _wrap(text: str, font: Typeface, width: int, split_words: bool) -> list[tuple[str, bool]]:
+    """Each line, and whether its paragraph reads from right to left."""
+    lines = []
+    for paragraph in text.strip("\n").split("\n"):
+        right_to_left = reads_right_to_left(paragraph)
+        line = ""
+        for word in _PIECES.findall(paragraph):
+            for piece in word if split_words and font.width(word.rstrip()) > width else [word]:
+                if line and font.width((line + piece).rstrip()) > width:
+                    lines.append((line.rstrip(), right_to_left))
+                    line = ""
+                line += piece
+        lines.append((line.rstrip(), right_to_left))
+    return lines
+
+
+@lru_cache(maxsize=64)
+def _rounded_mask(width: int, height: int, radius: int) -> Image.Image:
+    fine = 3 if radius else 1  # Pillow does not smooth edges, so draw larger and reduce
+    mask = Image.new("L", (width * fine, height * fine))
+    ImageDraw.Draw(mask).rounded_rectangle((0, 0, width * fine - 1, height * fine - 1), radius * fine, 255)
+    return mask.reduce(fine)

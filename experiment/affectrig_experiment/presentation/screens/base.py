@@ -1,0 +1,118 @@
+"""What all screens share."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from PIL import ImageColor
+
+from affectrig_experiment.design.wording import Words
+from affectrig_experiment.presentation.display.fonts import Fonts
+from affectrig_experiment.presentation.display.geometry import RGB, Box, Layer
+from affectrig_experiment.presentation.display.inputs import Input
+from affectrig_experiment.presentation.display.sheet import Sheet, Theme
+
+FEEDBACK_SECONDS = 0.25
+"""An answer stays in sight this long, which also keeps a double click from answering the next question."""
+
+
+def rgb(colour: str) -> RGB:
+    red, green, blue = ImageColor.getrgb(colour)[:3]
+    return red, green, blue
+
+
+@dataclass(frozen=True)
+class Page:
+    """Lays screens out on a 4:3 stage of 133 × 100 units in the window's middle, alike at any resolution."""
+
+    area: Box
+    theme: Theme
+    fonts: Fonts
+    words: Words
+
+    @property
+    def unit(self) -> float:
+        return min(self.area.height, self.area.width * 0.75) / 100
+
+    def on(self, background: str | None) -> "Page":
+        return replace(self, theme=Theme(rgb(background))) if background else self
+
+    def box(self, x: float, y: float, width: float, height: float) -> Box:
+        """Around a point that is given from the middle, with y downwards."""
+        middle_x, middle_y = self.area.centre
+        return Box.around(middle_x + x * self.unit, middle_y + y * self.unit, width * self.unit, height * self.unit)
+
+    def sheet(self, area: Box | None = None) -> Sheet:
+        return Sheet(area or self.box(0, 0, 130, 98), self.theme.background, self.fonts)
+
+    def hint(self, sheet: Sheet, word: str) -> None:
+        sheet.text(self.words[word], self.box(0, 45, 124, 5), 2.7 * self.unit, self.theme.tint(0.62))
+
+    def button(self, box: Box, label: str, chosen: bool, size: float = 4, number: str = "") -> Layer:
+        sheet, theme = self.sheet(box), self.theme
+        ink = theme.background if chosen else theme.ink
+        sheet.rounded(box, theme.accent if chosen else theme.tint(0.38), 1.6 * self.unit)
+        if not chosen:
+            sheet.rounded(box.inset(max(0.2 * self.unit, 1)), theme.tint(0.1), 1.4 * self.unit)
+        inside = box.inset(0.7 * self.unit)
+        if number:
+            margin = round(6 * self.unit)
+            sheet.text(number, inside._replace(width=margin), 2.7 * self.unit, ink if chosen else theme.tint(0.62))
+            inside = inside._replace(left=inside.left + margin, width=inside.width - 2 * margin)
+        sheet.text(label, inside, size * self.unit, ink)
+        return sheet.layer()
+
+
+class Screen:
+    """Built ahead of time by another thread; after that, only the drawing thread touches it."""
+
+    shows_pointer = False
+    waits = False
+    """It stays until the participant answers."""
+    pointer_to: tuple[float, float] | None = None
+    """Where the pointer is to be put next."""
+    lights_patch = False
+    lead_seconds = 0.0
+    """How long before its onset it must be told of it."""
+
+    def __init__(self, page: Page, layers: list[Layer] | None = None):
+        self.page = page
+        self.fixed = layers or []
+        self.onset: float | None = None
+        self.ends_at: float | None = None
+        """Set when the participant has ended it."""
+        self.answer: list[Any] | None = None
+        self.answered_at: float | None = None
+
+    def announce(self, onset: float) -> None:
+        """Its first flip is expected at this time."""
+
+    def layers(self, flip_time: float, period: float) -> list[Layer]:
+        return self.fixed
+
+    def second_layers(self) -> list[Layer]:
+        """For the rating screen, if the rig has one."""
+        return []
+
+    def flipped(self, time: float) -> None:
+        if self.onset is None:
+            self.onset = time
+
+    def handle(self, action: Input) -> None:
+        pass
+
+    def set_possession(self, has_keyboard: bool, has_pointer: bool, time: float) -> None:
+        """Whether the participant has each of them now."""
+
+    def actions_for(self, values: list[Any]) -> list[Input]:
+        """For the autopilot: what a participant would do to give this answer."""
+        return []
+
+    def counts(self, until: float) -> dict[str, int]:
+        """What it has to report of its timing, if it is taken off at this time."""
+        return {}
+
+    def close(self) -> None:
+        pass
+
+    def _finish(self, answer: list[Any], chosen_at: float, now: float) -> None:
+        self.answer, self.answered_at, self.ends_at = answer, chosen_at, now + FEEDBACK_SECONDS

@@ -1,0 +1,181 @@
+"""A picture or a clip, with or without a continuous scale."""
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+
+from affectrig.config.steps import StimulusStep
+from affectrig.errors import UserError
+from affectrig.io.media import load_picture
+from affectrig.io.media.animation import is_animation
+from affectrig.io.media.clip import prepare_colours
+from affectrig.io.media.errors import naming_failures
+from affectrig.store.plan import Stimulus, Trial
+from affectrig_experiment.presentation.clips.sound import load_sound
+from affectrig_experiment.presentation.clips.video import Video
+from affectrig_experiment.presentation.display.geometry import Box, Layer
+from affectrig_experiment.presentation.display.inputs import Input
+from affectrig_experiment.presentation.screens.base import Page, Screen
+from affectrig_experiment.presentation.screens.equipment import Equipment
+from affectrig_experiment.presentation.screens.rating import Rating
+from affectrig_experiment.presentation.screens.slider import Slider
+from affectrig_hardware.lsl import now
+from affectrig_hardware.outputs.speaker import Playback
+
+SOUND_MARGIN_SECONDS = 0.05
+_COLOUR_TABLE_MAKER = ThreadPoolExecutor(max_workers=1)
+
+
+def build(page: Page, step: StimulusStep, trial: Trial, equipment: Equipment) -> Screen:
+    if not (stimulus := trial.stimulus):
+        return StimulusScreen(page, step, equipment.second)
+    _COLOUR_TABLE_MAKER.submit(lambda: None).result()  # no stimulus shows while tables take the processor
+    path = equipment.paths[stimulus.key]
+    with naming_failures(path):
+        is_still = stimulus.seconds is None and not is_animation(path)
+        return (PictureScreen if is_still else ClipScreen)(page, step, stimulus, equipment)
+
+
+class StimulusScreen(Screen):
+    """By itself it shows nothing, as in a resting block."""
+
+    lights_patch = True
+
+    def __init__(self, page: Page, step: StimulusStep, second: Box | None = None):
+        super().__init__(page)
+        self._degrees = step.degrees
+        # The pointer stays in this window, and moves along this scale even if another screen shows it.
+        self.slider = Slider(page, step, alone=bool(second)) if step.rate else None
+        self._second = Slider(replace(page, area=second), step, alone=True) if step.rate and second else None
+        self.rating = Rating(step, self.slider) if self.slider else None
+        self.pointer_to = self.rating.pointer if self.rating else None
+        self.samples: list[tuple[float, float, list[float | None]]] = []
+        self._drawn_values: list[float | None] = []
+
+    def layers(self, flip_time: float, period: float) -> list[Layer]:
+        if not (self.slider and self.rating):
+            return self.fixed
+        self.rating.advance(now())
+        self._drawn_values = self.rating.values
+        return self.fixed if self._second else [*self.fixed, *self.slider.layers(self.rating.positions)]
+
+    def second_layers(self) -> list[Layer]:
+        return self._second.layers(self.rating.positions) if self._second and self.rating else []
+
+    def flipped(self, time: float) -> None:
+        super().flipped(time)
+        if self.rating and self.onset is not None:
+            self.samples.append((round(time, 6), round(time - self.onset, 4), self._drawn_values))
+
+    def handle(self, action: Input) -> None:
+        if self.rating:
+            self.rating.handle(action)
+
+    def set_possession(self, has_keyboard: bool, has_pointer: bool, time: float) -> None:
+        if not self.rating:
+            return
+        has_device = {"mouse": has_pointer, "keys": has_keyboard}.get(self.rating.device, True)
+        if has_device and self.rating.is_held:
+            self.rating.is_held, self.pointer_to = False, self.rating.pointer
+        elif not has_device and not self.rating.is_held:
+            since = self.rating.hold(time)
+            self.samples = [
+                (flip, clip_time, values if flip < since else self.rating.values)
+                for flip, clip_time, values in self.samples
+            ]
+
+    def place(self, aspect: float, stimulus: Stimulus, equipment: Equipment) -> Box:
+        room = self.slider.free if self.slider and not self._second else self.page.area
+        if not self._degrees:
+            return room.fitted(aspect)
+        side = equipment.pixels(self._degrees)
+        box = Box.around(*room.centre, side, side).fitted(aspect)
+        if box.width > room.width or box.height > room.height:
+            raise UserError(
+                f"at {self._degrees:g} degrees, {stimulus.id} is {box.width} × {box.height} pixels, and the "
+                f"window has room for {room.width} × {room.height}.",
+                "Lower 'degrees', or check width_cm and distance_cm in rig.yaml.",
+            )
+        return box
+
+
+class PictureScreen(StimulusScreen):
+    def __init__(self, page: Page, step: StimulusStep, stimulus: Stimulus, equipment: Equipment):
+        super().__init__(page, step, equipment.second)
+        picture = load_picture(equipment.paths[stimulus.key], draft=max(page.area.width, page.area.height))
+        box = self.place(picture.width / picture.height, stimulus, equipment)
+        sheet = page.sheet(box)
+        sheet.picture(picture, box)
+        self.fixed = [sheet.layer()]
+
+
+class ClipScreen(StimulusScreen):
+    """A clip or an animated picture. Its last frame stays until the step ends."""
+
+    def __init__(self, page: Page, step: StimulusStep, stimulus: Stimulus, equipment: Equipment):
+        super().__init__(page, step, equipment.second)
+        path = equipment.paths[stimulus.key]
+        self._video = Video(path, page.theme.background)
+        width, height = self._video.size
+        self._box = self.place(width / height, stimulus, equipment)
+        self._speaker = equipment.speaker if stimulus.has_sound else None
+        self._playback: Playback | None = None
+        self._period = 0.0
+        if self._speaker:
+            self._sound = load_sound(path, self._video.first_time, step.duration or 0, self._speaker.rate)
+            self.lead_seconds = self._speaker.latency + SOUND_MARGIN_SECONDS
+        # A graphics card enlarges for free. Without one, the decoding thread does it, not the drawing thread.
+        enlarge_later = equipment.has_gpu and self._box.height > height
+        self._video.preload(*((round(width), round(height)) if enlarge_later else self._box[2:]))
+
+    def announce(self, onset: float) -> None:
+        if self._speaker:
+            self._playback = self._speaker.playback = Playback(self._sound, onset)
+
+    def layers(self, flip_time: float, period: float) -> list[Layer]:
+        self._period = period
+        clip_time = 0.0 if self.onset is None else flip_time - self.onset + period / 2
+        self.fixed = [Layer(self._video.pixels_at(clip_time), self._box)]
+        return super().layers(flip_time, period)
+
+    def flipped(self, time: float) -> None:
+        if self.onset is None and self._playback:
+            self._playback.start = time
+        super().flipped(time)
+
+    def counts(self, until: float) -> dict[str, int]:
+        dropped = self._video.dropped(until - (self.onset or until) - self._period)
+        counts = {"frames_shown": self._video.shown, "dropped_frames": dropped}
+        if self._speaker and self._playback:
+            counts["sound_dropouts"] = self._speaker.dropouts(self._playback)
+        return counts
+
+    def close(self) -> None:
+        if self._speaker and self._speaker.playback is self._playback:
+            self._speaker.playback = None
+        self._video.close()
+
+
+def require_room(page: Page, trials: Iterable[Trial], equipment: Equipment) -> None:
+    """A size in degrees that the window cannot hold must stop the run before its first trial, not midway.
+
+    HDR colour tables are begun now as well. Each takes seconds, during which the window must go on responding.
+    """
+    for trial in trials:
+        if trial.stimulus and trial.stimulus.seconds:
+            # The result is not read: a clip that fails does so in its own trial.
+            _COLOUR_TABLE_MAKER.submit(prepare_colours, equipment.paths[trial.stimulus.key])
+        for step in trial.steps:
+            if isinstance(step, StimulusStep) and step.degrees and trial.stimulus:
+                StimulusScreen(page, step, equipment.second).place(
+                    _aspect(trial.stimulus, equipment), trial.stimulus, equipment
+                )
+
+
+def _aspect(stimulus: Stimulus, equipment: Equipment) -> float:
+    if stimulus.seconds is None:
+        width, height = load_picture(equipment.paths[stimulus.key], draft=256).size
+        return width / height
+    with closing(Video(equipment.paths[stimulus.key])) as video:
+        return float(video.size[0] / video.size[1])

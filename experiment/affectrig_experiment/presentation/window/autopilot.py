@@ -1,0 +1,51 @@
+"""Plays the participant, through the same window events that a keyboard and mouse make."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from affectrig.config.steps import AnswerStep, AnyStep, StimulusStep
+from affectrig.store.plan import Trial
+from affectrig_experiment.presentation.display.inputs import Input
+from affectrig_experiment.presentation.screens.base import Screen
+from affectrig_experiment.presentation.screens.rating import ARROWS
+from affectrig_experiment.presentation.screens.stimulus import StimulusScreen
+from affectrig_experiment.simulation import respondent
+from affectrig_hardware.simulation.feelings import Feelings
+
+THINKING_SECONDS = 0.3
+
+Script = Callable[[float], list[Input]]
+"""From the seconds since a screen's onset to what is done now."""
+
+
+def script(feelings: Feelings, screen: Screen, trial: Trial | None, step: AnyStep | None) -> Script:
+    if trial and isinstance(step, StimulusStep) and step.rate and isinstance(screen, StimulusScreen):
+        return _rating(feelings, screen, trial, step)
+    values = respondent.answer(feelings, trial, step) if trial and isinstance(step, AnswerStep) else []
+    actions = screen.actions_for(values)
+    due = [(THINKING_SECONDS * (i + 1), action) for i, action in enumerate(actions)]
+    return lambda seconds: [due.pop(0)[1]] if due and seconds >= due[0][0] else []
+
+
+def _rating(feelings: Feelings, screen: StimulusScreen, trial: Trial, step: StimulusStep) -> Script:
+    times, slider, rating = np.arange(0, (step.duration or 0) + 1, 0.25, dtype=np.float64), screen.slider, screen.rating
+    traces = [respondent.positions(feelings, trial, scale.name, times) for scale in step.rate]
+    assert slider and rating
+
+    def act(seconds: float) -> list[Input]:
+        wanted = [float(np.interp(seconds, times, trace)) for trace in traces]
+        if seconds <= respondent.REACTION_SECONDS:
+            return []
+        if step.by == "mouse":
+            return [Input("move", "", *slider.point(wanted))]
+        aims = dict(zip(slider.uprights, wanted, strict=True))
+        if step.by == "joystick":
+            return [Input("stick", "", 2 * aims.get(False, 0.5) - 1, 1 - 2 * aims.get(True, 0.5))]
+        return [
+            Input("hold" if sign * (aim - at) > 0.01 else "release", arrow)
+            for (upright, aim), at in zip(aims.items(), rating.positions or [0.5, 0.5], strict=False)
+            for sign, arrow in zip((-1, 1), ARROWS[upright], strict=True)
+        ]
+
+    return act

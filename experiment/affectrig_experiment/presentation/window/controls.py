@@ -1,0 +1,83 @@
+"""The window process's side of the supervisor's commands, and its outputs."""
+
+from affectrig.store.event_logger import EventLogger
+from affectrig.store.journal import Entry
+from affectrig_experiment.presentation.window.messages import SOUND, Command, Job, Outcome
+from affectrig_experiment.sequence.stimulus_rules import StimulusRules
+from affectrig_experiment.sequence.trial_requests import TrialRequests
+from affectrig_hardware.lsl import now
+from affectrig_hardware.messages import Begin, Report
+from affectrig_hardware.outputs.speaker import Speaker
+from affectrig_hardware.outputs.trigger_sender import TriggerSender
+from affectrig_hardware.processes import Link, Stop
+
+REPORT_SECONDS = 0.25
+
+
+class Controls:
+    def __init__(self, link: Link, job: Job, speaker: Speaker | None):
+        self.link = link
+        self.speaker = speaker
+        self.senders = [TriggerSender(trigger, lambda item: link.send([item])) for trigger in job.rig.triggers]
+        self.chronicle = EventLogger(job.codes, self._emit)
+        self.begun = self.held = self.blanked = self.ending = self.hurried = self.wants_focus = False
+        self.is_blank_unrecorded = False
+        self.rules = StimulusRules(job)
+        self.requests = TrialRequests(self.rules)
+        self._reported_at = 0.0
+
+    def attend(self, timeout: float = 0.0) -> None:
+        """Take in the supervisor's commands, and tell it how the ports and the sound are."""
+        for message in self.link.messages(timeout):
+            self.begun |= isinstance(message, Begin)
+            if isinstance(message, Stop):
+                self.ending = self.hurried = True
+            if isinstance(message, Command):
+                self.obey(message)
+        if now() - self._reported_at > REPORT_SECONDS:
+            self._reported_at = now()
+            problems = {sender.trigger.label: sender.problem for sender in self.senders if sender.problem}
+            if self.speaker and not self.speaker.works:
+                problems[SOUND] = "it has stopped"
+            self.link.send(Report(problems))
+
+    def obey(self, command: Command) -> None:
+        match command.name:
+            case "test_marker":
+                self.chronicle.signal(now(), "test_marker")
+            case "hold" | "release":
+                self.held = command.name == "hold"
+            case "focus":
+                self.wants_focus = True
+            case "skip":
+                self.tell(self.requests.ask_skip(command.trial))
+            case "repeat":
+                self.tell(self.requests.ask_repeat(command.trial))
+            case "cancel repeat":
+                self.tell(self.requests.cancel_repeat(command.trial))
+            case "blank":
+                self.is_blank_unrecorded |= not self.blanked
+                self.blanked = True
+            case "unblank":
+                self.blanked = False
+            case "hurry":
+                self.hurried = True
+            case "end" | "close":
+                self.ending = True
+
+    def tell(self, outcome: Outcome | None) -> None:
+        if outcome:
+            self.link.send(outcome)
+
+    def close(self) -> None:
+        for sender in self.senders:
+            sender.close()
+        if self.speaker:
+            self.speaker.close()
+
+    def _emit(self, entries: list[Entry]) -> None:
+        for item in entries:
+            if item["type"] == "event":
+                for sender in self.senders:
+                    sender.send(item["value"], item["code"], item["time"])
+        self.link.send(entries)

@@ -1,0 +1,222 @@
+"""The flip loop: keeps one screen up until its time is over, the participant ends it, or it is cut."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from affectrig.config.rig_file import Patch
+from affectrig.config.steps import AnswerStep, AnyStep
+from affectrig.store.plan import Trial
+from affectrig_experiment.presentation.display.geometry import Box, Layer
+from affectrig_experiment.presentation.display.psychopy_window import Window
+from affectrig_experiment.presentation.screens.base import Screen
+from affectrig_experiment.presentation.screens.stimulus import StimulusScreen
+from affectrig_experiment.presentation.screens.text import TextScreen
+from affectrig_experiment.presentation.window import autopilot
+from affectrig_experiment.presentation.window.controls import Controls
+from affectrig_experiment.presentation.window.messages import Command, Job, WindowState, trial_name
+from affectrig_hardware.lsl import now
+
+LATE_PERIODS = 1.5
+RATING_BATCH = 10
+REDRAW_SECONDS = 0.25
+"""An unchanged screen is still drawn this often, in case another window has covered it."""
+
+
+@dataclass(frozen=True)
+class ScreenResult:
+    whole: bool
+    counts: dict[str, int]
+
+
+class StimulusError(Exception):
+    """A picture or clip could not be decoded, which costs its trial and no more."""
+
+    def __init__(self, cause: Exception):
+        super().__init__(f"its stimulus could not be shown ({str(cause) or type(cause).__name__})")
+
+
+class FlipLoop:
+    def __init__(self, window: Window, controls: Controls, job: Job):
+        self.window = window
+        self._controls = controls
+        self._job = job
+        self._patches = _patches(job.rig.screen.patch, window.area)
+        self._announced: Screen | None = None
+        self._drawn: tuple[float, list[Layer]] = (0.0, [])
+        self._drawn_second = self._drawn
+        self._busy = 0.0
+        self._state = WindowState()
+        self._lost_keyboard = self._lost_pointer = self._clicked = False
+        self._please_wait: list[Layer] = []
+
+    def show(
+        self,
+        screen: Screen,
+        cut: Callable[[], bool],
+        seconds: float | None = None,
+        trial: Trial | None = None,
+        step: AnyStep | None = None,
+        following: Screen | None = None,
+        on_onset: Callable[[], None] = lambda: None,
+    ) -> ScreenResult:
+        """The screen gets at least one flip, and stays until the next call's first."""
+        window, refresh = self.window, self.window.refresh
+        script = autopilot.script(self._job.feelings, screen, trial, step) if self._job.autopilot else None
+        late_flips, last_flip, self._busy = 0, None, 0.0
+        self._lost_keyboard = self._lost_pointer = self._clicked = False
+        self._please_wait = []
+        screen.set_possession(self._state.has_keyboard, self._state.has_pointer, now())
+        while True:
+            if last_flip is None or screen.pointer_to:
+                window.set_pointer(screen.shows_pointer, screen.pointer_to)
+                screen.pointer_to = None
+            flip = self._flip(screen)
+            if last_flip is None:
+                on_onset()
+            else:
+                late_flips += flip - last_flip > LATE_PERIODS * refresh.period
+            onset = screen.onset or flip
+            for action in script(flip - onset) if script else []:
+                window.listener.inject(action)
+            # What came before the first flip was meant for the screen before.
+            self._attend(screen if last_flip is not None else None, trial, step)
+            if last_flip is None:
+                window.listener.ignore_held_keys()
+            self._update_state(screen)
+            last_flip = flip
+            if trial and isinstance(screen, StimulusScreen) and len(screen.samples) >= RATING_BATCH:
+                self._send_ratings(trial, screen, is_final=self._job.autopilot)
+            end = screen.ends_at or (onset + seconds if seconds else None)
+            upcoming = refresh.next_flip()
+            whole = end is not None and upcoming >= end - refresh.period / 2
+            if whole or cut():
+                break
+            if end and following and self._announced is not following and end - upcoming <= following.lead_seconds:
+                self._announce(following, end)
+        if trial and isinstance(screen, StimulusScreen):
+            self._send_ratings(trial, screen, is_final=True)
+        return ScreenResult(
+            whole, {"late_flips": late_flips, "drawing_ms": round(1000 * self._busy), **screen.counts(upcoming)}
+        )
+
+    def lead_in(self, screen: Screen, meanwhile: Screen, cut: Callable[[], bool]) -> None:
+        """Sound must be queued before its picture. If no timed screen gave that notice, wait for it now."""
+        if screen.lead_seconds and self._announced is not screen:
+            self.show(meanwhile, cut, screen.lead_seconds + 2 * self.window.refresh.period, following=screen)
+
+    def _announce(self, screen: Screen, end: float) -> None:
+        refresh = self.window.refresh
+        upcoming = refresh.next_flip()
+        screen.announce(upcoming + round((end - upcoming) / refresh.period) * refresh.period)
+        self._announced = screen
+
+    def _flip(self, screen: Screen) -> float:
+        refresh, started = self.window.refresh, now()
+        layers = self._layers(screen)
+        drawn_at, before = self._drawn
+        same = _are_alike(layers, before)
+        # Where flips are paced by the clock, each costs processor time, and one that changes nothing can go.
+        needed = refresh.vsync or screen.onset is None or not same or started - drawn_at > REDRAW_SECONDS
+        if needed:
+            self.window.draw(screen.page.theme.background, [*layers, *self._patches[screen.lights_patch]])
+            self._drawn = started, layers
+        ready = now()
+        time = refresh.flip() if needed else refresh.wait()
+        self._busy += ready - started + refresh.last_cost
+        self._controls.chronicle.flip(time)
+        screen.flipped(time)
+        if self.window.second:  # after the flip that counts, which it must not hold up
+            layers, (drawn_at, before) = screen.second_layers(), self._drawn_second
+            if not _are_alike(layers, before) or screen.onset == time or started - drawn_at > REDRAW_SECONDS:
+                self.window.show_second(screen.page.theme.background, layers)
+                self._drawn_second = started, layers
+        return time
+
+    def _layers(self, screen: Screen) -> list[Layer]:
+        refresh, page = self.window.refresh, screen.page
+        try:
+            layers = screen.layers(refresh.next_flip(), refresh.period)
+        except Exception as error:  # decoders raise whatever they meet
+            if isinstance(screen, StimulusScreen):
+                raise StimulusError(error) from error
+            raise
+        if self._state.has_keyboard or not screen.waits:
+            return layers
+        if not self._please_wait:  # in place of the hint, so that the participant does not type into the console
+            sheet = page.sheet(page.box(0, 45, 124, 6))
+            sheet.text(page.words["pause"], page.box(0, 45, 124, 5), 3.3 * page.unit, page.theme.accent)
+            self._please_wait = [sheet.layer()]
+        return [*layers, *self._please_wait]
+
+    def _update_state(self, screen: Screen) -> None:
+        """The autopilot needs neither the keyboard nor the pointer."""
+        possession, requests, is_autopilot = (
+            self.window.listener.possession,
+            self._controls.requests,
+            self._job.autopilot,
+        )
+        state = WindowState(
+            to_skip=requests.to_skip,
+            to_repeat=trial_name(requests.latest),
+            waiting_repeat=trial_name(requests.repeat),
+            waits_for_space=isinstance(screen, TextScreen) and screen.waits and not is_autopilot,
+            has_keyboard=is_autopilot or possession.has_keyboard,
+            has_pointer=is_autopilot or possession.has_pointer(now()),
+        )
+        screen.set_possession(state.has_keyboard, state.has_pointer, now())
+        self._lost_keyboard |= not state.has_keyboard
+        self._lost_pointer |= not state.has_pointer
+        if state != self._state:
+            self._state = state
+            self._controls.link.send(state)
+
+    def _attend(self, screen: Screen | None, trial: Trial | None, step: AnyStep | None) -> None:
+        controls = self._controls
+        controls.attend()
+        if controls.wants_focus:
+            controls.wants_focus = False
+            self.window.take_focus()
+        for action in self.window.take_inputs(watches_escape=not self._job.autopilot):
+            if action.kind == "command":
+                command = Command(action.value, controls.requests.to_skip if action.value == "skip" else "")
+                if command.name in ("blank", "close"):  # these cannot wait for the supervisor
+                    controls.obey(command)
+                controls.link.send(command)
+            elif screen and screen.ends_at is None:
+                screen.handle(action)
+                self._clicked |= action.kind == "click"
+                if trial and isinstance(step, AnswerStep) and screen.answer and screen.answered_at and screen.onset:
+                    had_to_wait = self._lost_keyboard or (self._lost_pointer and self._clicked)
+                    response_time = None if had_to_wait else screen.answered_at - screen.onset
+                    controls.chronicle.answer(action.time, trial, step, screen.answer, response_time)
+
+    def _send_ratings(self, trial: Trial, screen: StimulusScreen, is_final: bool) -> None:
+        """The samples of a mouse movement wait until it is known not to be the operator's."""
+        since = None if is_final or not screen.rating else screen.rating.movement_start(now())
+        settled = [sample for sample in screen.samples if since is None or sample[0] < since]
+        if len(settled) < RATING_BATCH and not is_final:
+            return
+        for axis, scale in enumerate(trial.scales):
+            samples = [(time, clip_time, values[axis]) for time, clip_time, values in settled]
+            self._controls.chronicle.ratings(trial, scale.name, samples)
+        screen.samples = screen.samples[len(settled) :]
+
+
+def _are_alike(first: list[Layer], second: list[Layer]) -> bool:
+    pairs = zip(first, second, strict=False)
+    return len(first) == len(second) and all(a.pixels is b.pixels and a.box == b.box for a, b in pairs)
+
+
+def _patches(patch: Patch | None, area: Box) -> dict[bool, list[Layer]]:
+    if not patch:
+        return {False: [], True: []}
+    side = patch.pixels
+    box = Box(
+        area.right - side if "right" in patch.corner else 0,
+        area.bottom - side if "bottom" in patch.corner else 0,
+        side,
+        side,
+    )
+    return {lit: [Layer(np.full((side, side, 4), 255 * lit, np.uint8), box)] for lit in (False, True)}

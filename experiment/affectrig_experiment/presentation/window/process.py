@@ -1,0 +1,76 @@
+"""The window process: opens the ports and the sound, and the window once the session may start."""
+
+import gc
+import sys
+
+from affectrig.errors import UserError
+from affectrig.store.journal import entry
+from affectrig_experiment.presentation.display.joystick import Joystick
+from affectrig_experiment.presentation.display.psychopy_window import Window
+from affectrig_experiment.presentation.display.sheet import Theme
+from affectrig_experiment.presentation.screens.base import Page, rgb
+from affectrig_experiment.presentation.screens.building import rehearse_own_steps
+from affectrig_experiment.presentation.screens.equipment import Equipment
+from affectrig_experiment.presentation.screens.stimulus import require_room
+from affectrig_experiment.presentation.window.controls import Controls
+from affectrig_experiment.presentation.window.flip_loop import FlipLoop
+from affectrig_experiment.presentation.window.messages import Finished, Job
+from affectrig_experiment.presentation.window.runner import Runner
+from affectrig_hardware import lsl
+from affectrig_hardware.outputs.speaker import Speaker
+from affectrig_hardware.processes import Link
+
+
+def serve(link: Link, job: Job, run: str) -> None:
+    # A thread that wants Python back, such as the drawing thread after a flip, otherwise waits up to 5 ms.
+    sys.setswitchinterval(0.0002)
+    lsl.configure(job.rig.network)
+    controls = Controls(link, job, _open_speaker(link, job))
+    complete = False
+    try:
+        # Until then the operator needs the terminal, which a full-screen window could hide.
+        while not (controls.begun or controls.ending):
+            controls.attend(timeout=0.05)
+        if not controls.ending:
+            complete = _present(controls, job, run)
+    finally:
+        controls.close()
+    link.send(Finished(complete))
+
+
+def _open_speaker(link: Link, job: Job) -> Speaker | None:
+    if job.rig.silent or not any(trial.stimulus and trial.stimulus.has_sound for trial in job.trials):
+        return None
+    try:
+        return Speaker(job.rig.audio)
+    except UserError:
+        if not job.simulated:
+            raise
+        link.send([entry("notice", lsl.now(), text="There is no sound device, so this simulated session is mute.")])
+        return None
+
+
+def _present(controls: Controls, job: Job, run: str) -> bool:
+    settings, speaker = job.rig.screen, controls.speaker
+    theme = Theme(rgb(settings.background))
+    by_stick = any(getattr(step, "by", "") == "joystick" for trial in job.trials for step in trial.steps)
+    window = Window(settings, theme.background, Joystick() if by_stick and not job.autopilot else None)
+    try:
+        refresh = window.refresh
+        facts = {"size": window.area[2:], "renderer": window.renderer, "vsync": refresh.vsync}
+        facts |= {
+            "hz": round(1 / refresh.period, 3),
+            "jitter_ms": refresh.jitter and round(refresh.jitter * 1000, 3),
+        }
+        controls.link.send([entry("display", lsl.now(), sound=speaker and speaker.name, **facts)])
+        page = Page(window.area, theme, job.fonts, job.words)
+        second = window.second.area if window.second else None
+        equipment = Equipment(
+            job.paths, settings, window.screen_pixels, window.has_gpu, speaker, second, job.scale_pictures, job.code
+        )
+        rehearse_own_steps(page, job.trials, equipment)
+        require_room(page, job.trials, equipment)
+        gc.freeze()  # a full collection over PsychoPy's objects takes longer than a frame
+        return Runner(FlipLoop(window, controls, job), controls, job, page, equipment, run).run()
+    finally:
+        window.close()

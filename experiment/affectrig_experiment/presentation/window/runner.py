@@ -1,0 +1,273 @@
+"""Walks the plan: blocks, trials and steps, with the pauses between them."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from affectrig.config.steps import AnyStep, StimulusStep
+from affectrig.config.trigger_codes import pulse_pattern
+from affectrig.store.attempts import Status
+from affectrig.store.plan import Trial
+from affectrig_experiment.launch.demands import response_lag
+from affectrig_experiment.presentation.screens.base import Page, Screen
+from affectrig_experiment.presentation.screens.building import build_screen
+from affectrig_experiment.presentation.screens.equipment import Equipment
+from affectrig_experiment.presentation.screens.stimulus import ClipScreen
+from affectrig_experiment.presentation.screens.text import TextScreen
+from affectrig_experiment.presentation.window.controls import Controls
+from affectrig_experiment.presentation.window.flip_loop import FlipLoop, StimulusError
+from affectrig_experiment.presentation.window.messages import Command, Job, Outcome, Responding, Waiting, trial_name
+from affectrig_hardware.lsl import now
+from affectrig_hardware.outputs.triggers import spacing
+
+GOODBYE_SECONDS = 1.5
+AFTER_PULSES_SECONDS = 0.1
+SKIPPED = "skipped by the operator"
+
+
+class Runner:
+    def __init__(self, stage: FlipLoop, controls: Controls, job: Job, page: Page, equipment: Equipment, run: str):
+        self._stage = stage
+        self._controls = controls
+        self._chronicle = controls.chronicle
+        self._requests = controls.requests
+        self._job = job
+        self._page = page
+        self._equipment = equipment
+        self._run = run
+        self._patterns = 0
+        self._record_until = 0.0
+        self._last_shown: Trial | None = None
+        self._last_failed = False
+        self._unread_preface = ""
+        self._builder = ThreadPoolExecutor(max_workers=1)
+        self._built: dict[int, Future[list[Screen]]] = {}
+
+    def run(self) -> bool:
+        """True if every trial was reached."""
+        trials, block, complete = self._job.trials, None, True
+        self._requests.upcoming, self._unread_preface = trials[0], self._job.opening
+        for index, trial in enumerate(trials):
+            self._build(index)
+            if trial.block != block and not self._controls.ending:
+                block = trial.block
+                self._send_pulses()
+            if not self._run_trial(index):
+                complete = False
+                break
+        if self._requests.repeat and complete:
+            self._reach_boundary(None, "")
+        self._requests.latest = self._requests.upcoming = self._requests.repeat = None
+        self._stage.show(Screen(self._page), lambda: self._controls.hurried or now() >= self._record_until)
+        if not self._controls.link.stopping.is_set():
+            self._send_pulses()
+        if complete and not self._controls.blanked:
+            self._chronicle.begin_screen("goodbye")
+            self._stage.show(self._text(self._page.words["goodbye"], False), self._is_cut, GOODBYE_SECONDS)
+        if self._controls.is_blank_unrecorded:
+            self._record_blank()
+            self._show_empty()
+        return complete
+
+    def _run_trial(self, index: int) -> bool:
+        """False if the run ends before the trial is finished."""
+        trials, controls, requests = self._job.trials, self._controls, self._requests
+        trial = trials[index]
+        # Instructions that a skipped trial took with it are shown before the next.
+        preface = self._unread_preface = trial.preface or self._unread_preface
+        if not controls.rules.objection(trial) or requests.repeat:
+            self._unread_preface = self._reach_boundary(self._built[index], preface)
+        if controls.ending:
+            return False
+        reason = SKIPPED if requests.skips_upcoming else controls.rules.objection(trial)  # a repeat may lift that
+        requests.upcoming, requests.skips_upcoming = next(iter(trials[index + 1 : index + 2]), None), False
+        if not reason:
+            return self._show_trial(index, build_next=True)
+        self._built.pop(index).add_done_callback(_close_screens)
+        self._chronicle.begin_trial(trial)
+        self._end_trial(trial, "skipped", reason, False)
+        if self._unread_preface and requests.upcoming and requests.upcoming.block != trial.block:
+            self._unread_preface = self._page.words["ready"]
+        self._show_empty()
+        return True
+
+    def _show_trial(self, index: int, build_next: bool) -> bool:
+        trial, built = self._job.trials[index], self._built.pop(index)
+        self._requests.running = self._requests.latest = trial
+        self._chronicle.begin_trial(trial)
+        try:
+            is_finished = self._show_steps(index, built.result(), build_next)
+        except StimulusError as error:
+            self._end_trial(trial, "interrupted", str(error), False)
+            self._show_empty()
+            # Two in a row may mean that the drive is gone, which must not use up every trial.
+            if self._last_failed and not self._job.autopilot:
+                self._controls.held = True
+                self._controls.link.send(Command("pause"))
+            self._last_failed = True
+            return True
+        finally:
+            _close_screens(built)
+        self._last_failed = False
+        return is_finished
+
+    def _show_steps(self, index: int, screens: list[Screen], build_next: bool) -> bool:
+        trial, controls, following = self._job.trials[index], self._controls, index + 1 if build_next else None
+        # Building the next trial takes processor time, so it waits until this stimulus can no longer suffer.
+        stimulus = trial.stimulus_index
+        calm = 0 if stimulus is None else stimulus + isinstance(screens[stimulus], ClipScreen)
+        done = 0
+        while done < trial.scored_steps and self._show_step(trial, screens, done, following if done >= calm else None):
+            done += 1
+        if done == trial.scored_steps:
+            self._end_trial(trial, "complete", "", True)
+        elif controls.ending or controls.blanked:
+            reason = "the screen was blanked" if controls.blanked else "the run was stopped"
+            self._end_trial(trial, "interrupted", reason, done > (stimulus or 0))
+            screens[done].close()  # silences it now
+            self._record_blank()
+            self._show_empty()
+            return not controls.ending
+        else:
+            self._end_trial(trial, "skipped", SKIPPED, done > (stimulus or 0))
+            for screen in screens[done : trial.scored_steps]:
+                screen.close()
+        for rest in range(trial.scored_steps, len(screens)):
+            self._show_step(trial, screens, rest, following)
+        return True
+
+    def _show_step(self, trial: Trial, screens: list[Screen], index: int, build: int | None) -> bool:
+        screen, step = screens[index], trial.steps[index]
+        self._stage.lead_in(screen, Screen(screen.page), self._is_cut)
+        if self._is_cut():
+            return False
+        self._chronicle.begin_step(trial, index)
+        if index == trial.stimulus_index and trial.stimulus:
+            self._record_blank()
+            self._last_shown = trial
+        following = screens[index + 1] if index + 1 < len(screens) else None
+        try:
+            shown = self._stage.show(
+                screen, self._is_cut, step.duration, trial, step, following, lambda: self._build(build)
+            )
+        except StimulusError:
+            self._chronicle.end_step(trial, index, whole=False)
+            screen.close()
+            raise
+        self._chronicle.end_step(trial, index, shown.whole, **shown.counts)
+        if shown.whole and (lag := response_lag(trial, index, self._job.rig, self._job.measures)):
+            self._record_until = max(self._record_until, now() + lag)
+            self._controls.link.send(Responding(self._record_until))
+        if not shown.whole and following:
+            following.close()  # its sound may be queued already
+        return shown.whole
+
+    def _end_trial(self, trial: Trial, status: Status, reason: str, seen_whole: bool) -> None:
+        self._chronicle.end_trial(trial, status, reason)
+        self._controls.rules.note_viewing(trial, seen_whole)
+        if self._requests.skips_running and status != "skipped":
+            self._controls.tell(Outcome(f"{trial_name(trial)} is not skipped: it had ended.", is_refusal=True))
+        self._requests.running, self._requests.skips_running = None, False
+
+    def _record_blank(self) -> None:
+        """A blank is about the stimulus that was shown last, since distress outlasts its trial."""
+        if self._controls.is_blank_unrecorded and (trial := self._last_shown):
+            self._chronicle.blank(trial)
+            self._controls.rules.note_blank(trial)
+        self._controls.is_blank_unrecorded = False
+
+    def _reach_boundary(self, built: Future[list[Screen]] | None, preface: str) -> str:
+        """Hold for as long as the supervisor asks, then let the participant say when to go on.
+
+        Returns the preface if the participant has not yet finished reading it.
+        """
+        controls, requests, words = self._controls, self._requests, self._page.words
+
+        def must_hold() -> bool:
+            return controls.held or controls.blanked
+
+        def may_go() -> bool:
+            return controls.ending or (requests.skips_upcoming and not controls.blanked)
+
+        def is_cut() -> bool:
+            return may_go() or must_hold()
+
+        def hold(blanked: bool) -> None:
+            self._chronicle.begin_screen("pause")
+            controls.link.send(Waiting())
+            screen = Screen(self._page) if blanked else self._text(words["pause"], False)
+            self._stage.show(screen, lambda: may_go() or not must_hold() or controls.blanked != blanked)
+
+        while not may_go():
+            self._record_blank()
+            if must_hold():
+                hold(controls.blanked)
+                preface = preface or words["ready"]
+            elif requests.repeat:
+                preface = "" if self._repeat(requests.repeat, is_cut) and preface == words["ready"] else preface
+            elif preface:
+                self._chronicle.begin_screen("instructions")
+                if self._stage.show(self._text(preface, True), lambda: is_cut() or bool(requests.repeat)).whole:
+                    preface = ""
+            elif built and not built.done():
+                self._stage.show(Screen(self._page), lambda: built.done() or is_cut())
+            else:
+                break
+        return preface
+
+    def _repeat(self, trial: Trial, is_cut: Callable[[], bool]) -> bool:
+        """Once the participant is ready for it. False if it was not shown."""
+        requests, index = self._requests, self._job.trials.index(trial)
+        if objection := self._controls.rules.objection(trial):
+            requests.repeat = None
+            self._controls.tell(Outcome(f"{trial_name(trial)} is not repeated: {objection}.", is_refusal=True))
+            return False
+        self._build(index)
+        self._chronicle.begin_screen("instructions")
+        ready = self._stage.show(self._text(self._page.words["ready"], True), lambda: is_cut() or not requests.repeat)
+        if not ready.whole or requests.repeat is not trial:
+            return False
+        requests.repeat = None
+        self._show_trial(index, build_next=False)
+        return True
+
+    def _send_pulses(self) -> None:
+        rig = self._job.rig
+        if not (rig.devices or rig.triggers):
+            return
+        self._show_empty()
+        self._patterns += 1
+        shortest = 1.5 * max(map(spacing, rig.triggers), default=0.0)
+        start = now() + max(AFTER_PULSES_SECONDS, 2 * shortest)
+        for number, offset in enumerate(pulse_pattern(self._run, self._patterns, shortest), 1):
+            self._controls.attend()
+            time.sleep(max(0.0, start + offset - now()))
+            self._chronicle.signal(now(), f"pulse/{self._patterns}/{number}")
+        time.sleep(max(AFTER_PULSES_SECONDS, shortest))
+
+    def _build(self, index: int | None) -> None:
+        if index is not None and index < len(self._job.trials) and index not in self._built:
+            trial = self._job.trials[index]
+            self._built[index] = self._builder.submit(lambda: [self._screen(step, trial) for step in trial.steps])
+
+    def _screen(self, step: AnyStep, trial: Trial) -> Screen:
+        try:
+            return build_screen(self._page, step, trial, self._equipment)
+        except Exception as error:  # decoders raise whatever they meet
+            if isinstance(step, StimulusStep) and trial.stimulus:
+                raise StimulusError(error) from error
+            raise
+
+    def _text(self, text: str, waits: bool) -> Screen:
+        return TextScreen(self._page, text, waits, self._page.words["simulated"] if self._job.simulated else "")
+
+    def _show_empty(self) -> None:
+        self._stage.show(Screen(self._page), lambda: True)
+
+    def _is_cut(self) -> bool:
+        return self._controls.ending or self._controls.blanked or self._requests.skips_running
+
+
+def _close_screens(built: Future[list[Screen]]) -> None:
+    for screen in [] if built.exception() else built.result():
+        screen.close()

@@ -1,0 +1,1 @@
+"""Decides which trial of a plan comes next."""

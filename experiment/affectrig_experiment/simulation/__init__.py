@@ -1,0 +1,1 @@
+"""Simulated participants and sessions, and the demo."""

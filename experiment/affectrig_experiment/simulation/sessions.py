@@ -1,0 +1,181 @@
+"""Writes whole sessions without a window, by walking the same plan that a real run would."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from affectrig.config.measures import Measure
+from affectrig.config.rig_file import Device, Rig
+from affectrig.config.steps import AnswerStep, StimulusStep
+from affectrig.config.trigger_codes import pulse_pattern
+from affectrig.data.channel_map import map_channels
+from affectrig.errors import FaultList, UserError
+from affectrig.io.formats.xdf_writer import XdfWriter
+from affectrig.session import Run, Session, software_versions, utc_now
+from affectrig.store.event_logger import EventLogger
+from affectrig.store.journal import Entry, encode, entry
+from affectrig.store.plan import Trial
+from affectrig.store.register import Register
+from affectrig.store.stored import RunInfo
+from affectrig.study import Study
+from affectrig_experiment.design.materials import load_materials
+from affectrig_experiment.design.planner import expected_seconds
+from affectrig_experiment.launch.admission import any_columns, enrol
+from affectrig_experiment.launch.demands import response_lag
+from affectrig_experiment.launch.session_info import new_session_info
+from affectrig_experiment.sequence.stream_chunks import chunks_of
+from affectrig_experiment.simulation import respondent
+from affectrig_hardware.messages import Shown
+from affectrig_hardware.simulation.body import Body
+from affectrig_hardware.simulation.face import face
+from affectrig_hardware.simulation.feelings import Feelings, seeded
+from affectrig_hardware.simulation.signals import SIGNALS as STREAMED
+from affectrig_hardware.simulation.signals import simulated_signal
+
+SIGNALS = STREAMED | {"face": face}
+START_CLOCK = 1000.0
+RATING_HZ = 20
+CHUNK_SECONDS = 30
+
+
+def simulate(study: Study, participants: int, effect: float = 1.0, seed: int | None = None) -> Iterator[Session]:
+    """Adds sessions for new IDs sim01, sim02 …, for every visit, and yields each person's last."""
+    if not np.isfinite(effect):
+        raise UserError("the effect must be a number.", "Give 0 for none, or 1 for the usual size.")
+    faults = FaultList()
+    materials = load_materials(study, "optional", faults)
+    faults.raise_any()
+    rig, columns, measures = _rig(study), any_columns(study), list(study.settings.scoring.measures.values())
+    for name in islice(study.unused_ids("sim"), participants):
+        for number in study.settings.sessions:
+            session = study.session(name, number)
+            with session.locked():
+                person = enrol(study, name, simulated=True)
+                person = replace(person, cells=person.cells | {k: v for k, v in columns.items() if not person.cells[k]})
+                session.create(new_session_info(materials, materials.visit(person, number), person, simulated=True))
+                info = RunInfo(
+                    session_uuid=session.info.uuid,
+                    blocks=tuple(session.info.plan.blocks),
+                    rig=rig,
+                    delays={},
+                    simulated=True,
+                    autopilot=True,
+                    software=software_versions(),
+                    anchor_utc=utc_now(),
+                    anchor_clock=START_CLOCK,
+                )
+                feelings = Feelings(study.settings.seed if seed is None else seed, session.info.slot, effect, number)
+                _Walk(session, session.add_run(info), feelings, measures).write()
+                session.seal()
+                Register(study.folder).record([session])
+        yield session
+
+
+def _rig(study: Study) -> Rig:
+    if (study.folder / "rig.yaml").exists() and not study.rig()[0].devices:
+        return Rig(format=1)
+    # With no window there is no camera, so a tracker's points stand in for it.
+    devices = {
+        name: Device.model_validate({"kind": "face", "lsl": f"simulated-{name}"}) if device.is_camera else device
+        for name, device in study.rig("simulated")[0].devices.items()
+    }
+    return Rig(format=1, devices=devices)
+
+
+class _Walk:
+    def __init__(self, session: Session, run: Run, feelings: Feelings, measures: list[Measure]):
+        self._info = session.info
+        self._run = run
+        self._feelings = feelings
+        self._entries: list[Entry] = [entry("simulation", START_CLOCK, seed=feelings.seed, effect=feelings.effect)]
+        self._chronicle = EventLogger(session.info.codes, self._entries.extend)
+        self._rng = seeded(feelings.seed, feelings.person, "pace" + "+" * (feelings.visit - 1))
+        self._shown: list[Shown] = []
+        self._measures = measures
+        self._time = self._record_until = START_CLOCK + 5
+        self._patterns = 0
+
+    def write(self) -> None:
+        for trial in self._info.plan.trials:
+            if trial.number == 1:
+                self._pulses()
+            if trial.preface:
+                self._chronicle.begin_screen("instructions")
+                self._pass(self._rng.uniform(5, 15))
+            self._trial(trial)
+        self._pulses()
+        self._time = max(self._time, self._record_until)
+        self._entries.append(entry("run_end", self._time, complete=True, error=""))
+        self._write_streams()
+        # Last, so that a session whose writing was interrupted has no trials.
+        self._run.journal_path.write_bytes(b"".join(map(encode, self._entries)))
+
+    def _pass(self, seconds: float) -> None:
+        self._chronicle.flip(self._time)
+        self._time += float(seconds)
+
+    def _pulses(self) -> None:
+        self._pass(0.1)
+        self._patterns += 1
+        for number, offset in enumerate(pulse_pattern(self._run.name, self._patterns), 1):
+            self._chronicle.signal(self._time + offset, f"pulse/{self._patterns}/{number}")
+        self._pass(4)  # the same for every pattern, so that one seed gives the same signals
+
+    def _trial(self, trial: Trial) -> None:
+        self._chronicle.begin_trial(trial)
+        for index, step in enumerate(trial.steps):
+            onset, usual = (
+                self._time,
+                expected_seconds(trial.model_copy(update={"steps": (step,), "preface": ""})),
+            )
+            seconds = step.duration or usual * self._rng.lognormal(0, 0.25)
+            self._chronicle.begin_step(trial, index)
+            self._pass(seconds)
+            if isinstance(step, AnswerStep) and (values := respondent.answer(self._feelings, trial, step)):
+                self._chronicle.answer(self._time, trial, step, values, seconds)
+            elif isinstance(step, StimulusStep):
+                self._stimulus(trial, step, onset, seconds)
+            self._chronicle.end_step(trial, index, True, late_flips=0)
+            lag = response_lag(trial, index, self._run.info.rig, self._measures)
+            self._record_until = max(self._record_until, self._time + lag)
+            if index + 1 == trial.scored_steps:
+                self._chronicle.end_trial(trial, "complete")
+
+    def _stimulus(self, trial: Trial, step: StimulusStep, onset: float, seconds: float) -> None:
+        if trial.stimulus and not trial.recall:
+            self._shown.append(respondent.shown(trial, onset - START_CLOCK, seconds))
+        for scale in step.rate:
+            (low, high), times = scale.range, np.arange(0, seconds, 1 / RATING_HZ, dtype=np.float64).round(4)
+            values = (low + (high - low) * respondent.positions(self._feelings, trial, scale.name, times)).round(3)
+            samples = [
+                (round(onset + time, 4), time, value if time > respondent.REACTION_SECONDS else None)
+                for time, value in zip(times.tolist(), values.tolist(), strict=True)
+            ]
+            self._chronicle.ratings(trial, scale.name, samples)
+
+    def _write_streams(self) -> None:
+        seconds = self._time - START_CLOCK
+        body = Body(self._feelings, seconds)
+        for shown in self._shown:
+            body.sees(shown)
+        with (self._run.folder / "streams.xdf").open("xb") as file:
+            writer = XdfWriter(file.write, self._info.uuid)
+            for chunk in chunks_of(self._entries):
+                writer.samples(chunk.header, chunk.times, chunk.values)
+            for name, device in self._run.info.rig.devices.items():
+                signal = simulated_signal(name, device, body, SIGNALS)
+                header = replace(
+                    signal.header, device=name, channels=tuple(map_channels(device, signal.header.channels))
+                )
+                total, step = int(seconds * header.rate), int(CHUNK_SECONDS * header.rate)
+                for start in range(0, total, step):
+                    stop = min(start + step, total)
+                    writer.samples(
+                        header,
+                        START_CLOCK + np.arange(start, stop) / header.rate,
+                        signal.samples(start, stop),
+                    )
+                    writer.boundary()
+            writer.finish()

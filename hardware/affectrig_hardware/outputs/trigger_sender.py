@@ -1,0 +1,72 @@
+"""Sends codes from a thread for each port, so that no port can hold up a flip or another port."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+
+from affectrig.config.rig_file import Trigger
+from affectrig.store.journal import Entry, entry
+from affectrig_hardware import lsl
+from affectrig_hardware.outputs.triggers import Output, open_output, spacing
+
+CHECK_SECONDS = 0.5
+
+
+class TriggerSender:
+    def __init__(self, trigger: Trigger, record: Callable[[Entry], None]):
+        self.trigger = trigger
+        self.problem = "opening it"
+        self._record = record
+        self._output: Output | None = None
+        self._opened_at = 0.0
+        self._queue: SimpleQueue[tuple[str, int, float] | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def send(self, event: str, code: int, at: float) -> None:
+        self._queue.put((event, code & self.trigger.mask, at))
+
+    def close(self) -> None:
+        self._queue.put(None)
+        self._thread.join(1 + self._queue.qsize() * spacing(self.trigger))
+
+    def _run(self) -> None:
+        self._attend(None)
+        while True:
+            try:
+                marker = self._queue.get(timeout=CHECK_SECONDS)
+            except Empty:
+                self._attend(None)
+                continue
+            if marker is None:
+                break
+            self._attend(marker)
+        self._disconnect()
+
+    def _attend(self, marker: tuple[str, int, float] | None) -> None:
+        sent_at = None
+        try:
+            if not self._output:
+                self._output, self._opened_at, self.problem = open_output(self.trigger), lsl.now(), ""
+            # A code from before the port was back would mark the wrong moment.
+            if marker and marker[2] >= self._opened_at:
+                sent_at = self._output.send(*marker)
+                self._log(marker, sent_at)
+                self._output.recover()
+            self._output.check()
+        except (OSError, ValueError) as error:
+            self.problem = f"the port does not work ({error}). Check its cable; 'affectrig rig list' shows the ports"
+            self._disconnect()
+        if marker and sent_at is None:
+            self._log(marker, None)
+
+    def _log(self, marker: tuple[str, int, float], sent_at: float | None) -> None:
+        event, code, at = marker
+        self._record(entry("marker", at, value=event, code=code, port=self.trigger.label, sent=sent_at))
+
+    def _disconnect(self) -> None:
+        if self._output:
+            with suppress(OSError):
+                self._output.close()
+        self._output = None

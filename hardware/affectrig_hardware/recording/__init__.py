@@ -1,0 +1,1 @@
+"""Writes the streams and the video to disk, and monitors them."""

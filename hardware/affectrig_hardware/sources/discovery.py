@@ -1,0 +1,90 @@
+"""Lists what is attached to this machine, as rig.yaml would name it."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from affectrig.config.rig_file import Network
+from affectrig_hardware import lsl
+
+CAMERAS_TRIED = 6
+
+
+def attached_screens() -> list[Any]:
+    """Numbered as PsychoPy does: by X screen where there are several, and otherwise by monitor."""
+    import pyglet
+
+    displays = [pyglet.canvas.get_display()]
+    if sys.platform == "linux":
+        from pyglet.canvas.xlib import NoSuchDisplayException
+
+        with suppress(NoSuchDisplayException):
+            while True:
+                displays.append(pyglet.canvas.Display(x_screen=len(displays)))
+    return list(displays[0].get_screens() if len(displays) == 1 else (each.get_screens()[0] for each in displays))
+
+
+def _screens() -> list[str]:
+    screens = attached_screens()
+    return [f"index: {i}   {s.width} × {s.height} at ({s.x}, {s.y})" for i, s in enumerate(screens)]
+
+
+def _sound_devices() -> list[str]:
+    import sounddevice
+
+    apis = sounddevice.query_hostapis()
+    return [
+        f'audio: "{device["name"]}, {apis[device["hostapi"]]["name"]}"'
+        + ("   (default)" if device["index"] == sounddevice.default.device[1] else "")
+        for device in sounddevice.query_devices()
+        if device["max_output_channels"]
+    ]
+
+
+def _streams() -> list[str]:
+    return sorted(
+        f'lsl: {{name: "{s.name()}", source_id: "{s.source_id()}"}}   {s.type()}, {s.channel_count()} channels, '
+        f"{s.nominal_srate():g} Hz, on {s.hostname()}"
+        for s in lsl.find_streams()
+    )
+
+
+def _ports() -> list[str]:
+    from serial.tools.list_ports import comports
+
+    return [f"serial: {port.device}   {port.description}" for port in sorted(comports())]
+
+
+def _cameras() -> list[str]:
+    from affectrig_hardware.sources.camera_identity import attached_cameras
+    from affectrig_hardware.sources.frames import open_webcam
+
+    found, attached = [], attached_cameras()
+    for index in sorted({*attached, *range(CAMERAS_TRIED)}):
+        capture = open_webcam(index)
+        works, frame = capture.read()
+        capture.release()
+        if works or index in attached:
+            name = attached[index].name if index in attached else "unnamed"
+            picture = f"{frame.shape[1]} × {frame.shape[0]}" if works else "no picture: is another program using it?"
+            found.append(f"webcam: {index}   {name}, {picture}")
+    return found
+
+
+def discover(network: Network) -> dict[str, list[str]]:
+    lsl.configure(network)
+    finders: dict[str, Callable[[], list[str]]] = {
+        "Screens": _screens,
+        "Sound devices": _sound_devices,
+        "LSL streams": _streams,
+        "Serial ports": _ports,
+        "Cameras": _cameras,
+    }
+    found = {}
+    for title, find in finders.items():
+        try:
+            found[title] = find() or ["none found"]
+        except Exception as error:  # each library has its own errors, and one must not hide the other lists
+            found[title] = [f"cannot be listed: {error}"]
+    return found

@@ -1,0 +1,1 @@
+"""Signal processing. Arrays go in and come out; nothing here knows of sessions, trials or the report."""
