@@ -92,11 +92,11 @@ class Listener:
             case "move":
                 events = [("on_mouse_motion", *place, 0, 0)]
             case "text":
-                events = [("on_key_press", key.user_key(0), 0), ("on_text", action.value)]
+                events = [("on_key_press", key.user_key(1), 0), ("on_text", action.value)]
             case "hold" | "release":
                 events = [("on_key_press" if action.kind == "hold" else "on_key_release", symbols[action.value], 0)]
             case "key" if (symbol := symbols[action.value]) in _ARROWS:
-                events = [("on_key_press", key.user_key(0), 0), ("on_text_motion", symbol)]
+                events = [("on_key_press", key.user_key(1), 0), ("on_text_motion", symbol)]
             case "key":
                 events = [("on_key_press", symbols[action.value], 0)]
             case _:
