@@ -3,18 +3,22 @@
 import json
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from affectrig import Study, UserError
+from affectrig import Session, Study, UserError
 from affectrig.people.merge import merge
 from affectrig.people.relabelling import relabel
 from affectrig.people.withdrawal import withdraw
 from affectrig_analysis import score
 from affectrig_analysis.bids.dataset import export_bids
+from affectrig_analysis.importing.importer import import_file
+from affectrig_analysis.importing.options import ImportOptions
 from affectrig_experiment.launch.checking import check_study
 from affectrig_experiment.simulation.sessions import simulate
 from tests.lab import ROOT
+from tests.lab.importing import imported_study
 from tests.lab.studies import block, make_study, table, write
 
 RATED = [{"baseline": 0.5}, {"stimulus": 0.6}, {"likert": {"name": "valence"}}]
@@ -170,3 +174,28 @@ def test_someone_who_withdraws_during_an_export_is_not_in_it(study, tmp_path, mo
     written = list((tmp_path / "out").rglob("*"))
     assert any("sub-sim02" in path.name for path in written)
     assert not [path for path in written if "sim01" in path.name or (path.is_file() and b"sim01" in path.read_bytes())]
+
+
+CONFLICT_NAMES = [
+    "{} (Anna's conflicted copy 2027-01-02)",  # Dropbox
+    "{} (conflicted copy 2027-01-02 093000)",  # Nextcloud
+    "{}_conflict-20270102-093000",  # ownCloud
+    "{}.sync-conflict-20270102-093000-ABCDEFG",  # Syncthing
+    "{}[Conflict]",  # Google Drive
+    "{}_conf(1)",
+    "Kopie von {}",
+    "{}のコピー",
+]
+
+
+def test_a_file_under_any_sync_tools_conflict_name_is_not_read_twice(study):
+    run = study.session("sim01").runs()[0]
+    write(run.folder / "camera.mkv", "a face")
+    write(run.folder / "camera_left.mkv", "a profile")
+    files = run.files("*.*")
+    names = [
+        shutil.copy(path, path.with_stem(name.format(path.stem))).name for path in files for name in CONFLICT_NAMES
+    ]
+    assert run.files("*.*") == files
+    checked = "\n".join(check_study(study))
+    assert [name for name in names if f"{name} is a copy of" not in checked] == []

@@ -5,10 +5,12 @@ from pathlib import Path
 
 _SYSTEM_FILES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "@eadir", "$recycle.bin"}
 _OWN_STEM = (
-    r"session|run|journal|checksums|correction-\d+-[0-9a-f]{8}|(?:streams|import|camera(?:_\w+)?)(?:-\d{1,3})?"
+    r"session|run|journal|checksums|correction-\d+-[0-9a-f]{8}|(?:streams|import|camera(?:_\w+?(?=のコピー)|_\w+)?)(?:-\d{1,3})?"
     r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 )
 _OWN_SUFFIXES = (".json", ".jsonl", ".xdf", ".mkv")
+# What ownCloud and Google Drive add looks like part of a name, so it is looked for first.
+_CONFLICT_MARK = r"_conflict-\d{8}-\d{6}.*|_conf\(\d+\)"
 
 
 def is_system_file(path: Path) -> bool:
@@ -23,15 +25,16 @@ def visible_in(folder: Path) -> list[Path]:
 
 def is_named_as_copy(name: str, original: str) -> bool:
     """Whether a name is the original with an addition, such as ' (1)', ' - Copy', ' 2' or OneDrive's '-LAB-PC'."""
-    return name != original and bool(re.fullmatch(rf"(Copy of )?{re.escape(original)}([ (-].*)?", name))
+    pattern = rf"(.+ )?{re.escape(original)}([^A-Za-z0-9_].*|{_CONFLICT_MARK})?"
+    return name != original and bool(re.fullmatch(pattern, name))
 
 
 def original_of(path: Path) -> Path | None:
     """The raw file of which this one is named as a copy, such as streams.xdf for 'streams (1).xdf'."""
-    if path.suffix not in _OWN_SUFFIXES or re.fullmatch(_OWN_STEM, path.stem):
+    if path.suffix not in _OWN_SUFFIXES:
         return None
-    match = re.fullmatch(rf"(?:Copy of )?({_OWN_STEM})(?:[ (-].*)?", path.stem)
-    return path.with_stem(match[1]) if match else None
+    match = re.fullmatch(rf"(?:.+ )??({_OWN_STEM})(?:[^A-Za-z0-9].*)?", re.sub(_CONFLICT_MARK, "", path.stem))
+    return path.with_stem(match[1]) if match and match[1] != path.stem else None
 
 
 def own_files(folder: Path, pattern: str) -> list[Path]:
