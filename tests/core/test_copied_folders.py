@@ -199,3 +199,34 @@ def test_a_file_under_any_sync_tools_conflict_name_is_not_read_twice(study):
     assert run.files("*.*") == files
     checked = "\n".join(check_study(study))
     assert [name for name in names if f"{name} is a copy of" not in checked] == []
+
+
+@pytest.mark.parametrize("video_only", [False, True])
+@pytest.mark.parametrize(
+    ("dragged", "into"),
+    [("sub-sim02", "sub-sim01"), ("sub-sim02/ses-1/runs/*", "sub-sim01/ses-1/runs")],
+    ids=["person", "run"],
+)
+def test_a_withdrawal_is_refused_while_someone_elses_data_lie_in_the_folder(study, dragged, into, video_only):
+    video = write(study.session("sim02").runs()[0].folder / "camera.mkv", "a face")
+    (source,) = study.folder.glob(f"sessions/{dragged}")
+    moved = source.rename(study.folder / "sessions" / into / source.name)
+    with pytest.raises(UserError, match="holds data of participant sim02"):
+        withdraw(study, "sim01", video_only, confirmed=True)
+    moved.rename(source)
+    withdraw(study, "sim01", video_only, confirmed=True)
+    assert video.exists() and study.session("sim02").attempts()
+
+
+def test_a_withdrawal_takes_only_the_persons_part_of_a_folder_that_is_shared(study):
+    first, second = study.sessions()
+    uuid, run, sessions = first.info.uuid, second.runs()[0], study.folder / "sessions"
+    for session in (first, second):
+        shutil.copytree(session.folder / "runs", study.folder / "backup" / "runs", dirs_exist_ok=True)
+    shutil.copytree(sessions, study.folder / "sub-sim01 to sim02" / "sessions")
+    vendors_file = write(study.folder / "raw" / "sub-sim01 and sim02" / "eeg.csv", "1,2")
+    fragment = write(sessions / "sub-sim01 (1)" / "ses-1" / "runs" / first.runs()[0].name / "camera.mkv", "a face")
+    told = "\n".join(withdraw(study, "sim01", video_only=False, confirmed=True))
+    assert not files_that_hold(study, uuid) and not fragment.parents[3].exists()
+    assert len(list(study.folder.rglob(f"{run.name}/journal.jsonl"))) == 3
+    assert vendors_file.exists() and "whatever is theirs in raw/sub-sim01 and sim02" in told

@@ -2,14 +2,23 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from affectrig.errors import UserError
 from affectrig.io.copy_names import is_named_as_copy, visible_in
 from affectrig.people.log import WITHDRAWN, Log
-from affectrig.people.roster import canonical_id
+from affectrig.people.roster import ID_PATTERN, canonical_id, same_id
 from affectrig.store import register, result_list
-from affectrig.store.identity import fingerprint, import_folders, import_identity, session_of_run, session_uuids
+from affectrig.store.identity import (
+    fingerprint,
+    import_folders,
+    import_identity,
+    run_name,
+    session_of_run,
+    session_uuid,
+    session_uuids,
+)
 from affectrig.study import Study
 
 
@@ -23,36 +32,45 @@ def fingerprints_of(study: Study, participant: str) -> list[str]:
     folders = [*(session.folder for session in study.sessions_of(participant)), *false_starts(study, participant)]
     uuids = {uuid for folder in folders for uuid in session_uuids(folder)}
     entries = register.Register(study.folder).entries().values()
-    uuids |= {entry.session_uuid for entry in entries if entry.is_of(participant)} - _others_uuids(study, participant)
+    uuids |= {entry.session_uuid for entry in entries if entry.is_of(participant)} - set(
+        _other_owners(study, participant)
+    )
     receipts = Log(study.folder).about(participant, WITHDRAWN)
     return sorted({*map(fingerprint, uuids), *(word for entry in receipts for word in entry.detail.split()[1:])})
 
 
 def folders_of(study: Study, participant: str, fingerprints: Collection[str]) -> list[Path]:
-    """The person's folders, and each copy of one of their sessions, runs or imports."""
-    own = [f for f in study.folder.glob("sessions/sub-*") if canonical_id(f.name[4:]) == canonical_id(participant)]
-    own += false_starts(study, participant)
-    others = _others_uuids(study, participant)
-    imports = {import_identity(item) for s in study.sessions_of(participant) for item in import_folders(s.folder)}
-    copies = []
-    for place, subfolders, files in os.walk(study.folder):
-        folder = Path(place)
-        if folder == study.folder:
-            subfolders[:] = sorted(set(subfolders) - {"results", ".deleting"})
-            continue
-        uuids = session_uuids(folder) | {session_of_run(folder)} - {""}
-        is_copy = any(fingerprint(uuid) in fingerprints for uuid in uuids)
+    """The person's folders, and each copy of one of their sessions, runs or imports.
+
+    Raises a UserError if any of them also holds someone else's data.
+    """
+    originals = [folder for folder in study.folder.glob("sessions/sub-*") if same_id(folder.name[4:], participant)]
+    originals += false_starts(study, participant)
+    sessions = study.sessions_of(participant)
+    imports = {import_identity(folder) for session in sessions for folder in import_folders(session.folder)}
+    runs = {name for session in sessions for name in session.run_names} - {"imported"}
+
+    def is_copy(folder: Path, files: list[str]) -> bool:
+        if "session.json" in files and session_uuid(folder):
+            return any(fingerprint(uuid) in fingerprints for uuid in session_uuids(folder))
+        if "run.json" in files and (uuid := session_of_run(folder)):
+            return fingerprint(uuid) in fingerprints
         if "import.json" in files and import_identity(folder) in imports:
-            # One vendor's file can cover several people.
-            is_copy = not session_uuids(folder.parent.parent) & others
-        if folder.name.startswith("sub-") and _is_named_after(folder, participant):
-            is_copy = is_copy or _holds_only(folder, fingerprints, others)
-        if is_copy and folder not in own:
-            copies.append(folder)
-        if is_copy or folder in own:
+            # The same vendor's file may also have been imported into someone else's session.
+            return all(fingerprint(uuid) in fingerprints for uuid in session_uuids(folder.parent.parent))
+        return folder.parent.name == "runs" and run_name(folder) in runs  # a run that was copied in part
+
+    copies = []
+    for folder, subfolders, files in _walk(study):
+        if folder in originals:
             subfolders.clear()
-    # The originals go last, so that an interrupted withdrawal still knows their imports.
-    return [*_with_emptied_parents(copies), *own]
+        elif is_copy(folder, files):
+            copies.append(folder)
+            subfolders.clear()
+    # The originals go last, so that an interrupted withdrawal can still recognise their runs and imports.
+    folders = [*_with_emptied_parents(copies), *originals]
+    _require_nobody_else(study, participant, fingerprints, folders)
+    return folders
 
 
 def records_of(study: Study, fingerprints: Collection[str]) -> list[Path]:
@@ -67,35 +85,62 @@ def records_of(study: Study, fingerprints: Collection[str]) -> list[Path]:
 
 
 def possible_copies(study: Study, participant: str, deleted: Collection[Path]) -> list[Path]:
-    """What may be about the person, but has no UUID that proves it."""
-    folders = [f for f in visible_in(study.folder / "sessions") if _is_named_after(f, participant) and f not in deleted]
-    others = _others_uuids(study, participant)
-    found = [f for f in folders if not any(session_uuids(inside) & others for inside in visible_in(f))]
+    """Folders and tables that may hold the person's data, but have no UUID to prove it. They are never deleted."""
+    others, found = _other_owners(study, participant), []
+    for folder, subfolders, _ in _walk(study):
+        if folder in deleted:
+            subfolders.clear()
+        elif _is_named_after(folder, participant):
+            if not any(session_uuids(inside) & others.keys() for inside in visible_in(folder)):
+                found.append(folder)
+            subfolders.clear()
     for path in study.folder.glob("*.csv"):
         if any(is_named_as_copy(path.stem, table) for table in ("participants", "exclusions", "log")):
             found.append(path)
-    return found
+    return sorted(found)
 
 
-def _others_uuids(study: Study, participant: str) -> set[str]:
-    others = (s for s in study.sessions() if canonical_id(s.participant) != canonical_id(participant))
-    return {uuid for session in others for uuid in session_uuids(session.folder)}
+def _walk(study: Study) -> Iterator[tuple[Path, list[str], list[str]]]:
+    """Like os.walk for all folders inside the study, apart from those that a withdrawal deletes whole."""
+    for place, subfolders, files in os.walk(study.folder):
+        if Path(place) == study.folder:
+            subfolders[:] = sorted(set(subfolders) - {"results", ".deleting"})
+        else:
+            yield Path(place), subfolders, files
+
+
+def _other_owners(study: Study, participant: str) -> dict[str, str]:
+    """The participant of every session that is someone else's, by the session's UUID."""
+    owners = {entry.session_uuid: entry.participant for entry in register.Register(study.folder).entries().values()}
+    owners |= {uuid: session.participant for session in study.sessions() for uuid in session_uuids(session.folder)}
+    return {uuid: owner for uuid, owner in owners.items() if not same_id(owner, participant)}
+
+
+def _require_nobody_else(study: Study, participant: str, fingerprints: Collection[str], folders: list[Path]) -> None:
+    """A slip of the mouse can put one person's folder inside another's, where it would be deleted with it."""
+    others = _other_owners(study, participant)
+    for folder in (Path(place) for top in folders for place, _, _ in os.walk(top)):
+        uuid = session_uuid(folder) or session_of_run(folder)
+        if not uuid or fingerprint(uuid) in fingerprints:
+            continue
+        named = re.fullmatch(f"sub-({ID_PATTERN})", folder.parent.name)
+        owner = others.get(uuid) or (named[1] if named else participant)
+        if not same_id(owner, participant):
+            raise UserError(
+                f"this folder holds data of participant {owner}, and lies among those of {participant}.",
+                "Move it back to where it belongs, or out of the study if it is a copy. Then withdraw again.",
+                file=folder,
+            )
 
 
 def _is_named_after(folder: Path, participant: str) -> bool:
     return folder.name == f"sub-{participant}" or is_named_as_copy(folder.name, f"sub-{participant}")
 
 
-def _holds_only(folder: Path, fingerprints: Collection[str], others: set[str]) -> bool:
-    """Whether a folder that is named like the person's holds their sessions, or only fragments without a UUID."""
-    uuids = {uuid for inside in visible_in(folder) for uuid in session_uuids(inside)}
-    if not uuids:
-        return " " in folder.name  # otherwise it may be another ID, such as 01-b
-    return not uuids & others and all(fingerprint(uuid) in fingerprints for uuid in uuids)
-
-
 def _with_emptied_parents(copies: list[Path]) -> list[Path]:
-    """A participant's folder that holds nothing but these copies goes in their place, since its name is an ID."""
-    parents = {copy.parent for copy in copies if re.match("(Copy of )?sub-", copy.parent.name)}
+    """Replace the copies by the participant's or session's folder that holds nothing else, since its name is an ID."""
+    parents = {copy.parent for copy in copies if re.search("(^| )(sub-|ses-|runs$|imports$)", copy.parent.name)}
     emptied = {parent for parent in parents if set(visible_in(parent)) <= set(copies)}
-    return sorted({copy.parent if copy.parent in emptied else copy for copy in copies})
+    if not emptied:
+        return sorted(copies)
+    return _with_emptied_parents(list({copy.parent if copy.parent in emptied else copy for copy in copies}))

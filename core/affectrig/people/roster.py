@@ -57,6 +57,10 @@ def canonical_id(participant: str) -> str:
     return re.sub(r"(?<!\d)0+(?=\d)", "", participant.lower())
 
 
+def same_id(first: str, second: str) -> bool:
+    return canonical_id(first) == canonical_id(second)
+
+
 def id_in(cell: str) -> str:
     """The canonical ID in a table's cell, which may be written as its folder's name."""
     return canonical_id(cell.removeprefix("sub-"))
