@@ -230,3 +230,29 @@ def test_a_withdrawal_takes_only_the_persons_part_of_a_folder_that_is_shared(stu
     assert not files_that_hold(study, uuid) and not fragment.parents[3].exists()
     assert len(list(study.folder.rglob(f"{run.name}/journal.jsonl"))) == 3
     assert vendors_file.exists() and "whatever is theirs in raw/sub-sim01 and sim02" in told
+
+
+@pytest.mark.parametrize("target", ["sub-17/ses-1", "sub-sim02/ses-2"], ids=["renamed", "dragged"])
+def test_a_session_that_was_moved_by_hand_is_named_and_no_withdrawal_guesses_whose_it_is(study, target):
+    moved = study.folder / "sessions" / target
+    moved.parent.mkdir(exist_ok=True)
+    study.session("sim01").folder.rename(moved)
+    holder = moved.parent.name.removeprefix("sub-")
+    for _ in range(2):  # scoring must not make the register forget
+        score(study, jobs=1)
+        assert f"sessions/{target} was recorded as participant sim01" in reasons(study)
+    for participant in ("sim01", holder):
+        with pytest.raises(UserError, match="was recorded as participant sim01"):
+            withdraw(study, participant, video_only=False, confirmed=True)
+    (entry,) = study.folder.glob(f"register/*{Session(moved).info.uuid}.json")
+    assert entry.name in reasons(study)
+    entry.unlink()  # as the message advises if the move was meant
+    withdraw(study, holder, video_only=False, confirmed=True)
+    assert not moved.exists()
+
+
+def test_nor_does_it_guess_when_the_new_name_looks_like_a_copys(study):
+    folder = study.session("sim01").folder.parent.rename(study.folder / "sessions" / "sub-sim01-b")
+    with pytest.raises(UserError, match="was recorded as participant sim01"):
+        withdraw(study, "sim01", video_only=False, confirmed=True)
+    assert folder.exists()

@@ -9,6 +9,7 @@ from affectrig.errors import UserError
 from affectrig.io.copy_names import is_named_as_copy, visible_in
 from affectrig.people.log import WITHDRAWN, Log
 from affectrig.people.roster import ID_PATTERN, canonical_id, same_id
+from affectrig.session import Session
 from affectrig.store import register, result_list
 from affectrig.store.identity import (
     fingerprint,
@@ -19,7 +20,17 @@ from affectrig.store.identity import (
     session_uuid,
     session_uuids,
 )
+from affectrig.store.session_folders import has_session_name, session_folders
 from affectrig.study import Study
+
+
+def require_known_owner(study: Study, participant: str) -> None:
+    """Refuse if a session was moved by hand to or from this person, since it may then be someone else's."""
+    folders = session_folders(study.folder, study.roster)
+    sessions = [*folders.sessions, *map(Session, filter(has_session_name, folders.unknown))]
+    for moved in register.Register(study.folder).moved(sessions):
+        if same_id(moved.recorded_as, participant) or same_id(moved.session.participant, participant):
+            raise UserError(str(moved), "Then withdraw again.")
 
 
 def false_starts(study: Study, participant: str) -> list[Path]:

@@ -9,6 +9,7 @@ from affectrig.people.roster import canonical_id, check_id
 from affectrig.people.visits import mismatched_visits
 from affectrig.people.withdrawal import drop_locks, exclusion_rows, rewrite_exclusions, videos_of
 from affectrig.phrases import counted
+from affectrig.store.identity import session_uuids
 from affectrig.store.register import Register
 from affectrig.study import Study
 
@@ -52,7 +53,8 @@ def apply(
 ) -> None:
     check_id(right)
     source, target = (study.folder / "sessions" / f"sub-{name}" for name in (participant, right))
-    Register(study.folder).relabel(participant, right, numbers)
+    moving = [folder / f"ses-{int(number)}" for folder in (source, target) for number in numbers]
+    Register(study.folder).relabel({uuid for folder in moving for uuid in session_uuids(folder)}, right)
     make_folder(target)
     for name in (f"ses-{int(number)}" for number in numbers):
         if (source / name).exists():

@@ -8,7 +8,7 @@ from affectrig.errors import UserError
 from affectrig.io.suffixes import CLIP_SUFFIXES
 from affectrig.io.tables import TableRow, parse_number, read_table, write_table
 from affectrig.people import exclusions
-from affectrig.people.finding import fingerprints_of, folders_of, possible_copies, records_of
+from affectrig.people.finding import fingerprints_of, folders_of, possible_copies, records_of, require_known_owner
 from affectrig.people.log import EXPORTED, MERGED, RELABELLED, VIDEO_WITHDRAWN, WITHDRAWN, Log
 from affectrig.people.pending import carry_out, finish_pending
 from affectrig.people.roster import canonical_id, id_in
@@ -20,6 +20,7 @@ from affectrig.study import Study
 def withdraw(study: Study, participant: str, video_only: bool, confirmed: bool) -> list[str]:
     """Unless `confirmed`, it only says what it would do."""
     lines = finish_pending(study)
+    require_known_owner(study, participant)
     sessions, listed = study.sessions_of(participant), study.roster.find(participant)
     known_by = fingerprints_of(study, participant)
     doomed = _doomed(study, participant, known_by, video_only)

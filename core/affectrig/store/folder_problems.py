@@ -42,6 +42,8 @@ def folder_problems(study: Study, digest: Digest = sha256) -> list[Problem]:
         problems += inspector.problems_of(session, folders.copies.get(session.folder, []))
     beside = [path for path in visible_in(study.folder) if path.is_dir() and is_named_as_copy(path.name, "sessions")]
     problems += [Problem(inspector.unknown(folder), "note") for folder in (*folders.unknown, *beside)]
+    for moved in Register(study.folder).moved(folders.sessions):
+        problems.append(Problem(str(moved), "fault", moved.session.participant, moved.session.number))
     return [*problems, *inspector.lost(folders.sessions)]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from affectrig.errors import UserError
@@ -26,6 +27,23 @@ class RegisteredRun(Stored):
 
     def is_of(self, participant: str) -> bool:
         return canonical_id(self.participant) == canonical_id(participant)
+
+
+@dataclass(frozen=True)
+class MovedSession:
+    """A session whose folder was renamed or moved by hand, so that it is unclear whose it is."""
+
+    session: Session
+    recorded_as: str
+    register_files: list[Path]
+
+    def __str__(self) -> str:
+        folder, files = self.session.folder, ", ".join(f"{FOLDER}/{path.name}" for path in self.register_files)
+        return (
+            f"sessions/{folder.parent.name}/{folder.name} was recorded as participant {self.recorded_as}, and was "
+            "moved by hand. Move it back: a wrong ID is corrected with 'affectrig participants relabel'. "
+            f"If it really is {self.session.participant}'s, delete {files}."
+        )
 
 
 class Register:
@@ -59,7 +77,9 @@ class Register:
                 imported=run.info.anchor_utc is None,
             )
             path = self._folder / f"{run.name}_{Path(entry.session_uuid).name}.json"
-            if known.get(path) != entry and run.has_trials():
+            # Only `relabel` changes whose a run is, so that a folder which was moved by hand is noticed.
+            was_moved = path in known and not known[path].is_of(session.participant)
+            if known.get(path) != entry and not was_moved and run.has_trials():
                 stored.save(path, entry)
         # An imported or simulated session may be made anew. A recorded one cannot be, so its loss stays on record.
         uuids = session_uuids(session.folder)
@@ -75,7 +95,25 @@ class Register:
         }
         return {path: entry for path, entry in self.entries().items() if (entry.session_uuid, entry.run) not in present}
 
-    def relabel(self, participant: str, right: str, numbers: Collection[int]) -> None:
+    def moved(self, sessions: Iterable[Session]) -> list[MovedSession]:
+        """The sessions that lie in another participant's folder than the one they were recorded in."""
+        entries: dict[str, dict[Path, RegisteredRun]] = {}
         for path, entry in self.entries().items():
-            if entry.is_of(participant) and entry.session in numbers:
+            entries.setdefault(entry.session_uuid, {})[path] = entry
+        moved = []
+        for session in sessions:
+            recorded_as = {
+                path: entry.participant
+                for uuid in session_uuids(session.folder)
+                for path, entry in entries.get(uuid, {}).items()
+                if not entry.is_of(session.participant)
+            }
+            if recorded_as:
+                moved.append(MovedSession(session, min(recorded_as.values()), sorted(recorded_as)))
+        return moved
+
+    def relabel(self, uuids: Collection[str], right: str) -> None:
+        """Give the runs of the sessions with these UUIDs to another participant."""
+        for path, entry in self.entries().items():
+            if entry.session_uuid in uuids:
                 stored.save(path, entry.model_copy(update={"participant": right}))

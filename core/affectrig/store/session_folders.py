@@ -30,7 +30,7 @@ def session_folders(study_folder: Path, roster: Roster) -> SessionFolders:
             if not (_is_participant_folder(person) or any(path.is_dir() for path in visible_in(person))):
                 found.unknown.append(person)
     uuids = {folder: session_uuids(folder) for folder in candidates}
-    named = [session for session in map(Session, filter(_has_session_name, candidates)) if session.exists()]
+    named = [session for session in map(Session, filter(has_session_name, candidates)) if session.exists()]
     every_uuid = [uuid for session in named for uuid in uuids[session.folder]]
     if len(set(every_uuid)) < len(every_uuid) or any("-" in session.participant for session in named):
         named = _originals_first(named, uuids, Register(study_folder), roster)
@@ -51,7 +51,7 @@ def _is_participant_folder(folder: Path) -> bool:
     return bool(re.fullmatch(f"sub-{ID_PATTERN}", folder.name))
 
 
-def _has_session_name(folder: Path) -> bool:
+def has_session_name(folder: Path) -> bool:
     return _is_participant_folder(folder.parent) and bool(re.fullmatch(r"ses-[0-9]+", folder.name))
 
 
