@@ -256,3 +256,9 @@ def test_nor_does_it_guess_when_the_new_name_looks_like_a_copys(study):
     with pytest.raises(UserError, match="was recorded as participant sim01"):
         withdraw(study, "sim01", video_only=False, confirmed=True)
     assert folder.exists()
+
+
+def test_without_a_register_the_slot_tells_whose_a_copied_session_is(study):
+    shutil.rmtree(study.folder / "register")  # as in a study of an earlier release
+    shutil.copytree(study.session("sim02").folder, study.folder / "sessions" / "sub-sim01" / "ses-2")
+    assert [str(session) for session in study.sessions()] == [f"participant sim0{n}, session 1" for n in (1, 2)]

@@ -30,6 +30,11 @@ def session_uuids(folder: Path) -> set[str]:
     return {session_of_run(run) for run in visible_in(folder / "runs")} - {""}
 
 
+def session_slot(folder: Path) -> int | None:
+    """The counterbalancing slot in a folder's session.json, or None if it cannot be read."""
+    return _read(folder / "session.json").get("slot")
+
+
 def session_of_run(folder: Path) -> str:
     """The UUID of the session that a run's folder belongs to, or an empty text."""
     return str(_read(folder / "run.json").get("session_uuid", ""))

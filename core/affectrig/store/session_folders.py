@@ -1,13 +1,14 @@
 """Sorts the folders under sessions/ into sessions, copies of them, and unknown folders."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from affectrig.io.copy_names import is_named_as_copy, visible_in
-from affectrig.people.roster import ID_PATTERN, IdSet, Roster
+from affectrig.people.roster import ID_PATTERN, Roster, canonical_id
 from affectrig.session import Session
-from affectrig.store.identity import session_uuids
+from affectrig.store.identity import session_slot, session_uuids
 from affectrig.store.register import Register
 
 
@@ -58,16 +59,23 @@ def has_session_name(folder: Path) -> bool:
 def _originals_first(
     sessions: list[Session], uuids: dict[Path, set[str]], register: Register, roster: Roster
 ) -> list[Session]:
-    """OneDrive's 'sub-01-LAB-PC' is a valid ID, so the register and the roster must tell which is the original."""
-    listed = IdSet(person.id for person in roster.read())
+    """Sort sessions so that an original comes before its copies, and leave out those that are named as copies.
+
+    OneDrive's 'sub-01-LAB-PC' is a valid ID, so the register and the roster must tell which folder is the original.
+    """
+    slots = {canonical_id(person.id): person.slot for person in roster.read()}
     registered = {entry.session_uuid: entry for entry in register.entries().values()}
-    ranked = []
+    folders_with = Counter(uuid for session in sessions for uuid in uuids[session.folder])
+    ranks = {}
     for session in sessions:
-        name, own = session.participant, uuids[session.folder]
-        entries = [registered[uuid] for uuid in own & registered.keys()]
-        known_as = [entry.participant for entry in entries] if own else [other.participant for other in sessions]
-        if name not in listed and any(is_named_as_copy(name, original) for original in known_as):
+        name, its_uuids = session.participant, uuids[session.folder]
+        entries = [registered[uuid] for uuid in its_uuids if uuid in registered]
+        known_as = [entry.participant for entry in entries] if its_uuids else [other.participant for other in sessions]
+        is_listed = canonical_id(name) in slots
+        if not is_listed and any(is_named_as_copy(name, original) for original in known_as):
             continue
         is_registered = any(entry.is_of(name) and entry.session == session.number for entry in entries)
-        ranked.append(((not is_registered, name not in listed, len(name), name, session.number), session))
-    return [session for _, session in sorted(ranked, key=lambda pair: pair[0])]
+        is_in_doubt = is_listed and not is_registered and any(folders_with[uuid] > 1 for uuid in its_uuids)
+        has_their_slot = is_in_doubt and session_slot(session.folder) == slots[canonical_id(name)]
+        ranks[session] = (not is_registered, not is_listed, not has_their_slot, len(name), name, session.number)
+    return sorted(ranks, key=ranks.__getitem__)
