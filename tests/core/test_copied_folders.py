@@ -262,3 +262,19 @@ def test_without_a_register_the_slot_tells_whose_a_copied_session_is(study):
     shutil.rmtree(study.folder / "register")  # as in a study of an earlier release
     shutil.copytree(study.session("sim02").folder, study.folder / "sessions" / "sub-sim01" / "ses-2")
     assert [str(session) for session in study.sessions()] == [f"participant sim0{n}, session 1" for n in (1, 2)]
+
+
+def test_a_session_that_was_moved_aside_and_imported_again_is_not_lost_and_is_withdrawn_too(tmp_path):
+    study, time = imported_study(tmp_path / "study"), np.arange(20_000) / 1000
+    signal = pd.DataFrame({"time": time, "corrugator": np.random.default_rng(1).normal(0, 10, len(time))})
+    signal.to_csv(tmp_path / "emg.csv", index=False)
+    options = ImportOptions(kind="emg", unit="uV", events=write(tmp_path / "events.csv", "onset,duration\n10,5"))
+    import_file(study, "01", tmp_path / "emg.csv", options)
+    aside = study.session("01").folder.rename(study.folder / "first try")
+    assert "is gone" in str(pytest.raises(UserError, check_study, study).value)
+    import_file(study, "01", tmp_path / "emg.csv", options)
+    assert "missing" not in "\n".join(check_study(study))
+    relabel(study, "01", "17")
+    assert "missing" not in "\n".join(check_study(study))
+    withdraw(study, "17", video_only=False, confirmed=True)
+    assert not aside.exists() and not list(study.folder.glob("register/*"))

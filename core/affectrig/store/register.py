@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from affectrig.errors import UserError
@@ -24,6 +25,11 @@ class RegisteredRun(Stored):
     run: str
     simulated: bool
     imported: bool
+
+    @property
+    def is_replaceable(self) -> bool:
+        """Whether its session can be made again. The old entry stays, so that a withdrawal finds the old folder."""
+        return self.imported or self.simulated
 
     def is_of(self, participant: str) -> bool:
         return canonical_id(self.participant) == canonical_id(participant)
@@ -81,19 +87,24 @@ class Register:
             was_moved = path in known and not known[path].is_of(session.participant)
             if known.get(path) != entry and not was_moved and run.has_trials():
                 stored.save(path, entry)
-        # An imported or simulated session may be made anew. A recorded one cannot be, so its loss stays on record.
-        uuids = session_uuids(session.folder)
-        for path, entry in known.items():
-            is_replaced = entry.session == session.number and entry.session_uuid not in uuids
-            if is_replaced and (entry.imported or entry.simulated) and entry.is_of(session.participant):
-                path.unlink(missing_ok=True)
 
     def missing(self, sessions: Iterable[Session]) -> dict[Path, RegisteredRun]:
-        """The entries whose run is in none of these sessions."""
-        present = {
-            (uuid, name) for session in sessions for uuid in session_uuids(session.folder) for name in session.run_names
+        """The entries whose run is in none of these sessions, unless its session was imported or simulated again."""
+        present: set[tuple[str, str]] = set()
+        visits = {}
+        for session in sessions:
+            visits[canonical_id(session.participant), session.number] = uuids = session_uuids(session.folder)
+            present.update(product(uuids, session.run_names))
+
+        def is_replaced(entry: RegisteredRun) -> bool:
+            uuids = visits.get((canonical_id(entry.participant), entry.session))
+            return entry.is_replaceable and uuids is not None and entry.session_uuid not in uuids
+
+        return {
+            path: entry
+            for path, entry in self.entries().items()
+            if (entry.session_uuid, entry.run) not in present and not is_replaced(entry)
         }
-        return {path: entry for path, entry in self.entries().items() if (entry.session_uuid, entry.run) not in present}
 
     def moved(self, sessions: Iterable[Session]) -> list[MovedSession]:
         """The sessions that lie in another participant's folder than the one they were recorded in."""
@@ -113,7 +124,10 @@ class Register:
         return moved
 
     def relabel(self, uuids: Collection[str], right: str) -> None:
-        """Give the runs of the sessions with these UUIDs to another participant."""
-        for path, entry in self.entries().items():
-            if entry.session_uuid in uuids:
+        """Give the runs of the sessions with these UUIDs, and of the sessions they replaced, to another participant."""
+        entries = self.entries()
+        visits = {(entry.participant, entry.session) for entry in entries.values() if entry.session_uuid in uuids}
+        # The replaced ones come first, so that they are still found after an interruption.
+        for path, entry in sorted(entries.items(), key=lambda item: item[1].session_uuid in uuids):
+            if entry.session_uuid in uuids or (entry.is_replaceable and (entry.participant, entry.session) in visits):
                 stored.save(path, entry.model_copy(update={"participant": right}))
