@@ -278,3 +278,21 @@ def test_a_session_that_was_moved_aside_and_imported_again_is_not_lost_and_is_wi
     assert "missing" not in "\n".join(check_study(study))
     withdraw(study, "17", video_only=False, confirmed=True)
     assert not aside.exists() and not list(study.folder.glob("register/*"))
+
+
+def test_a_conflicting_version_of_the_roster_is_named(study):
+    names = [copy(study, "participants.csv", f"{name}.csv").name for name in CONFLICT_NAMES[:5]]
+    checked = "\n".join(check_study(study))
+    assert all(f"{name} is a conflicting version of participants.csv" in checked for name in names)
+
+
+def test_after_a_relabel_the_copies_under_the_old_id_go_with_the_right_person(study):
+    uuid, early = study.session("sim01").info.uuid, copy(study, "sessions/sub-sim01", "{} (1)")
+    relabel(study, "sim01", "17")
+    relabel(study, "sim02", "sim01")
+    late = copy(study, "sessions/sub-17", "{}.sync-conflict-20270102-093000-ABCDEFG")
+    assert trials_by_participant(study) == {"17": 3, "sim01": 3}
+    withdraw(study, "sim01", video_only=False, confirmed=True)
+    assert early.exists() and late.exists() and trials_by_participant(study) == {"17": 3}
+    withdraw(study, "17", video_only=False, confirmed=True)
+    assert not files_that_hold(study, uuid) and not early.exists() and not late.exists()

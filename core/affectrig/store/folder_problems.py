@@ -42,9 +42,21 @@ def folder_problems(study: Study, digest: Digest = sha256) -> list[Problem]:
         problems += inspector.problems_of(session, folders.copies.get(session.folder, []))
     beside = [path for path in visible_in(study.folder) if path.is_dir() and is_named_as_copy(path.name, "sessions")]
     problems += [Problem(inspector.unknown(folder), "note") for folder in (*folders.unknown, *beside)]
+    problems += [Problem(text, "note", what="file") for text in _conflicting_tables(study.folder)]
     for moved in Register(study.folder).moved(folders.sessions):
         problems.append(Problem(str(moved), "fault", moved.session.participant, moved.session.number))
     return [*problems, *inspector.lost(folders.sessions)]
+
+
+def _conflicting_tables(folder: Path) -> Iterator[str]:
+    """A sync tool's second version of a table may hold a refusal, an exclusion or a withdrawal that the first lacks."""
+    for path in visible_in(folder):
+        for table in ("participants", "exclusions", "log"):
+            if path.suffix == ".csv" and "conflict" in path.name.lower() and is_named_as_copy(path.stem, table):
+                yield (
+                    f"{path.name} is a conflicting version of {table}.csv, and is not read. "
+                    f"Copy what {table}.csv lacks from it, and delete it."
+                )
 
 
 def sealed_files(session: Session) -> Iterator[tuple[Path, dict[str, str] | None]]:
