@@ -11,6 +11,7 @@ from affectrig import Session, Study, UserError
 from affectrig.people.merge import merge
 from affectrig.people.relabelling import relabel
 from affectrig.people.withdrawal import withdraw
+from affectrig.session import Run
 from affectrig_analysis import score
 from affectrig_analysis.bids.dataset import export_bids
 from affectrig_analysis.importing.importer import import_file
@@ -191,7 +192,6 @@ CONFLICT_NAMES = [
 def test_a_file_under_any_sync_tools_conflict_name_is_not_read_twice(study):
     run = study.session("sim01").runs()[0]
     write(run.folder / "camera.mkv", "a face")
-    write(run.folder / "camera_left.mkv", "a profile")
     files = run.files("*.*")
     names = [
         shutil.copy(path, path.with_stem(name.format(path.stem))).name for path in files for name in CONFLICT_NAMES
@@ -271,7 +271,8 @@ def test_a_session_that_was_moved_aside_and_imported_again_is_not_lost_and_is_wi
     options = ImportOptions(kind="emg", unit="uV", events=write(tmp_path / "events.csv", "onset,duration\n10,5"))
     import_file(study, "01", tmp_path / "emg.csv", options)
     aside = study.session("01").folder.rename(study.folder / "first try")
-    assert "is gone" in str(pytest.raises(UserError, check_study, study).value)
+    with pytest.raises(UserError, match="is gone"):
+        check_study(study)
     import_file(study, "01", tmp_path / "emg.csv", options)
     assert "missing" not in "\n".join(check_study(study))
     relabel(study, "01", "17")
@@ -296,3 +297,11 @@ def test_after_a_relabel_the_copies_under_the_old_id_go_with_the_right_person(st
     assert early.exists() and late.exists() and trials_by_participant(study) == {"17": 3}
     withdraw(study, "17", video_only=False, confirmed=True)
     assert not files_that_hold(study, uuid) and not early.exists() and not late.exists()
+
+
+def test_a_camera_whose_name_has_a_hyphen_is_not_taken_for_a_copy(tmp_path):
+    write(tmp_path / "run.json", {"rig": {"devices": {"left": {}, "left-side": {}}}})
+    names = ["camera_left.mkv", "camera_left-side.mkv", "camera_left-side-2.mkv"]
+    for name in [*names, "camera_left-LAB-PC.mkv", "camera_left-side (1).mkv", "camera_leftのコピー.mkv"]:
+        write(tmp_path / name, "a face")
+    assert [path.name for path in Run(tmp_path).files("*.mkv")] == names

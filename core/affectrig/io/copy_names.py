@@ -1,11 +1,12 @@
 """Tells affectrig's own file names from those that file managers and sync tools add."""
 
+import json
 import re
 from pathlib import Path
 
 _SYSTEM_FILES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "@eadir", "$recycle.bin"}
 _OWN_STEM = (
-    r"session|run|journal|checksums|correction-\d+-[0-9a-f]{8}|(?:streams|import|camera(?:_\w+?(?=のコピー)|_\w+)?)(?:-\d{1,3})?"
+    r"session|run|journal|checksums|correction-\d+-[0-9a-f]{8}|(?:streams|import|camera(?:_\w+)?)(?:-\d{1,3})?"
     r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 )
 _OWN_SUFFIXES = (".json", ".jsonl", ".xdf", ".mkv")
@@ -30,11 +31,22 @@ def is_named_as_copy(name: str, original: str) -> bool:
 
 
 def original_of(path: Path) -> Path | None:
-    """The raw file of which this one is named as a copy, such as streams.xdf for 'streams (1).xdf'."""
+    """The raw file of which this one is named as a copy, such as streams.xdf for 'streams (1).xdf', or else None."""
     if path.suffix not in _OWN_SUFFIXES:
         return None
-    match = re.fullmatch(rf"(?:.+ )??({_OWN_STEM})(?:[^A-Za-z0-9].*)?", re.sub(_CONFLICT_MARK, "", path.stem))
+    stems = [*_camera_stems(path.parent), _OWN_STEM] if "camera_" in path.stem else [_OWN_STEM]
+    addition = r"(?:[^A-Za-z0-9_]|(?<=streams)_).*"
+    match = re.fullmatch(rf"(?:.+ )??({'|'.join(stems)})(?:{addition})?", re.sub(_CONFLICT_MARK, "", path.stem))
     return path.with_stem(match[1]) if match and match[1] != path.stem else None
+
+
+def _camera_stems(run_folder: Path) -> list[str]:
+    """Patterns for the videos of a run's devices, whose names may look like those of copies, as 'left-side' does."""
+    try:
+        devices = sorted(json.loads((run_folder / "run.json").read_bytes())["rig"]["devices"], key=len, reverse=True)
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
+    return [rf"camera_{re.escape(name)}(?:-\d{{1,3}})?" for name in devices]
 
 
 def own_files(folder: Path, pattern: str) -> list[Path]:
