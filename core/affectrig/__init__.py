@@ -1,4 +1,4 @@
-"""Studies, sessions and recordings: what running and scoring have in common."""
+"""Studies, sessions and recordings: the parts of affectrig that running and scoring share."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -22,7 +22,7 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    # Lazy, so that `affectrig --help` and each child process start quickly.
+    # Names are imported on first use, so that `affectrig --help` and each child process start quickly.
     if name not in _MODULES:
         raise AttributeError(f"module 'affectrig' has no attribute {name!r}")
     return getattr(import_module(f"affectrig.{_MODULES[name]}"), name)

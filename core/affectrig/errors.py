@@ -1,4 +1,4 @@
-"""Mistakes that a user can mend, told without a traceback."""
+"""Errors that a user can correct. They are shown without a traceback."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,7 +7,21 @@ from pathlib import Path
 
 
 class UserError(Exception):
-    """Names the file, the line, the cause and the remedy."""
+    """A mistake in a file, a setting or a command, which the user can correct.
+
+    Its text gives the file, the line, the cause and the remedy, in that order.
+
+    Parameters
+    ----------
+    cause : str
+        What is wrong. It starts in lower case, since it may follow a file's name.
+    remedy : str
+        What to do about it, as a sentence.
+    file : pathlib.Path | None
+        The file or folder that holds the mistake.
+    line : int | None
+        The line in that file, counted from 1.
+    """
 
     def __init__(self, cause: str, remedy: str = "", *, file: Path | None = None, line: int | None = None):
         place = f"{file}, line {line}: " if file and line else f"{file}: " if file else ""
@@ -15,7 +29,7 @@ class UserError(Exception):
 
 
 class Faults(UserError):
-    """Several mistakes, so that they can be mended in one go."""
+    """Several mistakes in one error, so that the user can correct them all at once."""
 
     def __init__(self, messages: list[str]):
         self.messages = messages
@@ -24,7 +38,7 @@ class Faults(UserError):
 
 
 class FaultList:
-    """Gathers mistakes, to raise them together."""
+    """Collects mistakes, so that they can be raised together."""
 
     def __init__(self) -> None:
         self.messages: list[str] = []
@@ -36,6 +50,7 @@ class FaultList:
 
     @contextmanager
     def catching(self) -> Iterator[None]:
+        """Collect a UserError from the enclosed code, and carry on after it."""
         try:
             yield
         except UserError as error:
@@ -47,7 +62,7 @@ class FaultList:
 
 
 def suggest(word: object, allowed: Iterable[str]) -> str:
-    """A remedy for a misspelt word: the nearest allowed one, or all of them."""
+    """Return the remedy for a misspelt word: the closest allowed word, or else a list of them all."""
     options = {option.lower(): option for option in allowed}
     if near := get_close_matches(str(word).lower(), options, n=1):
         return f"Did you mean '{options[near[0]]}'?"

@@ -1,11 +1,14 @@
-"""Small pieces of the sentences that users read."""
+"""Wording that many messages share."""
 
 from collections.abc import Sequence
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    """Return a number with its noun, as in '1 trial' or '3 trials'."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def first_few(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+    """List at most `most` names, and count the rest, as in 'a, b and 3 more'."""
+    listed = ", ".join(names[:most])
+    return f"{listed} and {len(names) - most} more" if len(names) > most else listed

@@ -1,4 +1,4 @@
-"""A session's folder and its runs."""
+"""A session, its runs, and the rows that describe its trials."""
 
 import platform
 import secrets
@@ -16,7 +16,7 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from affectrig.errors import UserError
-from affectrig.io.copy_names import own_files
+from affectrig.io.copy_names import original_files
 from affectrig.io.files import drafted, in_written_order, make_folder
 from affectrig.people.roster import canonical_id
 from affectrig.store import stored
@@ -34,7 +34,24 @@ _SOFTWARE = ("affectrig", "psychopy-lib", "pylsl", "brainflow", "av", "sounddevi
 
 
 class Run:
-    """One start or resume. Its times are seconds on its own clock, and mean nothing in another run."""
+    """One start or resume of a session.
+
+    Times are seconds on the run's own clock, and cannot be compared between runs. Get runs from `Session.runs`.
+
+    Parameters
+    ----------
+    folder : pathlib.Path
+        The run's folder.
+
+    Attributes
+    ----------
+    name : str
+        The start in UTC with a random suffix, or 'imported'.
+    folder : pathlib.Path
+        The folder with its journal and signals.
+    info : RunInfo
+        The contents of run.json: the rig, the devices' delays and the software versions.
+    """
 
     def __init__(self, folder: Path):
         self.folder = folder
@@ -50,22 +67,44 @@ class Run:
         return read_journal(self.journal_path)
 
     def entries(self, kind: str = "") -> list[Entry]:
+        """Read the run's journal.
+
+        Parameters
+        ----------
+        kind : str
+            Keep only entries of this type, such as 'event' or 'answer'. The default keeps all.
+
+        Returns
+        -------
+        list of dict
+            The entries in the order in which they were written. Each has 'type' and 'time'.
+        """
         return [item for item in self._journal[0] if kind in ("", item["type"])]
 
     @property
     def journal_notes(self) -> list[str]:
+        """A note for each damaged line of the journal."""
         return self._journal[1]
 
     def files(self, pattern: str) -> list[Path]:
-        """Without system files, and without the copies that a sync tool has put beside them."""
-        return in_written_order(own_files(self.folder, pattern))
+        """List the run's files that match a glob pattern, oldest first, without system files and copies."""
+        return in_written_order(original_files(self.folder, pattern))
 
     def has_trials(self) -> bool:
-        """Quick, since it reads only as far as the first."""
+        """Whether any trial was begun. The journal is parsed only as far as the first trial."""
         return any("trial" in item for item in iterate_journal(self.journal_path, []))
 
     def recordings(self) -> "Contents":
-        """Every device's signal and each camera's frame times, with the devices' delays taken out."""
+        """Read the run's signals, both recorded and imported.
+
+        Each device's delay is subtracted from its times, and corrections of its channels are applied.
+
+        Returns
+        -------
+        Contents
+            The ``streams``, the ``events``, and ``notes`` on any damage. Index it by a stream's name, device or
+            number to get a `Recording`. A camera's stream holds the times of its frames.
+        """
         from affectrig.store.imports import imports_in
         from affectrig.store.run_signals import read_run
 
@@ -73,6 +112,25 @@ class Run:
 
 
 class Session:
+    """One visit of one participant.
+
+    Parameters
+    ----------
+    folder : path-like
+        The session's folder, such as STUDY/sessions/sub-01/ses-1. `Study.session` finds it by ID.
+
+    Attributes
+    ----------
+    participant : str
+        The participant's ID.
+    number : int
+        Which of their visits it is, counted from 1.
+    simulated : bool
+        Whether the data were simulated.
+    info : SessionInfo
+        The contents of session.json: the plan, and the study's settings at the time.
+    """
+
     def __init__(self, folder: str | PathLike[str]):
         self.folder = Path(folder)
         self.participant = self.folder.absolute().parent.name.removeprefix("sub-")
@@ -85,6 +143,7 @@ class Session:
         return f"participant {self.participant}, session {self.number}"
 
     def exists(self) -> bool:
+        """Whether the session has been begun or imported."""
         return (self.folder / "session.json").exists() or (self.folder / "runs").exists()
 
     @cached_property
@@ -96,16 +155,22 @@ class Session:
         return self.info.simulated
 
     def runs(self) -> list[Run]:
-        """Each run once, however often its folder was copied."""
+        """List the session's runs.
+
+        Returns
+        -------
+        list of Run
+            In the order in which they were begun. A run whose folder was copied is listed once.
+        """
         return sorted(map(Run, run_folders(self.folder)), key=lambda run: (len(run.info.follows), run.name))
 
     @property
     def run_names(self) -> set[str]:
-        """Also of runs that are too damaged to be read."""
+        """The names of all runs, including those that are too damaged to be read."""
         return {Run(folder).name for folder in run_folders(self.folder)}
 
     def recordings(self) -> Iterator[tuple[Run, "Contents"]]:
-        """Each run with its signals. A vendor's file that covers several is read once."""
+        """Yield each run with its signals. An imported file that spans several runs is read only once."""
         from affectrig.store.imports import imports_in
         from affectrig.store.run_signals import read_run
 
@@ -120,27 +185,54 @@ class Session:
         kind: str = "eeg",
         band: tuple[float | None, float | None] | None = None,
     ) -> Any:
-        """MNE Epochs around a step's onset, with the trial table as metadata. `band` filters before they are cut."""
+        """Cut one signal into MNE Epochs around a step of each trial.
+
+        The data are not re-referenced, baseline-corrected or screened for artifacts.
+
+        Parameters
+        ----------
+        tmin, tmax : float
+            The start and end of each epoch, in seconds from the step's onset.
+        at : str
+            The step's name, or its kind.
+        kind : str
+            A channel kind such as 'eeg' or 'emg', or a device's name.
+        band : tuple of (float | None, float | None) | None
+            The edges of a filter in Hz, applied before the epochs are cut. None leaves an edge open.
+
+        Returns
+        -------
+        mne.Epochs
+            The metadata are the rows of trials.csv. Trials that were excluded, were cut short or contain a gap are
+            in ``drop_log``. Channels that are excluded throughout are in ``info["bads"]``.
+        """
         from affectrig.store.epochs import epochs_of
 
         return epochs_of(self, tmin, tmax, at, kind, band)
 
     def plan_of(self, run: Run) -> Plan:
-        """A run merged from a PC that had not seen this session followed that PC's plan."""
+        """Return the plan that a run followed. A run that was merged from another PC may have had its own."""
         if run.info.session_uuid == self.info.uuid:
             return self.info.plan
         return stored.load(self.merged_info_path(run.info.session_uuid), SessionInfo).plan
 
     @property
     def uuids(self) -> list[str]:
-        """Its own, and those under which other PCs ran parts of it."""
-        return [self.info.uuid, *(path.stem for path in sorted(own_files(self.folder / "merged", "*.json")))]
+        """The session's UUID, followed by those under which other PCs ran parts of it."""
+        return [self.info.uuid, *(path.stem for path in sorted(original_files(self.folder / "merged", "*.json")))]
 
     def merged_info_path(self, uuid: str) -> Path:
+        """Return where the session.json of another PC's part of this session is kept."""
         return self.folder / "merged" / f"{Path(uuid).name}.json"
 
     def attempts(self) -> list[Attempt]:
-        """Every trial that was begun, over all runs, in order."""
+        """List every trial that was begun, in all runs.
+
+        Returns
+        -------
+        list of Attempt
+            In the order of presentation. A trial that was repeated has several attempts.
+        """
         attempts = [a for run in self.runs() for a in read_attempts(run.name, self.plan_of(run), run.entries())]
         begun: Counter[TrialKey] = Counter()
         for attempt in attempts:
@@ -149,11 +241,12 @@ class Session:
         return attempts
 
     def has_trials(self) -> bool:
+        """Whether any trial was begun."""
         return any(run.has_trials() for run in self.runs())
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """The system frees this lock when its holder dies, so a crash never leaves it stuck."""
+        """Keep other processes from running or changing the session. The lock is released even after a crash."""
         locks = self.folder.parent.parent / ".locks"
         make_folder(locks)
         lock = FileLock(locks / f"{canonical_id(self.participant)}.{self.number}")
@@ -167,6 +260,7 @@ class Session:
             lock.release()
 
     def create(self, info: SessionInfo) -> None:
+        """Write session.json. An existing session is never overwritten."""
         if self.exists():
             raise UserError(f"{self} already exists, and is never overwritten.")
         make_folder(self.folder)
@@ -175,12 +269,13 @@ class Session:
         self.info = info
 
     def seal(self) -> None:
-        """For runs that have ended, cleanly or not."""
+        """Write the checksums of the runs that have none yet. Call it only when no run is in progress."""
         for folder in run_folders(self.folder):
             with suppress(OSError):  # on a full disk, the data matter more
                 seal(folder)
 
     def add_run(self, info: RunInfo) -> Run:
+        """Create a new run's folder, with its run.json."""
         start = datetime.fromisoformat(info.anchor_utc or utc_now()).strftime("%Y%m%dT%H%M%SZ")
         name = f"{start}-{secrets.token_hex(4)}"
         with drafted(self.folder / "runs" / name) as draft:
@@ -189,10 +284,12 @@ class Session:
 
 
 def utc_now() -> str:
+    """Return the current time in UTC, in ISO format."""
     return datetime.now(UTC).isoformat()
 
 
 def software_versions() -> dict[str, str]:
+    """Return the versions of Python, the system and the libraries that affect a recording."""
     return {"python": platform.python_version(), "system": platform.platform()} | {
         name: version(name) for name in _SOFTWARE
     }

@@ -10,7 +10,7 @@ from affectrig.people.merge import merge
 from affectrig.people.overview import participant_rows
 from affectrig.people.pending import finish_pending
 from affectrig.people.relabelling import relabel
-from affectrig.people.withdrawal import video_is_withdrawn, withdraw
+from affectrig.people.withdrawal import withdraw
 from affectrig_analysis.bids.dataset import export_bids
 from affectrig_analysis.bids.session_files import Disclosure
 from affectrig_experiment.launch.checking import check_study
@@ -158,7 +158,7 @@ def test_a_relabel_takes_along_what_the_run_wrote_and_a_video_withdrawal_and_spa
     assert [person.cells["consent_share"] for person in study.roster.read()] == ["", "yes"] and own.exists()
     withdraw(study, "sim02", True, True)
     relabel(study, "sim02", "two")
-    assert video_is_withdrawn(study, study.session("two")) and not video_is_withdrawn(study, study.session("sim03"))
+    assert study.video_is_withdrawn(study.session("two")) and not study.video_is_withdrawn(study.session("sim03"))
 
 
 def test_a_withdrawal_leaves_none_of_the_ids_that_a_person_had_before(study):

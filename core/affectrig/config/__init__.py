@@ -1,1 +1,1 @@
-"""The files that a lab writes: study.yaml and rig.yaml."""
+"""The files that a lab writes: study.yaml, rig.yaml, manifests and questionnaires."""

@@ -1,18 +1,18 @@
-"""The short file that describes a lab's own ONNX model of facial expression."""
+"""The YAML file that describes a lab's own ONNX model of facial expression."""
 
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from affectrig.config.base import AnyCase, Name, Settings
+from affectrig.config.base import AnyCase, Name, Settings, as_list
 from affectrig.data.face_points import EMOTIONS
 
-_PerColour = Annotated[
-    tuple[float, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-]
+_PerColour = Annotated[tuple[float, ...], BeforeValidator(as_list)]
 
 
 class FaceModel(Settings):
+    """How a face is prepared for the model, and what its outputs mean. docs/face.md describes each key."""
+
     file: str
     size: Annotated[int, Field(ge=16, le=1024)]
     colour: Annotated[Literal["rgb", "bgr", "grey"], AnyCase] = "rgb"
@@ -23,7 +23,7 @@ class FaceModel(Settings):
     softmax: bool = True
 
     @model_validator(mode="after")
-    def _usable(self) -> Self:
+    def _check_inputs_and_outputs(self) -> Self:
         if not {len(self.mean), len(self.std)} <= {1, 1 if self.colour == "grey" else 3} or min(self.std) <= 0:
             raise ValueError("mean and std take one number, or one for each colour, and std must be above 0")
         if len(set(self.outputs)) < len(self.outputs):

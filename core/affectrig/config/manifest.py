@@ -1,4 +1,4 @@
-"""A block's list of stimuli."""
+"""Reads a manifest: the table that lists a block's stimuli."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +7,7 @@ from affectrig.errors import FaultList, UserError
 from affectrig.io.tables import TableRow, read_table
 
 LIMIT_ROWS = 5000
-_UNDERSTOOD = ("file", "id", "label", "valence", "arousal")
+_STANDARD_COLUMNS = ("file", "id", "label", "valence", "arousal")
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class ManifestEntry:
 
 
 def read_manifest(path: Path, faults: FaultList, language: str = "") -> list[ManifestEntry]:
-    """The sound rows. What is wrong with the others goes to `faults`."""
+    """Return a manifest's valid rows, and add the mistakes in the others to `faults`."""
     rows = read_table(path, ["file"], language, LIMIT_ROWS)
     if not rows:
         raise UserError("it lists 0 stimuli.", f"List 1 to {LIMIT_ROWS:,}.", file=path)
@@ -31,8 +31,10 @@ def read_manifest(path: Path, faults: FaultList, language: str = "") -> list[Man
     for row in rows:
         with faults.catching():
             entry = _entry(row)
-            if twin := entries.get(entry.id.casefold()):
-                raise row.error(f"the id '{entry.id}' is also on line {twin.row.line}.", "Give each row its own 'id'.")
+            if earlier := entries.get(entry.id.casefold()):
+                raise row.error(
+                    f"the id '{entry.id}' is also on line {earlier.row.line}.", "Give each row its own 'id'."
+                )
             entries[entry.id.casefold()] = entry
     return list(entries.values())
 
@@ -49,6 +51,6 @@ def _entry(row: TableRow) -> ManifestEntry:
         label=row["label"].lower(),
         valence=row.number("valence"),
         arousal=row.number("arousal"),
-        columns={name: value for name, value in row.cells.items() if name not in _UNDERSTOOD},
+        columns={name: value for name, value in row.cells.items() if name not in _STANDARD_COLUMNS},
         row=row,
     )

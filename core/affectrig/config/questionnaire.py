@@ -1,4 +1,4 @@
-"""A questionnaire's table of items."""
+"""Reads the table that lists a questionnaire's items."""
 
 import re
 from dataclasses import dataclass
@@ -19,10 +19,11 @@ class Item:
 
 
 def read_items(path: Path, language: str = "") -> list[Item]:
+    """Read the items. If the table has no subscale column, they all belong to the subscale 'total'."""
     rows, faults = read_table(path, ["text"], language, LIMIT_ITEMS), FaultList()
     if not rows:
         raise UserError("it has 0 items.", f"List 1 to {LIMIT_ITEMS}.", file=path)
-    # A column that is passed over would score every item forwards.
+    # If a misspelt 'reverse' column were ignored, reverse-keyed items would be scored wrongly.
     for name in rows[0].cells.keys() - {"reverse", "subscale"}:
         if name.startswith(("rev", "sub", "scale", "key")):
             raise UserError(f"there is a column '{name}'.", "Call it 'reverse' or 'subscale', or remove it.", file=path)
@@ -35,8 +36,8 @@ def read_items(path: Path, language: str = "") -> list[Item]:
                 raise row.error("the item has no text.", "Fill in 'text', or remove the row.")
             if name in items:
                 raise row.error(f"two items are called '{name}'.", "Rename one.")
-            if odd := [one for one in (name, *subscales) if not re.fullmatch(r"[\w-]{1,30}", one)]:
-                raise row.error(f"'{odd[0]}' cannot name a column.", "Use up to 30 letters, digits, - and _.")
+            if invalid := [word for word in (name, *subscales) if not re.fullmatch(r"[\w-]{1,30}", word)]:
+                raise row.error(f"'{invalid[0]}' cannot name a column.", "Use up to 30 letters, digits, - and _.")
             is_reversed = row["reverse"].lower() == "r" or row.flag("reverse")
             items[name] = Item(name, row["text"], is_reversed, subscales if "subscale" in row.cells else ("total",))
     faults.raise_any()

@@ -1,4 +1,4 @@
-"""rig.yaml."""
+"""The settings in rig.yaml: the screen, the devices and the triggers. docs/rig.md describes each key."""
 
 from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self
@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from affectrig.config.base import AnyCase, Colour, Format, Name, Settings
-from affectrig.config.simulated_devices import SIMULATED_KINDS, WITHOUT_A_RIG, stand_in_for
-from affectrig.data.channels import Kind
+from affectrig.config.simulated_devices import CAP, HEADSET, MUSCLES, OPTODES, SIMULATED_KINDS, WITHOUT_A_RIG
+from affectrig.data.channels import Kind, bookkeeping_kind
 from affectrig.io.tables import parse_number
 
 Positive = Annotated[float, Field(gt=0)]
@@ -15,7 +15,7 @@ Pixels = Annotated[int, Field(ge=16, le=16384)]
 
 
 class Patch(Settings):
-    """A corner that is white while a stimulus shows, for a photodiode."""
+    """A corner of the screen that is white while a stimulus is shown, for a photodiode."""
 
     short_for = "corner"
 
@@ -34,13 +34,15 @@ class ScreenSettings(Settings):
     rating_screen: Annotated[int, Field(ge=0)] | None = None
 
     @model_validator(mode="after")
-    def _two_screens(self) -> Self:
+    def _check_screens(self) -> Self:
         if self.fullscreen and self.rating_screen == self.index:
             raise ValueError("rating_screen is the stimuli's own screen. Give another, or remove it")
         return self
 
 
 class LslSelector(Settings):
+    """Identifies an LSL stream by any of its properties."""
+
     short_for = "name"
 
     name: str | None = None
@@ -49,17 +51,20 @@ class LslSelector(Settings):
     hostname: str | None = None
 
     @model_validator(mode="after")
-    def _selects(self) -> Self:
+    def _check_not_empty(self) -> Self:
         if not self.wanted:
             raise ValueError("say which stream: give its name, type, source_id or hostname")
         return self
 
     @property
     def wanted(self) -> dict[str, str]:
+        """The properties that a stream must have."""
         return self.model_dump(exclude_none=True)
 
 
 class Board(Settings):
+    """A BrainFlow board, and how to connect to it."""
+
     short_for = "board"
 
     board: Annotated[str, AfterValidator(str.upper)]
@@ -73,6 +78,8 @@ class Board(Settings):
 
 
 class Replay(Settings):
+    """A recording that is played back as if it were a device."""
+
     short_for = "file"
 
     file: str
@@ -95,10 +102,12 @@ def _webcam(value: Any) -> Any:
 
 
 DRIVER = object()
-"""Marks a source that the module of its name in affectrig_hardware.sources reads, in a process of its own."""
+"""Marks a source that is read in its own process, by the module of that name in affectrig_hardware.sources."""
 
 
 class Device(Settings):
+    """One recording device. It has exactly one of the keys in SOURCES."""
+
     kind: Annotated[Kind, AnyCase] | None = None
     lsl: LslSelector | None = None
     brainflow: Annotated[Board | None, DRIVER] = None
@@ -118,7 +127,7 @@ class Device(Settings):
     fps: Annotated[float, Field(gt=0, le=240)] = 30
 
     @model_validator(mode="after")
-    def _one_source(self) -> Self:
+    def _check_source(self) -> Self:
         given = [key for key in SOURCES if getattr(self, key) is not None and getattr(self, key) is not False]
         if len(given) != 1:
             raise ValueError(f"a device needs exactly one of: {', '.join(SOURCES)}")
@@ -133,6 +142,7 @@ class Device(Settings):
 
     @property
     def driver(self) -> str:
+        """The name of its source if that is one of DRIVERS, or else an empty text."""
         return next((name for name in DRIVERS if getattr(self, name) is not None), "")
 
     @property
@@ -141,11 +151,12 @@ class Device(Settings):
 
     @property
     def simulated_signal(self) -> str:
+        """Which signal the simulator generates for it: its kind, or 'cap' for a full EEG cap."""
         return "cap" if self.simulated == "cap" and self.kind == "eeg" else str(self.kind)
 
     @property
     def is_stand_in(self) -> bool:
-        """Its signal does not come from the participant."""
+        """Whether its signal is simulated or replayed, and so does not come from the participant."""
         board = self.brainflow.board if self.brainflow else ""
         generated = board.startswith(("SYNTHETIC", "PLAYBACK"))
         return bool(self.simulated) or generated or self.replay is not None or isinstance(self.webcam, str)
@@ -167,6 +178,8 @@ Box = Literal[
 
 
 class Trigger(Settings):
+    """An output for event markers: a serial port or an LSL stream."""
+
     serial: str | None = None
     box: Annotated[Box, AnyCase] = "raw"
     baud: Annotated[int, Field(gt=0)] | None = None
@@ -176,7 +189,7 @@ class Trigger(Settings):
     lsl: Annotated[Literal["events", "codes", "emotiv"], AnyCase] | None = None
 
     @model_validator(mode="after")
-    def _one_target(self) -> Self:
+    def _check_target(self) -> Self:
         if (self.serial is None) == (self.lsl is None):
             raise ValueError("a trigger needs either 'serial' or 'lsl'")
         if self.box.startswith("mmbt") and self.baud == 1200:
@@ -196,6 +209,8 @@ class Network(Settings):
 
 
 class Rig(Settings):
+    """The contents of rig.yaml."""
+
     format: Format
     screen: ScreenSettings = ScreenSettings()
     audio: str = "default"
@@ -206,7 +221,7 @@ class Rig(Settings):
     wait_seconds: Annotated[float, Field(ge=1, le=3600)] = 30
 
     @model_validator(mode="after")
-    def _distinct_triggers(self) -> Self:
+    def _check_triggers(self) -> Self:
         if len({trigger.label for trigger in self.triggers}) < len(self.triggers):
             raise ValueError("a trigger is listed twice. Remove one")
         return self
@@ -224,13 +239,48 @@ class Rig(Settings):
         return any("fnirs" in (d.kind, *(c.kind for c in d.channels.values())) for d in self.devices.values())
 
     def simulated(self, electrodes: Collection[str] = ()) -> "Rig":
-        """The same screen and sound, with a simulated device in place of each real one.
+        """Return this rig with a simulated device in place of each real one, and without triggers.
 
         `electrodes` are the channels that the study's measures name, in lower case.
         """
         real = self.devices
         if self.model_fields_set == {"format"}:  # the study describes no rig
             real = {name: Device(kind=kind, simulated=True) for name, kind in WITHOUT_A_RIG.items()}
-        written = {name: stand_in_for(device, electrodes) for name, device in real.items()}
+        written = {name: _simulated_settings(device, electrodes) for name, device in real.items()}
         devices = {name: Device.model_validate(settings) for name, settings in written.items() if settings}
         return self.model_copy(update={"devices": devices, "triggers": (), "network": Network()})
+
+
+def _simulated_settings(device: Device, measured: Collection[str]) -> dict[str, Any] | None:
+    """Describe a simulated device with the same kinds and channel names. Return None if the rig names no kind.
+
+    `measured` holds the channels that the study's measures name, in lower case.
+    """
+    if device.is_camera or device.kind == "face":
+        return {"kind": "face", "simulated": True}
+    needs_cap = device.simulated == "cap" or any(name.lower() in measured for name in CAP if name not in HEADSET)
+    channels = _listed_channels(device)
+    if not channels and device.kind in SIMULATED_KINDS:
+        return {"kind": device.kind, "simulated": "cap" if needs_cap and device.kind == "eeg" else True}
+    if device.kind and device.kind not in channels.values():
+        usual = {"eeg": CAP if needs_cap else HEADSET, "fnirs": OPTODES, "emg": MUSCLES, "emg-envelope": MUSCLES}
+        names = usual.get(device.kind, (device.kind,))
+        channels = dict.fromkeys(names, device.kind) | channels
+    elif device.kind == "eeg" and not device.brainflow:
+        # A stream or a file may have labelled electrodes that the map leaves out.
+        lacking = set(measured) - {name.lower() for name in channels}
+        channels |= {name: "eeg" for name in (*CAP, *HEADSET) if name.lower() in lacking}
+    listed = {number: {"name": name, "kind": kind} for number, (name, kind) in enumerate(channels.items(), 1)}
+    return {"kind": device.kind, "simulated": "listed", "channels": listed} if listed else None
+
+
+def _listed_channels(device: Device) -> dict[str, str]:
+    """Return the kind of each channel in the device's map, by the name under which it would be recorded."""
+    sensors = {key.lower() for key in (device.photodiode, device.microphone) if key}
+    channels: dict[str, str] = {}
+    for key, settings in device.channels.items():
+        name = settings.name or (f"ch{key}" if key.isdigit() else key)
+        kind = settings.kind or bookkeeping_kind(key) or device.kind
+        if kind:
+            channels[name] = "other" if sensors & {key.lower(), name.lower()} else kind
+    return channels

@@ -1,6 +1,6 @@
-"""Refuses the keys of a rig file that would have no effect where they stand.
+"""Loads a rig file, and refuses the keys that would have no effect where they stand.
 
-This is no part of the model, because the rig that is stored with each run lists every key.
+The Rig model cannot check this itself, because the rig that is stored with each run lists every key.
 """
 
 from collections.abc import Iterator
@@ -57,6 +57,7 @@ def load_rig(path: Path) -> Rig:
 
 
 def _unused_by_device(device: Device) -> dict[str, str]:
+    """Return the keys that this device would ignore, each with the reason."""
     reasons = {}
     kinds = {device.kind, *(channel.kind for channel in device.channels.values())}
     if not device.lsl:
@@ -79,7 +80,7 @@ def _unused_by_device(device: Device) -> dict[str, str]:
 
 
 def _contradictions(device: Device) -> Iterator[tuple[str, str, str]]:
-    """Each is a key, a cause and a remedy."""
+    """Yield a key, a cause and a remedy for each setting that contradicts another."""
     if device.is_camera and device.kind not in (None, "face"):
         yield "kind", f"a camera cannot record {device.kind}.", "Write 'kind: face'."
     if device.simulated == "cap" and device.kind != "eeg":

@@ -1,4 +1,4 @@
-"""The steps of a trial. Each has one long form; a bare number or range is short for `seconds`."""
+"""The steps of a trial, as written in study.yaml. A bare number or range is short for `seconds`."""
 
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -36,6 +36,8 @@ Seconds = Annotated[float | tuple[float, float], BeforeValidator(_seconds)]
 
 
 class BaseStep(Settings):
+    """The keys that every step has."""
+
     short_for = "seconds"
 
     seconds: Seconds | None = None
@@ -46,18 +48,20 @@ class BaseStep(Settings):
 
     @property
     def duration(self) -> float | None:
-        """The length once a plan has drawn it; for a range, its middle."""
+        """The length in seconds. For a range from which no length has been drawn yet, it is the middle."""
         return sum(self.seconds) / 2 if isinstance(self.seconds, tuple) else self.seconds
 
 
 class TextStep(BaseStep):
-    """Without `seconds`, it stays until the space bar is pressed."""
+    """Shows a text. Without `seconds`, it stays until the space bar is pressed."""
 
     step: Literal["text"] = "text"
     say: Text
 
 
 class IntervalStep(BaseStep):
+    """A timed screen with no stimulus and no response."""
+
     step: Literal["fixation", "baseline", "blank", "rest"]
     seconds: Seconds
 
@@ -67,6 +71,8 @@ Control = Annotated[Literal["mouse", "keys", "joystick"], AnyCase]
 
 
 class ContinuousScale(Settings):
+    """A dimension that is rated continuously during a clip."""
+
     short_for = "name"
 
     name: Name = "valence"
@@ -81,14 +87,16 @@ class ContinuousScale(Settings):
 
 
 class StimulusStep(BaseStep):
+    """Shows the trial's stimulus, which may be rated continuously meanwhile."""
+
     step: Literal["stimulus"] = "stimulus"
     rate: Annotated[tuple[ContinuousScale, ...], Field(max_length=2), BeforeValidator(as_list)] = ()
     by: Control = "mouse"
     degrees: Annotated[float, Field(gt=0, lt=180)] | None = None
-    """Visual angle of the longer side."""
+    """The visual angle of the stimulus's longer side."""
 
     @model_validator(mode="after")
-    def _can_be_shown(self) -> Self:
+    def _check_stimulus(self) -> Self:
         if self.when:
             raise ValueError("every trial has its stimulus. Put 'when' on the block, or on another step")
         if len(self.rate) == 2 and self.rate[0].name == self.rate[1].name:
@@ -97,7 +105,7 @@ class StimulusStep(BaseStep):
 
 
 class QuestionStep(BaseStep):
-    """Without `choices`, the answer is typed."""
+    """Asks a multiple-choice question. Without `choices`, the answer is typed."""
 
     step: Literal["question"] = "question"
     name: Name
@@ -107,7 +115,7 @@ class QuestionStep(BaseStep):
     """What the screen shows for each choice, if not the choice itself."""
 
     @model_validator(mode="after")
-    def _one_for_each(self) -> Self:
+    def _check_counts(self) -> Self:
         if self.labels and len(self.labels) != len(self.choices or ()):
             raise ValueError("labels needs one for each of the choices")
         return self
@@ -124,14 +132,15 @@ class _PointsStep(_ScaleStep):
     points: Annotated[int, Field(ge=2, le=11)] = 9
     labels: tuple[Text, ...] = ()
     pictures: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
-    """A file for each point, or the name of a set of our own drawings."""
+    """A file for each point, or the name of a built-in set of drawings."""
 
     @property
     def drawings(self) -> str:
+        """The name of the built-in drawings that it uses, or an empty text."""
         return self.pictures[0].lower() if len(self.pictures) == 1 else ""
 
     @model_validator(mode="after")
-    def _one_for_each(self) -> Self:
+    def _check_counts(self) -> Self:
         if self.labels and len(self.labels) != self.points:
             raise ValueError(f"labels needs one for each of the {self.points} points")
         if self.pictures and len(self.pictures) != self.points and self.drawings not in ("valence", "arousal"):
@@ -140,11 +149,13 @@ class _PointsStep(_ScaleStep):
 
 
 class LikertStep(_PointsStep):
+    """Asks for a rating on a scale of whole points."""
+
     step: Literal["likert"] = "likert"
 
 
 class QuestionnaireStep(_PointsStep):
-    """A plan holds its items, as Likert steps."""
+    """Asks the items of a table. In a session's plan it is replaced by a Likert step for each item."""
 
     step: Literal["questionnaire"] = "questionnaire"
     items: str
@@ -153,6 +164,8 @@ class QuestionnaireStep(_PointsStep):
 
 
 class VasStep(_ScaleStep):
+    """Asks for a rating on a visual analogue scale."""
+
     step: Literal["vas"] = "vas"
     range: Range = (0, 100)
 
@@ -166,15 +179,17 @@ class PythonStep(BaseStep):
     keys: Annotated[tuple[Annotated[Text, AnyCase], ...], BeforeValidator(as_list)] = ()
 
     @model_validator(mode="after")
-    def _ends(self) -> Self:
+    def _check_ending(self) -> Self:
         if not (self.keys or self.seconds):
             raise ValueError("this step would never end. Give seconds or keys")
-        if odd := [key for key in self.keys if len(key) != 1 and key not in KEY_NAMES]:
-            raise ValueError(f"there is no key '{odd[0]}'. Give one character, or: {', '.join(KEY_NAMES)}")
+        if unknown := [key for key in self.keys if len(key) != 1 and key not in KEY_NAMES]:
+            raise ValueError(f"there is no key '{unknown[0]}'. Give one character, or: {', '.join(KEY_NAMES)}")
         return self
 
 
 class AffectGridStep(BaseStep):
+    """Asks for valence and arousal at once, on a grid of 9 × 9 cells."""
+
     step: Literal["affect_grid"] = "affect_grid"
     name: Name = "grid"
     text: Text | None = None
@@ -192,7 +207,7 @@ STEP_KINDS = _kinds(AnyStep)
 RESPONSE_KINDS = _kinds(QuestionStep | LikertStep | VasStep | AffectGridStep)
 
 
-def _tagged(written: Any) -> Any:
+def _with_step_key(written: Any) -> Any:
     """Turn `stimulus`, `{fixation: 1}` and `{likert: {…}}` into one form."""
     if isinstance(written, BaseStep) or (isinstance(written, dict) and written.get("step") in STEP_KINDS):
         return written
@@ -209,11 +224,11 @@ def _tagged(written: Any) -> Any:
     return {**body, "step": kind}
 
 
-Step = Annotated[AnyStep, Field(discriminator="step"), BeforeValidator(_tagged)]
+Step = Annotated[AnyStep, Field(discriminator="step"), BeforeValidator(_with_step_key)]
 
 
 def answer_scales(step: AnyStep) -> dict[str, tuple[float, float] | None]:
-    """The result columns that a step fills, each with its scale's range if it has one."""
+    """Return the result columns that a step fills, each with its scale's range if it has one."""
     if isinstance(step, AffectGridStep):
         return {f"{step.name}_valence": (1, 9), f"{step.name}_arousal": (1, 9)}
     if isinstance(step, LikertStep):

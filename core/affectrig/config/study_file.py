@@ -1,5 +1,6 @@
-"""study.yaml."""
+"""The settings in study.yaml. docs/study.md describes each key."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -10,11 +11,14 @@ from affectrig.config.scoring import Scoring
 from affectrig.config.steps import ContinuousScale, Control, PythonStep, Step, StimulusStep
 from affectrig.config.trigger_codes import CodeTable
 from affectrig.errors import suggest
-from affectrig.people.roster import COLUMNS, OPTIONAL_COLUMNS
-from affectrig.store.attempts import TRIAL_COLUMNS, TRIAL_DETAILS
+
+KeyFault = tuple[tuple[str | int, ...], str]
+"""The keys that lead to a mistake in study.yaml, and its description."""
 
 
 class Recall(Settings):
+    """Cued recall: the clips of an earlier block are shown again, and rated continuously."""
+
     short_for = "of"
 
     of: Name
@@ -25,13 +29,15 @@ class Recall(Settings):
     by: Control = "mouse"
 
     @model_validator(mode="after")
-    def _distinct(self) -> Self:
+    def _check_dimensions(self) -> Self:
         if len({scale.name for scale in self.dimensions}) < len(self.dimensions):
             raise ValueError("a dimension is listed twice. Remove one")
         return self
 
 
 class Block(Settings):
+    """A series of trials with the same steps."""
+
     name: Name
     manifest: str | None = None
     order: Annotated[Literal["shuffled", "listed"], AnyCase] = "shuffled"
@@ -46,7 +52,7 @@ class Block(Settings):
     recall: Recall | None = None
 
     @model_validator(mode="after")
-    def _complete(self) -> Self:
+    def _check_steps(self) -> Self:
         stimuli = sum(isinstance(step, StimulusStep) for step in self.trial)
         if self.recall and (self.trial or self.manifest):
             raise ValueError(f"'{self.name}' takes its films from '{self.recall.of}'. Remove trial and manifest")
@@ -60,6 +66,8 @@ class Block(Settings):
 
 
 class StudySettings(Settings):
+    """The contents of study.yaml."""
+
     format: Format
     name: Text = "Untitled study"
     imported: bool = False
@@ -71,7 +79,10 @@ class StudySettings(Settings):
     visits: Annotated[int, Field(ge=1, le=100)] | None = None
     counterbalance: tuple[Name, ...] = ()
     assignment: Annotated[Literal["crossed", "together"], AnyCase] | None = None
-    """How several blocks' `assign` rotate over slots. By default they are crossed, unless the study began otherwise."""
+    """How the `assign` of several blocks rotate over slots.
+
+    The default is crossed, unless the study began otherwise.
+    """
     codes: CodeTable = CodeTable()
     blocks: Annotated[tuple[Block, ...], Field(max_length=200)] = ()
     scoring: Scoring = Scoring()
@@ -86,36 +97,37 @@ class StudySettings(Settings):
 
     @property
     def ran_together(self) -> bool:
-        """For a session's stored settings: whether its blocks rotated together, as all did before format 3."""
+        """Whether the blocks' levels rotated together in a session with these settings, as before format 3."""
         return len(self.assigning_blocks) > 1 and self.assignment != "crossed"
 
     @property
     def varies_by_slot(self) -> bool:
-        """In more than the order of blocks."""
+        """Whether participants' plans differ in more than their order."""
         return bool(self.between) or any(block.sample or block.assign for block in self.blocks)
 
     @property
     def sessions(self) -> range:
-        """The visits that the study speaks of."""
+        """The numbers of the visits that the study has."""
         whens = [part.when for block in self.blocks for part in (block, *block.trial)]
         named = [int(value) for when in whens for value in when.get("session", ()) if value.isdecimal()]
         return range(1, (self.visits or min(max(named, default=1), 100)) + 1)
 
     @property
     def step_calls(self) -> list[str]:
+        """The lab's own functions that draw steps."""
         return [step.call for block in self.blocks for step in block.trial if isinstance(step, PythonStep)]
 
     @property
     def calls(self) -> list[str]:
-        """The lab's own functions."""
+        """All of the lab's own functions, for steps and for measures."""
         return self.step_calls + [measure.python for measure in self.scoring.measures.values() if measure.python]
 
-    def _measure_faults(self) -> list[tuple[tuple[str | int, ...], str]]:
-        faults: list[tuple[tuple[str | int, ...], str]] = []
+    def _measure_faults(self, trial_columns: Collection[str]) -> list[KeyFault]:
+        faults: list[KeyFault] = []
         names = [block.name for block in self.blocks]
         for name, measure in self.scoring.measures.items():
             keys, blocks = ("scoring", "measures", name), [b for b in self.blocks if measure.applies_to(b.name)]
-            if name.lower() in {*TRIAL_COLUMNS, *TRIAL_DETAILS, *self.between, "excluded", "missing"}:
+            if name.lower() in {*trial_columns, *self.between, "excluded", "missing"}:
                 faults.append((keys, f"the results already have a column '{name}'. Rename this measure."))
             for block in () if self.imported else measure.blocks:
                 if block.casefold() not in map(str.casefold, names):
@@ -126,11 +138,11 @@ class StudySettings(Settings):
                     faults.append((keys, f"no step is called '{at}'. {suggest(at, sorted(steps))}"))
         return faults
 
-    def cross_faults(self) -> list[tuple[tuple[str | int, ...], str]]:
-        """Mistakes between blocks, each with the keys that lead to it."""
+    def cross_faults(self, trial_columns: Collection[str], roster_columns: Collection[str]) -> list[KeyFault]:
+        """List the mistakes that involve several keys. Measures and factors may not be named like the given columns."""
         names = [block.name for block in self.blocks]
-        faults = self._measure_faults()
-        for name in self.between.keys() & {*COLUMNS, *OPTIONAL_COLUMNS, "listed"}:
+        faults = self._measure_faults(trial_columns)
+        for name in self.between.keys() & set(roster_columns):
             faults.append((("between",), f"the roster has its own column '{name}'. Rename this factor."))
         for index, name in enumerate(self.counterbalance):
             if name not in names:
@@ -143,7 +155,7 @@ class StudySettings(Settings):
                 cause = f"there is no block '{analysis.block}'. {suggest(analysis.block, names)}"
                 faults.append((("scoring", "analyses", index), cause))
 
-        def places(name: str) -> list[int]:
+        def possible_positions(name: str) -> list[int]:
             movable = self.counterbalance if name in self.counterbalance else (name,)
             return [index for index, other in enumerate(names) if other in movable]
 
@@ -157,6 +169,6 @@ class StudySettings(Settings):
                     faults.append((keys, f"no block '{source}' has a manifest. {suggest(source, sources)}"))
                 elif any(not set(block.when.get(k, ("",))) <= set(v) for k, v in self.block(source).when.items()):
                     faults.append((keys, f"recall could run without '{source}'. Give it the same 'when'."))
-                elif min(places(block.name)) <= max(places(source)):
+                elif min(possible_positions(block.name)) <= max(possible_positions(source)):
                     faults.append((keys, f"recall could come before '{source}'. List it later, in a fixed place."))
         return faults

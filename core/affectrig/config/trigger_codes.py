@@ -1,4 +1,4 @@
-"""Trigger codes, and the pulse pattern by which a run is recognised in another system's file."""
+"""Trigger codes, and the pattern of pulses by which a run is recognised in another system's file."""
 
 import random
 from typing import Annotated
@@ -15,7 +15,7 @@ PULSE_INTERVALS = (0.06, 0.34)
 
 
 class CodeTable(Settings):
-    """The defaults are distinct in their three lowest bits, which is all that some links carry."""
+    """The trigger code of each event. The defaults differ in their three lowest bits, which is all some links carry."""
 
     stimulus_on: Code = 1
     stimulus_off: Code = 2
@@ -26,6 +26,7 @@ class CodeTable(Settings):
     pulse: Code = 7
 
     def of(self, event: str) -> int:
+        """Return the code for an event's name, such as stimulus_on."""
         if event.removesuffix("_on") in RESPONSE_KINDS:
             return self.response_on
         if event == "test_marker":
@@ -34,9 +35,10 @@ class CodeTable(Settings):
 
 
 def pulse_pattern(run: str, occasion: int, shortest: float = 0.0) -> list[float]:
-    """Seconds from the first pulse to each, for a run's first, second … pattern.
+    """Return the times of a pattern's pulses, in seconds from the first.
 
-    `shortest` stretches the intervals for a trigger box with long pulses.
+    The intervals are pseudo-random, seeded by the run's name and by `occasion`, which counts the run's patterns.
+    `shortest` lengthens them for a trigger box with long pulses.
     """
     rng = random.Random(f"{run}/{occasion}")
     stretch = max(0.0, shortest - PULSE_INTERVALS[0])

@@ -1,4 +1,4 @@
-"""Loads a YAML file into settings, and tells each mistake with its line."""
+"""Loads a YAML file into settings, and reports each mistake with its line."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -19,7 +19,7 @@ from affectrig.io.files import read_text, require_file
 LIMIT_MB = 0.5
 LIMIT_VALUES = 50_000
 LIMIT_DEPTH = 20
-_PASTED = {
+_PASTE_REMEDIES = {
     "^```": "Remove the lines that begin with ```.",
     "(^ *|[:-])\u00a0": "It holds non-breaking spaces. Type plain ones.",
     r"^\s*[–—•] ": "Begin each item with a plain hyphen.",
@@ -33,6 +33,8 @@ S = TypeVar("S", bound=Settings)
 
 
 class YamlFile:
+    """A parsed YAML file that remembers the line of each key."""
+
     def __init__(self, path: Path, language: str = ""):
         self.path = path
         require_file(path, LIMIT_MB)
@@ -47,7 +49,9 @@ class YamlFile:
         except MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             remedy = "Indent with spaces, and put quotes around text that holds : # { or [."
-            remedy = "Keep one of the two." if isinstance(error, DuplicateKeyError) else self._pasted(line) or remedy
+            remedy = (
+                "Keep one of the two." if isinstance(error, DuplicateKeyError) else self._paste_remedy(line) or remedy
+            )
             raise UserError(f"this is not valid YAML: {error.problem}.", remedy, file=path, line=line) from None
         except TypeError:  # the parser cannot hash a key that holds a further list
             line = next((key.start_mark.line + 1 for key in _compound_keys(YAML().compose(text))), 1)
@@ -59,6 +63,7 @@ class YamlFile:
         self._check_tree()
 
     def load(self, model: type[S]) -> S:
+        """Validate the file against a model. All mistakes are raised together."""
         try:
             return model.model_validate(self._tree)
         except ValidationError as invalid:
@@ -69,7 +74,7 @@ class YamlFile:
             raise
 
     def error(self, keys: tuple[str | int, ...], cause: str, remedy: str = "") -> UserError:
-        """A mistake at the deepest of these keys that the file has."""
+        """Return an error with the line of the deepest of these keys that the file has."""
         node, line = self._tree, 1
         for key in keys:
             if isinstance(node, CommentedSeq) and isinstance(key, int) and key < len(node):
@@ -79,12 +84,12 @@ class YamlFile:
                     if str(written).lower() == str(key).lower():
                         node, line = node[written], node.lc.key(written)[0] + 1
                         break
-        return UserError(cause, f"{remedy} {self._pasted(line)}".strip(), file=self.path, line=line)
+        return UserError(cause, f"{remedy} {self._paste_remedy(line)}".strip(), file=self.path, line=line)
 
-    def _pasted(self, line: int) -> str:
-        """The remedy for what a web page or a word processor left in that line, or the one before."""
+    def _paste_remedy(self, line: int) -> str:
+        """Return the remedy for characters pasted from a web page or word processor in or just above this line."""
         text = "\n".join(self._lines[max(line - 2, 0) : line])
-        return next((remedy for sign, remedy in _PASTED.items() if re.search(sign, text, re.MULTILINE)), "")
+        return next((remedy for sign, remedy in _PASTE_REMEDIES.items() if re.search(sign, text, re.MULTILINE)), "")
 
     def _check_count(self, values: int) -> None:
         if values > LIMIT_VALUES:
@@ -92,7 +97,7 @@ class YamlFile:
             raise UserError(cause, "Check that it is the right one.", file=self.path)
 
     def _check_tree(self) -> None:
-        """Every key must be a single value. The values are counted again, since anchors multiply them."""
+        """Refuse keys that are not single values, and count the values exactly, since anchors can multiply them."""
         pending: list[Any] = [self._tree]
         count = 0
         while pending:
@@ -122,6 +127,7 @@ def _compound_keys(root: Node) -> Iterator[Node]:
 
 
 def _explain(error: Mapping[str, Any]) -> str:
+    """Reword one of pydantic's validation errors for the user."""
     key = next((part for part in reversed(error["loc"]) if isinstance(part, str)), "")
     value = error["input"]
     if isinstance(value, UnknownKey):

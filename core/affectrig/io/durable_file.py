@@ -12,9 +12,9 @@ SYNC_SECONDS = 0.4
 
 
 class DurableFile:
-    """Writes reach the system at once, and the disk within `SYNC_SECONDS`.
+    """A new file whose writes reach the operating system at once, and the disk within `SYNC_SECONDS`.
 
-    What the disk refuses waits in memory, in order, and is tried again. `write` never raises.
+    `write` never raises. Data that the disk refuses wait in memory, in order, and are tried again.
     """
 
     def __init__(self, path: Path):
@@ -33,7 +33,7 @@ class DurableFile:
 
     @property
     def error(self) -> str:
-        """A network drive may take every write, and fail only at the sync."""
+        """The current write or sync error, or an empty text. A network drive may accept writes and fail at the sync."""
         return self._write_error or self._sync_error
 
     def write(self, data: bytes) -> int:
@@ -48,7 +48,7 @@ class DurableFile:
         return self._position
 
     def seek(self, position: int, whence: int = os.SEEK_SET) -> int:
-        """For the video muxer, which goes back to fill in its index."""
+        """Move the write position. The video muxer needs this to fill in its index."""
         self._position = position + (self._position if whence == os.SEEK_CUR else 0)
         return self._position
 
@@ -62,7 +62,7 @@ class DurableFile:
             self._sync_error = "" if error.errno in (errno.EINVAL, errno.ENOTSUP) else str(error.strerror)
 
     def sync_soon(self) -> None:
-        """Like `sync`, without making the caller wait for the disk."""
+        """Have the background thread sync now, without making the caller wait for the disk."""
         self._wake.set()
 
     def close(self) -> None:

@@ -1,8 +1,9 @@
-"""Reading and writing whole files, so that a crash never leaves half of one."""
+"""Reads, decodes and writes whole files. Writing is atomic, so a crash never leaves half a file."""
 
 import codecs
 import hashlib
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
@@ -10,9 +11,27 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from affectrig.errors import UserError
-from affectrig.io.code_pages import code_page, study_language
 from affectrig.io.copy_names import is_system_file
 
+# The Windows code page of each language, which Excel and Notepad use when they do not save in Unicode.
+_DEFAULT_CODE_PAGE = "cp1252"
+_LANGUAGES = {
+    "cp874": "th",
+    "cp932": "ja",
+    "cp936": "zh",
+    "cp949": "ko",
+    "cp950": "zh-tw zh-hk zh-mo zh-hant",
+    "cp1250": "bs cs hr hu pl ro sk sl sq sr-latn",
+    "cp1251": "be bg kk mk ru sr uk",
+    "cp1253": "el",
+    "cp1254": "az tr",
+    "cp1255": "he",
+    "cp1256": "ar fa ur",
+    "cp1257": "et lt lv",
+    "cp1258": "vi",
+}
+_CODE_PAGES = {language: page for page, languages in _LANGUAGES.items() for language in languages.split()}
+_LANGUAGE_SETTING = re.compile(rb"""^["']?language["']? *: *["']?([\w-]+)""", re.MULTILINE | re.IGNORECASE)
 # UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -41,13 +60,13 @@ def read_text(path: Path, language: str = "") -> str:
 
 
 def decode_file(path: Path, data: bytes, language: str = "") -> tuple[str, str]:
-    """The text and encoding of a file that people edit. The language is by default that of the study it lies in."""
-    language = language or study_language(path)
+    """Return the text and encoding of a file that people edit. The language defaults to that of its study."""
+    language = language or _study_language(path)
     try:
         return decode(data, language, errors="strict")
     except UnicodeDecodeError as error:
         raise UserError(
-            f"the text is neither Unicode nor in {code_page(language)}, the code page for '{language or 'en'}'.",
+            f"the text is neither Unicode nor in {_code_page(language)}, the code page for '{language or 'en'}'.",
             "Save it as UTF-8 (in Excel, 'CSV UTF-8'), or check 'language' in study.yaml.",
             file=path,
             line=data.count(b"\n", 0, error.start) + 1,
@@ -55,7 +74,7 @@ def decode_file(path: Path, data: bytes, language: str = "") -> tuple[str, str]:
 
 
 def decode(data: bytes, language: str = "", errors: str = "replace") -> tuple[str, str]:
-    """The text and its encoding: the one that a byte order mark states, or UTF-8, or the language's code page.
+    """Return the text and its encoding: the one that a byte order mark states, UTF-8, or the language's code page.
 
     Nothing is inferred from letter frequencies, which mislead in texts as short as a lab's tables.
     """
@@ -65,11 +84,31 @@ def decode(data: bytes, language: str = "", errors: str = "replace") -> tuple[st
     if not encoding:
         with suppress(UnicodeDecodeError):
             return data.decode("utf-8"), "utf-8"
-        encoding = code_page(language)
+        encoding = _code_page(language)
     return data.decode(encoding, errors), encoding
 
 
+def _code_page(language: str) -> str:
+    """Return the code page for a language code such as ja, pl or zh-TW."""
+    parts = language.lower().replace("_", "-").split("-")
+    return _CODE_PAGES.get("-".join(parts[:2])) or _CODE_PAGES.get(parts[0], _DEFAULT_CODE_PAGE)
+
+
+def _study_language(path: Path) -> str:
+    """Return the language of the study that contains a file, or an empty text if none is set.
+
+    The setting is looked up in the bytes of study.yaml, because that file cannot be decoded without it.
+    """
+    for folder in path.absolute().parents:
+        if (settings := folder / "study.yaml").is_file():
+            data = settings.read_bytes().replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff")
+            found = _LANGUAGE_SETTING.search(data)
+            return found[1].decode() if found else ""
+    return ""
+
+
 def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
+    """Write a file through a temporary one, so that it has either its old or its new contents after a crash."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
     try:
@@ -88,7 +127,7 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
 
 
 def make_folder(folder: Path) -> None:
-    """Create a folder and its parents so that they outlast a power cut."""
+    """Create a folder and its parents so that they survive a power cut."""
     if not folder.exists():
         make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
@@ -102,6 +141,7 @@ def remove_if_empty(folder: Path) -> None:
 
 
 def sync_file(descriptor: int) -> None:
+    """Wait until an open file's data are on the disk."""
     os.fsync(descriptor)
     if sys.platform == "darwin":  # there, fsync leaves the data in the drive's own cache
         import fcntl
@@ -111,6 +151,7 @@ def sync_file(descriptor: int) -> None:
 
 
 def sync_folder(folder: Path) -> None:
+    """Wait until the names in a folder are on the disk."""
     if sys.platform != "win32":  # NTFS journals names by itself, and cannot open a folder
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -121,7 +162,7 @@ def sync_folder(folder: Path) -> None:
 
 @contextmanager
 def drafted(folder: Path) -> Iterator[Path]:
-    """A hidden folder to fill, which takes the given one's place only once it is whole."""
+    """Provide a hidden folder to fill, which is renamed to `folder` only if the block ends without an error."""
     draft = folder.with_name(f".{folder.name}")
     shutil.rmtree(draft, ignore_errors=True)
     had_parent = folder.parent.exists()
@@ -140,6 +181,7 @@ def drafted(folder: Path) -> Iterator[Path]:
 
 
 def copy_checked(files: Iterable[Path], folder: Path) -> None:
+    """Copy files into a folder, and verify each copy by its checksum."""
     make_folder(folder)
     for path in files:
         with path.open("rb") as source, (folder / path.name).open("wb") as copy:
@@ -152,7 +194,7 @@ def copy_checked(files: Iterable[Path], folder: Path) -> None:
 
 
 def unused_path(first: Path) -> Path:
-    """streams.xdf if it is free, or else streams-2.xdf, streams-3.xdf …"""
+    """Return `first` if it is free, or else the first free numbered name: streams-2.xdf, streams-3.xdf and so on."""
     path, number = first, 1
     while path.exists():
         number += 1
@@ -161,7 +203,7 @@ def unused_path(first: Path) -> Path:
 
 
 def in_written_order(paths: Iterable[Path]) -> list[Path]:
-    """Of files that `unused_path` named."""
+    """Sort files that `unused_path` named, oldest first."""
     return sorted(paths, key=lambda path: (len(path.name), path.name))
 
 
@@ -171,6 +213,6 @@ def sha256(path: Path) -> str:
 
 
 def relative_path(path: Path, folder: Path) -> str:
-    """The way from a folder to a path, with forward slashes; absolute when on another drive."""
+    """Return a path relative to a folder, with forward slashes. It stays absolute if it is on another drive."""
     path, folder = path.resolve(), folder.resolve()
     return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()

@@ -1,20 +1,20 @@
-"""PsychoPy puts quotes around a cell that holds a comma, but does not double the quotes within it as CSV requires."""
+"""Repairs PsychoPy's CSV files, which quote a cell that holds a comma but do not double the quotes inside it."""
 
 import csv
 import io
 import re
 
 # Its own files end each row with a comma. A spreadsheet drops that when it saves the file again.
-_OWN_HEADER = re.compile(r"[^\n]*psychopyVersion[^\n]*,\r?\n")
+_PSYCHOPY_HEADER = re.compile(r"[^\n]*psychopyVersion[^\n]*,\r?\n")
 _CELL = re.compile(r'"(.{0,20000}?)"(?=,(?! ))|[^,\n]+', re.DOTALL)
 
 
 def with_valid_quotes(text: str) -> str:
-    """The text is changed only if that gives every row the header's width, which some row lacked."""
-    if not _OWN_HEADER.match(text) or _rows_are_even(text):
+    """Repair the quotes if the rows differ in width and the repair makes them equal. Otherwise change nothing."""
+    if not _PSYCHOPY_HEADER.match(text) or _rows_are_even(text):
         return text
-    mended = _CELL.sub(_quoted, text)
-    return mended if _rows_are_even(mended) else text
+    repaired = _CELL.sub(_quoted, text)
+    return repaired if _rows_are_even(repaired) else text
 
 
 def _quoted(cell: re.Match[str]) -> str:

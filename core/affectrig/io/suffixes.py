@@ -1,4 +1,4 @@
-"""The endings by which pictures and videos are known."""
+"""The file extensions of pictures and videos."""
 
 PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".apng", ".bmp", ".tif", ".tiff", ".webp", ".gif"}
 CLIP_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".wmv", ".ogv", ".mts", ".flv"}

@@ -1,4 +1,4 @@
-"""The one reader and writer for tables that people edit: manifests, norms and the roster."""
+"""Reads and writes the tables that people edit, such as manifests, norms and the roster, as CSV or workbooks."""
 
 import csv
 import gzip
@@ -25,7 +25,7 @@ HEADER_WITHIN = 30
 SEPARATORS = ",;\t|"
 WORKBOOKS = workbooks.SUFFIXES
 MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "-"}
-"""The spellings of a missing number. A name may well be NA or None."""
+"""The spellings of a missing number. They do not apply to text, where NA or None may be a name."""
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]*)?")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 
@@ -34,7 +34,7 @@ _GROUPED = re.compile(r"[+-]?\d{1,3}(?=(?P<mark>[., ']))((?P=mark)\d{3})+(?:(?!(
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 Grid = list[tuple[int, list[str]]]
-"""The rows that hold anything, each with its line number."""
+"""A table's non-empty rows, each with its line number."""
 
 
 class MissingHeader(UserError):
@@ -43,15 +43,18 @@ class MissingHeader(UserError):
 
 @dataclass(frozen=True)
 class TableRow:
+    """One row of a table, which can name its own file and line in an error."""
+
     file: Path
     line: int
     cells: dict[str, str]
-    """Decimal commas are already points, where the table leaves no doubt of them."""
+    """The text of each cell by column name. Unambiguous decimal commas have been turned into points."""
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
 
     def number(self, column: str) -> float | None:
+        """Return a cell as a number, or None if it is missing. Raises a UserError for anything else."""
         text = self[column]
         if _PLAIN_NUMBER.fullmatch(text):
             return float(text)
@@ -66,6 +69,7 @@ class TableRow:
         return value
 
     def flag(self, column: str) -> bool:
+        """Return a yes-or-no cell as a bool. An empty cell means no."""
         text = self[column].lower()
         if not is_yes(text) and text not in {"no", "n", "false", "0", *MISSING}:
             raise self.error(f"{column} is '{self[column]}'.", "Write yes or no.")
@@ -80,7 +84,7 @@ def is_yes(text: str) -> bool:
 
 
 def parse_number(text: str) -> float | None:
-    """A finite number with a decimal point or comma, or None."""
+    """Parse a finite number with a decimal point or comma. Return None for any other text."""
     text = text if text.isascii() else unicodedata.normalize("NFKC", text).replace("−", "-")
     if grouped := _GROUPED.fullmatch(text):
         text = text.replace(grouped["mark"], "")
@@ -91,10 +95,12 @@ def parse_number(text: str) -> float | None:
 
 
 def column_name(text: str) -> str:
+    """Normalise a heading to lower case, with underscores for spaces."""
     return re.sub(r"\s+", "_", text.strip().lower())
 
 
 def read_header(path: Path, required: Sequence[str]) -> list[str]:
+    """Return a table's normalised column names."""
     grid, header = _grid_with(path, required)
     return list(filter(None, map(column_name, grid[header][1])))
 
@@ -111,7 +117,7 @@ def _grid_with(
 def read_table(
     path: Path, required: Sequence[str], language: str = "", limit_rows: int = LIMIT_CELLS
 ) -> list[TableRow]:
-    """Rows by lower-case column name. The header is the first row with the required columns.
+    """Read a table's rows, with normalised column names. The header is the first row with the required columns.
 
     `language` chooses the code page of a file that is not in Unicode. By default it is that of the enclosing study.
     """
@@ -119,7 +125,7 @@ def read_table(
 
 
 def rows_below(path: Path, grid: Grid, header: int) -> list[TableRow]:
-    """The rows under a grid's header, by lower-case column name."""
+    """Return the rows under a grid's header, with normalised column names."""
     rows = _rows_as_written(path, grid, header)
     columns = _decimal_comma_columns(rows)
     for row in rows if columns else ():
@@ -154,12 +160,15 @@ def _rows_as_written(path: Path, grid: Grid, header: int) -> list[TableRow]:
 
 
 def _composed(column: str, text: str) -> str:
-    """macOS writes é as two characters. A file's name must stay as it is spelt on disk."""
+    """Normalise Unicode, since macOS writes é as two characters. A file name must stay as it is spelt on disk."""
     return text if column == "file" or text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def _decimal_comma_columns(rows: list[TableRow]) -> list[str]:
-    """Columns of numbers with decimal commas. A lone 1,234 could be a thousand, so another cell must show the style."""
+    """List the numeric columns that use decimal commas.
+
+    A value such as 1,234 could also be in thousands, so at least one cell of the table must be unambiguous.
+    """
     with_commas = {name for row in rows for name, cell in row.cells.items() if "," in cell}
     numeric = [
         n for n in with_commas if all(row[n].lower() in MISSING or parse_number(row[n]) is not None for row in rows)
@@ -172,7 +181,10 @@ def _decimal_comma_columns(rows: list[TableRow]) -> list[str]:
 def read_grid(
     path: Path, is_header: Callable[[list[str]], bool], wanted: str, language: str = "", limit_rows: int = LIMIT_CELLS
 ) -> tuple[Grid, int]:
-    """The cells of the first sheet, or under the first separator, that shows a header; and that row's index."""
+    """Find a table by trying each sheet or separator, and return its cells and the index of its header row.
+
+    `wanted` describes the header for the error message.
+    """
     require_file(path, LIMIT_MB)
     text = None if path.suffix.lower() in WORKBOOKS else _TextTable(path, language)
     for rows in map(text.split, SEPARATORS) if text else workbooks.sheets(path, LIMIT_CELLS):
@@ -198,7 +210,7 @@ def _filled_rows(path: Path, rows: workbooks.NumberedRows) -> Iterator[tuple[int
 
 
 def _down_to_header(rows: Iterator[tuple[int, list[str]]], is_header: Callable[[list[str]], bool]) -> Grid:
-    """The header and the rows above it, or nothing if there is no header near the top."""
+    """Consume and return the rows up to and including the header. The list is empty if none is near the top."""
     grid = []
     for line, cells in islice(rows, HEADER_WITHIN + 1):
         grid.append((line, cells))
@@ -230,7 +242,7 @@ class _TextTable:
             raise UserError(f"{error}.", "Check the quotes in this row.", file=self._path, line=line) from error
 
     def check_size(self, columns: int) -> None:
-        """Counts the lines that hold anything, which is far quicker than splitting them into cells."""
+        """Refuse a table with too many cells. It counts non-empty lines, which is far quicker than splitting them."""
         content = self.data.translate(bytes.maketrans(b"\r", b"\n"), delete=f'{SEPARATORS} "\0'.encode())
         while b"\n\n" in content:
             content = content.replace(b"\n\n", b"\n")
@@ -259,12 +271,12 @@ def _cell_text(cell: object) -> str:
 
 
 def from_text(cell: str) -> str:
-    """Undoes `as_text`."""
+    """Undo `as_text`."""
     return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
 
 
 def as_text(value: object) -> object:
-    """Keep a spreadsheet from running a cell as a formula."""
+    """Put an apostrophe before a text that a spreadsheet would run as a formula."""
     risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{value}" if risky and parse_number(str(value)) is None else value
 
@@ -276,10 +288,10 @@ def encode_csv(text: str) -> bytes:
 
 @dataclass(frozen=True)
 class _Style:
-    """How a table was saved."""
+    """How an existing table was saved, so that it can be written back in the same way."""
 
     encoding: str | None = None
-    """None for plain ASCII, which leaves the choice open."""
+    """It is None for plain ASCII, which fits any encoding."""
     separator: str = ","
     newline: str = "\n"
     first_line: str = ""
@@ -291,7 +303,7 @@ class _Style:
         return as_text(value)
 
     def encode(self, text: str) -> bytes:
-        """In the same encoding, unless the text would not come back whole from it."""
+        """Encode in the table's own encoding, or in UTF-8 if the text could not be read back from that."""
         if self.encoding:
             data = text.encode(self.encoding, errors="replace")
             if data.decode(self.encoding) == text and (self.encoding.startswith("utf") or decode(data)[1] != "utf-8"):
@@ -300,7 +312,7 @@ class _Style:
 
 
 def _style_of(path: Path, columns: Sequence[str]) -> _Style:
-    """The style of the table at this path, if there is one with any of these columns."""
+    """Return the style of the table at this path, or the default if no table there has any of these columns."""
 
     def is_header(cells: list[str]) -> bool:
         return any(column_name(cell) in columns for cell in cells)
@@ -321,7 +333,10 @@ def _style_of(path: Path, columns: Sequence[str]) -> _Style:
 
 
 def write_table(path: Path, rows: Sequence[Mapping[str, object]], first: Sequence[str] = ()) -> None:
-    """Writes a CSV file. One that exists keeps its encoding, separator, decimal commas and line ends."""
+    """Write a CSV file, with the columns in `first` leading.
+
+    An existing file keeps its encoding, separator, decimal commas and line ends.
+    """
     columns = list(dict.fromkeys([*first, *(column for row in rows for column in row)]))
     style, text = _style_of(path, columns), io.StringIO()
     if style.first_line:

@@ -1,4 +1,4 @@
-"""The cells of Excel and OpenDocument workbooks."""
+"""Reads the cells of Excel and OpenDocument workbooks."""
 
 import re
 import zipfile
@@ -16,7 +16,7 @@ NumberedRows = Iterable[tuple[int, Sequence[object]]]
 
 
 def sheets(path: Path, limit_cells: int) -> Iterator[NumberedRows]:
-    """The rows of each sheet in turn, numbered from 1."""
+    """Yield the rows of each sheet in turn, numbered from 1."""
     from python_calamine import CalamineError, load_workbook
 
     try:
@@ -41,7 +41,7 @@ def _check_size(path: Path, rows: int, columns: int, limit_cells: int) -> None:
 
 
 def _check_xlsx_size(path: Path, limit_cells: int) -> None:
-    """Calamine reserves memory for every cell up to the farthest one, so a stray cell must be found beforehand."""
+    """Refuse a sheet with a far-off cell before it is loaded, since calamine allocates every cell up to it."""
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:

@@ -1,1 +1,1 @@
-"""Looking after the people in a study: who has done what, wrong IDs, and withdrawal."""
+"""The commands that manage a study's participants: listing, merging, relabelling and withdrawal."""

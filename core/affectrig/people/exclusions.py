@@ -1,13 +1,13 @@
-"""exclusions.csv: what the lab has decided to leave out, and why."""
+"""exclusions.csv: the participants, trials and channels that the lab has decided to leave out, with the reasons."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from affectrig.data.channels import Channel
 from affectrig.data.electrodes import is_same_electrode
 from affectrig.errors import FaultList, UserError, suggest
-from affectrig.io.tables import TableRow, read_table
+from affectrig.io.tables import TableRow, parse_number, read_table, write_table
 from affectrig.people.roster import canonical_id, id_in
 from affectrig.store.plan import Trial
 
@@ -18,7 +18,7 @@ _REMARKS = ("reason", "note", "notes", "comment", "comments", "remark", "remarks
 
 @dataclass(frozen=True)
 class Exclusion:
-    """An empty field stands for all."""
+    """One row of exclusions.csv. An empty text or a 0 matches everything."""
 
     participant: str
     session: int
@@ -29,25 +29,31 @@ class Exclusion:
     reason: str
 
     def is_about(self, participant: str, session: int) -> bool:
+        """Whether the row applies to this session."""
         return self.participant in ("", canonical_id(participant)) and self.session in (0, session)
 
     def covers(self, trial: Trial) -> bool:
+        """Whether the row applies to this trial."""
         in_block = self.block in ("", trial.block.casefold()) and self.trial in (0, trial.number)
         return in_block and self.stimulus in ("", trial.stimulus_id.casefold())
 
     def names(self, channel: Channel) -> bool:
-        """An fNIRS pair such as S1_D1 stands for all its wavelengths."""
+        """Whether the row names this channel or its kind.
+
+        An fNIRS pair such as S1_D1 stands for all its wavelengths.
+        """
         pair = channel.name.partition(" ")[0] if channel.kind == "fnirs" else channel.name
         is_electrode = channel.kind == "eeg" and is_same_electrode(self.channel, channel.name)
         return is_electrode or self.channel in (channel.name.casefold(), pair.casefold(), channel.kind)
 
 
 def reasons_for(trial: Trial, exclusions: Iterable[Exclusion]) -> str:
-    """Why the whole trial is left out, or ''."""
-    return "; ".join(dict.fromkeys(one.reason for one in exclusions if not one.channel and one.covers(trial)))
+    """Join the reasons for which a whole trial is excluded. The text is empty if it is not."""
+    return "; ".join(dict.fromkeys(row.reason for row in exclusions if not row.channel and row.covers(trial)))
 
 
 def read_exclusions(folder: Path) -> dict[Exclusion, TableRow]:
+    """Read and validate a study's exclusions, each with its row for error messages."""
     faults, found = FaultList(), {}
     rows = read_table(folder / NAME, ["participant", "reason"]) if (folder / NAME).exists() else []
     # A misspelt 'trial' would exclude the whole participant.
@@ -59,16 +65,40 @@ def read_exclusions(folder: Path) -> dict[Exclusion, TableRow]:
                 raise row.error("the row must say what is left out, and why.", "Fill it in, or remove it.")
             person = id_in(row["participant"])
             block, stimulus, channel = (row[name].casefold() for name in ("block", "stimulus", "channel"))
-            one = Exclusion(
-                person, _count(row, "session"), block, _count(row, "trial"), stimulus, channel, row["reason"]
+            exclusion = Exclusion(
+                person,
+                _whole_number(row, "session"),
+                block,
+                _whole_number(row, "trial"),
+                stimulus,
+                channel,
+                row["reason"],
             )
-            found[one] = row
+            found[exclusion] = row
     faults.raise_any()
     return found
 
 
-def _count(row: TableRow, column: str) -> int:
+def _whole_number(row: TableRow, column: str) -> int:
     number = row.number(column)
     if row[column] and not (number and number >= 1 and number.is_integer()):
         raise row.error(f"the {column} is '{row[column]}'.", "Give one whole number from 1 in each row.")
     return int(number or 0)
+
+
+def exclusion_rows(folder: Path) -> list[TableRow]:
+    """Read the rows of a study's exclusions.csv without interpreting them."""
+    return read_table(folder / NAME, ["participant"]) if (folder / NAME).exists() else []
+
+
+def rewrite_exclusions(folder: Path, participant: str, new_id: str | None, sessions: Sequence[int] = ()) -> None:
+    """Give a participant's rows to `new_id`, or delete them if that is None. `sessions` limits this to those visits."""
+    rows, kept = exclusion_rows(folder), []
+    for row in rows:
+        is_theirs = id_in(row["participant"]) == canonical_id(participant)
+        if not is_theirs or (sessions and parse_number(row["session"]) not in sessions):
+            kept.append(row.cells)
+        elif new_id:
+            kept.append(row.cells | {"participant": new_id})
+    if kept != [row.cells for row in rows]:
+        write_table(folder / NAME, kept, list(rows[0].cells))

@@ -1,4 +1,4 @@
-"""Finds all that a study's folder holds of one person, by their sessions' UUIDs, wherever it was copied to."""
+"""Finds everything that a study's folder holds of one person, including copies, by their sessions' UUIDs."""
 
 import os
 import re
@@ -7,8 +7,9 @@ from pathlib import Path
 
 from affectrig.errors import UserError
 from affectrig.io.copy_names import is_named_as_copy, visible_in
+from affectrig.io.suffixes import CLIP_SUFFIXES
 from affectrig.people.log import WITHDRAWN, Log
-from affectrig.people.roster import ID_PATTERN, canonical_id, same_id
+from affectrig.people.roster import ID_PATTERN, same_id
 from affectrig.session import Session
 from affectrig.store import register, result_list
 from affectrig.store.identity import (
@@ -20,8 +21,7 @@ from affectrig.store.identity import (
     session_uuid,
     session_uuids,
 )
-from affectrig.store.session_folders import has_session_name, session_folders
-from affectrig.study import Study
+from affectrig.study import Study, has_session_name, session_folders
 
 
 def require_known_owner(study: Study, participant: str) -> None:
@@ -34,12 +34,13 @@ def require_known_owner(study: Study, participant: str) -> None:
 
 
 def false_starts(study: Study, participant: str) -> list[Path]:
-    folders = study.folder.glob("false-starts/sub-*_ses-*")
-    return [f for f in sorted(folders) if canonical_id(f.name[4:].rpartition("_ses-")[0]) == canonical_id(participant)]
+    """List the person's folders under false-starts/."""
+    folders = sorted(study.folder.glob("false-starts/sub-*_ses-*"))
+    return [folder for folder in folders if same_id(folder.name[4:].rpartition("_ses-")[0], participant)]
 
 
 def fingerprints_of(study: Study, participant: str) -> list[str]:
-    """Those of the person's sessions, including false starts, lost sessions and any that they have withdrawn."""
+    """List the fingerprints of the person's sessions, including false starts and lost or withdrawn sessions."""
     folders = [*(session.folder for session in study.sessions_of(participant)), *false_starts(study, participant)]
     uuids = {uuid for folder in folders for uuid in session_uuids(folder)}
     entries = register.Register(study.folder).entries().values()
@@ -84,8 +85,8 @@ def folders_of(study: Study, participant: str, fingerprints: Collection[str]) ->
     return folders
 
 
-def records_of(study: Study, fingerprints: Collection[str]) -> list[Path]:
-    """The person's files in the register and in copies of it, and copies of results/."""
+def _records_of(study: Study, fingerprints: Collection[str]) -> list[Path]:
+    """List the person's files in the register and in copies of it, and all copies of results/."""
     found = []
     for path in study.folder.rglob(f"{register.FOLDER}*/*.json"):
         uuids = re.findall(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", path.name)
@@ -155,3 +156,17 @@ def _with_emptied_parents(copies: list[Path]) -> list[Path]:
     if not emptied:
         return sorted(copies)
     return _with_emptied_parents(list({copy.parent if copy.parent in emptied else copy for copy in copies}))
+
+
+def paths_to_delete(study: Study, participant: str, fingerprints: Collection[str], video_only: bool) -> list[Path]:
+    """List the files and folders that a withdrawal deletes, apart from results/."""
+    folders = folders_of(study, participant, fingerprints)
+    if video_only:
+        return [path for folder in folders for path in videos_in(folder)]
+    return [*_records_of(study, fingerprints), *folders]
+
+
+def videos_in(folder: Path) -> list[Path]:
+    """List the videos below a folder. An imported video is represented by its import's whole folder."""
+    files = [path for path in sorted(folder.rglob("*")) if path.suffix.lower() in CLIP_SUFFIXES]
+    return list(dict.fromkeys(path.parents[1] if path.parent.name == "files" else path for path in files))

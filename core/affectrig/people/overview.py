@@ -1,4 +1,4 @@
-"""Who has done what."""
+"""The table of `affectrig participants list`: each participant's consents and progress."""
 
 from affectrig.errors import UserError
 from affectrig.people.log import WITHDRAWN, Log
@@ -11,13 +11,14 @@ COLUMNS = ("participant", "slot", "language", "face", "share", "session", "trial
 
 
 def participant_rows(study: Study) -> list[tuple[str, ...]]:
+    """Return a row of COLUMNS for each session, each listed person who has none, and each withdrawal."""
     people = {canonical_id(person.id): person for person in study.roster.read()}
     sessions: dict[str, list[Session]] = {key: [] for key in people}
     for session in study.sessions():
         sessions.setdefault(canonical_id(session.participant), []).append(session)
     rows: list[tuple[str, ...]] = []
-    for key, own in sessions.items():
-        person = people.get(key) or Participant(own[0].participant, None, False, False, {})
+    for key, visits in sessions.items():
+        person = people.get(key) or Participant(visits[0].participant, None, False, False, {})
         kinds = {
             "pilot": person.pilot,
             "simulated": person.simulated,
@@ -26,18 +27,19 @@ def participant_rows(study: Study) -> list[tuple[str, ...]]:
         }
         flags = [name for name, holds in kinds.items() if holds]
         about = (
-            own[0].participant if own else person.id,
+            visits[0].participant if visits else person.id,
             str(person.slot or ""),
             person.language or study.settings.language,
         )
         consents = tuple("yes" if person.agrees_to(what) else "no" for what in ("face", "share"))
-        for number, trials, remarks in [_progress(session) for session in own] or [("", "not begun", [])]:
+        for number, trials, remarks in [_progress(session) for session in visits] or [("", "not begun", [])]:
             rows.append((*about, *consents, number, trials, "; ".join(flags + remarks)))
     receipts = Log(study.folder).entries(WITHDRAWN)
     return rows + [(entry.participant, *[""] * 6, f"withdrew on {entry.date}") for entry in receipts]
 
 
 def _progress(session: Session) -> tuple[str, str, list[str]]:
+    """Return a session's number, its count of complete trials, and remarks on what is still missing."""
     try:
         attempts, plan = session.attempts(), session.info.plan
         imported = [item.info for item in imports_in(session.folder)]
@@ -54,5 +56,6 @@ def _progress(session: Session) -> tuple[str, str, list[str]]:
     begun = {attempt.trial.key for attempt in attempts}
     left = list(dict.fromkeys(trial.block for trial in plan.trials if trial.key not in begun))
     complete = {attempt.trial.key for attempt in attempts if attempt.status == "complete"}
-    remarks = [f"still to run: {', '.join(left)}"] * bool(left) + [f"file missing: {name}" for name in sorted(awaited)]
+    remarks = [f"still to run: {', '.join(left)}"] if left else []
+    remarks += [f"file missing: {name}" for name in sorted(awaited)]
     return str(session.number), f"{len(complete)} of {len(plan.trials)}", remarks

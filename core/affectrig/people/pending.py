@@ -1,46 +1,52 @@
-"""A change that takes several steps is written down first, so that the next command can finish it."""
+"""Carries out a withdrawal or a relabelling so that it survives an interruption.
+
+The change is first written to .pending.json. Every step can safely be repeated, so the next command on the study
+finishes an interrupted change by running it again.
+"""
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 
 from affectrig.errors import UserError
-from affectrig.io.files import write_atomically
-from affectrig.people.roster import check_id
+from affectrig.io.files import make_folder, remove_if_empty, write_atomically
+from affectrig.people.exclusions import rewrite_exclusions
+from affectrig.people.finding import false_starts, paths_to_delete
+from affectrig.people.log import RELABELLED, VIDEO_WITHDRAWN, WITHDRAWN, Log
+from affectrig.people.roster import canonical_id, check_id
+from affectrig.store.identity import session_uuids
+from affectrig.store.register import Register
 from affectrig.store.result_list import written_results
-
-if TYPE_CHECKING:
-    from affectrig.study import Study
+from affectrig.study import Study
 
 _NAME = ".pending.json"
 _LOCK = ".people.lock"
 _WAIT_SECONDS = 120
-_KINDS = ("relabelling", "withdrawal")
 
 
-def carry_out(study: "Study", kind: str, **details: Any) -> None:
-    """`kind` is the module whose `apply` does it. That must be safe to run again from any point."""
-    with _undisturbed(study, details["participant"]):
+def carry_out(study: Study, kind: Literal["relabelling", "withdrawal"], **details: Any) -> None:
+    """Record a change and apply it. `details` are the arguments of `_relabel` or `_withdraw`."""
+    with _exclusive_access(study, details["participant"]):
         write_atomically(study.folder / _NAME, json.dumps({"kind": kind, **details}).encode())
         _finish(study)
 
 
-def finish_pending(study: "Study") -> list[str]:
+def finish_pending(study: Study) -> list[str]:
+    """Finish an interrupted change, if there is one, and return a line that says so."""
     if not (study.folder / _NAME).exists():
         return []
-    with _undisturbed(study, ""):
+    with _exclusive_access(study):
         return [f"Finished the {_finish(study)} that was interrupted."]
 
 
 @contextmanager
-def people_locked(study: "Study") -> Iterator[None]:
-    """Waits for a withdrawal or relabelling that is under way, and lets none begin."""
+def people_locked(study: Study) -> Iterator[None]:
+    """Wait for a withdrawal or relabelling that is in progress, and keep another from starting."""
     with ExitStack() as locks:
         with suppress(OSError):  # nobody can withdraw from a read-only study
             try:
@@ -50,19 +56,20 @@ def people_locked(study: "Study") -> Iterator[None]:
         yield
 
 
-def _finish(study: "Study") -> str:
+def _finish(study: Study) -> str:
+    """Apply the recorded change, and return its kind."""
     path = study.folder / _NAME
     try:
         details = json.loads(path.read_bytes())
-        kind = _KINDS[_KINDS.index(details.pop("kind"))]
+        kind: str = details.pop("kind")
+        apply = _CHANGES[kind]
         check_id(details["participant"])
     except (ValueError, KeyError, TypeError, AttributeError):
         raise UserError("it is damaged.", "Delete it, and repeat the last 'participants' command.", file=path) from None
     try:
         # Every result names participants, and the cache holds their features and the models fitted on them.
-        for inside in _results(study.folder / "results", with_the_users=kind == "withdrawal"):
-            shutil.rmtree(inside) if inside.is_dir() and not inside.is_symlink() else inside.unlink()
-        import_module(f"affectrig.people.{kind}").apply(study, **details)
+        _delete_results(study.folder / "results", everything=kind == "withdrawal")
+        apply(study, **details)
     except OSError as error:
         remedy = "Close any program that has it open. The next affectrig command on this study then finishes it."
         raise UserError(f"the {kind} could not go on: {error}.", remedy) from None
@@ -70,14 +77,22 @@ def _finish(study: "Study") -> str:
     return kind
 
 
-def _results(folder: Path, with_the_users: bool) -> list[Path]:
-    if with_the_users:
-        return [one for one in folder.glob("*") if one.name != ".lock"]
-    return [*folder.glob("cache"), *(folder / name for name in written_results(folder))]
+def _delete_results(folder: Path, everything: bool) -> None:
+    """Delete the cache and what scoring wrote. With `everything`, the user's own files there go too."""
+    if everything:
+        paths = [path for path in folder.glob("*") if path.name != ".lock"]
+    else:
+        paths = [*folder.glob("cache"), *(folder / name for name in written_results(folder))]
+    for path in paths:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
 
 
 @contextmanager
-def _undisturbed(study: "Study", participant: str) -> Iterator[None]:
+def _exclusive_access(study: Study, participant: str | None = None) -> Iterator[None]:
+    """Lock out scoring and other changes. Raise if one is in progress, or if the participant is being run."""
     with ExitStack() as locks:
         try:
             locks.enter_context(FileLock(study.folder / _LOCK, timeout=0))
@@ -89,3 +104,64 @@ def _undisturbed(study: "Study", participant: str) -> Iterator[None]:
             with session.locked():  # only to see that it is not running; its lock file must be free to go
                 pass
         yield
+
+
+def _withdraw(study: Study, participant: str, video_only: bool, sessions: str) -> None:
+    """Delete a person's data or video. `sessions` holds their sessions' fingerprints, separated by spaces."""
+    log, receipt = Log(study.folder), f"sessions {sessions}" if sessions else ""
+    # The receipt comes first, since it is what keeps these data from coming back.
+    if video_only:
+        log.add(VIDEO_WITHDRAWN, participant, receipt)
+    else:
+        log.add(WITHDRAWN, participant, receipt, dropping=log.about(participant, RELABELLED, VIDEO_WITHDRAWN))
+    trash = study.folder / ".deleting"
+    paths = paths_to_delete(study, participant, sessions.split(), video_only)
+    for number, path in enumerate(paths, len(list(trash.glob("*")))):
+        trash.mkdir(exist_ok=True)
+        path.rename(trash / str(number))  # renaming is atomic, so half a session is never scored
+    if trash.exists():
+        shutil.rmtree(trash)
+    if video_only:
+        study.roster.set_cells(participant, {"consent_face": "no"})
+    else:
+        study.roster.restore(participant, None)
+        rewrite_exclusions(study.folder, participant, None)
+        _delete_locks(study, participant)
+
+
+def _relabel(
+    study: Study, participant: str, right: str, numbers: list[int], slot: int, cells: dict[str, list[str]]
+) -> None:
+    """Move the sessions with these numbers to the ID `right`. `cells` holds the sessions' `roster_changes`."""
+    check_id(right)
+    source, target = (study.folder / "sessions" / f"sub-{name}" for name in (participant, right))
+    names = [f"ses-{int(number)}" for number in numbers]
+    uuids = {uuid for folder in (source, target) for name in names for uuid in session_uuids(folder / name)}
+    Register(study.folder).relabel(uuids, right)
+    make_folder(target)
+    for name in names:
+        if (source / name).exists():
+            (source / name).rename(target / name)
+    if moved_all := not study.sessions_of(participant):
+        remove_if_empty(source)
+        _delete_locks(study, participant)
+        Log(study.folder).rename(participant, right, RELABELLED)  # so that a withdrawal finds those too
+    for folder in false_starts(study, participant):
+        rest = folder.name.rpartition("_ses-")[2]
+        if moved_all or rest.partition("_")[0] in map(str, numbers):
+            folder.rename(folder.with_name(f"sub-{right}_ses-{rest}"))
+    rewrite_exclusions(study.folder, participant, right, () if moved_all else numbers)
+    had_others = len(study.sessions_of(right)) > len(numbers)
+    study.roster.move(participant, right, None if had_others else slot, moved_all)
+    study.roster.fill_in(right, {name: new for name, (_, new) in cells.items()})
+    if moved_all and cells:
+        study.roster.set_cells(participant, {name: old for name, (old, _) in cells.items()})
+    Log(study.folder).add(RELABELLED, right, f"was {participant}; sessions {' '.join(map(str, numbers))}; slot {slot}")
+
+
+def _delete_locks(study: Study, participant: str) -> None:
+    for lock in study.folder.glob(f"sessions/.locks/{canonical_id(participant)}.*"):
+        lock.unlink(missing_ok=True)
+
+
+_CHANGES: dict[str, Callable[..., None]] = {"relabelling": _relabel, "withdrawal": _withdraw}

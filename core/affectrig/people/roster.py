@@ -1,4 +1,4 @@
-"""participants.csv: who takes part, and the slot that decides their order."""
+"""The roster, participants.csv: who takes part, their consents, and their counterbalancing slots."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -14,12 +14,15 @@ from affectrig.io.tables import TableRow, is_yes, read_header, read_table, write
 
 COLUMNS = ("participant", "slot", "dropout", "simulated")
 OPTIONAL_COLUMNS = ("pilot", "language", "consent_face", "consent_share")
+RESERVED_COLUMNS = (*COLUMNS, *OPTIONAL_COLUMNS, "listed")
 ID_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}"
 Consent = Literal["face", "share"]
 
 
 @dataclass(frozen=True)
 class Participant:
+    """One row of the roster. `cells` holds the whole row as text."""
+
     id: str
     slot: int | None
     dropout: bool
@@ -28,7 +31,7 @@ class Participant:
 
     @property
     def columns(self) -> dict[str, str]:
-        """The lab's own columns."""
+        """The cells that the lab may fill in, as opposed to those that affectrig keeps."""
         return {name: value for name, value in self.cells.items() if name not in (*COLUMNS, "listed")}
 
     @property
@@ -40,12 +43,13 @@ class Participant:
         return is_yes(self.cells.get("pilot", ""))
 
     def agrees_to(self, what: Consent) -> bool:
-        """Where the roster has the column, a real person's empty cell is no consent."""
+        """Whether they have consented. Without such a column everyone has. With it, a real person needs a yes."""
         cell = self.cells.get(f"consent_{what}")
         return cell is None or is_yes(cell) or (self.simulated and not cell)
 
 
 def check_id(participant: str) -> None:
+    """Raise a UserError unless the ID can be used in a folder's name."""
     if re.search(r"[/\\]|\.\.|:", participant):
         raise UserError(f"the ID '{participant}' holds a path.", "Use letters, digits, - and _ only, as in 01.")
     if not re.fullmatch(ID_PATTERN, participant):
@@ -53,7 +57,7 @@ def check_id(participant: str) -> None:
 
 
 def canonical_id(participant: str) -> str:
-    """IDs that are equal here are one person to Windows, or to a spreadsheet."""
+    """Return an ID in lower case and without leading zeros, since Windows and spreadsheets ignore those."""
     return re.sub(r"(?<!\d)0+(?=\d)", "", participant.lower())
 
 
@@ -62,11 +66,12 @@ def same_id(first: str, second: str) -> bool:
 
 
 def id_in(cell: str) -> str:
-    """The canonical ID in a table's cell, which may be written as its folder's name."""
+    """Return the canonical ID in a table's cell, which may be written as a folder's name, such as sub-01."""
     return canonical_id(cell.removeprefix("sub-"))
 
 
 def confusable(participant: str, known: str) -> UserError:
+    """Return the error for an ID that differs from a known one only in case or leading zeros."""
     return UserError(
         f"the ID '{participant}' differs from '{known}' only in case or leading zeros.",
         f"If this is the same person, use '{known}'. If not, choose another ID.",
@@ -74,6 +79,8 @@ def confusable(participant: str, known: str) -> UserError:
 
 
 class IdSet:
+    """A set of IDs in which case and leading zeros are ignored."""
+
     def __init__(self, ids: Iterable[str]):
         self._ids = set(map(canonical_id, ids))
 
@@ -82,6 +89,8 @@ class IdSet:
 
 
 class Roster:
+    """Reads and changes participants.csv. The file is read again each time, since people edit it by hand."""
+
     def __init__(self, path: Path):
         self.path = path
         self._lock = FileLock(path.with_name(".participants.lock"))
@@ -90,14 +99,14 @@ class Roster:
         people: dict[str, Participant] = {}
         for row in read_table(self.path, required=["participant"]) if self.path.exists() else []:
             person = _participant(row)
-            if twin := people.get(canonical_id(person.id)):
-                raise row.error(f"'{person.id}' is already listed, as '{twin.id}'.", "Keep one of the rows.")
+            if earlier := people.get(canonical_id(person.id)):
+                raise row.error(f"'{person.id}' is already listed, as '{earlier.id}'.", "Keep one of the rows.")
             people[canonical_id(person.id)] = person
         return list(people.values())
 
     def find(self, participant: str) -> Participant | None:
-        # Loosely, since a spreadsheet saves 01 as 1.
-        return next((p for p in self.read() if canonical_id(p.id) == canonical_id(participant)), None)
+        """Return a participant's row. Case and leading zeros are ignored, since a spreadsheet saves 01 as 1."""
+        return next((p for p in self.read() if same_id(p.id, participant)), None)
 
     def pilots(self) -> IdSet:
         return IdSet(person.id for person in self.read() if person.pilot)
@@ -110,31 +119,30 @@ class Roster:
         columns: dict[str, str] | None = None,
         changes: dict[str, str] | None = None,
     ) -> Participant:
-        """Give the lowest free slot to someone who has none. Simulated people and pilots take no real person's slot.
+        """Add or update a participant's row. Someone without a slot gets `slot`, or else the lowest free one.
 
-        `columns` are for a new row only, and `changes` for any.
+        Simulated participants and pilots have their own series of slots. `columns` fills a new row only, while
+        `changes` is written to an existing row too.
         """
         with self._lock:
             people = self.read()
-            known = next((p for p in people if canonical_id(p.id) == canonical_id(participant)), None)
-            cells = dict(known.cells if known else dict.fromkeys(self._header(), "") | (columns or {})) | (
-                changes or {}
-            )
+            known = next((p for p in people if same_id(p.id, participant)), None)
+            cells = dict(known.cells) if known else dict.fromkeys(self._header(), "") | (columns or {})
+            cells |= changes or {}
             pilot = is_yes(cells.get("pilot", ""))
             if known and known.slot and (known.simulated, known.pilot) == (simulated, pilot):
                 slot = known.slot
             taken = {p.slot for p in people if (p.simulated, p.pilot) == (simulated, pilot) and not p.dropout}
             slot = slot or next(number for number in count(1) if number not in taken)
             cells |= {"participant": participant, "slot": str(slot), "simulated": "yes" if simulated else ""}
-            if (
-                not known
-                or {**cells, "participant": known.cells["participant"]} != dict.fromkeys(COLUMNS, "") | known.cells
-            ):
-                rows = [cells if person is known else person.cells for person in people]
-                self._write(rows if known else [*rows, cells])
+            if not known:
+                self._write([*(person.cells for person in people), cells])
+            elif cells | {"participant": known.id} != dict.fromkeys(COLUMNS, "") | known.cells:
+                self._write([cells if person is known else person.cells for person in people])
             return Participant(participant, slot, False, simulated, cells)
 
     def add(self, participants: Iterable[str]) -> None:
+        """List new participants in advance, each with the lowest free slot."""
         with self._lock:
             people = self.read()
             taken = {p.slot for p in people if not (p.simulated or p.pilot or p.dropout)}
@@ -144,20 +152,21 @@ class Roster:
 
     def set_cells(self, participant: str, changes: dict[str, str]) -> None:
         with self._lock:
-            self._write(
-                [p.cells | (changes if canonical_id(p.id) == canonical_id(participant) else {}) for p in self.read()]
-            )
+            self._write([p.cells | (changes if same_id(p.id, participant) else {}) for p in self.read()])
 
     def consent_notes(self, changes: Iterable[str]) -> list[str]:
-        """What writing these columns would do to everyone else."""
+        """Warn if writing these columns adds a consent column, in which everyone else's empty cell is a refusal."""
         header, others = self._header(), len(self.read()) > 1
         added = [name for name in changes if name.startswith("consent_") and name not in header and others]
         return [
             f"Note: the roster gets the column {name}. Whoever has no 'yes' there has not agreed." for name in added
         ]
 
-    def take_in(self, participant: str, cells: Mapping[str, str]) -> list[str]:
-        """Fills their empty cells with what is known from elsewhere. A refusal wins. Returns notes on conflicts."""
+    def fill_in(self, participant: str, cells: Mapping[str, str]) -> list[str]:
+        """Fill a participant's empty cells from another source, and return notes on conflicts.
+
+        In a conflict the existing value stays, except that a refusal of consent always wins.
+        """
         person = self.find(participant)
         assert person
         changes, notes = {}, []
@@ -175,20 +184,27 @@ class Roster:
             self.set_cells(participant, changes)
         return notes
 
-    def move(self, wrong: str, right: str, slot: int | None, is_whole: bool) -> None:
-        """What the lab wrote beforehand stays with its ID. Only the slot follows the sessions."""
+    def move(self, wrong: str, right: str, slot: int | None, moved_all: bool) -> None:
+        """Update the roster after sessions were relabelled. `moved_all` says that `wrong` has no session left.
+
+        The slot follows the sessions. What the lab entered in advance stays with its own ID.
+        """
         with self._lock:
             old, new = self.find(wrong), self.find(right)
             was_listed = bool(old and is_yes(old.cells.get("listed", "")))
             kinds = {name: old.cells[name] for name in ("simulated", "pilot") if old and old.cells.get(name)}
             cells = (new.cells if new else old.cells if old and not was_listed else {}) | {"participant": right} | kinds
-            cells |= {"slot": str(slot)} if slot else {}
-            cells |= {"listed": "yes"} if was_listed else {}
-            rows = [cells if person == new else person.cells for person in self.read()] + [cells] * (not new)
-            if old and is_whole:
-                freed = [old.cells | {"slot": "", "simulated": ""}] * was_listed
-                rows = [one for row in rows for one in (freed if row == old.cells else [row])]
-            self._write(rows)
+            if slot:
+                cells["slot"] = str(slot)
+            if was_listed:
+                cells["listed"] = "yes"
+            rows = []
+            for person in self.read():
+                if person != old or not moved_all:
+                    rows.append(cells if person == new else person.cells)
+                elif was_listed:
+                    rows.append(person.cells | {"slot": "", "simulated": ""})
+            self._write(rows if new else [*rows, cells])
 
     def _header(self) -> list[str]:
         return read_header(self.path, ["participant"]) if self.path.exists() else []
@@ -197,9 +213,9 @@ class Roster:
         write_table(self.path, rows, [*COLUMNS, *self._header()])
 
     def restore(self, participant: str, before: Participant | None) -> None:
-        """Undo an enrolment, so that a mistyped ID keeps no slot."""
+        """Put back a participant's earlier row, or remove their row if `before` is None."""
         with self._lock:
-            people = [before if canonical_id(p.id) == canonical_id(participant) else p for p in self.read()]
+            people = [before if same_id(p.id, participant) else p for p in self.read()]
             self._write([person.cells for person in people if person])
 
 

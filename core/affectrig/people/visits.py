@@ -9,7 +9,7 @@ from affectrig.session import Session
 
 
 def mismatched_visits(sessions: Iterable[Session]) -> list[str]:
-    """A merge or a relabel can join visits that were planned for two different people."""
+    """Warn of participants whose visits were planned for different slots or groups, as after a merge or relabelling."""
     plans: dict[str, set[tuple[int, str]]] = {}
     for session in sessions:
         with suppress(UserError):
@@ -19,8 +19,8 @@ def mismatched_visits(sessions: Iterable[Session]) -> list[str]:
                 plans.setdefault(session.participant, set()).add((session.info.slot, group))
     return [
         f"The visits of {person} were run as different people ("
-        + "; ".join(f"slot {slot} {group}".strip() for slot, group in sorted(own))
+        + "; ".join(f"slot {slot} {group}".strip() for slot, group in sorted(variants))
         + "), so their group may differ and stimuli may repeat. Correct the ID, or exclude a visit."
-        for person, own in plans.items()
-        if len(own) > 1
+        for person, variants in plans.items()
+        if len(variants) > 1
     ]

@@ -1,1 +1,1 @@
-"""What a session's folder holds: the plan, the journal, imports, corrections and checksums."""
+"""The files that affectrig writes in a study: plans, journals, imports, corrections, checksums and the roster."""

@@ -1,4 +1,4 @@
-"""What became of each trial that was begun, as its run's journal tells it."""
+"""Reads from a run's journal what happened in each trial that was begun."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -19,28 +19,51 @@ TRIAL_DETAILS = (
     "reason", "dimension", "norm_valence", "norm_arousal", "late_flips", "frames_shown", "dropped_frames",
     "sound_dropouts", "earlier_viewings", "simulated",
 )  # fmt: skip
-"""The columns of trials.csv that a study's own columns and answers may not be named like."""
+"""With TRIAL_COLUMNS, the fixed columns of trials.csv. A study cannot use these names for its own columns."""
 
 
 @dataclass
 class Attempt:
+    """One presentation of a trial.
+
+    Times are seconds on the clock of the attempt's run.
+
+    Attributes
+    ----------
+    run : str
+        The name of the run.
+    trial : Trial
+        The trial as planned, with its ``block``, ``number``, ``stimulus`` and ``steps``.
+    number : int
+        1 for the trial's first presentation, and higher for a repetition.
+    status : {'complete', 'interrupted', 'skipped'}
+        How it ended. ``reason`` says why it was not completed.
+    onset : float | None
+        When the stimulus appeared, or None if it did not.
+    duration : float | None
+        How long the stimulus was shown, or None if that is not known.
+    answers : dict
+        Each answer by its column's name, with the response time under '<name>_rt'.
+    ratings : dict of list
+        For each continuously rated dimension, pairs of clip time and value. The value is None until the scale is
+        first touched, and while the operator has the mouse or keyboard.
+    """
+
     run: str
     trial: Trial
     number: int = 1
-    """Above 1, the trial was begun before."""
     status: Status = "interrupted"
     reason: str = "the run ended during it"
     onsets: dict[int, float] = field(default_factory=dict)
-    """By step, on the run's clock."""
+    """The onset of each step that began, by the step's index."""
     offsets: dict[int, float] = field(default_factory=dict)
-    """Only for the steps that ran to their end."""
+    """The offset of each step that ran to its end, by the step's index."""
     cut_at: float | None = None
-    """When the stimulus was taken off early."""
+    """When the stimulus was removed, if that happened early."""
     blanked: bool = False
-    """The screen was blanked during or after its stimulus, which must then never come again."""
+    """Whether the screen was blanked during or after the stimulus, which must then never be shown again."""
     answers: dict[str, Any] = field(default_factory=dict)
     ratings: dict[str, list[tuple[float, float | None]]] = field(default_factory=dict)
-    """By dimension: clip time and value, which is None until the scale is touched, and while the operator has it."""
     late_flips: int | None = None
     frames_shown: int | None = None
     dropped_frames: int | None = None
@@ -68,17 +91,18 @@ class Attempt:
         return None if end is None or self.onset is None else end - self.onset
 
     def baseline(self, seconds: float | None = None) -> tuple[float, float] | None:
-        """The given time before onset, or else the last baseline screen before the stimulus."""
+        """Return the baseline's start and end: the given seconds before onset, or else the last baseline step."""
         if self.onset is None:
             return None
         if seconds := seconds or (IMPORTED_BASELINE_SECONDS if self.trial.imported else None):
             return self.onset - seconds, self.onset
         earlier = self.trial.steps[: self.trial.stimulus_index]
         index = max((i for i, step in enumerate(earlier) if step.step == "baseline"), default=-1)
-        return (self.onsets[index], self.offsets[index]) if {index} <= self.offsets.keys() & self.onsets else None
+        return (self.onsets[index], self.offsets[index]) if index in self.onsets and index in self.offsets else None
 
 
 def read_attempts(run: str, plan: Plan, entries: list[Entry]) -> list[Attempt]:
+    """Build a run's attempts from its journal entries. `Session.attempts` numbers them across runs."""
     trials = {(trial.block, trial.number): trial for trial in plan.trials}
     latest: dict[tuple[str, int], Attempt] = {}
     attempts: list[Attempt] = []

@@ -14,35 +14,40 @@ from affectrig.session import Run, Session
 from affectrig.store.corrections import Correction, add_correction, changes_in_words, correction_of
 from affectrig.store.run_signals import recorded_streams
 
-_WITH_UNITS = (*VOLTAGES, "fnirs", "eda")
-_UNITS = f"Give uV, mV or V; for skin conductance uS; for fNIRS one of {', '.join(FNIRS_UNITS)}."
+_KINDS_WITH_UNITS = (*VOLTAGES, "fnirs", "eda")
+_UNIT_REMEDY = f"Give uV, mV or V; for skin conductance uS; for fNIRS one of {', '.join(FNIRS_UNITS)}."
 
 
 def correct(sessions: list[Session], device: str, channels: str = "", unit: str = "") -> list[str]:
-    """In all of their runs, or in none: a swap that was made twice would be undone. Says what has changed."""
-    edits, planned, told = parse_channel_map(channels), [], []
+    """Correct a device's channels in every run of these sessions, and return lines that describe the changes.
+
+    With neither `channels` nor `unit`, it only lists the channels. Either all runs are corrected or none, because
+    repeating a half-finished swap would swap some runs back.
+    """
+    edits, planned, lines = parse_channel_map(channels), [], []
     with ExitStack() as locks:
         for session in {session.folder: session for session in sessions}.values():
             if not session.exists():
                 raise UserError(f"there is no {session}.", "See 'affectrig participants list'.")
             locks.enter_context(session.locked())
             for run, stream in _streams_of(session, device):
-                before, correction = _planned(run, stream, edits, unit)
+                before, correction = _plan_correction(run, stream, edits, unit)
                 after = list(correction.channels)
                 if edits or unit:
                     planned.append((run, correction))
-                    told.append(f"{session}: {changes_in_words(before, after) or 'the channels stay as they were'}.")
+                    lines.append(f"{session}: {changes_in_words(before, after) or 'the channels stay as they were'}.")
                 else:
                     listed = (f"{n:>3}  {c.name:<24} {c.kind:<14} {c.unit}".rstrip() for n, c in enumerate(after, 1))
-                    told.append("\n".join([f"{session}:", *listed]))
-                doubts = implausible_amplitudes(replace(stream, channels=after)).values()
-                told += [f"Note: {session} has an {doubt}." for doubt in doubts]
+                    lines.append("\n".join([f"{session}:", *listed]))
+                implausible = implausible_amplitudes(replace(stream, channels=after)).values()
+                lines += [f"Note: {session} has an {description}." for description in implausible]
         for run, correction in planned:
             add_correction(run.folder, correction)
-    return list(dict.fromkeys(told))
+    return list(dict.fromkeys(lines))
 
 
 def _streams_of(session: Session, device: str) -> list[tuple[Run, Recording]]:
+    """Return the device's streams that have samples, each with its run."""
     streams = [(run, stream) for run in session.runs() for stream in recorded_streams(run) if len(stream.times)]
     # A board's main stream bears the device's name. A further one is chosen by its own, such as 'eeg auxiliary'.
     named = [(run, s) for run, s in streams if s.name == device and run.info.rig.devices[s.device].driver]
@@ -55,26 +60,29 @@ def _streams_of(session: Session, device: str) -> list[tuple[Run, Recording]]:
     )
 
 
-def _planned(
+def _plan_correction(
     run: Run, stream: Recording, edits: dict[str, ChannelSettings], unit: str
 ) -> tuple[list[Channel], Correction]:
+    """Return the stream's channels as they stand now, and the correction that would apply the edits to them."""
     earlier = correction_of(run.folder, stream)
     before = list(earlier.channels) if earlier else stream.channels
     columns = {column_index(key, [channel.name for channel in before]): edit for key, edit in edits.items()}
     if len(columns) < len(edits):
         raise UserError("--channels lists one channel twice, by its number and by its name.", "Give each once.")
-    after = _renamed(before, columns, run.info.rig.devices[stream.device], unit)
+    after = _edited_channels(before, columns, run.info.rig.devices[stream.device], unit)
     if unit:
         if not any(can_be_in(channel, unit) for channel in after):
-            raise UserError(f"no channel of {stream.device} can be in '{unit}'.", _UNITS)
+            raise UserError(f"no channel of {stream.device} can be in '{unit}'.", _UNIT_REMEDY)
         after = [replace(channel, unit=unit) if can_be_in(channel, unit) else channel for channel in after]
     given = {c.kind for n, c in enumerate(after) if can_be_in(c, unit) or (n in columns and columns[n].unit)}
     confirmed = tuple(sorted(given.union(earlier.confirmed if earlier else ())))
     return before, Correction(device=stream.device, stream=stream.name, channels=tuple(after), confirmed=confirmed)
 
 
-def _renamed(before: list[Channel], columns: dict[int, ChannelSettings], device: Device, for_all: str) -> list[Channel]:
-    """A channel that takes another's name takes its place, and the other is no longer scored."""
+def _edited_channels(
+    before: list[Channel], columns: dict[int, ChannelSettings], device: Device, common_unit: str
+) -> list[Channel]:
+    """Apply edits by column. A channel that takes another's name replaces it, and the other is no longer scored."""
     holders = {channel.name.casefold(): column for column, channel in enumerate(before) if channel.is_signal}
     after = list(before)
     for column, edit in columns.items():
@@ -83,16 +91,17 @@ def _renamed(before: list[Channel], columns: dict[int, ChannelSettings], device:
         holder = holders.get(name.casefold(), column)
         if holder not in columns:
             after[holder] = replace(before[holder], name=f"ch{holder + 1}", kind="other")
-        model = before[holder]
-        kind = edit.kind or (model.kind if model.is_signal else device.kind)
+        namesake = before[holder]
+        kind = edit.kind or (namesake.kind if namesake.is_signal else device.kind)
         if not kind:
             raise UserError(f"it is not known what {name} measures.", f"Write {column + 1}={name}:emg:uV, say.")
-        new = replace(old, name=name, kind=kind, limits=old.limits or model.limits or device.limits, auxiliary=False)
+        new = replace(old, name=name, kind=kind, limits=old.limits or namesake.limits or device.limits, auxiliary=False)
         # The rig's unit may have overruled the stream's, and was given only to channels that were scored.
-        known = [old.unit * old.is_signal, model.unit * model.is_signal]
-        unit = edit.unit or for_all * can_be_in(new, for_all) or _own_unit(new, column, known, [device.unit, old.unit])
-        if edit.unit and kind in _WITH_UNITS and not can_be_in(new, unit):
-            raise UserError(f"{name} cannot be in '{unit}'.", _UNITS)
+        known = [channel.unit if channel.is_signal else "" for channel in (old, namesake)]
+        unit = edit.unit or (common_unit if can_be_in(new, common_unit) else None)
+        unit = unit or _infer_unit(new, column, known, [device.unit, old.unit])
+        if edit.unit and kind in _KINDS_WITH_UNITS and not can_be_in(new, unit):
+            raise UserError(f"{name} cannot be in '{unit}'.", _UNIT_REMEDY)
         after[column] = replace(new, unit=unit)
     for name, count in Counter(channel.name.casefold() for channel in after if channel.is_signal).items():
         if count > 1:
@@ -100,9 +109,13 @@ def _renamed(before: list[Channel], columns: dict[int, ChannelSettings], device:
     return after
 
 
-def _own_unit(channel: Channel, column: int, known: list[str], likely: list[str | None]) -> str:
-    """Whether a unit went with the socket or with the name cannot be told, so where they differ the user must say."""
-    if channel.kind not in _WITH_UNITS:
+def _infer_unit(channel: Channel, column: int, known: list[str], likely: list[str | None]) -> str:
+    """Choose the unit of a renamed channel.
+
+    `known` holds the units of its column and of the channel that had its name. Either could be right, so the user must
+    choose if they differ. `likely` holds the fallbacks.
+    """
+    if channel.kind not in _KINDS_WITH_UNITS:
         return known[1] or channel.unit
     fitting = list(dict.fromkeys(unit for unit in known if can_be_in(channel, unit)))
     if len({replace(channel, unit=unit).microvolts or unit for unit in fitting}) > 1:

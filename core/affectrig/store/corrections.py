@@ -1,4 +1,4 @@
-"""What the lab has since said of a recorded device's channels. The raw files keep what rig.yaml said at the time."""
+"""Stores and applies corrections of a device's channels. The raw files keep what rig.yaml said at the time."""
 
 import secrets
 from dataclasses import replace
@@ -7,7 +7,7 @@ from pathlib import Path
 from affectrig.data.channels import Channel, Kind
 from affectrig.data.plausibility import implausible_amplitudes, without_units
 from affectrig.data.recording import Recording
-from affectrig.io.copy_names import own_files
+from affectrig.io.copy_names import original_files
 from affectrig.io.files import in_written_order
 from affectrig.store import stored
 from affectrig.store.plan import Stored
@@ -16,22 +16,25 @@ PATTERN = "correction-*.json"
 
 
 class Correction(Stored):
+    """The true names, kinds and units of one stream's channels."""
+
     format: int = stored.STORED_FORMAT
     device: str
     channels: tuple[Channel, ...]
-    """All of them."""
+    """All of the stream's channels, changed or not."""
     confirmed: tuple[Kind, ...]
-    """The kinds whose unit was given by hand, and so holds however implausible it is."""
+    """The kinds whose unit the user gave. Such a unit is kept even if the amplitudes are implausible."""
     stream: str = ""
     """Which of the device's streams it is. Earlier releases recorded only one, and left this out."""
 
 
 def corrections_in(run_folder: Path) -> list[Correction]:
-    return [stored.load(path, Correction) for path in in_written_order(own_files(run_folder, PATTERN))]
+    """List a run's corrections, oldest first."""
+    return [stored.load(path, Correction) for path in in_written_order(original_files(run_folder, PATTERN))]
 
 
 def correction_of(run_folder: Path, stream: Recording) -> Correction | None:
-    """The newest. A device that came back with other channels is another stream."""
+    """Return a stream's newest correction. A device that reconnected with other channels counts as another stream."""
     fitting = [
         correction
         for correction in corrections_in(run_folder)
@@ -42,32 +45,32 @@ def correction_of(run_folder: Path, stream: Recording) -> Correction | None:
 
 
 def add_correction(run_folder: Path, correction: Correction) -> None:
-    number = len(own_files(run_folder, PATTERN)) + 1
+    number = len(original_files(run_folder, PATTERN)) + 1
     # The suffix tells apart those that two PCs made.
     stored.save(run_folder / f"correction-{number}-{secrets.token_hex(4)}.json", correction)
 
 
 def as_scored(run_folder: Path, stream: Recording) -> tuple[Recording, list[str]]:
-    """With its correction, and without a unit that cannot be true. The notes say so."""
+    """Apply a stream's correction, and remove units that make its amplitudes implausible. Notes describe both."""
     notes = []
     if correction := correction_of(run_folder, stream):
         if changes := changes_in_words(stream.channels, list(correction.channels)):
             notes.append(f"{stream.device} was corrected: {changes}.")
         pairs = zip(correction.channels, stream.channels, strict=True)
         stream = replace(stream, channels=[replace(new, unreferenced=old.unreferenced) for new, old in pairs])
-    doubts = implausible_amplitudes(stream)
-    for kind in doubts.keys() & set(correction.confirmed if correction else ()):
-        notes.append(f"{stream.device} has an {doubts.pop(kind)}. That unit was confirmed by hand.")
+    implausible = implausible_amplitudes(stream)
+    for kind in implausible.keys() & set(correction.confirmed if correction else ()):
+        notes.append(f"{stream.device} has an {implausible.pop(kind)}. That unit was confirmed by hand.")
     notes += [
-        f"{stream.device} has an {doubt}, so no result is in its unit. Give the true unit with 'affectrig correct', "
-        "and in rig.yaml."
-        for doubt in doubts.values()
+        f"{stream.device} has an {description}, so no result is in its unit. Give the true unit with "
+        "'affectrig correct', and in rig.yaml."
+        for description in implausible.values()
     ]
-    return without_units(stream, list(doubts)), notes
+    return without_units(stream, list(implausible)), notes
 
 
 def changed_channels(before: list[Channel], after: list[Channel]) -> list[str]:
-    """A phrase for each channel whose name, kind or unit was changed."""
+    """Describe each channel whose name, kind or unit was changed."""
 
     def described(channel: Channel) -> str:
         return f"{channel.name} ({channel.kind}, {channel.unit or 'no unit'})" if channel.is_signal else "not scored"
@@ -77,5 +80,6 @@ def changed_channels(before: list[Channel], after: list[Channel]) -> list[str]:
 
 
 def changes_in_words(before: list[Channel], after: list[Channel]) -> str:
+    """Describe the first four changed channels in one line, and count the rest."""
     changed = changed_channels(before, after)
     return "; ".join(changed if len(changed) <= 4 else [*changed[:4], f"and {len(changed) - 4} more"])

@@ -1,4 +1,4 @@
-"""The delays that `rig test` measured, kept beside the rig file."""
+"""Stores the device delays that `rig test` measured, in a file beside the rig file."""
 
 import hashlib
 from pathlib import Path
@@ -12,7 +12,7 @@ from affectrig.store.stored import STORED_FORMAT, Delay
 class Measurements(Stored):
     format: int = STORED_FORMAT
     delays: dict[str, Delay]
-    """By device and set-up, so that a delay stops applying when either changes."""
+    """The key covers the device's name and set-up, so that a delay stops applying when either changes."""
 
 
 def measurements_path(rig_path: Path) -> Path:
@@ -31,12 +31,13 @@ def _load(rig_path: Path) -> dict[str, Delay]:
 
 
 def save_delays(rig_path: Path, rig: Rig, delays: dict[str, Delay]) -> None:
+    """Add newly measured delays, by device name, to those that are stored."""
     measured = _load(rig_path) | {_key(rig, name): delay for name, delay in delays.items()}
     stored.save(measurements_path(rig_path), Measurements(delays=measured))
 
 
 def known_delays(rig_path: Path, rig: Rig) -> dict[str, Delay]:
-    """A device that is not in the result is unmeasured. `delay_ms` in the rig file comes first."""
+    """Return each device's delay, if it is known. `delay_ms` in the rig file overrides a measurement."""
     measured = _load(rig_path)
     delays = {}
     for name, device in rig.devices.items():

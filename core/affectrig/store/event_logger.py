@@ -1,4 +1,4 @@
-"""Turns the course of a session into journal entries, alike for a real, a simulated and an imported one."""
+"""Writes the events of a session as journal entries, in the same way for real, simulated and imported sessions."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,11 +10,11 @@ from affectrig.store.journal import Entry, entry
 from affectrig.store.plan import Trial
 
 # When events share a flip, a port sends the first at once and the others after it.
-_URGENCY = {"stimulus_on": 0, "stimulus_off": 1}
+_PRIORITY = {"stimulus_on": 0, "stimulus_off": 1}
 
 
 class EventLogger:
-    """What changes on the screen waits here for the flip that shows it, and takes that flip's time."""
+    """Queues the events of the next frame, and gives them the time of the screen flip that shows it."""
 
     def __init__(self, codes: CodeTable, emit: Callable[[list[Entry]], None]):
         self._codes = codes
@@ -22,59 +22,63 @@ class EventLogger:
         self._waiting: list[tuple[str, dict[str, Any]]] = []
 
     def flip(self, time: float) -> None:
+        """Emit the queued entries with this flip's time."""
         if self._waiting:
             entries = [entry(kind, time, **fields) for kind, fields in self._waiting]
             self._waiting = []
-            events = sorted((e for e in entries if e["type"] == "event"), key=_urgency)
+            events = sorted((e for e in entries if e["type"] == "event"), key=_priority)
             self._emit([item for item in entries if item["type"] != "event"] + events)
 
     def begin_trial(self, trial: Trial) -> None:
-        self._waiting.append(("trial_start", _about(trial)))
+        self._waiting.append(("trial_start", _trial_fields(trial)))
 
     def end_trial(self, trial: Trial, status: Status, reason: str = "") -> None:
-        self._waiting.append(("trial_end", _about(trial, status=status, reason=reason)))
+        self._waiting.append(("trial_end", _trial_fields(trial, status=status, reason=reason)))
 
     def blank(self, trial: Trial) -> None:
-        self._waiting.append(("blanked", _about(trial)))
+        """Log that the operator blanked the screen in this trial."""
+        self._waiting.append(("blanked", _trial_fields(trial)))
 
     def begin_step(self, trial: Trial, index: int) -> None:
         step = trial.steps[index]
         name = f"{step.step}_on"
         code = step.code or self._codes.of(name)
-        self._waiting.append(("event", _about(trial, value=trial.event(name), code=code, step=index)))
+        self._waiting.append(("event", _trial_fields(trial, value=trial.event(name), code=code, step=index)))
 
     def end_step(self, trial: Trial, index: int, whole: bool, **counts: int) -> None:
+        """Log a step's end. `whole` says whether it ran to its end, and `counts` are those of late flips and frames."""
         if isinstance(trial.steps[index], StimulusStep):
-            off = _about(trial, value=trial.event("stimulus_off"), code=self._codes.stimulus_off)
+            off = _trial_fields(trial, value=trial.event("stimulus_off"), code=self._codes.stimulus_off)
             self._waiting.append(("event", off))
-        self._waiting.append(("step_end", _about(trial, step=index, whole=whole, **counts)))
+        self._waiting.append(("step_end", _trial_fields(trial, step=index, whole=whole, **counts)))
 
     def begin_screen(self, name: str) -> None:
-        """A screen between trials, such as instructions or a pause."""
+        """Log a screen between trials, such as instructions or a pause."""
         self._waiting.append(("event", {"value": f"{name}_on", "code": self._codes.other_on}))
 
     def signal(self, time: float, value: str) -> None:
-        """An event that nothing on the screen goes with: a pulse, or the test marker."""
+        """Log at once an event that does not change the screen: a synchronisation pulse, or the test marker."""
         self._emit([entry("event", time, value=value, code=self._codes.of(value.partition("/")[0]))])
 
     def answer(self, time: float, trial: Trial, step: AnswerStep, values: list[Any], rt: float | None) -> None:
+        """Log at once the values of an answer, and its response time."""
         scales = answer_scales(step)
         answers = dict(zip(scales, values, strict=True))
-        fields = _about(trial, name=step.name, values=answers, ranges=scales, rt=rt and round(rt, 4))
+        fields = _trial_fields(trial, name=step.name, values=answers, ranges=scales, rt=rt and round(rt, 4))
         self._emit([entry("answer", time, **fields)])
 
     def ratings(self, trial: Trial, dimension: str, samples: list[tuple[float, float, float | None]]) -> None:
-        """Each sample is the flip's time, the clip's time and the value."""
+        """Log samples of a continuous rating. Each is the flip's time, the clip's time and the value."""
         axis = {"axis": 2} if not trial.imported and dimension in [s.name for s in trial.scales[1:]] else {}
         if samples:
             self._emit(
-                [entry("ratings", samples[-1][0], **_about(trial, dimension=dimension, samples=samples), **axis)]
+                [entry("ratings", samples[-1][0], **_trial_fields(trial, dimension=dimension, samples=samples), **axis)]
             )
 
 
-def _about(trial: Trial, **fields: Any) -> dict[str, Any]:
+def _trial_fields(trial: Trial, **fields: Any) -> dict[str, Any]:
     return {"block": trial.block, "trial": trial.number, **fields}
 
 
-def _urgency(event: Entry) -> int:
-    return _URGENCY.get(event["value"].partition("/")[0], len(_URGENCY))
+def _priority(event: Entry) -> int:
+    return _PRIORITY.get(event["value"].partition("/")[0], len(_PRIORITY))

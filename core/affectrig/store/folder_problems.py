@@ -1,4 +1,4 @@
-"""What copying, syncing or deleting has done to a study's raw data. `check`, `score` and `export` all report it."""
+"""Finds copied, moved, lost and damaged raw data. `check`, `score`, `export` and `merge` all report these."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,16 +8,14 @@ from typing import Literal
 from affectrig.errors import UserError
 from affectrig.io.copy_names import is_named_as_copy, original_of, visible_in
 from affectrig.io.files import sha256
-from affectrig.people.log import WITHDRAWN
-from affectrig.people.withdrawal import has_receipt, video_is_withdrawn
+from affectrig.people.log import WITHDRAWN, Log
 from affectrig.phrases import first_few
 from affectrig.session import Session
 from affectrig.store import checksums
 from affectrig.store.identity import import_folders, run_folders
 from affectrig.store.imports import imports_in
 from affectrig.store.register import Register
-from affectrig.store.session_folders import session_folders
-from affectrig.study import Study
+from affectrig.study import Study, session_folders
 
 Digest = Callable[[Path], str]
 Severity = Literal["note", "fault", "unusable"]
@@ -25,27 +23,29 @@ Severity = Literal["note", "fault", "unusable"]
 
 @dataclass(frozen=True)
 class Problem:
+    """Something wrong with a study's folders, and the session that it concerns, if any."""
+
     text: str
     severity: Severity
-    """`check` fails on all but a note. An unusable session is neither scored nor exported."""
+    """`check` fails on anything but a note. An unusable session is neither scored nor exported."""
     participant: str | None = None
     session: int | None = None
     what: str = "folder"
-    """For left_out.csv."""
+    """The kind of thing that is left out, as left_out.csv names it."""
 
 
 def folder_problems(study: Study, digest: Digest = sha256) -> list[Problem]:
-    """`digest` gives a file's SHA-256. Paths are told from the study's folder, since they go into the report."""
-    folders, inspector = session_folders(study.folder, study.roster), _Inspector(study, digest)
+    """List the problems of a study's folders. `digest` returns a file's SHA-256, and may cache it."""
+    folders, checker = session_folders(study.folder, study.roster), _FolderChecker(study, digest)
     problems = []
     for session in folders.sessions:
-        problems += inspector.problems_of(session, folders.copies.get(session.folder, []))
+        problems += checker.problems_of(session, folders.copies.get(session.folder, []))
     beside = [path for path in visible_in(study.folder) if path.is_dir() and is_named_as_copy(path.name, "sessions")]
-    problems += [Problem(inspector.unknown(folder), "note") for folder in (*folders.unknown, *beside)]
+    problems += [Problem(checker.unknown(folder), "note") for folder in (*folders.unknown, *beside)]
     problems += [Problem(text, "note", what="file") for text in _conflicting_tables(study.folder)]
     for moved in Register(study.folder).moved(folders.sessions):
         problems.append(Problem(str(moved), "fault", moved.session.participant, moved.session.number))
-    return [*problems, *inspector.lost(folders.sessions)]
+    return [*problems, *checker.lost(folders.sessions)]
 
 
 def _conflicting_tables(folder: Path) -> Iterator[str]:
@@ -60,38 +60,46 @@ def _conflicting_tables(folder: Path) -> Iterator[str]:
 
 
 def sealed_files(session: Session) -> Iterator[tuple[Path, dict[str, str] | None]]:
-    """Each folder of raw files with their checksums, or None if it has none."""
+    """Yield each of a session's folders of raw files, with its checksums or None."""
     for folder in (session.folder, *sorted(run_folders(session.folder))):
         yield folder, checksums.sealed_sums(folder)
     for item in imports_in(session.folder):
         yield item.folder / "files", item.info.hashes
 
 
-class _Inspector:
+class _FolderChecker:
+    """Looks for problems in one study."""
+
     def __init__(self, study: Study, digest: Digest):
         self._study = study
         self._digest = digest
 
-    def _shown(self, path: Path) -> str:
+    def _relative(self, path: Path) -> str:
+        """Return a path from the study's folder, since the messages go into a report that may be shared."""
         return path.relative_to(self._study.folder).as_posix()
 
     def unknown(self, folder: Path) -> str:
-        return f"{self._shown(folder)} is an unknown folder, and is not read. Give it its right name, or move it away."
+        return (
+            f"{self._relative(folder)} is an unknown folder, and is not read. Give it its right name, or move it away."
+        )
 
     def problems_of(self, session: Session, copies: list[Path]) -> list[Problem]:
+        """List one session's damaged files, copies and unknown folders."""
+
         def problem(text: str, severity: Severity, what: str = "folder") -> Problem:
             return Problem(text, severity, session.participant, session.number, what)
 
-        if has_receipt(self._study, session, WITHDRAWN):
+        if Log(self._study.folder).has_receipt(session.folder, WITHDRAWN):
             remedy = "Run 'affectrig participants withdraw' for them again."
-            return [problem(f"{self._shown(session.folder)} is back after a withdrawal. {remedy}", "unusable")]
+            return [problem(f"{self._relative(session.folder)} is back after a withdrawal. {remedy}", "unusable")]
         problems, intact = [], set[Path]()
         try:
             problems += [problem(text, severity, "file") for text, severity in self._damage(session, intact)]
         except UserError as error:
             problems.append(problem(str(error), "unusable"))
         runs, imports = run_folders(session.folder), import_folders(session.folder)
-        pairs = [(old, new) for old, own in ({session.folder: copies} | runs | imports).items() for new in own]
+        copies_of = {session.folder: copies} | runs | imports
+        pairs = [(original, copy) for original in copies_of for copy in copies_of[original]]
         for folder in (session.folder, session.folder / "merged", *runs, *imports):
             pairs += [(original, path) for path in visible_in(folder) if (original := original_of(path))]
         problems += [problem(*self._compare(session, original, copy, intact)) for original, copy in pairs]
@@ -103,42 +111,43 @@ class _Inspector:
         return problems
 
     def _damage(self, session: Session, intact: set[Path]) -> Iterator[tuple[str, Severity]]:
-        """Also adds the files that match their checksums to `intact`."""
+        """Yield the files that are missing or do not match their checksums, and add the others to `intact`."""
         remedy = "Restore it from a backup."
         for folder, sums in sealed_files(session):
             if sums == {}:
-                yield f"{self._shown(folder / checksums.NAME)}: it is damaged. {remedy}", "fault"
+                yield f"{self._relative(folder / checksums.NAME)}: it is damaged. {remedy}", "fault"
             for name, expected in (sums or {}).items():
                 path = folder / Path(name).name
                 if not path.is_file():
-                    if not (path.suffix == ".mkv" and video_is_withdrawn(self._study, session)):
+                    if not (path.suffix == ".mkv" and self._study.video_is_withdrawn(session)):
                         # Without one device's signal, the others and the answers are still right.
                         severity: Severity = "unusable" if path.suffix in (".json", ".jsonl") else "fault"
-                        yield f"{self._shown(path)}: it is missing. {remedy}", severity
+                        yield f"{self._relative(path)}: it is missing. {remedy}", severity
                 elif self._digest(path) == expected:
                     intact.add(path)
                 else:
                     cause = "it is damaged, or was changed after it was recorded: its checksum does not match."
-                    yield f"{self._shown(path)}: {cause} {remedy}", "unusable"
+                    yield f"{self._relative(path)}: {cause} {remedy}", "unusable"
 
     def _compare(self, session: Session, original: Path, copy: Path, intact: set[Path]) -> tuple[str, Severity]:
+        """Describe a copy. It is harmless unless it holds something that the original lacks."""
         files = _files_below(copy) if copy.is_dir() else [copy]
         differing = []
         for path in files:
-            twin = original / path.relative_to(copy)
-            twin = twin if twin.exists() else original_of(twin) or twin
-            if twin in intact or self._holds_all_of(twin, path):
+            counterpart = original / path.relative_to(copy)
+            counterpart = counterpart if counterpart.exists() else original_of(counterpart) or counterpart
+            if counterpart in intact or self._contains(counterpart, path):
                 continue
-            if not (path.suffix == ".mkv" and video_is_withdrawn(self._study, session)):
+            if not (path.suffix == ".mkv" and self._study.video_is_withdrawn(session)):
                 differing.append(path.name)
-        told = f"{self._shown(copy)} is a copy of {self._shown(original)}"
+        finding = f"{self._relative(copy)} is a copy of {self._relative(original)}"
         if not differing:
-            return f"{told}, and is not counted again. It holds nothing more, and can be deleted.", "note"
+            return f"{finding}, and is not counted again. It holds nothing more, and can be deleted.", "note"
         remedy = "Keep the right files under the original's name, and move the copy out of the study."
-        return f"{told}, but they differ in {first_few(differing, 4)}. {remedy}", "unusable"
+        return f"{finding}, but they differ in {first_few(differing, 4)}. {remedy}", "unusable"
 
-    def _holds_all_of(self, original: Path, copy: Path) -> bool:
-        """A copy that was made during the run, or broke off, is the start of the original."""
+    def _contains(self, original: Path, copy: Path) -> bool:
+        """Whether a copy equals its original or the start of it, as one does that was made during the run."""
         if not original.is_file() or original.stat().st_size < copy.stat().st_size:
             return False
         if original.stat().st_size == copy.stat().st_size:
@@ -147,6 +156,7 @@ class _Inspector:
             return all(chunk == whole.read(len(chunk)) for chunk in iter(lambda: part.read(2**20), b""))
 
     def lost(self, sessions: list[Session]) -> Iterator[Problem]:
+        """Yield the runs that are in the register but in none of these sessions."""
         missing = Register(self._study.folder).missing(sessions)
         entries = Register(self._study.folder).entries().values() if missing else ()
         has_real = any(not entry.simulated for entry in entries)
@@ -158,7 +168,8 @@ class _Inspector:
             gone = f"{folder}/runs/{entry.run}" if (entry.participant, entry.session) in places else folder
             yield Problem(
                 f"The run {entry.run} of participant {entry.participant}, session {entry.session} is missing: "
-                f"{gone} is gone. Restore it from a backup. If you removed it on purpose, delete {self._shown(path)}.",
+                f"{gone} is gone. Restore it from a backup. "
+                f"If you removed it on purpose, delete {self._relative(path)}.",
                 "note" if entry.simulated else "fault",
                 entry.participant,
                 entry.session,

@@ -1,4 +1,4 @@
-"""Which session or run a folder holds, whatever the folder is called."""
+"""Identifies the session, run or import in a folder by its contents, whatever the folder is called."""
 
 import hashlib
 import json
@@ -6,63 +6,65 @@ import re
 from pathlib import Path
 from typing import Any
 
-from affectrig.io.copy_names import own_files, visible_in
+from affectrig.io.copy_names import original_files, visible_in
 
 _RUN_NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{8}|imported")
 _HEAD_BYTES = 256
 
 
-def session_uuid(folder: Path) -> str:
-    """The UUID in a folder's session.json, or an empty text if it cannot be read."""
+def session_uuid(folder: Path) -> str | None:
+    """Return the UUID in a folder's session.json, or None if it cannot be read."""
     try:
-        # It stands before the plan, which is long, and so is also found in a file that was cut short.
+        # The UUID comes before the long plan. Reading only the start is quick, and works for a truncated file.
         with (folder / "session.json").open("rb") as file:
             match = re.search(rb'"uuid": ?"([\w-]+)"', file.read(_HEAD_BYTES))
     except OSError:
-        return ""
-    return match[1].decode() if match else str(_read(folder / "session.json").get("uuid", ""))
+        return None
+    return match[1].decode() if match else _text_in(folder / "session.json", "uuid")
 
 
 def session_uuids(folder: Path) -> set[str]:
-    """A session's UUID and those under which other PCs ran parts of it. Without session.json, its runs tell."""
+    """Return a session's UUID and those under which other PCs ran parts of it.
+
+    If session.json is unreadable, they are taken from the runs.
+    """
     if uuid := session_uuid(folder):
-        return {uuid, *(path.stem for path in own_files(folder / "merged", "*.json"))}
-    return {session_of_run(run) for run in visible_in(folder / "runs")} - {""}
+        return {uuid, *(path.stem for path in original_files(folder / "merged", "*.json"))}
+    return {uuid for run in visible_in(folder / "runs") if (uuid := session_of_run(run))}
 
 
 def session_slot(folder: Path) -> int | None:
-    """The counterbalancing slot in a folder's session.json, or None if it cannot be read."""
+    """Return the counterbalancing slot in a folder's session.json, or None if it cannot be read."""
     return _read(folder / "session.json").get("slot")
 
 
-def session_of_run(folder: Path) -> str:
-    """The UUID of the session that a run's folder belongs to, or an empty text."""
-    return str(_read(folder / "run.json").get("session_uuid", ""))
+def session_of_run(folder: Path) -> str | None:
+    """Return the UUID of the session to which a run belongs, or None if its run.json cannot be read."""
+    return _text_in(folder / "run.json", "session_uuid")
 
 
-def run_identity(folder: Path) -> str:
-    """A run's UUID. One that has none is known by its session and the moment at which it began."""
-    info = _read(folder / "run.json")
-    if not info:
-        return ""
+def _run_identity(folder: Path) -> str | None:
+    """Return a run's UUID. A run from before format 3 is identified by its session and its start time."""
+    if not (info := _read(folder / "run.json")):
+        return None
     return str(info.get("uuid") or [info.get(key) for key in ("session_uuid", "anchor_utc", "anchor_clock")])
 
 
-def run_name(folder: Path) -> str:
-    """The name that a run was given, without what a sync tool has added. Empty for any other folder."""
+def run_name(folder: Path) -> str | None:
+    """Return a run's name without what a sync tool has added to it, or None for any other folder."""
     match = _RUN_NAME.search(folder.name)
-    return match[0] if match else ""
+    return match[0] if match else None
 
 
 def run_folders(session_folder: Path) -> dict[Path, list[Path]]:
-    """One folder for each of a session's runs, with the folders that are copies of it."""
+    """Map the folder of each of a session's runs to the folders that are copies of it."""
     uuids = session_uuids(session_folder)
     found: dict[Path, list[Path]] = {}
     originals: dict[str, Path] = {}
     folders = [folder for folder in visible_in(session_folder / "runs") if folder.is_dir()]
     for folder in sorted(folders, key=lambda folder: (not run_name(folder), len(folder.name))):
-        keys = [key for key in (run_identity(folder), run_name(folder)) if key]
-        if not keys or session_of_run(folder) not in {"", *uuids}:
+        keys = [key for key in (_run_identity(folder), run_name(folder)) if key]
+        if not keys or session_of_run(folder) not in {None, *uuids}:
             continue
         if original := next((originals[key] for key in keys if key in originals), None):
             found[original].append(folder)
@@ -73,7 +75,7 @@ def run_folders(session_folder: Path) -> dict[Path, list[Path]]:
 
 
 def import_folders(session_folder: Path) -> dict[Path, list[Path]]:
-    """One folder for each of a session's imported files, with the folders that are copies of it."""
+    """Map the folder of each of a session's imports to the folders that are copies of it."""
     found: dict[Path, list[Path]] = {}
     originals: dict[str, Path] = {}
     folders = [folder for folder in visible_in(session_folder / "imports") if folder.is_dir()]
@@ -88,21 +90,26 @@ def import_folders(session_folder: Path) -> dict[Path, list[Path]]:
 
 
 def import_name(hashes: dict[str, str]) -> str:
-    """The name of the folder for imported files with these hashes."""
+    """Return the folder name for imported files with these hashes."""
     return hashlib.sha256("".join(sorted(hashes.values())).encode()).hexdigest()[:12]
 
 
-def import_identity(folder: Path) -> str:
-    """The name that an import's folder was given. Empty for any other folder."""
+def import_identity(folder: Path) -> str | None:
+    """Return the name that an import's folder was given, or None for any other folder."""
     if match := re.search(r"[0-9a-f]{12}", folder.name):
         return match[0]
     hashes = _read(folder / "import.json").get("hashes")
-    return import_name(hashes) if isinstance(hashes, dict) else ""
+    return import_name(hashes) if isinstance(hashes, dict) else None
 
 
 def fingerprint(uuid: str) -> str:
-    """Stands for a session in the receipt of a withdrawal, and tells nothing else."""
+    """Return the hash that stands for a session in the receipt of a withdrawal. It reveals nothing about it."""
     return hashlib.sha256(uuid.encode()).hexdigest()[:12]
+
+
+def _text_in(path: Path, key: str) -> str | None:
+    value = _read(path).get(key)
+    return str(value) if value else None
 
 
 def _read(path: Path) -> dict[str, Any]:

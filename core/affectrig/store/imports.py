@@ -1,4 +1,4 @@
-"""The vendors' files in a session: kept unchanged, each with how to read it and where it lies on a run's clock."""
+"""Imported files. Each is kept unchanged, with a description of how to read it and how it aligns with the runs."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -7,25 +7,25 @@ from pathlib import Path
 import numpy as np
 
 from affectrig.config.rig_file import Device
-from affectrig.data import timeline
 from affectrig.data.channel_map import map_channels
 from affectrig.data.channels import VOLTAGES, Channel
-from affectrig.data.plausibility import usual_spacing
+from affectrig.data.plausibility import implausible_amplitudes, usual_spacing, without_units
 from affectrig.data.pulses import trigger_events
-from affectrig.data.recording import BadSpan, Contents, Recording
+from affectrig.data.recording import BadSpan, Contents, Event
 from affectrig.errors import UserError
-from affectrig.io.copy_names import own_files
+from affectrig.io.copy_names import original_files
 from affectrig.io.files import copy_checked, drafted, in_written_order, sha256, unused_path
 from affectrig.io.formats.reading import read_by_own_times
 from affectrig.store import stored
 from affectrig.store.identity import import_folders, import_name
-from affectrig.store.import_migration import LAST_FORMAT, migrated
 from affectrig.store.plan import Stored
 from affectrig.store.stored import STORED_FORMAT
 
+_LAST_OLD_FORMAT = 2
+
 
 class Reading(Stored):
-    """What the user said of the file."""
+    """The options with which a file was imported."""
 
     name: str
     device: Device
@@ -35,7 +35,10 @@ class Reading(Stored):
 
 
 class Piece(Stored):
-    """From `start` to `end` on the file's clock, the run's clock is `offset + slope × time`."""
+    """A stretch of a file that is aligned with one run.
+
+    From `start` to `end` on the file's clock, the run's clock is `offset + slope × time`.
+    """
 
     run: str
     start: float
@@ -47,50 +50,57 @@ class Piece(Stored):
     worst_ms: float = 0.0
 
     def on_run(self, time: float) -> float:
+        """Convert a time on the file's clock to the run's clock."""
         return self.offset + self.slope * time
 
 
 class ImportInfo(Stored):
+    """The contents of import.json."""
+
     format: int = STORED_FORMAT
     file: str
-    """The one to open, under files/."""
+    """The main file under files/. The others are its companions."""
     hashes: dict[str, str]
     reading: Reading
     pieces: tuple[Piece, ...]
 
 
 class Import:
+    """One imported file with its companions, in a folder under imports/."""
+
     def __init__(self, folder: Path):
         self.folder = folder
 
     @cached_property
     def info(self) -> ImportInfo:
-        """The newest: importing a file again with other options adds a description, and removes none."""
+        """The newest description. Importing a file again with other options adds one, and keeps the older ones."""
         return stored.load(self._description_files()[-1], ImportInfo)
 
     def descriptions(self) -> list[ImportInfo]:
-        """All of them, from the oldest to the newest."""
+        """List all descriptions, oldest first."""
         return [stored.load(path, ImportInfo) for path in self._description_files()]
 
     def _description_files(self) -> list[Path]:
-        return in_written_order(own_files(self.folder, "import*.json")) or [self.folder / "import.json"]
+        return in_written_order(original_files(self.folder, "import*.json")) or [self.folder / "import.json"]
 
     @cached_property
     def _read(self) -> tuple[Contents, tuple[Piece, ...]]:
         info = self.info
         contents = interpret(read_by_own_times(self.folder / "files" / info.file, info.reading.rate), info.reading)
-        return migrated(info, contents) if info.format <= LAST_FORMAT else (contents, info.pieces)
+        return _from_old_format(info, contents) if info.format <= _LAST_OLD_FORMAT else (contents, info.pieces)
 
     @property
     def contents(self) -> Contents:
+        """The file's signals and events, on the file's clock."""
         return self._read[0]
 
     @property
     def pieces(self) -> tuple[Piece, ...]:
-        """On the clock of `contents`."""
+        """How the clock of `contents` aligns with the runs."""
         return self._read[1]
 
     def save(self, info: ImportInfo, files: list[Path]) -> None:
+        """Add a description. The files are copied only if they are not in the session yet."""
         self.info = info
         if self.folder.exists():
             stored.save(unused_path(self.folder / "import.json"), info)
@@ -101,21 +111,22 @@ class Import:
 
 
 def imports_in(session_folder: Path) -> list[Import]:
+    """List a session's imports, each once."""
     return [Import(folder) for folder in sorted(import_folders(session_folder))]
 
 
 def import_of(session_folder: Path, files: list[Path]) -> tuple[Import, dict[str, str]]:
-    """Where these files belong, by their content, and their hashes."""
+    """Return the import to which these files belong by their content, whether or not it exists, and their hashes."""
     hashes = {file.name: sha256(file) for file in files}
     return Import(session_folder / "imports" / import_name(hashes)), hashes
 
 
 def interpret(contents: Contents, reading: Reading) -> Contents:
-    """Gives the channels their names, kinds and units. Their numbers run on through a file's streams."""
+    """Give a file's channels their names, kinds and units. Channel numbers continue across its streams."""
     mapped = map_channels(reading.device, [c for stream in contents for c in stream.channels], from_file=True)
     streams, events, first = [], [], 0
     for stream in contents:
-        channels = _respaced(_within_stream(mapped, first, len(stream.channels)), reading.spacing_mm)
+        channels = _with_spacing(_within_stream(mapped, first, len(stream.channels)), reading.spacing_mm)
         first += len(channels)
         samples = stream.samples
         if reading.gain not in (None, 1):
@@ -131,7 +142,7 @@ def interpret(contents: Contents, reading: Reading) -> Contents:
 
 
 def _within_stream(channels: list[Channel], first: int, count: int) -> list[Channel]:
-    """One stream's channels, with each bipolar one's second electrode counted from the stream's first column."""
+    """Return one stream's channels, with each bipolar channel's second electrode counted from that stream's start."""
     chosen = channels[first : first + count]
     for channel in chosen:
         if channel.minus is not None and not first <= channel.minus < first + count:
@@ -140,12 +151,13 @@ def _within_stream(channels: list[Channel], first: int, count: int) -> list[Chan
 
 
 def _for_mapped_channels(span: BadSpan, declared: list[Channel], mapped: list[Channel]) -> BadSpan:
+    """Rename the channels of a bad span, and extend it to the bipolar channels that use them."""
     columns = {column for column, channel in enumerate(declared) if channel.name in span.channels}
     return span._replace(channels=tuple(c.name for n, c in enumerate(mapped) if n in columns or c.minus in columns))
 
 
-def _respaced(channels: list[Channel], spacing_mm: float | None) -> list[Channel]:
-    """Scales the probe so that its usual distance from source to detector is the given one."""
+def _with_spacing(channels: list[Channel], spacing_mm: float | None) -> list[Channel]:
+    """Scale an fNIRS probe so that its typical source-detector distance is the given one."""
     if not spacing_mm:
         return channels
     factor = spacing_mm / (usual_spacing(channels) or spacing_mm)
@@ -161,90 +173,43 @@ def _respaced(channels: list[Channel], spacing_mm: float | None) -> list[Channel
     ]
 
 
-def imported_recordings(imports: list[Import], run: str) -> tuple[list[Recording], list[str]]:
-    """What the session's imports hold of this run, on its clock. A device's files become one Recording."""
-    groups: list[list[Recording]] = []
-    notes = []
-    for item in imports:
-        info = item.info
-        if any(piece.run == run for piece in info.pieces):
-            contents, pieces = item.contents, [piece for piece in item.pieces if piece.run == run]
-            notes += contents.notes
-            delay = (info.reading.device.delay_ms or 0) / 1000
-            for stream in contents:
-                parts = [part for chain in _chains(pieces) if len((part := _on_run_clock(stream, chain, delay)).times)]
-                if group := next((group for group in groups if _continues(group[0], stream)), None):
-                    group += parts
-                elif parts:
-                    groups.append(parts)
-    return list(map(_joined, groups)), notes
+def _from_old_format(info: ImportInfo, contents: Contents) -> tuple[Contents, tuple[Piece, ...]]:
+    """Return the contents and pieces of an import of format 1 or 2, on one clock.
+
+    Those formats timed a file by counting samples unless its own timestamps were plain, and took haemoglobin to be in
+    mol/l unless the file gave a unit.
+    """
+    contents, rate = _with_old_units(info, contents), info.reading.rate
+    if rate and _keeps_sample_clock(info, contents):
+        return _on_sample_clock(contents, rate), info.pieces
+    piece, times = info.pieces[0], [stream.times for stream in contents if len(stream.times)]
+    if len(info.pieces) > 1 or piece.markers or piece.offset != -piece.start or not times:
+        return contents, info.pieces
+    # The session was made of this file. Its trials came from the file's events, or count from its first sample.
+    start, end = min(float(t.min()) for t in times), max(float(t.max()) for t in times)
+    offset = piece.offset if contents.events else -start
+    return contents, (piece.model_copy(update={"start": start, "end": end, "offset": offset}),)
 
 
-def _continues(first: Recording, second: Recording) -> bool:
-    signals = [[(c.name, c.kind) for c in part.channels if c.is_signal] for part in (first, second)]
-    return (
-        not first.videos
-        and first.device == second.device
-        and signals[0] == signals[1]
-        and abs(first.rate - second.rate) < 0.01 * first.rate
-    )
+def _keeps_sample_clock(info: ImportInfo, contents: Contents) -> bool:
+    """Whether the file was aligned by markers that were timed by counting samples. That clock must then be kept."""
+    has_markers = bool(contents.events) or any(piece.markers for piece in info.pieces)
+    return bool(info.reading.rate) and contents.has_unusual_times and has_markers
 
 
-def _chains(pieces: list[Piece]) -> list[list[Piece]]:
-    """Pieces that meet on both clocks leave no gap."""
-    chains: list[list[Piece]] = []
-    for piece in pieces:
-        last = chains[-1][-1] if chains else None
-        meets = last and last.end == piece.start and abs(last.on_run(last.end) - piece.on_run(piece.start)) < 1e-6
-        chains[-1:] = [[*chains[-1], piece]] if meets else [*chains[-1:], [piece]]
-    return chains
+def _on_sample_clock(contents: Contents, rate: float) -> Contents:
+    stream = contents[0]
+    times = np.arange(len(stream.times)) / rate
+    events = [Event(float(np.interp(event.time, stream.times, times)), event.value) for event in contents.events]
+    return replace(contents, streams=[replace(stream, times=times, rate=rate, events=events)], events=events, clocks=[])
 
 
-def _on_run_clock(stream: Recording, chain: list[Piece], delay: float) -> Recording:
-    inside = np.flatnonzero((stream.times >= chain[0].start) & (stream.times <= chain[-1].end))
-    part = slice(inside[0], inside[-1] + 1) if len(inside) else slice(0, 0)
-    starts = np.clip([segment.start - part.start for segment in stream.segments], 0, part.stop - part.start)
-    knots = [(chain[0].start, chain[0].on_run(chain[0].start)), *((p.end, p.on_run(p.end)) for p in chain)]
-    times = np.interp(stream.times[part], *np.transpose(knots)) - delay
-    segments = timeline.slices(starts, len(times))
-    bad_spans = []
-    for span in (span for span in stream.bad_spans if span.overlaps(chain[0].start, chain[-1].end)):
-        start, end = np.interp([span.start, span.end], *np.transpose(knots)) - delay
-        bad_spans.append(span._replace(start=float(start), end=float(end)))
-    rate, samples = stream.rate / chain[0].slope, stream.samples[part]
-    return replace(stream, times=times, samples=samples, rate=rate, segments=segments, bad_spans=tuple(bad_spans))
-
-
-def _joined(parts: list[Recording]) -> Recording:
-    if len(parts) == 1:
-        return parts[0]
-    parts = sorted(parts, key=lambda part: part.times[0])
-    offsets = np.cumsum([0, *(len(part.times) for part in parts)])
-    starts = np.array([offset + s.start for offset, part in zip(offsets, parts, strict=False) for s in part.segments])
-    # Two exports of one device may differ in their units, and in which other channels they hold.
-    by_name = [{channel.name: (column, channel) for column, channel in enumerate(part.channels)} for part in parts]
-    shared = [channel for channel in parts[0].channels if all(channel.name in names for names in by_name)]
-    samples = [
-        part.samples[:, [names[c.name][0] for c in shared]] * [_factor(names[c.name][1]) / _factor(c) for c in shared]
-        for part, names in zip(parts, by_name, strict=True)
-    ]
-    # A channel that only some of the files mark as bad is so for their time.
-    bad_spans = [span for part in parts for span in part.bad_spans]
-    for part in parts:
-        if bad := tuple(channel.name for channel in part.channels if channel.marked_bad):
-            bad_spans.append(BadSpan(float(part.times[0]), float(part.times[-1]), "BAD_channel", bad))
-    shared = [replace(c, marked_bad=all(names[c.name][1].marked_bad for names in by_name)) for c in shared]
-    return replace(
-        parts[0],
-        channels=shared,
-        times=np.concatenate([part.times for part in parts]),
-        samples=np.concatenate(samples),
-        segments=timeline.slices(starts, offsets[-1]),
-        bad_spans=tuple(bad_spans),
-    )
-
-
-def _factor(channel: Channel) -> float:
-    """To the unit in which its kind is scored."""
-    factors = {"eda": channel.microsiemens, "fnirs": channel.micromolar}
-    return (channel.microvolts if channel.kind in VOLTAGES else factors.get(channel.kind)) or 1
+def _with_old_units(info: ImportInfo, contents: Contents) -> Contents:
+    streams, notes = [], list(contents.notes)
+    for stream in contents:
+        channels = [replace(c, unit="M") if c.kind == "fnirs" and not c.unit else c for c in stream.channels]
+        stream = replace(stream, channels=channels)
+        doubts = implausible_amplitudes(stream) if info.reading.gain is None else {}
+        notes += [f"{info.file} has an {doubt}. Import it again with its true unit." for doubt in doubts.values()]
+        streams.append(without_units(stream, list(doubts)))
+    return replace(contents, streams=streams, notes=notes)

@@ -1,4 +1,4 @@
-"""A session's plan: every trial, in order, with every duration drawn. It is saved with the session."""
+"""A session's plan: every trial in order, with its random durations already drawn. It is stored in session.json."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -11,21 +11,25 @@ TrialKey = tuple[str, str, str, int]
 
 
 class Stored(BaseModel):
+    """The base of all models that affectrig writes as JSON."""
+
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class Stimulus(Stored):
+    """A manifest's row, with what was measured of its file."""
+
     id: str
     block: str
     """The block whose manifest lists it."""
     file: str
-    """Relative to the study."""
+    """The path from the study's folder."""
     label: str = ""
     valence: float | None = None
     arousal: float | None = None
     columns: dict[str, str] = {}
     seconds: float | None = None
-    """A clip's length; None for a picture."""
+    """A clip's length, or None for a picture."""
     has_sound: bool = False
 
     @property
@@ -34,18 +38,20 @@ class Stimulus(Stored):
 
 
 class Imported(Stored):
-    """Marks a trial that another program ran. Its stimulus may come again, or have no name."""
+    """Marks a trial that another program ran. Its stimulus may be repeated, or have no name."""
 
     scales: tuple[ContinuousScale, ...] = ()
     mode: str = "online"
     has_true_range: bool = False
-    """Otherwise the scales only span the values that occur."""
+    """Whether the scales' ranges are known. If not, they only span the values that occur."""
 
 
 class Subscale(Stored):
+    """A score that is the sum or the mean of some of a questionnaire's items."""
+
     name: str
     items: dict[str, bool]
-    """Each answer's column, and whether it is keyed in reverse."""
+    """Each item's column, and whether the item is reverse-keyed."""
     points: int
     score: str
 
@@ -55,14 +61,16 @@ class Subscale(Stored):
         return count, count * self.points
 
     def value(self, answers: Mapping[str, Any]) -> float | None:
-        """None unless every item was answered."""
+        """Compute the score, or return None if an item was not answered."""
         if any(answers.get(name) is None for name in self.items):
             return None
-        total: int = sum(self.points + 1 - answers[n] if turned else answers[n] for n, turned in self.items.items())
+        total: int = sum(self.points + 1 - answers[n] if reverse else answers[n] for n, reverse in self.items.items())
         return total if self.score == "sum" else total / len(self.items)
 
 
 class Trial(Stored):
+    """One planned trial. Its number counts from 1 within its block."""
+
     block: str
     number: int
     stimulus: Stimulus | None
@@ -74,16 +82,16 @@ class Trial(Stored):
     """Instructions or a break, shown before the trial until the space bar is pressed."""
     imported: Imported | None = None
     conditions: dict[str, str] = {}
-    """The person's group, and what was assigned to this trial."""
+    """The participant's between-subjects levels, and the levels that were assigned to this trial."""
     subscales: tuple[Subscale, ...] = ()
     values: dict[str, str] = {}
-    """What a lab's own step is told of the trial."""
+    """The values that a `python` step's function receives."""
 
     @property
     def scales(self) -> tuple[ContinuousScale, ...]:
-        """What was rated continuously."""
-        own = tuple(scale for step in self.steps if isinstance(step, StimulusStep) for scale in step.rate)
-        return self.imported.scales if self.imported else own
+        """The scales that are rated continuously."""
+        rated = tuple(scale for step in self.steps if isinstance(step, StimulusStep) for scale in step.rate)
+        return self.imported.scales if self.imported else rated
 
     @property
     def rating_mode(self) -> str:
@@ -95,7 +103,7 @@ class Trial(Stored):
 
     @property
     def key(self) -> TrialKey:
-        """The same on every PC, whatever the order there."""
+        """Identifies the trial regardless of its position, so that it is equal on PCs that used different orders."""
         return self.block, self.stimulus_id, self.recall, self.number if self.imported else 0
 
     @property
@@ -104,17 +112,18 @@ class Trial(Stored):
 
     @property
     def scored_steps(self) -> int:
-        """The steps before the closing rests. The trial is finished once they are."""
+        """The number of steps before the final rests. The trial counts as complete once these have ended."""
         return max((i + 1 for i, step in enumerate(self.steps) if step.step != "rest"), default=len(self.steps))
 
     def step_called(self, name: str) -> int | None:
-        """The step of that name, or else the first of that kind."""
+        """Return the index of the step with this name, or else of the first step of this kind."""
         for words in ([(step.name or "").casefold() for step in self.steps], [str(step.step) for step in self.steps]):
             if name.casefold() in words:
                 return words.index(name.casefold())
         return None
 
     def event(self, name: str) -> str:
+        """Return the text of one of this trial's events, such as stimulus_on/pictures/3/snake."""
         return "/".join(filter(None, (name, self.block, str(self.number), self.stimulus_id)))
 
 
@@ -126,6 +135,7 @@ class Plan(Stored):
         return list(dict.fromkeys(trial.block for trial in self.trials))
 
     def stimuli(self) -> Iterator[Stimulus]:
+        """Yield the stimulus of each trial, apart from cued-recall trials."""
         return (trial.stimulus for trial in self.trials if trial.stimulus and not trial.recall)
 
 

@@ -1,4 +1,4 @@
-"""Tells how a study differs from the one that a session was begun with."""
+"""Compares the protocols that sessions were run with, with each other and with the study as it is now."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from affectrig.session import Session
 from affectrig.store.plan import Stimulus
 from affectrig.store.stored import SessionInfo
 
-_NOT_SHOWN = {"name", "scoring", "assignment"}
+_NOT_PRESENTED = {"name", "scoring", "assignment"}
 
 
 def changes_since(
@@ -22,39 +22,43 @@ def changes_since(
     files: dict[str, str],
     is_same_person: bool = True,
 ) -> list[str]:
-    """What would make the rest of the session differ from its start."""
-    # Read again, so that a default which a later release has added is on both sides.
+    """List how a study's settings, stimuli and files differ from those that a session was begun with.
+
+    If `is_same_person` is false, differences that the design makes between participants are ignored.
+    """
+    # Validating the stored settings adds the defaults that later releases have introduced.
     earlier = StudySettings.model_validate(info.study)
-    before = earlier.model_dump(mode="json", exclude=_NOT_SHOWN)
-    now = settings.model_dump(mode="json", exclude=_NOT_SHOWN)
-    found = [f"study.yaml has changed at {place}" for place in _differences(before, now, "")]
+    before = earlier.model_dump(mode="json", exclude=_NOT_PRESENTED)
+    now = settings.model_dump(mode="json", exclude=_NOT_PRESENTED)
+    changes = [f"study.yaml has changed at {place}" for place in _differences(before, now, "")]
     # A session that has begun follows its stored plan, however the study now assigns.
-    if not is_same_person and not found and earlier.ran_together != settings.ran_together:
-        found.append("the blocks' assignment has changed between crossed and together")
+    if not is_same_person and not changes and earlier.ran_together != settings.ran_together:
+        changes.append("the blocks' assignment has changed between crossed and together")
     planned = {stimulus.key: stimulus for stimulus in info.plan.stimuli()}
-    # By the hashes, since a sample is planned from more than it shows. Another person may have had another list.
+    # The hashes cover the whole manifest, while the plan may hold a sample. Another person may have had another list.
     common = {b.name for b in settings.blocks if is_same_person or not (b.when or "{" in (b.manifest or ""))}
     listed, current = (
         {key for key in keys if key.partition("/")[0] in common} for keys in (info.stimulus_hashes, hashes)
     )
     present = {stimulus.key: stimulus for stimulus in stimuli}
-    found += [f"{key} was removed from its manifest" for key in sorted(listed - current)]
-    found += [f"{key} was added to its manifest" for key in sorted(current - listed)]
+    changes += [f"{key} was removed from its manifest" for key in sorted(listed - current)]
+    changes += [f"{key} was added to its manifest" for key in sorted(current - listed)]
     scoring_code = files_of(settings.calls) - files_of(settings.step_calls)
     changed = (name for name, digest in files.items() if info.file_hashes.get(name, digest) != digest)
-    found += [f"{name} has changed" for name in changed if name not in scoring_code]
+    changes += [f"{name} has changed" for name in changed if name not in scoring_code]
     described = {"label", "valence", "arousal", "columns"}
     for key in sorted(planned.keys() & present.keys()):
         if key.partition("/")[0] not in common and planned[key].file != present[key].file:
             continue  # two lists may use the same ids
         if hashes.get(key) != info.stimulus_hashes.get(key):
-            found.append(f"the stimulus file {present[key].file} has changed")
+            changes.append(f"the stimulus file {present[key].file} has changed")
         elif planned[key].model_dump(include=described) != present[key].model_dump(include=described):
-            found.append(f"the manifest row of {key} has changed")
-    return found
+            changes.append(f"the manifest row of {key} has changed")
+    return changes
 
 
 def _differences(before: Any, now: Any, place: str) -> Iterator[str]:
+    """Yield the key paths at which two nested settings differ."""
     if isinstance(before, dict) and isinstance(now, dict):
         for key in sorted(before.keys() | now.keys()):
             yield from _differences(before.get(key), now.get(key), f"{place} > {key}" if place else key)
@@ -70,15 +74,17 @@ CHANGES_NAMED = 6
 
 @dataclass(frozen=True)
 class Protocol:
+    """One version of a study's protocol, with the sessions that had it."""
+
     number: int
-    """From 1, in the order in which they were first run."""
+    """Counted from 1, in the order in which the versions were first run."""
     sessions: list[Session]
     changes: list[str]
-    """How it differs from the first."""
+    """How it differs from the first version."""
 
 
 def protocol_changes(earlier: SessionInfo, later: SessionInfo) -> list[str]:
-    """How the protocols of two sessions differ, apart from what the design varies between people and visits."""
+    """List how two sessions' protocols differ, apart from what the design varies between people and visits."""
     settings = StudySettings.model_validate(later.study)
     return changes_since(
         earlier, settings, later.plan.stimuli(), later.stimulus_hashes, later.file_hashes, is_same_person=False
@@ -86,6 +92,7 @@ def protocol_changes(earlier: SessionInfo, later: SessionInfo) -> list[str]:
 
 
 def protocols_of(sessions: Iterable[Session]) -> list[Protocol]:
+    """Group sessions by the version of the protocol that they had."""
     protocols: list[Protocol] = []
     for session in sorted(sessions, key=lambda session: session.info.created):
         for protocol in protocols:
@@ -102,7 +109,7 @@ def protocols_of(sessions: Iterable[Session]) -> list[Protocol]:
 
 
 def protocol_notes(protocols: list[Protocol]) -> list[str]:
-    """Who had what. Empty if everyone had the same."""
+    """Say who had which protocol. The list is empty if everyone had the same."""
     has_visits = len({session.number for protocol in protocols for session in protocol.sessions}) > 1
 
     def names(protocol: Protocol) -> str:

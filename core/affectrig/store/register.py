@@ -1,4 +1,4 @@
-"""register/: a small file for each finished run, kept outside the run's folder so that its loss is noticed."""
+"""The register: a small file for each finished run, kept outside the run's folder so that a loss is noticed."""
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from affectrig.errors import UserError
 from affectrig.io.copy_names import visible_in
-from affectrig.people.roster import canonical_id
+from affectrig.people.roster import canonical_id, same_id
 from affectrig.session import Session
 from affectrig.store import stored
 from affectrig.store.identity import session_uuids
@@ -18,6 +18,8 @@ FOLDER = "register"
 
 
 class RegisteredRun(Stored):
+    """One file in register/."""
+
     format: int = stored.STORED_FORMAT
     session_uuid: str
     participant: str
@@ -32,7 +34,7 @@ class RegisteredRun(Stored):
         return self.imported or self.simulated
 
     def is_of(self, participant: str) -> bool:
-        return canonical_id(self.participant) == canonical_id(participant)
+        return same_id(self.participant, participant)
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,13 @@ class MovedSession:
 
 
 class Register:
-    """Each run has a file of its own, so that two PCs which share a synced folder never write the same one."""
+    """A study's register/ folder. Each run has its own file, so that PCs which share it never write the same one."""
 
     def __init__(self, study_folder: Path):
         self._folder = study_folder / FOLDER
 
     def entries(self) -> dict[Path, RegisteredRun]:
+        """Read every intact entry, by its file."""
         found = {}
         for path in visible_in(self._folder):
             with suppress(UserError):  # `record` writes a damaged one again
@@ -66,7 +69,7 @@ class Register:
         return found
 
     def record(self, sessions: Iterable[Session]) -> None:
-        """Add each run in which a trial was begun. A full disk or a read-only study is no reason to fail."""
+        """Register each run in which a trial was begun. Errors such as a full disk or a read-only study are ignored."""
         known = self.entries()
         for session in sessions:
             with suppress(OSError, UserError):

@@ -1,4 +1,4 @@
-"""session.json and run.json."""
+"""The models of session.json and run.json, and the reading and writing of all stored models."""
 
 import json
 from pathlib import Path
@@ -13,10 +13,12 @@ from affectrig.io.files import write_atomically
 from affectrig.store.plan import Plan, Stored
 
 STORED_FORMAT = 3
-"""Each format only adds to the one before, which is therefore read as it is. Imports are the exception."""
+"""Each format only adds to the one before, so older files need no conversion. Imports are the exception."""
 
 
 class SessionInfo(Stored):
+    """The contents of session.json."""
+
     format: int = STORED_FORMAT
     uuid: str
     created: str
@@ -27,27 +29,29 @@ class SessionInfo(Stored):
     stimulus_hashes: dict[str, str]
     plan: Plan
     language: str = ""
-    """Empty for the study's own."""
+    """The participant's language. It is empty if they had the study's."""
     file_hashes: dict[str, str] = Field(default_factory=dict)
-    """Of questionnaires, pictures on scales and the lab's own code."""
+    """The hashes of questionnaires, pictures on scales, and the lab's own code."""
     roster_changes: dict[str, tuple[str, str]] = Field(default_factory=dict)
-    """The cells that its start wrote, before and after. They are this person's, whatever ID was typed."""
+    """The old and new values of the roster cells that `run` wrote. A relabelling moves them with the session."""
 
 
 class Delay(Stored):
-    """How much later than the marker a device shows what was on the screen."""
+    """How long after its marker a screen event appears in a device's signal."""
 
     ms: float
     source: str
-    """photodiode, microphone or rig.yaml."""
+    """One of photodiode, microphone and rig.yaml."""
     spread_ms: float | None = None
     measured: str = ""
 
 
 class RunInfo(Stored):
+    """The contents of run.json."""
+
     format: int = STORED_FORMAT
     uuid: str = ""
-    """Empty in an imported run, and before format 3."""
+    """It is empty in an imported run, and before format 3."""
     session_uuid: str
     blocks: tuple[str, ...]
     rig: Rig
@@ -56,11 +60,11 @@ class RunInfo(Stored):
     autopilot: bool = False
     software: dict[str, str]
     anchor_utc: str | None
-    """None for an imported session."""
+    """When the run began, or None for an imported session."""
     anchor_clock: float
     """What the run's clock read at `anchor_utc`."""
     follows: tuple[str, ...] = ()
-    """The runs that existed when this one began. Wall clocks can be wrong; this order cannot."""
+    """The runs that existed when this one began. Runs are ordered by this, because a PC's clock can be wrong."""
 
 
 T = TypeVar("T", bound=Stored)
@@ -71,6 +75,7 @@ def save(path: Path, content: Stored) -> None:
 
 
 def load(path: Path, model: type[T]) -> T:
+    """Read a stored model. Raises a UserError if the file is missing, damaged or from a newer release."""
     try:
         data = json.loads(path.read_bytes())
         if data["format"] > STORED_FORMAT:

@@ -1,15 +1,14 @@
 """The rows of trials.csv."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from affectrig.config.steps import AnswerStep, answer_scales
+from affectrig.session import Session
 from affectrig.store.attempts import Attempt
 
-if TYPE_CHECKING:
-    from affectrig.session import Session
 
-
-def trial_keys(session: "Session", attempt: Attempt) -> dict[str, Any]:
+def trial_keys(session: Session, attempt: Attempt) -> dict[str, Any]:
+    """Return the columns that identify an attempt in every result table."""
     trial = attempt.trial
     return {
         "participant": session.participant,
@@ -23,7 +22,8 @@ def trial_keys(session: "Session", attempt: Attempt) -> dict[str, Any]:
     }
 
 
-def trial_row(session: "Session", attempt: Attempt) -> dict[str, Any]:
+def trial_row(session: Session, attempt: Attempt) -> dict[str, Any]:
+    """Return an attempt's row of trials.csv."""
     trial, stimulus = attempt.trial, attempt.trial.stimulus
     # A trial with no stimulus step, such as a questionnaire, begins with its first step.
     onset = attempt.onsets.get(0) if trial.stimulus_index is None else attempt.onset

@@ -14,7 +14,7 @@ from affectrig.io.tables import WORKBOOKS, write_table
 
 
 def template_folder() -> Path:
-    """The manifest templates: at the top of a checkout, or beside the packages of an installed wheel."""
+    """Return the folder of manifest templates, in a checkout or in an installed wheel."""
     checkout = Path(__file__).parents[4] / "stimuli_manifests"
     return checkout if checkout.is_dir() else Path(__file__).parents[3] / "affectrig_manifests"
 
@@ -29,7 +29,7 @@ def manifest_from_set(
     overwrite: bool = False,
     match_neutral: bool = False,
 ) -> list[str]:
-    """Write the manifest, and return a report of its balance."""
+    """Select `counts` pictures of each label by their norms, write the manifest, and report its balance."""
     if not any(counts.values()):
         raise UserError("no pictures were asked for.", "Give --positive, --negative or --neutral.")
     files = {path.stem.strip().lower(): path for path in _files(folder, PICTURE_SUFFIXES)}
@@ -39,8 +39,8 @@ def manifest_from_set(
         raise UserError(
             f"no picture here is named as in the {picture_set.name} norms.", "Check the folder.", file=folder
         )
-    barred = {norm.id for word in exclude for norm in _named_by(word, list(norms.values()))}
-    allowed = [norm for norm in present if norm.id not in barred]
+    excluded = {norm.id for word in exclude for norm in _named_by(word, list(norms.values()))}
+    allowed = [norm for norm in present if norm.id not in excluded]
     picked = pick(allowed, picture_set.scale, counts, match_neutral)
     rows = [
         {"file": relative_path(files[norm.id.lower()], output.parent), "id": norm.id, "label": label}
@@ -50,13 +50,17 @@ def manifest_from_set(
     ]
     _write(output, rows, overwrite)
     found = f"Found {len(present):,} of the {len(norms):,} {picture_set.name} pictures."
-    found += f" Excluded {len(present) - len(allowed):,} of them." * bool(exclude)
+    if exclude:
+        found += f" Excluded {len(present) - len(allowed):,} of them."
     balance = describe_balance(picked, picture_set.scale, match_neutral)
     return [found, *balance, f"Wrote {len(rows)} pictures to {output}."]
 
 
 def _named_by(word: str, norms: list[Norm]) -> list[Norm]:
-    """A misspelt word must not let through what it was to keep from participants."""
+    """Return the pictures whose name or category contains a word.
+
+    A word that matches nothing is refused, since a misspelling would let through what was meant to be excluded.
+    """
     texts = [f"{norm.id} {norm.category}".lower() for norm in norms]
     if not (named := [norm for norm, text in zip(norms, texts, strict=True) if word.lower() in text]):
         known = sorted(set(re.findall("[a-z]{3,}", " ".join(texts))))
@@ -65,7 +69,7 @@ def _named_by(word: str, norms: list[Norm]) -> list[Norm]:
 
 
 def manifest_from_folder(folder: Path, output: Path, overwrite: bool = False) -> list[str]:
-    """List every picture and clip. A file's label is the subfolder that it is in."""
+    """Write a manifest of every picture and clip in a folder. A file's label is the subfolder that it is in."""
     paths = _files(folder, PICTURE_SUFFIXES | CLIP_SUFFIXES)
     stems = Counter(path.stem.casefold() for path in paths)
     rows = []
@@ -91,7 +95,7 @@ def _files(folder: Path, suffixes: set[str]) -> list[Path]:
 
 
 def _find_norms(folder: Path, picture_set: PictureSet) -> Path:
-    """The table that is named like the set, also beside its folder of pictures; or else the only one."""
+    """Find the table of norms: one named after the set, in or beside the folder, or else the folder's only table."""
     inside, beside = (
         [path for path in sorted(paths) if path.suffix.lower() in {".csv", ".tsv", *WORKBOOKS}]
         for paths in (folder.rglob("[!.~]*"), folder.resolve().parent.glob("*"))

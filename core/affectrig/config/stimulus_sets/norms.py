@@ -1,4 +1,4 @@
-"""The published norms of NAPS and OASIS."""
+"""Reads the published valence and arousal norms of NAPS and OASIS."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -43,14 +43,19 @@ def _read_oasis(path: Path) -> list[Norm]:
 
 
 def _read_naps(path: Path) -> list[Norm]:
-    """Three header rows: raters, dimension, then M or SD. The first valence column is the women's."""
+    """Read NAPS's table, whose three header rows give the raters, the dimension, and M or SD.
+
+    The first valence column is the women's, so the columns must be found by all three rows.
+    """
 
     def is_header(cells: list[str]) -> bool:
         return {"id", "m"} <= {cell.lower() for cell in cells}
 
     grid, header = read_grid(path, is_header, "the NAPS header rows (Women, Men, All; Valence, Arousal; ID, M, SD)")
     names = [cell.lower() for cell in grid[header][1]]
-    groups, dimensions = (_spread(grid[header - up][1] if header >= up else [], len(names)) for up in (2, 1))
+    groups, dimensions = (
+        _fill_merged_headings(grid[header - up][1] if header >= up else [], len(names)) for up in (2, 1)
+    )
     triples = list(zip(groups, dimensions, names, strict=True))
     columns: dict[str, int] = {name: names.index(name) for name in ("id", "category") if name in names}
     for dimension in ("valence", "arousal"):
@@ -70,8 +75,8 @@ def _read_naps(path: Path) -> list[Norm]:
     return _norms(rows, ("id", "valence", "arousal"), NAPS.scale)
 
 
-def _spread(cells: list[str], width: int) -> list[str]:
-    """A merged heading stands only in the first of its columns."""
+def _fill_merged_headings(cells: list[str], width: int) -> list[str]:
+    """Repeat each merged heading, which is stored only in the first of its columns."""
     headings = [""]
     for cell in (cells + [""] * width)[:width]:
         headings.append(cell.lower() or headings[-1])

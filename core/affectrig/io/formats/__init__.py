@@ -1,1 +1,1 @@
-"""One module for each type of file."""
+"""Readers of recordings, with one module for each file format. `reading.read` chooses among them."""

@@ -1,4 +1,4 @@
-"""BIOPAC's AcqKnowledge: its own files, through bioread, and its text export."""
+"""Reads BIOPAC AcqKnowledge files, through bioread, and their text export."""
 
 import io
 import logging
@@ -20,8 +20,8 @@ _INTERVAL = re.compile(r"\s*([\d.,eE+-]+)\s*(msec|ms|sec|min|[uµ]sec|microsec)\
 _SECONDS = {"msec": 1e-3, "ms": 1e-3, "sec": 1.0, "min": 60.0}
 
 
-def _read_whole_part(path: Path) -> tuple[Any, float]:
-    """bioread's reader, and the share of the samples that the file really holds."""
+def _read_padded(path: Path) -> tuple[Any, float]:
+    """Read a file that may be truncated. Return bioread's reader, and the fraction of the samples that are real."""
     from bioread.reader import Reader
 
     logging.getLogger("bioread").setLevel(logging.CRITICAL)  # its complaints become our notes
@@ -31,7 +31,7 @@ def _read_whole_part(path: Path) -> tuple[Any, float]:
         lacking = max(headers.data_start_offset + headers.data_length - len(data), 0)
         if lacking > LIMIT_MB * 1e6:
             raise ValueError("its header declares an impossible length")
-        # The channels are interleaved, so a cut takes the same share off each. bioread wants it all.
+        # The channels are interleaved, so truncation shortens all alike. bioread needs the full length.
         return Reader.read(io.BytesIO(data + bytes(lacking))), 1 - lacking / (headers.data_length or 1)
     except Exception as error:  # bioread has no error class of its own
         remedy = "If AcqKnowledge opens it, export it as text."
@@ -39,18 +39,19 @@ def _read_whole_part(path: Path) -> tuple[Any, float]:
 
 
 def read_acq(path: Path, rate: float | None = None) -> Contents:
+    """Read an .acq file, with one stream for each sampling rate."""
     require_file(path, LIMIT_MB)
-    reader, share = _read_whole_part(path)
+    reader, fraction = _read_padded(path)
     notes = []
-    if share < 1 or reader.datafile.event_markers is None:
-        notes.append(f"{path.name} is cut short: it holds {share:.0%} of its samples, and none of its markers.")
+    if fraction < 1 or reader.datafile.event_markers is None:
+        notes.append(f"{path.name} is cut short: it holds {fraction:.0%} of its samples, and none of its markers.")
     by_rate: dict[float, list[Any]] = {}
     for channel in reader.datafile.channels:
         by_rate.setdefault(channel.samples_per_second, []).append(channel)
     streams = []
     for hz, channels in by_rate.items():
         length = min(len(channel.data) for channel in channels)
-        length = length if share == 1 else max(int(length * share) - 2, 0)
+        length = length if fraction == 1 else max(int(length * fraction) - 2, 0)
         values = np.column_stack([channel.data[:length] for channel in channels])
         name = path.stem if len(by_rate) == 1 else f"{path.stem} {hz:g} Hz"
         streams.append(sampled(name, values, [Channel(c.name.strip(), unit=c.units.strip()) for c in channels], hz))

@@ -1,4 +1,4 @@
-"""Turns what a reader has parsed into Recordings."""
+"""Builds Recordings from the samples, times and channels that a reader has parsed."""
 
 import re
 from collections import Counter
@@ -16,12 +16,12 @@ from affectrig.data.optodes import with_optode_names
 from affectrig.data.recording import Recording, Samples, Times
 
 NO_BREAKS = np.zeros(0, np.intp)
-FILLED_IN_SECONDS = 0.1
+_INTERPOLATED_GAP_SECONDS = 0.1
 _MICROSIEMENS = re.compile(r"[uµμ]S|(?i:(micro|[uµμ])(siemens?|mho))")
 
 
 def named(channels: Sequence[Channel]) -> list[Channel]:
-    """Gives each channel a name of its own, and a kind where its name or unit leaves no doubt."""
+    """Give each channel a unique name, and a kind if its name or unit leaves no doubt."""
     channels = with_optode_names(channels)
     names = [channel.name for channel in channels if not channel.auxiliary and not bookkeeping_kind(channel.name)]
     sites = sum(map(is_site, names))
@@ -30,14 +30,14 @@ def named(channels: Sequence[Channel]) -> list[Channel]:
     uses: Counter[str] = Counter()
     result = []
     for number, channel in enumerate(channels, 1):
-        name, is_open = channel.name or f"ch{number}", channel.kind == "other" and not channel.auxiliary
+        name, is_unknown = channel.name or f"ch{number}", channel.kind == "other" and not channel.auxiliary
         if kind := bookkeeping_kind(name):
             channel = replace(channel, kind=kind, auxiliary=True, is_counter=name.lower() == "counter")
-        elif is_open and _is_skin_conductance(channel):
+        elif is_unknown and _is_skin_conductance(channel):
             channel = replace(channel, kind="eda")
-        elif is_open and is_montage and is_site(name) and (channel.microvolts or not channel.unit):
+        elif is_unknown and is_montage and is_site(name) and (channel.microvolts or not channel.unit):
             channel = replace(channel, kind="eeg")
-        elif (channel.kind == "eeg" or (is_open and is_montage)) and (kind := other_sensor(name)):
+        elif (channel.kind == "eeg" or (is_unknown and is_montage)) and (kind := other_sensor(name)):
             channel = replace(channel, kind=kind)
         uses[name] += 1
         name = name if uses[name] == 1 else f"{name} {uses[name]}"
@@ -46,13 +46,13 @@ def named(channels: Sequence[Channel]) -> list[Channel]:
 
 
 def _is_skin_conductance(channel: Channel) -> bool:
-    """In lower case, 'us' could also be microseconds."""
+    """Whether the unit is microsiemens. A lower-case 'us' could be microseconds, so then the name must agree."""
     is_named_so = re.search(r"eda|gsr|skin", channel.name, re.IGNORECASE)
     return bool(_MICROSIEMENS.fullmatch(channel.unit) or (is_named_so and channel.microsiemens == 1))
 
 
 def sampled(name: str, values: Samples, channels: Sequence[Channel], rate: float) -> Recording:
-    """A stream with no timestamps, and so with no sign of a gap."""
+    """Build a Recording from samples without timestamps. They are taken to be evenly spaced, with no gaps."""
     segments = timeline.slices(NO_BREAKS, len(values))
     return Recording(name, np.arange(len(values)) / rate, values, named(channels), rate, segments)
 
@@ -66,7 +66,11 @@ def stamped(
     notes: list[str],
     breaks: timeline.Indices = NO_BREAKS,
 ) -> Recording:
-    """A stream with a time for each sample. With no nominal rate, the times are taken as they are."""
+    """Build a Recording from samples that each have a timestamp.
+
+    With a nominal rate, the times are dejittered and gaps are detected. With a rate of 0 they are kept as they are.
+    `breaks` are the indices at which a new segment is known to begin. Remarks are appended to `notes`.
+    """
     counter = next((index for index, channel in enumerate(channels) if channel.is_counter), None)
     signals = [index for index, c in enumerate(channels) if c.is_signal]
     signals = signals or [index for index, channel in enumerate(channels) if not channel.auxiliary]
@@ -83,15 +87,15 @@ def stamped(
     else:
         segments = timeline.irregular_segments(times)
     rate = timeline.measured_rate(times, segments) or nominal_rate
-    return _without_filled_in(Recording(name, times, values, list(channels), rate, segments), notes)
+    return _without_interpolated(Recording(name, times, values, list(channels), rate, segments), notes)
 
 
-def _without_filled_in(recording: Recording, notes: list[str]) -> Recording:
-    """Emotiv's software makes up the samples that its radio lost, and flags them. More than a few are a gap."""
+def _without_interpolated(recording: Recording, notes: list[str]) -> Recording:
+    """Turn long stretches of samples that Emotiv's software flags as interpolated into gaps."""
     columns = [n for n, channel in enumerate(recording.channels) if channel.name.lower().startswith("interpolate")]
     if not columns or not 0 < (flagged := recording.samples[:, columns[0]] == 1).sum() < len(flagged):
         return recording
-    keep = ~ndimage.binary_opening(flagged, np.ones(max(round(FILLED_IN_SECONDS * recording.rate), 1)))
+    keep = ~ndimage.binary_opening(flagged, np.ones(max(round(_INTERPOLATED_GAP_SECONDS * recording.rate), 1)))
     if keep.all():
         return recording
     notes.append(f"{recording.name}: {np.sum(~keep):,} samples that the device had interpolated were left out.")
@@ -101,7 +105,7 @@ def _without_filled_in(recording: Recording, notes: list[str]) -> Recording:
 
 
 def by_counter(name: str, values: Samples, channels: Sequence[Channel], rate: float, notes: list[str]) -> Recording:
-    """A stream whose only clock is its packet counter. A loss of more than one of its cycles cannot be seen."""
+    """Build a Recording that is timed by its packet counter. A loss longer than the counter's cycle goes unseen."""
     channels = named(channels)
     counter = next((index for index, channel in enumerate(channels) if channel.is_counter), None)
     index = np.arange(len(values)) if counter is None else packet_counter.counted_positions(values[:, counter])

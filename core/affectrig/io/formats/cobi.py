@@ -1,4 +1,4 @@
-"""COBI Studio's light file (.nir) with its marker file (.mrk), legacy and Modern."""
+"""Reads COBI Studio's fNIRS light file (.nir) and marker file (.mrk), in the legacy and Modern layouts."""
 
 import re
 from pathlib import Path
@@ -47,13 +47,13 @@ def read_cobi(path: Path, rate: float | None = None) -> Contents:
 
 
 def sibling(path: Path, suffix: str) -> Path | None:
-    """The file of the same name with this ending, in any letter case."""
+    """Find the file with the same stem and this suffix, ignoring case."""
     wanted = (path.stem + suffix).lower()
     return next((other for other in sorted(path.parent.iterdir()) if other.name.lower() == wanted), None)
 
 
 def _markers(path: Path) -> list[Event]:
-    """Their times count from the light file's start code, whatever start time their own header gives."""
+    """Read a marker file. Its times count from the light file's start code, whatever its own header says."""
     events = []
     for line in path.read_bytes().decode("latin_1").split("\n"):  # a code is a byte
         time, _, rest = line.rstrip("\r").partition("\t")

@@ -1,4 +1,4 @@
-"""A signal in any text table: a column for each channel, with a time column or a known rate."""
+"""Reads signals from a text table with a column for each channel, including muse-lsl's CSV files."""
 
 import re
 from dataclasses import replace
@@ -24,16 +24,19 @@ from affectrig.io.formats.text import TextFile, is_number, split
 from affectrig.io.tables import MISSING
 
 _UNIT_IN_NAME = re.compile(r"(.*?)\s*(?:[(\[]([^()\[\]]{1,12})[)\]]|_(s|ms|[uµm]v|[uµ](?-i:S)))", re.IGNORECASE)
-_LETTER = re.compile(rb"[b-df-mo-zB-DF-MO-Z\x80-\xff]")  # those of 1e5 and NaN are none
+_LETTER = re.compile(rb"[b-df-mo-zB-DF-MO-Z\x80-\xff]")  # any letter but those of 1e5 and NaN
 _RATE_IN_HEADER = re.compile(
     r"sampl(?:ing|e)[ _]?(?:rate|frequency)(?: ?[(\[]Hz[)\]])?[\" \t:=,;]{1,6}"
     r"(\d{1,6}(?:[.,]\d{1,2}|\.\d+)?)(?![.,]?\d| ?k)",
     re.IGNORECASE,
 )
+_MUSE_COLUMNS = {"timestamps", "tp9", "af7", "af8", "tp10"}
+_MUSE_LIMITS = (-999.5, 999.5)
 _EVENT_COLUMNS = {"event", "events", "comment", "comments", "annotation", "label", "elements"}
 
 
 def read_delimited(file: TextFile, rate: float | None) -> Contents:
+    """Read a table that has a time column or a known sampling rate. Columns of markers or comments give events."""
     start, separator, headings, rows = _find_table(file)
     cells = [[row[column] for row in rows if column < len(row)] for column in range(len(headings))]
     texts = [n for n, heading in enumerate(headings) if _holds_text(cells[n], heading.name, file, start)]
@@ -54,7 +57,7 @@ def read_delimited(file: TextFile, rate: float | None) -> Contents:
         stamps, values = stamps[:rows_with_times], values[:rows_with_times]
         heading = replace(headings[dated[0]], unit="s")
         unread.remove(dated[0])
-    marked = [column for column in unread if _is_for_events(headings[column].name)]
+    marked = [column for column in unread if _is_event_column(headings[column].name)]
     event_texts = file.texts(start, separator, marked)[: len(values)] if marked else pd.DataFrame()
     # Mind Monitor gives each event a row of its own, which is no sample.
     is_sample = np.ones(len(values), bool)
@@ -68,8 +71,8 @@ def read_delimited(file: TextFile, rate: float | None) -> Contents:
     if clock:
         breaks = np.searchsorted(clock.times, clock.restarts)
         recording = stamped(file.path.stem, clock.times, values, named(channels), clock.rate, notes, breaks)
-    elif own_rate := _rate_in_header(file.text(0, start), rate) or rate:
-        recording = sampled(file.path.stem, values, channels, own_rate)
+    elif known_rate := _rate_in_header(file.text(0, start), rate) or rate:
+        recording = sampled(file.path.stem, values, channels, known_rate)
     else:
         cause = "it has no time column." if stamps is None else "the times in its time column do not rise."
         raise UserError(cause, "Give its sampling rate in Hz with --rate.", file=file.path)
@@ -89,14 +92,14 @@ def read_delimited(file: TextFile, rate: float | None) -> Contents:
 
 
 def _rate_in_header(header: str, given: float | None) -> float | None:
-    """The rate that the lines above the table state, unless the given one agrees with it and may be more exact."""
+    """Return the rate stated above the table. Return None if the given rate agrees, since that may be more exact."""
     match = _RATE_IN_HEADER.search(header)
     stated = float(match[1].replace(",", ".")) if match else 0
     return None if not stated or (given and abs(stated / given - 1) <= RATE_TOLERANCE) else stated
 
 
 def _find_table(file: TextFile) -> tuple[int, str, list[Channel], list[list[str]]]:
-    """Where the numbers begin, their separator, the columns' headings, and the first rows."""
+    """Return the byte at which the numbers begin, their separator, the columns' headings, and the first rows."""
     lines = file.lines()
     # The separator is the first under which most rows are several numbers; one column needs none.
     for separator, least in (("\t", 2), (";", 2), ("|", 2), (",", 2), (" ", 2), ("\t", 1)):
@@ -122,12 +125,12 @@ def _find_table(file: TextFile) -> tuple[int, str, list[Channel], list[list[str]
             Channel(name, unit=unit) if unit else _channel(name) for name, unit in zip(above[-2], units, strict=False)
         ]
     else:
-        timed = [cells for cells in headers if any(map(_speaks_of_time, cells))]
+        timed = [cells for cells in headers if any(map(_is_time_heading, cells))]
         headings = list(map(_channel, (timed or headers[::-1] or [[""] * width])[0]))
     return lines[first][0], separator, headings, data
 
 
-def _speaks_of_time(heading: str) -> bool:
+def _is_time_heading(heading: str) -> bool:
     return "timestamp" in heading.lower() or bool(TIME_NAME.fullmatch(_channel(heading).name))
 
 
@@ -143,7 +146,7 @@ def _is_row_of_units(cells: list[str], names: list[str]) -> bool:
 
 
 def _is_time_of_day(cell: str) -> bool:
-    """After a date in any spelling, or alone."""
+    """Whether a cell is a time of day, alone or after a date in any format."""
     match = TIME_OF_DAY.search(cell) if len(cell) <= 48 else None
     if not match or not re.fullmatch(r"\s*(Z|[A-Z]{3,4})?\s*([+-][\d:]{2,5})?", cell[match.end() :]):
         return False
@@ -151,34 +154,51 @@ def _is_time_of_day(cell: str) -> bool:
 
 
 def _is_data(cells: list[str], least: int) -> bool:
+    """Whether a row has at least `least` numbers or times, and consists mostly of them."""
     numbers = sum(map(is_number, cells))
     values = numbers + sum(map(_is_time_of_day, cells))
     return numbers > 0 and values >= least and 2 * values > sum(cell.lower() not in MISSING for cell in cells)
 
 
-def _is_for_events(name: str) -> bool:
+def _is_event_column(name: str) -> bool:
     return name.lower() in _EVENT_COLUMNS or bookkeeping_kind(name) == "trigger"
 
 
 def _holds_text(cells: list[str], name: str, file: TextFile, start: int) -> bool:
+    """Whether a column is to be read as text, judging by its name and its first cells."""
     present = [cell for cell in cells if cell.lower() not in MISSING]
-    if present and name.lower().startswith("marker") and _is_for_events(name):
+    if present and name.lower().startswith("marker") and _is_event_column(name):
         return bool(_LETTER.search(file.data, start))  # with numbers only, it is a trigger channel
     is_empty_marker = not present and name.lower() in ("marker", "markers")
     return is_empty_marker or name.lower() in _EVENT_COLUMNS or 2 * sum(map(is_number, present)) < len(present)
 
 
 def _channel(heading: str) -> Channel:
+    """Split a heading such as 'corrugator (uV)' into a name and a unit."""
     match = _UNIT_IN_NAME.fullmatch(heading.replace("（", "(").replace("）", ")"))
     is_wavelength = match and re.fullmatch(r"\d{3} ?nm", match[2] or "")
     return Channel(match[1], unit=match[2] or match[3]) if match and not is_wavelength else Channel(heading)
 
 
 def _text_events(table: pd.DataFrame, times: Times) -> list[Event]:
-    """A text or a code counts where it appears or changes."""
+    """Make an event wherever a text or a code appears or changes."""
     events = []
     for _, column in table[: len(times)].items():
         texts = column.fillna("").str.strip()
         changed = texts[(texts != texts.shift(fill_value="")) & ~texts.str.fullmatch(r"(0([.,]0*)?)?")]
         events += [Event(float(times[row]), text) for row, text in changed.items()]
     return events
+
+
+def is_muse(file: TextFile) -> bool:
+    return any(set(re.split(r'\s*[,;|\t"]\s*', line.strip().lower())) >= _MUSE_COLUMNS for _, line in file.lines(0, 10))
+
+
+def read_muse(file: TextFile, rate: float | None) -> Contents:
+    """Read muse-lsl's CSV, which is an ordinary table whose electrodes are known to be in microvolts."""
+    contents = read_delimited(file, rate)
+    channels = [
+        channel if channel.kind == "trigger" else replace(channel, unit="uV", limits=_MUSE_LIMITS)
+        for channel in contents[0].channels
+    ]
+    return replace(contents, streams=[replace(contents[0], channels=channels)])

@@ -1,4 +1,4 @@
-"""EmotivPRO's CSV export, and the channels of Emotiv's EDF files."""
+"""Reads EmotivPRO's CSV export, and identifies the channels of Emotiv's EDF files."""
 
 import json
 import re
@@ -21,7 +21,7 @@ def is_emotiv_montage(names: list[str]) -> bool:
 
 
 def emotiv_channel(name: str) -> Channel:
-    """Only the sensors are EEG: the rest is bookkeeping, contact quality and motion."""
+    """Describe a channel by its name. Only the sensors are EEG: the rest are counters, contact quality and motion."""
     if sensor := _SENSOR.fullmatch(name):
         return Channel(sensor[1], "eeg", "uV")
     return Channel(name.removeprefix("EEG."), auxiliary=True)
@@ -64,6 +64,8 @@ def read_emotiv_csv(file: TextFile, rate: float | None = None) -> Contents:
 
 
 def _marker_file(path: Path) -> Path | None:
+    """Find the JSON file that holds the markers' labels."""
+
     def stem(file: Path) -> str:
         return re.sub(r"([._](md|mc|pm|fe|bp|markers?))*$", "", file.stem)
 

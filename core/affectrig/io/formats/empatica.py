@@ -1,4 +1,4 @@
-"""The files of an Empatica E4 session. The first row is the start, the second the rate, and samples follow."""
+"""Reads the files of an Empatica E4 session. The first row holds the start time, and the second the rate."""
 
 import re
 
@@ -23,7 +23,7 @@ _SENSOR_IN_NAME = re.compile(rf"(?<![a-z])({'|'.join(_SENSORS)})(?![a-z])", re.I
 
 
 def _unix_time(cell: str) -> float | None:
-    """Newer exports spell the time out, in UTC."""
+    """Parse a start time, which newer exports write as a date in UTC."""
     if re.fullmatch(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d+)?", cell):
         time = pd.to_datetime(cell, utc=True, errors="coerce")
         return None if pd.isna(time) else float(time.timestamp())
@@ -32,7 +32,7 @@ def _unix_time(cell: str) -> float | None:
 
 
 def _header(file: TextFile) -> tuple[float, float, int, str, int] | None:
-    """The start, the rate, the number of columns, their separator, and the byte at which the samples begin."""
+    """Return the start time, the rate, the number of columns, their separator, and the byte at which samples begin."""
     lines = [(position, line) for position, line in file.lines(0, 10) if line.strip(" ,;\t")]
     for (_, first), (_, second), (position, _) in zip(lines, lines[1:], lines[2:], strict=False):
         for separator in ";,":

@@ -1,4 +1,4 @@
-"""The tables of OpenFace, py-feat and `affectrig face`: a row for each face in each frame."""
+"""Reads the tables of OpenFace, py-feat and `affectrig face`, which have a row for each face in each frame."""
 
 import re
 
@@ -12,7 +12,7 @@ from affectrig.io.formats.text import TextFile, split
 
 FASTEST_HZ = 500
 LEAST_CONFIDENCE = 0.75
-"""OpenFace's own, below which it often follows something else."""
+"""Below this confidence, OpenFace is often tracking something other than the face."""
 _TEXT = re.compile(r"file|input|approx_time|identity.*|label|", re.I)
 _NO_SIGNAL = re.compile(
     r"frame|time(stamp)?|face_id|success|found|confidence|identity.*|eye_lmk.*|p_\w+|unnamed.*|", re.I
@@ -29,7 +29,7 @@ def _is_header(line: str) -> bool:
 
 
 def _columns(file: TextFile, notes: list[str]) -> tuple[list[str], Samples]:
-    """By its header, since the first rows are nearly empty if they have no face."""
+    """Read the numeric columns. They are chosen by name, since rows without a face are nearly empty."""
     lines = file.lines()
     place = next(place for place, (_, line) in enumerate(lines) if _is_header(line))
     separator, start = (
@@ -47,6 +47,7 @@ def _columns(file: TextFile, notes: list[str]) -> tuple[list[str], Samples]:
 
 
 def read_face_table(file: TextFile, rate: float | None) -> Contents:
+    """Read a tracker's table as one Recording, with NaN for the frames in which the face was lost."""
     notes: list[str] = []
     names, values = _columns(file, notes)
     # OpenFace has x_0 in pixels and X_0 in millimetres. A table in capitals has them in that order.
@@ -81,7 +82,7 @@ def read_face_table(file: TextFile, rate: float | None) -> Contents:
 
 
 def _largest_faces(stamps: Samples, across: Samples) -> Samples:
-    """One row for each moment. The participant sits nearest to the camera."""
+    """Return the row of the widest face in each frame, since the participant sits nearest to the camera."""
     widths = np.nan_to_num(np.ptp(across, axis=1)) if across.size else np.zeros(len(stamps))
     order = np.lexsort((-widths, stamps))
     order = order[np.isfinite(stamps[order])]

@@ -1,4 +1,4 @@
-"""LabChart's text export. A repeated header begins a new block, with a clock of its own."""
+"""Reads LabChart's text export. A repeated header begins a new block, which has its own clock."""
 
 import re
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from affectrig.io.tables import parse_number
 _SECONDS = {"hr": 3600.0, "h": 3600.0, "min": 60.0, "s": 1.0, "sec": 1.0, "ms": 1e-3}
 _COMMENT = re.compile(r"#(?:\*|\d+)\s+(.*?)(?=\s+#(?:\*|\d+)\s|\s*$)")
 BETWEEN_BLOCKS = 1.0
-"""The gap in seconds that stands between two blocks if the file does not date them."""
+"""The gap in seconds that is put between two blocks if the file does not date them."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class _Block:
     values: Samples
     comments: list[tuple[int, str]]
     dated: float | None
-    """Its first sample, in seconds since Excel's day zero."""
+    """The time of its first sample, in seconds since Excel's day zero."""
 
 
 def is_labchart(file: TextFile) -> bool:
@@ -55,11 +55,12 @@ def read_labchart(file: TextFile, rate: float | None = None) -> Contents:
         # A range in mV and one in V are the same channel.
         layout = tuple((channel.name, channel.microvolts is None and channel.unit) for channel in block.channels)
         streams.setdefault((block.interval, layout), []).append((times, block))
-    names = [file.path.stem + f" {number}" * (number > 1) for number in range(1, len(streams) + 1)]
+    names = [f"{file.path.stem} {number}" if number > 1 else file.path.stem for number in range(1, len(streams) + 1)]
     return Contents(list(map(_join, names, streams.values())), events, notes, clocks=clocks)
 
 
 def _join(name: str, parts: list[tuple[Times, _Block]]) -> Recording:
+    """Concatenate blocks with the same channels, in the units of the first."""
     first = parts[0][1]
     values = [first.values]
     for _, block in parts[1:]:
@@ -108,7 +109,7 @@ def _read_block(file: TextFile, start: int, end: int | None, notes: list[str]) -
 
 
 def _unit(header: dict[str, list[str]], channel: int, count: int) -> str:
-    """A channel is in its range's unit, unless LabChart converts it. '*' means that it does not."""
+    """Return the unit to which LabChart converts a channel, or else that of its range. '*' means no conversion."""
 
     def cell(key: str) -> str | None:
         cells = header.get(key, ["*"] * count)
@@ -122,6 +123,7 @@ def _unit(header: dict[str, list[str]], channel: int, count: int) -> str:
 
 
 def _comments(file: TextFile, start: int, end: int) -> list[tuple[int, str]]:
+    """Return a block's comments, each with the index of its row."""
     comments, row, counted_to = [], 0, start
     while (found := file.data.find(b"#", counted_to, end)) >= 0:
         row += file.data.count(b"\n", counted_to, found)

@@ -1,4 +1,4 @@
-"""The text files of the OpenBCI GUI, and those that BrainFlow writes."""
+"""Reads the text files of the OpenBCI GUI and of BrainFlow."""
 
 import re
 
@@ -13,7 +13,7 @@ from affectrig.io.tables import parse_number
 
 _UNIX_SECONDS = (1e9, 4e9)
 _ELECTRODES_BY_COLUMNS = {15: 4, 24: 8, 32: 16}
-"""Ganglion, Cyton, and Cyton with Daisy. A BrainFlow file does not name its board."""
+"""A BrainFlow file does not name its board. These are the Ganglion, the Cyton, and the Cyton with Daisy."""
 
 
 def is_openbci(file: TextFile) -> bool:
@@ -41,6 +41,7 @@ def read_openbci(file: TextFile, rate: float | None = None) -> Contents:
 
 
 def _names_before_version_5(header: str, cells: list[str]) -> list[str]:
+    """Infer the column names, which the GUI did not write before version 5."""
     numeric = next((index for index, cell in enumerate(cells) if not is_number(cell)), len(cells))
     stated = re.search(r"Number of channels\s*=\s*(\d{1,2})", header)
     count = int(stated[1]) if stated else max(n for n in (0, 4, 8, 16) if n < numeric)
@@ -53,7 +54,7 @@ def _names_before_version_5(header: str, cells: list[str]) -> list[str]:
 
 
 def _brainflow_layout(file: TextFile) -> tuple[str, int] | None:
-    """Its separator and width, if it is all numbers and ends in Unix time and a marker."""
+    """Return the separator and the width if the first row is all numbers and ends in Unix time and a marker."""
     first = file.lines(0, 1)
     for separator in "\t,":
         cells = split(first[0][1], separator) if first else []
@@ -78,7 +79,7 @@ def read_brainflow(file: TextFile, rate: float | None = None) -> Contents:
     electrodes = _ELECTRODES_BY_COLUMNS.get(width)
     names = [f"EXG Channel {n}" if electrodes else f"row {n + 1}" for n in range(electrodes or width - 3)]
     names += [f"Aux {n}" for n in range(width - 3 - len(names))]
-    # Over each second, so that neither bursts nor a gap decide it.
+    # The median over long stretches is not affected by bursts or by a gap.
     stride = max(min(len(values) // 4, 500), 1)
     rate = rate or stride / (float(np.median(np.diff(values[::stride, -2]))) or seconds)
     if not 0.01 < rate < 1e6:
@@ -87,7 +88,7 @@ def read_brainflow(file: TextFile, rate: float | None = None) -> Contents:
 
 
 def _contents(file: TextFile, values: Samples, names: list[str], rate: float, notes: list[str]) -> Contents:
-    """The electrodes come first, so that a channel's number is the one on the board."""
+    """Build the Recording with the electrodes first, so that a channel's number is the one on the board."""
     renamed = {"Sample Index": "Counter", "Marker Channel": "Marker"}
     order = sorted((i for i, name in enumerate(names) if name != "Timestamp"), key=lambda i: names[i] == "Sample Index")
     channels = named(

@@ -1,4 +1,4 @@
-"""Chooses the reader for a file."""
+"""Reads a recording in any supported format, by choosing its reader."""
 
 import pkgutil
 from dataclasses import replace
@@ -16,7 +16,7 @@ from affectrig.io.formats.table_times import RATE_TOLERANCE
 from affectrig.io.formats.text import TextFile
 from affectrig.io.suffixes import CLIP_SUFFIXES
 
-# By name, so that MNE is loaded only for the files that need it.
+# Readers are given by name, so that MNE is imported only for the files that need it.
 _BY_SUFFIX = {
     ".xdf": "xdf:read_xdf_file",
     ".nir .mrk": "cobi:read_cobi",
@@ -32,35 +32,59 @@ _BY_CONTENT = {
     "acqknowledge:is_acqknowledge_text": "acqknowledge:read_acqknowledge_text",
     "emotiv:is_emotiv_csv": "emotiv:read_emotiv_csv",
     "empatica:is_empatica": "empatica:read_empatica",
-    "muse:is_muse": "muse:read_muse",
+    "delimited:is_muse": "delimited:read_muse",
     "openbci:is_openbci": "openbci:read_openbci",
     "openbci:is_brainflow": "openbci:read_brainflow",
 }
 
 
 def read(path: str | PathLike[str], rate: float | None = None) -> Contents:
-    """Read a recording in any format of docs/importing.md.
+    """Read a recording from a file.
 
-    `rate` is for a table that has no time column, or one in an unknown unit. A file's own times always come first,
-    and a rate that disagrees with them is refused.
+    Parameters
+    ----------
+    path : path-like
+        A file in any format of docs/importing.md, or the folder of a NIRx or EGI recording.
+    rate : float | None
+        The sampling rate in Hz, for a table that has no time column or one in an unknown unit. A file's own times
+        always take precedence.
+
+    Returns
+    -------
+    Contents
+        The ``streams``, the ``events``, and ``notes`` on any damage. Index it by a stream's name, device or number
+        to get a `Recording`.
+
+    Raises
+    ------
+    UserError
+        If the file cannot be read, or if `rate` disagrees with its own times.
+
+    Examples
+    --------
+    >>> raw = read("sub-01.bdf")[0].to_mne()
     """
     path = Path(path)
     if rate is not None and not 0.001 <= rate <= 1e6:
         raise UserError(f"{rate:g} cannot be a sampling rate.", "Give it in Hz.")
     contents = read_by_own_times(path, rate)
-    own_rates = [stream.rate for stream in contents if stream.rate]
-    # Missing frames lower a video's mean rate, and leave its usual one.
-    usual = [
+    file_rates = [stream.rate for stream in contents if stream.rate]
+    # Dropped frames lower a video's mean rate, but not its median rate.
+    median_rates = [
         1 / step for s in contents if rate and len(s.times) > 1 and (step := np.median(np.diff(s.times[:1000]))) > 0
     ]
-    if rate and own_rates and all(abs(own_rate / rate - 1) > RATE_TOLERANCE for own_rate in own_rates + usual):
-        cause = f"the file itself gives {own_rates[0]:.5g} Hz, and --rate says {rate:g}."
+    if (
+        rate
+        and file_rates
+        and all(abs(file_rate / rate - 1) > RATE_TOLERANCE for file_rate in file_rates + median_rates)
+    ):
+        cause = f"the file itself gives {file_rates[0]:.5g} Hz, and --rate says {rate:g}."
         raise UserError(cause, "Leave --rate out, or correct it.", file=path)
     return contents
 
 
 def read_by_own_times(path: Path, rate: float | None) -> Contents:
-    """Like `read`, but uses `rate` only where the file needs it."""
+    """Like `read`, but ignore `rate` if the file has its own times, even if the two disagree."""
     if not path.is_dir():
         require_file(path)
     contents = _read(path, rate)

@@ -1,4 +1,4 @@
-"""SNIRF. MNE reads the samples and the probe, but neither the time of each sample nor whether a unit was stated."""
+"""Reads SNIRF. MNE reads the samples and the probe, and this module adds the sample times, units and stimuli."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -38,7 +38,7 @@ def read_snirf(path: Path, rate: float | None = None) -> Contents:
 
 
 def _sample_times(stated: Times, samples: int) -> Times:
-    """Two values are the start and the interval."""
+    """Expand SNIRF's short form, in which the time vector holds only the start and the interval."""
     return stated[0] + stated[1] * np.arange(samples) if len(stated) == 2 and samples > 2 else stated
 
 

@@ -1,4 +1,4 @@
-"""Finds the clock of a text table, and turns it into seconds."""
+"""Finds the time column of a text table, and converts it to seconds."""
 
 import re
 from dataclasses import dataclass
@@ -18,10 +18,10 @@ TIME_OF_DAY = re.compile(
     r"\s*(?P<half>[AaPp][Mm])?"
 )
 FINEST_MILLISECONDS = 0.03
-"""A time column with no unit that rises by more than this could be in milliseconds: it is 33 kHz then."""
+"""A time column without a unit whose step exceeds this could be in milliseconds. This step would be 33 kHz."""
 RATE_TOLERANCE = 0.02
 RESTART_SECONDS = 1.0
-"""A clock that goes back further, and stays there, was restarted. A smaller step back is jitter."""
+"""A clock that steps back by more than this, and stays there, was restarted. A smaller step is jitter."""
 _HINTS_AT_TIME = re.compile(
     r"time|zeit|temps|tiempo|czas|時間|時刻|clock|elapsed|millis|micros\b|(?<![a-z])(ts|secs?)(?![a-z])", re.IGNORECASE
 )
@@ -30,15 +30,17 @@ _UNIX_SECONDS = (9e8, 4e9)
 
 @dataclass(frozen=True)
 class Clock:
+    """The sample times and the sampling rate of a table."""
+
     times: Times
     """Seconds from the first row."""
     rate: float
     restarts: list[float]
-    """Where the clock began again, after a pause of unknown length."""
+    """The times at which the clock began again, after a pause of unknown length."""
 
 
 def time_column(channels: list[Channel], values: Samples, rate: float | None) -> int | None:
-    """One with a plain name for time, or else a rising one whose name, unit or values are those of a time."""
+    """Find the column that is named as time, or else a rising one whose name, unit or values suggest time."""
     for column, channel in enumerate(channels):
         if TIME_NAME.fullmatch(channel.name):
             return column
@@ -61,27 +63,27 @@ def time_column(channels: list[Channel], values: Samples, rate: float | None) ->
 
 
 def _rises(stamps: Samples) -> bool:
-    """Throughout, unlike a reaction time or the time within each trial."""
+    """Whether a column rises throughout, unlike a reaction time or the time within each trial."""
     known = stamps[np.isfinite(stamps)]
     steps = np.diff(known[:: max(len(known) // 50, 1)])
     return len(steps) > 1 and bool(np.mean(steps > 0) > 0.95)
 
 
 def _keeps_rate(stamps: Samples, rate: float) -> bool:
-    """Whether it rises by one sampling period in each row, in seconds or milliseconds. A rise of 1 only counts rows."""
+    """Whether a column rises by one sampling period a row, in seconds or milliseconds. A step of 1 only counts rows."""
     known = np.flatnonzero(np.isfinite(stamps))
     step = _usual_step(known, stamps[known])
     return step != 1 and any(abs(step * scale * rate - 1) < RATE_TOLERANCE for scale in (1.0, 1e-3))
 
 
 def unix_start(stamps: Times) -> float | None:
-    """The first time in seconds, if the column holds Unix time."""
+    """Return the first time in seconds if the column holds Unix time, or else None."""
     scale = _stated_scale(Channel(""), stamps)
     return float(stamps[np.isfinite(stamps)][0] * scale) if scale else None
 
 
 def seconds_of_day(texts: pd.Series) -> Times:
-    """Times such as '2024-01-31 10:00:00.031', running on through midnight. The date's spelling plays no part."""
+    """Convert times such as '2024-01-31 10:00:00.031' to seconds that continue past midnight. The date is ignored."""
     parts = texts.str.extract(TIME_OF_DAY)
     hours, half = parts["hours"].astype(float), parts["half"].str.lower()
     hours = hours.where(half.isna(), hours % 12 + 12 * (half == "pm"))
@@ -94,7 +96,7 @@ def seconds_of_day(texts: pd.Series) -> Times:
 
 
 def clock_of(stamps: Times, column: Channel, rate: float | None, notes: list[str]) -> Clock | None:
-    """None if the column holds no times at all."""
+    """Convert a time column to seconds, and detect restarts. Return None if its values do not rise."""
     known = np.flatnonzero(np.isfinite(stamps))
     if len(known) < 2 or not (step := _usual_step(known, stamps[known])) > 0:
         return None
@@ -111,14 +113,14 @@ def clock_of(stamps: Times, column: Channel, rate: float | None, notes: list[str
 
 
 def _usual_step(rows: Samples, stamps: Times) -> float:
-    """From one row to the next. Rounded times repeat and jump, so it is taken over many rows."""
+    """Return the median step from row to row. It is measured over many rows, since rounded times repeat and jump."""
     changes = np.flatnonzero(np.diff(stamps, prepend=np.nan) != 0)
     chosen = changes[:: max(min(len(changes) // 10, 100), 1)]
     return float(np.median(np.diff(stamps[chosen]) / np.diff(rows[chosen]))) if len(chosen) > 1 else 0.0
 
 
 def _without_stray_stamps(times: Times, period: float) -> Times:
-    """A row with no time, or with one far from those around it, follows on the row before."""
+    """Replace each missing or outlying timestamp by the one before it plus one period."""
     rows = np.arange(len(times))
     lateness = pd.Series(times - rows * period)
     around = lateness.dropna().rolling(5, center=True, min_periods=1).median()
@@ -127,7 +129,7 @@ def _without_stray_stamps(times: Times, period: float) -> Times:
 
 
 def _stated_scale(column: Channel, stamps: Times) -> float | None:
-    """The seconds in one unit of the column, where its heading says so or its values are Unix time."""
+    """Return the seconds in one unit of the column if its heading gives the unit or its values are Unix time."""
     if (unit := (column.unit or column.name).lower()) in SECONDS_IN:
         return SECONDS_IN[unit]
     level = np.nanmedian(stamps[:1000]) if np.isfinite(stamps[:1000]).any() else 0.0
@@ -135,6 +137,7 @@ def _stated_scale(column: Channel, stamps: Times) -> float | None:
 
 
 def _scale(column: Channel, stamps: Times, step: float, rate: float | None, notes: list[str]) -> float:
+    """Return the seconds in one unit of the column, using `rate` if the column does not show its unit."""
     name = column.name or "1"
     if stated := _stated_scale(column, stamps):
         return stated
@@ -149,6 +152,7 @@ def _scale(column: Channel, stamps: Times, step: float, rate: float | None, note
     is_whole = bool(np.all(np.nan_to_num(stamps[:1000]) % 1 == 0))
     # Whole numbers that fit no unit count samples or the ticks of a clock.
     if is_whole and (step == 1 or abs(np.log(step * nearest * rate)) > np.log(1.25)):
-        notes += [f"the column '{name}' was taken to count ticks of {1000 / (step * rate):.4g} ms."] if step > 1 else []
+        if step > 1:
+            notes.append(f"the column '{name}' was taken to count ticks of {1000 / (step * rate):.4g} ms.")
         return 1 / (step * rate)
     return nearest

@@ -1,4 +1,4 @@
-"""What the text formats share: their first lines as text, and their long tables of numbers."""
+"""Reads the header lines and the long numeric tables of recordings in text formats."""
 
 import csv
 import gzip
@@ -27,9 +27,11 @@ _EMPTY_ROW = re.compile(rb"^[,;|\t ]*\r?\n", re.MULTILINE)
 
 @dataclass(frozen=True)
 class TextFile:
+    """A text file in memory. Positions in it are byte offsets, so that most of it need not be decoded."""
+
     path: Path
     data: bytes
-    """In an encoding that spells digits as ASCII does, with lines that end in \\n or \\r\\n."""
+    """The contents, in an encoding that spells digits as ASCII does, and with LF or CRLF line ends."""
     encoding: str
 
     @classmethod
@@ -48,7 +50,7 @@ class TextFile:
         return self.data[start:end].decode(self.encoding, errors="replace")
 
     def lines(self, start: int = 0, count: int = 200) -> list[tuple[int, str]]:
-        """The next lines, each with the byte at which it begins."""
+        """Return up to `count` lines from the byte `start`, each with the byte at which it begins."""
         lines: list[tuple[int, str]] = []
         while start < len(self.data) and len(lines) < count:
             end = self.data.find(b"\n", start) + 1 or len(self.data)
@@ -64,7 +66,7 @@ class TextFile:
     def numbers(
         self, start: int, separator: str, columns: Sequence[int], notes: list[str], end: int | None = None
     ) -> Samples:
-        """These columns of the rows from byte `start`. Other columns, such as trailing comments, are ignored."""
+        """Parse these columns of the rows from the byte `start`. Other columns, such as comments, are ignored."""
         if not 0 < len(columns) <= LIMIT_COLUMNS:
             raise self.error(start, f"the table has {len(columns):,} columns.", f"The limit is {LIMIT_COLUMNS:,}.")
         end = self._whole_rows_end(start, end, separator, notes)
@@ -91,7 +93,7 @@ class TextFile:
         return values
 
     def texts(self, start: int, separator: str, columns: Sequence[int]) -> pd.DataFrame:
-        """These columns as text, row for row as `numbers` gives the others."""
+        """Return these columns as text, with the same rows as `numbers`."""
         rows = io.BytesIO(_EMPTY_ROW.sub(b"", self.data[start:]))
         try:
             return pd.read_csv(rows, dtype=str, na_values=_MISSING, **self._options(start, separator, columns))
@@ -112,6 +114,7 @@ class TextFile:
         return options
 
     def _whole_rows_end(self, start: int, end: int | None, separator: str, notes: list[str]) -> int:
+        """Return the byte at which the table ends, leaving out a last row that was cut short."""
         if end is not None or self.data.endswith((b"\n", b"\r")):
             return len(self.data) if end is None else end
         last = max(self.data.rfind(b"\n") + 1, start)
@@ -126,7 +129,7 @@ class TextFile:
         return last
 
     def _cell_by_cell(self, start: int, body: bytes, options: dict[str, object]) -> pd.DataFrame:
-        """Slow, but takes every spelling of a number or a missing value, and finds the line of anything else."""
+        """Parse slowly: accept every spelling of a number or a missing value, and name the line of anything else."""
         try:
             cells = pd.read_csv(io.BytesIO(body), dtype=str, na_values=_MISSING, skip_blank_lines=False, **options)
         except ValueError as error:
@@ -155,7 +158,7 @@ def _unpacked(path: Path) -> bytes:
 
 
 def split(line: str, separator: str) -> list[str]:
-    """A line's cells, without the empty ones at its end."""
+    """Return a line's cells, without the empty ones at its end."""
     line = re.sub(r"[\r\0]", " ", line)
     cells = line.split() if separator == " " else next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     cells = [cell.strip() for cell in cells]

@@ -1,4 +1,4 @@
-"""The formats that MNE reads: EDF, BDF, GDF, BrainVision, EEGLAB, FIF, Neuroscan, EGI and NIRx."""
+"""Reads the formats that MNE supports: EDF, BDF, GDF, BrainVision, EEGLAB, FIF, Neuroscan, EGI and NIRx."""
 
 import re
 import shutil
@@ -38,7 +38,7 @@ class Annotation(NamedTuple):
 
 
 def read_folder(path: Path, rate: float | None = None) -> Contents:
-    """A NIRx or EGI recording, by its folder or by any file in it."""
+    """Read a NIRx or EGI recording, given its folder or any file in it."""
     folder = path if path.is_dir() else path.parent
     files = [file for file in sorted(folder.iterdir()) if file.is_file()]
     if any(file.suffix == ".wl1" for file in files):
@@ -55,6 +55,7 @@ def read_folder(path: Path, rate: float | None = None) -> Contents:
 
 
 def read_with_mne(path: Path, rate: float | None = None, suffix: str = "") -> Contents:
+    """Read a file with MNE, keeping each channel in the unit that the file states."""
     path = path.with_suffix(".vhdr") if path.suffix.lower() in (".eeg", ".vmrk") else path
     suffix = suffix or path.suffix.lower()
     if suffix in (".edf", ".bdf"):
@@ -80,7 +81,7 @@ def read_with_mne(path: Path, rate: float | None = None, suffix: str = "") -> Co
     names, hz = raw.ch_names, float(raw.info["sfreq"])
     described = [_channel(raw, index, suffix, unit) for index, unit in enumerate(_stated_units(path, raw, suffix))]
     values = values * [factor for _, factor in described]
-    is_biosemi = suffix == ".bdf" and _is_biosemis(path)
+    is_biosemi = suffix == ".bdf" and _is_from_biosemi(path)
     channels = [
         replace(channel, marked_bad=name in raw.info["bads"], unreferenced=is_biosemi)
         for name, (channel, _) in zip(names, described, strict=True)
@@ -105,8 +106,8 @@ def read_with_mne(path: Path, rate: float | None = None, suffix: str = "") -> Co
     return Contents([replace(recording, bad_spans=bad_spans)], events, notes, unique_files).broken_at(boundaries)
 
 
-def _is_biosemis(path: Path) -> bool:
-    """Other amplifiers write BDF too. BioSemi's header names its electrodes' type, or at least its status channel."""
+def _is_from_biosemi(path: Path) -> bool:
+    """Whether a BDF header names active electrodes or a Status channel. Other amplifiers write BDF too."""
     with path.open("rb") as file:
         count = int(file.read(256)[252:].strip(b" \0"))
         labels, transducers = file.read(16 * count), file.read(80 * count)
@@ -114,7 +115,10 @@ def _is_biosemis(path: Path) -> bool:
 
 
 def _open_neuroscan(path: Path) -> Any:
-    """Its header often fails to tell 16-bit samples from 32-bit ones. Read wrongly, they are rough or enormous."""
+    """Open a .cnt file, whose header often does not tell 16-bit samples from 32-bit ones.
+
+    Both are then tried, and the smoother signal is kept: with the wrong width it is noisy or enormous.
+    """
     with path.open("rb") as file:
         if file.read(4) in (b"RIFF", b"RF64"):
             raise ValueError("it is ANT Neuro's .cnt, and not Neuroscan's. Export it as BrainVision")
@@ -132,7 +136,7 @@ def _open_neuroscan(path: Path) -> Any:
 
 
 def events_and_bad_spans(annotations: Iterable[Annotation]) -> tuple[list[Event], tuple[BadSpan, ...]]:
-    """As in MNE, an annotation such as BAD_talking marks signal that is not to be used."""
+    """Sort annotations into events and bad spans. As in MNE, one such as BAD_talking marks unusable signal."""
     events, bad_spans = [], []
     for onset, duration, description, channels in annotations:
         if _BAD.fullmatch(description) and (duration > 0 or description.startswith("BAD")):
@@ -143,7 +147,7 @@ def events_and_bad_spans(annotations: Iterable[Annotation]) -> tuple[list[Event]
 
 
 def _stated_units(path: Path, raw: Any, suffix: str) -> list[str]:
-    """From the header itself where it has them, since MNE forgets any unit that it does not know, such as uS."""
+    """Return each channel's unit, from the header if possible, since MNE drops units it does not know, such as uS."""
     if suffix in (".edf", ".bdf"):
         with path.open("rb") as file:
             count = int(file.read(256)[252:].strip(b" \0"))
@@ -157,12 +161,13 @@ def _stated_units(path: Path, raw: Any, suffix: str) -> list[str]:
     texts = [re.sub(rb"^[^\0-\x7f]+[\xca]?(?=[VSM])", b"u", unit.strip()).decode("ascii", "ignore") for unit in units]
     known = [raw._orig_units.get(name, "").replace("n/a", "") for name in raw.ch_names]
     return [
-        mnes if Channel("", unit=mnes).microvolts else text for mnes, text in zip(known, texts or known, strict=True)
+        from_mne if Channel("", unit=from_mne).microvolts else text
+        for from_mne, text in zip(known, texts or known, strict=True)
     ]
 
 
 def _channel(raw: Any, index: int, suffix: str, unit: str) -> tuple[Channel, float]:
-    """The channel, and the factor from MNE's values to its unit."""
+    """Return a channel's description, and the factor from MNE's values to its unit."""
     name, mne_type = raw.ch_names[index], mne.channel_type(raw.info, index)
     if mne_type in _LIGHT_UNITS:
         places = raw.info["chs"][index]["loc"][3:9] * 1000
@@ -188,7 +193,7 @@ def _channel(raw: Any, index: int, suffix: str, unit: str) -> tuple[Channel, flo
 
 
 def _read_triggers_unfiltered(path: Path, raw: Any, values: Any) -> None:
-    """MNE resamples a slower channel, which turns its codes into ripples."""
+    """Read each trigger channel at its own rate, since MNE's resampling would turn its codes into ripples."""
     for column, name in enumerate(raw.ch_names):
         if bookkeeping_kind(name) == "trigger":
             alone = mne.io.read_raw_edf(path, include=[name], stim_channel=False)
@@ -207,7 +212,7 @@ def _marker_file(path: Path) -> list[Path]:
 
 
 def _refuse_discontinuous(path: Path) -> None:
-    """MNE joins the records of such a file without a word, which would move every later event."""
+    """Refuse an EDF+ file with pauses. MNE would silently join its records, which shifts every later event."""
     with path.open("rb") as file:
         if file.read(197)[192:] not in (b"EDF+D", b"BDF+D"):
             return

@@ -1,4 +1,4 @@
-"""A video's frames as a Recording of their times. A camera file of ours needs no other file for that."""
+"""Reads the times of a video's frames as a Recording. affectrig's own videos carry their start time in a tag."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -13,13 +13,13 @@ from affectrig.errors import UserError
 from affectrig.io.media.streams import open_video
 
 CLOCK_TAG = "AFFECTRIG_CLOCK_START"
-"""The run's clock at the video's time zero."""
+"""The tag that holds the run's clock at the video's time zero."""
 DEVICE_TAG = "AFFECTRIG_DEVICE"
 SESSION_TAG = "AFFECTRIG_SESSION"
 
 
 def read_video(path: Path, rate: float | None = None) -> Contents:
-    """Any video. Its times count from its first frame."""
+    """Read the frame times of any video, in seconds from its first frame."""
     seconds = _stamps(path)[1] if path.is_file() else np.zeros(0)
     if len(seconds) < 2:
         raise UserError("it is no video with frames that can be read.", "Check the file.", file=path)
@@ -27,7 +27,7 @@ def read_video(path: Path, rate: float | None = None) -> Contents:
 
 
 def read_cameras(paths: list[Path]) -> list[Recording]:
-    """Our own files, on their run's clock. A camera that was restarted has several."""
+    """Read affectrig's own videos on their run's clock. The files of a camera that was restarted are joined."""
     files: dict[str, list[tuple[Path, Times, float]]] = {}
     for path in paths:
         tags, seconds = _stamps(path)
@@ -41,15 +41,13 @@ def _as_recording(name: str, files: list[tuple[Path, Times, float]]) -> Recordin
     frames = np.vstack([np.column_stack([np.arange(len(seconds)), seconds]) for _, seconds, _ in files])
     firsts = np.cumsum([0, *(len(seconds) for _, seconds, _ in files)]).tolist()
     channels = [Channel("frame", "face"), Channel("video_time", unit="s", auxiliary=True)]
-    segments, videos = (
-        timeline.irregular_segments(times),
-        tuple((file[0], first) for file, first in zip(files, firsts, strict=False)),
-    )
+    segments = timeline.irregular_segments(times)
+    videos = tuple((file[0], first) for file, first in zip(files, firsts, strict=False))
     return Recording(name, times, frames, channels, timeline.measured_rate(times, segments), segments, [], name, videos)
 
 
 def _stamps(path: Path) -> tuple[dict[str, str], Times]:
-    """Without decoding. Of a file that is damaged part of the way, those before that."""
+    """Return a video's tags and frame times without decoding it. A damaged file gives the times before the damage."""
     tags: dict[str, str] = {}
     seconds: list[float] = []
     with suppress(av.FFmpegError, IndexError), open_video(path) as container:

@@ -1,4 +1,4 @@
-"""XDF files as Recordings on the recorder's clock."""
+"""Reads XDF files as Recordings on the recorder's clock."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -39,7 +39,7 @@ def read_xdf(paths: Sequence[Path]) -> Contents:
     for parts in sources.values():
         header = parts[0].header
         times, values, joins = _join(parts)
-        if header.format == "string" or (header.type.lower() == "markers" and not _keeps_to(header.rate, times)):
+        if header.format == "string" or (header.type.lower() == "markers" and not _is_sampled_at(header.rate, times)):
             events += [Event(float(t), _text(row)) for t, row in zip(times, values, strict=True)]
         else:
             streams.append(_recording(header, times, values, joins, notes))
@@ -48,14 +48,15 @@ def read_xdf(paths: Sequence[Path]) -> Contents:
 
 
 def _text(sample: Samples) -> str:
+    """Return a marker sample as the text of an event."""
     if sample.dtype == object:
         return " ".join(sample)
-    is_emotivs = len(sample) == 3 and min(sample[0], sample[2]) > 1e9  # its code stands between two Unix times
-    return " ".join(f"{value:.15g}" for value in (sample[1:2] if is_emotivs else sample))
+    is_from_emotiv = len(sample) == 3 and min(sample[0], sample[2]) > 1e9  # its code stands between two Unix times
+    return " ".join(f"{value:.15g}" for value in (sample[1:2] if is_from_emotiv else sample))
 
 
 def _join(parts: list[RawStream]) -> tuple[Times, Samples, timeline.Indices]:
-    """The samples of all parts, and where a new connection begins among them."""
+    """Return the synchronised times and the samples of all parts, and the indices at which a new connection begins."""
     connections: dict[str, RawStream] = {}
     for part in parts:
         whole = connections.setdefault(part.header.uid, part)
@@ -94,12 +95,12 @@ def _recording(
 
 
 def _usual_rate(times: Times) -> float:
-    """Over long stretches, so that neither bursts nor a few gaps count."""
+    """Estimate the sampling rate over long stretches, so that bursts and a few gaps do not affect it."""
     stride = max(len(times) // 20, 1)
     seconds = float(np.median(np.diff(times[::stride]))) if len(times) > 1 else 0.0
     return stride / seconds if seconds > 0 else 0.0
 
 
-def _keeps_to(rate: float, times: Times) -> bool:
-    """A line of codes that is really sampled. Some programs only declare a rate for their markers."""
+def _is_sampled_at(rate: float, times: Times) -> bool:
+    """Whether a stream is really sampled at its declared rate. Some programs declare one for irregular markers."""
     return rate >= LOWEST_RATE and abs(_usual_rate(times) / rate - 1) < 0.2

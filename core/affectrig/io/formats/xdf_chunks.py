@@ -1,7 +1,7 @@
-"""Parses the chunks of an XDF file, reading on past damage and saying what was lost.
+"""Parses the chunks of an XDF file. It continues past damage, and reports what was lost.
 
-pyxdf is not used: it is slow on long files, invents samples for a chunk that is cut short, and tells of
-damage only in a log. The tests hold this parser to pyxdf's results on whole files.
+pyxdf is not used because it is slow on long files, invents samples for a truncated chunk, and reports damage only in a
+log. The tests compare this parser with pyxdf on intact files.
 """
 
 import mmap
@@ -50,6 +50,7 @@ def parse_file(path: Path) -> tuple[list[RawStream], list[str]]:
 
 
 def parse(data: Bytes) -> tuple[list[RawStream], list[str]]:
+    """Return the streams in an XDF file's bytes, and a note for each damaged stretch."""
     streams: dict[int, RawStream] = {}
     notes = []
     position, size = len(xdf.MAGIC), len(data)
@@ -101,7 +102,7 @@ def _read_chunk(data: Bytes, start: int, end: int, streams: dict[int, RawStream]
         times, values = _read_samples(data, start, end, stream)
         if not (np.abs(times) < 1e15).all():
             raise ValueError("impossible timestamps")
-        if ends_in_zeros and len(times) and not _usually_ends_so([*stream.value_chunks[-1:], values]):
+        if ends_in_zeros and len(times) and not _zeros_are_plausible([*stream.value_chunks[-1:], values]):
             raise ValueError("padded with zeros")
         if len(times):
             stream.time_chunks.append(times)
@@ -109,8 +110,8 @@ def _read_chunk(data: Bytes, start: int, end: int, streams: dict[int, RawStream]
             stream.count += len(times)
 
 
-def _usually_ends_so(chunks: list[Samples]) -> bool:
-    """Numbers can end in zero bytes too. Believe the last sample's if a recent one had as many."""
+def _zeros_are_plausible(chunks: list[Samples]) -> bool:
+    """Whether the zero bytes at the end of the last sample may be data, because a recent sample had as many."""
     if chunks[-1].dtype == object:
         return False
     rows = [row.tobytes() for chunk in chunks for row in chunk]

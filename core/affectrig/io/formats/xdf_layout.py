@@ -1,4 +1,4 @@
-"""The XDF format's constants, and a stream's header."""
+"""The constants of the XDF format, and the header of a stream."""
 
 import json
 from dataclasses import asdict, dataclass, replace
@@ -26,25 +26,27 @@ RATINGS_STREAM = "affectrig-ratings"
 
 @dataclass(frozen=True)
 class StreamHeader:
+    """A stream's description. affectrig's own names, kinds and units are stored as JSON under desc/affectrig."""
+
     name: str
     type: str
     rate: float
     format: str
     channels: tuple[Channel, ...]
     uid: str
-    """New for each connection to a source."""
+    """Identifies one connection to a source."""
     device: str = ""
     source_xml: str = ""
     """The source's own description, which is stored as it came."""
 
     @property
     def stamped_sample(self) -> np.dtype[Any]:
-        """The bytes of one numeric sample that has its own timestamp."""
+        """The binary layout of one numeric sample with its timestamp."""
         return np.dtype([("width", "u1"), ("time", "<f8"), ("values", DTYPES[self.format], (len(self.channels),))])
 
     @property
     def kind(self) -> Kind:
-        """What the stream's type says that it measures."""
+        """The channel kind that the stream's type implies."""
         return _KINDS.get(self.type.lower(), "other")
 
     def to_xml(self) -> bytes:
@@ -75,7 +77,7 @@ class StreamHeader:
 
     @classmethod
     def from_xml(cls, xml: str) -> "StreamHeader":
-        """Raises ValueError if the header is damaged."""
+        """Parse a header. Raises ValueError if it is damaged."""
         try:
             info = ElementTree.fromstring(xml)
             count, rate = int(info.findtext("channel_count", "")), float(info.findtext("nominal_srate") or 0)
@@ -101,7 +103,7 @@ class StreamHeader:
 
 
 def _declared_channels(info: ElementTree.Element) -> list[Channel]:
-    """As the source itself describes them."""
+    """Return the channels as the source itself describes them."""
     fields = [
         {child.tag: (child.text or "").strip() for child in element}
         for element in info.findall("desc/channels/channel")
@@ -119,7 +121,7 @@ def _declared_channels(info: ElementTree.Element) -> list[Channel]:
 
 
 def _completed(stored: list[Channel], declared: list[Channel]) -> list[Channel]:
-    """Formats 1 and 2 kept the source's description, but took neither optodes nor a missing reference from it."""
+    """Add the optodes and the missing reference that the source declared, which formats 1 and 2 did not store."""
     if len(stored) != len(declared):
         return stored
     names_optodes = any(channel.kind == "fnirs" and has_optode_name(channel) for channel in stored)
@@ -140,7 +142,7 @@ def events_header() -> StreamHeader:
 
 
 def ratings_header(axis: int = 1) -> StreamHeader:
-    """The second of two dimensions that are rated at once has a stream of its own."""
-    name = RATINGS_STREAM + "-2" * (axis == 2)
+    """Describe the stream of continuous ratings. The second of two simultaneous dimensions has its own stream."""
+    name = f"{RATINGS_STREAM}-2" if axis == 2 else RATINGS_STREAM
     channels = (Channel("clip_time", unit="s"), Channel("value"))
     return StreamHeader(name, "Ratings", 0, "double64", channels, uid=name)

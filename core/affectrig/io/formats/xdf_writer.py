@@ -1,4 +1,4 @@
-"""Writes XDF, a whole chunk at a time, so that the file is readable wherever it ends."""
+"""Writes XDF one whole chunk at a time, so that the file is readable wherever it ends."""
 
 import struct
 from collections.abc import Callable
@@ -26,6 +26,8 @@ class _Stream:
 
 
 class XdfWriter:
+    """Encodes streams as XDF, and passes each chunk to `write`. A stream's header is written on first use."""
+
     def __init__(self, write: Callable[[bytes], object], session_uuid: str):
         self._write = write
         self._streams: dict[str, _Stream] = {}
@@ -34,7 +36,7 @@ class XdfWriter:
         self._chunk(xdf.FILE_HEADER, header.encode())
 
     def samples(self, header: StreamHeader, times: Any, values: Any) -> None:
-        """`values` is samples × channels: numbers, or str or bytes in a string stream."""
+        """Write samples × channels: numbers, or str or bytes in a string stream."""
         stream = self._declared(header)
         if not len(times):
             return
@@ -56,9 +58,11 @@ class XdfWriter:
         self._chunk(xdf.CLOCK_OFFSET, self._declared(header).id, struct.pack("<dd", source_time, offset))
 
     def boundary(self) -> None:
+        """Write the marker at which a reader can resume after damage."""
         self._chunk(xdf.BOUNDARY, xdf.BOUNDARY_BYTES)
 
     def finish(self) -> None:
+        """Write each stream's footer, which shows that the recording was closed properly."""
         for stream in self._streams.values():
             footer = (
                 f'<?xml version="1.0"?><info><first_timestamp>{stream.first!r}</first_timestamp>'

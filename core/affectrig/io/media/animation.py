@@ -1,4 +1,4 @@
-"""An animated GIF, WebP or PNG, timed and repeated as a web browser does."""
+"""Plays an animated GIF, WebP or PNG with the timing and repeats that a web browser gives it."""
 
 from collections.abc import Iterator
 from itertools import count
@@ -13,7 +13,7 @@ from affectrig.io.suffixes import PICTURE_SUFFIXES
 
 _SHORTEST_DELAY_MS = 10
 _DEFAULT_DELAY_MS = 100
-"""Browsers show a frame this long if its own delay is the shortest, or less."""
+"""Browsers show a frame for this long if its own delay is _SHORTEST_DELAY_MS or less."""
 
 
 def is_animation(path: Path) -> bool:
@@ -37,12 +37,12 @@ class Animation:
         self.converter = FrameConverter()
 
     def frames(self, repeat: bool = True) -> Iterator[tuple[float, av.VideoFrame]]:
-        """Each frame with its time in seconds, for as many rounds as the file asks, which may be without end."""
+        """Yield each frame with its time in seconds, for as many loops as the file asks, which may be endless."""
         # A PNG may begin with a still for programs that cannot animate it.
         first = 1 if self._picture.info.get("default_image") else 0
-        rounds = self._rounds() if repeat else 1
+        loops = self._loop_count() if repeat else 1
         time = 0.0
-        for _ in range(rounds) if rounds else count():
+        for _ in range(loops) if loops else count():
             for number in range(first, getattr(self._picture, "n_frames", 1)):
                 self._picture.seek(number)
                 picture = displayed(self._picture)
@@ -58,8 +58,8 @@ class Animation:
         milliseconds = float(self._picture.info.get("duration") or 0)
         return (milliseconds if milliseconds > _SHORTEST_DELAY_MS else _DEFAULT_DELAY_MS) / 1000
 
-    def _rounds(self) -> int:
-        """How often it plays, where 0 is without end. A GIF counts only the rounds after its first."""
+    def _loop_count(self) -> int:
+        """Return how often it plays, where 0 means forever. A GIF states only the repeats after the first."""
         loops = self._picture.info.get("loop")
         if loops is None:
             return 1

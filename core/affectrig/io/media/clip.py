@@ -1,4 +1,4 @@
-"""A video file's picture track, opened for playing."""
+"""Opens the video track of a clip for playing."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -8,8 +8,8 @@ import av
 
 from affectrig.io.media.colours import colour_table, require_known_colours
 from affectrig.io.media.conversion import FrameConverter
-from affectrig.io.media.deinterlacing import TimedFrame, deinterlaced
 from affectrig.io.media.errors import UnsupportedMedia
+from affectrig.io.media.filters import TimedFrame, deinterlaced
 from affectrig.io.media.orientation import orientation_of
 from affectrig.io.media.streams import open_video, picture_track, sound_track, timed_frames
 
@@ -48,7 +48,7 @@ class Clip:
             raise
 
     def frames(self) -> Iterator[TimedFrame]:
-        """Each frame, deinterlaced, with its seconds since `start`. They can be read once."""
+        """Yield each frame, deinterlaced, with its time in seconds since `start`. The frames can be read only once."""
         return deinterlaced(self._since_start())
 
     def close(self) -> None:
@@ -86,5 +86,5 @@ class Clip:
             yield seconds, frame
 
     def _coded_aspect(self, frame: av.VideoFrame) -> float:
-        """Width over height of the frame just decoded. A broadcast changes the shape of its pixels too."""
+        """Return the aspect ratio of the frame just decoded. It includes the pixels' shape, which can change too."""
         return frame.width * float(self._codec.sample_aspect_ratio or 1) / frame.height

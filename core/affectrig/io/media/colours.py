@@ -19,12 +19,12 @@ _WIDE_PRIMARIES = {_BT2020, 11, 12}  # also DCI-P3 and Display P3
 _HDR_LEVELS = {_PQ: (0.52, 0.58), _HLG: (0.64, 0.75)}
 """The signal level above which highlights are compressed, and that of HDR reference white (ITU-R BT.2408)."""
 _TABLE_LEVEL = 7
-"""The table has this number squared of steps in each of red, green and blue."""
+"""The lookup table has the square of this number of steps in each of red, green and blue."""
 _TABLE_LOCK = threading.Lock()
 
 
 def is_untagged_hd(frame: av.VideoFrame) -> bool:
-    """Players read such a frame as BT.709. FFmpeg alone would take BT.601, and shift its colours."""
+    """Whether a frame is HD with no colour space. Players read it as BT.709, while FFmpeg would assume BT.601."""
     return frame.colorspace == _UNSPECIFIED and (frame.width >= 1280 or frame.height > 576)
 
 
@@ -35,7 +35,7 @@ def require_known_colours(frame: av.VideoFrame) -> None:
 
 
 def colour_table(transfer: int, primaries: int) -> str | None:
-    """A lookup table in the .cube format, for FFmpeg's `lut3d` filter. None if these colours need no mapping."""
+    """Return a .cube lookup table for FFmpeg's `lut3d` filter, or None if these colours need no mapping."""
     is_hdr = transfer in _HDR_LEVELS
     if not is_hdr and primaries not in _WIDE_PRIMARIES:
         return None
@@ -47,7 +47,7 @@ def colour_table(transfer: int, primaries: int) -> str | None:
 
 @cache
 def _make_table(transfer: int, primaries: int) -> str:
-    """FFmpeg takes seconds to set up a mapping, so it maps a table of colours once, and that serves every clip."""
+    """Map a grid of colours once for all clips, since FFmpeg takes seconds to set up a colour mapping."""
     # Like ordinary video, wide-gamut SDR keeps its own transfer curve.
     target = "iec61966-2-1" if transfer in _HDR_LEVELS else transfer
     graph = av.filter.Graph()
@@ -66,10 +66,10 @@ def _make_table(transfer: int, primaries: int) -> str:
 
 
 def _highlight_filters(transfer: int) -> list[tuple[str, str]]:
-    """FFmpeg's colorimetric mapping clips at reference white, and its perceptual mapping darkens the whole picture.
+    """Return the filters that compress HDR highlights to below reference white.
 
-    So highlights are first compressed to below that white. `tonemap` scales red, green and blue alike, which keeps
-    the hue: a curve for each channel would turn orange into yellow.
+    FFmpeg's colorimetric mapping clips at that white, and its perceptual mapping darkens the whole picture. `tonemap`
+    scales red, green and blue alike, which keeps the hue: a curve for each channel would turn orange into yellow.
     """
     if transfer not in _HDR_LEVELS:
         return []

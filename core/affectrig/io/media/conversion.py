@@ -1,4 +1,4 @@
-"""Converts decoded video frames to upright RGB pixels."""
+"""Converts decoded video frames to upright RGB pixels, rotating and mirroring them as the file asks."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -35,7 +35,7 @@ class FrameConverter:
         self._set_up_for: tuple[Any, ...] = ()
 
     def pixels(self, frame: av.VideoFrame, width: int, height: int, pixel_format: str = "bgra") -> NDArray[np.uint8]:
-        """Rows × columns × channels. `width` and `height` are those of the upright picture."""
+        """Return an array of rows × columns × channels. `width` and `height` are those of the upright picture."""
         matrix = Colorspace.ITU709 if self._guess_bt709 and is_untagged_hd(frame) else None
         if (wanted := (frame_layout(frame), width, height)) != self._set_up_for:
             self._chain, self._set_up_for = self._make_chain(frame, width, height), wanted
@@ -47,7 +47,7 @@ class FrameConverter:
         return np.ascontiguousarray(pixels) if pixels.strides[0] < 0 else pixels
 
     def _make_chain(self, frame: av.VideoFrame, width: int, height: int) -> FilterChain | None:
-        """None for ordinary video, which the reformatter converts in one step."""
+        """Set up the filters for rotation and colour mapping. Return None if the video needs neither."""
         filters: list[Filter] = list(self.orientation.filters)
         table = colour_table(frame.color_trc, frame.color_primaries)
         if table is None:

@@ -24,7 +24,7 @@ _DECODING_ERRORS = (
 
 
 class UnsupportedMedia(ValueError):
-    """The file is whole, but cannot be shown as it was meant to look."""
+    """The file is intact, but cannot be shown as it was meant to look."""
 
     def __init__(self, cause: str, remedy: str):
         super().__init__(cause)

@@ -1,6 +1,7 @@
-"""Runs video frames through FFmpeg's filters."""
+"""Runs video frames through FFmpeg's filters, including the deinterlacer."""
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from typing import Any
@@ -9,17 +10,18 @@ import av
 
 Filter = tuple[str, dict[str, str]]
 """An FFmpeg filter's name and options."""
+TimedFrame = tuple[float, av.VideoFrame]
 TIME_BASE = Fraction(1, 1000)
 
 
 def frame_layout(frame: av.VideoFrame) -> tuple[int | str, ...]:
-    """What a filter graph is set up for. Any of it can change in the middle of a file."""
+    """Return the properties that a filter graph is set up for. Any of them can change in the middle of a file."""
     colours = frame.colorspace, frame.color_range, frame.color_trc, frame.color_primaries
     return frame.width, frame.height, frame.format.name, *colours
 
 
 class FilterChain:
-    """Filters in a row, for frames of the same layout as `template`."""
+    """A series of filters for frames of the same layout as `template`."""
 
     def __init__(self, template: av.VideoFrame, filters: Sequence[Filter], threads: int = 1):
         self._graph: Any = av.filter.Graph()
@@ -39,7 +41,7 @@ class FilterChain:
         self._count = 0
 
     def process(self, frame: av.VideoFrame | None) -> Iterator[av.VideoFrame]:
-        """The frames that are ready after this one. None ends the stream, and gives those that were held back."""
+        """Push a frame, and yield the frames that are ready. None ends the stream and flushes the filters."""
         if frame is not None:
             # Filters need rising timestamps, which not every file has. Callers keep the true times.
             frame.time_base, frame.pts = TIME_BASE, self._count
@@ -48,3 +50,28 @@ class FilterChain:
         with suppress(av.BlockingIOError, av.EOFError):
             while True:
                 yield self._graph.pull()
+
+
+def deinterlaced(frames: Iterable[TimedFrame]) -> Iterator[TimedFrame]:
+    """Deinterlace the frames that are marked as interlaced, keeping their number and their times."""
+    chain: FilterChain | None = None
+    layout = None
+    times: deque[float] = deque()  # the filter holds a frame back until it has seen the next
+
+    def filtered(frame: av.VideoFrame | None) -> Iterator[TimedFrame]:
+        for result in chain.process(frame) if chain else ():
+            yield times.popleft(), result
+
+    for time, frame in frames:
+        if chain and frame_layout(frame) != layout:
+            yield from filtered(None)
+            chain = None
+        if not chain and frame.interlaced_frame:
+            chain = FilterChain(frame, [("bwdif", {"mode": "send_frame", "deint": "interlaced"})])
+            layout = frame_layout(frame)
+        if chain:
+            times.append(time)
+            yield from filtered(frame)
+        else:
+            yield time, frame
+    yield from filtered(None)

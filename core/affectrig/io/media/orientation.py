@@ -1,4 +1,4 @@
-"""Reads how a video is to be turned and mirrored. Phones store the picture as the sensor lay, with a note of this."""
+"""Reads how a video must be rotated and mirrored. Phones store frames as the sensor lay, with a display matrix."""
 
 from dataclasses import dataclass
 
@@ -34,9 +34,10 @@ class Orientation:
 
 
 def orientation_of(frame: av.VideoFrame, allow_slant: bool = False) -> Orientation:
-    """One of the eight orientations. `frame.rotation` will not do, since it reports a mirror as a half turn.
+    """Read a frame's orientation from its display matrix.
 
-    A turn by another angle is refused, or with `allow_slant` rounded to the nearest quarter turn.
+    `frame.rotation` is not used, since it reports a mirror image as a half turn. An angle that is no multiple of 90° is
+    refused, or rounded if `allow_slant` is set.
     """
     stored = side_data(frame).get("DISPLAYMATRIX")
     if stored is None:

@@ -1,4 +1,4 @@
-"""Loads a picture upright and in sRGB."""
+"""Loads still and animated pictures, upright and in sRGB."""
 
 from io import BytesIO
 from pathlib import Path
@@ -17,7 +17,7 @@ _SAVE_AS_PNG = "Save it as an 8-bit PNG, with the contrast that participants sho
 
 
 def load_picture(path: Path, draft: int) -> Image.Image:
-    """The picture upright, in sRGB with alpha. A JPEG may be decoded smaller, down to `draft` pixels a side."""
+    """Load a picture upright, in sRGB with alpha. A JPEG may be decoded smaller, down to `draft` pixels a side."""
     with open_picture(path) as picture:
         picture.draft(None, (draft, draft))
         return displayed(picture)
@@ -36,7 +36,7 @@ def open_picture(path: Path) -> Image.Image:
 
 
 def displayed(picture: Image.Image) -> Image.Image:
-    """The current frame of an open picture, upright and in sRGB with alpha."""
+    """Return the current frame of an open picture, upright and in sRGB with alpha."""
     upright = ImageOps.exif_transpose(picture)
     if upright.mode == "F" or upright.mode.startswith("I"):
         upright = _eight_bit_grey(upright, _white_level(picture))
@@ -69,7 +69,10 @@ def _white_level(picture: Image.Image) -> int:
 
 
 def _eight_bit_grey(picture: Image.Image, white: int) -> Image.Image:
-    """Pillow's own conversion does not scale: it makes 16-bit grey white, and floating-point grey black."""
+    """Scale deep greyscale to 8 bits.
+
+    Pillow's conversion would make 16-bit grey white, and floating-point grey black.
+    """
     levels = np.asarray(picture, np.float32) / white
     # Resizing and filtering overshoot a little, which viewers clip.
     if not (levels.min() >= -0.1 and levels.max() <= 1.1):
@@ -79,7 +82,7 @@ def _eight_bit_grey(picture: Image.Image, white: int) -> Image.Image:
 
 
 def _colour_profile(embedded: bytes | None, mode: str) -> ImageCms.ImageCmsProfile | None:
-    """The profile to convert from. Like viewers, this ignores one that is unreadable or for other channels."""
+    """Return the profile to convert from, or None. As in viewers, an unreadable or mismatched profile is ignored."""
     if not embedded:
         return None
     try:

@@ -1,4 +1,4 @@
-"""Opens pictures and clips, to learn what they are and that they can be shown."""
+"""Opens pictures and clips to measure their length and to verify that they can be shown."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -14,9 +14,8 @@ from affectrig.errors import UserError
 from affectrig.io.media.animation import Animation, is_animation
 from affectrig.io.media.clip import SOUND_PADDING_SECONDS, Clip
 from affectrig.io.media.conversion import FrameConverter
-from affectrig.io.media.deinterlacing import TimedFrame
 from affectrig.io.media.errors import UnsupportedMedia, naming_failures
-from affectrig.io.media.filters import frame_layout
+from affectrig.io.media.filters import TimedFrame, frame_layout
 from affectrig.io.media.pictures import load_picture
 from affectrig.io.media.sound import stereo_chunks
 from affectrig.io.media.streams import open_video, picture_track, sound_track
@@ -26,20 +25,24 @@ LIMIT_CLIP_SECONDS = 7200
 _JUMP_BACK_SECONDS = 0.5
 _JUMP_AHEAD_SECONDS = 10
 """In an MPEG stream, FFmpeg takes a longer gap for a join, and not for a pause."""
-_TRIAL_PIXELS = 64
-_TRIAL_SOUND_RATE = 48_000
+_TEST_PIXELS = 64
+_TEST_SOUND_RATE = 48_000
 
 
 @dataclass(frozen=True)
 class Media:
     seconds: float | None = None
-    """A clip's length; None for a picture, animated or not."""
+    """A clip's length, or None for a picture, whether animated or not."""
     has_sound: bool = False
     is_animation: bool = False
 
 
 def probe(path: Path, thorough: bool = False) -> Media:
-    """`thorough` decodes all that a run would. Otherwise only the start is decoded, and a clip's packets are read."""
+    """Check a stimulus file, and describe it.
+
+    With `thorough`, everything that a run would decode is decoded. Otherwise only the start is, and a clip's packets
+    are read.
+    """
     if not path.is_file():
         raise UserError(f"the stimulus {path} does not exist.", "Put it there, or correct the manifest.")
     suffix = path.suffix.lower()
@@ -51,7 +54,7 @@ def probe(path: Path, thorough: bool = False) -> Media:
 
 
 def _probe_picture(path: Path, thorough: bool) -> Media:
-    load_picture(path, draft=_TRIAL_PIXELS)
+    load_picture(path, draft=_TEST_PIXELS)
     moves = is_animation(path)
     if moves and thorough:
         with closing(Animation(path)) as animation:
@@ -75,14 +78,14 @@ def _probe_clip(path: Path, thorough: bool) -> Media:
             end = ends[sound.index]
         if thorough:
             _decode_all(_undamaged(clip.frames()), clip.converter)
-        with closing(stereo_chunks(path, clip.start, _TRIAL_SOUND_RATE)) as chunks:
+        with closing(stereo_chunks(path, clip.start, _TEST_SOUND_RATE)) as chunks:
             for _ in islice(chunks, None if thorough else 1):
                 pass
         return Media(round(end - clip.start, 6), sound is not None)
 
 
 def _track_ends(container: Any, frame_interval: float) -> dict[int, float]:
-    """When each track ends on the file's clock, by its index. Nothing is decoded.
+    """Return when each track ends on the file's clock, by its index. Nothing is decoded.
 
     Subtitles count, since the length that a file states includes them.
     """
@@ -112,7 +115,7 @@ def _track_ends(container: Any, frame_interval: float) -> dict[int, float]:
 
 
 def _undamaged(frames: Iterable[TimedFrame]) -> Iterator[TimedFrame]:
-    """A decoder fills a damaged frame in from its neighbours and goes on, which smears the picture."""
+    """Raise at a damaged frame. A decoder would conceal the damage and go on, which smears the picture."""
     for time, frame in frames:
         if frame.is_corrupt:
             raise ValueError(f"its picture is damaged at {time:.1f} s")
@@ -120,6 +123,6 @@ def _undamaged(frames: Iterable[TimedFrame]) -> Iterator[TimedFrame]:
 
 
 def _decode_all(frames: Iterable[TimedFrame], converter: FrameConverter) -> None:
-    """Whether a frame can be converted depends only on its layout, so the first of each layout is tried."""
+    """Decode every frame, and convert the first of each layout, since conversion depends on nothing else."""
     for _, alike in groupby((frame for _, frame in frames), key=frame_layout):
-        converter.pixels(next(alike), _TRIAL_PIXELS, _TRIAL_PIXELS)
+        converter.pixels(next(alike), _TEST_PIXELS, _TEST_PIXELS)

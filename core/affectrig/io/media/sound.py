@@ -14,7 +14,7 @@ HOLE_SECONDS = 0.02
 
 
 def stereo_chunks(path: Path, start: float, rate: int) -> Generator[tuple[int, NDArray[np.int16]], None, None]:
-    """Samples × 2 channels, each chunk with the number of its first sample. Sample 0 is at `start` in the file."""
+    """Yield the sound in chunks of samples × 2, each with its first sample's number. Sample 0 is at `start`."""
     position: int | None = None
     with open_video(path) as container:
         track = sound_track(container)

@@ -1,4 +1,4 @@
-"""Chooses the tracks of a file that a player would, and gives their frames with times."""
+"""Opens a clip, chooses the tracks that a player would, and decodes their frames and sound with times."""
 
 from collections.abc import Iterable, Iterator
 from heapq import heappop, heappush
@@ -11,12 +11,12 @@ from av.stream import Disposition
 
 
 def open_video(path: Path) -> Any:
-    """Older files give their title in a code page, at which PyAV would stop."""
+    """Open a file with PyAV, also if its title is not in UTF-8, as in many older files."""
     return av.open(str(path), metadata_errors="replace")
 
 
 def picture_track(container: Any) -> Any:
-    """The default video track, or else the first. Cover art does not count."""
+    """Return the default video track, or else the first. Cover art does not count."""
     track = _default(stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic)
     if track is None:
         raise ValueError("it has no picture")
@@ -24,7 +24,7 @@ def picture_track(container: Any) -> Any:
 
 
 def sound_track(container: Any) -> Any:
-    """The default sound track, or else the first. None if there is no sound."""
+    """Return the default sound track, or else the first, or None if there is no sound."""
     return _default(container.streams.audio)
 
 
@@ -33,12 +33,12 @@ def _default(streams: Iterable[Any]) -> Any:
 
 
 def side_data(frame: av.VideoFrame) -> Any:
-    """`frame.side_data` would make a reference cycle, and keep the frame's pixels until a full garbage collection."""
+    """Return a frame's side data. `frame.side_data` would create a reference cycle that keeps the pixels in memory."""
     return SideDataContainer(frame)  # type: ignore[call-arg]
 
 
 def timed_frames(container: Any, stream: Any) -> Iterator[tuple[float | None, av.VideoFrame]]:
-    """Each frame with its time on the file's clock, if it has one.
+    """Yield each frame with its time on the file's clock, or with None if it has no timestamp.
 
     H.264 and H.265 in AVI are stamped in the order of decoding, so there a frame takes the earliest stamp left.
     """
