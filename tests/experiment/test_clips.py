@@ -6,8 +6,7 @@ import pytest
 from PIL import Image
 
 from affectrig.io.media import load_picture, probe
-from affectrig_experiment.presentation.clips.sound import load_sound
-from affectrig_experiment.presentation.clips.video import Video
+from affectrig_experiment.presentation.display.clip_player import Video, load_sound
 from tests.lab import wait_until
 from tests.lab.stimuli import numbered_clip
 

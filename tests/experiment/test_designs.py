@@ -15,10 +15,11 @@ from affectrig.people.relabelling import relabel
 from affectrig.people.roster import Participant
 from affectrig.store.plan import Stimulus
 from affectrig_experiment.design.counterbalancing import full_set
+from affectrig_experiment.design.enrolment import enrol
 from affectrig_experiment.design.materials import load_materials
 from affectrig_experiment.design.planner import make_plan
-from affectrig_experiment.design.wording import Wording, english
-from affectrig_experiment.launch.admission import enrol, roster_changes
+from affectrig_experiment.languages.wording import Wording, english
+from affectrig_experiment.launch.admission import roster_changes
 from affectrig_experiment.launch.checking import check_study
 from affectrig_experiment.protocols import init_study
 from affectrig_experiment.simulation.sessions import simulate

@@ -3,7 +3,7 @@ import pytest
 from affectrig import Study, UserError
 from affectrig.errors import FaultList
 from affectrig_experiment.design.materials import load_materials
-from affectrig_experiment.design.wording import SHIPPED
+from affectrig_experiment.languages.wording import SHIPPED
 from affectrig_experiment.launch.checking import check_study
 from affectrig_experiment.protocols import PROTOCOLS, init_study
 from tests.lab.studies import block, make_study, write

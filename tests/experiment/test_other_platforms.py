@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 from unittest.mock import Mock
 
-from affectrig_experiment.presentation.display import hand_back, mac_events
+from affectrig_experiment.presentation.display import platforms
 
 
 class CocoaWindow:
@@ -28,27 +28,27 @@ class CocoaWindow:
 
 
 def test_on_macos_a_press_is_put_before_its_text_and_auto_repeat_gets_none(monkeypatch):
-    monkeypatch.setattr(mac_events, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(platforms, "sys", SimpleNamespace(platform="darwin"))
     two, press_two, release_two = ("on_text", "2"), ("on_key_press", 50, 0), ("on_key_release", 50, 0)
     left, press_left = ("on_text_motion", 65361), ("on_key_press", 65361, 0)
     window = CocoaWindow([two, press_two, two, release_two, left, press_left, left])
-    mac_events.correct_mac_events(window)
+    platforms.correct_mac_events(window)
     window.dispatch_events()
     assert window.handled == [press_two, two, two, release_two, press_left, left, left]
 
 
 def test_on_macos_the_pointer_goes_to_its_place_on_a_second_screen(monkeypatch):
-    monkeypatch.setattr(hand_back, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(platforms, "sys", SimpleNamespace(platform="darwin"))
     window, corner, height = Mock(), SimpleNamespace(x=1440, y=-180), 1080  # it fills that screen
     window._nswindow.screen().frame().origin = corner
-    hand_back.move_pointer(window, 960, 80)
+    platforms.move_pointer(window, 960, 80)
     x, y = window.set_mouse_position.call_args.args
     assert (x + corner.x, height - corner.y - y) == (960, 1000), "what pyglet gives CGDisplayMoveCursorToPoint"
 
 
 def test_on_windows_an_input_event_comes_before_asking_for_the_foreground(monkeypatch):
     system = Mock()
-    monkeypatch.setattr(hand_back, "sys", SimpleNamespace(platform="win32"))
-    monkeypatch.setattr(hand_back, "ctypes", system)
-    hand_back.activate(system.window)
+    monkeypatch.setattr(platforms, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(platforms, "ctypes", system)
+    platforms.activate(system.window)
     assert [name for name, *_ in system.mock_calls] == ["windll.user32.mouse_event", "window.activate"]

@@ -12,8 +12,8 @@ from affectrig.errors import FaultList
 from affectrig.people.roster import Participant
 from affectrig.store.plan import Plan
 from affectrig_experiment.design.counterbalancing import block_orders, shortest_possible_run, shuffled
+from affectrig_experiment.design.estimates import expected_seconds
 from affectrig_experiment.design.materials import load_materials
-from affectrig_experiment.design.planner import expected_seconds
 from affectrig_experiment.protocols import init_study
 from tests.lab.studies import block, make_study, write
 

@@ -6,8 +6,7 @@ import pytest
 
 from affectrig.store.attempts import WITHHELD, Attempt
 from affectrig_analysis.features.ratings import rating_traces, unusable
-from affectrig_experiment.sequence.remaining import remaining_trials, viewed_elsewhere, withheld_stimuli
-from affectrig_experiment.sequence.stimulus_rules import StimulusRules
+from affectrig_experiment.sequence.remaining import StimulusRules, remaining_trials, viewed_elsewhere, withheld_stimuli
 from affectrig_experiment.simulation.sessions import simulate
 from affectrig_experiment.supervision.status import by_device
 from tests.lab.studies import block, make_study

@@ -5,12 +5,11 @@ import pytest
 from PIL import Image, features
 
 from affectrig import UserError
-from affectrig_experiment.design.wording import english
+from affectrig_experiment.languages.fonts import Fonts
+from affectrig_experiment.languages.right_to_left import visual_order
+from affectrig_experiment.languages.wording import english
 from affectrig_experiment.launch.checking import check_study
-from affectrig_experiment.presentation.display.fonts import Fonts
-from affectrig_experiment.presentation.display.geometry import Box
-from affectrig_experiment.presentation.display.right_to_left import visual_order
-from affectrig_experiment.presentation.display.sheet import Sheet, Theme
+from affectrig_experiment.presentation.display.drawing import Box, Sheet, Theme
 from affectrig_experiment.presentation.screens.base import Page
 from affectrig_experiment.presentation.screens.text import TextScreen
 from tests.lab import FAULTS, needs_faults

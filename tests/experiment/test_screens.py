@@ -7,18 +7,16 @@ import numpy as np
 import pytest
 
 from affectrig.config.steps import AffectGridStep, LikertStep, QuestionStep, StimulusStep
-from affectrig_experiment.design.wording import english
-from affectrig_experiment.presentation.display.fonts import Fonts
-from affectrig_experiment.presentation.display.geometry import Box
+from affectrig_experiment.languages.fonts import Fonts
+from affectrig_experiment.languages.wording import english
+from affectrig_experiment.presentation.display.drawing import Box, Theme
 from affectrig_experiment.presentation.display.inputs import Input
 from affectrig_experiment.presentation.display.refresh import Refresh
-from affectrig_experiment.presentation.display.sheet import Theme
 from affectrig_experiment.presentation.screens.affect_grid import AffectGridScreen
 from affectrig_experiment.presentation.screens.base import Page
+from affectrig_experiment.presentation.screens.continuous_rating import Rating, Slider
 from affectrig_experiment.presentation.screens.likert import LikertScreen
 from affectrig_experiment.presentation.screens.question import ChoiceScreen, TypedScreen
-from affectrig_experiment.presentation.screens.rating import Rating
-from affectrig_experiment.presentation.screens.slider import Slider
 from affectrig_experiment.presentation.screens.text import TextScreen
 from tests.conftest import require
 

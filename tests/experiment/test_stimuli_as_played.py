@@ -20,14 +20,12 @@ from affectrig.io.media.animation import Animation
 from affectrig.io.media.clip import Clip
 from affectrig.store.plan import Stimulus, Trial
 from affectrig_analysis.features.face.video import pictures_at
-from affectrig_experiment.design.wording import english
-from affectrig_experiment.presentation.clips.sound import load_sound
-from affectrig_experiment.presentation.display.fonts import Fonts
-from affectrig_experiment.presentation.display.geometry import Box
-from affectrig_experiment.presentation.display.sheet import Theme
-from affectrig_experiment.presentation.screens.base import Page
+from affectrig_experiment.languages.fonts import Fonts
+from affectrig_experiment.languages.wording import english
+from affectrig_experiment.presentation.display.clip_player import load_sound
+from affectrig_experiment.presentation.display.drawing import Box, Theme
+from affectrig_experiment.presentation.screens.base import Equipment, Page
 from affectrig_experiment.presentation.screens.building import build_screen
-from affectrig_experiment.presentation.screens.equipment import Equipment
 from affectrig_experiment.presentation.screens.stimulus import require_room
 from tests.lab import FAULTS, needs_faults
 from tests.lab.stimuli import numbered_clip, oriented_clip, quadrants

@@ -2,12 +2,12 @@
 
 import secrets
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 
 from affectrig_experiment.console.messages import Listening, Order, Seen, View
-from affectrig_experiment.supervision.terminal import Terminal
 from affectrig_hardware.processes import Child, Exited, Inbox
 
 MOST_WAITING = 100
@@ -16,8 +16,8 @@ WATCHED_SECONDS, FAREWELL_SECONDS, RETRY_SECONDS = 5.0, 3.0, 3.0
 
 
 class Console:
-    def __init__(self, terminal: Terminal):
-        self._terminal = terminal
+    def __init__(self, say: Callable[[str, str], None]):
+        self._say = say
         self._token = secrets.token_urlsafe(18)
         self._inbox: Inbox = SimpleQueue()
         self._child: Child | None = None
@@ -60,7 +60,7 @@ class Console:
                     self._seen_at, self._has_seen_the_end = time.monotonic(), message.has_ended
                 elif isinstance(message, Listening) and message.port != self._port:
                     self._port = message.port
-                    self._terminal.say(f"Console: http://127.0.0.1:{self._port}/?token={self._token}", "bold")
+                    self._say(f"Console: http://127.0.0.1:{self._port}/?token={self._token}", "bold")
                 elif isinstance(message, Exited):
                     child.kill()
                     self._child = None

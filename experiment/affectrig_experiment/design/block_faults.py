@@ -12,7 +12,7 @@ from affectrig.store.plan import Stimulus
 from affectrig_experiment.design.counterbalancing import shortest_possible_run
 from affectrig_experiment.design.placeholders import fill, fill_step, names_in, trial_values
 from affectrig_experiment.design.planner import ShownStep
-from affectrig_experiment.presentation.display.fonts import Fonts
+from affectrig_experiment.languages.fonts import Fonts
 
 Found = Iterator[tuple[tuple[str | int, ...], str]]
 

@@ -24,8 +24,8 @@ from affectrig_experiment.design.block_faults import Found, design_faults, step_
 from affectrig_experiment.design.counterbalancing import cells_of, group_of
 from affectrig_experiment.design.placeholders import TEXT_KEYS, fill, names_in
 from affectrig_experiment.design.planner import make_plan, recall_prompt, shown_steps, translated_block
-from affectrig_experiment.design.wording import Wording, load_wording, words_path
-from affectrig_experiment.presentation.display.fonts import Fonts
+from affectrig_experiment.languages.fonts import Fonts
+from affectrig_experiment.languages.wording import Wording, load_wording, words_path
 
 Depth = Literal["thorough", "quick", "optional"]
 """How stimuli are opened: decoded whole, sampled, or only if they exist."""

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from affectrig.config.conditions import holds
 from affectrig.config.questionnaire import Item
 from affectrig.config.steps import (
-    AffectGridStep,
     AnyStep,
     ContinuousScale,
     IntervalStep,
+    LikertStep,
     PythonStep,
     QuestionnaireStep,
     QuestionStep,
@@ -29,8 +29,7 @@ from affectrig_experiment.design.counterbalancing import (
     shuffled,
 )
 from affectrig_experiment.design.placeholders import TEXT_KEYS, fill, fill_step, trial_values
-from affectrig_experiment.design.questionnaires import item_steps, subscales_of
-from affectrig_experiment.design.wording import Wording, Words
+from affectrig_experiment.languages.wording import Wording, Words
 
 
 class ShownStep(NamedTuple):
@@ -184,12 +183,22 @@ def _draw(step: AnyStep, stimulus: Stimulus | None, rng: random.Random) -> AnySt
     return step.model_copy(update={"seconds": seconds})
 
 
-def expected_seconds(trial: Trial) -> float:
-    """With a guess at how long people take to read and answer."""
+def item_steps(step: QuestionnaireStep, items: Sequence[Item], wording: Wording) -> list[LikertStep]:
+    shared = step.model_dump(exclude={"step", "name", "text", "items", "score"})
+    texts = ("\n\n".join(filter(None, (step.text, wording.translated(item.text)))) for item in items)
+    return [
+        LikertStep(**shared, name="item", text=text).model_copy(update={"name": f"{step.name}_{item.id}"})
+        for item, text in zip(items, texts, strict=True)
+    ]
 
-    def guess(step: AnyStep) -> float:
-        if isinstance(step, QuestionStep):
-            return 2.5 if step.choices else 8
-        return 6 if isinstance(step, AffectGridStep | TextStep) else 3.5
 
-    return sum(step.duration or guess(step) for step in trial.steps) + (15 if trial.preface else 0)
+def subscales_of(step: QuestionnaireStep, items: Sequence[Item]) -> list[Subscale]:
+    return [
+        Subscale(
+            name=f"{step.name}_{name}",
+            items={f"{step.name}_{item.id}": item.is_reversed for item in items if name in item.subscales},
+            points=step.points,
+            score=step.score,
+        )
+        for name in dict.fromkeys(name for item in items for name in item.subscales)
+    ]

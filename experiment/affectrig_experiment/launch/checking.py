@@ -18,10 +18,9 @@ from affectrig.store.plan import Plan
 from affectrig.study import Study
 from affectrig_experiment.design.balance import balance
 from affectrig_experiment.design.counterbalancing import group_of
+from affectrig_experiment.design.enrolment import any_columns
+from affectrig_experiment.design.estimates import clock_text, disk_need, expected_seconds
 from affectrig_experiment.design.materials import load_materials
-from affectrig_experiment.design.planner import expected_seconds
-from affectrig_experiment.launch.admission import any_columns
-from affectrig_experiment.launch.demands import clock_text, disk_need
 from affectrig_experiment.launch.scoring_fit import (
     KnownStream,
     known_streams,

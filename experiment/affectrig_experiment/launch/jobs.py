@@ -8,10 +8,10 @@ from affectrig.config.rig_file import Rig
 from affectrig.errors import UserError
 from affectrig.session import Run, Session, software_versions, utc_now
 from affectrig.store.stored import Delay, RunInfo
+from affectrig_experiment.design.estimates import disk_need
 from affectrig_experiment.design.materials import Materials, Visit
-from affectrig_experiment.launch.demands import disk_need
 from affectrig_experiment.launch.request import Request
-from affectrig_experiment.presentation.window.messages import Job
+from affectrig_experiment.messages import Job
 from affectrig_experiment.sequence.remaining import (
     blanked_stimuli,
     remaining_trials,

@@ -13,13 +13,12 @@ from affectrig.session import Session
 from affectrig.store.plan import Plan, Trial
 from affectrig.study import Study
 from affectrig_experiment.console.host import Console
+from affectrig_experiment.design.enrolment import any_columns, new_session_info
 from affectrig_experiment.design.materials import load_materials
-from affectrig_experiment.launch.admission import any_columns
-from affectrig_experiment.launch.continuing import chosen_blocks, require_blocks_in_visit
+from affectrig_experiment.launch.admission import chosen_blocks, require_blocks_in_visit
 from affectrig_experiment.launch.jobs import begin_run, make_job
 from affectrig_experiment.launch.request import Request
 from affectrig_experiment.launch.running import require_display
-from affectrig_experiment.launch.session_info import new_session_info
 from affectrig_experiment.supervision.supervisor import Ending, Supervisor
 from affectrig_experiment.supervision.terminal import Terminal
 
@@ -44,7 +43,7 @@ def preview(study: Study, request: Request, rig: Rig, rig_path: Path) -> Ending:
     require_trust(study, materials.step_code)
     visit = materials.visit(person, request.session)
     info = new_session_info(materials, visit, person, simulated=True)
-    with tempfile.TemporaryDirectory() as folder, Terminal() as terminal, Console(terminal) as console:
+    with tempfile.TemporaryDirectory() as folder, Terminal() as terminal, Console(terminal.say) as console:
         session = Session(Path(folder) / "sub-preview" / f"ses-{request.session}")
         blocks = chosen_blocks(session, materials, request)
         require_blocks_in_visit(session, visit, request)

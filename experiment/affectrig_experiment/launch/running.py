@@ -16,27 +16,24 @@ from affectrig.store.delays import known_delays
 from affectrig.store.register import Register
 from affectrig.study import Study
 from affectrig_experiment.console.host import Console
+from affectrig_experiment.design.enrolment import enrol, new_session_info
 from affectrig_experiment.design.materials import load_materials
 from affectrig_experiment.launch.admission import (
     changed_consents,
+    chosen_blocks,
     consented_rig,
-    enrol,
+    history_cautions,
     language_of,
+    require_blocks_in_visit,
+    require_same_kind,
+    require_unchanged,
     require_word_on_the_face,
     roster_changes,
 )
 from affectrig_experiment.launch.checking import check_fit
-from affectrig_experiment.launch.continuing import (
-    chosen_blocks,
-    history_cautions,
-    require_blocks_in_visit,
-    require_same_kind,
-    require_unchanged,
-)
 from affectrig_experiment.launch.jobs import begin_run, make_job
 from affectrig_experiment.launch.request import Request
 from affectrig_experiment.launch.scoring_fit import scoring_cautions
-from affectrig_experiment.launch.session_info import new_session_info
 from affectrig_experiment.supervision.supervisor import Ending, Supervisor
 from affectrig_experiment.supervision.terminal import Terminal
 
@@ -56,7 +53,7 @@ def run_session(
     study: Study, request: Request, rig: Rig, rig_path: Path, judge: Callable[[Session], Verdict] = lambda session: ()
 ) -> Result:
     session = study.session(request.participant, request.session)
-    with session.locked(), Terminal() as terminal, Console(terminal) as console:
+    with session.locked(), Terminal() as terminal, Console(terminal.say) as console:
         changes, faults = roster_changes(study, session, request.pilot, request.language, request.consent), FaultList()
         materials = load_materials(study, "quick", faults, language_of(study, session, changes))
         check_fit(materials.settings, rig, rig_path, faults)

@@ -8,7 +8,7 @@ from affectrig.errors import UserError, suggest
 from affectrig.io.files import require_empty
 from affectrig.io.tables import write_table
 from affectrig.people.roster import COLUMNS, OPTIONAL_COLUMNS
-from affectrig_experiment.design.wording import SHIPPED
+from affectrig_experiment.languages.wording import SHIPPED
 
 PROTOCOLS = {
     "pictures-and-clips": ("pictures.csv", "clips.csv"),

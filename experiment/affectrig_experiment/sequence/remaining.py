@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from affectrig.session import Session
-from affectrig.store.attempts import WITHHELD, Attempt
+from affectrig.store.attempts import BLANKED, WITHHELD, Attempt
 from affectrig.store.plan import Plan, Trial, stimulus_identity
+from affectrig_experiment.messages import Job
 
 
 def remaining_trials(plan: Plan, attempts: list[Attempt], blocks: Sequence[str], repeat: bool) -> list[Trial]:
@@ -54,3 +55,28 @@ def viewed_elsewhere(trials: Sequence[Trial], attempts: list[Attempt]) -> list[s
 
 def _blanked(attempts: list[Attempt]) -> set[str]:
     return {attempt.trial.stimulus.key for attempt in attempts if attempt.trial.stimulus and attempt.blanked}
+
+
+class StimulusRules:
+    def __init__(self, job: Job):
+        self._hashes = job.stimulus_hashes
+        self._withheld = set(job.withheld)
+        self._blanked = set(job.blanked)
+        self._seen_whole: set[str] = set()
+
+    def objection(self, trial: Trial) -> str:
+        """Why this trial must not be shown, or ''."""
+        if not trial.stimulus:
+            return ""
+        if stimulus_identity(trial.stimulus, self._hashes) in self._blanked:
+            return BLANKED
+        return WITHHELD if trial.recall and trial.stimulus.key in self._withheld - self._seen_whole else ""
+
+    def note_viewing(self, trial: Trial, was_whole: bool) -> None:
+        """A repeat that is cut short does not undo a whole viewing."""
+        if trial.stimulus and not trial.recall:
+            (self._seen_whole if was_whole else self._withheld).add(trial.stimulus.key)
+
+    def note_blank(self, trial: Trial) -> None:
+        if trial.stimulus:
+            self._blanked.add(stimulus_identity(trial.stimulus, self._hashes))

@@ -1,8 +1,8 @@
 """The operator's requests to skip or repeat. Each names its trial, and acts on that one or is refused."""
 
 from affectrig.store.plan import Trial
-from affectrig_experiment.presentation.window.messages import Outcome, trial_name
-from affectrig_experiment.sequence.stimulus_rules import StimulusRules
+from affectrig_experiment.messages import Outcome, trial_name
+from affectrig_experiment.sequence.remaining import StimulusRules
 
 
 class TrialRequests:

@@ -20,12 +20,10 @@ from affectrig.store.plan import Trial
 from affectrig.store.register import Register
 from affectrig.store.stored import RunInfo
 from affectrig.study import Study
+from affectrig_experiment.design.enrolment import any_columns, enrol, new_session_info
+from affectrig_experiment.design.estimates import expected_seconds, response_lag
 from affectrig_experiment.design.materials import load_materials
-from affectrig_experiment.design.planner import expected_seconds
-from affectrig_experiment.launch.admission import any_columns, enrol
-from affectrig_experiment.launch.demands import response_lag
-from affectrig_experiment.launch.session_info import new_session_info
-from affectrig_experiment.sequence.stream_chunks import chunks_of
+from affectrig_experiment.messages import chunks_of
 from affectrig_experiment.simulation import respondent
 from affectrig_hardware.messages import Shown
 from affectrig_hardware.simulation.body import Body

@@ -10,20 +10,10 @@ from affectrig.io.durable_file import DurableFile
 from affectrig.session import Run
 from affectrig.store.journal import Entry, encode, entry
 from affectrig_experiment.console.host import Console
-from affectrig_experiment.console.recent import Recent, outcome_of
-from affectrig_experiment.presentation.window.messages import (
-    Command,
-    Finished,
-    Job,
-    Outcome,
-    Responding,
-    Waiting,
-    WindowState,
-)
-from affectrig_experiment.sequence.stream_chunks import chunks_of
+from affectrig_experiment.messages import Command, Finished, Job, Outcome, Responding, Waiting, WindowState, chunks_of
 from affectrig_experiment.simulation import respondent
 from affectrig_experiment.supervision.process_manager import ProcessManager
-from affectrig_experiment.supervision.progress import Progress
+from affectrig_experiment.supervision.status import Progress, Recent, outcome_of
 from affectrig_experiment.supervision.terminal import Terminal
 from affectrig_hardware.lsl import now
 from affectrig_hardware.messages import Report

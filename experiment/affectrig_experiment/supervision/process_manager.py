@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from affectrig.session import Run
-from affectrig_experiment.presentation.window.messages import Job
+from affectrig_experiment.messages import Job
 from affectrig_hardware.messages import Begin, CameraIdentity, Chunk, Identity, Marker, Report, Shown, StreamState
 from affectrig_hardware.processes import Child, Exited, Failed, Inbox, Ready, Stop
 

@@ -1,8 +1,136 @@
-"""The rows of the operator's panel: one for each device and port, however many channels it has."""
+"""What is wrong at this moment, and whether the operator has chosen to go on in spite of it."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
 
 from affectrig.config.rig_file import Device, Rig
 from affectrig.phrases import counted, first_few
+from affectrig.store.journal import Entry
+from affectrig.store.plan import Trial
+from affectrig_experiment.design.estimates import clock_text, expected_seconds
+from affectrig_experiment.messages import SOUND, Outcome
 from affectrig_hardware.messages import StreamState
+
+
+@dataclass
+class Alarm:
+    text: str
+    accepted: bool = False
+
+
+class Alarms:
+    def __init__(self) -> None:
+        self.active: dict[str, Alarm] = {}
+
+    @property
+    def blocking(self) -> bool:
+        return any(not alarm.accepted for alarm in self.active.values())
+
+    def update(self, problems: dict[str, str]) -> tuple[dict[str, str], list[str]]:
+        """Returns the alarms that are new, and the subjects that have recovered."""
+        raised = {subject: text for subject, text in problems.items() if subject not in self.active}
+        # While a whole device is away, nothing is known of its channels.
+        cleared = [s for s in self.active if s not in problems and s.partition("/")[0] not in problems]
+        for subject in cleared:
+            del self.active[subject]
+        for subject, text in problems.items():
+            self.active.setdefault(subject, Alarm(text)).text = text
+        return raised, cleared
+
+    def accept_all(self) -> list[str]:
+        subjects = [subject for subject, alarm in self.active.items() if not alarm.accepted and subject != SOUND]
+        for subject in subjects:
+            self.active[subject].accepted = True
+        return subjects
+
+
+class Progress:
+    def __init__(self, trials: tuple[Trial, ...]):
+        self._trials = trials
+        self._indices = {(trial.block, trial.number): index for index, trial in enumerate(trials)}
+        self._seconds = [expected_seconds(trial) for trial in trials]
+        self._index: int | None = None
+        self._since = 0.0
+
+    @property
+    def trial(self) -> Trial | None:
+        return None if self._index is None else self._trials[self._index]
+
+    def begin(self, trial_start: Entry) -> None:
+        self._index, self._since = (
+            self._indices[trial_start["block"], trial_start["trial"]],
+            trial_start["time"],
+        )
+
+    def fraction(self, now: float) -> float:
+        return round(1 - self._left(now) / sum(self._seconds), 2)
+
+    def text(self, now: float) -> str:
+        return f"{self.place()}, {self.time_left(now)}"
+
+    def time_left(self, now: float) -> str:
+        return f"about {clock_text(self._left(now))} left"
+
+    def place(self) -> str:
+        if self._index is None:
+            return f"{len(self._trials)} trials"
+        trial = self._trials[self._index]
+        name = " ".join(filter(None, (f"{trial.block}/{trial.number}", trial.stimulus_id, trial.recall)))
+        return f"Trial {self._index + 1} of {len(self._trials)}: {name}"
+
+    def _left(self, now: float) -> float:
+        if self._index is None:
+            return sum(self._seconds)
+        return max(self._seconds[self._index] - (now - self._since), 0) + sum(self._seconds[self._index + 1 :])
+
+
+LISTED = 6
+OUTCOME_SECONDS = 20
+
+
+def outcome_of(item: Entry) -> Outcome | None:
+    """What a line of the journal tells the operator of a command, or of a trial that did not go as planned."""
+    trial = f"{item.get('block')}/{item.get('trial')}"
+    if item["type"] == "outcome":
+        return Outcome(item["text"], item["refused"])
+    if item["type"] == "trial_end" and item["status"] != "complete":
+        return Outcome(f"{trial} is {item['status']}: {item['reason']}.")
+    if item["type"] == "blanked":
+        return Outcome(f"The stimulus of {trial} will never be shown to this person again.")
+    return None
+
+
+class Recent:
+    def __init__(self) -> None:
+        self._markers: deque[tuple[float, str]] = deque(maxlen=40)
+        self._answers: deque[tuple[str, str]] = deque(maxlen=LISTED)
+        self._notes: deque[tuple[str, str]] = deque(maxlen=LISTED)
+        self._outcomes: deque[tuple[float, Outcome]] = deque(maxlen=3)
+
+    def take(self, item: Entry) -> None:
+        trial = f"{item.get('block')}/{item.get('trial')}"
+        if item["type"] == "event" and not item["value"].startswith("pulse"):
+            self._markers.append((item["time"], item["value"].partition("/")[0].removesuffix("_on").replace("_", " ")))
+        elif item["type"] == "answer":
+            self._answers.append((trial, ", ".join(f"{name}: {value}" for name, value in item["values"].items())))
+        elif item["type"] == "ratings" and (value := item["samples"][-1][2]) is not None:
+            for earlier in [
+                row for row in self._answers if row[0] == trial and row[1].startswith(f"{item['dimension']} now")
+            ]:
+                self._answers.remove(earlier)
+            self._answers.append((trial, f"{item['dimension']} now {value:.1f}"))
+        elif item["type"] == "note":
+            self._notes.append((item["clock"], item["text"]))
+        elif outcome := outcome_of(item):
+            self._outcomes.append((item["time"], outcome))
+
+    def parts(self, now: float) -> dict[str, Any]:
+        markers = [(round(time - now, 2), name) for time, name in self._markers]
+        outcomes = [(one.text, one.is_refusal) for time, one in self._outcomes if now - time < OUTCOME_SECONDS]
+        lists: dict[str, list[Any]] = {"answers": list(self._answers), "notes": list(self._notes), "outcomes": outcomes}
+        return {"markers": markers} | {name: rows[::-1] for name, rows in lists.items()}
+
 
 CHANNELS_NAMED = 4
 

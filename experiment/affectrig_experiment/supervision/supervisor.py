@@ -8,12 +8,11 @@ from dataclasses import dataclass
 
 from affectrig.errors import UserError
 from affectrig.session import Run
-from affectrig_experiment.console.controller import ConsoleController
 from affectrig_experiment.console.host import Console
-from affectrig_experiment.presentation.window.messages import SOUND, Command, Job, Outcome, trial_name
-from affectrig_experiment.supervision.alarms import Alarms
+from affectrig_experiment.messages import SOUND, Command, Job, Outcome, trial_name
+from affectrig_experiment.supervision.console_controller import ConsoleController
 from affectrig_experiment.supervision.message_router import MessageRouter
-from affectrig_experiment.supervision.status import by_device, health_rows
+from affectrig_experiment.supervision.status import Alarms, by_device, health_rows
 from affectrig_experiment.supervision.terminal import WINDOW_HELP, Status, Terminal
 from affectrig_hardware.lsl import now
 from affectrig_hardware.messages import Begin

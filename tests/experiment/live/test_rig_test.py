@@ -11,7 +11,7 @@ from scipy.stats import median_abs_deviation
 
 from affectrig import Recording, Session
 from affectrig.data.channels import Channel
-from affectrig_experiment.launch.rig_test.findings import measure_delay
+from affectrig_experiment.launch.rig_test import measure_delay
 from tests.lab.studies import COMMAND, affectrig, make_study
 
 DELAY = 0.06

@@ -8,13 +8,14 @@ from typing import Any
 
 from pyglet.window import key, mouse
 
-from affectrig_experiment.presentation.display.digit_row import DigitRow
-from affectrig_experiment.presentation.display.escape_key import escape_is_down
-from affectrig_experiment.presentation.display.geometry import Box
-from affectrig_experiment.presentation.display.inputs import Input
-from affectrig_experiment.presentation.display.mac_events import correct_mac_events
-from affectrig_experiment.presentation.display.possession import Possession
-from affectrig_experiment.presentation.display.x_events import correct_x_events
+from affectrig_experiment.presentation.display.drawing import Box
+from affectrig_experiment.presentation.display.inputs import Input, Possession
+from affectrig_experiment.presentation.display.platforms import (
+    DigitRow,
+    correct_mac_events,
+    correct_x_events,
+    escape_is_down,
+)
 from affectrig_hardware.lsl import now
 
 _KEYS = {key.RETURN: "enter", key.NUM_ENTER: "enter", key.SPACE: "space"}

@@ -1,15 +1,39 @@
-"""What all screens share."""
+"""What building a screen needs of the rig and the study."""
 
+import math
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from PIL import ImageColor
 
-from affectrig_experiment.design.wording import Words
-from affectrig_experiment.presentation.display.fonts import Fonts
-from affectrig_experiment.presentation.display.geometry import RGB, Box, Layer
+from affectrig.config.rig_file import ScreenSettings
+from affectrig.own_code import Sources
+from affectrig_experiment.languages.fonts import Fonts
+from affectrig_experiment.languages.wording import Words
+from affectrig_experiment.presentation.display.drawing import RGB, Box, Layer, Sheet, Theme
 from affectrig_experiment.presentation.display.inputs import Input
-from affectrig_experiment.presentation.display.sheet import Sheet, Theme
+from affectrig_hardware.outputs.speaker import Speaker
+
+
+@dataclass(frozen=True)
+class Equipment:
+    paths: dict[str, Path]
+    screen: ScreenSettings
+    screen_pixels: float
+    """The whole screen's width, which `width_cm` refers to."""
+    has_gpu: bool
+    speaker: Speaker | None
+    second: Box | None
+    """The rating screen."""
+    scale_pictures: dict[str, Path]
+    code: Sources
+
+    def pixels(self, degrees: float) -> float:
+        assert self.screen.distance_cm and self.screen.width_cm
+        centimetres = 2 * self.screen.distance_cm * math.tan(math.radians(degrees) / 2)
+        return centimetres * self.screen_pixels / self.screen.width_cm
+
 
 FEEDBACK_SECONDS = 0.25
 """An answer stays in sight this long, which also keeps a double click from answering the next question."""
@@ -116,3 +140,44 @@ class Screen:
 
     def _finish(self, answer: list[Any], chosen_at: float, now: float) -> None:
         self.answer, self.answered_at, self.ends_at = answer, chosen_at, now + FEEDBACK_SECONDS
+
+
+class SelectionScreen(Screen):
+    shows_pointer = waits = True
+
+    def __init__(self, page: Page, fixed: list[Layer], targets: list[Box], marks: list[Layer], confirm: Box):
+        super().__init__(page, fixed)
+        self.targets = targets
+        self._marks = marks
+        self._confirm = confirm
+        self._confirm_looks = [page.button(confirm, page.words["next"], done, size=3.4) for done in (False, True)]
+        self._selected: int | None = None
+        self._selected_at = 0.0
+
+    def layers(self, flip_time: float, period: float) -> list[Layer]:
+        if self._selected is None:
+            return self.fixed
+        return [*self.fixed, self._marks[self._selected], self._confirm_looks[self.answer is not None]]
+
+    def handle(self, action: Input) -> None:
+        clicked = action.kind == "click"
+        if (clicked and self._confirm.holds(action.x, action.y)) or (action.kind, action.value) == ("key", "enter"):
+            if self._selected is not None:
+                self._finish(self._values(self._selected), self._selected_at, action.time)
+            return
+        selected = self._by_click(action) if clicked else self._by_key(action)
+        if selected is not None:
+            self._selected, self._selected_at = selected, action.time
+
+    def actions_for(self, values: list[Any]) -> list[Input]:
+        nearest = min(range(len(self.targets)), key=lambda index: math.dist(self._values(index), values))
+        return [Input("click", "", *self.targets[nearest].centre), Input("key", "enter")]
+
+    def _by_click(self, action: Input) -> int | None:
+        return next((i for i, box in enumerate(self.targets) if box.holds(action.x, action.y)), None)
+
+    def _by_key(self, action: Input) -> int | None:
+        raise NotImplementedError
+
+    def _values(self, selected: int) -> list[Any]:
+        raise NotImplementedError

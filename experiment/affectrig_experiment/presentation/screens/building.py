@@ -5,8 +5,7 @@ from importlib import import_module
 
 from affectrig.config.steps import STEP_KINDS, AnyStep, PythonStep
 from affectrig.store.plan import Trial
-from affectrig_experiment.presentation.screens.base import Page, Screen
-from affectrig_experiment.presentation.screens.equipment import Equipment
+from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen
 
 _EMPTY = ("baseline", "blank", "rest")
 # Loaded now, and not while a stimulus shows. A plan holds a questionnaire as Likert steps.

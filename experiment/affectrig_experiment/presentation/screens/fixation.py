@@ -2,8 +2,7 @@
 
 from affectrig.config.steps import IntervalStep
 from affectrig.store.plan import Trial
-from affectrig_experiment.presentation.screens.base import Page, Screen
-from affectrig_experiment.presentation.screens.equipment import Equipment
+from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen
 
 
 def build(page: Page, step: IntervalStep, trial: Trial, equipment: Equipment) -> Screen:

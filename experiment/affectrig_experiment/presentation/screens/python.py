@@ -9,10 +9,9 @@ from affectrig import own_code
 from affectrig.config.steps import PythonStep
 from affectrig.errors import UserError
 from affectrig.store.plan import Trial
-from affectrig_experiment.presentation.display.geometry import Box, Layer
+from affectrig_experiment.presentation.display.drawing import Box, Layer
 from affectrig_experiment.presentation.display.inputs import Input
-from affectrig_experiment.presentation.screens.base import Page, Screen
-from affectrig_experiment.presentation.screens.equipment import Equipment
+from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen
 
 LIMIT_PIXELS = 250_000_000
 

@@ -4,10 +4,9 @@ from typing import Any
 
 from affectrig.config.steps import QuestionStep
 from affectrig.store.plan import Trial
-from affectrig_experiment.presentation.display.geometry import Layer
+from affectrig_experiment.presentation.display.drawing import Layer
 from affectrig_experiment.presentation.display.inputs import Input
-from affectrig_experiment.presentation.screens.base import Page, Screen
-from affectrig_experiment.presentation.screens.equipment import Equipment
+from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen
 
 LONGEST_ANSWER = 500
 

@@ -12,14 +12,11 @@ from affectrig.io.media.animation import is_animation
 from affectrig.io.media.clip import prepare_colours
 from affectrig.io.media.errors import naming_failures
 from affectrig.store.plan import Stimulus, Trial
-from affectrig_experiment.presentation.clips.sound import load_sound
-from affectrig_experiment.presentation.clips.video import Video
-from affectrig_experiment.presentation.display.geometry import Box, Layer
+from affectrig_experiment.presentation.display.clip_player import Video, load_sound
+from affectrig_experiment.presentation.display.drawing import Box, Layer
 from affectrig_experiment.presentation.display.inputs import Input
-from affectrig_experiment.presentation.screens.base import Page, Screen
-from affectrig_experiment.presentation.screens.equipment import Equipment
-from affectrig_experiment.presentation.screens.rating import Rating
-from affectrig_experiment.presentation.screens.slider import Slider
+from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen
+from affectrig_experiment.presentation.screens.continuous_rating import Rating, Slider
 from affectrig_hardware.lsl import now
 from affectrig_hardware.outputs.speaker import Playback
 

@@ -5,8 +5,7 @@ from typing import Any
 from affectrig.config.steps import TextStep
 from affectrig.store.plan import Trial
 from affectrig_experiment.presentation.display.inputs import Input
-from affectrig_experiment.presentation.screens.base import Page, Screen
-from affectrig_experiment.presentation.screens.equipment import Equipment
+from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen
 
 
 def build(page: Page, step: TextStep, trial: Trial, equipment: Equipment) -> Screen:

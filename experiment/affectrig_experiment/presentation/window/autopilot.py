@@ -8,7 +8,7 @@ from affectrig.config.steps import AnswerStep, AnyStep, StimulusStep
 from affectrig.store.plan import Trial
 from affectrig_experiment.presentation.display.inputs import Input
 from affectrig_experiment.presentation.screens.base import Screen
-from affectrig_experiment.presentation.screens.rating import ARROWS
+from affectrig_experiment.presentation.screens.continuous_rating import ARROWS
 from affectrig_experiment.presentation.screens.stimulus import StimulusScreen
 from affectrig_experiment.simulation import respondent
 from affectrig_hardware.simulation.feelings import Feelings

@@ -2,8 +2,8 @@
 
 from affectrig.store.event_logger import EventLogger
 from affectrig.store.journal import Entry
-from affectrig_experiment.presentation.window.messages import SOUND, Command, Job, Outcome
-from affectrig_experiment.sequence.stimulus_rules import StimulusRules
+from affectrig_experiment.messages import SOUND, Command, Job, Outcome
+from affectrig_experiment.sequence.remaining import StimulusRules
 from affectrig_experiment.sequence.trial_requests import TrialRequests
 from affectrig_hardware.lsl import now
 from affectrig_hardware.messages import Begin, Report

@@ -8,14 +8,14 @@ import numpy as np
 from affectrig.config.rig_file import Patch
 from affectrig.config.steps import AnswerStep, AnyStep
 from affectrig.store.plan import Trial
-from affectrig_experiment.presentation.display.geometry import Box, Layer
+from affectrig_experiment.messages import Command, Job, WindowState, trial_name
+from affectrig_experiment.presentation.display.drawing import Box, Layer
 from affectrig_experiment.presentation.display.psychopy_window import Window
 from affectrig_experiment.presentation.screens.base import Screen
 from affectrig_experiment.presentation.screens.stimulus import StimulusScreen
 from affectrig_experiment.presentation.screens.text import TextScreen
 from affectrig_experiment.presentation.window import autopilot
 from affectrig_experiment.presentation.window.controls import Controls
-from affectrig_experiment.presentation.window.messages import Command, Job, WindowState, trial_name
 from affectrig_hardware.lsl import now
 
 LATE_PERIODS = 1.5

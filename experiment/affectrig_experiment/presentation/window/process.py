@@ -5,16 +5,14 @@ import sys
 
 from affectrig.errors import UserError
 from affectrig.store.journal import entry
-from affectrig_experiment.presentation.display.joystick import Joystick
-from affectrig_experiment.presentation.display.psychopy_window import Window
-from affectrig_experiment.presentation.display.sheet import Theme
-from affectrig_experiment.presentation.screens.base import Page, rgb
+from affectrig_experiment.messages import Finished, Job
+from affectrig_experiment.presentation.display.drawing import Theme
+from affectrig_experiment.presentation.display.psychopy_window import Joystick, Window
+from affectrig_experiment.presentation.screens.base import Equipment, Page, rgb
 from affectrig_experiment.presentation.screens.building import rehearse_own_steps
-from affectrig_experiment.presentation.screens.equipment import Equipment
 from affectrig_experiment.presentation.screens.stimulus import require_room
 from affectrig_experiment.presentation.window.controls import Controls
 from affectrig_experiment.presentation.window.flip_loop import FlipLoop
-from affectrig_experiment.presentation.window.messages import Finished, Job
 from affectrig_experiment.presentation.window.runner import Runner
 from affectrig_hardware import lsl
 from affectrig_hardware.outputs.speaker import Speaker

@@ -8,15 +8,14 @@ from affectrig.config.steps import AnyStep, StimulusStep
 from affectrig.config.trigger_codes import pulse_pattern
 from affectrig.store.attempts import Status
 from affectrig.store.plan import Trial
-from affectrig_experiment.launch.demands import response_lag
-from affectrig_experiment.presentation.screens.base import Page, Screen
+from affectrig_experiment.design.estimates import response_lag
+from affectrig_experiment.messages import Command, Job, Outcome, Responding, Waiting, trial_name
+from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen
 from affectrig_experiment.presentation.screens.building import build_screen
-from affectrig_experiment.presentation.screens.equipment import Equipment
 from affectrig_experiment.presentation.screens.stimulus import ClipScreen
 from affectrig_experiment.presentation.screens.text import TextScreen
 from affectrig_experiment.presentation.window.controls import Controls
 from affectrig_experiment.presentation.window.flip_loop import FlipLoop, StimulusError
-from affectrig_experiment.presentation.window.messages import Command, Job, Outcome, Responding, Waiting, trial_name
 from affectrig_hardware.lsl import now
 from affectrig_hardware.outputs.triggers import spacing
 

@@ -3,13 +3,18 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from affectrig.config.measures import Measure
 from affectrig.config.rig_file import Rig
 from affectrig.config.trigger_codes import CodeTable
+from affectrig.io.formats.xdf_layout import events_header, ratings_header
 from affectrig.own_code import Sources
+from affectrig.store.journal import Entry
 from affectrig.store.plan import Trial
-from affectrig_experiment.design.wording import Words
-from affectrig_experiment.presentation.display.fonts import Fonts
+from affectrig_experiment.languages.fonts import Fonts
+from affectrig_experiment.languages.wording import Words
+from affectrig_hardware.messages import Chunk
 from affectrig_hardware.simulation.feelings import Feelings
 
 SOUND = "sound device"
@@ -97,3 +102,15 @@ class Responding:
 @dataclass(frozen=True)
 class Finished:
     complete: bool
+
+
+def chunks_of(entries: list[Entry]) -> list[Chunk]:
+    chunks = []
+    if events := [item for item in entries if item["type"] == "event"]:
+        chunks.append(Chunk(events_header(), [e["time"] for e in events], [[e["value"]] for e in events]))
+    for axis in (1, 2):
+        rated = (item for item in entries if item["type"] == "ratings" and item.get("axis", 1) == axis)
+        if samples := [sample for item in rated for sample in item["samples"]]:
+            table = np.array(samples, dtype=float)  # an untouched scale becomes NaN
+            chunks.append(Chunk(ratings_header(axis), table[:, 0], table[:, 1:]))
+    return chunks

@@ -2,13 +2,18 @@
 
 import threading
 from collections import deque
+from contextlib import closing
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from affectrig.io.media.animation import Animation, is_animation
 from affectrig.io.media.clip import Clip
 from affectrig.io.media.errors import naming_failures
-from affectrig_experiment.presentation.display.geometry import RGB
+from affectrig.io.media.sound import stereo_chunks
+from affectrig_experiment.presentation.display.drawing import RGB
+from affectrig_hardware.outputs.speaker import Sound
 
 FRAMES_AHEAD = 12
 
@@ -89,3 +94,15 @@ class Video:
                 self._ended = True
                 self._changed.notify()
             self._source.close()
+
+
+def load_sound(path: Path, start: float, seconds: float, rate: int) -> Sound:
+    """Stereo samples, of which the first is at `start` on the file's clock."""
+    sound = np.zeros((round(seconds * rate), 2), np.int16)
+    with naming_failures(path), closing(stereo_chunks(path, start, rate)) as chunks:
+        for position, samples in chunks:
+            if position >= len(sound):
+                break
+            part = samples[max(-position, 0) : len(sound) - position]
+            sound[max(position, 0) :][: len(part)] = part
+    return sound

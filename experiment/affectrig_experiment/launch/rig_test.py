@@ -1,23 +1,123 @@
-"""What a rig test's recording shows. What it cannot show is called unmeasured."""
+"""Measures a rig by running a special study on it, through the very path that a participant's session takes."""
+
+import json
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+from PIL import Image
 from scipy.stats import median_abs_deviation
 
 from affectrig.config.rig_file import Rig
 from affectrig.data.channel_map import column_index
 from affectrig.data.recording import Contents, Recording
+from affectrig.errors import UserError
+from affectrig.io.files import unused_path
+from affectrig.io.formats.xdf import read_xdf
+from affectrig.io.tables import write_table
 from affectrig.phrases import first_few
 from affectrig.session import Run, utc_now
 from affectrig.store.attempts import Attempt
+from affectrig.store.delays import known_delays, save_delays
 from affectrig.store.stored import Delay
-from affectrig_experiment.launch.rig_test.protocol import BEEP_AT_SECONDS, SWEEP
+from affectrig.study import Study
+from affectrig_experiment.launch.request import Request
+from affectrig_experiment.launch.running import run_session
+from affectrig_experiment.presentation.clips.writing import SOUND_RATE, write_video
+from affectrig_hardware.outputs.triggers import spacing
+
+
+def measure_rig(
+    study: Study,
+    choice: str,
+    check_camera: Callable[[Recording], list[str]],
+    confirm_only_recorders: Callable[[list[str]], bool],
+) -> list[str]:
+    """Saves the delays that it finds beside the rig file, and returns its report.
+
+    No trigger is opened unless `confirm_only_recorders`, which is given their labels, returns True.
+    """
+    rig, rig_path = study.rig(choice)
+    may_send = not rig.triggers or confirm_only_recorders([trigger.label for trigger in rig.triggers])
+    tested = rig if may_send else _without_triggers(rig)
+    folder = unused_path(study.folder / "rig-tests" / datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ"))
+    test = write_test_study(folder, tested, sweep=may_send)
+    result = run_session(test, Request("rig-test", autopilot=True), tested, rig_path)
+    if not (result.run and result.ending.complete):
+        raise UserError(f"the rig test did not finish, so nothing was measured. {result.ending.error}")
+    run, attempts = result.run, result.session.attempts()
+    raw = read_xdf(run.files("streams*.xdf"))  # as stamped, with no earlier measurement applied
+    delays, delay_lines = _device_delays(rig, raw, attempts, known_delays(rig_path, rig))
+    if delays:
+        save_delays(rig_path, rig, delays)
+    lines = [
+        *_screen_report(run, attempts),
+        *_stream_report(rig, raw),
+        *(_trigger_report(run, raw) if may_send else _no_sweep_report(rig)),
+        *delay_lines,
+        *(line for stream in run.recordings() if stream.videos for line in check_camera(stream)),
+    ]
+    (folder / "report.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return [*lines, f"This report and its recording are in {folder}."]
+
+
+def _without_triggers(rig: Rig) -> Rig:
+    """Leaving out the sweep is not enough: the pulses and the flashes' codes could fire a stimulator too.
+
+    A device that records its own file needs a trigger, and the test measures nothing else of it.
+    """
+    devices = {name: device for name, device in rig.devices.items() if not device.file}
+    return rig.model_copy(update={"triggers": (), "devices": devices})
+
+
+REPEATS = 12
+BEEP_AT_SECONDS = 0.2
+SWEEP = "sweep"
+_CODES_IN_A_BLOCK = 85
+
+
+def write_test_study(folder: Path, rig: Rig, sweep: bool) -> Study:
+    folder.mkdir(parents=True)
+    devices = rig.devices.values()
+    blocks: list[dict[str, Any]] = [{"name": "refresh", "trial": [{"stimulus": 2}]}]
+    if sweep and (rig.triggers or any(device.driver for device in devices)):
+        codes = [code for code in range(1, 256) if all(code & trigger.mask for trigger in rig.triggers)]
+        seconds = max(map(spacing, rig.triggers), default=0.0) + 0.025
+        for start in range(0, len(codes), _CODES_IN_A_BLOCK):
+            steps = [{"blank": {"seconds": seconds, "code": code}} for code in codes[start : start + _CODES_IN_A_BLOCK]]
+            blocks.append({"name": f"{SWEEP}{len(blocks)}", "trial": steps})
+    dark = {"blank": {"seconds": [0.5, 0.6], "background": "black"}}
+    if any(device.photodiode for device in devices):
+        Image.new("RGB", (64, 48), "white").save(folder / "flash.png")
+        blocks.append(_repeated(folder, "flash.png", [dark, {"stimulus": {"seconds": 0.4, "background": "white"}}]))
+    if any(device.microphone for device in devices):
+        time = np.arange(round(0.7 * SOUND_RATE)) / SOUND_RATE - BEEP_AT_SECONDS
+        # Low enough for an amplifier that samples at 1000 Hz.
+        beep = 0.5 * np.cos(2 * np.pi * 310 * time) * ((time >= 0) & (time < 0.1))
+        write_video(folder / "beep.mp4", ((n / 10, np.zeros((48, 64, 3), np.uint8)) for n in range(7)), 10, beep)
+        blocks.append(_repeated(folder, "beep.mp4", [dark, "stimulus"]))
+    seated = " Someone should sit in the chair, facing the screen." * any(device.is_camera for device in devices)
+    flashing = " The screen will flash: keep your eyes closed." * any(device.photodiode for device in devices)
+    words = {"welcome": f"Rig test.{seated}{flashing}", "simulated": "rig test"}
+    settings = {"format": 1, "name": "Rig test", "words": words, "blocks": blocks}
+    (folder / "study.yaml").write_text(json.dumps(settings, indent=1))
+    return Study(folder)
+
+
+def _repeated(folder: Path, file: str, steps: list[Any]) -> dict[str, Any]:
+    name = Path(file).stem
+    write_table(folder / f"{name}.csv", [{"file": file, "id": number} for number in range(1, REPEATS + 1)])
+    return {"name": name, "manifest": f"{name}.csv", "order": "listed", "trial": steps}
+
 
 BEFORE, SEARCH = (-0.25, -0.1), (-0.1, 0.35)
 """Seconds around an onset: where the channel is at rest, and where its edge is looked for."""
 ABOVE_NOISE = 8
 
 
-def screen(run: Run, attempts: list[Attempt]) -> list[str]:
+def _screen_report(run: Run, attempts: list[Attempt]) -> list[str]:
     display = run.entries("display")[0]
     size = f"{display['size'][0]} × {display['size'][1]} on {display['renderer']}"
     late = sum(attempt.late_flips or 0 for attempt in attempts)
@@ -28,7 +128,7 @@ def screen(run: Run, attempts: list[Attempt]) -> list[str]:
     return [f"Screen: {size}.", f"Refresh: {refresh}. Late flips: {late}."]
 
 
-def streams(rig: Rig, raw: Contents) -> list[str]:
+def _stream_report(rig: Rig, raw: Contents) -> list[str]:
     recorded = [stream for stream in raw if stream.device in rig.devices and stream.segments]
     return [
         f"Rate of {stream.name if rig.devices[stream.device].driver else stream.device}: {stream.rate:.2f} Hz. "
@@ -37,7 +137,7 @@ def streams(rig: Rig, raw: Contents) -> list[str]:
     ]
 
 
-def triggers(run: Run, raw: Contents) -> list[str]:
+def _trigger_report(run: Run, raw: Contents) -> list[str]:
     swept = [event for event in run.entries("event") if event.get("block", "").startswith(SWEEP)]
     if not swept:
         return ["Triggers: none in this rig."]
@@ -51,7 +151,7 @@ def triggers(run: Run, raw: Contents) -> list[str]:
     return lines + (arrivals or ["Their arrival is unmeasured: look for the rising codes in the other program."])
 
 
-def sweep_left_out(rig: Rig) -> list[str]:
+def _no_sweep_report(rig: Rig) -> list[str]:
     labels = ", ".join(trigger.label for trigger in rig.triggers)
     return [
         f"Triggers: unmeasured. The sweep of the codes was left out, and nothing was sent to {labels}.",
@@ -74,7 +174,7 @@ def _arrivals(stream: Recording, sent: list[tuple[float, int]]) -> list[str]:
     return lines
 
 
-def device_delays(
+def _device_delays(
     rig: Rig, raw: Contents, attempts: list[Attempt], earlier: dict[str, Delay]
 ) -> tuple[dict[str, Delay], list[str]]:
     delays, lines = {}, []

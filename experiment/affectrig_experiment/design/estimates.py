@@ -1,12 +1,29 @@
-"""The disk and the time that trials take."""
+"""x"""
 
 from collections.abc import Sequence
 
 from affectrig.config.measures import Measure
 from affectrig.config.rig_file import Device, Rig
 from affectrig.config.scoring import FNIRS_LAG_SECONDS
+from affectrig.config.steps import (
+    AffectGridStep,
+    AnyStep,
+    QuestionStep,
+    TextStep,
+)
 from affectrig.store.plan import Trial
-from affectrig_experiment.design.planner import expected_seconds
+
+
+def expected_seconds(trial: Trial) -> float:
+    """With a guess at how long people take to read and answer."""
+
+    def guess(step: AnyStep) -> float:
+        if isinstance(step, QuestionStep):
+            return 2.5 if step.choices else 8
+        return 6 if isinstance(step, AffectGridStep | TextStep) else 3.5
+
+    return sum(step.duration or guess(step) for step in trial.steps) + (15 if trial.preface else 0)
+
 
 ASSUMED_BYTES_A_SECOND = 140_000
 """An LSL stream's size is unknown until it runs; this is 32 channels at 1000 Hz."""

@@ -11,12 +11,7 @@ from typing import Any, Literal
 import freetype
 from PIL import ImageFont, features
 
-from affectrig_experiment.presentation.display.right_to_left import (
-    beyond_basic_layout,
-    has_right_to_left,
-    joined,
-    visual_order,
-)
+from affectrig_experiment.languages.right_to_left import beyond_basic_layout, has_right_to_left, joined, visual_order
 
 _BUNDLED = (
     ("psychopy", "assets/fonts/NotoSans-Regular.ttf"),

@@ -1,16 +1,17 @@
 """Tells the console how a run stands, and turns its orders into the operator's commands."""
 
 from datetime import datetime
+from typing import Any
 
+from affectrig.config.rig_file import Device, Rig
 from affectrig_experiment.console.host import Console
 from affectrig_experiment.console.messages import Order
-from affectrig_experiment.console.recent import device_cards
-from affectrig_experiment.launch.demands import disk_need
-from affectrig_experiment.presentation.window.messages import Command, Job, Outcome, trial_name
-from affectrig_experiment.supervision.alarms import Alarms
+from affectrig_experiment.design.estimates import disk_need
+from affectrig_experiment.messages import Command, Job, Outcome, trial_name
 from affectrig_experiment.supervision.message_router import MessageRouter
-from affectrig_experiment.supervision.status import by_device
+from affectrig_experiment.supervision.status import Alarms, by_device, rate_text
 from affectrig_hardware.lsl import now
+from affectrig_hardware.messages import StreamState
 
 _COMMANDS = {"start": "yes", "accept": "continue", "stop": "close"}
 _TOO_EARLY = "it is not possible now"
@@ -99,3 +100,29 @@ class ConsoleController:
         if self.phase == "running":
             return {"pause": "the session is held already", "continue": "nothing is held"}.get(order.name, _TOO_EARLY)
         return "the session has ended" if self.phase == "closing" else _TOO_EARLY
+
+
+def device_cards(rig: Rig, streams: dict[str, StreamState], problems: dict[str, str]) -> list[dict[str, Any]]:
+    cards = []
+    for name, device in rig.devices.items():
+        state = streams.get(name, StreamState())
+        cards.append(
+            {"name": name, "identity": _identity(device, state), "contacts": state.contacts}
+            | {"rate": rate_text(device, state) if state.rate else "", "is_camera": device.is_camera}
+            | {"problem": problems.get(name, "")}
+            | {"well": (bool(device.file) or state.on_disk) and not any(p.partition("/")[0] == name for p in problems)}
+        )
+    return cards
+
+
+def _identity(device: Device, state: StreamState) -> str:
+    if device.file:
+        return "records its own file"
+    if device.simulated or device.replay:
+        return "simulated" if device.simulated else "replayed"
+    if device.brainflow:
+        return f"BrainFlow {device.brainflow.board}"
+    if device.lsl:
+        found = f", from {state.identity.hostname} ({state.identity.source_id})" if state.identity else ""
+        return f"LSL {' '.join(device.lsl.wanted.values())}{found}"
+    return device.driver or f"camera {device.webcam}"

@@ -1,0 +1,55 @@
+"""x"""
+
+import uuid
+
+from affectrig.errors import UserError
+from affectrig.people.roster import OPTIONAL_COLUMNS, Participant
+from affectrig.session import utc_now
+from affectrig.store.stored import SessionInfo
+from affectrig.study import Study
+from affectrig_experiment.design.counterbalancing import group_of
+from affectrig_experiment.design.materials import Materials, Visit
+
+
+def enrol(
+    study: Study, participant: str, simulated: bool, slot: int | None = None, changes: dict[str, str] | None = None
+) -> Participant:
+    """With their group written into the roster. It must be the one that they were in at any earlier visit."""
+    person = study.roster.enrol(participant, simulated, slot, changes=changes)
+    assert person.slot
+    if not (group := group_of(study.settings, person.slot, person.columns)):
+        return person
+    for session in study.sessions_of(participant):
+        was = session.info.plan.trials[0].conditions
+        for name in (name for name, level in group.items() if was.get(name, level) != level):
+            cause = f"{session} was run with the {name} '{was[name]}', and this one would have '{group[name]}'."
+            raise UserError(cause, "Correct their row.", file=study.roster.path)
+    return study.roster.enrol(participant, simulated, changes=group)
+
+
+def any_columns(study: Study) -> dict[str, str]:
+    """A roster row such as someone might have."""
+    people, others = study.roster.read(), {"language", *study.settings.between}
+    filled = {name: value for person in people for name, value in person.columns.items() if value}
+    return {name: filled.get(name, "1") for person in people[:1] for name in person.columns.keys() - others}
+
+
+def new_session_info(
+    materials: Materials, visit: Visit, person: Participant, simulated: bool, before: Participant | None = None
+) -> SessionInfo:
+    assert person.slot
+    written = (*OPTIONAL_COLUMNS, *materials.settings.between)
+    cells = {name: (before.cells.get(name, "") if before else "", person.cells.get(name, "")) for name in written}
+    return SessionInfo(
+        uuid=str(uuid.uuid4()),
+        created=utc_now(),
+        simulated=simulated,
+        slot=person.slot,
+        study=materials.settings.model_dump(mode="json"),
+        codes=materials.settings.codes,
+        stimulus_hashes=visit.listed.hashes,
+        file_hashes=materials.file_hashes,
+        plan=visit.plan,
+        roster_changes={name: (old, new) for name, (old, new) in cells.items() if old != new},
+        language=materials.language,
+    )
