@@ -1,1 +1,5 @@
-"""Plans a session and runs it."""
+"""Plans a participant's session, and runs or simulates it.
+
+Imports run one way, from left to right: launch, supervision, console and presentation, simulation and protocols,
+sequence, design and messages, languages.
+"""

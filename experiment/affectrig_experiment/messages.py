@@ -1,4 +1,4 @@
-"""What the supervisor and the window tell each other."""
+"""The messages of a run: the job that every process works from, and what the window and the supervisor exchange."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,16 +18,16 @@ from affectrig_hardware.messages import Chunk
 from affectrig_hardware.simulation.feelings import Feelings
 
 SOUND = "sound device"
-"""The subject of the one alarm that cannot be accepted: a film that is seen mute is spent."""
+"""The subject of the only alarm that cannot be accepted, because a film that was seen mute cannot be shown afresh."""
 
 
 @dataclass(frozen=True)
 class Job:
-    """All that one run is to do."""
+    """The trials that one run is to show, and everything that is needed to show them."""
 
     trials: tuple[Trial, ...]
     withheld: frozenset[str]
-    """Stimuli that must not come again in cued recall."""
+    """The keys of the stimuli that cued recall must not show."""
     blanked: frozenset[str]
     """The identities of the stimuli that this person must never see again."""
     stimulus_hashes: dict[str, str]
@@ -44,28 +44,29 @@ class Job:
     simulated: bool
     autopilot: bool
     caution: str
-    """What the operator should confirm before the start, if anything."""
+    """What the operator should know before the start. It may be empty."""
     opening: str
-    """The first screen's text, unless the first trial has its own."""
-    asks: bool
-    """The start waits for the operator, if there is a terminal."""
+    """The text of the first screen, unless the first trial has instructions."""
+    asks_operator: bool
+    """Whether the start waits for the operator's confirmation, provided that there is a terminal."""
 
 
 @dataclass(frozen=True)
 class Command:
-    """To the window: test_marker, hold, release, skip, repeat, cancel repeat, blank, unblank, focus, end or hurry.
+    """A command between the supervisor and the window.
 
-    From it: an operator's key that was pressed there, or close.
+    The supervisor sends test_marker, hold, release, skip, repeat, cancel repeat, blank, unblank, focus, end and hurry.
+    The window sends the operator's keys that were pressed in it, and close.
     """
 
     name: str
     trial: str = ""
-    """The one that a skip or a repeat is meant for."""
+    """The name of the trial that a skip or a repeat applies to."""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What became of an operator's command."""
+    """The result of an operator's command, as it is shown to them."""
 
     text: str
     is_refusal: bool = False
@@ -73,7 +74,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class WindowState:
-    """The trials that commands would mean now, and what the participant can do."""
+    """The trials that skip and repeat would apply to now, and which input devices the participant has."""
 
     to_skip: str = ""
     to_repeat: str = ""
@@ -84,27 +85,31 @@ class WindowState:
 
 
 def trial_name(trial: Trial | None) -> str:
+    """Return the name by which the operator knows a trial, such as "pictures/3". It is empty for no trial."""
     return f"{trial.block}/{trial.number}" if trial else ""
 
 
 @dataclass(frozen=True)
 class Waiting:
-    """The window has reached a trial boundary, and holds there."""
+    """The window is paused between two trials."""
 
 
 @dataclass(frozen=True)
 class Responding:
-    """The response to a stimulus that was shown whole lasts until then, so the recording must too."""
+    """The recording must go on until this time, to include the response to a stimulus that was shown to its end."""
 
     until: float
 
 
 @dataclass(frozen=True)
 class Finished:
+    """The window has ended normally. `complete` says whether it reached every trial."""
+
     complete: bool
 
 
-def chunks_of(entries: list[Entry]) -> list[Chunk]:
+def journal_chunks(entries: list[Entry]) -> list[Chunk]:
+    """Convert the events and continuous ratings among journal entries into chunks for the XDF file."""
     chunks = []
     if events := [item for item in entries if item["type"] == "event"]:
         chunks.append(Chunk(events_header(), [e["time"] for e in events], [[e["value"]] for e in events]))

@@ -14,7 +14,7 @@ from affectrig.people.merge import merge
 from affectrig.people.relabelling import relabel
 from affectrig.people.roster import Participant
 from affectrig.store.plan import Stimulus
-from affectrig_experiment.design.counterbalancing import full_set
+from affectrig_experiment.design.counterbalancing import full_set_size
 from affectrig_experiment.design.enrolment import enrol
 from affectrig_experiment.design.materials import load_materials
 from affectrig_experiment.design.planner import make_plan
@@ -63,11 +63,11 @@ def test_a_full_set_crosses_group_order_stimulus_and_condition(groups, levels, c
         return {name: list("abc"[:size])} if size > 1 else {}
 
     first = block(name="x", sample=min(sample, count), assign=factor("cue", levels))
-    written = {"blocks": [first, {"name": "y", "trial": [{"rest": 1}]}], "counterbalance": ["x", "y"] * swaps}
+    written = {"blocks": [first, {"name": "y", "trial": [{"rest": 1}]}], "counterbalance": ["x", "y"] if swaps else []}
     settings = StudySettings(format=1, between=factor("group", groups), **written)
     stimuli = [Stimulus(id=str(n), block="x", file="", label="pn"[n % 3 == 0]) for n in range(count)]
     seen = Counter()
-    for slot in range(1, full_set(settings, [(settings.blocks[0], count)]) + 1):
+    for slot in range(1, full_set_size(settings, [(settings.blocks[0], count)]) + 1):
         plan = make_plan(settings, {"x": stimuli}, Wording(english()), slot, session, {}, {})
         seen.update((plan.blocks[0], t.stimulus.id, *t.conditions.values()) for t in plan.trials if t.stimulus)
     assert len(seen) == groups * levels * count * (1 + swaps) and len(set(seen.values())) == 1
@@ -121,7 +121,7 @@ def test_when_chooses_blocks_and_steps_and_a_path_chooses_the_manifest(tmp_path)
     later = [("p2", 1), ("", 1)]
     assert shown == {(1, 1): [("p1", 1)], (2, 1): [("p1", 2)], (1, 2): later, (2, 2): later}
     assert trials_of(study, 1, group="B")[0].steps[1].text == "b?"
-    with pytest.raises(UserError, match=r"visit3\.csv, which the study did not foresee"):
+    with pytest.raises(UserError, match=r"visit3\.csv, which no visit or group of the study uses"):
         trials_of(study, 1, 3)
 
 
@@ -129,7 +129,7 @@ def test_when_chooses_blocks_and_steps_and_a_path_chooses_the_manifest(tmp_path)
     ("changes", "message"),
     [
         ({"when": {"group": "trianing"}}, "group is never 'trianing'. Did you mean 'training'"),
-        ({"when": {"grop": "training"}}, "knows no 'grop'"),
+        ({"when": {"grop": "training"}}, "cannot use 'grop'"),
         ({"sample": 4}, "lists only 3"),
         ({"assign": {"label": ["a", "b"]}}, "already have a column 'label'"),
         ({"trial": [{"stimulus": 1}, {"rest": {"seconds": 1, "when": {"label": "sad"}}}]}, "label is never 'sad'"),
@@ -189,7 +189,7 @@ def test_two_blocks_share_one_manifest_without_repeats_and_a_lone_trial_rotates(
 
 def test_visits_of_two_slots_are_refused_or_named_and_exclusions_are_merged(tmp_path):
     ours, theirs = (make_study(tmp_path / pc, rig={"devices": {}}, between={"g": ["a", "b"]}, visits=2) for pc in "ab")
-    with pytest.raises(UserError, match="knows no earlier visit"):
+    with pytest.raises(UserError, match="has no earlier visit"):
         roster_changes(ours, ours.session("01", 2), False, "", None)
     list(simulate(theirs, 2))
     write(theirs.folder / "exclusions.csv", "participant,reason\nsim2,asleep")

@@ -36,11 +36,11 @@ def blocks_left(session, attempts, repeat=False):
 def test_a_repeat_that_is_cut_short_does_not_cost_the_recall_of_a_whole_viewing(session):
     viewing, recall = session.info.plan.trials
     rules = StimulusRules(SimpleNamespace(stimulus_hashes={}, withheld=(), blanked=()))
-    objections = []
-    for was_whole in (False, True, False):
-        rules.note_viewing(viewing, was_whole)
-        objections.append(rules.objection(recall))
-    assert objections == [WITHHELD, "", ""]
+    reasons = []
+    for seen_to_end in (False, True, False):
+        rules.note_viewing(viewing, seen_to_end)
+        reasons.append(rules.skip_reason(recall))
+    assert reasons == [WITHHELD, None, None]
 
 
 def test_a_recall_that_was_withheld_is_made_up_once_its_film_is_seen(session):

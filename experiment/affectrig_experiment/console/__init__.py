@@ -1,1 +1,1 @@
-"""The operator's page for the second monitor. Nothing that happens to it can reach the session, but its commands."""
+"""The operator's web page. It runs in a separate process, so only its commands can affect the session."""

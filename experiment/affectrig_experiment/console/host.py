@@ -1,4 +1,4 @@
-"""The supervisor's side of the console. Nothing here ever waits for it, except for a moment at the very end."""
+"""The supervisor's connection to the console process. It never blocks, except briefly at the end of a run."""
 
 import secrets
 import time
@@ -7,15 +7,20 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 
-from affectrig_experiment.console.messages import Listening, Order, Seen, View
+from affectrig_experiment.console.messages import Fetched, Listening, PageCommand, View
 from affectrig_hardware.processes import Child, Exited, Inbox
 
 MOST_WAITING = 100
-"""Messages for a console that has stalled. Later ones are dropped."""
-WATCHED_SECONDS, FAREWELL_SECONDS, RETRY_SECONDS = 5.0, 3.0, 3.0
+"""How many messages are queued for a console that has stalled. Later ones are dropped."""
+WATCHED_SECONDS, CLOSING_SECONDS, RETRY_SECONDS = 5.0, 3.0, 3.0
 
 
 class Console:
+    """Starts the console process, sends it what to show, and receives the operator's commands.
+
+    `say(text, style)` prints a line in the operator's terminal.
+    """
+
     def __init__(self, say: Callable[[str, str], None]):
         self._say = say
         self._token = secrets.token_urlsafe(18)
@@ -43,8 +48,11 @@ class Console:
     def show(self, **parts: Any) -> None:
         self.send(View(parts))
 
-    def orders(self) -> list[Order]:
-        """Also starts the process, and starts it again at the same address if it has died."""
+    def page_commands(self) -> list[PageCommand]:
+        """Return the commands that have arrived.
+
+        This also starts the process, and restarts it at the same address if it has died.
+        """
         if not self._child and time.monotonic() - self._started_at > RETRY_SECONDS:
             self._started_at = time.monotonic()
             self._child = Child(
@@ -54,9 +62,9 @@ class Console:
         with suppress(Empty):
             while True:
                 child, message = self._inbox.get_nowait()
-                if isinstance(message, Order):
+                if isinstance(message, PageCommand):
                     found.append(message)
-                elif isinstance(message, Seen):
+                elif isinstance(message, Fetched):
                     self._seen_at, self._has_seen_the_end = time.monotonic(), message.has_ended
                 elif isinstance(message, Listening) and message.port != self._port:
                     self._port = message.port
@@ -67,10 +75,11 @@ class Console:
         return found
 
     def close_with(self, **parts: Any) -> None:
-        """Stays until an open page has fetched this, which it then keeps."""
-        self.orders()
+        """Show the closing state, and wait briefly for an open page to fetch it. The page then keeps it."""
+        self.page_commands()
         self.show(phase="ended", **parts)
-        deadline = time.monotonic() + FAREWELL_SECONDS * (time.monotonic() - self._seen_at < WATCHED_SECONDS)
-        while not self._has_seen_the_end and time.monotonic() < deadline:
+        is_watched = time.monotonic() - self._seen_at < WATCHED_SECONDS
+        deadline = time.monotonic() + CLOSING_SECONDS
+        while is_watched and not self._has_seen_the_end and time.monotonic() < deadline:
             time.sleep(0.05)
-            self.orders()
+            self.page_commands()

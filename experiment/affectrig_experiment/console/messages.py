@@ -1,36 +1,40 @@
-"""What the supervisor and the console tell each other."""
+"""The messages between the supervisor and the console process."""
 
 from dataclasses import dataclass
 from typing import Any
 
 BUTTONS = ("start", "test", "accept", "pause", "continue", "blank", "skip", "repeat", "cancel repeat", "stop", "focus")
-ORDERS = (*BUTTONS, "note", "draft")
-"""A draft is a note that is still being typed."""
+PAGE_COMMANDS = (*BUTTONS, "note", "draft")
+"""Every command that the page may send. A draft is a note that is still being typed."""
 
 
 @dataclass(frozen=True)
 class Listening:
+    """The server has opened this port."""
+
     port: int
 
 
 @dataclass(frozen=True)
-class Seen:
+class Fetched:
     """A page has fetched the state."""
 
     has_ended: bool
 
 
 @dataclass(frozen=True)
-class Order:
+class PageCommand:
+    """A button press or a note from the page."""
+
     name: str
     text: str = ""
-    """A note, or for a start the confirmed programs, a line each."""
+    """A note's text or, for a start, the names of the confirmed programs, one on each line."""
     trial: str = ""
-    """The one that a skip or repeat is meant for, or in which a note was begun."""
+    """The trial that a skip or a repeat applies to, or in which the operator began to type a note."""
 
 
 @dataclass(frozen=True)
 class View:
-    """Replaces these parts of what the page shows."""
+    """New values for these parts of the page's state."""
 
     parts: dict[str, Any]

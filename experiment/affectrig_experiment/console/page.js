@@ -91,7 +91,7 @@ function fillList(id, rows = []) {
 }
 
 function child(parent, key, make) {
-  const found = [...parent.children].find((one) => one.dataset.key === key) || parent.appendChild(make());
+  const found = [...parent.children].find((node) => node.dataset.key === key) || parent.appendChild(make());
   found.dataset.key = key;
   return found;
 }
@@ -169,7 +169,7 @@ function show() {
   document.body.dataset.phase = state.phase;
   for (const part of document.querySelectorAll("[data-in]")) part.hidden = !part.dataset.in.split(" ").includes(state.phase);
   for (const id of ["title", "headline", "left", "prompt"]) if (id in state) byId(id).textContent = state[id];
-  fillList("verdict", state.verdict);
+  fillList("quality", state.quality);
   if (state.phase === "ended" || !state.devices) return;
   byId("fraction").value = state.fraction;
   byId("alarms").replaceChildren(...state.alarms.map(([text, accepted]) => element("p", text, accepted ? "alarm accepted" : "alarm")));

@@ -1,4 +1,4 @@
-"""All that the page shows at this moment. It is whole each time, so a reloaded page lacks nothing."""
+"""The state that the page displays. Every request returns all of it, so a reloaded page is complete."""
 
 import base64
 import json
@@ -14,9 +14,11 @@ TRACE_SECONDS = 10
 
 
 class PageState:
+    """The supervisor's latest view, the last seconds of each signal, and each camera's latest picture."""
+
     def __init__(self) -> None:
         self._parts: dict[str, Any] = {"phase": "preparing"}
-        self._glimpses: dict[str, deque[SignalPreview]] = {}
+        self._previews: dict[str, deque[SignalPreview]] = {}
         self._snapshots: dict[str, Snapshot] = {}
 
     @property
@@ -24,13 +26,14 @@ class PageState:
         return bool(self._parts["phase"] == "ended")
 
     def take(self, message: object) -> None:
+        """Update the state with a message from the supervisor."""
         if isinstance(message, View):
             self._parts |= message.parts
         elif isinstance(message, Snapshot):
             self._snapshots[message.device] = message
         elif isinstance(message, SignalPreview):
             key = f"{message.device}/{message.stream}" if message.stream else message.device
-            recent = self._glimpses.setdefault(key, deque())
+            recent = self._previews.setdefault(key, deque())
             while recent and (
                 recent[0].times[-1] < message.times[-1] - TRACE_SECONDS or recent[0].names != message.names
             ):
@@ -39,7 +42,7 @@ class PageState:
 
     def as_json(self) -> bytes:
         now = self._parts.get("now", 0)
-        traces = {device: _trace(recent, now) for device, recent in self._glimpses.items()}
+        traces = {device: _trace(recent, now) for device, recent in self._previews.items()}
         # An old picture would look like a working camera.
         fresh = [snapshot for snapshot in self._snapshots.values() if snapshot.time > now - 2]
         cameras = {snapshot.device: base64.b64encode(snapshot.jpeg).decode() for snapshot in fresh}
@@ -47,15 +50,15 @@ class PageState:
 
 
 def _trace(recent: deque[SignalPreview], now: float) -> dict[str, Any]:
-    """Each channel from 0 to 100 between its own extremes, with the size of that range."""
+    """Scale each channel to 0–100 between its minimum and maximum, and label it with the size of that range."""
     low, high = (
         np.nan_to_num(np.vstack(part), posinf=0, neginf=0)
-        for part in zip(*((g.low, g.high) for g in recent), strict=True)
+        for part in zip(*((preview.low, preview.high) for preview in recent), strict=True)
     )
     floor, ranges = low.min(axis=0), high.max(axis=0) - low.min(axis=0)
     low, high = (
         np.round(100 * (part - floor) / np.where(ranges, ranges, 1)).astype(int).T.tolist() for part in (low, high)
     )
-    times = np.round(np.concatenate([glimpse.times for glimpse in recent]) - now, 2).tolist()
+    times = np.round(np.concatenate([preview.times for preview in recent]) - now, 2).tolist()
     sizes = [f"{size:.3g} {unit.replace('uV', 'µV')}" for size, unit in zip(ranges, recent[-1].units, strict=True)]
     return {"names": recent[-1].names, "sizes": sizes, "times": times, "low": low, "high": high}

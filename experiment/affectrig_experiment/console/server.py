@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from affectrig_experiment.console.messages import ORDERS, Listening, Order, Seen
+from affectrig_experiment.console.messages import PAGE_COMMANDS, Fetched, Listening, PageCommand
 from affectrig_experiment.console.page_state import PageState
 from affectrig_hardware.processes import Link
 
@@ -36,13 +36,13 @@ class _Server(ThreadingHTTPServer):
 
     def __init__(self, link: Link, token: str, port: int):
         super().__init__(("127.0.0.1", port), _Handler)
-        self.link, self.token, self.picture, self.lock = link, token, PageState(), threading.Lock()
+        self.link, self.token, self.state, self.lock = link, token, PageState(), threading.Lock()
 
     def server_bind(self) -> None:
         socketserver.TCPServer.server_bind(self)  # without HTTPServer's look-up of this machine's name
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A browser that goes away is no news, and the terminal is the operator's."""
+        """Ignore errors. A closed browser is normal, and a traceback would clutter the operator's terminal."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -59,10 +59,10 @@ class _Handler(BaseHTTPRequestHandler):
             self._answer(HTTPStatus.OK, text.encode(), f"{kind}; charset=utf-8")
         elif path == "/state":
             with server.lock:
-                state = server.picture.as_json()
-                has_ended = server.picture.has_ended
+                state = server.state.as_json()
+                has_ended = server.state.has_ended
             self._answer(HTTPStatus.OK, state, "application/json")
-            server.link.send(Seen(has_ended))
+            server.link.send(Fetched(has_ended))
         else:
             self._answer(HTTPStatus.NOT_FOUND)
 
@@ -74,23 +74,26 @@ class _Handler(BaseHTTPRequestHandler):
             self._answer(HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
             return
         try:
-            order = Order(**json.loads(self.rfile.read(int(length))))
-            is_sound = order.name in ORDERS and all(
-                isinstance(text, str) and len(text) <= LIMIT_NOTE for text in (order.text, order.trial)
+            command = PageCommand(**json.loads(self.rfile.read(int(length))))
+            is_valid = command.name in PAGE_COMMANDS and all(
+                isinstance(text, str) and len(text) <= LIMIT_NOTE for text in (command.text, command.trial)
             )
         except (ValueError, TypeError, RecursionError):
-            is_sound = False
-        if is_sound:
-            self.server.link.send(order)
-        self._answer(HTTPStatus.NO_CONTENT if is_sound else HTTPStatus.BAD_REQUEST)
+            is_valid = False
+        if is_valid:
+            self.server.link.send(command)
+        self._answer(HTTPStatus.NO_CONTENT if is_valid else HTTPStatus.BAD_REQUEST)
 
     def _is_allowed(self) -> bool:
-        """The host is checked too, since another site can point its own name at this machine."""
-        own = f"127.0.0.1:{self.server.server_address[1]}"
+        """Check the token, the host and the origin, and answer 403 if one is wrong.
+
+        The host is checked to prevent DNS rebinding, in which another site points its name at this computer.
+        """
+        address = f"127.0.0.1:{self.server.server_address[1]}"
         token = parse_qs(urlsplit(self.path).query).get("token", [""])[0]
         allowed = (
-            self.headers.get("Host") == own
-            and self.headers.get("Origin", f"http://{own}") == f"http://{own}"
+            self.headers.get("Host") == address
+            and self.headers.get("Origin", f"http://{address}") == f"http://{address}"
             and self.headers.get("Sec-Fetch-Site", "none") in ("none", "same-origin")
             and hmac.compare_digest(token.encode(), self.server.token.encode())
         )
@@ -110,10 +113,11 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def serve(link: Link, token: str, port: int) -> None:
+    """Run the console process until the supervisor stops it."""
     server = _Server(link, token, port)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     link.send(Listening(server.server_address[1]))
     while not link.stopping.is_set():
         for message in link.messages(timeout=0.5):
             with server.lock:
-                server.picture.take(message)
+                server.state.take(message)

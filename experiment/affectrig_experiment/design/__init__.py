@@ -1,1 +1,1 @@
-"""From a study's files to each participant's plan."""
+"""Turns a study's files into each participant's plan."""

@@ -1,4 +1,4 @@
-"""Counts what a design gives over some number of participants."""
+"""Reports how well a design is counterbalanced over a given number of participants."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from affectrig_experiment.design.counterbalancing import (
     Counterbalancing,
     cells_of,
     confounded_blocks,
-    full_set,
+    full_set_size,
     group_of,
 )
 from affectrig_experiment.design.materials import Materials
@@ -17,30 +17,35 @@ MOST_SLOTS = 2000
 
 
 def balance(materials: Materials, participants: int | None, roster_columns: dict[str, str]) -> list[str]:
-    """By default over one full set of slots. Empty for a design with nothing to balance."""
+    """Describe how often each group, block order and stimulus occurs.
+
+    Without `participants`, one full set of slots is counted. A design with nothing to balance gives no lines.
+    """
     settings = materials.settings
     varied = [block for block in settings.blocks if block.assign or block.sample]
     if not (settings.between or settings.counterbalance or varied):
         return []
-    sizes = [(block, len(one.stimuli)) for block in varied for one in materials.listings_of(block)]
-    whole = full_set(settings, sizes + [(block, 0) for block in varied if not block.manifest])
-    people = participants or min(whole, MOST_SLOTS)
+    sizes = [(block, len(listing.stimuli)) for block in varied for listing in materials.listings_of(block)]
+    set_size = full_set_size(settings, sizes + [(block, 0) for block in varied if not block.manifest])
+    people = participants or min(set_size, MOST_SLOTS)
     groups, orders = Counter[str](), Counter[str]()
     seen: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
     listed: dict[str, set[str]] = defaultdict(set)
     for slot in range(1, people + 1):
-        place, group = Counterbalancing.of(settings, slot), group_of(settings, slot, {})
+        counterbalancing, group = Counterbalancing.of(settings, slot), group_of(settings, slot, {})
+        order = counterbalancing.blocks()
         groups[", ".join(group.values())] += 1
-        orders[" > ".join(block.name for block in place.blocks() if block.name in settings.counterbalance)] += 1
+        orders[" > ".join(block.name for block in order if block.name in settings.counterbalance)] += 1
         for session in settings.sessions:
             values = roster_columns | group | {"session": str(session), "language": materials.language}
             for block in (block for block in varied if block.manifest and holds(block.when, values)):
                 stimuli = materials.listing(block, values).stimuli
                 listed[block.name] |= {stimulus.id for stimulus in stimuli}
-                seen[block.name].update((s.id, ", ".join(c.values())) for s, c in place.share(block, stimuli, session))
+                for stimulus, conditions in counterbalancing.assigned_stimuli(block, stimuli, session):
+                    seen[block.name][stimulus.id, ", ".join(conditions.values())] += 1
     confounded = confounded_blocks(settings)
-    exact = "exact" if people % whole == 0 and not confounded else "not exact"
-    lines = [f"Balance over {people} participants is {exact}: a full set has {whole} slots."]
+    exact = "exact" if people % set_size == 0 and not confounded else "not exact"
+    lines = [f"Balance over {people} participants is {exact}: a full set has {set_size} slots."]
     if confounded:
         lines.append(
             f"  The conditions of {' and '.join(confounded)} are confounded: these blocks rotate together, so some "
@@ -48,20 +53,22 @@ def balance(materials: Materials, participants: int | None, roster_columns: dict
         )
     elif len(settings.assigning_blocks) > 1:
         lines.append(f"  crossed: the conditions of {' and '.join(block.name for block in settings.assigning_blocks)}")
-    lines += [f"  {' and '.join(settings.between)}: {_counted(groups)}"] * bool(settings.between)
-    lines += [f"  order: {_counted(orders)}"] * bool(settings.counterbalance)
+    if settings.between:
+        lines.append(f"  {' and '.join(settings.between)}: {_counts_text(groups)}")
+    if settings.counterbalance:
+        lines.append(f"  order: {_counts_text(orders)}")
     for block in filter(lambda block: block.name in seen, varied):
         cells = [", ".join(cell.values()) for cell in cells_of(block.assign)]
-        times = _span(seen[block.name][stimulus, cell] for stimulus in listed[block.name] for cell in cells)
-        under = f" with each {' and '.join(block.assign)}" * bool(block.assign)
+        times = _range_text(seen[block.name][stimulus, cell] for stimulus in listed[block.name] for cell in cells)
+        under = f" with each {' and '.join(block.assign)}" if block.assign else ""
         lines.append(f"  {block.name}: each of {len(listed[block.name])} stimuli is shown {times}{under}")
     return lines
 
 
-def _counted(counts: Counter[str]) -> str:
+def _counts_text(counts: Counter[str]) -> str:
     return "; ".join(f"{name} × {count}" for name, count in counts.items())
 
 
-def _span(counts: Iterable[int]) -> str:
+def _range_text(counts: Iterable[int]) -> str:
     least, *_, most = sorted([*counts] * 2)
     return "once" if least == most == 1 else f"{least} times" if least == most else f"{least} to {most} times"

@@ -1,4 +1,4 @@
-"""The faults of a block that only show beside its stimuli, the roster and the fonts."""
+"""Finds the faults of a block that depend on its stimuli, the roster or the fonts, and not on study.yaml alone."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -14,10 +14,14 @@ from affectrig_experiment.design.placeholders import fill, fill_step, names_in, 
 from affectrig_experiment.design.planner import ShownStep
 from affectrig_experiment.languages.fonts import Fonts
 
-Found = Iterator[tuple[tuple[str | int, ...], str]]
+BlockFaults = Iterator[tuple[tuple[str | int, ...], str]]
+"""Pairs of the keys that lead to a fault within its block, and a message."""
 
 
-def design_faults(settings: StudySettings, block: Block, stimuli: list[Stimulus], roster: dict[str, str]) -> Found:
+def design_faults(
+    settings: StudySettings, block: Block, stimuli: list[Stimulus], roster: dict[str, str]
+) -> BlockFaults:
+    """Find limits that the stimuli cannot meet, factor names that are taken, and `when` conditions that never hold."""
     least = shortest_possible_run([stimulus.label for stimulus in stimuli])
     if block.max_run and block.max_run < least:
         yield ("max_run",), f"these labels allow no limit below {least}. Raise it."
@@ -27,7 +31,7 @@ def design_faults(settings: StudySettings, block: Block, stimuli: list[Stimulus]
     for name in {*block.assign, *settings.between} & {*TRIAL_COLUMNS, *TRIAL_DETAILS, "id", *columns}:
         yield ("assign",), f"the results already have a column '{name}'. Rename this factor."
     for name in block.assign.keys() & {*settings.between, *roster}:
-        yield ("assign",), f"'{name}' is already a person's column. Rename this factor."
+        yield ("assign",), f"'{name}' is already a column of participants.csv. Rename this factor."
     visits = {"session": tuple(map(str, settings.sessions))} if settings.visits else {}
     personal: Levels = dict.fromkeys([*roster, "session"], ()) | settings.between | visits
     yield from ((("when",), cause) for cause in _when_faults(block.when, personal))
@@ -41,10 +45,13 @@ def design_faults(settings: StudySettings, block: Block, stimuli: list[Stimulus]
 
 
 def _when_faults(when: Levels, possible: Levels) -> Iterator[str]:
-    """A misspelt value would silently keep a screen from ever being shown. No levels means that any can occur."""
+    """Find the names and values in `when` that never occur, and so would silently hide a screen.
+
+    A name with no levels in `possible` may take any value.
+    """
     for name, values in when.items():
         if name not in possible:
-            yield f"'when' knows no '{name}' here. {suggest(name, possible)}"
+            yield f"'when' cannot use '{name}' here. {suggest(name, possible)}"
             continue
         for value in values:
             is_count = name not in ("session", "trial") or value.isdecimal()
@@ -52,7 +59,8 @@ def _when_faults(when: Levels, possible: Levels) -> Iterator[str]:
                 yield f"{name} is never '{value}'. {suggest(value, sorted(possible[name])[:20])}"
 
 
-def step_faults(settings: StudySettings, block: Block, steps: list[ShownStep], stimuli: list[Stimulus]) -> Found:
+def step_faults(settings: StudySettings, block: Block, steps: list[ShownStep], stimuli: list[Stimulus]) -> BlockFaults:
+    """Find stimuli without a duration, and answers whose column name is already taken."""
     picture = next((stimulus for stimulus in stimuli if stimulus.seconds is None), None)
     columns = (*TRIAL_COLUMNS, *TRIAL_DETAILS, *(stimuli[0].columns if stimuli else ()), *settings.between)
     taken: dict[str, list[Levels]] = {name: [{}] for name in (*columns, *block.assign, *settings.scoring.measures)}
@@ -60,8 +68,8 @@ def step_faults(settings: StudySettings, block: Block, steps: list[ShownStep], s
         if isinstance(step, StimulusStep) and not step.seconds and (picture or not block.manifest):
             what = f"the picture {picture.id}" if picture else "a block with no manifest"
             yield ("trial", index), f"{what} has no length of its own. Give seconds, as in 'stimulus: 5'."
-        own = [*answer_scales(step), f"{step.name}_rt"] if isinstance(step, AnswerStep) else []
-        for name in own + [subscale.name for subscale in subscales]:
+        answer_columns = [*answer_scales(step), f"{step.name}_rt"] if isinstance(step, AnswerStep) else []
+        for name in answer_columns + [subscale.name for subscale in subscales]:
             if not all(exclude_each_other(step.when, other) for other in taken.get(name, [])):
                 yield ("trial", index), f"the results already have a column '{name}'. Rename this step."
             taken.setdefault(name, []).append(step.when)
@@ -69,7 +77,8 @@ def step_faults(settings: StudySettings, block: Block, steps: list[ShownStep], s
 
 def text_faults(
     block: Block, steps: list[ShownStep], stimuli: list[Stimulus], fonts: Fonts, variants: list[dict[str, str]]
-) -> Found:
+) -> BlockFaults:
+    """Fill in each text for every stimulus and condition, and find unknown placeholders and missing glyphs."""
     for stimulus, variant in product([*stimuli] if stimuli else [None], variants):
         values = variant | trial_values(stimulus, block.name, 1, 1)
         for index, step, _ in [(None, None, ()), *steps]:
@@ -85,6 +94,7 @@ def text_faults(
 
 
 def _texts(value: object) -> list[str]:
+    """Collect the strings in a dumped step that the participant will see."""
     if isinstance(value, dict):
         value = [item for key, item in value.items() if key not in ("name", "of", "when", "pictures", "call")]
     if isinstance(value, list | tuple):

@@ -1,6 +1,10 @@
-"""What a slot decides: the group, the order of blocks, the sample of stimuli, and each one's condition.
+"""Counterbalancing and randomisation: each participant's group, block order, stimuli, conditions and trial order.
 
-The slot is read like a number with one digit for each, so that a full set of slots crosses them all.
+Each participant has a slot, numbered from 1. The slot is read as a mixed-radix number, whose lowest digit selects the
+between-participant group, whose next digit selects the order of the blocks, and whose higher digits select the sample
+of stimuli and the rotation of their conditions. A full set of slots therefore crosses all of these.
+
+Every random choice is seeded, so the same study and slot always give the same plan.
 """
 
 import math
@@ -16,25 +20,30 @@ from affectrig.errors import UserError, suggest
 from affectrig.store.plan import Stimulus
 
 Conditions = dict[str, str]
+"""The level of each factor."""
+DEFAULT_MAX_RUN = 3
+"""How many stimuli with the same label may follow each other, unless the block sets `max_run`."""
 
 
 def cells_of(factors: Levels) -> list[Conditions]:
+    """List every combination of the factors' levels."""
     return [dict(zip(factors, levels, strict=True)) for levels in product(*factors.values())]
 
 
-def _windows(block: Block, stimuli: int) -> int:
-    """After so many samples, every stimulus has been in equally many."""
+def _samples_per_cycle(block: Block, stimuli: int) -> int:
+    """Return the number of samples after which every stimulus has been drawn equally often."""
     return stimuli // math.gcd(stimuli, block.sample or stimuli) if stimuli else 1
 
 
 def _times_shown(block: Block, sessions: range) -> int:
+    """Count the sessions, among these, in which a block is shown."""
     at = {name: levels for name, levels in block.when.items() if name == "session"}
     return sum(holds(at, {"session": str(session)}) for session in sessions)
 
 
-def full_set(settings: StudySettings, counts: Sequence[tuple[Block, int]]) -> int:
-    """The number of slots over which all is exactly balanced, given each block's number of stimuli."""
-    within = math.lcm(*(len(cells_of(block.assign)) * _windows(block, count) for block, count in counts))
+def full_set_size(settings: StudySettings, counts: Sequence[tuple[Block, int]]) -> int:
+    """Return the number of slots over which the design is exactly balanced, given each block's number of stimuli."""
+    within = math.lcm(*(len(cells_of(block.assign)) * _samples_per_cycle(block, count) for block, count in counts))
     within = math.lcm(within, math.prod(len(cells_of(block.assign)) for block in _crossed_blocks(settings)))
     return len(cells_of(settings.between)) * len(block_orders(len(settings.counterbalance))) * within
 
@@ -44,7 +53,7 @@ def _crossed_blocks(settings: StudySettings) -> list[Block]:
 
 
 def confounded_blocks(settings: StudySettings) -> list[str]:
-    """The blocks that rotate together, so that some combinations of their conditions never occur."""
+    """Name the blocks that rotate together, so that some combinations of their conditions never occur."""
     sizes = {block.name: len(cells_of(block.assign)) for block in settings.assigning_blocks}
     if settings.assignment != "together":
         return []
@@ -52,7 +61,7 @@ def confounded_blocks(settings: StudySettings) -> list[str]:
 
 
 def group_of(settings: StudySettings, slot: int, roster_columns: Mapping[str, str]) -> Conditions:
-    """What the roster already says of a person stands."""
+    """Return a slot's level of each between-participant factor. A level that the roster gives takes precedence."""
     cells = cells_of(settings.between)
     group = cells[(slot - 1) % len(cells)]
     for name, levels in settings.between.items():
@@ -66,12 +75,15 @@ def group_of(settings: StudySettings, slot: int, roster_columns: Mapping[str, st
 
 @dataclass(frozen=True)
 class Counterbalancing:
-    """A slot's place in the design."""
+    """One slot's position in the design."""
 
     settings: StudySettings
     cell: int
+    """The index of the between-participant group."""
     order: int
+    """The index of the order of blocks."""
     turn: int
+    """How many earlier slots have the same group and order. It selects the stimuli and their conditions."""
 
     @classmethod
     def of(cls, settings: StudySettings, slot: int) -> "Counterbalancing":
@@ -80,29 +92,39 @@ class Counterbalancing:
         return cls(settings, cell, order, turn)
 
     def blocks(self) -> list[Block]:
+        """Return the study's blocks in this slot's order."""
         movable = self.settings.counterbalance
         moved = (self.settings.block(movable[i]) for i in block_orders(len(movable))[self.order])
         return [next(moved) if block.name in movable else block for block in self.settings.blocks]
 
-    def share(self, block: Block, stimuli: Sequence[Stimulus], session: int) -> list[tuple[Stimulus, Conditions]]:
-        """This person's stimuli in the manifest's order, each with what is assigned to it."""
+    def assigned_stimuli(
+        self, block: Block, stimuli: Sequence[Stimulus], session: int
+    ) -> list[tuple[Stimulus, Conditions]]:
+        """Return this slot's stimuli in the manifest's order, each with its assigned conditions."""
         cells, visit = cells_of(block.assign), _times_shown(block, range(1, session))
-        # Adding the other digits changes nothing in a full set, and evens out one that is cut short.
+        # Shifting by the group and the order changes nothing in a full set, and evens out an incomplete one.
         shift, (draw, rotation) = self.cell + self.order, self._draw_and_rotation(block)
         chosen = list(stimuli)
         if block.sample:
-            lap, window = divmod(draw, _windows(block, len(stimuli)))
-            # Another order in each lap, so that raters overlap with many others.
-            ring = _interleaved(stimuli, random.Random(f"{self.settings.seed}/{block.manifest}/sample/{lap}"))
-            start = (window + shift) * block.sample + self._drawn_before(block, session)
+            cycle, sample_index = divmod(draw, _samples_per_cycle(block, len(stimuli)))
+            # Each pass through the stimuli has a new order, so that a rater shares stimuli with many other raters.
+            ring = _interleaved(stimuli, random.Random(f"{self.settings.seed}/{block.manifest}/sample/{cycle}"))
+            start = (sample_index + shift) * block.sample + self._drawn_before(block, session)
             chosen = [ring[(start + offset) % len(ring)] for offset in range(block.sample)]
         seed = f"{self.settings.seed}/{block.name}/assign"
-        dealt = sorted(chosen, key=lambda one: (one.label, random.Random(f"{seed}/{one.id}").random()))
-        assigned = {one.id: cells[(i + rotation + shift + visit) % len(cells)] for i, one in enumerate(dealt)}
+        by_label = sorted(
+            chosen, key=lambda stimulus: (stimulus.label, random.Random(f"{seed}/{stimulus.id}").random())
+        )
+        assigned = {
+            stimulus.id: cells[(i + rotation + shift + visit) % len(cells)] for i, stimulus in enumerate(by_label)
+        }
         return [(stimulus, assigned[stimulus.id]) for stimulus in stimuli if stimulus.id in assigned]
 
     def _draw_and_rotation(self, block: Block) -> tuple[int, int]:
-        """Which sample a block shows, and how far its conditions are rotated. Each crossed block has its own digit."""
+        """Return which sample a block shows, and how far its conditions are rotated.
+
+        Each crossed block takes its rotation from a separate digit of `turn`.
+        """
         size, crossed = len(cells_of(block.assign)), _crossed_blocks(self.settings)
         names = [other.name for other in crossed]
         stride, lower_digits = 1, 0
@@ -114,7 +136,7 @@ class Counterbalancing:
         return higher * stride + self.turn % stride, (digit + lower_digits) % size
 
     def _drawn_before(self, block: Block, session: int) -> int:
-        """By this and other blocks from the same manifest, in earlier visits or higher up in this one."""
+        """Count the stimuli already sampled from this manifest, in earlier sessions and by blocks listed earlier."""
         drawn, is_higher = 0, True
         personal = {name: levels for name, levels in block.when.items() if name != "session"}
         for other in self.settings.blocks:
@@ -123,33 +145,30 @@ class Counterbalancing:
                 drawn += (other.sample or 0) * _times_shown(other, range(1, session + is_higher))
         return drawn
 
-    def lone_conditions(self, block: Block, session: int) -> Conditions:
-        """For the one trial of a block with no manifest."""
+    def single_trial_conditions(self, block: Block, session: int) -> Conditions:
+        """Return the conditions of the single trial of a block that has no manifest."""
         cells = cells_of(block.assign)
         _, rotation = self._draw_and_rotation(block)
         return cells[(rotation + self.cell + self.order + _times_shown(block, range(1, session))) % len(cells)]
 
 
 def _interleaved(stimuli: Sequence[Stimulus], rng: random.Random) -> list[Stimulus]:
-    """Any stretch of the result holds the labels in about their proportions."""
+    """Shuffle the stimuli so that every stretch holds the labels in about their overall proportions."""
     groups: dict[str, list[Stimulus]] = {}
-    for stimulus in rng.sample(sorted(stimuli, key=lambda one: one.id), len(stimuli)):
+    for stimulus in rng.sample(sorted(stimuli, key=lambda stimulus: stimulus.id), len(stimuli)):
         groups.setdefault(stimulus.label, []).append(stimulus)
-    places = {one.id: (i + 0.5) / len(group) for group in groups.values() for i, one in enumerate(group)}
-    return sorted(stimuli, key=lambda one: (places[one.id], one.label))
-
-
-DEFAULT_MAX_RUN = 3
+    places = {stimulus.id: (i + 0.5) / len(group) for group in groups.values() for i, stimulus in enumerate(group)}
+    return sorted(stimuli, key=lambda stimulus: (places[stimulus.id], stimulus.label))
 
 
 def shortest_possible_run(labels: Sequence[str]) -> int:
-    """The least limit on runs that these labels allow. Stimuli with no label form no runs."""
+    """Return the lowest `max_run` that these labels can meet. Stimuli with no label do not form runs."""
     most = max(Counter(filter(None, labels)).values(), default=0)
     return max(math.ceil(most / (len(labels) - most + 1)), 1)
 
 
 def shuffled(labels: Sequence[str], max_run: int, rng: random.Random) -> list[int]:
-    """A random order of indices in which no label comes more than `max_run` times in a row."""
+    """Return a random order of indices in which no label comes more than `max_run` times in a row."""
     groups: dict[str, list[int]] = {}
     for index in rng.sample(range(len(labels)), len(labels)):
         groups.setdefault(labels[index], []).append(index)
@@ -178,7 +197,11 @@ def shuffled(labels: Sequence[str], max_run: int, rng: random.Random) -> list[in
 
 
 def block_orders(count: int) -> list[Sequence[int]]:
-    """Every order of up to three blocks; beyond that a Williams square, in which each follows each other equally."""
+    """List the orders in which counterbalanced blocks are shown.
+
+    Up to three blocks take every permutation. More take a balanced Latin square (Williams design), in which each block
+    follows each other block equally often.
+    """
     if count <= 3:
         return list(permutations(range(count)))
     first = [(i + 1) // 2 if i % 2 else (count - i // 2) % count for i in range(count)]

@@ -1,4 +1,4 @@
-"""x"""
+"""Estimates the time and the disk space that trials need."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ from affectrig.store.plan import Trial
 
 
 def expected_seconds(trial: Trial) -> float:
-    """With a guess at how long people take to read and answer."""
+    """Estimate a trial's duration, with typical times for reading and answering."""
 
     def guess(step: AnyStep) -> float:
         if isinstance(step, QuestionStep):
@@ -26,13 +26,13 @@ def expected_seconds(trial: Trial) -> float:
 
 
 ASSUMED_BYTES_A_SECOND = 140_000
-"""An LSL stream's size is unknown until it runs; this is 32 channels at 1000 Hz."""
+"""The data rate of 32 channels at 1000 Hz. The real rate of an LSL stream is unknown until it runs."""
 VGA_VIDEO_BYTES_A_SECOND = 600_000
 SPARE_SECONDS = 1
 
 
-def disk_need(trials: Sequence[Trial], rig: Rig) -> float:
-    """Bytes, roughly."""
+def expected_bytes(trials: Sequence[Trial], rig: Rig) -> float:
+    """Estimate the bytes that recording these trials will take."""
 
     def bytes_a_second(device: Device) -> float:
         if device.is_camera:
@@ -43,16 +43,18 @@ def disk_need(trials: Sequence[Trial], rig: Rig) -> float:
 
 
 def response_lag(trial: Trial, index: int, rig: Rig, measures: Sequence[Measure]) -> float:
-    """How long the recording must outlast this step, so that what is scored of it is on disk."""
+    """Return the seconds that the recording must go on after a step, to cover every scoring window locked to it."""
     lags = [
         max(measure.window[1], measure.reject.window[1] if measure.reject and measure.reject.window else 0)
         - (trial.steps[index].duration or 0)
         for measure in measures
         if measure.window and measure.applies_to(trial.block) and trial.step_called(measure.at) == index
     ]
-    lags += [FNIRS_LAG_SECONDS] * (rig.has_fnirs and index == trial.stimulus_index)
+    if rig.has_fnirs and index == trial.stimulus_index:
+        lags.append(FNIRS_LAG_SECONDS)
     return max(lags) + SPARE_SECONDS if lags and not (trial.recall or trial.practice) else 0
 
 
-def clock_text(seconds: float) -> str:
+def duration_text(seconds: float) -> str:
+    """Write a duration in seconds, or in minutes from 90 s on."""
     return f"{round(seconds)} s" if seconds < 90 else f"{round(seconds / 60)} min"

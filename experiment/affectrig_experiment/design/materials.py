@@ -1,4 +1,4 @@
-"""Loads all that a study shows, and finds every fault in it before anyone sits down."""
+"""Loads a study's stimuli, questionnaires, texts and code, and reports their faults before a session starts."""
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -20,21 +20,21 @@ from affectrig.people.roster import Participant
 from affectrig.store.attempts import TRIAL_COLUMNS, TRIAL_DETAILS
 from affectrig.store.plan import Plan, Stimulus
 from affectrig.study import Study
-from affectrig_experiment.design.block_faults import Found, design_faults, step_faults, text_faults
+from affectrig_experiment.design.block_faults import BlockFaults, design_faults, step_faults, text_faults
 from affectrig_experiment.design.counterbalancing import cells_of, group_of
 from affectrig_experiment.design.placeholders import TEXT_KEYS, fill, names_in
 from affectrig_experiment.design.planner import make_plan, recall_prompt, shown_steps, translated_block
 from affectrig_experiment.languages.fonts import Fonts
 from affectrig_experiment.languages.wording import Wording, load_wording, words_path
 
-Depth = Literal["thorough", "quick", "optional"]
-"""How stimuli are opened: decoded whole, sampled, or only if they exist."""
+CheckDepth = Literal["thorough", "quick", "optional"]
+"""How stimuli are checked: decoded in full (thorough), in part (quick), or in part and only if present (optional)."""
 GUESSED_CLIP_SECONDS = 15.0
 
 
 @dataclass
 class Listing:
-    """One manifest's stimuli, with the file and the hash of each by its key."""
+    """The stimuli of a manifest, with the path and the hash of each file by its stimulus's key."""
 
     stimuli: list[Stimulus] = field(default_factory=list)
     paths: dict[str, Path] = field(default_factory=dict)
@@ -43,7 +43,7 @@ class Listing:
 
 @dataclass(frozen=True)
 class Visit:
-    """What one session of one person draws on."""
+    """The plan of one session of one participant, and the stimuli of the manifests that it uses."""
 
     plan: Plan
     listed: Listing
@@ -51,12 +51,14 @@ class Visit:
 
 @dataclass
 class Materials:
+    """Everything that a study shows, in one language."""
+
     settings: StudySettings
     language: str
     wording: Wording
     fonts: Fonts
     listings: dict[tuple[str, str], Listing] = field(default_factory=dict)
-    """By block and manifest, since a manifest's path can depend on the visit or the person."""
+    """The stimuli by block and manifest path. That path can depend on the session or the participant."""
     items: dict[str, list[Item]] = field(default_factory=dict)
     scale_pictures: dict[str, Path] = field(default_factory=dict)
     code: Sources = field(default_factory=dict)
@@ -64,20 +66,22 @@ class Materials:
 
     @property
     def step_code(self) -> Sources:
-        """All of the lab's code if any step is its own, since trust is given to the files together."""
+        """The lab's Python files if any step calls one. All are included, because they are trusted together."""
         return self.code if self.settings.step_calls else {}
 
     def listings_of(self, block: Block) -> list[Listing]:
         return [listing for (name, _), listing in self.listings.items() if name == block.name]
 
     def listing(self, block: Block, values: Mapping[str, str]) -> Listing:
+        """Return a block's stimuli, with `values` filling the placeholders in its manifest's path."""
         path = fill(str(block.manifest), values)
         if (block.name, path) not in self.listings:
             remedy = "Set 'visits' in study.yaml, or fill in this person's row of participants.csv."
-            raise UserError(f"{block.manifest} would be {path}, which the study did not foresee.", remedy)
+            raise UserError(f"{block.manifest} would be {path}, which no visit or group of the study uses.", remedy)
         return self.listings[block.name, path]
 
     def visit(self, person: Participant, session: int) -> Visit:
+        """Plan one session of a participant who has a slot."""
         assert person.slot
         columns = person.columns | {"language": self.language}
         values = columns | group_of(self.settings, person.slot, columns) | {"session": str(session)}
@@ -85,7 +89,7 @@ class Materials:
         listings = {block.name: self.listing(block, values) for block in due}
         stimuli = {name: listing.stimuli for name, listing in listings.items()}
         listed = Listing(
-            [stimulus for own in stimuli.values() for stimulus in own],
+            [stimulus for block_stimuli in stimuli.values() for stimulus in block_stimuli],
             {key: path for listing in listings.values() for key, path in listing.paths.items()},
             {key: digest for listing in listings.values() for key, digest in listing.hashes.items()},
         )
@@ -93,11 +97,12 @@ class Materials:
         return Visit(plan, listed)
 
 
-def load_materials(study: Study, depth: Depth, faults: FaultList, language: str = "") -> Materials:
+def load_materials(study: Study, depth: CheckDepth, faults: FaultList, language: str = "") -> Materials:
+    """Load the materials in a language (by default the study's), and add every fault that is found to `faults`."""
     settings, language = study.settings, language or study.settings.language
     font = study.folder / settings.font if settings.font else None
     if font and not Fonts.can_open(font):
-        faults.add(study.file.error(("font",), f"{font} is no font file.", "Give a .ttf, .otf or .ttc file."))
+        faults.add(study.file.error(("font",), f"{font} is not a font file.", "Give a .ttf, .otf or .ttc file."))
         font = None
     materials = Materials(settings, language, load_wording(study, language, faults), Fonts(font, language))
     if settings.imported:
@@ -113,6 +118,7 @@ def load_materials(study: Study, depth: Depth, faults: FaultList, language: str 
     with faults.catching():
         materials.code = read_sources(study)
         materials.file_hashes |= hashes_of(materials.code)
+    roster_columns = {name: "1" for person in people for name in person.columns} | {"language": language}
     for index, block in enumerate(settings.blocks):
         try:
             manifests = _manifests(materials, block, people)
@@ -125,16 +131,14 @@ def load_materials(study: Study, depth: Depth, faults: FaultList, language: str 
         for step in block.trial:
             with faults.catching():
                 _load_step_files(study, step, materials)
-        for keys, message in _block_faults(
-            block, materials, {name: "1" for p in people for name in p.columns} | {"language": language}
-        ):
+        for keys, message in _block_faults(block, materials, roster_columns):
             faults.add(study.file.error(("blocks", index, *keys), message))
     _check_wording(study, materials, faults)
     return materials
 
 
 def _manifests(materials: Materials, block: Block, people: list[Participant]) -> list[str]:
-    """Every path that a person or a visit can make of it."""
+    """List every path that the placeholders in a block's manifest can give, over all participants and sessions."""
     if not block.manifest:
         return []
     possible = {name: tuple({p.columns[name] for p in people} - {""}) for p in people[:1] for name in p.columns}
@@ -147,6 +151,8 @@ def _manifests(materials: Materials, block: Block, people: list[Participant]) ->
 
 
 def _load_step_files(study: Study, step: AnyStep, materials: Materials) -> None:
+    """Add a step's questionnaire items and scale pictures to `materials`."""
+
     def path_of(name: str) -> Path:
         return study.folder / name.replace("\\", "/")
 
@@ -163,25 +169,26 @@ def _load_step_files(study: Study, step: AnyStep, materials: Materials) -> None:
         materials.scale_pictures[name], materials.file_hashes[name] = path_of(name).absolute(), sha256(path_of(name))
 
 
-def _block_faults(written: Block, materials: Materials, roster_columns: dict[str, str]) -> Found:
+def _block_faults(written: Block, materials: Materials, roster_columns: dict[str, str]) -> BlockFaults:
     settings, wording = materials.settings, materials.wording
     block = translated_block(written, wording)
     steps, factors = shown_steps(block, materials.items, wording), settings.between | block.assign
-    texts = [block.instructions or "", *(getattr(one.step, key, "") or "" for one in steps for key in TEXT_KEYS)]
+    texts = [block.instructions or "", *(getattr(shown.step, key, "") or "" for shown in steps for key in TEXT_KEYS)]
     used = {name for text in texts for name in names_in(text)}
     variants = [
         roster_columns | {name: wording.translated(level) if name in used else level for name, level in cell.items()}
         for cell in cells_of(factors)
     ]
     source = settings.block(block.recall.of) if block.recall else block
-    for stimuli in [one.stimuli for one in materials.listings_of(source) if one.stimuli] if source.manifest else [[]]:
+    stimulus_lists = [listing.stimuli for listing in materials.listings_of(source) if listing.stimuli]
+    for stimuli in stimulus_lists if source.manifest else [[]]:
         yield from design_faults(settings, block, stimuli, roster_columns)
         yield from step_faults(settings, block, steps, stimuli)
         yield from text_faults(block, steps, stimuli, materials.fonts, variants)
 
 
 def _check_wording(study: Study, materials: Materials, faults: FaultList) -> None:
-    """Every string must be there in this language, and some font must have its every character."""
+    """Check that every text exists in this language, and that the available fonts can draw it."""
     wording, path = materials.wording, words_path(study, materials.language)
     for block in materials.settings.blocks:
         if block.recall:
@@ -191,11 +198,14 @@ def _check_wording(study: Study, materials: Materials, faults: FaultList) -> Non
         faults.add(UserError(f"there is no translation of '{text}'.", "Add it under 'texts'.", file=path))
     for key, text in wording.words.items():
         if fault := materials.fonts.fault(text):
-            own = key in study.settings.words and not wording.is_translation
-            faults.add(study.file.error(("words", key), fault) if own else UserError(f"{key}: {fault}", file=path))
+            if key in study.settings.words and not wording.is_translation:
+                faults.add(study.file.error(("words", key), fault))
+            else:
+                faults.add(UserError(f"{key}: {fault}", file=path))
 
 
-def _load_listing(study: Study, block: Block, path: str, depth: Depth, faults: FaultList) -> Listing:
+def _load_listing(study: Study, block: Block, path: str, depth: CheckDepth, faults: FaultList) -> Listing:
+    """Read a manifest, and open and hash its files in parallel."""
     manifest, listing = study.folder / path.replace("\\", "/"), Listing()
     entries = read_manifest(manifest, faults, study.settings.language)
 
@@ -236,6 +246,7 @@ def _load_listing(study: Study, block: Block, path: str, depth: Depth, faults: F
 
 
 def _guess_media(entry: ManifestEntry) -> Media:
+    """Stand in for a file that is missing or unreadable, so that planning and the other checks can go on."""
     if entry.path.suffix.lower() not in CLIP_SUFFIXES:
         return Media()
     return Media(entry.row.number("planned_seconds") or GUESSED_CLIP_SECONDS)

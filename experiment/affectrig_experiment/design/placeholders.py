@@ -1,4 +1,4 @@
-"""Fills {column} in texts, codes and paths."""
+"""Fills placeholders such as {label} in texts, trigger codes and manifest paths."""
 
 import re
 from collections.abc import Mapping
@@ -9,10 +9,12 @@ from affectrig.io.tables import column_name
 from affectrig.store.plan import Stimulus
 
 TEXT_KEYS = ("say", "text", "low", "high")
+"""The settings of a step that hold a text for the participant."""
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]+)\}")
 
 
 def trial_values(stimulus: Stimulus | None, block: str, number: int, session: int) -> dict[str, str]:
+    """Return the values that a trial provides for placeholders and `when` conditions."""
     values = {"block": block, "trial": str(number), "session": str(session)}
     if stimulus:
         values |= stimulus.columns | {"id": stimulus.id, "label": stimulus.label}
@@ -20,11 +22,12 @@ def trial_values(stimulus: Stimulus | None, block: str, number: int, session: in
 
 
 def names_in(text: str) -> list[str]:
+    """List the columns that a text's placeholders name."""
     return list(dict.fromkeys(column_name(name) for name in _PLACEHOLDER.findall(text) if name))
 
 
 def fill(text: str, values: Mapping[str, str]) -> str:
-    """A value is never filled in again, so it stays text."""
+    """Replace each placeholder by its value. Braces inside a value are left as they are."""
 
     def value(match: re.Match[str]) -> str:
         if match[1] is None:
@@ -37,6 +40,7 @@ def fill(text: str, values: Mapping[str, str]) -> str:
 
 
 def fill_step(step: AnyStep, values: Mapping[str, str]) -> AnyStep:
+    """Return a copy of a step with its texts, choices, labels and trigger code filled in."""
     filled: dict[str, object] = {key: fill(text, values) for key in TEXT_KEYS if (text := getattr(step, key, None))}
     if isinstance(step, QuestionStep) and step.choices:
         filled["choices"] = tuple(fill(choice, values) for choice in step.choices)

@@ -1,4 +1,4 @@
-"""Makes a session's plan: a pure function of the study, the roster row and the session number."""
+"""Makes a session's plan, as a pure function of the study, the participant's roster row and the session number."""
 
 import random
 from collections.abc import Iterator, Mapping, Sequence
@@ -33,10 +33,13 @@ from affectrig_experiment.languages.wording import Wording, Words
 
 
 class ShownStep(NamedTuple):
+    """A step as the participant sees it. A questionnaire becomes one of these for each item."""
+
     written_at: int
+    """The step's index under `trial` in study.yaml."""
     step: AnyStep
     subscales: Sequence[Subscale] = ()
-    """Those that its answer completes."""
+    """The questionnaire subscales that can be scored once this step is answered."""
 
 
 def make_plan(
@@ -48,46 +51,58 @@ def make_plan(
     roster_columns: Mapping[str, str],
     items: Mapping[str, Sequence[Item]],
 ) -> Plan:
-    trials, place, group = list[Trial](), Counterbalancing.of(settings, slot), group_of(settings, slot, roster_columns)
+    """List every trial of one session in order, with its texts filled in and its jittered durations drawn.
+
+    `stimuli` holds each block's stimuli by the block's name, and `items` each questionnaire's items by its file.
+    """
+    trials: list[Trial] = []
+    counterbalancing, group = Counterbalancing.of(settings, slot), group_of(settings, slot, roster_columns)
     person = {**roster_columns, **group, "session": str(session)}
     _require_values(settings, person)
-    for block in (translated_block(block, wording) for block in place.blocks() if holds(block.when, person)):
-        # A generator for each block, so that editing one block leaves the others' orders as they were.
-        rng, written = (
-            random.Random(f"{settings.seed}/{slot}/{session}/{block.name}"),
-            shown_steps(block, items, wording),
-        )
+    due_blocks = (block for block in counterbalancing.blocks() if holds(block.when, person))
+    for block in (translated_block(block, wording) for block in due_blocks):
+        # Each block has a separate generator, so that editing one block leaves the others' orders as they were.
+        rng = random.Random(f"{settings.seed}/{slot}/{session}/{block.name}")
+        written = shown_steps(block, items, wording)
         if block.recall:
             drafts = list(_recall_trials(block, [t for t in trials if t.block == block.recall.of], wording))
         else:
             drafts = [
                 Trial(
-                    block=block.name, number=0, stimulus=one, steps=(), practice=block.practice, conditions=group | own
+                    block=block.name,
+                    number=0,
+                    stimulus=stimulus,
+                    steps=(),
+                    practice=block.practice,
+                    conditions=group | assigned,
                 )
-                for one, own in _ordered(block, place, stimuli.get(block.name, ()), session, rng)
+                for stimulus, assigned in _ordered(block, counterbalancing, stimuli.get(block.name, ()), session, rng)
             ]
         for number, draft in enumerate(drafts, 1):
             values = person | draft.conditions | trial_values(draft.stimulus, block.name, number, session)
-            due = [one for one in written if holds(one.step.when, values)]
+            due = [shown for shown in written if holds(shown.step.when, values)]
             texts = {name: wording.texts.get(value, value) for name, value in values.items()}
-            steps = [_draw(fill_step(s, texts), draft.stimulus, rng) for s in draft.steps or (one.step for one in due)]
+            unfilled = draft.steps or (shown.step for shown in due)
+            steps = [_with_duration(fill_step(step, texts), draft.stimulus, rng) for step in unfilled]
             finished = {
                 "number": number,
                 "steps": tuple(steps),
                 "preface": fill(_preface(block, number, wording.words), texts),
-                "subscales": tuple(subscale for one in due for subscale in one.subscales),
-                # Without the roster's columns, which may name the person.
+                "subscales": tuple(subscale for shown in due for subscale in shown.subscales),
+                # The roster's columns are left out, because they may identify the participant.
                 "values": draft.conditions | trial_values(draft.stimulus, block.name, number, session)
                 if any(isinstance(step, PythonStep) for step in steps)
                 else {},
             }
-            trials += [draft.model_copy(update=finished)] if steps else []
+            if steps:
+                trials.append(draft.model_copy(update=finished))
     if not trials:
         raise UserError(f"no block is shown in session {session}.", "Check --session, and each block's 'when'.")
     return Plan(trials=tuple(trials))
 
 
 def _require_values(settings: StudySettings, person: Mapping[str, str]) -> None:
+    """Refuse a session beyond the study's last, or a participant who lacks a value that a `when` depends on."""
     if settings.visits and int(person["session"]) > settings.visits:
         raise UserError(f"there is no session {person['session']}: the study has 'visits: {settings.visits}'.")
     for name in {name for block in settings.blocks for part in (block, *block.trial) for name in part.when}:
@@ -96,18 +111,20 @@ def _require_values(settings: StudySettings, person: Mapping[str, str]) -> None:
 
 
 def shown_steps(block: Block, items: Mapping[str, Sequence[Item]], wording: Wording) -> list[ShownStep]:
+    """List a block's steps, with each questionnaire expanded into its items."""
     shown = []
     for index, step in enumerate(block.trial):
         if not isinstance(step, QuestionnaireStep):
             shown.append(ShownStep(index, step))
-        elif own := items.get(step.items):
-            *earlier, last = item_steps(step, own, wording)
-            shown += [*(ShownStep(index, one) for one in earlier), ShownStep(index, last, subscales_of(step, own))]
+        elif questionnaire := items.get(step.items):
+            *earlier, last = _item_steps(step, questionnaire, wording)
+            shown += [ShownStep(index, item_step) for item_step in earlier]
+            shown.append(ShownStep(index, last, _subscales_of(step, questionnaire)))
     return shown
 
 
 def translated_block(block: Block, wording: Wording) -> Block:
-    """A choice keeps its value, so that answers in all languages can be pooled."""
+    """Translate a block's texts. A choice keeps its stored value, so that answers in all languages can be pooled."""
 
     def translated(part: Any) -> Any:
         texts = {key: wording.translated(text) for key in TEXT_KEYS if (text := getattr(part, key, None))}
@@ -131,19 +148,21 @@ def translated_block(block: Block, wording: Wording) -> Block:
 
 
 def _ordered(
-    block: Block, place: Counterbalancing, stimuli: Sequence[Stimulus], session: int, rng: random.Random
+    block: Block, counterbalancing: Counterbalancing, stimuli: Sequence[Stimulus], session: int, rng: random.Random
 ) -> Sequence[tuple[Stimulus | None, Conditions]]:
+    """Return the stimulus and the conditions of each of a block's trials, in the order in which they are shown."""
     if not block.manifest:
-        return [(None, place.lone_conditions(block, session))]
-    share = place.share(block, stimuli, session)
+        return [(None, counterbalancing.single_trial_conditions(block, session))]
+    assigned = counterbalancing.assigned_stimuli(block, stimuli, session)
     if block.order == "listed":
-        return share
-    labels = [stimulus.label for stimulus, _ in share]
+        return assigned
+    labels = [stimulus.label for stimulus, _ in assigned]
     max_run = max(block.max_run or DEFAULT_MAX_RUN, shortest_possible_run(labels))
-    return [share[index] for index in shuffled(labels, max_run, rng)]
+    return [assigned[index] for index in shuffled(labels, max_run, rng)]
 
 
 def _recall_trials(block: Block, viewings: list[Trial], wording: Wording) -> Iterator[Trial]:
+    """Yield a cued-recall trial for each earlier viewing and each rated dimension."""
     assert block.recall
     for viewing in viewings:
         first = viewing.steps[viewing.stimulus_index or 0]
@@ -155,7 +174,7 @@ def _recall_trials(block: Block, viewings: list[Trial], wording: Wording) -> Ite
                 steps=(
                     TextStep(say=recall_prompt(scale, block.recall.by, wording)),
                     IntervalStep(step="fixation", seconds=1),
-                    # As long and as large as at the first viewing, so that the clip times agree.
+                    # The duration and size are those of the first viewing, so that the clip times agree.
                     first.model_copy(update={"rate": (scale,), "by": block.recall.by, "code": None, "name": None}),
                 ),
                 practice=block.practice or viewing.practice,
@@ -165,25 +184,29 @@ def _recall_trials(block: Block, viewings: list[Trial], wording: Wording) -> Ite
 
 
 def recall_prompt(scale: ContinuousScale, by: str, wording: Wording) -> str:
+    """Return the instruction that precedes the cued recall of one dimension."""
     words = wording.words
     usual = by == "mouse" and scale.name in ("valence", "arousal") and scale.vertical == (scale.name == "arousal")
     return words[f"recall_{scale.name}"] if usual else f"{words['recall_other']} {wording.translated(scale.name)}"
 
 
 def _preface(block: Block, number: int, words: Words) -> str:
+    """Return the instructions or the break message that precede a trial. Most trials have none."""
     if number == 1:
         return block.instructions or (words["recall"] if block.recall else "")
     return words["break"] if block.break_every and (number - 1) % block.break_every == 0 else ""
 
 
-def _draw(step: AnyStep, stimulus: Stimulus | None, rng: random.Random) -> AnyStep:
+def _with_duration(step: AnyStep, stimulus: Stimulus | None, rng: random.Random) -> AnyStep:
+    """Fix a step's duration: draw it from its range, and limit it to the length of its clip."""
     seconds = round(rng.uniform(*step.seconds), 3) if isinstance(step.seconds, tuple) else step.seconds
     if isinstance(step, StimulusStep) and stimulus and stimulus.seconds:
         seconds = min(seconds or stimulus.seconds, stimulus.seconds)
     return step.model_copy(update={"seconds": seconds})
 
 
-def item_steps(step: QuestionnaireStep, items: Sequence[Item], wording: Wording) -> list[LikertStep]:
+def _item_steps(step: QuestionnaireStep, items: Sequence[Item], wording: Wording) -> list[LikertStep]:
+    """Make a Likert step for each item of a questionnaire."""
     shared = step.model_dump(exclude={"step", "name", "text", "items", "score"})
     texts = ("\n\n".join(filter(None, (step.text, wording.translated(item.text)))) for item in items)
     return [
@@ -192,7 +215,8 @@ def item_steps(step: QuestionnaireStep, items: Sequence[Item], wording: Wording)
     ]
 
 
-def subscales_of(step: QuestionnaireStep, items: Sequence[Item]) -> list[Subscale]:
+def _subscales_of(step: QuestionnaireStep, items: Sequence[Item]) -> list[Subscale]:
+    """Make the scoring key of each subscale of a questionnaire."""
     return [
         Subscale(
             name=f"{step.name}_{name}",

@@ -1,4 +1,7 @@
-"""Finds a font for every character of a text. PsychoPy would draw boxes for those that its one font lacks."""
+"""Finds a font for every character of a text.
+
+PsychoPy uses a single font, and would draw a box for each character that it lacks.
+"""
 
 import unicodedata
 from collections.abc import Iterator
@@ -34,16 +37,16 @@ class Typeface:
     by_character: dict[str, ImageFont.FreeTypeFont]
     default: ImageFont.FreeTypeFont
     reorders: bool = False
-    """Whether right-to-left text is put in order here, and not by Pillow."""
+    """Whether right-to-left text must be reordered here, because Pillow will not do it."""
 
     def direction(self, right_to_left: bool) -> Literal["rtl", "ltr"] | None:
-        """What to tell Pillow of a paragraph's direction. Its basic layout accepts none."""
+        """Return the `direction` argument for Pillow, whose basic layout accepts only None."""
         if self.default.layout_engine == ImageFont.Layout.BASIC:
             return None
         return "rtl" if right_to_left else "ltr"
 
     def runs(self, line: str, right_to_left: bool = False) -> list[tuple[str, ImageFont.FreeTypeFont]]:
-        """The stretches of a line that share a font, from left to right."""
+        """Split a line into the stretches that share a font, from left to right."""
         if self.reorders:
             line = visual_order(line, right_to_left)
         runs: list[tuple[str, ImageFont.FreeTypeFont]] = []
@@ -57,8 +60,10 @@ class Typeface:
 
 
 class Fonts:
-    def __init__(self, own: Path | None, language: str):
-        self._own = own
+    """Chooses among the study's font, the fonts that come with our dependencies and the system's, in that order."""
+
+    def __init__(self, study_font: Path | None, language: str):
+        self._study_font = study_font
         self._language = language[:2].lower()
 
     @staticmethod
@@ -66,12 +71,12 @@ class Fonts:
         return _face(path) is not None
 
     def missing(self, text: str) -> str:
-        """The characters that no font here has."""
+        """Return the characters of a text that no available font has."""
         characters = self._characters(text)
-        return "".join(sorted(characters - _choose(self._own, self._language, characters).keys()))
+        return "".join(sorted(characters - _choose(self._study_font, self._language, characters).keys()))
 
     def fault(self, text: str) -> str | None:
-        """Why this text cannot be drawn here, with the remedy."""
+        """Return why this text cannot be drawn on this computer, with the remedy, or None if it can."""
         if missing := self.missing(text):
             return f"no font here can draw this text (lacking: {missing}). Install one, or name its file under 'font'."
         if self._has_full_layout(text) or not (unjoined := beyond_basic_layout(text)):
@@ -91,35 +96,49 @@ class Fonts:
         def sized(path: Path) -> ImageFont.FreeTypeFont:
             return _sized(path, _NOTO_FACE.get(self._language, 0) if "NotoSansCJK" in path.name else 0, pixels, layout)
 
-        chosen = {c: sized(path) for c, path in _choose(self._own, self._language, self._characters(text)).items()}
-        default = next(iter(chosen.values()), None) or sized(next(_candidates(self._own, "")))
+        chosen = {
+            c: sized(path) for c, path in _choose(self._study_font, self._language, self._characters(text)).items()
+        }
+        default = next(iter(chosen.values()), None) or sized(next(_candidates(self._study_font, "")))
         return Typeface(chosen, default, self._reorders(text))
 
     def _has_full_layout(self, text: str) -> bool:
-        """Pillow's full layout needs FriBiDi, and cannot order a right-to-left line that is drawn in several fonts."""
+        """Return whether Pillow's full (Raqm) layout can draw this text.
+
+        It needs FriBiDi, and cannot order a right-to-left line that is drawn in several fonts.
+        """
         if not features.check("raqm"):
             return False
-        return not has_right_to_left(text) or len(set(_choose(self._own, self._language, _drawn(text)).values())) == 1
+        return (
+            not has_right_to_left(text)
+            or len(set(_choose(self._study_font, self._language, _visible_characters(text)).values())) == 1
+        )
 
     def _reorders(self, text: str) -> bool:
         return has_right_to_left(text) and not self._has_full_layout(text)
 
     def _characters(self, text: str) -> frozenset[str]:
-        """All that may be drawn. A word that is broken across lines joins differently, so single letters count too."""
+        """Return every character that may be drawn for this text.
+
+        Arabic letters are included in their isolated forms too, because a word may be broken across lines.
+        """
         if not self._reorders(text):
-            return _drawn(text)
-        return _drawn(visual_order(" ".join(text.split()), True) + joined(" ".join(text)) + text)
+            return _visible_characters(text)
+        return _visible_characters(visual_order(" ".join(text.split()), True) + joined(" ".join(text)) + text)
 
 
-def _drawn(text: str) -> frozenset[str]:
+def _visible_characters(text: str) -> frozenset[str]:
     return frozenset(c for c in text if not c.isspace() and unicodedata.category(c) != "Cf")
 
 
 @lru_cache(maxsize=1024)
-def _choose(own: Path | None, language: str, characters: frozenset[str]) -> dict[str, Path]:
-    """The first font that has them all; failing that, for each the first that has it."""
+def _choose(study_font: Path | None, language: str, characters: frozenset[str]) -> dict[str, Path]:
+    """Choose a font for each character.
+
+    The first font that has all the characters is used. Failing that, each gets the first font that has it.
+    """
     chosen: dict[str, Path] = {}
-    for path in _candidates(own, language):
+    for path in _candidates(study_font, language):
         if face := _face(path):
             has = dict.fromkeys((c for c in sorted(characters) if face.get_char_index(ord(c))), path)
             if len(has) == len(characters):
@@ -130,9 +149,9 @@ def _choose(own: Path | None, language: str, characters: frozenset[str]) -> dict
     return chosen
 
 
-def _candidates(own: Path | None, language: str) -> Iterator[Path]:
-    if own:
-        yield own
+def _candidates(study_font: Path | None, language: str) -> Iterator[Path]:
+    if study_font:
+        yield study_font
     for package, inside in _BUNDLED:
         if (spec := find_spec(package)) and spec.origin:
             yield Path(spec.origin).parent / inside
@@ -141,14 +160,15 @@ def _candidates(own: Path | None, language: str) -> Iterator[Path]:
 
 @cache
 def _installed(language: str) -> list[Path]:
+    """List the system's fonts, with those that suit the language first."""
     from matplotlib.font_manager import findSystemFonts
 
-    liked = (*_BY_LANGUAGE.get(language, ()), *_GENERAL)
+    preferred = (*_BY_LANGUAGE.get(language, ()), *_GENERAL)
 
     def rank(path: Path) -> tuple[int, bool, str]:
         name = path.name.lower()
         styled = any(style in name for style in ("bold", "italic", "oblique", "light", "thin"))
-        return next((i for i, part in enumerate(liked) if part in name), len(liked)), styled, name
+        return next((i for i, part in enumerate(preferred) if part in name), len(preferred)), styled, name
 
     return sorted((Path(path) for path in findSystemFonts() if "lastresort" not in path.lower()), key=rank)
 

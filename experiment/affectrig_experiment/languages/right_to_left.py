@@ -29,17 +29,17 @@ def has_right_to_left(text: str) -> bool:
 
 
 def reads_right_to_left(paragraph: str) -> bool:
-    """A paragraph has the direction of its first letter."""
+    """Return whether a paragraph reads from right to left, which its first letter decides."""
     return bool(get_base_level(paragraph))
 
 
 def joined(text: str) -> str:
-    """Each Arabic letter in the form that it takes beside its neighbours."""
+    """Replace each Arabic letter by the form that it takes beside its neighbours."""
     return str(_RESHAPER.reshape(text))
 
 
 def visual_order(line: str, right_to_left: bool) -> str:
-    """The characters to draw, from left to right, for a line of a paragraph with this direction."""
+    """Return the characters of a line in the order in which they are drawn, from left to right."""
     drawn: list[str] = []
     letter_index = 0
     for character in _reordered(joined(line), right_to_left):
@@ -53,7 +53,7 @@ def visual_order(line: str, right_to_left: bool) -> str:
 
 
 def _reordered(line: str, right_to_left: bool) -> str:
-    """By the Unicode bidirectional algorithm, with the brackets of right-to-left stretches mirrored."""
+    """Apply the Unicode bidirectional algorithm, and mirror the brackets of right-to-left stretches."""
     # python-bidi's Python algorithm mirrors brackets but does not pair them, and its Rust one does the reverse.
     # So each bracket is followed by a tag, which ends up before it where the text was reversed.
     tagged = "".join(c + _TAG if c in MIRRORED else c for c in line if c != _TAG)
@@ -62,7 +62,7 @@ def _reordered(line: str, right_to_left: bool) -> str:
 
 
 def beyond_basic_layout(text: str) -> str:
-    """The characters that only Pillow's full layout can join or place."""
+    """Return the characters that only Pillow's full layout can join or place."""
     unjoined = {c for c in text if "\u0620" <= c <= "\u08ff" and _is_arabic_letter(c) and c not in LETTERS_ARABIC}
     return "".join(sorted(unjoined | set(_NEEDS_FULL_LAYOUT.findall(text))))
 

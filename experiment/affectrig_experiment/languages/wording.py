@@ -1,4 +1,4 @@
-"""Every word on the participant's screen, in their language."""
+"""Loads the texts of the participant's screen in their language."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,15 +22,18 @@ class _WordsFile(Settings):
 
 @dataclass
 class Wording:
+    """The texts of one study in one language."""
+
     words: Words
-    """affectrig's own, by their keys."""
+    """affectrig's built-in texts, by their keys in words/en.yaml."""
     texts: dict[str, str] = field(default_factory=dict)
-    """The study's texts, by how study.yaml has them."""
+    """The translations of the study's texts, by their wording in study.yaml."""
     is_translation: bool = False
     untranslated: list[str] = field(default_factory=list)
 
     def translated(self, text: str) -> str:
-        key = _plain(text)
+        """Return the translation of a text. A text that has none is returned as it is, and noted in `untranslated`."""
+        key = _single_spaced(text)
         # Numbers and bare placeholders are the same in every language.
         has_words = any(character.isalpha() for part in key.split("}") for character in part.partition("{")[0])
         if self.is_translation and has_words and key not in self.texts and key not in self.untranslated:
@@ -39,7 +42,7 @@ class Wording:
 
 
 def english() -> Words:
-    return _filled(YamlFile(SHIPPED / "en.yaml").load(_WordsFile).words)
+    return _without_blanks(YamlFile(SHIPPED / "en.yaml").load(_WordsFile).words)
 
 
 def words_path(study: Study, language: str) -> Path:
@@ -47,26 +50,32 @@ def words_path(study: Study, language: str) -> Path:
 
 
 def load_wording(study: Study, language: str, faults: FaultList) -> Wording:
-    """The study's own file for a language stands in for the one that comes with affectrig."""
-    own, is_usual = words_path(study, language), language.lower() == study.settings.language.lower()
+    """Load a language from the study's words/ folder, or else from the files that come with affectrig."""
+    study_path, is_study_language = words_path(study, language), language.lower() == study.settings.language.lower()
     shipped = SHIPPED / f"{language.lower().replace('_', '-').partition('-')[0]}.yaml"
-    path, known = own if own.exists() else shipped, english()
-    read = YamlFile(path, language).load(_WordsFile) if path.exists() else _WordsFile()
-    for key in study.settings.words.keys() - known.keys():
-        faults.add(study.file.error(("words", key), f"there is no text called '{key}'.", suggest(key, known)))
-    for key in read.words.keys() - known.keys():
+    path, english_words = study_path if study_path.exists() else shipped, english()
+    contents = YamlFile(path, language).load(_WordsFile) if path.exists() else _WordsFile()
+    for key in study.settings.words.keys() - english_words.keys():
+        faults.add(study.file.error(("words", key), f"there is no text called '{key}'.", suggest(key, english_words)))
+    for key in contents.words.keys() - english_words.keys():
         cause = f"there is no text called '{key}'."
-        faults.add(YamlFile(path, language).error(("words", key), cause, suggest(key, known)))
-    words = _filled(read.words) | (study.settings.words if is_usual else {})
-    if missing := [key for key in known if key not in words]:
+        faults.add(YamlFile(path, language).error(("words", key), cause, suggest(key, english_words)))
+    words = _without_blanks(contents.words) | (study.settings.words if is_study_language else {})
+    if missing := [key for key in english_words if key not in words]:
         cause = f"the language '{language}' lacks: {first_few(missing, 8)}."
-        faults.add(UserError(cause, f"Write them under 'words' in this file, as in {SHIPPED / 'en.yaml'}.", file=own))
-    return Wording(known | words, {_plain(key): text for key, text in _filled(read.texts).items()}, not is_usual)
+        faults.add(
+            UserError(cause, f"Write them under 'words' in this file, as in {SHIPPED / 'en.yaml'}.", file=study_path)
+        )
+    return Wording(
+        english_words | words,
+        {_single_spaced(key): text for key, text in _without_blanks(contents.texts).items()},
+        not is_study_language,
+    )
 
 
-def _filled(texts: dict[str, str | None]) -> dict[str, str]:
+def _without_blanks(texts: dict[str, str | None]) -> dict[str, str]:
     return {key: text for key, text in texts.items() if text and text.strip()}
 
 
-def _plain(text: str) -> str:
+def _single_spaced(text: str) -> str:
     return " ".join(text.split())

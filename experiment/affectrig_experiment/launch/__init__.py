@@ -1,1 +1,1 @@
-"""Checks a study and a rig, and starts or resumes a session."""
+"""Checks a study and a rig, and starts, resumes or previews a session."""

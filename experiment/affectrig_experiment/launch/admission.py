@@ -1,4 +1,4 @@
-"""Who may take part, in which language, and what of them may be recorded."""
+"""Decides whether a session may start or resume: for which participant, with which blocks and with which devices."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -22,7 +22,11 @@ CONSENTS = ("face", "share")
 def roster_changes(
     study: Study, session: Session, pilot: bool, language: str, consent: Sequence[str] | None
 ) -> dict[str, str]:
-    """What this start writes into the person's row. It refuses an ID that the lab's list lacks."""
+    """Return the cells that this start writes into the participant's roster row.
+
+    Raises UserError if the lab has listed its IDs beforehand and this one is not among them, or if the options conflict
+    with the roster.
+    """
     people, name = study.roster.read(), session.participant
     begun = {canonical_id(other.participant) for other in study.sessions()}
     listed = [
@@ -30,8 +34,8 @@ def roster_changes(
     ]
     known, is_new = study.roster.find(name), canonical_id(name) not in begun
     if listed and not known and is_new and not pilot:
-        waiting = [one for one in listed if canonical_id(one) not in begun]
-        hint = f"Still to come: {first_few(waiting, 8)}. " * bool(waiting)
+        waiting = [listed_id for listed_id in listed if canonical_id(listed_id) not in begun]
+        hint = f"Still to come: {first_few(waiting, 8)}. " if waiting else ""
         raise UserError(
             f"'{name}' is not among the listed IDs.",
             f"{hint}Add a row for a new one, or give --pilot.",
@@ -41,14 +45,16 @@ def roster_changes(
         raise UserError(f"{name} has taken part already, and not as a pilot.", "Give the pilot an ID of its own.")
     if study.settings.varies_by_slot and session.number > 1 and is_new and not (known and known.slot):
         raise UserError(
-            f"this PC knows no earlier visit of {name}, so it does not know their group and stimuli.",
+            f"this PC has no earlier visit of {name}, so their group and stimuli are unknown.",
             "Check the ID, merge the first visit in, or write their slot into participants.csv.",
         )
     changes = {"listed": "yes"} if known and is_new and not known.simulated else {}
-    changes |= {"pilot": "yes"} if pilot else {}
-    changes |= {"language": language.lower()} if language else {}
+    if pilot:
+        changes["pilot"] = "yes"
+    if language:
+        changes["language"] = language.lower()
     if language and not language.replace("-", "").replace("_", "").isalnum():
-        raise UserError(f"'{language}' is no language.", "Give a code such as en, ja or pl.")
+        raise UserError(f"'{language}' is not a language code.", "Give a code such as en, ja or pl.")
     agreed = [what.lower() for what in consent or ()]
     for what in set(agreed) - {*CONSENTS, "none"}:
         raise UserError(f"there is no consent called '{what}'.", suggest(what, [*CONSENTS, "none"]))
@@ -56,16 +62,16 @@ def roster_changes(
 
 
 def changed_consents(before: Participant | None, changes: dict[str, str]) -> list[str]:
-    """--consent sets both, so naming one takes back the other."""
+    """Warn of each consent that changes from yes to no. `--consent` sets both, so naming one withdraws the other."""
     return [
-        f"Note: {before.id}'s {name} was yes, and is now no. If that is wrong, mend it in participants.csv."
+        f"Note: {before.id}'s {name} was yes, and is now no. If that is wrong, correct it in participants.csv."
         for name, value in changes.items()
         if before and name.startswith("consent_") and value == "no" and is_yes(before.cells.get(name, ""))
     ]
 
 
 def language_of(study: Study, session: Session, changes: dict[str, str]) -> str:
-    """A session keeps the language that it began in."""
+    """Return the participant's language, which is empty for the study's own. A session keeps the one it began in."""
     if session.exists() and session.has_trials():
         return session.info.language
     known = study.roster.find(session.participant)
@@ -76,8 +82,8 @@ def _face_devices(rig: Rig) -> list[str]:
     return [name for name, device in rig.devices.items() if device.is_camera or device.kind == "face"]
 
 
-def require_word_on_the_face(rig: Rig, person: Participant) -> None:
-    """Otherwise a forgotten option would cost the whole video."""
+def require_face_consent_known(rig: Rig, person: Participant) -> None:
+    """Refuse to start if the consent to record the face is unknown. A forgotten option would cost the whole video."""
     if _face_devices(rig) and not person.agrees_to("face") and not person.cells["consent_face"]:
         raise UserError(
             f"the rig records the face, and the roster does not say whether {person.id} has agreed to that.",
@@ -85,23 +91,23 @@ def require_word_on_the_face(rig: Rig, person: Participant) -> None:
         )
 
 
-def consented_rig(rig: Rig, person: Participant) -> tuple[Rig, str]:
-    """Without the devices that record the face, unless the person has agreed. Also says so."""
+def consented_rig(rig: Rig, person: Participant) -> tuple[Rig, str | None]:
+    """Remove the devices that record the face, unless the participant has agreed to them.
+
+    Returns the rig, and a caution for the operator if a device was removed.
+    """
     barred = _face_devices(rig)
     if not barred or person.agrees_to("face"):
-        return rig, ""
+        return rig, None
     devices = {name: device for name, device in rig.devices.items() if name not in barred}
-    how = (
-        ""
-        if person.cells.get("consent_face")
-        else " If they have agreed, start again with --consent face,share or face."
-    )
-    return rig.model_copy(
-        update={"devices": devices}
-    ), f"No consent to record the face, so {', '.join(barred)} stays off.{how}"
+    caution = f"No consent to record the face, so {', '.join(barred)} stays off."
+    if not person.cells.get("consent_face"):
+        caution += " If they have agreed, start again with --consent face,share or face."
+    return rig.model_copy(update={"devices": devices}), caution
 
 
 def chosen_blocks(session: Session, materials: Materials, request: Request) -> list[str]:
+    """Return the blocks that this run covers. Raises UserError rather than overwrite a session."""
     names = [block.name for block in materials.settings.blocks]
     for name in request.blocks:
         if name not in names:
@@ -128,7 +134,7 @@ def chosen_blocks(session: Session, materials: Materials, request: Request) -> l
 
 
 def require_blocks_in_visit(session: Session, visit: Visit, request: Request) -> None:
-    """A block's `when` may keep it out of this visit, or away from this participant."""
+    """Refuse a requested block whose `when` excludes this visit or this participant."""
     if lacking := [name for name in request.blocks if name not in visit.plan.blocks]:
         raise UserError(
             f"{session} has no block '{lacking[0]}': its 'when' gives it to another visit or group.",
@@ -137,6 +143,7 @@ def require_blocks_in_visit(session: Session, visit: Visit, request: Request) ->
 
 
 def require_same_kind(session: Session, simulated: bool) -> None:
+    """Refuse to mix simulated and real runs under one ID."""
     if session.simulated != simulated:
         was, would = ("simulated", "real") if session.simulated else ("real", "simulated")
         raise UserError(
@@ -146,7 +153,7 @@ def require_same_kind(session: Session, simulated: bool) -> None:
 
 
 def history_cautions(study: Study, session: Session, is_new: bool) -> list[str]:
-    """What the operator must know before the start: a run of this person that is lost, and an edited protocol."""
+    """Warn if an earlier run of this participant is missing, or if the protocol differs from the first session's."""
     sessions = study.sessions()
     cautions = [
         f"An earlier run of {entry.participant} ({entry.run}) is missing, so they may have seen these stimuli."
@@ -167,12 +174,13 @@ def history_cautions(study: Study, session: Session, is_new: bool) -> list[str]:
         if changes := protocol_changes(first.info, session.info):
             cautions.append(
                 f"This is another protocol than that of {first}: {first_few(changes, CHANGES_NAMED)}. "
-                "If that is not meant, stop now and put it back."
+                "If that is not intended, stop now and undo the change."
             )
     return cautions
 
 
 def require_unchanged(session: Session, materials: Materials, visit: Visit) -> None:
+    """Refuse to resume a session if its settings, stimuli or other files have changed since it began."""
     files = materials.file_hashes
     if changes := changes_since(session.info, materials.settings, visit.listed.stimuli, visit.listed.hashes, files):
         raise UserError(

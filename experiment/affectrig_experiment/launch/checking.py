@@ -1,4 +1,4 @@
-"""Checks a study against a rig, and says what a session will take."""
+"""`affectrig check`: finds the faults of a study and its rig, and estimates a session's duration and size."""
 
 import shutil
 import statistics
@@ -18,8 +18,8 @@ from affectrig.store.plan import Plan
 from affectrig.study import Study
 from affectrig_experiment.design.balance import balance
 from affectrig_experiment.design.counterbalancing import group_of
-from affectrig_experiment.design.enrolment import any_columns
-from affectrig_experiment.design.estimates import clock_text, disk_need, expected_seconds
+from affectrig_experiment.design.enrolment import example_roster_columns
+from affectrig_experiment.design.estimates import duration_text, expected_bytes, expected_seconds
 from affectrig_experiment.design.materials import load_materials
 from affectrig_experiment.launch.scoring_fit import (
     KnownStream,
@@ -33,7 +33,10 @@ FNIRS_SPACING_SECONDS = 20
 
 
 def check_study(study: Study, rig_choice: str = "", participants: int | None = None) -> list[str]:
-    """Raises every fault at once; otherwise returns a summary."""
+    """Return the lines of a summary, or raise one UserError that lists every fault.
+
+    `participants` is the number over which the counterbalancing is counted.
+    """
     faults = FaultList()
     rig = materials = None
     stored: list[str] = []
@@ -61,37 +64,38 @@ def check_study(study: Study, rig_choice: str = "", participants: int | None = N
             faults.add(study.file.error(keys, cause))
     faults.raise_any()
     assert rig and materials
-    columns, sessions = any_columns(study), study.settings.sessions
+    columns, sessions = example_roster_columns(study), study.settings.sessions
     plans = [materials.visit(Participant("", 1, False, False, columns), number).plan for number in sessions]
-    lines = [f"{study.settings.name}: all {sum(len(one.stimuli) for one in materials.listings.values())} stimuli open."]
+    count = sum(len(listing.stimuli) for listing in materials.listings.values())
+    lines = [f"{study.settings.name}: all {count} stimuli can be opened."]
     for number, plan in zip(sessions, plans, strict=True):
-        lines += [f"Session {number}:"] * (len(sessions) > 1) + _summary(study, plan, rig)
-    warnings = dict.fromkeys(warning for plan in plans for warning in _warnings(plan, rig, rig_path, streams))
-    own = [f"Note: {', '.join(materials.code)} was not run. 'run' and 'score' need 'affectrig trust'."]
+        if len(sessions) > 1:
+            lines.append(f"Session {number}:")
+        lines += _summary(study, plan, rig)
+    lines += balance(materials, participants, columns)
+    lines += dict.fromkeys(warning for plan in plans for warning in _warnings(plan, rig, rig_path, streams))
     if fixed := [person.id for person in study.roster.read() if _is_regrouped(study.settings, person)]:
-        warnings[
-            f"Note: the roster sets the group of {len(fixed)} people. The balance above is that of slots alone."
-        ] = None
-    lines += [*balance(materials, participants, columns), *warnings, *own * bool(materials.code)]
+        lines.append(f"Note: the roster sets the group of {len(fixed)} people. The balance above counts slots only.")
+    if materials.code:
+        lines.append(f"Note: {', '.join(materials.code)} was not run. 'run' and 'score' need 'affectrig trust'.")
     return [*lines, *stored, "No faults found."]
 
 
 def _is_regrouped(settings: StudySettings, person: Participant) -> bool:
+    """Return whether the roster puts this participant in a group that their slot did not choose."""
     if not person.slot:
         return any(map(person.columns.get, settings.between))
     return group_of(settings, person.slot, person.columns) != group_of(settings, person.slot, {})
 
 
 def check_fit(settings: StudySettings, rig: Rig, rig_path: Path, faults: FaultList) -> None:
+    """Add a fault for each thing that the study needs and the rig cannot provide."""
     steps = [step for block in settings.blocks for step in block.trial]
     sized = any(isinstance(step, StimulusStep) and step.degrees for step in steps)
     if sized and not (rig.screen.width_cm and rig.screen.distance_cm):
         remedy = "Give width_cm and distance_cm under 'screen'."
         faults.add(UserError("the study gives sizes in degrees, and the screen's is unknown.", remedy, file=rig_path))
-    codes = {
-        *settings.codes.model_dump().values(),
-        *(step.code for step in steps if isinstance(step.code, int)),
-    }
+    codes = {*settings.codes.model_dump().values(), *(step.code for step in steps if isinstance(step.code, int))}
     for trigger in rig.triggers:
         if lost := sorted(code for code in codes if not code & trigger.mask):
             cause = f"the mask of {trigger.label} turns the codes {lost} into 0, which marks nothing."
@@ -103,7 +107,7 @@ def check_fit(settings: StudySettings, rig: Rig, rig_path: Path, faults: FaultLi
 
 
 def _check_devices(rig_path: Path, rig: Rig, faults: FaultList) -> list[KnownStream]:
-    """Returns what is known of the channels that they will record."""
+    """Add the faults in each device's settings, and return what is known of the channels that they will record."""
     from affectrig_hardware.sources.lsl_headers import headers_in_sight
 
     folder, headers, streams = rig_path.parent, headers_in_sight(rig), []
@@ -124,9 +128,9 @@ def _summary(study: Study, plan: Plan, rig: Rig) -> list[str]:
     lines = []
     for block in plan.blocks:
         trials = [trial for trial in plan.trials if trial.block == block]
-        lines.append(f"  {block:<16}{len(trials):>4} trials, {clock_text(sum(map(expected_seconds, trials)))}")
-    length = clock_text(sum(map(expected_seconds, plan.trials)))
-    need, free = disk_need(plan.trials, rig) / 1e6, shutil.disk_usage(study.folder).free / 1e6
+        lines.append(f"  {block:<16}{len(trials):>4} trials, {duration_text(sum(map(expected_seconds, trials)))}")
+    length = duration_text(sum(map(expected_seconds, plan.trials)))
+    need, free = expected_bytes(plan.trials, rig) / 1e6, shutil.disk_usage(study.folder).free / 1e6
     return [*lines, f"A session takes about {length} and {need:,.0f} MB of disk; {free:,.0f} MB are free."]
 
 
@@ -138,7 +142,7 @@ def _warnings(plan: Plan, rig: Rig, rig_path: Path, streams: list[KnownStream]) 
         if rig.has_fnirs and spacing < FNIRS_SPACING_SECONDS:
             warnings.append(
                 f"in {block}, onsets are about {spacing:.0f} s apart. Below {FNIRS_SPACING_SECONDS} s an fNIRS "
-                "baseline still holds the last response: lengthen the rest."
+                "baseline still contains the previous response: lengthen the rest."
             )
     if rig.silent and any(stimulus.has_sound for stimulus in plan.stimuli()):
         warnings.append("the clips have sound, and 'audio: none' plays them mute.")
@@ -146,7 +150,7 @@ def _warnings(plan: Plan, rig: Rig, rig_path: Path, streams: list[KnownStream]) 
         warnings.append("the rig has simulated or replayed devices, so its sessions are marked as simulated.")
     if unseen := [stream.device for stream in streams if not stream.is_described and rig.devices[stream.device].lsl]:
         warnings.append(
-            f"the LSL stream of {', '.join(unseen)} is not in sight. Check again while its program runs, to learn "
+            f"the LSL stream of {', '.join(unseen)} was not found. Check again while its program runs, to learn "
             "whether its channels can be scored."
         )
     if rig.triggers or any(not (device.is_stand_in or device.file or device.lsl) for device in rig.devices.values()):

@@ -1,4 +1,4 @@
-"""Turns what is left of a session's plan into one run's job, and opens that run."""
+"""Builds a run's job from the rest of a session's plan, and creates the run's folder."""
 
 import shutil
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from affectrig.config.rig_file import Rig
 from affectrig.errors import UserError
 from affectrig.session import Run, Session, software_versions, utc_now
 from affectrig.store.stored import Delay, RunInfo
-from affectrig_experiment.design.estimates import disk_need
+from affectrig_experiment.design.estimates import expected_bytes
 from affectrig_experiment.design.materials import Materials, Visit
 from affectrig_experiment.launch.request import Request
 from affectrig_experiment.messages import Job
@@ -33,6 +33,7 @@ def make_job(
     request: Request,
     terminal: Terminal,
 ) -> Job:
+    """Collect what a run needs, and tell the operator which interrupted trials it will not repeat."""
     info, attempts = session.info, session.attempts()
     trials = remaining_trials(info.plan, attempts, blocks, request.repeat_interrupted)
     unseen = ", ".join(viewed_elsewhere(trials, attempts))
@@ -47,7 +48,7 @@ def make_job(
             )
     blanked, cautions = _blanked_in_any_visit(session)
     if unseen:
-        cautions.append(f"This PC knows no viewing of {unseen} by this ID. It must have been on another PC.")
+        cautions.append(f"This PC has no record of this ID viewing {unseen}. It must have been on another PC.")
     return Job(
         trials=tuple(trials),
         withheld=withheld_stimuli(info.plan, attempts),
@@ -67,12 +68,12 @@ def make_job(
         autopilot=request.autopilot,
         caution=" ".join(cautions),
         opening=materials.wording.words["ready" if attempts else "welcome"],
-        asks=not request.autopilot,
+        asks_operator=not request.autopilot,
     )
 
 
 def _blanked_in_any_visit(session: Session) -> tuple[frozenset[str], list[str]]:
-    """Also gives a caution for each visit that cannot be read."""
+    """Return the stimuli blanked in any of this participant's sessions, and a caution for each unreadable session."""
     blanked, cautions = set[str](), []
     for folder in session.folder.parent.glob("ses-*/"):
         if folder.name.removeprefix("ses-").isdecimal() and (visit := Session(folder)).exists():
@@ -84,7 +85,8 @@ def _blanked_in_any_visit(session: Session) -> tuple[frozenset[str], list[str]]:
 
 
 def begin_run(session: Session, job: Job, blocks: Sequence[str], delays: dict[str, Delay]) -> Run:
-    need, free = disk_need(job.trials, job.rig), shutil.disk_usage(session.folder).free
+    """Check that the disk has room, and add a new run to the session."""
+    need, free = expected_bytes(job.trials, job.rig), shutil.disk_usage(session.folder).free
     if free < need:
         raise UserError(f"this run needs about {need / 1e6:,.0f} MB, and {free / 1e6:,.0f} are free.", "Make room.")
     info = RunInfo(

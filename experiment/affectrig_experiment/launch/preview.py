@@ -1,4 +1,4 @@
-"""Walks through a protocol in a window, with short waits, and saves nothing."""
+"""`affectrig run --preview`: shows a protocol in a window with shortened steps, and saves nothing."""
 
 import tempfile
 from dataclasses import replace
@@ -13,7 +13,7 @@ from affectrig.session import Session
 from affectrig.store.plan import Plan, Trial
 from affectrig.study import Study
 from affectrig_experiment.console.host import Console
-from affectrig_experiment.design.enrolment import any_columns, new_session_info
+from affectrig_experiment.design.enrolment import example_roster_columns, new_session_info
 from affectrig_experiment.design.materials import load_materials
 from affectrig_experiment.launch.admission import chosen_blocks, require_blocks_in_visit
 from affectrig_experiment.launch.jobs import begin_run, make_job
@@ -23,16 +23,17 @@ from affectrig_experiment.supervision.supervisor import Ending, Supervisor
 from affectrig_experiment.supervision.terminal import Terminal
 
 LONGEST = {"stimulus": 3.0, "text": 3.0}
+"""The longest duration of these kinds of step in a preview, in seconds. Other timed steps get LONGEST_WAIT."""
 LONGEST_WAIT = 0.5
 
 
 def preview(study: Study, request: Request, rig: Rig, rig_path: Path) -> Ending:
-    """As the listed person would see it, if an ID is given."""
+    """Show the protocol without devices. If the request names a listed participant, their plan is shown."""
     listed = study.roster.find(request.participant) if request.participant else None
     person = (
         replace(listed, slot=listed.slot or 1)
         if listed
-        else Participant("preview", 1, False, False, any_columns(study))
+        else Participant("preview", 1, False, False, example_roster_columns(study))
     )
     faults = FaultList()
     materials = load_materials(study, "quick", faults, request.language or person.language)
@@ -49,7 +50,7 @@ def preview(study: Study, request: Request, rig: Rig, rig_path: Path) -> Ending:
         require_blocks_in_visit(session, visit, request)
         session.create(info.model_copy(update={"plan": Plan(trials=tuple(map(_shortened, info.plan.trials)))}))
         job = make_job(session, materials, visit, bare, rig_path, blocks, request, terminal)
-        job = replace(job, words=job.words | {"simulated": job.words["preview"]}, asks=False)
+        job = replace(job, words=job.words | {"simulated": job.words["preview"]}, asks_operator=False)
         return Supervisor(job, begin_run(session, job, blocks, {}), terminal, console, "preview").run()
 
 

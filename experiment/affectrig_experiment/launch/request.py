@@ -1,4 +1,4 @@
-"""What the operator asked for on starting a run."""
+"""The options with which the operator starts a run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Request:
+    """The options of `affectrig run`."""
+
     participant: str
     session: int = 1
     blocks: Sequence[str] = ()
@@ -13,8 +15,8 @@ class Request:
     resume: bool = False
     repeat_interrupted: bool = False
     confirmed: bool = False
-    """The operator's word, where there is no terminal, that the vendors' programs are recording."""
+    """Whether the vendors' programs are known to be recording. It is needed when there is no terminal to ask in."""
     pilot: bool = False
     language: str = ""
     consent: Sequence[str] | None = None
-    """What a new participant has agreed to, of face and share. None leaves it to the roster."""
+    """Which of "face" and "share" the participant has agreed to. With None, the roster decides."""

@@ -1,4 +1,9 @@
-"""Measures a rig by running a special study on it, through the very path that a participant's session takes."""
+"""`affectrig rig test`: measures a rig's refresh rate, sampling rates, triggers and delays.
+
+It writes a small study and runs it exactly as a participant's session is run. The study sweeps the trigger codes,
+flashes the screen for a photodiode, and beeps for a microphone. What the recording cannot show is reported as
+unmeasured.
+"""
 
 import json
 from collections.abc import Callable
@@ -28,6 +33,15 @@ from affectrig_experiment.launch.running import run_session
 from affectrig_experiment.presentation.clips.writing import SOUND_RATE, write_video
 from affectrig_hardware.outputs.triggers import spacing
 
+REPEATS = 12
+BEEP_AT_SECONDS = 0.2
+SWEEP = "sweep"
+_CODES_IN_A_BLOCK = 85
+BASELINE, SEARCH = (-0.25, -0.1), (-0.1, 0.35)
+"""The baseline, and the window in which a sensor's edge is looked for, in seconds from the onset."""
+ABOVE_NOISE = 8
+"""An edge must exceed this many standard deviations of the baseline."""
+
 
 def measure_rig(
     study: Study,
@@ -35,20 +49,20 @@ def measure_rig(
     check_camera: Callable[[Recording], list[str]],
     confirm_only_recorders: Callable[[list[str]], bool],
 ) -> list[str]:
-    """Saves the delays that it finds beside the rig file, and returns its report.
+    """Run the test, save the measured delays beside the rig file, and return the lines of the report.
 
-    No trigger is opened unless `confirm_only_recorders`, which is given their labels, returns True.
+    No trigger port is opened unless `confirm_only_recorders`, which is given their labels, returns True.
     """
     rig, rig_path = study.rig(choice)
     may_send = not rig.triggers or confirm_only_recorders([trigger.label for trigger in rig.triggers])
     tested = rig if may_send else _without_triggers(rig)
     folder = unused_path(study.folder / "rig-tests" / datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ"))
-    test = write_test_study(folder, tested, sweep=may_send)
+    test = _write_test_study(folder, tested, sweep=may_send)
     result = run_session(test, Request("rig-test", autopilot=True), tested, rig_path)
     if not (result.run and result.ending.complete):
-        raise UserError(f"the rig test did not finish, so nothing was measured. {result.ending.error}")
+        raise UserError(f"the rig test did not finish, so nothing was measured. {result.ending.error or ''}")
     run, attempts = result.run, result.session.attempts()
-    raw = read_xdf(run.files("streams*.xdf"))  # as stamped, with no earlier measurement applied
+    raw = read_xdf(run.files("streams*.xdf"))  # the original timestamps, not corrected for any known delay
     delays, delay_lines = _device_delays(rig, raw, attempts, known_delays(rig_path, rig))
     if delays:
         save_delays(rig_path, rig, delays)
@@ -64,21 +78,16 @@ def measure_rig(
 
 
 def _without_triggers(rig: Rig) -> Rig:
-    """Leaving out the sweep is not enough: the pulses and the flashes' codes could fire a stimulator too.
+    """Remove the trigger ports, and the devices that record their own files and so depend on them.
 
-    A device that records its own file needs a trigger, and the test measures nothing else of it.
+    Leaving out the sweep is not enough: the synchronisation pulses and the flashes' codes could fire a stimulator too.
     """
     devices = {name: device for name, device in rig.devices.items() if not device.file}
     return rig.model_copy(update={"triggers": (), "devices": devices})
 
 
-REPEATS = 12
-BEEP_AT_SECONDS = 0.2
-SWEEP = "sweep"
-_CODES_IN_A_BLOCK = 85
-
-
-def write_test_study(folder: Path, rig: Rig, sweep: bool) -> Study:
+def _write_test_study(folder: Path, rig: Rig, sweep: bool) -> Study:
+    """Write the test's study, with only the blocks that this rig's ports and sensors can use."""
     folder.mkdir(parents=True)
     devices = rig.devices.values()
     blocks: list[dict[str, Any]] = [{"name": "refresh", "trial": [{"stimulus": 2}]}]
@@ -94,27 +103,26 @@ def write_test_study(folder: Path, rig: Rig, sweep: bool) -> Study:
         blocks.append(_repeated(folder, "flash.png", [dark, {"stimulus": {"seconds": 0.4, "background": "white"}}]))
     if any(device.microphone for device in devices):
         time = np.arange(round(0.7 * SOUND_RATE)) / SOUND_RATE - BEEP_AT_SECONDS
-        # Low enough for an amplifier that samples at 1000 Hz.
+        # The pitch is low enough for an amplifier that samples at 1000 Hz.
         beep = 0.5 * np.cos(2 * np.pi * 310 * time) * ((time >= 0) & (time < 0.1))
         write_video(folder / "beep.mp4", ((n / 10, np.zeros((48, 64, 3), np.uint8)) for n in range(7)), 10, beep)
         blocks.append(_repeated(folder, "beep.mp4", [dark, "stimulus"]))
-    seated = " Someone should sit in the chair, facing the screen." * any(device.is_camera for device in devices)
-    flashing = " The screen will flash: keep your eyes closed." * any(device.photodiode for device in devices)
-    words = {"welcome": f"Rig test.{seated}{flashing}", "simulated": "rig test"}
+    welcome = "Rig test."
+    if any(device.is_camera for device in devices):
+        welcome += " Someone should sit in the chair, facing the screen."
+    if any(device.photodiode for device in devices):
+        welcome += " The screen will flash: keep your eyes closed."
+    words = {"welcome": welcome, "simulated": "rig test"}
     settings = {"format": 1, "name": "Rig test", "words": words, "blocks": blocks}
     (folder / "study.yaml").write_text(json.dumps(settings, indent=1))
     return Study(folder)
 
 
 def _repeated(folder: Path, file: str, steps: list[Any]) -> dict[str, Any]:
+    """Write a manifest that lists one file REPEATS times, and return a block that shows it."""
     name = Path(file).stem
     write_table(folder / f"{name}.csv", [{"file": file, "id": number} for number in range(1, REPEATS + 1)])
     return {"name": name, "manifest": f"{name}.csv", "order": "listed", "trial": steps}
-
-
-BEFORE, SEARCH = (-0.25, -0.1), (-0.1, 0.35)
-"""Seconds around an onset: where the channel is at rest, and where its edge is looked for."""
-ABOVE_NOISE = 8
 
 
 def _screen_report(run: Run, attempts: list[Attempt]) -> list[str]:
@@ -160,6 +168,7 @@ def _no_sweep_report(rig: Rig) -> list[str]:
 
 
 def _arrivals(stream: Recording, sent: list[tuple[float, int]]) -> list[str]:
+    """Report which of the sent codes appear in each trigger channel of a stream."""
     lines = []
     for column, channel in enumerate(stream.channels):
         if channel.kind == "trigger":
@@ -177,6 +186,10 @@ def _arrivals(stream: Recording, sent: list[tuple[float, int]]) -> list[str]:
 def _device_delays(
     rig: Rig, raw: Contents, attempts: list[Attempt], earlier: dict[str, Delay]
 ) -> tuple[dict[str, Delay], list[str]]:
+    """Measure the delay of each device that has a photodiode or a microphone channel.
+
+    Returns the delays by device, and the lines of the report.
+    """
     delays, lines = {}, []
     for name, device in rig.devices.items():
         found: dict[str, Delay] = {}
@@ -208,7 +221,10 @@ def _device_delays(
 
 
 def _find_channel(raw: Contents, device: str, key: str) -> tuple[Recording, str]:
-    """The stream that has this channel, and its number there. A device's streams are numbered on from its main one."""
+    """Return the stream that has a channel, and the channel's number in that stream.
+
+    A device's channels are numbered through all of its streams, beginning with the main one.
+    """
     streams = sorted((s for s in raw if s.device == device), key=lambda stream: (stream.name != device, stream.name))
     places = [(stream, column) for stream in streams for column in range(len(stream.channels))]
     stream, column = places[column_index(key, [stream.channels[column].name for stream, column in places])]
@@ -216,16 +232,25 @@ def _find_channel(raw: Contents, device: str, key: str) -> tuple[Recording, str]
 
 
 def measure_delay(recording: Recording, channel: str, onsets: list[float], source: str) -> Delay | None:
-    """The median time from each onset to where the channel is half way to its peak, in either direction."""
+    """Measure the median time from each onset to the half-peak point of a sensor's deflection, of either sign.
+
+    Returns None if fewer than 75% of the onsets show an edge, or if the spread of the lags exceeds 10 ms plus one
+    sample.
+    """
     values = recording.samples[:, column_index(channel, [c.name for c in recording.channels])].astype(float)
     lags = []
     for onset in onsets:
-        if segment := recording.segment_over(onset + BEFORE[0], onset + SEARCH[1]):
-            rest = values[recording.between(onset + BEFORE[0], onset + BEFORE[1], segment)]
+        if segment := recording.segment_over(onset + BASELINE[0], onset + SEARCH[1]):
+            baseline = values[recording.between(onset + BASELINE[0], onset + BASELINE[1], segment)]
             search = recording.between(onset + SEARCH[0], onset + SEARCH[1], segment)
-            if len(rest) > 2 and (swing := np.abs(values[search] - rest.mean())).max() > ABOVE_NOISE * rest.std():
+            if (
+                len(baseline) > 2
+                and (deflection := np.abs(values[search] - baseline.mean())).max() > ABOVE_NOISE * baseline.std()
+            ):
                 # On average the edge lies half a sample before the first sample that shows it.
-                lags.append(recording.times[search][np.argmax(swing > swing.max() / 2)] - 0.5 / recording.rate - onset)
+                lags.append(
+                    recording.times[search][np.argmax(deflection > deflection.max() / 2)] - 0.5 / recording.rate - onset
+                )
     if not lags or len(lags) < 0.75 * len(onsets):
         return None
     spread = float(median_abs_deviation(lags, scale="normal"))

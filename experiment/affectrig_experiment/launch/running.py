@@ -1,4 +1,4 @@
-"""Runs a participant's session: new, resumed, or a further block of it."""
+"""`affectrig run`: starts a participant's session, resumes it, or adds a block to it."""
 
 import os
 import sys
@@ -25,9 +25,9 @@ from affectrig_experiment.launch.admission import (
     history_cautions,
     language_of,
     require_blocks_in_visit,
+    require_face_consent_known,
     require_same_kind,
     require_unchanged,
-    require_word_on_the_face,
     roster_changes,
 )
 from affectrig_experiment.launch.checking import check_fit
@@ -37,21 +37,33 @@ from affectrig_experiment.launch.scoring_fit import scoring_cautions
 from affectrig_experiment.supervision.supervisor import Ending, Supervisor
 from affectrig_experiment.supervision.terminal import Terminal
 
-Verdict = Sequence[tuple[str, str]]
+QualityLines = Sequence[tuple[str, str]]
+"""The closing summary of data quality, as pairs of a modality's name and a sentence."""
 
 
 @dataclass(frozen=True)
 class Result:
+    """How a run ended, and the quality of the session's data."""
+
     session: Session
     run: Run | None
-    """None if no trial was begun."""
+    """The run, or None if no trial was started."""
     ending: Ending
-    verdict: Verdict = ()
+    verdict: QualityLines = ()
 
 
 def run_session(
-    study: Study, request: Request, rig: Rig, rig_path: Path, judge: Callable[[Session], Verdict] = lambda session: ()
+    study: Study,
+    request: Request,
+    rig: Rig,
+    rig_path: Path,
+    assess_quality: Callable[[Session], QualityLines] = lambda session: (),
 ) -> Result:
+    """Check the study, enrol the participant, and supervise one run to its end.
+
+    `assess_quality` is called afterwards, and its lines are shown on the console. The caller supplies it, because this
+    package does not import the analysis. If a new session shows no trial, it is set aside and the roster is restored.
+    """
     session = study.session(request.participant, request.session)
     with session.locked(), Terminal() as terminal, Console(terminal.say) as console:
         changes, faults = roster_changes(study, session, request.pilot, request.language, request.consent), FaultList()
@@ -77,13 +89,13 @@ def run_session(
             visit = materials.visit(person, request.session)
             require_blocks_in_visit(session, visit, request)
             if is_new and terminal.interactive:
-                require_word_on_the_face(rig, person)
+                require_face_consent_known(rig, person)
             if is_new:
                 session.create(new_session_info(materials, visit, person, simulated, listed))
             else:
                 require_unchanged(session, materials, visit)
             session.seal()
-            rig, facts = consented_rig(rig, person)
+            rig, no_consent = consented_rig(rig, person)
             job = make_job(session, materials, visit, rig, rig_path, blocks, request, terminal)
             if not job.trials:
                 terminal.say(f"No trial of {', '.join(blocks)} is left for {session}.")
@@ -92,9 +104,9 @@ def run_session(
             cautions = history_cautions(study, session, is_new)
             for caution in cautions:
                 terminal.say(caution, "yellow")
-            job = replace(job, caution=" ".join(filter(None, (job.caution, facts, *unscorable, *cautions))))
+            job = replace(job, caution=" ".join(filter(None, (job.caution, no_consent, *unscorable, *cautions))))
             run = begin_run(session, job, blocks, known_delays(rig_path, rig))
-            title = f"{'simulated ' * simulated}{'pilot ' * person.pilot}{session}"
+            title = f"{'simulated ' if simulated else ''}{'pilot ' if person.pilot else ''}{session}"
             terminal.say(f"This is {title}, in the language '{materials.language}'.", "bold")
             ending = Supervisor(job, run, terminal, console, title).run()
             session.seal()
@@ -104,28 +116,30 @@ def run_session(
                 study.roster.restore(request.participant, listed)
             else:
                 Register(study.folder).record([session])
-        verdict = () if false_start else judge(session)
+        quality = () if false_start else assess_quality(session)
         headline = ending.error or ("Finished" if ending.complete else "Stopped before the end")
-        console.close_with(headline=headline[:1].upper() + headline[1:], verdict=verdict)
-        return Result(session, None if false_start else Run(run.folder), ending, verdict)
+        console.close_with(headline=headline[:1].upper() + headline[1:], quality=quality)
+        return Result(session, None if false_start else Run(run.folder), ending, quality)
 
 
 def require_display() -> None:
+    """Raise UserError if no window can be opened."""
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
         raise UserError("there is no display to open a window on.", "Run this from a desktop, or under xvfb-run.")
 
 
 def _require_confirmation(rig: Rig, request: Request, terminal: Terminal) -> None:
-    own_files = [name for name, device in rig.devices.items() if device.file]
-    if own_files and not (terminal.interactive or request.confirmed or request.autopilot):
+    """Refuse to start if a vendor's program must be recording and nobody can confirm that it is."""
+    self_recording = [name for name, device in rig.devices.items() if device.file]
+    if self_recording and not (terminal.interactive or request.confirmed or request.autopilot):
         raise UserError(
-            f"{', '.join(own_files)} records its own file, and there is no terminal to confirm that in.",
+            f"{', '.join(self_recording)} records its own file, and there is no terminal to confirm that in.",
             "Run this in a terminal, or start that recording and add --confirmed.",
         )
 
 
 def _set_aside(study: Study, session: Session) -> None:
-    """A start that showed no trial does not use up the ID. What it recorded is kept all the same."""
+    """Move a session that showed no trial to false-starts/, which frees its ID and keeps its recording."""
     if session.exists():
         stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
         target = study.folder / "false-starts" / f"sub-{session.participant}_ses-{session.number}_{stamp}"

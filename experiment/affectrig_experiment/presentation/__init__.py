@@ -1,1 +1,1 @@
-"""The participant's window and all that it shows."""
+"""Everything that the participant sees and hears, and the input that they give."""

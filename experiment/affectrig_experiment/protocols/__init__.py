@@ -1,4 +1,4 @@
-"""The ready protocols, and new study folders made from them."""
+"""The ready-made protocols, and the creation of a study folder from one."""
 
 import shutil
 from pathlib import Path
@@ -18,9 +18,11 @@ PROTOCOLS = {
     "annotation": ("annotation.csv",),
     "imported": (),
 }
+"""Each protocol's name, with the manifests that it starts with."""
 
 
 def init_study(folder: Path, protocol: str) -> None:
+    """Create a study in an empty folder, as a copy of a ready-made protocol."""
     if not protocol:
         raise UserError("which protocol?", f"Add --protocol with one of: {', '.join(PROTOCOLS)}.")
     if (protocol := protocol.lower()) not in PROTOCOLS:
@@ -36,4 +38,4 @@ def init_study(folder: Path, protocol: str) -> None:
         shutil.copyfile(template_folder() / name, folder / "manifests" / name)
     if PROTOCOLS[protocol]:
         shutil.copytree(SHIPPED, folder / "words", copy_function=shutil.copyfile)
-    write_table(folder / "participants.csv", [], COLUMNS + OPTIONAL_COLUMNS * bool(PROTOCOLS[protocol]))
+    write_table(folder / "participants.csv", [], COLUMNS + OPTIONAL_COLUMNS if PROTOCOLS[protocol] else COLUMNS)

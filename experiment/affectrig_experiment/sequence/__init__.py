@@ -1,1 +1,1 @@
-"""Decides which trial of a plan comes next."""
+"""Decides which trials of a plan are shown, given what happened earlier and what the operator asks for."""

@@ -1,4 +1,8 @@
-"""Which of a plan's trials a new run is to show."""
+"""Decides which trials a new run shows, and which stimuli must not be shown again.
+
+A stimulus is *blanked* if the operator blanked the screen during or after it. That participant never sees it again. A
+stimulus is *withheld* from cued recall if it was blanked, or was not seen to its end.
+"""
 
 from collections.abc import Sequence
 
@@ -9,9 +13,12 @@ from affectrig_experiment.messages import Job
 
 
 def remaining_trials(plan: Plan, attempts: list[Attempt], blocks: Sequence[str], repeat: bool) -> list[Trial]:
-    """Those never begun. With `repeat`, also the interrupted ones, unless their stimulus was blanked for distress."""
+    """List the trials of these blocks that have not been started.
+
+    With `repeat`, interrupted trials are included too, unless their stimulus was blanked.
+    """
     last = {attempt.trial.key: attempt for attempt in attempts}
-    blanked, withheld = _blanked(attempts), withheld_stimuli(plan, attempts)
+    blanked, withheld = _blanked_keys(attempts), withheld_stimuli(plan, attempts)
     trials: list[Trial] = []
     coming: set[str] = set()
     for trial in plan.trials:
@@ -26,7 +33,7 @@ def remaining_trials(plan: Plan, attempts: list[Attempt], blocks: Sequence[str],
             trials.append(trial)
             if not trial.recall:
                 coming.add(stimulus)
-    # After a break in the session, a block's instructions are worth seeing again.
+    # A resumed block begins with its instructions again.
     if trials and not trials[0].preface:
         instructions = next(trial.preface for trial in plan.trials if trial.block == trials[0].block)
         trials[0] = trials[0].model_copy(update={"preface": instructions})
@@ -34,48 +41,50 @@ def remaining_trials(plan: Plan, attempts: list[Attempt], blocks: Sequence[str],
 
 
 def withheld_stimuli(plan: Plan, attempts: list[Attempt]) -> frozenset[str]:
-    """Those that cued recall must not show: it would be their first whole viewing, or a distressing second."""
+    """Return the keys of the stimuli that cued recall must not show."""
     seen = {a.trial.stimulus.key for a in attempts if a.trial.stimulus and a.span and not a.trial.recall}
     # A block that was never begun here may have been shown on another PC.
     begun = {attempt.trial.block for attempt in attempts}
-    return frozenset(s.key for s in plan.stimuli() if s.block in begun and s.key not in seen) | _blanked(attempts)
+    return frozenset(s.key for s in plan.stimuli() if s.block in begun and s.key not in seen) | _blanked_keys(attempts)
 
 
 def blanked_stimuli(session: Session) -> set[str]:
-    """By their content, so that they are known in any block and any visit."""
+    """Return a session's blanked stimuli, identified by file content so that they match in any block or visit."""
     stimuli = (attempt.trial.stimulus for attempt in session.attempts() if attempt.blanked)
     return {stimulus_identity(stimulus, session.info.stimulus_hashes) for stimulus in stimuli if stimulus}
 
 
 def viewed_elsewhere(trials: Sequence[Trial], attempts: list[Attempt]) -> list[str]:
-    """The blocks that these trials recall, and of which this PC knows no viewing."""
+    """Name the blocks that these trials recall, but of which this computer has no record."""
     known = {trial.block for trial in (*trials, *(attempt.trial for attempt in attempts))}
     return sorted({trial.stimulus.block for trial in trials if trial.recall and trial.stimulus} - known)
 
 
-def _blanked(attempts: list[Attempt]) -> set[str]:
+def _blanked_keys(attempts: list[Attempt]) -> set[str]:
     return {attempt.trial.stimulus.key for attempt in attempts if attempt.trial.stimulus and attempt.blanked}
 
 
 class StimulusRules:
+    """Keeps track of blanked and withheld stimuli during a run."""
+
     def __init__(self, job: Job):
         self._hashes = job.stimulus_hashes
         self._withheld = set(job.withheld)
         self._blanked = set(job.blanked)
-        self._seen_whole: set[str] = set()
+        self._seen_to_end: set[str] = set()
 
-    def objection(self, trial: Trial) -> str:
-        """Why this trial must not be shown, or ''."""
+    def skip_reason(self, trial: Trial) -> str | None:
+        """Return why this trial must not be shown, or None if it may be."""
         if not trial.stimulus:
-            return ""
+            return None
         if stimulus_identity(trial.stimulus, self._hashes) in self._blanked:
             return BLANKED
-        return WITHHELD if trial.recall and trial.stimulus.key in self._withheld - self._seen_whole else ""
+        return WITHHELD if trial.recall and trial.stimulus.key in self._withheld - self._seen_to_end else None
 
-    def note_viewing(self, trial: Trial, was_whole: bool) -> None:
-        """A repeat that is cut short does not undo a whole viewing."""
+    def note_viewing(self, trial: Trial, seen_to_end: bool) -> None:
+        """Record a viewing. A stimulus that was once seen to its end stays so, even if a repeat is interrupted."""
         if trial.stimulus and not trial.recall:
-            (self._seen_whole if was_whole else self._withheld).add(trial.stimulus.key)
+            (self._seen_to_end if seen_to_end else self._withheld).add(trial.stimulus.key)
 
     def note_blank(self, trial: Trial) -> None:
         if trial.stimulus:

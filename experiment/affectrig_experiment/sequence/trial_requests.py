@@ -1,4 +1,7 @@
-"""The operator's requests to skip or repeat. Each names its trial, and acts on that one or is refused."""
+"""The operator's requests to skip or repeat a trial.
+
+Each request names its trial. One that arrives too late is refused, so that it never acts on another trial.
+"""
 
 from affectrig.store.plan import Trial
 from affectrig_experiment.messages import Outcome, trial_name
@@ -6,23 +9,25 @@ from affectrig_experiment.sequence.remaining import StimulusRules
 
 
 class TrialRequests:
+    """The pending skips and the pending repeat, with the trials that a new request can apply to."""
+
     def __init__(self, rules: StimulusRules):
         self._rules = rules
         self.running: Trial | None = None
-        """From its first screen until its closing rests."""
+        """The trial in progress, from its first screen until its closing rest begins."""
         self.latest: Trial | None = None
-        """The running trial, or else the one before."""
+        """The trial in progress, or between trials the previous one."""
         self.upcoming: Trial | None = None
         self.repeat: Trial | None = None
         self.skips_running = self.skips_upcoming = False
 
     @property
     def to_skip(self) -> str:
-        """The trial that a skip would mean now."""
+        """The name of the trial that a skip would apply to now."""
         return trial_name(self.running or self.repeat or (None if self.skips_upcoming else self.upcoming))
 
     def ask_skip(self, name: str) -> Outcome | None:
-        """A running trial has its outcome once it has ended."""
+        """Request a skip. Returns None for the trial in progress, whose outcome is reported when it ends."""
         if self.running and name == trial_name(self.running):
             self.skips_running = True
             return None
@@ -39,7 +44,9 @@ class TrialRequests:
             cause = "only the present or the last trial can be"
         elif self.repeat not in (None, self.latest):
             cause = f"{trial_name(self.repeat)} is waiting for its repeat"
-        elif not (cause := self._rules.objection(self.latest)):
+        elif reason := self._rules.skip_reason(self.latest):
+            cause = reason
+        else:
             self.repeat = self.latest
             return Outcome(f"{name} will be repeated.")
         return Outcome(f"{name} is not repeated: {cause}.", is_refusal=True)

@@ -11,24 +11,27 @@ from affectrig_hardware.messages import Shown
 from affectrig_hardware.simulation.feelings import Feelings, seeded
 
 REGULATING = {"reappraise", "regulate", "suppress", "decrease"}
+"""The conditions in which a simulated participant regulates their emotion."""
 TYPED = "simulated answer"
 REACTION_SECONDS = 0.5
 """How long a continuous scale stays untouched."""
 
 
 def positions(feelings: Feelings, trial: Trial, dimension: str, clip_times: Times) -> Times:
+    """Return the true rating of a trial's stimulus at each time, from 0 to 1."""
     label = trial.stimulus.label if trial.stimulus else "neutral"
     return feelings.position(dimension, trial.stimulus_id, label, clip_times)
 
 
 def shown(trial: Trial, start: float, seconds: float) -> Shown:
-    """What the simulated body responds to."""
+    """Describe a stimulus to the simulated devices, which respond to it."""
     assert trial.stimulus
     is_regulated = not REGULATING.isdisjoint(map(str.lower, trial.conditions.values()))
     return Shown(start, seconds, trial.stimulus.id, trial.stimulus.label, is_regulated)
 
 
 def answer(feelings: Feelings, trial: Trial, step: AnswerStep) -> list[Any]:
+    """Return a step's answer, which is the true rating plus seeded noise."""
     rng = seeded(feelings.seed, feelings.person, trial.key, step.name)
     length = 0 if trial.stimulus_index is None else trial.steps[trial.stimulus_index].duration or 0
 

@@ -1,4 +1,4 @@
-"""Writes whole sessions without a window, by walking the same plan that a real run would."""
+"""Writes simulated sessions without a window, from the same plan that a real run would follow."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -20,10 +20,10 @@ from affectrig.store.plan import Trial
 from affectrig.store.register import Register
 from affectrig.store.stored import RunInfo
 from affectrig.study import Study
-from affectrig_experiment.design.enrolment import any_columns, enrol, new_session_info
+from affectrig_experiment.design.enrolment import enrol, example_roster_columns, new_session_info
 from affectrig_experiment.design.estimates import expected_seconds, response_lag
 from affectrig_experiment.design.materials import load_materials
-from affectrig_experiment.messages import chunks_of
+from affectrig_experiment.messages import journal_chunks
 from affectrig_experiment.simulation import respondent
 from affectrig_hardware.messages import Shown
 from affectrig_hardware.simulation.body import Body
@@ -39,13 +39,16 @@ CHUNK_SECONDS = 30
 
 
 def simulate(study: Study, participants: int, effect: float = 1.0, seed: int | None = None) -> Iterator[Session]:
-    """Adds sessions for new IDs sim01, sim02 …, for every visit, and yields each person's last."""
+    """Add simulated participants sim01, sim02 … with a session for every visit, and yield each one's last session.
+
+    `effect` scales the planted effects. `seed` draws other participants than the study's seed does.
+    """
     if not np.isfinite(effect):
         raise UserError("the effect must be a number.", "Give 0 for none, or 1 for the usual size.")
     faults = FaultList()
     materials = load_materials(study, "optional", faults)
     faults.raise_any()
-    rig, columns, measures = _rig(study), any_columns(study), list(study.settings.scoring.measures.values())
+    rig, columns, measures = _rig(study), example_roster_columns(study), list(study.settings.scoring.measures.values())
     for name in islice(study.unused_ids("sim"), participants):
         for number in study.settings.sessions:
             session = study.session(name, number)
@@ -72,6 +75,7 @@ def simulate(study: Study, participants: int, effect: float = 1.0, seed: int | N
 
 
 def _rig(study: Study) -> Rig:
+    """Return the simulated counterpart of the study's rig."""
     if (study.folder / "rig.yaml").exists() and not study.rig()[0].devices:
         return Rig(format=1)
     # With no window there is no camera, so a tracker's points stand in for it.
@@ -83,12 +87,14 @@ def _rig(study: Study) -> Rig:
 
 
 class _Walk:
+    """Steps through a plan on a simulated clock, and writes the run's journal and XDF file."""
+
     def __init__(self, session: Session, run: Run, feelings: Feelings, measures: list[Measure]):
         self._info = session.info
         self._run = run
         self._feelings = feelings
         self._entries: list[Entry] = [entry("simulation", START_CLOCK, seed=feelings.seed, effect=feelings.effect)]
-        self._chronicle = EventLogger(session.info.codes, self._entries.extend)
+        self._event_logger = EventLogger(session.info.codes, self._entries.extend)
         self._rng = seeded(feelings.seed, feelings.person, "pace" + "+" * (feelings.visit - 1))
         self._shown: list[Shown] = []
         self._measures = measures
@@ -100,46 +106,46 @@ class _Walk:
             if trial.number == 1:
                 self._pulses()
             if trial.preface:
-                self._chronicle.begin_screen("instructions")
-                self._pass(self._rng.uniform(5, 15))
+                self._event_logger.begin_screen("instructions")
+                self._advance(self._rng.uniform(5, 15))
             self._trial(trial)
         self._pulses()
         self._time = max(self._time, self._record_until)
         self._entries.append(entry("run_end", self._time, complete=True, error=""))
         self._write_streams()
-        # Last, so that a session whose writing was interrupted has no trials.
+        # The journal is written last, so that an interrupted simulation leaves a session with no trials.
         self._run.journal_path.write_bytes(b"".join(map(encode, self._entries)))
 
-    def _pass(self, seconds: float) -> None:
-        self._chronicle.flip(self._time)
+    def _advance(self, seconds: float) -> None:
+        """Show the pending screen, and advance the clock."""
+        self._event_logger.flip(self._time)
         self._time += float(seconds)
 
     def _pulses(self) -> None:
-        self._pass(0.1)
+        """Log the next pattern of synchronisation pulses."""
+        self._advance(0.1)
         self._patterns += 1
         for number, offset in enumerate(pulse_pattern(self._run.name, self._patterns), 1):
-            self._chronicle.signal(self._time + offset, f"pulse/{self._patterns}/{number}")
-        self._pass(4)  # the same for every pattern, so that one seed gives the same signals
+            self._event_logger.signal(self._time + offset, f"pulse/{self._patterns}/{number}")
+        self._advance(4)  # the same for every pattern, so that one seed gives the same signals
 
     def _trial(self, trial: Trial) -> None:
-        self._chronicle.begin_trial(trial)
+        self._event_logger.begin_trial(trial)
         for index, step in enumerate(trial.steps):
-            onset, usual = (
-                self._time,
-                expected_seconds(trial.model_copy(update={"steps": (step,), "preface": ""})),
-            )
+            onset = self._time
+            usual = expected_seconds(trial.model_copy(update={"steps": (step,), "preface": ""}))
             seconds = step.duration or usual * self._rng.lognormal(0, 0.25)
-            self._chronicle.begin_step(trial, index)
-            self._pass(seconds)
+            self._event_logger.begin_step(trial, index)
+            self._advance(seconds)
             if isinstance(step, AnswerStep) and (values := respondent.answer(self._feelings, trial, step)):
-                self._chronicle.answer(self._time, trial, step, values, seconds)
+                self._event_logger.answer(self._time, trial, step, values, seconds)
             elif isinstance(step, StimulusStep):
                 self._stimulus(trial, step, onset, seconds)
-            self._chronicle.end_step(trial, index, True, late_flips=0)
+            self._event_logger.end_step(trial, index, True, late_flips=0)
             lag = response_lag(trial, index, self._run.info.rig, self._measures)
             self._record_until = max(self._record_until, self._time + lag)
             if index + 1 == trial.scored_steps:
-                self._chronicle.end_trial(trial, "complete")
+                self._event_logger.end_trial(trial, "complete")
 
     def _stimulus(self, trial: Trial, step: StimulusStep, onset: float, seconds: float) -> None:
         if trial.stimulus and not trial.recall:
@@ -151,7 +157,7 @@ class _Walk:
                 (round(onset + time, 4), time, value if time > respondent.REACTION_SECONDS else None)
                 for time, value in zip(times.tolist(), values.tolist(), strict=True)
             ]
-            self._chronicle.ratings(trial, scale.name, samples)
+            self._event_logger.ratings(trial, scale.name, samples)
 
     def _write_streams(self) -> None:
         seconds = self._time - START_CLOCK
@@ -160,7 +166,7 @@ class _Walk:
             body.sees(shown)
         with (self._run.folder / "streams.xdf").open("xb") as file:
             writer = XdfWriter(file.write, self._info.uuid)
-            for chunk in chunks_of(self._entries):
+            for chunk in journal_chunks(self._entries):
                 writer.samples(chunk.header, chunk.times, chunk.values)
             for name, device in self._run.info.rig.devices.items():
                 signal = simulated_signal(name, device, body, SIGNALS)

@@ -1,1 +1,1 @@
-"""The process that owns a run: its lock, journal, devices, alarms and terminal."""
+"""The main process of a run, which writes the journal, watches the devices and talks to the operator."""

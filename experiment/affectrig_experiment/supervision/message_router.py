@@ -1,4 +1,4 @@
-"""Passes each message of a run to where it belongs, and all that happened to the journal."""
+"""Routes the messages between a run's processes, and writes what happens to the journal."""
 
 import shutil
 import time
@@ -10,45 +10,58 @@ from affectrig.io.durable_file import DurableFile
 from affectrig.session import Run
 from affectrig.store.journal import Entry, encode, entry
 from affectrig_experiment.console.host import Console
-from affectrig_experiment.messages import Command, Finished, Job, Outcome, Responding, Waiting, WindowState, chunks_of
+from affectrig_experiment.messages import (
+    Command,
+    Finished,
+    Job,
+    Outcome,
+    Responding,
+    Waiting,
+    WindowState,
+    journal_chunks,
+)
 from affectrig_experiment.simulation import respondent
 from affectrig_experiment.supervision.process_manager import ProcessManager
-from affectrig_experiment.supervision.status import Progress, Recent, outcome_of
+from affectrig_experiment.supervision.status import Progress, RecentEvents, outcome_of
 from affectrig_experiment.supervision.terminal import Terminal
 from affectrig_hardware.lsl import now
 from affectrig_hardware.messages import Report
 from affectrig_hardware.processes import Child, Exited, Failed, Inbox
 
-TURN_SECONDS = 0.1
+POLL_SECONDS = 0.1
 LOW_DISK_BYTES = 100_000_000
 FROZEN_SECONDS = 4.0
 
 
 class MessageRouter:
+    """Owns the journal and the window process, and keeps the latest state that the window has reported."""
+
     def __init__(self, job: Job, run: Run, terminal: Terminal, console: Console):
         self._run = run
         self._terminal = terminal
         self._console = console
         self._console_pid: int | None = None
-        self.recent = Recent()
+        self.recent = RecentEvents()
         self._journal = DurableFile(run.journal_path)
         self._inbox: Inbox = SimpleQueue()
         self._commands: list[Command] = []
         self._window_report: tuple[float, Report] | None = None
-        self._awake_since = self._turned_at = time.monotonic()
+        self._awake_since = self._polled_at = time.monotonic()
         self.progress = Progress(job.trials)
-        self.crew = ProcessManager(job, run, self._inbox, self.note)
+        self.processes = ProcessManager(job, run, self._inbox, self.note)
         self.window = Child(
             "window", "affectrig_experiment.presentation.window.process", (job, run.name), self._inbox, urgent=True
         )
         self.note("process", name="window", pid=self.window.pid)
         self.window_alive = True
         self.window_open = False
-        self.window_error = ""
+        self.window_error: str | None = None
         self.window_state = WindowState()
         self.finished: Finished | None = None
         self.waiting_since: float | None = None
+        """When the window paused between two trials, if it has."""
         self.responding_until = 0.0
+        """The time until which the response to the last stimulus must be recorded."""
 
     @property
     def window_ready(self) -> bool:
@@ -56,7 +69,7 @@ class MessageRouter:
 
     @property
     def unsaved_bytes(self) -> int:
-        return self._journal.waiting_bytes + self.crew.unsaved_bytes
+        return self._journal.waiting_bytes + self.processes.unsaved_bytes
 
     @property
     def free_bytes(self) -> float:
@@ -66,26 +79,28 @@ class MessageRouter:
             return float("inf")  # the journal's own error will say more
 
     def note(self, kind: str, **fields: Any) -> None:
+        """Write an entry to the journal, stamped with the present time."""
         self._write([entry(kind, now(), **fields)])
 
     def tell(self, outcome: Outcome) -> None:
+        """Write a command's outcome to the journal, and show it to the operator."""
         self.note("outcome", text=outcome.text, refused=outcome.is_refusal)
 
-    def turn(self) -> list[Command]:
-        """Pass messages on for a moment. Returns the operator's commands."""
-        if time.monotonic() - self._turned_at > 1:  # we were stalled, so the others' silence means nothing
+    def poll(self) -> list[Command]:
+        """Route messages for POLL_SECONDS, and return the operator's commands from the terminal and the window."""
+        if time.monotonic() - self._polled_at > 1:  # this process stalled, so the others' silence means nothing
             self._awake_since = time.monotonic()
-        self.crew.tend(watching=time.monotonic() - self._awake_since > 1)
-        self._turned_at = time.monotonic()
+        self.processes.maintain(watching=time.monotonic() - self._awake_since > 1)
+        self._polled_at = time.monotonic()
         with suppress(Empty):
-            while (left := self._turned_at + TURN_SECONDS - time.monotonic()) > 0:
+            while (left := self._polled_at + POLL_SECONDS - time.monotonic()) > 0:
                 child, message = self._inbox.get(timeout=left)
                 if child is self.window:
                     self._from_window(message)
                 else:
-                    self.crew.handle(child, message)
-                    for sight in message.sights if isinstance(message, Report) else ():
-                        self._console.send(sight)
+                    self.processes.handle(child, message)
+                    for preview in message.sights if isinstance(message, Report) else ():
+                        self._console.send(preview)
         if self._console.pid not in (None, self._console_pid):
             self._console_pid = self._console.pid
             self.note("process", name="console", pid=self._console_pid)
@@ -93,7 +108,8 @@ class MessageRouter:
         return commands
 
     def problems(self) -> dict[str, str]:
-        found = self.crew.problems()
+        """Return the present problems of the devices, the window and the disk, by subject."""
+        found = self.processes.problems()
         if self._window_report and self.window_alive:
             reported_at, report = self._window_report
             found |= report.problems
@@ -101,14 +117,13 @@ class MessageRouter:
                 found["window"] = "the participant's window does not respond. If it stays so, quit and resume"
         if error := self._journal.error or found.get("disk"):
             found["disk"] = f"{error}. New data wait in memory: free some space now, or check the drive"
-        else:
-            if self.free_bytes < LOW_DISK_BYTES:
-                found["free space"] = f"under {LOW_DISK_BYTES // 10**6} MB are left on the disk. Free some now"
+        elif self.free_bytes < LOW_DISK_BYTES:
+            found["free space"] = f"under {LOW_DISK_BYTES // 10**6} MB are left on the disk. Free some now"
         return found
 
     def close(self) -> None:
         self.window.kill()
-        self.crew.kill()
+        self.processes.kill()
         self._journal.close()
 
     def _from_window(self, message: object) -> None:
@@ -137,8 +152,9 @@ class MessageRouter:
                 self.window_alive = False
 
     def _relay(self, entries: list[Entry]) -> None:
-        for chunk in chunks_of(entries):
-            self.crew.record(chunk)
+        """Pass the window's journal entries on to the recorder, the boards and the simulated devices."""
+        for chunk in journal_chunks(entries):
+            self.processes.record(chunk)
         # A board puts one marker on each sample, so the most urgent, which comes first, is on time.
         for item in entries:
             if item["type"] == "trial_start":
@@ -147,13 +163,14 @@ class MessageRouter:
             elif item["type"] == "display":
                 self.window_open = True
             elif item["type"] == "event":
-                self.crew.mark(item["code"])
+                self.processes.mark(item["code"])
                 trial = self.progress.trial
                 if item["value"].startswith("stimulus_on") and trial and trial.stimulus and not trial.recall:
                     seconds = trial.steps[item["step"]].duration or 0
-                    self.crew.show(respondent.shown(trial, item["time"], seconds))
+                    self.processes.show(respondent.shown(trial, item["time"], seconds))
 
     def _write(self, entries: list[Entry]) -> None:
+        """Append entries to the journal, and print those that concern the operator."""
         self._journal.write(b"".join(map(encode, entries)))
         for item in entries:
             self.recent.take(item)

@@ -1,4 +1,4 @@
-"""The device processes of a run: starts them, passes samples to the recorder, and replaces any that dies."""
+"""Starts a run's recorder and device processes, passes samples to the recorder, and replaces a process that dies."""
 
 import time
 from collections.abc import Callable
@@ -17,7 +17,7 @@ RECORDER, STAND_INS = "recorder", "stand-ins"
 
 @dataclass
 class ProcessSlot:
-    """One duty, the process that does it, and a loaded spare for it."""
+    """One task, such as recording or reading a camera, with its active process and a spare to take over."""
 
     name: str
     module: str
@@ -25,7 +25,7 @@ class ProcessSlot:
     active: Child | None = None
     spare: Child | None = None
     report: Report = field(default_factory=Report)
-    failure: str = ""
+    failure: str | None = None
     started_at: float = -RETRY_SECONDS
     awaits_begin: bool = False
     reported_at: float | None = None
@@ -36,8 +36,12 @@ class ProcessSlot:
 
 
 class ProcessManager:
+    """Manages the recorder, the simulated and replayed sources, and a process for each board and camera.
+
+    `note(kind, **fields)` writes an entry to the journal.
+    """
+
     def __init__(self, job: Job, run: Run, inbox: Inbox, note: Callable[..., None]):
-        """`note(kind, **fields)` writes to the journal."""
         self._inbox = inbox
         self._note = note
         self._identities: dict[str, Identity] = {}
@@ -50,7 +54,7 @@ class ProcessManager:
         wanted = {name: device.lsl.wanted for name, device in devices.items() if device.lsl}
         source_ids = {name: f"affectrig-{run.name}-{name}" for name in stand_ins}
         wanted |= {name: {"source_id": source_id} for name, source_id in source_ids.items()}
-        self._posts: dict[str, ProcessSlot] = {}
+        self._slots: dict[str, ProcessSlot] = {}
         self._add(RECORDER, "recording.recorder", job.rig, wanted, self._identities, run.folder, uuid)
         if stand_ins:
             self._add(STAND_INS, "sources.stand_ins", stand_ins, job.rig_folder, source_ids, job.feelings)
@@ -65,136 +69,147 @@ class ProcessManager:
 
     @property
     def streams(self) -> dict[str, StreamState]:
-        return self._posts[RECORDER].report.streams
+        return self._slots[RECORDER].report.streams
 
     @property
     def is_recording(self) -> bool:
-        """Every streamed device has samples on disk, and the recorder's spare is loaded."""
-        recorder = self._posts[RECORDER]
+        """Whether every streamed device has samples on disk, and the recorder's spare has started."""
+        recorder = self._slots[RECORDER]
         loaded = len(recorder.children()) == 2 and all(child.heard_at for child in recorder.children())
         return loaded and all(self.streams.get(name, StreamState()).on_disk for name in self._streamed)
 
     @property
     def failures(self) -> list[str]:
+        """The errors that prevent a session from starting."""
         refusals = [f"{name}: {state.refusal}" for name, state in self.streams.items() if state.refusal]
-        return refusals + [f"{post.name}: {post.failure}" for post in self._posts.values() if post.failure]
+        return refusals + [f"{slot.name}: {slot.failure}" for slot in self._slots.values() if slot.failure]
 
     @property
     def unsaved_bytes(self) -> int:
-        return sum(post.report.unsaved_bytes for post in self._posts.values())
+        return sum(slot.report.unsaved_bytes for slot in self._slots.values())
 
     def problems(self) -> dict[str, str]:
+        """Return the present problems of the processes and their devices, by subject."""
         found: dict[str, str] = {}
-        for post in self._posts.values():  # the recorder comes first; a device's own process knows the cause
-            found |= post.report.problems
-            if post.failure or not post.active:
-                found[post.name] = f"its process has stopped, and is being restarted. {post.failure}".strip()
-        # It is not replaced: a spare would meet the same drive, and LSL keeps the samples for it meanwhile.
-        if (reported_at := self._posts[RECORDER].reported_at) and time.monotonic() - reported_at > STUCK_SECONDS:
+        for slot in self._slots.values():  # a device's report overrides the recorder's, as it knows the cause
+            found |= slot.report.problems
+            if slot.failure or not slot.active:
+                found[slot.name] = f"its process has stopped, and is being restarted. {slot.failure or ''}".strip()
+        # A stuck recorder is not replaced. Its spare would write to the same drive, and LSL buffers the samples.
+        if (reported_at := self._slots[RECORDER].reported_at) and time.monotonic() - reported_at > STUCK_SECONDS:
             found.setdefault(RECORDER, "it has stopped writing. Check the drive that the study is on")
         return found
 
     def record(self, chunk: Chunk) -> None:
-        for child in self._posts[RECORDER].children():
+        """Send samples to the recorder, and to its spare so that a takeover loses nothing."""
+        for child in self._slots[RECORDER].children():
             child.send(chunk)
 
     def mark(self, code: int) -> None:
+        """Send an event's code to each board, which stores it with its samples."""
         for name in self._boards:
             self._send(name, Marker(code))
 
     def show(self, shown: Shown) -> None:
+        """Tell the simulated devices which stimulus is on the screen."""
         self._send(STAND_INS, shown)
 
     def handle(self, child: Child, message: object) -> None:
-        post = next((post for post in self._posts.values() if child in post.children()), None)
-        if post is None:
+        """Act on a message from one of the processes."""
+        slot = next((slot for slot in self._slots.values() if child in slot.children()), None)
+        if slot is None:
             return
         if isinstance(message, Exited):
-            self._replace(post, child)
+            self._replace(slot, child)
         elif isinstance(message, Chunk):
             self.record(message)
-        elif child is not post.active:
+        elif child is not slot.active:
             return
         elif isinstance(message, CameraIdentity):
-            post.camera = message
-            self._note("notice", text=f"The {post.name} comes from {message.name or 'a camera with no name'}.")
+            slot.camera = message
+            self._note("notice", text=f"The {slot.name} comes from {message.name or 'a camera with no name'}.")
         elif isinstance(message, Failed):
-            post.failure = message.message
-            self._note("error", process=post.name, text=message.message, details=message.details)
+            slot.failure = message.message
+            self._note("error", process=slot.name, text=message.message, details=message.details)
         elif isinstance(message, Report):
-            post.report, post.failure, post.reported_at = message, "", time.monotonic()
+            slot.report, slot.failure, slot.reported_at = message, None, time.monotonic()
             self._written |= message.written
             self._identities |= {name: state.identity for name, state in message.streams.items() if state.identity}
-        elif isinstance(message, Ready) and post.name == STAND_INS:
-            post.awaits_begin = True
+        elif isinstance(message, Ready) and slot.name == STAND_INS:
+            slot.awaits_begin = True
 
-    def tend(self, watching: bool) -> None:
-        """Start what is missing, and end what has hung. `watching` is false just after we were stalled ourselves."""
+    def maintain(self, watching: bool) -> None:
+        """Start missing processes and spares, and kill those that have hung.
+
+        `watching` is False just after the supervisor itself has stalled, when silence does not mean that a process
+        hangs.
+        """
         now = time.monotonic()
-        for post in self._posts.values():
-            if post.name in self._closed:
+        for slot in self._slots.values():
+            if slot.name in self._closed:
                 continue
-            for child in post.children():
+            for child in slot.children():
                 if watching and child.heard_at and now - child.heard_at > SILENCE_SECONDS:
                     child.kill()
-            if not post.active and now - post.started_at > RETRY_SECONDS:
-                self._activate(post, self._start(post))
-                post.started_at = now if post.failure else -RETRY_SECONDS
-            loaded = post.active and (post.active.heard_at or post.name == RECORDER)
-            if loaded and not post.spare and post.name != STAND_INS and now - post.started_at > RETRY_SECONDS:
-                post.spare, post.started_at = self._start(post), now
-            if post.awaits_begin and all(self.streams.get(name, StreamState()).connected for name in self._stand_ins):
-                post.awaits_begin, post.failure = False, ""
-                self._send(post.name, Begin())
+            if not slot.active and now - slot.started_at > RETRY_SECONDS:
+                self._activate(slot, self._start(slot))
+                slot.started_at = now if slot.failure else -RETRY_SECONDS
+            loaded = slot.active and (slot.active.heard_at or slot.name == RECORDER)
+            if loaded and not slot.spare and slot.name != STAND_INS and now - slot.started_at > RETRY_SECONDS:
+                slot.spare, slot.started_at = self._start(slot), now
+            if slot.awaits_begin and all(self.streams.get(name, StreamState()).connected for name in self._stand_ins):
+                slot.awaits_begin, slot.failure = False, None
+                self._send(slot.name, Begin())
 
     def stop(self, recorder: bool) -> None:
-        """Stop the recorder, or else all that feed it."""
-        for post in self._posts.values():
-            if (post.name == RECORDER) == recorder:
-                self._closed.add(post.name)
-                for child in post.children():
+        """Ask the recorder to stop or, if `recorder` is False, all the processes that feed it."""
+        for slot in self._slots.values():
+            if (slot.name == RECORDER) == recorder:
+                self._closed.add(slot.name)
+                for child in slot.children():
                     child.send(Stop())
-                if post.spare:
-                    post.spare.kill()
+                if slot.spare:
+                    slot.spare.kill()
 
     @property
     def stopped(self) -> bool:
-        return not any(self._posts[name].children() for name in self._closed)
+        return not any(self._slots[name].children() for name in self._closed)
 
     def kill(self) -> None:
-        for post in self._posts.values():
-            for child in post.children():
+        for slot in self._slots.values():
+            for child in slot.children():
                 child.kill()
 
     def _add(self, name: str, module: str, *arguments: object) -> None:
-        self._posts[name] = ProcessSlot(name, f"affectrig_hardware.{module}", arguments)
+        self._slots[name] = ProcessSlot(name, f"affectrig_hardware.{module}", arguments)
 
     def _send(self, name: str, message: object) -> None:
-        if (post := self._posts.get(name)) and post.active:
-            post.active.send(message)
+        if (slot := self._slots.get(name)) and slot.active:
+            slot.active.send(message)
 
-    def _start(self, post: ProcessSlot) -> Child:
-        child = Child(post.name, post.module, post.arguments, self._inbox)
-        self._note("process", name=f"spare {post.name}" if post.active else post.name, pid=child.pid)
+    def _start(self, slot: ProcessSlot) -> Child:
+        child = Child(slot.name, slot.module, slot.arguments, self._inbox)
+        self._note("process", name=f"spare {slot.name}" if slot.active else slot.name, pid=child.pid)
         return child
 
-    def _activate(self, post: ProcessSlot, child: Child) -> None:
-        post.active = child
-        if post.name != STAND_INS:
-            child.send(Begin(dict(self._written), post.camera))
+    def _activate(self, slot: ProcessSlot, child: Child) -> None:
+        slot.active = child
+        if slot.name != STAND_INS:
+            child.send(Begin(dict(self._written), slot.camera))
 
-    def _replace(self, post: ProcessSlot, child: Child) -> None:
-        child.kill()  # collects it
-        if child is post.spare:
-            post.spare = None
+    def _replace(self, slot: ProcessSlot, child: Child) -> None:
+        """Handle the exit of a process: its spare takes over, if there is one."""
+        child.kill()  # reaps the dead process
+        if child is slot.spare:
+            slot.spare = None
             return
-        post.active, post.awaits_begin = None, False
-        if post.name in self._closed:
+        slot.active, slot.awaits_begin = None, False
+        if slot.name in self._closed:
             return
-        self._note("notice", text=f"The {post.name} process died, and is being replaced.")
-        if post.spare:
-            spare, post.spare = post.spare, None
-            self._activate(post, spare)
-            self._note("process", name=post.name, pid=spare.pid)
+        self._note("notice", text=f"The {slot.name} process died, and is being replaced.")
+        if slot.spare:
+            spare, slot.spare = slot.spare, None
+            self._activate(slot, spare)
+            self._note("process", name=slot.name, pid=spare.pid)
         else:
-            post.failure = post.failure or "It ended unexpectedly."
+            slot.failure = slot.failure or "It ended unexpectedly."

@@ -1,4 +1,4 @@
-"""What is wrong at this moment, and whether the operator has chosen to go on in spite of it."""
+"""The state of a run as the operator sees it: alarms, progress, recent events and the health of each device."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -8,29 +8,39 @@ from affectrig.config.rig_file import Device, Rig
 from affectrig.phrases import counted, first_few
 from affectrig.store.journal import Entry
 from affectrig.store.plan import Trial
-from affectrig_experiment.design.estimates import clock_text, expected_seconds
+from affectrig_experiment.design.estimates import duration_text, expected_seconds
 from affectrig_experiment.messages import SOUND, Outcome
 from affectrig_hardware.messages import StreamState
+
+LISTED = 6
+"""How many of the latest answers and notes the console lists."""
+OUTCOME_SECONDS = 20
+CHANNELS_NAMED = 4
 
 
 @dataclass
 class Alarm:
+    """A present problem. It is `accepted` once the operator has chosen to continue despite it."""
+
     text: str
     accepted: bool = False
 
 
 class Alarms:
+    """The present alarms by subject, which is a device, a port or "device/channel"."""
+
     def __init__(self) -> None:
         self.active: dict[str, Alarm] = {}
 
     @property
     def blocking(self) -> bool:
+        """Whether any alarm has not been accepted."""
         return any(not alarm.accepted for alarm in self.active.values())
 
     def update(self, problems: dict[str, str]) -> tuple[dict[str, str], list[str]]:
-        """Returns the alarms that are new, and the subjects that have recovered."""
+        """Replace the alarms by the present problems. Returns the new alarms, and the subjects that have recovered."""
         raised = {subject: text for subject, text in problems.items() if subject not in self.active}
-        # While a whole device is away, nothing is known of its channels.
+        # While a whole device is disconnected, nothing is known of its channels.
         cleared = [s for s in self.active if s not in problems and s.partition("/")[0] not in problems]
         for subject in cleared:
             del self.active[subject]
@@ -39,6 +49,7 @@ class Alarms:
         return raised, cleared
 
     def accept_all(self) -> list[str]:
+        """Accept every alarm except the sound device's, and return the subjects that were newly accepted."""
         subjects = [subject for subject, alarm in self.active.items() if not alarm.accepted and subject != SOUND]
         for subject in subjects:
             self.active[subject].accepted = True
@@ -46,6 +57,8 @@ class Alarms:
 
 
 class Progress:
+    """The present trial of a run, and an estimate of the time that is left."""
+
     def __init__(self, trials: tuple[Trial, ...]):
         self._trials = trials
         self._indices = {(trial.block, trial.number): index for index, trial in enumerate(trials)}
@@ -58,21 +71,19 @@ class Progress:
         return None if self._index is None else self._trials[self._index]
 
     def begin(self, trial_start: Entry) -> None:
-        self._index, self._since = (
-            self._indices[trial_start["block"], trial_start["trial"]],
-            trial_start["time"],
-        )
+        self._index = self._indices[trial_start["block"], trial_start["trial"]]
+        self._since = trial_start["time"]
 
     def fraction(self, now: float) -> float:
         return round(1 - self._left(now) / sum(self._seconds), 2)
 
     def text(self, now: float) -> str:
-        return f"{self.place()}, {self.time_left(now)}"
+        return f"{self.position_text()}, {self.time_left(now)}"
 
     def time_left(self, now: float) -> str:
-        return f"about {clock_text(self._left(now))} left"
+        return f"about {duration_text(self._left(now))} left"
 
-    def place(self) -> str:
+    def position_text(self) -> str:
         if self._index is None:
             return f"{len(self._trials)} trials"
         trial = self._trials[self._index]
@@ -85,12 +96,8 @@ class Progress:
         return max(self._seconds[self._index] - (now - self._since), 0) + sum(self._seconds[self._index + 1 :])
 
 
-LISTED = 6
-OUTCOME_SECONDS = 20
-
-
 def outcome_of(item: Entry) -> Outcome | None:
-    """What a line of the journal tells the operator of a command, or of a trial that did not go as planned."""
+    """Return what to tell the operator about a journal entry, if it concerns a command or an unfinished trial."""
     trial = f"{item.get('block')}/{item.get('trial')}"
     if item["type"] == "outcome":
         return Outcome(item["text"], item["refused"])
@@ -101,7 +108,9 @@ def outcome_of(item: Entry) -> Outcome | None:
     return None
 
 
-class Recent:
+class RecentEvents:
+    """The latest markers, answers, notes and outcomes, which the console shows."""
+
     def __init__(self) -> None:
         self._markers: deque[tuple[float, str]] = deque(maxlen=40)
         self._answers: deque[tuple[str, str]] = deque(maxlen=LISTED)
@@ -109,6 +118,7 @@ class Recent:
         self._outcomes: deque[tuple[float, Outcome]] = deque(maxlen=3)
 
     def take(self, item: Entry) -> None:
+        """Update the lists with a journal entry."""
         trial = f"{item.get('block')}/{item.get('trial')}"
         if item["type"] == "event" and not item["value"].startswith("pulse"):
             self._markers.append((item["time"], item["value"].partition("/")[0].removesuffix("_on").replace("_", " ")))
@@ -126,17 +136,17 @@ class Recent:
             self._outcomes.append((item["time"], outcome))
 
     def parts(self, now: float) -> dict[str, Any]:
+        """Return the lists as parts of the page's state."""
         markers = [(round(time - now, 2), name) for time, name in self._markers]
-        outcomes = [(one.text, one.is_refusal) for time, one in self._outcomes if now - time < OUTCOME_SECONDS]
+        outcomes = [
+            (outcome.text, outcome.is_refusal) for time, outcome in self._outcomes if now - time < OUTCOME_SECONDS
+        ]
         lists: dict[str, list[Any]] = {"answers": list(self._answers), "notes": list(self._notes), "outcomes": outcomes}
         return {"markers": markers} | {name: rows[::-1] for name, rows in lists.items()}
 
 
-CHANNELS_NAMED = 4
-
-
 def by_device(problems: dict[str, str]) -> dict[str, str]:
-    """Joins the channels of a device that have the same problem."""
+    """Merge the channels of a device that have the same problem into one entry."""
     grouped: dict[tuple[str, str], list[str]] = {}
     for subject, text in problems.items():
         grouped.setdefault((subject.partition("/")[0] or subject, text), []).append(subject)
@@ -153,11 +163,12 @@ def rate_text(device: Device, state: StreamState) -> str:
 
 
 def health_rows(rig: Rig, streams: dict[str, StreamState], problems: dict[str, str]) -> list[tuple[str, bool, str]]:
-    well = {name: "records its own file" for name, device in rig.devices.items() if device.file}
+    """Return the rows of the terminal's panel: a name, whether it is working, and a description."""
+    working = {name: "records its own file" for name, device in rig.devices.items() if device.file}
     for name, state in streams.items():
-        gaps = f", {counted(state.gaps, 'short gap')} so far" * bool(state.gaps)
-        well[name] = rate_text(rig.devices[name], state) + gaps
-    well |= {trigger.label: "triggers" for trigger in rig.triggers}
-    troubled = {*problems, *(subject.partition("/")[0] for subject in problems)}
+        gaps = f", {counted(state.gaps, 'short gap')} so far" if state.gaps else ""
+        working[name] = rate_text(rig.devices[name], state) + gaps
+    working |= {trigger.label: "triggers" for trigger in rig.triggers}
+    failing = {*problems, *(subject.partition("/")[0] for subject in problems)}
     rows = [(subject, False, text) for subject, text in by_device(problems).items()]
-    return rows + [(name, True, text) for name, text in well.items() if name not in troubled]
+    return rows + [(name, True, text) for name, text in working.items() if name not in failing]

@@ -1,4 +1,4 @@
-"""Takes a run through its phases: devices, the operator's word, the trials, and a safe end."""
+"""Takes a run through its phases: waiting for the devices, the operator's confirmation, the trials and shutdown."""
 
 import os
 import signal
@@ -18,42 +18,49 @@ from affectrig_hardware.lsl import now
 from affectrig_hardware.messages import Begin
 
 SETTLE_SECONDS = 1.2
-"""Before the start, long enough for a flat channel or a wrong clock to show."""
+"""How long the devices record before the start, so that a flat channel or a wrong clock has time to show."""
 CONFIRM_SECONDS = 10
-OWED_PAUSE_SECONDS = 3.0
-"""After an alarm that has cleared by itself, the operator gets this long to keep the session paused."""
+ALARM_PAUSE_SECONDS = 3.0
+"""After an alarm that has cleared by itself, the session pauses this long so that the operator can react."""
 CLOSING_SECONDS = 6
 
 
 @dataclass(frozen=True)
 class Ending:
+    """Whether a run reached every trial, and the error that ended it, if any."""
+
     complete: bool
-    error: str = ""
+    error: str | None = None
 
 
 @dataclass(frozen=True)
-class _Question:
+class _Unconfirmed:
+    """A command that awaits the operator's confirmation until a deadline."""
+
     command: Command
     until: float
 
 
 class Supervisor:
+    """Runs one job, acts on the operator's commands, and pauses between trials while there is an alarm."""
+
     def __init__(self, job: Job, run: Run, terminal: Terminal, console: Console, title: str):
         self._job = job
         self._terminal = terminal
         self._title = title
-        self._board = MessageRouter(job, run, terminal, console)
-        self._desk = ConsoleController(job, self._board, console, title)
+        self._router = MessageRouter(job, run, terminal, console)
+        self._controller = ConsoleController(job, self._router, console, title)
         self._alarms = Alarms()
         self._paused = self._blanked = self._held = False
-        self._stops = 0
-        self._pause_owed = False
-        self._asked: _Question | None = None
+        self._stop_requests = 0
+        """How often the operator has asked to stop. Asking again cuts short the waits of the shutdown."""
+        self._alarm_pause_due = False
+        self._unconfirmed: _Unconfirmed | None = None
 
     def run(self) -> Ending:
-        board = self._board
-        board.note("process", name="supervisor", pid=os.getpid())
-        error = ""
+        router = self._router
+        router.note("process", name="supervisor", pid=os.getpid())
+        error = None
         try:
             with self._stopped_by_signals():
                 try:
@@ -61,218 +68,240 @@ class Supervisor:
                         self._run_trials()
                 except UserError as refusal:
                     error = str(refusal)
-                error = self._shut_down() or error or board.window_error
-                if not (error or board.finished or self._stops):
+                error = self._shut_down() or error or router.window_error
+                if not (error or router.finished or self._stop_requests):
                     error = "the participant's window ended unexpectedly."
-                self._desk.save_draft()
-                complete = bool(board.finished and board.finished.complete)
-                board.note("run_end", complete=complete, error=error)
+                self._controller.save_draft()
+                complete = bool(router.finished and router.finished.complete)
+                router.note("run_end", complete=complete, error=error or "")
         finally:
-            board.close()
+            router.close()
         return Ending(complete, error)
 
     def _await_devices(self) -> bool:
-        board, started, recording_since = self._board, now(), None
-        while self._goes_on():
-            self._turn("Waiting for every device to have samples on disk.")
-            if board.crew.failures:
-                raise self._no_start(board.crew.failures)
-            recording_since = (recording_since or now()) if board.crew.is_recording else None
-            settled = recording_since and now() - recording_since > SETTLE_SECONDS * bool(self._job.rig.devices)
-            if settled and board.window_ready:
+        """Wait until every device is recording and the window is ready. Returns False if the run was stopped first."""
+        router, started, recording_since = self._router, now(), None
+        while self._is_active():
+            self._poll("Waiting until every device is recording.")
+            if router.processes.failures:
+                raise self._start_error(router.processes.failures)
+            recording_since = (recording_since or now()) if router.processes.is_recording else None
+            settled = recording_since and now() - recording_since > (SETTLE_SECONDS if self._job.rig.devices else 0)
+            if settled and router.window_ready:
                 return True
-            loaded = board.window.heard_at is not None  # a first start, which compiles PsychoPy, can be slow
+            loaded = router.window.heard_at is not None  # a first start, which compiles PsychoPy, can be slow
             overdue = loaded and not self._terminal.interactive and now() - started > self._job.rig.wait_seconds
-            if overdue and (problems := [f"{subject}: {text}." for subject, text in board.problems().items()]):
-                raise self._no_start(problems)
+            if overdue and (problems := [f"{subject}: {text}." for subject, text in router.problems().items()]):
+                raise self._start_error(problems)
         return False
 
-    def _no_start(self, causes: Iterable[str]) -> UserError:
+    def _start_error(self, causes: Iterable[str]) -> UserError:
         is_rehearsal = self._job.autopilot and not self._job.rig.has_stand_ins
-        remedy = "To rehearse with no hardware, add --rig simulated." * is_rehearsal
+        remedy = "To rehearse with no hardware, add --rig simulated." if is_rehearsal else ""
         return UserError("the session cannot start. " + " ".join(causes), remedy)
 
     def _await_operator(self) -> bool:
-        board, rig = self._board, self._job.rig
-        own_files = [name for name, device in rig.devices.items() if device.file]
-        asks = self._terminal.interactive and self._job.asks
+        """Send the test marker, and wait for the operator to confirm. Returns False if the run was stopped first."""
+        router, rig = self._router, self._job.rig
+        self_recording = [name for name, device in rig.devices.items() if device.file]
+        asks = self._terminal.interactive and self._job.asks_operator
         question = f"Start {self._title}? Press y."
         if rig.triggers:
-            board.window.send(Command("test_marker"))
-            systems = ", ".join(own_files or [trigger.label for trigger in rig.triggers])
+            router.window.send(Command("test_marker"))
+            systems = ", ".join(self_recording or [trigger.label for trigger in rig.triggers])
             question = (
                 f"Is {systems} recording, and did the test marker (code {self._job.codes.pulse}) show there? "
                 f"Press y to start {self._title}, or t to send the marker again."
             )
         self._terminal.say(WINDOW_HELP)
-        cautions = [f"{name}: {text}" for name, state in board.crew.streams.items() for text in state.cautions]
+        cautions = [f"{name}: {text}" for name, state in router.processes.streams.items() for text in state.cautions]
         for caution in filter(None, [*cautions, self._job.caution]):
-            board.note("notice", text=caution)
-        while asks and self._goes_on():
-            self._watch()
-            doubts = "Mend the alarms, or press c to accept them." if self._alarms.blocking else ""
-            if board.crew.failures or not board.crew.is_recording:
-                doubts = " ".join(["The session cannot start until every device is recording.", *board.crew.failures])
-            self._desk.phase, self._desk.may_start = "checklist", not doubts
-            commands = self._turn(doubts or f"{self._job.caution} {question}".strip(), doubts and "Not ready to start.")
+            router.note("notice", text=caution)
+        while asks and self._is_active():
+            self._update_alarms()
+            obstacles = "Fix what the alarms name, or press c to accept them." if self._alarms.blocking else ""
+            if router.processes.failures or not router.processes.is_recording:
+                obstacles = " ".join(
+                    ["The session cannot start until every device is recording.", *router.processes.failures]
+                )
+            self._controller.phase, self._controller.may_start = "checklist", not obstacles
+            commands = self._poll(
+                obstacles or f"{self._job.caution} {question}".strip(), obstacles and "Not ready to start."
+            )
             if "test" in commands:
-                board.window.send(Command("test_marker"))
-            self._stops += "no" in commands
-            if "yes" in commands and not doubts:
+                router.window.send(Command("test_marker"))
+            if "no" in commands:
+                self._stop_requests += 1
+            if "yes" in commands and not obstacles:
                 break
-        if self._goes_on():
+        if self._is_active():
             by = "operator" if asks else "autopilot" if self._job.autopilot else "command line"
-            board.note("confirmed", by=by, devices=own_files)
-        return self._goes_on()
+            router.note("confirmed", by=by, devices=self_recording)
+        return self._is_active()
 
     def _run_trials(self) -> None:
-        board = self._board
-        self._watch()
-        board.window.send(Begin())
-        self._desk.phase = "running"
-        while self._goes_on():
-            self._watch()
-            # With nobody to ask, the autopilot goes on without a device. Never without the disk or the sound.
+        router = self._router
+        self._update_alarms()
+        router.window.send(Begin())
+        self._controller.phase = "running"
+        while self._is_active():
+            self._update_alarms()
+            # The autopilot has nobody to ask, so it continues without a device, but not without the disk or the sound.
             if self._job.autopilot and self._alarms.blocking and self._waited > self._job.rig.wait_seconds:
                 if lasting := {"disk", SOUND} & self._alarms.active.keys():
                     raise UserError(f"the {lasting.pop()} did not recover.")
                 self._accept_alarms()
-            self._turn(*self._hold_prompts())
+            self._poll(*self._pause_prompts())
 
     @property
     def _waited(self) -> float:
-        """How long the window has been holding at a trial boundary."""
-        return now() - self._board.waiting_since if self._board.waiting_since else 0.0
+        """How long the window has been paused between two trials, in seconds."""
+        return now() - self._router.waiting_since if self._router.waiting_since else 0.0
 
-    def _shut_down(self) -> str:
-        board = self._board
-        self._desk.phase = "closing"
+    def _shut_down(self) -> str | None:
+        """Close the window, wait for unsaved data, and stop the devices. Returns an error if data were lost."""
+        router = self._router
+        self._controller.phase = "closing"
         self._close_window()
-        stops = self._stops
+        stops = self._stop_requests
         patience = self._job.rig.wait_seconds if self._job.autopilot else float("inf")
         prompt = "The disk is full, and data wait in memory. Free some space; quitting now would lose them."
-        self._wait_until(lambda: not board.unsaved_bytes or self._stops > stops, patience, prompt)
-        lost = board.unsaved_bytes
+        self._wait_until(lambda: not router.unsaved_bytes or self._stop_requests > stops, patience, prompt)
+        lost = router.unsaved_bytes
         for recorder in (False, True):
-            board.crew.stop(recorder)
-            self._wait_until(lambda: board.crew.stopped, CLOSING_SECONDS, "")
-        return f"the disk was full, and the last {lost / 1e6:.1f} MB could not be saved." if lost else ""
+            router.processes.stop(recorder)
+            self._wait_until(lambda: router.processes.stopped, CLOSING_SECONDS, "")
+        return f"the disk was full, and the last {lost / 1e6:.1f} MB could not be saved." if lost else None
 
     def _close_window(self) -> None:
-        """It stays up, empty, while the last stimulus's response is being recorded."""
-        board, asked_at, stops = self._board, now(), min(self._stops, 1)
-        board.window.send(Command("end"))
-        prompt = "Recording the response to the last stimulus for a few seconds more. Quit again to do without it."
-        while now() < board.responding_until or (
-            board.window_alive and now() < max(asked_at, board.responding_until) + CLOSING_SECONDS
+        """Close the window, which first stays empty while the response to the last stimulus is recorded."""
+        router, asked_at, stops = self._router, now(), min(self._stop_requests, 1)
+        router.window.send(Command("end"))
+        prompt = "Recording the response to the last stimulus for a few seconds more. Quit again to stop at once."
+        while now() < router.responding_until or (
+            router.window_alive and now() < max(asked_at, router.responding_until) + CLOSING_SECONDS
         ):
-            if self._stops > stops and now() < board.responding_until:
-                board.responding_until = now()
-                board.window.send(Command("hurry"))
-            self._turn(prompt * (now() < board.responding_until))
-        board.window.kill()
+            if self._stop_requests > stops and now() < router.responding_until:
+                router.responding_until = now()
+                router.window.send(Command("hurry"))
+            self._poll(prompt if now() < router.responding_until else "")
+        router.window.kill()
 
     def _wait_until(self, done: Callable[[], bool], seconds: float, prompt: str) -> None:
         deadline = now() + seconds
         while not done() and now() < deadline:
-            self._turn(prompt)
+            self._poll(prompt)
 
-    def _goes_on(self) -> bool:
-        return self._board.window_alive and not self._stops
+    def _is_active(self) -> bool:
+        return self._router.window_alive and not self._stop_requests
 
-    def _turn(self, prompt: str, on_console: str | None = None) -> list[str]:
-        """Returns the commands that only the present phase understands."""
-        board, asked = self._board, self._asked
-        self._desk.show(prompt if on_console is None else on_console, self._alarms, self._paused or self._blanked)
-        if asked and now() > asked.until:
-            self._asked = None
-        if self._asked:
-            what = f"skip {self._asked.command.trial}" if self._asked.command.name == "skip" else "end the session"
-            prompt = f"Really {what}? Press y here, or Ctrl+Y in the window. Otherwise it goes on."
-        rows = health_rows(self._job.rig, board.crew.streams, board.problems())
-        headline = f"{self._title}.  {board.progress.text(now())}"
-        self._terminal.show(Status(headline, board.progress.fraction(now()), rows, prompt))
-        return [command.name for command in board.turn() + self._desk.commands() if not self._obey(command)]
+    def _poll(self, prompt: str, on_console: str | None = None) -> list[str]:
+        """Update the terminal and the console, route messages briefly, and act on the operator's commands.
 
-    def _obey(self, command: Command) -> bool:
-        board, asked, self._asked = self._board, self._asked, None
-        if command.name == "quit" or (command.name == "ask to skip" and board.window_open):
-            wanted = command if command.name == "quit" else Command("skip", board.window_state.to_skip)
-            self._asked = _Question(wanted, now() + CONFIRM_SECONDS)
+        Returns the names of the commands that are left for the present phase to handle. The console shows `on_console`
+        in place of the prompt, if it is given.
+        """
+        router, unconfirmed = self._router, self._unconfirmed
+        self._controller.show(prompt if on_console is None else on_console, self._alarms, self._paused or self._blanked)
+        if unconfirmed and now() > unconfirmed.until:
+            self._unconfirmed = None
+        if self._unconfirmed:
+            what = (
+                f"skip {self._unconfirmed.command.trial}"
+                if self._unconfirmed.command.name == "skip"
+                else "end the session"
+            )
+            prompt = f"Really {what}? Press y here, or Ctrl+Y in the window. Otherwise the session continues."
+        rows = health_rows(self._job.rig, router.processes.streams, router.problems())
+        headline = f"{self._title}.  {router.progress.text(now())}"
+        self._terminal.show(Status(headline, router.progress.fraction(now()), rows, prompt))
+        return [command.name for command in router.poll() + self._controller.commands() if not self._handle(command)]
+
+    def _handle(self, command: Command) -> bool:
+        """Act on a command that means the same in every phase. Returns False for any other."""
+        router, unconfirmed, self._unconfirmed = self._router, self._unconfirmed, None
+        if command.name == "quit" or (command.name == "ask to skip" and router.window_open):
+            wanted = command if command.name == "quit" else Command("skip", router.window_state.to_skip)
+            self._unconfirmed = _Unconfirmed(wanted, now() + CONFIRM_SECONDS)
             return True
-        if asked and command.name == "no":
+        if unconfirmed and command.name == "no":
             return True
-        command = asked.command if asked and command.name == "yes" else command
+        command = unconfirmed.command if unconfirmed and command.name == "yes" else command
         match command.name:
             case "close" | "quit":
-                self._stops += 1
+                self._stop_requests += 1
             case "pause":
                 self._paused = True
-                after = trial_name(board.progress.trial)
-                board.tell(Outcome(f"The session pauses after {after}." if after else "The session pauses."))
+                after = trial_name(router.progress.trial)
+                router.tell(Outcome(f"The session pauses after {after}." if after else "The session pauses."))
             case "continue":
                 if self._paused or self._blanked:
-                    board.tell(Outcome("The session goes on."))
-                self._paused = self._blanked = self._pause_owed = False
+                    router.tell(Outcome("The session continues."))
+                self._paused = self._blanked = self._alarm_pause_due = False
                 self._accept_alarms()
-                board.window.send(Command("unblank"))
-            case "blank" | "skip" | "repeat" | "cancel repeat" | "focus" if self._desk.phase in ("running", "closing"):
+                router.window.send(Command("unblank"))
+            case "blank" | "skip" | "repeat" | "cancel repeat" | "focus" if self._controller.phase in (
+                "running",
+                "closing",
+            ):
                 self._blanked |= command.name == "blank"
-                board.window.send(command)
+                router.window.send(command)
             case _:
                 return False
-        board.note("command", name=command.name, about=command.trial or trial_name(board.progress.trial))
+        router.note("command", name=command.name, about=command.trial or trial_name(router.progress.trial))
         return True
 
     def _accept_alarms(self) -> None:
         accepted = self._alarms.accept_all()
         for subject in accepted:
-            self._board.note("accepted", subject=subject)
+            self._router.note("accepted", subject=subject)
         for subject in by_device(dict.fromkeys(accepted, "")):
-            self._terminal.say(f"Going on in spite of {subject}.", "yellow")
+            self._terminal.say(f"Continuing despite the alarm for {subject}.", "yellow")
 
-    def _watch(self) -> None:
-        """Raise and clear alarms, and hold the window at its next trial boundary while any stands."""
-        board = self._board
-        raised, cleared = self._alarms.update(board.problems())
+    def _update_alarms(self) -> None:
+        """Raise and clear alarms, and tell the window whether to pause before its next trial."""
+        router = self._router
+        raised, cleared = self._alarms.update(router.problems())
         for subject, text in raised.items():
-            board.note("alarm", subject=subject, text=text)
+            router.note("alarm", subject=subject, text=text)
         for subject in cleared:
-            board.note("recovered", subject=subject)
+            router.note("recovered", subject=subject)
         for subject, text in by_device(raised).items():
             self._terminal.alarm(f"{subject}: {text}.")
         for subject in by_device(dict.fromkeys(cleared, "")):
-            self._terminal.say(f"{subject} is well again.", "green")
-        self._pause_owed |= bool(raised) and board.progress.trial is not None
-        self._pause_owed &= self._waited < OWED_PAUSE_SECONDS
-        if self._held != (self._paused or self._pause_owed or self._alarms.blocking):
+            self._terminal.say(f"{subject} has recovered.", "green")
+        self._alarm_pause_due |= bool(raised) and router.progress.trial is not None
+        self._alarm_pause_due &= self._waited < ALARM_PAUSE_SECONDS
+        if self._held != (self._paused or self._alarm_pause_due or self._alarms.blocking):
             self._held = not self._held
-            board.waiting_since = None
-            board.window.send(Command("hold" if self._held else "release"))
+            router.waiting_since = None
+            router.window.send(Command("hold" if self._held else "release"))
 
-    def _hold_prompts(self) -> tuple[str, str]:
-        """For the terminal, and for the console."""
+    def _pause_prompts(self) -> tuple[str, str]:
+        """Say why the session is waiting: for the terminal with the keys to press, and for the console without them."""
         key = "c" if self._terminal.interactive else "Ctrl+R in the window"
-        state = "Paused" if self._board.waiting_since else "Pausing after this trial"
+        state = "Paused" if self._router.waiting_since else "Pausing after this trial"
         if self._blanked:
-            told, how = "The screen is blank and silent.", f"Press {key} to continue."
+            reason, how = "The screen is blank and silent.", f"Press {key} to continue."
         elif SOUND in self._alarms.active:
-            told, how = f"{state}, until the sound is back. If it does not come back, quit and resume.", ""
+            reason, how = f"{state}, until the sound is back. If it does not come back, quit and resume.", ""
         elif self._alarms.blocking:
-            told, how = f"{state}, until the alarm clears.", f"Press {key} to go on in spite of it."
+            reason, how = f"{state}, until the alarm clears.", f"Press {key} to continue despite it."
         else:
-            told, how = (f"{state}.", f"Press {key} to continue.") if self._paused else ("", "")
-        window = self._board.window_state
-        if not told and window.waits_for_space:
-            told = "Waiting for the participant to press the space bar."
+            reason, how = (f"{state}.", f"Press {key} to continue.") if self._paused else ("", "")
+        window = self._router.window_state
+        if not reason and window.waits_for_space:
+            reason = "Waiting for the participant to press the space bar."
         if not (window.has_keyboard and window.has_pointer) and self._terminal.interactive:
             how += f" The participant has no {'mouse' if window.has_keyboard else 'keyboard'}: h hands it back."
-        return f"{told} {how.strip()}".strip(), told
+        return f"{reason} {how.strip()}".strip(), reason
 
     @contextmanager
     def _stopped_by_signals(self) -> Iterator[None]:
+        """Treat Ctrl-C and the other termination signals as a request to stop, so that the files are closed."""
+
         def stop(*_: object) -> None:
-            self._stops += 1
+            self._stop_requests += 1
 
         handlers = dict.fromkeys(("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"), stop)
         wanted = {getattr(signal, name): handler for name, handler in handlers.items() if hasattr(signal, name)}

@@ -1,4 +1,4 @@
-"""Single keys from the operator's terminal, with no Enter after them."""
+"""The operator's terminal: messages, a live status panel, and commands by single keys."""
 
 import os
 import sys
@@ -22,9 +22,11 @@ if sys.platform == "win32":
 
     @contextmanager
     def single_keys() -> Iterator[Callable[[], str]]:
+        """Provide a function that returns the keys pressed since its last call, without waiting for Enter."""
+
         def pressed() -> str:
             key = msvcrt.getwch() if msvcrt.kbhit() else ""
-            if key in ("\0", "\xe0"):  # an arrow or function key, whose second half is a letter and no command
+            if key in ("\0", "\xe0"):  # an arrow or function key, whose second byte must not count as a command
                 msvcrt.getwch()
             return key
 
@@ -45,7 +47,7 @@ else:
             with suppress(OSError):  # the terminal may have been closed
                 if select.select([terminal], [], [], 0)[0]:
                     keys = os.read(terminal, 64).decode(errors="ignore")
-                    # An arrow key is an escape sequence that ends in a letter, which is no command.
+                    # An arrow key is an escape sequence that ends in a letter, which must not count as a command.
                     return "" if keys.startswith(ESCAPE) and keys.strip(ESCAPE) else keys
             return ""
 
@@ -74,14 +76,18 @@ WINDOW_HELP = "In the participant's window: Esc blanks, Ctrl+P pauses, Ctrl+R co
 
 @dataclass(frozen=True)
 class Status:
+    """The contents of the live panel."""
+
     headline: str
     fraction: float
     rows: list[tuple[str, bool, str]]
-    """A device or port, whether it is well, and what there is to say of it."""
+    """For each device or port: its name, whether it is working, and a description."""
     prompt: str
 
 
 class Terminal:
+    """Prints from a separate thread, because a terminal can stall and the supervisor must not."""
+
     def __init__(self) -> None:
         self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=not sys.stdout.isatty())
         self.interactive = bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
@@ -103,6 +109,7 @@ class Terminal:
         self._exits.close()
 
     def commands(self) -> list[str]:
+        """Return the commands of the keys that were pressed since the last call."""
         return [KEYS[key] for key in self._pressed().lower() if key in KEYS]
 
     def say(self, text: str, style: str = "") -> None:
@@ -112,6 +119,7 @@ class Terminal:
         self.say(f"ALARM  {text}", "bold red")
 
     def show(self, status: Status) -> None:
+        """Update the panel. If the output is not a terminal, only a new prompt is printed."""
         if status == self._shown:
             return
         if self.interactive:
@@ -131,8 +139,8 @@ class Terminal:
 
 def _panel(status: Status) -> Group:
     table = Table.grid(padding=(0, 2))
-    for name, well, text in status.rows:
-        table.add_row(Text("ok" if well else "!!", "green" if well else "bold red"), Text(name), Text(text))
+    for name, is_working, text in status.rows:
+        table.add_row(Text("ok" if is_working else "!!", "green" if is_working else "bold red"), Text(name), Text(text))
     bar = Table.grid()  # by itself, a progress bar does not end its line
     bar.add_row(ProgressBar(total=1, completed=status.fraction, width=60))
     headline, prompt = Text(f"\n{status.headline}", "bold"), Text(status.prompt, "bold yellow")

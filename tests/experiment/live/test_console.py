@@ -128,7 +128,7 @@ def test_a_session_is_run_from_the_console(tmp_path, start, screen, port):
         press("stop", asks=True)
         shows("Stopped before the end")
         session.finish()
-        assert "fnirs" in page.inner_text("#verdict") and "4 of 4 trials usable" in page.inner_text("#verdict")
+        assert "fnirs" in page.inner_text("#quality") and "4 of 4 trials usable" in page.inner_text("#quality")
         page.screenshot(path=tmp_path / "ended.png")
     assert not errors and all(url.startswith((address.partition("/?")[0], "data:")) for url in requested)
     found = [(a.trial.number, a.number, a.status, a.answers.get("valence")) for a in Session(session.folder).attempts()]

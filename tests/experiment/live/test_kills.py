@@ -77,7 +77,7 @@ def resume_chain(tmp_path, start, amplifier, cases):
     for number, (victim, phase) in enumerate(cases):
         # After a reboot the clock starts again, so later runs bear earlier times.
         reboot = rebooted if number == len(cases) - 1 else ()
-        session = start(study, "--autopilot", *["--resume"] * bool(study.sessions()), prefix=reboot)
+        session = start(study, "--autopilot", *(["--resume"] if study.sessions() else []), prefix=reboot)
         session.event(phase)
         killed_at = kill(session, victim)
         session.finish(None)
@@ -202,6 +202,6 @@ def test_kills_at_random_moments_lose_no_finished_trial(tmp_path, start, screen,
         finished = sum(lit for time, lit in eye.stop() if time < killed_at)
         if victim in FATAL and session.journal("trial_start") and len(session.journal("trial_end")) < 3:
             check_saved_until(session, killed_at)
-        start(study, "--autopilot", *["--resume"] * bool(study.sessions())).finish()
+        start(study, "--autopilot", *(["--resume"] if study.sessions() else [])).finish()
         trials = check_whole(study, int(victim in FATAL))
         assert (trials["status"][:finished] == "complete").all(), (number, victim)

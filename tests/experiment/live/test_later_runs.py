@@ -68,7 +68,8 @@ def test_a_change_between_runs_is_refused_with_its_cause(tmp_path, start, change
             change
         ]
         (tmp_path / path).write_text((tmp_path / path).read_text().replace(old, new))
-    assert told in start(study, "--resume", *["--autopilot"] * (change != "rig"), participant="sim01").finish(1)
+    options = ["--resume"] if change == "rig" else ["--resume", "--autopilot"]
+    assert told in start(study, *options, participant="sim01").finish(1)
     assert len(study.sessions()[0].runs()) == 1
 
 

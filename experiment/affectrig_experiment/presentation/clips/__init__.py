@@ -1,1 +1,1 @@
-"""Decodes clips away from the drawing thread."""
+"""Writes synthetic clips."""

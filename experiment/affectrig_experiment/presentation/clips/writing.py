@@ -1,4 +1,4 @@
-"""Writes the clips that the demo and the rig test show."""
+"""Writes the synthetic clips that the demo and the rig test show."""
 
 from collections.abc import Iterable
 from fractions import Fraction
@@ -13,7 +13,10 @@ _TICK = Fraction(1, 90_000)
 
 
 def write_video(path: Path, frames: Iterable[tuple[float, Any]], fps: float, sound: Any = None) -> None:
-    """`frames` are times with RGB arrays; `sound` is mono at `SOUND_RATE`, from −1 to 1."""
+    """Encode an H.264 video.
+
+    `frames` are pairs of a time in seconds and an RGB array. `sound` is mono at `SOUND_RATE`, from −1 to 1.
+    """
     with av.open(str(path), "w") as container:
         video = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), {"preset": "veryfast"})
         video.time_base = video.codec_context.time_base = _TICK

@@ -1,1 +1,1 @@
-"""The PsychoPy window, and the drawing of text and shapes for it."""
+"""The PsychoPy window and its input, and the drawing and decoding of what it shows."""

@@ -1,4 +1,7 @@
-"""A clip's frames, decoded a little ahead by a thread of their own, and chosen by the clock."""
+"""Decodes a clip outside the drawing thread: its sound beforehand, and its frames a little ahead of their time.
+
+Frames are chosen by the clock, so a slow computer drops frames and never falls behind the sound.
+"""
 
 import threading
 from collections import deque
@@ -37,14 +40,14 @@ class Video:
         self._thread: threading.Thread | None = None
 
     def preload(self, width: int, height: int) -> None:
-        """Begin decoding at this size, and wait for the first frames."""
+        """Start decoding at this size, and wait for the first frames."""
         self._thread = threading.Thread(target=self._decode, args=(width, height), daemon=True)
         self._thread.start()
         with self._changed:
             self._changed.wait_for(lambda: self._ended or len(self._ready) >= FRAMES_AHEAD)
 
     def pixels_at(self, clip_time: float) -> Any:
-        """The newest frame that is due. Never waits for the decoder."""
+        """Return the newest frame that is due. This never waits for the decoder."""
         if self._error:
             with naming_failures(self.path):
                 raise self._error
@@ -58,7 +61,7 @@ class Video:
         return self._current[2]
 
     def dropped(self, until: float) -> int:
-        """The frames before this clip time that never reached the screen."""
+        """Count the frames before this clip time that never reached the screen."""
         number, time, _ = self._current
         with self._changed:
             waiting = [due for _, due, _ in self._ready]
@@ -66,7 +69,7 @@ class Video:
         return number + 1 - self.shown + sum(due < until for due in waiting) + undecoded
 
     def close(self) -> None:
-        """Does not wait: the decoding thread lets go of the file."""
+        """Stop decoding, without waiting. The decoding thread closes the file."""
         with self._changed:
             self._closed = True
             self._changed.notify()
@@ -97,7 +100,7 @@ class Video:
 
 
 def load_sound(path: Path, start: float, seconds: float, rate: int) -> Sound:
-    """Stereo samples, of which the first is at `start` on the file's clock."""
+    """Decode a clip's sound as stereo samples, of which the first is at `start` on the file's clock."""
     sound = np.zeros((round(seconds * rate), 2), np.int16)
     with naming_failures(path), closing(stereo_chunks(path, start, rate)) as chunks:
         for position, samples in chunks:

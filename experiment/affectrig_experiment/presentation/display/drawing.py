@@ -1,4 +1,7 @@
-"""Places on the screen, in pixels from its top left corner."""
+"""Draws text and shapes into pixels ahead of time, so that a flip only has to copy them.
+
+Positions are in pixels from the top left corner of the screen.
+"""
 
 import re
 from dataclasses import dataclass
@@ -13,9 +16,15 @@ from affectrig_experiment.languages.fonts import Fonts, Typeface
 from affectrig_experiment.languages.right_to_left import reads_right_to_left
 
 RGB = tuple[int, int, int]
+LINE_HEIGHT = 1.4
+CAPITAL_HEIGHT = 0.71
+# A line may break after a space, or after a CJK character unless closing punctuation follows.
+_PIECES = re.compile(r"[\u2e80-\u9fff\uff00-\uffef][、。，．！？）」』ー]*\s*|[^\s\u2e80-\u9fff\uff00-\uffef]+\s*|\s+")
 
 
 class Box(NamedTuple):
+    """A rectangle on the screen. Its right and bottom edges are exclusive."""
+
     left: int
     top: int
     width: int
@@ -37,7 +46,7 @@ class Box(NamedTuple):
     def centre(self) -> tuple[float, float]:
         return self.left + self.width / 2, self.top + self.height / 2
 
-    def holds(self, x: float, y: float) -> bool:
+    def contains(self, x: float, y: float) -> bool:
         return self.left <= x < self.right and self.top <= y < self.bottom
 
     def inset(self, pixels: float) -> "Box":
@@ -45,26 +54,22 @@ class Box(NamedTuple):
         return Box(self.left + by, self.top + by, self.width - 2 * by, self.height - 2 * by)
 
     def fitted(self, aspect: float) -> "Box":
-        """The largest box of this width-to-height ratio in the middle of this one."""
+        """Return the largest box with this ratio of width to height, centred in this one."""
         width = min(self.width, self.height * aspect)
         return Box.around(*self.centre, width, width / aspect)
 
 
 class Layer(NamedTuple):
-    """Opaque pixels, rows × columns × BGRA, and where they go."""
+    """An opaque image (rows × columns × BGRA) and its place on the screen."""
 
     pixels: NDArray[np.uint8]
     box: Box
 
 
-LINE_HEIGHT = 1.4
-CAPITAL_HEIGHT = 0.71
-# A line may break after a space, or after a CJK character unless closing punctuation follows.
-_PIECES = re.compile(r"[\u2e80-\u9fff\uff00-\uffef][、。，．！？）」』ー]*\s*|[^\s\u2e80-\u9fff\uff00-\uffef]+\s*|\s+")
-
-
 @dataclass(frozen=True)
 class Theme:
+    """A background colour, with text and accent colours that contrast with it."""
+
     background: RGB
 
     @property
@@ -80,13 +85,13 @@ class Theme:
         return (30, 100, 200) if self._light else (120, 185, 255)
 
     def tint(self, share: float) -> RGB:
-        """Between the background (0) and the ink (1)."""
+        """Mix a colour between the background (0) and the text colour (1)."""
         red, green, blue = (round(b + share * (i - b)) for b, i in zip(self.background, self.ink, strict=True))
         return red, green, blue
 
 
 class Sheet:
-    """A part of the screen to draw on, in the screen's own coordinates."""
+    """A canvas for one part of the screen, addressed in screen coordinates."""
 
     def __init__(self, area: Box, background: RGB, fonts: Fonts):
         self._area = area
@@ -94,6 +99,7 @@ class Sheet:
         self._image = Image.new("RGB", (area.width, area.height), background)
 
     def rounded(self, box: Box, colour: RGB, radius: float = 0) -> None:
+        """Fill a rectangle, whose corners are rounded by `radius`."""
         self._image.paste(colour, self._corner(box), _rounded_mask(box.width, box.height, round(radius)))
 
     def picture(self, image: Image.Image, box: Box) -> None:
@@ -101,7 +107,10 @@ class Sheet:
         self._image.paste(scaled, self._corner(box), scaled)
 
     def text(self, text: str, box: Box, pixels: float, colour: RGB, align: str = "mm") -> None:
-        """Wrapped, and made smaller until it fits. `align` is l, m or r, then t, m or b."""
+        """Draw a text, wrapped and shrunk from a size of `pixels` until it fits the box.
+
+        `align` is two letters: l, m or r for left, middle or right, then t, m or b for top, middle or bottom.
+        """
         size = max(round(pixels), 6)
         while True:
             font = self._fonts.typeface(text, size)
@@ -130,7 +139,7 @@ class Sheet:
 
 
 def _wrap(text: str, font: Typeface, width: int, split_words: bool) -> list[tuple[str, bool]]:
-    """Each line, and whether its paragraph reads from right to left."""
+    """Break a text into lines, each with whether its paragraph reads from right to left."""
     lines = []
     for paragraph in text.strip("\n").split("\n"):
         right_to_left = reads_right_to_left(paragraph)

@@ -30,12 +30,16 @@ _ARROWS = {key.LEFT: "left", key.RIGHT: "right", key.UP: "up", key.DOWN: "down"}
 _COMMANDS = {key.P: "pause", key.R: "continue", key.S: "skip", key.Q: "quit", key.Y: "yes"}
 _MODIFIERS = {key.LSHIFT, key.RSHIFT, key.LCTRL, key.RCTRL, key.LALT, key.RALT, key.LOPTION, key.ROPTION, key.CAPSLOCK}
 _HANDLED = True
-"""PsychoPy's own buffers would only grow, and pyglet would close the window on Escape."""
+"""Stops an event here. Otherwise PsychoPy's buffers would keep growing, and pyglet would close the window on Escape."""
 
 
-class Listener:
+class InputListener:
+    """Collects the input of the participant's window, which is the first of `handles`.
+
+    The keys of the rating screen's window count too, because a stray click may give it the focus.
+    """
+
     def __init__(self, handles: list[Any], area: Box):
-        """The first of `handles` is the participant's window. A stray click may give the keyboard to a second."""
         self._handles, self._area = handles, area
         self._scale = area.width / handles[0].width  # 2 on a Retina screen
         # Windows may refuse a new window the focus.
@@ -64,7 +68,7 @@ class Listener:
         )
 
     def take(self, watches_escape: bool) -> list[Input]:
-        """With `watches_escape`, Escape counts even while another program has the keyboard."""
+        """Return the new inputs. With `watches_escape`, Escape counts even while another program has the keyboard."""
         for handle in reversed(self._handles):
             handle.dispatch_events()
         is_down = watches_escape and not self.possession.has_keyboard and escape_is_down(self._handles[0])
@@ -75,14 +79,15 @@ class Listener:
         return inputs
 
     def ignore_held_keys(self) -> None:
-        """A key that is down now does not repeat into the next screen."""
+        """Keep a key that is down now from repeating into the next screen."""
         self._is_fresh = self._may_repeat = False
 
     def window_place(self, x: float, y: float) -> tuple[float, float]:
+        """Convert screen pixels from the top left into pyglet's coordinates from the bottom left."""
         return x / self._scale, (self._area.height - y) / self._scale
 
     def inject(self, action: Input) -> None:
-        """Send the autopilot's action down the path that the system's own events take."""
+        """Dispatch an action of the autopilot as a window event, so that it takes the same path as real input."""
         handle, place = self._handles[0], self.window_place(action.x, action.y)
         handle.dispatch_events()
         symbols = {name: symbol for symbol, name in (_KEYS | _ARROWS).items()}
@@ -113,7 +118,7 @@ class Listener:
         return _HANDLED
 
     def _key_pressed(self, symbol: int, modifiers: int) -> bool:
-        """pyglet calls this for a fresh press only, and reports auto-repeat as further text."""
+        """Handle a new key press. pyglet reports auto-repeat only as further text."""
         if symbol in _MODIFIERS:  # a key that is held goes on repeating through these
             return _HANDLED
         self._is_fresh = self._may_repeat = True

@@ -1,4 +1,7 @@
-"""Corrects what pyglet reports wrongly under X11."""
+"""Works around the ways in which pyglet's keyboard, focus and pointer handling differs on X11, macOS and Windows.
+
+Throughout, `handle` is a pyglet window.
+"""
 
 import ctypes
 import sys
@@ -8,10 +11,12 @@ from typing import Any
 
 _KEY_PRESS, _KEY_RELEASE, _LEAVE, _FOCUS_IN = 2, 3, 8, 9
 _NORMAL_CROSSING = 0
+_WM_KEYDOWN = 0x100
+_VK_ESCAPE, _XK_ESCAPE = 0x1B, 0xFF1B
 
 
 def keycodes_down(handle: Any) -> set[int]:
-    """The keys that are down now, whichever program has the keyboard."""
+    """Return the X11 keycodes of the keys that are down now, whichever program has the keyboard."""
     from pyglet.libs.x11 import xlib
 
     keys = ctypes.create_string_buffer(32)
@@ -21,6 +26,7 @@ def keycodes_down(handle: Any) -> set[int]:
 
 
 def correct_x_events(handle: Any) -> None:
+    """On X11, stop pyglet from reporting auto-repeat as new presses, and a click as the pointer leaving."""
     if sys.platform != "linux":
         return
     from pyglet.window import xlib
@@ -62,7 +68,10 @@ def correct_x_events(handle: Any) -> None:
 
 
 def correct_mac_events(handle: Any) -> None:
-    """There, a key's text comes before its press. Elsewhere it follows, and text with no press is auto-repeat."""
+    """On macOS, deliver a key's press before its text, as other systems do.
+
+    The listener relies on that order, because it takes text without a press to be auto-repeat.
+    """
     if sys.platform != "darwin":
         return
     dispatch_one, dispatch_all = handle.dispatch_event, handle.dispatch_events
@@ -89,17 +98,17 @@ def correct_mac_events(handle: Any) -> None:
     handle.dispatch_event, handle.dispatch_events = dispatch_event, dispatch_events
 
 
-_X_KEY_PRESS, _WM_KEYDOWN = 2, 0x100
-
-
 class DigitRow:
-    """pyglet reports what a key types, not which it is, so its own handlers are wrapped."""
+    """Reads the keys above the letters as digits on every layout, although a French one types & and é with them.
+
+    pyglet reports what a key types and not its position, so its handlers are wrapped.
+    """
 
     def __init__(self, handle: Any):
         self._digit = ""
         if sys.platform == "darwin":
-            return  # there, the symbol already goes by the key's place
-        kind = _WM_KEYDOWN if sys.platform == "win32" else _X_KEY_PRESS
+            return  # on macOS, the symbol already depends on the key's position
+        kind = _WM_KEYDOWN if sys.platform == "win32" else _KEY_PRESS
         for handlers in (handle._event_handlers, handle._view_event_handlers):
             if kind in handlers:
                 handlers[kind] = self._noting(handlers[kind])
@@ -109,7 +118,7 @@ class DigitRow:
             self._digit = chr(symbol) if ord("0") <= (symbol or 0) <= ord("9") else ""
 
     def digit_of(self, text: str) -> str:
-        """Of the key that has just typed this text."""
+        """Return the digit of the key that has just typed this text. It is empty for any other key."""
         digit, self._digit = self._digit, ""
         return str(int(text)) if text.isdecimal() and len(text) == 1 else digit
 
@@ -124,10 +133,11 @@ class DigitRow:
         return noted
 
 
-_VK_ESCAPE, _XK_ESCAPE = 0x1B, 0xFF1B
-
-
 def escape_is_down(handle: Any) -> bool:
+    """Return whether Escape is down, whichever program has the keyboard.
+
+    This is always False on macOS, which would need a special permission.
+    """
     if sys.platform == "win32":
         return bool(ctypes.windll.user32.GetAsyncKeyState(_VK_ESCAPE) & 0x8000)
     if sys.platform == "linux":
@@ -138,6 +148,7 @@ def escape_is_down(handle: Any) -> bool:
 
 
 def activate(handle: Any) -> None:
+    """Give a window the keyboard focus."""
     if sys.platform == "win32":
         # Windows gives the foreground only to the process of the last input, which after a click is the browser.
         # An empty mouse event makes it this one.
@@ -146,7 +157,7 @@ def activate(handle: Any) -> None:
 
 
 def move_pointer(handle: Any, x: float, y: float) -> None:
-    """To a place that is given from the window's lower left corner."""
+    """Move the pointer to a position that is measured from the window's lower left corner."""
     if sys.platform == "darwin":
         # pyglet adds the window's place on the desktop, and macOS takes the sum as a place on the window's screen.
         screen = handle._nswindow.screen().frame().origin

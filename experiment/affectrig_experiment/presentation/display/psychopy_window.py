@@ -1,4 +1,4 @@
-"""Copies finished pixels into the window's back buffer: the cheapest way that OpenGL has."""
+"""The participant's PsychoPy window, the optional rating screen, and the joystick."""
 
 from contextlib import suppress
 from ctypes import byref
@@ -13,23 +13,29 @@ from affectrig.config.rig_file import ScreenSettings
 from affectrig.errors import UserError
 from affectrig_experiment.presentation.display.drawing import RGB, Box, Layer
 from affectrig_experiment.presentation.display.inputs import Input
-from affectrig_experiment.presentation.display.listener import Listener
+from affectrig_experiment.presentation.display.listener import InputListener
 from affectrig_experiment.presentation.display.platforms import activate, move_pointer
 from affectrig_experiment.presentation.display.refresh import Refresh
 from affectrig_hardware.lsl import now
 from affectrig_hardware.sources.discovery import attached_screens
 
+_SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "gdi generic", "software")
+
 
 @dataclass
-class _Slot:
+class _Texture:
+    """An OpenGL texture, and the pixels that were last uploaded to it."""
+
     texture: Any
     pixels: Any = None
 
 
 class Blitter:
+    """Copies finished pixels into a window's back buffer, which is the cheapest way to draw in OpenGL."""
+
     def __init__(self, area: Box):
         self._area = area
-        self._slots: list[_Slot] = []
+        self._textures: list[_Texture] = []
         self._framebuffer = gl.GLuint()
         gl.glGenFramebuffers(1, byref(self._framebuffer))
 
@@ -48,27 +54,30 @@ class Blitter:
         gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, 0)
 
     def _uploaded(self, index: int, pixels: Any) -> Any:
-        if index == len(self._slots):
-            self._slots.append(_Slot(gl.GLuint()))
-            gl.glGenTextures(1, byref(self._slots[index].texture))
-        slot = self._slots[index]
-        if slot.pixels is not pixels:
+        """Return the texture of the layer at this index. Its pixels are uploaded only if they have changed."""
+        if index == len(self._textures):
+            self._textures.append(_Texture(gl.GLuint()))
+            gl.glGenTextures(1, byref(self._textures[index].texture))
+        cached = self._textures[index]
+        if cached.pixels is not pixels:
             rows, columns = pixels.shape[:2]
             source = (gl.GL_BGRA, gl.GL_UNSIGNED_BYTE, pixels.ctypes.data)
-            gl.glBindTexture(gl.GL_TEXTURE_2D, slot.texture)
+            gl.glBindTexture(gl.GL_TEXTURE_2D, cached.texture)
             gl.glPixelStorei(gl.GL_UNPACK_ROW_LENGTH, pixels.strides[0] // 4)
-            if slot.pixels is not None and slot.pixels.shape == pixels.shape:
+            if cached.pixels is not None and cached.pixels.shape == pixels.shape:
                 gl.glTexSubImage2D(gl.GL_TEXTURE_2D, 0, 0, 0, columns, rows, *source)
             else:
                 gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MIN_FILTER, gl.GL_NEAREST)
                 gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, gl.GL_RGBA, columns, rows, 0, *source)
             gl.glPixelStorei(gl.GL_UNPACK_ROW_LENGTH, 0)
             gl.glBindTexture(gl.GL_TEXTURE_2D, 0)
-            slot.pixels = pixels
-        return slot.texture
+            cached.pixels = pixels
+        return cached.texture
 
 
 class SecondScreen:
+    """A window on another monitor that shows only the continuous scale. It never waits for that monitor's refresh."""
+
     def __init__(self, screen: Any, settings: ScreenSettings):
         size = {} if settings.fullscreen else dict(zip(("width", "height"), settings.size, strict=True))
         self.handle: Any = pyglet.window.Window(
@@ -90,6 +99,8 @@ class SecondScreen:
 
 
 class Joystick:
+    """The first joystick or game pad that is plugged in."""
+
     def __init__(self) -> None:
         found: list[Any] = []
         with suppress(OSError):  # Linux has no folder of input devices without any
@@ -99,17 +110,14 @@ class Joystick:
         self._stick = found[0]
         self._stick.open()
 
-    def throw(self) -> tuple[float, float]:
-        """From −1 to 1, rightwards and towards the participant."""
+    def position(self) -> tuple[float, float]:
+        """Return the stick's position from −1 to 1, rightwards and towards the participant."""
         pyglet.app.platform_event_loop.step(0)
         return float(self._stick.x), float(self._stick.y)
 
 
-_SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "gdi generic", "software")
-
-
 def _screen(index: int) -> Any:
-    """PsychoPy would quietly take the first in place of a missing one, and that is the operator's."""
+    """Return the monitor with this index. If it is missing, PsychoPy would silently use the operator's."""
     screens = attached_screens()
     if index >= len(screens):
         raise UserError(
@@ -120,10 +128,12 @@ def _screen(index: int) -> Any:
 
 
 class Window:
+    """The participant's window. Opening it measures the refresh rate."""
+
     def __init__(self, settings: ScreenSettings, background: RGB, joystick: Joystick | None = None):
         logging.console.setLevel(logging.CRITICAL)
         screen, self._joystick, self.second = _screen(settings.index), joystick, None
-        if settings.rating_screen is not None:  # first, so that the keyboard goes to the other
+        if settings.rating_screen is not None:  # opened first, so that the main window gets the keyboard
             pyglet.gl.current_context = None
             self.second = SecondScreen(_screen(settings.rating_screen), settings)
             self.second.show(background, [])
@@ -150,7 +160,7 @@ class Window:
         self.has_gpu = not any(name in self.renderer.lower() for name in _SOFTWARE_RENDERERS)
         self._flipped_at = 0.0
         self._pointer = self.area.centre
-        self.listener = Listener([self._handle, *([self.second.handle] if self.second else [])], self.area)
+        self.listener = InputListener([self._handle, *([self.second.handle] if self.second else [])], self.area)
         self.take_focus()
         self.draw = Blitter(self.area).draw
         for _ in range(2):  # both buffers, since measuring draws nothing
@@ -160,7 +170,7 @@ class Window:
 
     def take_inputs(self, watches_escape: bool) -> list[Input]:
         inputs = self.listener.take(watches_escape)
-        return [*inputs, Input("stick", "", *self._joystick.throw(), now())] if self._joystick else inputs
+        return [*inputs, Input("stick", "", *self._joystick.position(), now())] if self._joystick else inputs
 
     def show_second(self, background: RGB, layers: list[Layer]) -> None:
         if self.second:
@@ -168,14 +178,14 @@ class Window:
             self._handle.switch_to()
 
     def set_pointer(self, visible: bool, place: tuple[float, float] | None) -> None:
-        """While the operator has the keyboard, the pointer stays where they have it."""
+        """Show or hide the pointer, and move it to `place` unless the operator has the keyboard."""
         self._handle.set_mouse_visible(visible)
         self._pointer = place or self._pointer
         if place and self.listener.possession.has_keyboard:
             self._fetch_pointer()
 
     def take_focus(self) -> None:
-        """The keyboard, and the pointer if it is elsewhere."""
+        """Take the keyboard focus, and bring the pointer back if it is elsewhere."""
         activate(self._handle)
         if not self.listener.possession.has_pointer(now()):
             self._fetch_pointer()
@@ -186,6 +196,7 @@ class Window:
             self.second.handle.close()
 
     def _flip(self) -> float:
+        """Flip the buffers, and return the time of the flip on the LSL clock."""
         self.psychopy.callOnFlip(self._stamp)
         self.psychopy.flip(clearBuffer=False)
         return self._flipped_at

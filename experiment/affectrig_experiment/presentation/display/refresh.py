@@ -1,4 +1,4 @@
-"""Measures a screen's refresh, and predicts its flips."""
+"""Measures a screen's refresh rate, and predicts the times of its flips."""
 
 import math
 import statistics
@@ -12,14 +12,17 @@ from affectrig_hardware.lsl import now
 PACED_HZ = 60
 SHORTEST_PERIOD = 0.0018
 SHORTEST_DIVIDED_PERIOD = 0.005
-"""Below this, the time slices of a busy machine could pass for refreshes."""
+"""No shorter period is inferred from slow flips, since a busy computer's time slices could pass for refreshes."""
 FLIPS_IN_A_ROUND = 40
 MOST_ROUNDS = 5
 LEAST_FIT = 0.25
 
 
 class Refresh:
-    """Where a flip does not wait for the screen, as on a virtual one, this paces flips by the clock."""
+    """Flips a window, and predicts when the next flip will show.
+
+    If flips do not wait for the screen (no vsync), as on a virtual display, they are paced by the clock.
+    """
 
     def __init__(self, flip: Callable[[], float]):
         self._flip = flip
@@ -30,13 +33,14 @@ class Refresh:
         self._costs = deque([0.0 if self.vsync else statistics.median(free)], maxlen=5)
         self._tick = now()
         self.last_cost = 0.0
-        """How long the last flip held the thread, unless it was waiting for the screen."""
+        """How long the last flip blocked the thread. It is 0 with vsync, where that time is spent waiting."""
 
     def next_flip(self) -> float:
-        """When the next flip will show, if it is drawn now."""
+        """Predict when a frame that is drawn now will show."""
         return self._next_tick() + statistics.median(self._costs)
 
     def flip(self) -> float:
+        """Flip at the next refresh, and return the time of the flip."""
         if self.vsync:
             self._tick = self._flip()
             return self._tick
@@ -48,7 +52,7 @@ class Refresh:
         return shown
 
     def wait(self) -> float:
-        """Without vsync, let a period pass with the screen as it is. Returns when its flip would have shown."""
+        """Without vsync, let one period pass without flipping. Returns the time at which a flip would have shown."""
         self._tick, self.last_cost = self._next_tick(), 0.0
         time.sleep(max(0.0, self._tick - now()))
         return now() + statistics.median(self._costs)
@@ -59,10 +63,10 @@ class Refresh:
         return self._tick + self.period * max(math.ceil(elapsed if self.vsync else elapsed - 0.5), 1)
 
     def _measure(self) -> tuple[float | None, list[float]]:
-        """The screen's period if flips wait for it, and the intervals between flips that follow each other at once.
+        """Return the refresh period (None without vsync), and the intervals between back-to-back flips.
 
-        A slow flip can look like a refresh. But only with a real one are the intervals whole periods, however long
-        we pause before each flip. While the answer is in doubt, as on a busy machine, more flips are measured.
+        A slow flip can look like a refresh. Only with vsync, however, do the intervals remain whole periods when a
+        varying pause precedes each flip. More flips are measured while the result is in doubt, as on a busy computer.
         """
         free: list[float] = []
         paused: list[float] = []
@@ -79,6 +83,7 @@ class Refresh:
         return _exact_period(free, period) if fit > LEAST_FIT else None, free
 
     def _intervals(self, pauses: list[float]) -> list[float]:
+        """Flip after each of these pauses, and return the intervals between the flips."""
         for _ in range(4):  # a driver may queue the first few without waiting
             self._flip()
         times = [self._flip()]
@@ -89,14 +94,14 @@ class Refresh:
 
 
 def _commonest(intervals: list[float]) -> float:
-    """Missed refreshes and late stamps move the median, but seldom the densest cluster."""
+    """Return the centre of the densest cluster of intervals, which missed refreshes affect less than the median."""
     clusters = ([other for other in intervals if abs(other - centre) <= 0.05 * centre] for centre in sorted(intervals))
     densest: list[float] = max(clusters, key=len)
     return statistics.median(densest)
 
 
 def _likeliest_period(intervals: list[float], usual: float) -> float:
-    """With slow drawing, the usual interval is two or three refreshes."""
+    """Choose the refresh period, given that with slow drawing the usual interval is two or three refreshes."""
     periods = [usual, *(usual / count for count in (2, 3) if usual / count > SHORTEST_DIVIDED_PERIOD)]
     best = max(_fit(intervals, period) for period in periods)
     # Half of the true period fits about as well as the period itself, and twice the period not at all.
@@ -104,11 +109,11 @@ def _likeliest_period(intervals: list[float], usual: float) -> float:
 
 
 def _fit(intervals: list[float], period: float) -> float:
-    """1 if every interval is a whole number of periods, and about 0 if they have nothing to do with it."""
+    """Return 1 if every interval is a whole number of periods, and about 0 if the intervals are unrelated to it."""
     return statistics.mean(math.cos(math.tau * interval / period) for interval in intervals)
 
 
 def _exact_period(intervals: list[float], rough: float) -> float:
-    """Over ten flips, a late stamp makes a tenth of the error that it makes over one."""
+    """Refine the period over spans of ten flips, which divides the error of a late timestamp by ten."""
     spans = [sum(intervals[start : start + 10]) for start in range(len(intervals) - 9)]
     return statistics.median(span / max(round(span / rough), 1) for span in spans)

@@ -1,1 +1,1 @@
-"""A module for each kind of step, with a function `build`, and what they share."""
+"""The screens. Each kind of step has a module of its name, whose function `build` returns its screen."""

@@ -1,4 +1,4 @@
-"""The Affect Grid."""
+"""The Affect Grid: one choice among 9 × 9 squares rates both valence and arousal."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What building a screen needs of the rig and the study."""
+"""The base classes of all screens, and the layout and equipment that they are built with."""
 
 import math
 from dataclasses import dataclass, replace
@@ -15,28 +15,30 @@ from affectrig_experiment.presentation.display.drawing import RGB, Box, Layer, S
 from affectrig_experiment.presentation.display.inputs import Input
 from affectrig_hardware.outputs.speaker import Speaker
 
+FEEDBACK_SECONDS = 0.25
+"""How long an answer stays visible. This also keeps a double click from answering the next question."""
+
 
 @dataclass(frozen=True)
 class Equipment:
+    """The files, monitors and sound device that screens are built for."""
+
     paths: dict[str, Path]
     screen: ScreenSettings
     screen_pixels: float
-    """The whole screen's width, which `width_cm` refers to."""
+    """The width in pixels of the whole monitor, which `width_cm` refers to."""
     has_gpu: bool
     speaker: Speaker | None
     second: Box | None
-    """The rating screen."""
+    """The area of the rating screen, if the rig has one."""
     scale_pictures: dict[str, Path]
     code: Sources
 
     def pixels(self, degrees: float) -> float:
+        """Convert a size in degrees of visual angle into pixels."""
         assert self.screen.distance_cm and self.screen.width_cm
         centimetres = 2 * self.screen.distance_cm * math.tan(math.radians(degrees) / 2)
         return centimetres * self.screen_pixels / self.screen.width_cm
-
-
-FEEDBACK_SECONDS = 0.25
-"""An answer stays in sight this long, which also keeps a double click from answering the next question."""
 
 
 def rgb(colour: str) -> RGB:
@@ -46,7 +48,7 @@ def rgb(colour: str) -> RGB:
 
 @dataclass(frozen=True)
 class Page:
-    """Lays screens out on a 4:3 stage of 133 × 100 units in the window's middle, alike at any resolution."""
+    """Lays screens out in a 4:3 area of 133 × 100 units in the middle of the window, whatever its resolution."""
 
     area: Box
     theme: Theme
@@ -55,20 +57,24 @@ class Page:
 
     @property
     def unit(self) -> float:
+        """The size of one layout unit in pixels."""
         return min(self.area.height, self.area.width * 0.75) / 100
 
     def on(self, background: str | None) -> "Page":
+        """Return this page with another background colour, if one is given."""
         return replace(self, theme=Theme(rgb(background))) if background else self
 
     def box(self, x: float, y: float, width: float, height: float) -> Box:
-        """Around a point that is given from the middle, with y downwards."""
+        """Return the box around a point. All are in layout units from the middle of the window, with y downwards."""
         middle_x, middle_y = self.area.centre
         return Box.around(middle_x + x * self.unit, middle_y + y * self.unit, width * self.unit, height * self.unit)
 
     def sheet(self, area: Box | None = None) -> Sheet:
+        """Return a canvas for this area, by default for the whole layout."""
         return Sheet(area or self.box(0, 0, 130, 98), self.theme.background, self.fonts)
 
     def hint(self, sheet: Sheet, word: str) -> None:
+        """Write the built-in text with this key at the bottom of the screen."""
         sheet.text(self.words[word], self.box(0, 45, 124, 5), 2.7 * self.unit, self.theme.tint(0.62))
 
     def button(self, box: Box, label: str, chosen: bool, size: float = 4, number: str = "") -> Layer:
@@ -87,55 +93,63 @@ class Page:
 
 
 class Screen:
-    """Built ahead of time by another thread; after that, only the drawing thread touches it."""
+    """What one step shows, and how it responds to input. The base class is an empty screen.
+
+    A screen is built ahead of time in another thread. After that, only the drawing thread uses it.
+    """
 
     shows_pointer = False
     waits = False
-    """It stays until the participant answers."""
+    """Whether the screen stays until the participant responds."""
     pointer_to: tuple[float, float] | None = None
-    """Where the pointer is to be put next."""
+    """Where the pointer is to be moved before the next flip."""
     lights_patch = False
+    """Whether the photodiode's patch is white during this screen."""
     lead_seconds = 0.0
-    """How long before its onset it must be told of it."""
+    """How long before its onset `announce` must be called, so that its sound can be queued."""
 
     def __init__(self, page: Page, layers: list[Layer] | None = None):
         self.page = page
         self.fixed = layers or []
         self.onset: float | None = None
         self.ends_at: float | None = None
-        """Set when the participant has ended it."""
+        """When the screen ends, once the participant has responded."""
         self.answer: list[Any] | None = None
         self.answered_at: float | None = None
 
     def announce(self, onset: float) -> None:
-        """Its first flip is expected at this time."""
+        """Prepare for a first flip at this time."""
 
     def layers(self, flip_time: float, period: float) -> list[Layer]:
+        """Return what to draw for the flip that is expected at `flip_time`. This must be fast."""
         return self.fixed
 
     def second_layers(self) -> list[Layer]:
-        """For the rating screen, if the rig has one."""
+        """Return what to draw on the rating screen, if the rig has one."""
         return []
 
     def flipped(self, time: float) -> None:
+        """Note the real time of a flip. The first is the screen's onset."""
         if self.onset is None:
             self.onset = time
 
     def handle(self, action: Input) -> None:
+        """Respond to an input from the participant."""
         pass
 
     def set_possession(self, has_keyboard: bool, has_pointer: bool, time: float) -> None:
-        """Whether the participant has each of them now."""
+        """Note whether the participant now has the keyboard and the pointer."""
 
     def actions_for(self, values: list[Any]) -> list[Input]:
-        """For the autopilot: what a participant would do to give this answer."""
+        """Return the inputs with which the autopilot gives this answer."""
         return []
 
     def counts(self, until: float) -> dict[str, int]:
-        """What it has to report of its timing, if it is taken off at this time."""
+        """Return timing counts for the journal, such as dropped frames, given that the screen ends at `until`."""
         return {}
 
     def close(self) -> None:
+        """Stop any sound, and release any file."""
         pass
 
     def _finish(self, answer: list[Any], chosen_at: float, now: float) -> None:
@@ -143,6 +157,11 @@ class Screen:
 
 
 class SelectionScreen(Screen):
+    """A scale on which one of several targets is selected and then confirmed. Nothing is selected at first.
+
+    `marks` holds the highlight of each target. Subclasses implement `_by_key` and `_values`.
+    """
+
     shows_pointer = waits = True
 
     def __init__(self, page: Page, fixed: list[Layer], targets: list[Box], marks: list[Layer], confirm: Box):
@@ -161,7 +180,7 @@ class SelectionScreen(Screen):
 
     def handle(self, action: Input) -> None:
         clicked = action.kind == "click"
-        if (clicked and self._confirm.holds(action.x, action.y)) or (action.kind, action.value) == ("key", "enter"):
+        if (clicked and self._confirm.contains(action.x, action.y)) or (action.kind, action.value) == ("key", "enter"):
             if self._selected is not None:
                 self._finish(self._values(self._selected), self._selected_at, action.time)
             return
@@ -174,10 +193,13 @@ class SelectionScreen(Screen):
         return [Input("click", "", *self.targets[nearest].centre), Input("key", "enter")]
 
     def _by_click(self, action: Input) -> int | None:
-        return next((i for i, box in enumerate(self.targets) if box.holds(action.x, action.y)), None)
+        """Return the index of the target that a click selects, if any."""
+        return next((i for i, box in enumerate(self.targets) if box.contains(action.x, action.y)), None)
 
     def _by_key(self, action: Input) -> int | None:
+        """Return the index of the target that a key selects, if any."""
         raise NotImplementedError
 
     def _values(self, selected: int) -> list[Any]:
+        """Return the answer that a target stands for."""
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""Builds each step's screen, by the module of that step's name."""
+"""Builds a step's screen with the module that is named after its kind."""
 
 from collections.abc import Callable, Iterable
 from importlib import import_module
@@ -8,7 +8,7 @@ from affectrig.store.plan import Trial
 from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen
 
 _EMPTY = ("baseline", "blank", "rest")
-# Loaded now, and not while a stimulus shows. A plan holds a questionnaire as Likert steps.
+# The modules are imported now, and not while a stimulus shows. In a plan, a questionnaire is a series of Likert steps.
 _BUILDERS: dict[str, Callable[..., Screen]] = {
     kind: import_module(f"{__package__}.{kind}").build for kind in STEP_KINDS if kind not in (*_EMPTY, "questionnaire")
 }
@@ -19,8 +19,8 @@ def build_screen(page: Page, step: AnyStep, trial: Trial, equipment: Equipment) 
     return Screen(page) if step.step in _EMPTY else _BUILDERS[step.step](page, step, trial, equipment)
 
 
-def rehearse_own_steps(page: Page, trials: Iterable[Trial], equipment: Equipment) -> None:
-    """A fault in the lab's code must stop the run before its first trial, not midway."""
+def check_python_steps(page: Page, trials: Iterable[Trial], equipment: Equipment) -> None:
+    """Build every `python` step once, so that a fault in the lab's code stops the run before its first trial."""
     for trial in trials:
         for step in trial.steps:
             if isinstance(step, PythonStep):

@@ -1,4 +1,4 @@
-"""The look of a continuous scale: a line for one dimension, or a square for two."""
+"""Continuous ratings during a stimulus: how the scale is drawn, and how input moves its marker."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -8,18 +8,29 @@ from affectrig_experiment.presentation.display.drawing import Box, Layer, Sheet
 from affectrig_experiment.presentation.display.inputs import STILL_SECONDS, Input
 from affectrig_experiment.presentation.screens.base import Page
 
+TOUCH_PIXELS = 3
+STICK_REST = 0.06
+"""The joystick's dead zone, as a fraction of its travel. It applies until the first movement."""
+KEY_SECONDS = 2.5
+"""The time in which a held key moves the marker across the whole scale."""
+LONGEST_REACH_SECONDS = 3.0
+"""At most this much of a movement that ends outside the window is attributed to the operator."""
+ARROWS = {False: ("left", "right"), True: ("down", "up")}
+"""The keys that lower and raise a rating, by whether its axis is vertical."""
 TICKS = 9
 _ANCHORS = {"valence": ("unpleasant", "pleasant"), "arousal": ("sleepy", "aroused")}
 
 
 class Slider:
+    """Draws a line for one dimension, or a square for two: beside the stimulus, or `alone` on a screen."""
+
     def __init__(self, page: Page, step: StimulusStep, alone: bool = False):
-        """Beside the stimulus, or `alone` in the middle of a screen."""
         self._page, self._scales, self._hint = page, step.rate, page.words[f"move_{step.by}"]
         area, unit, is_square = page.area, page.unit, len(step.rate) == 2
         is_turned = is_square and step.rate[0].vertical and not step.rate[1].vertical
-        self.uprights = [is_turned, not is_turned] if is_square else [step.rate[0].vertical]
-        if any(self.uprights):
+        self.is_vertical = [is_turned, not is_turned] if is_square else [step.rate[0].vertical]
+        """Whether each dimension's axis is vertical."""
+        if any(self.is_vertical):
             width = round((26 if not is_square else 110 if alone else 56) * unit)
             strip = Box(area.right - width, area.top, width, area.height)
             self.free = area._replace(width=area.width - width).inset(2 * unit)
@@ -29,7 +40,7 @@ class Slider:
         strip = Box.around(*area.centre, strip.width, strip.height) if alone else strip
         if is_square:
             self.track = Box.around(*strip.centre, *[(60 if alone else 46) * unit] * 2)
-        elif self.uprights[0]:
+        elif self.is_vertical[0]:
             self.track = Box.around(*strip.centre, 0.5 * unit, 68 * unit)
         else:
             self.track = Box.around(strip.centre[0], strip.top + 4 * unit, 104 * unit, 0.5 * unit)
@@ -41,11 +52,12 @@ class Slider:
         self._knob = sheet.layer()
 
     def point(self, positions: Sequence[float]) -> tuple[float, float]:
-        """The place on the screen of each dimension's position from 0 to 1."""
-        along = {False: 0.5, True: 0.5} | dict(zip(self.uprights, positions, strict=True))
+        """Convert the position of each dimension, from 0 to 1, into a point on the screen."""
+        along = {False: 0.5, True: 0.5} | dict(zip(self.is_vertical, positions, strict=True))
         return self.track.left + along[False] * self.track.width, self.track.bottom - along[True] * self.track.height
 
     def layers(self, positions: Sequence[float] | None) -> list[Layer]:
+        """Return the scale with its marker, or with a hint if it has not been moved yet."""
         if positions is None:
             return [self._untouched]
         box = Box.around(*self.point(positions), self._knob.box.width, self._knob.box.height)
@@ -56,7 +68,7 @@ class Slider:
         return scale.low or low, scale.high or high
 
     def _draw_line(self, sheet: Sheet, hint: str) -> Sheet:
-        unit, theme, scale, upright = self._page.unit, self._page.theme, self._scales[0], self.uprights[0]
+        unit, theme, scale, vertical = self._page.unit, self._page.theme, self._scales[0], self.is_vertical[0]
 
         def write(text: str, at: float, x: float, y: float, size: tuple[float, float], tint: float) -> None:
             origin = self.point([at])
@@ -68,10 +80,10 @@ class Slider:
             at = tick / (TICKS - 1)
             (x, y), number = self.point([at]), f"{scale.range[0] + at * (scale.range[1] - scale.range[0]):.4g}"
             sheet.rounded(Box.around(x, y, 1.4 * unit, 1.4 * unit), theme.tint(0.5), 0.7 * unit)
-            write(number, at, 6.5 if upright else 0, 0 if upright else 4.4, (9, 4), 0.7)
+            write(number, at, 6.5 if vertical else 0, 0 if vertical else 4.4, (9, 4), 0.7)
         for at, text in enumerate(self._anchors(scale)):
-            write(text, at, 0, (7.5 - 15 * at) if upright else 11, (24, 9), 1)
-        write(hint, 0.5, -7 * upright, 0 if upright else 11, (11, 20) if upright else (60, 5), 0.62)
+            write(text, at, 0, (7.5 - 15 * at) if vertical else 11, (24, 9), 1)
+        write(hint, 0.5, -7 * vertical, 0 if vertical else 11, (11, 20) if vertical else (60, 5), 0.62)
         return sheet
 
     def _draw_square(self, sheet: Sheet, hint: str) -> Sheet:
@@ -81,11 +93,11 @@ class Slider:
         sheet.rounded(square, theme.background)
         for size in ((square.width, line), (line, square.height)):
             sheet.rounded(Box.around(x, y, *size), theme.tint(0.3))
-        for scale, upright in zip(self._scales, self.uprights, strict=True):
+        for scale, vertical in zip(self._scales, self.is_vertical, strict=True):
             for side, text in zip((-1, 1), self._anchors(scale), strict=True):
-                if upright:
+                if vertical:
                     box, align = Box.around(x, y - side * (half + 5 * unit), square.width, 6 * unit), "mm"
-                else:  # inside, since a screen has no room beside it
+                else:  # these labels go inside the square, since there is no room beside it
                     box = Box.around(x + side * half / 2, y + 5.5 * unit, half - 2 * unit, 10 * unit)
                     align = "lt" if side < 0 else "rt"
                 sheet.text(text, box, 3.1 * unit, theme.ink, align)
@@ -93,32 +105,25 @@ class Slider:
         return sheet
 
 
-TOUCH_PIXELS = 3
-STICK_REST = 0.06
-"""A released stick stays within this share of its throw."""
-KEY_SECONDS = 2.5
-"""A held key crosses the whole scale in this time."""
-LONGEST_REACH_SECONDS = 3.0
-"""At most this much of a movement that ends outside the window is taken to be the operator's."""
-ARROWS = {False: ("left", "right"), True: ("down", "up")}
-
-
 class Rating:
+    """Turns the mouse, the arrow keys or a joystick into a rating, which has no value until it is first moved."""
+
     def __init__(self, step: StimulusStep, slider: Slider):
         self._step = step
         self._slider = slider
         self._held: set[str] = set()
         self._moved_at = 0.0
         self.positions: list[float] | None = None
-        """From 0 to 1, for each dimension."""
+        """The position on each dimension, from 0 to 1."""
         self.device = step.by
         self.is_held = False
-        """The participant does not have the mouse or the keyboard, so the mark stands still and there is no value."""
+        """Whether the participant has lost the input device. The marker then stands still, and there is no value."""
         self._movement: deque[tuple[float, list[float] | None]] = deque()
-        """Each step of the mouse's latest movement: its time, and the positions before it."""
+        """The steps of the latest mouse movement, each with its time and the positions before it."""
 
     @property
     def values(self) -> list[float | None]:
+        """The rating of each dimension, in the units of its scale."""
         if self.positions is None or self.is_held:
             return [None] * len(self._step.rate)
         ranges = (scale.range for scale in self._step.rate)
@@ -133,29 +138,29 @@ class Rating:
         return [0.5] * len(self._step.rate)
 
     def handle(self, action: Input) -> None:
-        uprights = self._slider.uprights
+        is_vertical = self._slider.is_vertical
         match self._step.by, action.kind:
             case "mouse", "move" if not self.is_held:
                 self._note_movement(action.time)
                 (x, y), track = self._slider.point(self._middle), self._slider.track
-                along = [(y - action.y, track.height) if up else (action.x - x, track.width) for up in uprights]
+                along = [(y - action.y, track.height) if up else (action.x - x, track.width) for up in is_vertical]
                 # The window itself puts the pointer in the middle. Neither that nor a nudge across is a rating.
                 if self.positions or any(abs(pixels) >= TOUCH_PIXELS for pixels, _ in along):
                     self._put([0.5 + pixels / length for pixels, length in along])
             case "joystick", "stick":
-                throws = [-action.y if up else action.x for up in uprights]
-                if self.positions or any(abs(throw) > STICK_REST for throw in throws):
-                    self._put([0.5 + throw / 2 for throw in throws])
-            case "keys", "hold" | "release" if any(action.value in ARROWS[up] for up in uprights):
+                deflections = [-action.y if up else action.x for up in is_vertical]
+                if self.positions or any(abs(deflection) > STICK_REST for deflection in deflections):
+                    self._put([0.5 + deflection / 2 for deflection in deflections])
+            case "keys", "hold" | "release" if any(action.value in ARROWS[up] for up in is_vertical):
                 self.advance(action.time)
                 (self._held.add if action.kind == "hold" else self._held.discard)(action.value)
 
     def movement_start(self, time: float) -> float | None:
-        """None if the mouse is at rest."""
+        """Return when the present mouse movement began, or None if the mouse is at rest."""
         return self._movement[0][0] if self._movement and time - self._movement[-1][0] < STILL_SECONDS else None
 
     def hold(self, time: float) -> float:
-        """Takes back the movement with which the pointer left. Returns the time from which there is no rating."""
+        """Suspend the rating, and undo the movement with which the pointer left. Returns when the gap begins."""
         if (since := self.movement_start(time)) is not None:
             self.positions = self._movement[0][1]
         self._movement.clear()
@@ -163,12 +168,12 @@ class Rating:
         return time if since is None else since
 
     def advance(self, time: float) -> None:
-        """Moves on for as long as keys have been held."""
+        """Move the marker for the time that arrow keys have been held since the last call."""
         share, self._moved_at = max(time - self._moved_at, 0) / KEY_SECONDS, max(time, self._moved_at)
         if self._held:
             signs = [
                 (more in self._held) - (less in self._held)
-                for less, more in map(ARROWS.__getitem__, self._slider.uprights)
+                for less, more in map(ARROWS.__getitem__, self._slider.is_vertical)
             ]
             self._put([at + sign * share for at, sign in zip(self.positions or self._middle, signs, strict=True)])
 

@@ -11,7 +11,7 @@ def build(page: Page, step: IntervalStep, trial: Trial, equipment: Equipment) ->
 
 class FixationScreen(Screen):
     def __init__(self, page: Page):
-        # Both even, so that the bars cross exactly in the middle.
+        # Both sizes are even, so that the bars cross exactly in the middle.
         length, width = 2 * round(2.5 * page.unit), 2 * max(round(0.22 * page.unit), 1)
         area = page.area.around(*page.area.centre, length, length)
         sheet = page.sheet(area)

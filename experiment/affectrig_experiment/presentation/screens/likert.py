@@ -1,4 +1,4 @@
-"""The Likert scale, with or without a picture for each point."""
+"""The Likert scale, with or without a picture for each point, and the built-in drawings for pictorial scales."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -13,6 +13,9 @@ from affectrig.store.plan import Trial
 from affectrig_experiment.presentation.display.drawing import RGB
 from affectrig_experiment.presentation.display.inputs import Input
 from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen, SelectionScreen
+
+SIDE, STROKE = 400, 13
+"""The size of a drawing and the width of its lines, in pixels."""
 
 
 def build(page: Page, step: LikertStep, trial: Trial, equipment: Equipment) -> Screen:
@@ -54,7 +57,7 @@ class LikertScreen(SelectionScreen):
         self._last_digit, self._frames = "", frames
 
     def _by_click(self, action: Input) -> int | None:
-        pictured = (i for i, box in enumerate(self._frames) if box.holds(action.x, action.y))
+        pictured = (i for i, box in enumerate(self._frames) if box.contains(action.x, action.y))
         return next(pictured, super()._by_click(action))
 
     def _by_key(self, action: Input) -> int | None:
@@ -75,12 +78,9 @@ class LikertScreen(SelectionScreen):
         return [selected + 1]
 
 
-SIDE, STROKE = 400, 13
-
-
 @lru_cache(maxsize=64)
 def manikin(dimension: str, level: float, ink: RGB) -> Image.Image:
-    """`level` runs from 0 to 1."""
+    """Draw one point of a pictorial scale of valence or arousal. `level` runs from 0 to 1."""
     image = Image.new("RGBA", (SIDE, SIDE), (*ink, 0))
     (_valence if dimension == "valence" else _arousal)(ImageDraw.Draw(image), level, ink)
     return image
@@ -93,6 +93,7 @@ def _stroke(draw: ImageDraw.ImageDraw, points: list[tuple[float, float]], ink: R
 
 
 def _valence(draw: ImageDraw.ImageDraw, level: float, ink: RGB) -> None:
+    """Draw a face between a frown and a smile."""
     mood = 2 * level - 1
     draw.circle((200, 200), 185, outline=ink, width=STROKE)
     for side in (-1, 1):
@@ -104,7 +105,7 @@ def _valence(draw: ImageDraw.ImageDraw, level: float, ink: RGB) -> None:
 
 
 def _arousal(draw: ImageDraw.ImageDraw, level: float, ink: RGB) -> None:
-    """The mouth stays level, so that arousal does not look pleasant or unpleasant."""
+    """Draw a face between asleep and wide awake. Its mouth stays level, so that it suggests no valence."""
     draw.circle((200, 200), 128, outline=ink, width=STROKE)
     for side in (-1, 1):
         x, opening = 200 + 48 * side, 6 + 30 * level

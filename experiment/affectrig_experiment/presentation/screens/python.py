@@ -1,4 +1,4 @@
-"""A lab's own step. Its function draws ahead of time, so that none of the lab's code can hold up a flip."""
+"""A step drawn by the lab's Python function. The function runs ahead of time, so that it cannot delay a flip."""
 
 from bisect import bisect_right
 from typing import Any
@@ -17,10 +17,12 @@ LIMIT_PIXELS = 250_000_000
 
 
 def build(page: Page, step: PythonStep, trial: Trial, equipment: Equipment) -> Screen:
-    return OwnScreen(page, step, trial.values, equipment.code)
+    return PythonScreen(page, step, trial.values, equipment.code)
 
 
-class OwnScreen(Screen):
+class PythonScreen(Screen):
+    """Shows the image, or the timed series of images, that the function returned."""
+
     def __init__(self, page: Page, step: PythonStep, values: dict[str, str], code: own_code.Sources):
         super().__init__(page)
         self._keys = step.keys
@@ -54,6 +56,7 @@ class OwnScreen(Screen):
 
 
 def _are_frames(frames: object) -> bool:
+    """Return whether this is a list of (seconds, image) in order from 0."""
     if not isinstance(frames, list) or not all(isinstance(frame, tuple) and len(frame) == 2 for frame in frames):
         return False
     starts = [start for start, image in frames if isinstance(start, int | float) and isinstance(image, Image.Image)]

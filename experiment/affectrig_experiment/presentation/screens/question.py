@@ -1,4 +1,4 @@
-"""Questions that are answered by a choice, or typed."""
+"""Questions that are answered by choosing an option or by typing."""
 
 from typing import Any
 
@@ -34,13 +34,13 @@ class ChoiceScreen(Screen):
             for chosen in (False, True)
         )
         super().__init__(page, [sheet.layer(), *plain])
-        # Away from every answer, so that the last click favours none.
+        # The pointer starts away from every option, so that the previous click favours none.
         self.pointer_to = page.box(48, 9, 1, 1).centre
 
     def handle(self, action: Input) -> None:
         for index, box in enumerate(self.targets):
             pressed = action.digit == str(index + 1)
-            if pressed or (action.kind == "click" and box.holds(action.x, action.y)):
+            if pressed or (action.kind == "click" and box.contains(action.x, action.y)):
                 self.fixed = [*self.fixed, self._chosen[index]]
                 self._finish([self.choices[index]], action.time, action.time)
 

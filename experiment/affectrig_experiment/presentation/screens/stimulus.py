@@ -27,7 +27,7 @@ _COLOUR_TABLE_MAKER = ThreadPoolExecutor(max_workers=1)
 def build(page: Page, step: StimulusStep, trial: Trial, equipment: Equipment) -> Screen:
     if not (stimulus := trial.stimulus):
         return StimulusScreen(page, step, equipment.second)
-    _COLOUR_TABLE_MAKER.submit(lambda: None).result()  # no stimulus shows while tables take the processor
+    _COLOUR_TABLE_MAKER.submit(lambda: None).result()  # waits for the tables, which would slow down a stimulus
     path = equipment.paths[stimulus.key]
     with naming_failures(path):
         is_still = stimulus.seconds is None and not is_animation(path)
@@ -35,7 +35,10 @@ def build(page: Page, step: StimulusStep, trial: Trial, equipment: Equipment) ->
 
 
 class StimulusScreen(Screen):
-    """By itself it shows nothing, as in a resting block."""
+    """The base of pictures and clips, which samples the continuous rating at every flip.
+
+    By itself it shows no stimulus, as in a resting block.
+    """
 
     lights_patch = True
 
@@ -48,6 +51,7 @@ class StimulusScreen(Screen):
         self.rating = Rating(step, self.slider) if self.slider else None
         self.pointer_to = self.rating.pointer if self.rating else None
         self.samples: list[tuple[float, float, list[float | None]]] = []
+        """The ratings not yet written to the journal: each flip's time, its time in the clip, and the values shown."""
         self._drawn_values: list[float | None] = []
 
     def layers(self, flip_time: float, period: float) -> list[Layer]:
@@ -83,6 +87,7 @@ class StimulusScreen(Screen):
             ]
 
     def place(self, aspect: float, stimulus: Stimulus, equipment: Equipment) -> Box:
+        """Return the box of a stimulus: its size in degrees if the step gives one, and otherwise as large as fits."""
         room = self.slider.free if self.slider and not self._second else self.page.area
         if not self._degrees:
             return room.fitted(aspect)
@@ -155,9 +160,10 @@ class ClipScreen(StimulusScreen):
 
 
 def require_room(page: Page, trials: Iterable[Trial], equipment: Equipment) -> None:
-    """A size in degrees that the window cannot hold must stop the run before its first trial, not midway.
+    """Refuse, before the first trial, a size in degrees that does not fit the window.
 
-    HDR colour tables are begun now as well. Each takes seconds, during which the window must go on responding.
+    This also starts building the colour tables of HDR clips in the background. Each takes seconds, during which the
+    window must keep responding.
     """
     for trial in trials:
         if trial.stimulus and trial.stimulus.seconds:

@@ -1,4 +1,4 @@
-"""A text, for a time or until the space bar is pressed."""
+"""A text that is shown for a fixed time, or until the space bar is pressed."""
 
 from typing import Any
 
@@ -27,4 +27,4 @@ class TextScreen(Screen):
             self.ends_at = action.time
 
     def actions_for(self, values: list[Any]) -> list[Input]:
-        return [Input("key", "space")] * self.waits
+        return [Input("key", "space")] if self.waits else []

@@ -1,4 +1,4 @@
-"""The visual analogue scale: a bare line between two words."""
+"""The visual analogue scale: an unmarked line between two anchors."""
 
 from typing import Any
 
@@ -35,7 +35,7 @@ class AnalogueScreen(SelectionScreen):
 
     def _by_click(self, action: Input) -> int | None:
         place = round(STEPS * (action.x - self._line.left) / self._line.width)
-        return min(max(place, 0), STEPS) if self._reach.holds(action.x, action.y) else None
+        return min(max(place, 0), STEPS) if self._reach.contains(action.x, action.y) else None
 
     def _by_key(self, action: Input) -> int | None:
         if action.kind != "key" or action.value not in ("left", "right"):

@@ -1,4 +1,4 @@
-"""Plays the participant, through the same window events that a keyboard and mouse make."""
+"""Responds in place of a participant, through the same window events that a keyboard and a mouse make."""
 
 from collections.abc import Callable
 
@@ -16,10 +16,11 @@ from affectrig_hardware.simulation.feelings import Feelings
 THINKING_SECONDS = 0.3
 
 Script = Callable[[float], list[Input]]
-"""From the seconds since a screen's onset to what is done now."""
+"""A function from the seconds since a screen's onset to the inputs that are due."""
 
 
 def script(feelings: Feelings, screen: Screen, trial: Trial | None, step: AnyStep | None) -> Script:
+    """Return the script that answers or rates this screen."""
     if trial and isinstance(step, StimulusStep) and step.rate and isinstance(screen, StimulusScreen):
         return _rating(feelings, screen, trial, step)
     values = respondent.answer(feelings, trial, step) if trial and isinstance(step, AnswerStep) else []
@@ -29,6 +30,7 @@ def script(feelings: Feelings, screen: Screen, trial: Trial | None, step: AnySte
 
 
 def _rating(feelings: Feelings, screen: StimulusScreen, trial: Trial, step: StimulusStep) -> Script:
+    """Return a script that follows the simulated rating with the step's input device."""
     times, slider, rating = np.arange(0, (step.duration or 0) + 1, 0.25, dtype=np.float64), screen.slider, screen.rating
     traces = [respondent.positions(feelings, trial, scale.name, times) for scale in step.rate]
     assert slider and rating
@@ -39,13 +41,13 @@ def _rating(feelings: Feelings, screen: StimulusScreen, trial: Trial, step: Stim
             return []
         if step.by == "mouse":
             return [Input("move", "", *slider.point(wanted))]
-        aims = dict(zip(slider.uprights, wanted, strict=True))
+        aims = dict(zip(slider.is_vertical, wanted, strict=True))
         if step.by == "joystick":
             return [Input("stick", "", 2 * aims.get(False, 0.5) - 1, 1 - 2 * aims.get(True, 0.5))]
         return [
             Input("hold" if sign * (aim - at) > 0.01 else "release", arrow)
-            for (upright, aim), at in zip(aims.items(), rating.positions or [0.5, 0.5], strict=False)
-            for sign, arrow in zip((-1, 1), ARROWS[upright], strict=True)
+            for (vertical, aim), at in zip(aims.items(), rating.positions or [0.5, 0.5], strict=False)
+            for sign, arrow in zip((-1, 1), ARROWS[vertical], strict=True)
         ]
 
     return act

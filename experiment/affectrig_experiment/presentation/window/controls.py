@@ -1,4 +1,4 @@
-"""The window process's side of the supervisor's commands, and its outputs."""
+"""The window process's link to the supervisor, and its trigger ports and sound device."""
 
 from affectrig.store.event_logger import EventLogger
 from affectrig.store.journal import Entry
@@ -15,25 +15,28 @@ REPORT_SECONDS = 0.25
 
 
 class Controls:
+    """Keeps the state that the supervisor's commands set, and sends each event to the ports and the journal."""
+
     def __init__(self, link: Link, job: Job, speaker: Speaker | None):
         self.link = link
         self.speaker = speaker
         self.senders = [TriggerSender(trigger, lambda item: link.send([item])) for trigger in job.rig.triggers]
-        self.chronicle = EventLogger(job.codes, self._emit)
+        self.event_logger = EventLogger(job.codes, self._emit)
         self.begun = self.held = self.blanked = self.ending = self.hurried = self.wants_focus = False
         self.is_blank_unrecorded = False
+        """Whether the screen was blanked and the journal does not yet say which stimulus that concerns."""
         self.rules = StimulusRules(job)
         self.requests = TrialRequests(self.rules)
         self._reported_at = 0.0
 
-    def attend(self, timeout: float = 0.0) -> None:
-        """Take in the supervisor's commands, and tell it how the ports and the sound are."""
+    def poll(self, timeout: float = 0.0) -> None:
+        """Handle the supervisor's messages, and regularly report the state of the ports and the sound device."""
         for message in self.link.messages(timeout):
             self.begun |= isinstance(message, Begin)
             if isinstance(message, Stop):
                 self.ending = self.hurried = True
             if isinstance(message, Command):
-                self.obey(message)
+                self.handle(message)
         if now() - self._reported_at > REPORT_SECONDS:
             self._reported_at = now()
             problems = {sender.trigger.label: sender.problem for sender in self.senders if sender.problem}
@@ -41,10 +44,10 @@ class Controls:
                 problems[SOUND] = "it has stopped"
             self.link.send(Report(problems))
 
-    def obey(self, command: Command) -> None:
+    def handle(self, command: Command) -> None:
         match command.name:
             case "test_marker":
-                self.chronicle.signal(now(), "test_marker")
+                self.event_logger.signal(now(), "test_marker")
             case "hold" | "release":
                 self.held = command.name == "hold"
             case "focus":
@@ -66,6 +69,7 @@ class Controls:
                 self.ending = True
 
     def tell(self, outcome: Outcome | None) -> None:
+        """Send a command's outcome to the supervisor, which shows it to the operator."""
         if outcome:
             self.link.send(outcome)
 
@@ -76,6 +80,7 @@ class Controls:
             self.speaker.close()
 
     def _emit(self, entries: list[Entry]) -> None:
+        """Send the trigger codes of these entries, and then pass the entries on to the journal."""
         for item in entries:
             if item["type"] == "event":
                 for sender in self.senders:

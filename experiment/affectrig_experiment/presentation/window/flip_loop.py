@@ -1,4 +1,4 @@
-"""The flip loop: keeps one screen up until its time is over, the participant ends it, or it is cut."""
+"""The flip loop, which shows one screen until its time is over, the participant responds, or it is interrupted."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ from affectrig_experiment.presentation.window.controls import Controls
 from affectrig_hardware.lsl import now
 
 LATE_PERIODS = 1.5
+"""A flip is late if it comes more than this many refresh periods after the previous one."""
 RATING_BATCH = 10
 REDRAW_SECONDS = 0.25
 """An unchanged screen is still drawn this often, in case another window has covered it."""
@@ -26,7 +27,9 @@ REDRAW_SECONDS = 0.25
 
 @dataclass(frozen=True)
 class ScreenResult:
-    whole: bool
+    """Whether a screen reached its end, and its timing counts for the journal."""
+
+    completed: bool
     counts: dict[str, int]
 
 
@@ -38,6 +41,8 @@ class StimulusError(Exception):
 
 
 class FlipLoop:
+    """Draws, flips and reads input once for each refresh. All of it runs in the drawing thread."""
+
     def __init__(self, window: Window, controls: Controls, job: Job):
         self.window = window
         self._controls = controls
@@ -54,14 +59,18 @@ class FlipLoop:
     def show(
         self,
         screen: Screen,
-        cut: Callable[[], bool],
+        should_stop: Callable[[], bool],
         seconds: float | None = None,
         trial: Trial | None = None,
         step: AnyStep | None = None,
         following: Screen | None = None,
         on_onset: Callable[[], None] = lambda: None,
     ) -> ScreenResult:
-        """The screen gets at least one flip, and stays until the next call's first."""
+        """Show a screen for `seconds`, or until the participant ends it or `should_stop` returns True.
+
+        The screen gets at least one flip, and stays visible until the first flip of the next call. `following` is told
+        its expected onset in time to queue its sound. `on_onset` is called after the first flip.
+        """
         window, refresh = self.window, self.window.refresh
         script = autopilot.script(self._job.feelings, screen, trial, step) if self._job.autopilot else None
         late_flips, last_flip, self._busy = 0, None, 0.0
@@ -80,8 +89,8 @@ class FlipLoop:
             onset = screen.onset or flip
             for action in script(flip - onset) if script else []:
                 window.listener.inject(action)
-            # What came before the first flip was meant for the screen before.
-            self._attend(screen if last_flip is not None else None, trial, step)
+            # Input from before the first flip was meant for the previous screen.
+            self._handle_input(screen if last_flip is not None else None, trial, step)
             if last_flip is None:
                 window.listener.ignore_held_keys()
             self._update_state(screen)
@@ -90,34 +99,36 @@ class FlipLoop:
                 self._send_ratings(trial, screen, is_final=self._job.autopilot)
             end = screen.ends_at or (onset + seconds if seconds else None)
             upcoming = refresh.next_flip()
-            whole = end is not None and upcoming >= end - refresh.period / 2
-            if whole or cut():
+            completed = end is not None and upcoming >= end - refresh.period / 2
+            if completed or should_stop():
                 break
             if end and following and self._announced is not following and end - upcoming <= following.lead_seconds:
                 self._announce(following, end)
         if trial and isinstance(screen, StimulusScreen):
             self._send_ratings(trial, screen, is_final=True)
         return ScreenResult(
-            whole, {"late_flips": late_flips, "drawing_ms": round(1000 * self._busy), **screen.counts(upcoming)}
+            completed, {"late_flips": late_flips, "drawing_ms": round(1000 * self._busy), **screen.counts(upcoming)}
         )
 
-    def lead_in(self, screen: Screen, meanwhile: Screen, cut: Callable[[], bool]) -> None:
-        """Sound must be queued before its picture. If no timed screen gave that notice, wait for it now."""
+    def lead_in(self, screen: Screen, meanwhile: Screen, should_stop: Callable[[], bool]) -> None:
+        """Show `meanwhile` while a screen's sound is queued, unless the previous screen already gave time for that."""
         if screen.lead_seconds and self._announced is not screen:
-            self.show(meanwhile, cut, screen.lead_seconds + 2 * self.window.refresh.period, following=screen)
+            self.show(meanwhile, should_stop, screen.lead_seconds + 2 * self.window.refresh.period, following=screen)
 
     def _announce(self, screen: Screen, end: float) -> None:
+        """Tell the next screen its onset, which is the flip nearest to `end`."""
         refresh = self.window.refresh
         upcoming = refresh.next_flip()
         screen.announce(upcoming + round((end - upcoming) / refresh.period) * refresh.period)
         self._announced = screen
 
     def _flip(self, screen: Screen) -> float:
+        """Draw and flip once, stamp the pending events with the time of the flip, and return that time."""
         refresh, started = self.window.refresh, now()
         layers = self._layers(screen)
         drawn_at, before = self._drawn
         same = _are_alike(layers, before)
-        # Where flips are paced by the clock, each costs processor time, and one that changes nothing can go.
+        # Without vsync each flip costs processor time, so one that changes nothing is left out.
         needed = refresh.vsync or screen.onset is None or not same or started - drawn_at > REDRAW_SECONDS
         if needed:
             self.window.draw(screen.page.theme.background, [*layers, *self._patches[screen.lights_patch]])
@@ -125,9 +136,9 @@ class FlipLoop:
         ready = now()
         time = refresh.flip() if needed else refresh.wait()
         self._busy += ready - started + refresh.last_cost
-        self._controls.chronicle.flip(time)
+        self._controls.event_logger.flip(time)
         screen.flipped(time)
-        if self.window.second:  # after the flip that counts, which it must not hold up
+        if self.window.second:  # drawn after the main flip, which it must not delay
             layers, (drawn_at, before) = screen.second_layers(), self._drawn_second
             if not _are_alike(layers, before) or screen.onset == time or started - drawn_at > REDRAW_SECONDS:
                 self.window.show_second(screen.page.theme.background, layers)
@@ -135,6 +146,7 @@ class FlipLoop:
         return time
 
     def _layers(self, screen: Screen) -> list[Layer]:
+        """Return a screen's layers, with a request to wait if it needs an answer and the operator has the keyboard."""
         refresh, page = self.window.refresh, screen.page
         try:
             layers = screen.layers(refresh.next_flip(), refresh.period)
@@ -151,12 +163,9 @@ class FlipLoop:
         return [*layers, *self._please_wait]
 
     def _update_state(self, screen: Screen) -> None:
-        """The autopilot needs neither the keyboard nor the pointer."""
-        possession, requests, is_autopilot = (
-            self.window.listener.possession,
-            self._controls.requests,
-            self._job.autopilot,
-        )
+        """Send the window's state to the supervisor if it has changed. The autopilot needs no keyboard or pointer."""
+        possession, requests = self.window.listener.possession, self._controls.requests
+        is_autopilot = self._job.autopilot
         state = WindowState(
             to_skip=requests.to_skip,
             to_repeat=trial_name(requests.latest),
@@ -172,9 +181,10 @@ class FlipLoop:
             self._state = state
             self._controls.link.send(state)
 
-    def _attend(self, screen: Screen | None, trial: Trial | None, step: AnyStep | None) -> None:
+    def _handle_input(self, screen: Screen | None, trial: Trial | None, step: AnyStep | None) -> None:
+        """Handle the supervisor's commands and the window's input, and log an answer."""
         controls = self._controls
-        controls.attend()
+        controls.poll()
         if controls.wants_focus:
             controls.wants_focus = False
             self.window.take_focus()
@@ -182,7 +192,7 @@ class FlipLoop:
             if action.kind == "command":
                 command = Command(action.value, controls.requests.to_skip if action.value == "skip" else "")
                 if command.name in ("blank", "close"):  # these cannot wait for the supervisor
-                    controls.obey(command)
+                    controls.handle(command)
                 controls.link.send(command)
             elif screen and screen.ends_at is None:
                 screen.handle(action)
@@ -190,17 +200,17 @@ class FlipLoop:
                 if trial and isinstance(step, AnswerStep) and screen.answer and screen.answered_at and screen.onset:
                     had_to_wait = self._lost_keyboard or (self._lost_pointer and self._clicked)
                     response_time = None if had_to_wait else screen.answered_at - screen.onset
-                    controls.chronicle.answer(action.time, trial, step, screen.answer, response_time)
+                    controls.event_logger.answer(action.time, trial, step, screen.answer, response_time)
 
     def _send_ratings(self, trial: Trial, screen: StimulusScreen, is_final: bool) -> None:
-        """The samples of a mouse movement wait until it is known not to be the operator's."""
+        """Log the rating samples. Those of a mouse movement are kept back until it is known to be the participant's."""
         since = None if is_final or not screen.rating else screen.rating.movement_start(now())
         settled = [sample for sample in screen.samples if since is None or sample[0] < since]
         if len(settled) < RATING_BATCH and not is_final:
             return
         for axis, scale in enumerate(trial.scales):
             samples = [(time, clip_time, values[axis]) for time, clip_time, values in settled]
-            self._controls.chronicle.ratings(trial, scale.name, samples)
+            self._controls.event_logger.ratings(trial, scale.name, samples)
         screen.samples = screen.samples[len(settled) :]
 
 
@@ -210,6 +220,7 @@ def _are_alike(first: list[Layer], second: list[Layer]) -> bool:
 
 
 def _patches(patch: Patch | None, area: Box) -> dict[bool, list[Layer]]:
+    """Return the layers of the photodiode's patch, by whether it is lit."""
     if not patch:
         return {False: [], True: []}
     side = patch.pixels
@@ -219,4 +230,4 @@ def _patches(patch: Patch | None, area: Box) -> dict[bool, list[Layer]]:
         side,
         side,
     )
-    return {lit: [Layer(np.full((side, side, 4), 255 * lit, np.uint8), box)] for lit in (False, True)}
+    return {lit: [Layer(np.full((side, side, 4), 255 if lit else 0, np.uint8), box)] for lit in (False, True)}

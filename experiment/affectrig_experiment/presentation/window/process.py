@@ -1,4 +1,4 @@
-"""The window process: opens the ports and the sound, and the window once the session may start."""
+"""The entry point of the window process."""
 
 import gc
 import sys
@@ -9,7 +9,7 @@ from affectrig_experiment.messages import Finished, Job
 from affectrig_experiment.presentation.display.drawing import Theme
 from affectrig_experiment.presentation.display.psychopy_window import Joystick, Window
 from affectrig_experiment.presentation.screens.base import Equipment, Page, rgb
-from affectrig_experiment.presentation.screens.building import rehearse_own_steps
+from affectrig_experiment.presentation.screens.building import check_python_steps
 from affectrig_experiment.presentation.screens.stimulus import require_room
 from affectrig_experiment.presentation.window.controls import Controls
 from affectrig_experiment.presentation.window.flip_loop import FlipLoop
@@ -20,15 +20,16 @@ from affectrig_hardware.processes import Link
 
 
 def serve(link: Link, job: Job, run: str) -> None:
-    # A thread that wants Python back, such as the drawing thread after a flip, otherwise waits up to 5 ms.
+    """Open the trigger ports and the sound device, wait for the supervisor's start, and present the job."""
+    # By default, the drawing thread could wait up to 5 ms for the interpreter lock after a flip.
     sys.setswitchinterval(0.0002)
     lsl.configure(job.rig.network)
     controls = Controls(link, job, _open_speaker(link, job))
     complete = False
     try:
-        # Until then the operator needs the terminal, which a full-screen window could hide.
+        # The window opens only at the start, because it could hide the terminal that the operator needs until then.
         while not (controls.begun or controls.ending):
-            controls.attend(timeout=0.05)
+            controls.poll(timeout=0.05)
         if not controls.ending:
             complete = _present(controls, job, run)
     finally:
@@ -37,6 +38,7 @@ def serve(link: Link, job: Job, run: str) -> None:
 
 
 def _open_speaker(link: Link, job: Job) -> Speaker | None:
+    """Open the sound device if any stimulus has sound. Only a simulated session may go without it."""
     if job.rig.silent or not any(trial.stimulus and trial.stimulus.has_sound for trial in job.trials):
         return None
     try:
@@ -49,6 +51,7 @@ def _open_speaker(link: Link, job: Job) -> Speaker | None:
 
 
 def _present(controls: Controls, job: Job, run: str) -> bool:
+    """Open the window and run the trials. Returns whether every trial was reached."""
     settings, speaker = job.rig.screen, controls.speaker
     theme = Theme(rgb(settings.background))
     by_stick = any(getattr(step, "by", "") == "joystick" for trial in job.trials for step in trial.steps)
@@ -66,7 +69,7 @@ def _present(controls: Controls, job: Job, run: str) -> bool:
         equipment = Equipment(
             job.paths, settings, window.screen_pixels, window.has_gpu, speaker, second, job.scale_pictures, job.code
         )
-        rehearse_own_steps(page, job.trials, equipment)
+        check_python_steps(page, job.trials, equipment)
         require_room(page, job.trials, equipment)
         gc.freeze()  # a full collection over PsychoPy's objects takes longer than a frame
         return Runner(FlipLoop(window, controls, job), controls, job, page, equipment, run).run()

@@ -1,4 +1,4 @@
-"""Walks the plan: blocks, trials and steps, with the pauses between them."""
+"""Runs a job's blocks, trials and steps in order, with the instructions, pauses and repeats between trials."""
 
 import time
 from collections.abc import Callable
@@ -25,10 +25,12 @@ SKIPPED = "skipped by the operator"
 
 
 class Runner:
-    def __init__(self, stage: FlipLoop, controls: Controls, job: Job, page: Page, equipment: Equipment, run: str):
-        self._stage = stage
+    """Shows each trial through the flip loop, while another thread builds the screens of the next."""
+
+    def __init__(self, flip_loop: FlipLoop, controls: Controls, job: Job, page: Page, equipment: Equipment, run: str):
+        self._flip_loop = flip_loop
         self._controls = controls
-        self._chronicle = controls.chronicle
+        self._event_logger = controls.event_logger
         self._requests = controls.requests
         self._job = job
         self._page = page
@@ -43,7 +45,7 @@ class Runner:
         self._built: dict[int, Future[list[Screen]]] = {}
 
     def run(self) -> bool:
-        """True if every trial was reached."""
+        """Run the job, and return whether every trial was reached."""
         trials, block, complete = self._job.trials, None, True
         self._requests.upcoming, self._unread_preface = trials[0], self._job.opening
         for index, trial in enumerate(trials):
@@ -55,35 +57,36 @@ class Runner:
                 complete = False
                 break
         if self._requests.repeat and complete:
-            self._reach_boundary(None, "")
+            self._between_trials(None, "")
         self._requests.latest = self._requests.upcoming = self._requests.repeat = None
-        self._stage.show(Screen(self._page), lambda: self._controls.hurried or now() >= self._record_until)
+        self._flip_loop.show(Screen(self._page), lambda: self._controls.hurried or now() >= self._record_until)
         if not self._controls.link.stopping.is_set():
             self._send_pulses()
         if complete and not self._controls.blanked:
-            self._chronicle.begin_screen("goodbye")
-            self._stage.show(self._text(self._page.words["goodbye"], False), self._is_cut, GOODBYE_SECONDS)
+            self._event_logger.begin_screen("goodbye")
+            self._flip_loop.show(self._text(self._page.words["goodbye"], False), self._should_stop, GOODBYE_SECONDS)
         if self._controls.is_blank_unrecorded:
             self._record_blank()
             self._show_empty()
         return complete
 
     def _run_trial(self, index: int) -> bool:
-        """False if the run ends before the trial is finished."""
+        """Wait until a trial may begin, and show or skip it. Returns False if the run ends before it is finished."""
         trials, controls, requests = self._job.trials, self._controls, self._requests
         trial = trials[index]
-        # Instructions that a skipped trial took with it are shown before the next.
+        # The instructions of a skipped trial are shown before the next one.
         preface = self._unread_preface = trial.preface or self._unread_preface
-        if not controls.rules.objection(trial) or requests.repeat:
-            self._unread_preface = self._reach_boundary(self._built[index], preface)
+        if not controls.rules.skip_reason(trial) or requests.repeat:
+            self._unread_preface = self._between_trials(self._built[index], preface)
         if controls.ending:
             return False
-        reason = SKIPPED if requests.skips_upcoming else controls.rules.objection(trial)  # a repeat may lift that
+        # The rules are asked again, because a repeat may just have shown a withheld stimulus to its end.
+        reason = SKIPPED if requests.skips_upcoming else controls.rules.skip_reason(trial)
         requests.upcoming, requests.skips_upcoming = next(iter(trials[index + 1 : index + 2]), None), False
         if not reason:
             return self._show_trial(index, build_next=True)
         self._built.pop(index).add_done_callback(_close_screens)
-        self._chronicle.begin_trial(trial)
+        self._event_logger.begin_trial(trial)
         self._end_trial(trial, "skipped", reason, False)
         if self._unread_preface and requests.upcoming and requests.upcoming.block != trial.block:
             self._unread_preface = self._page.words["ready"]
@@ -91,15 +94,16 @@ class Runner:
         return True
 
     def _show_trial(self, index: int, build_next: bool) -> bool:
+        """Show a trial, which a faulty stimulus interrupts. Returns False if the run ends before it is finished."""
         trial, built = self._job.trials[index], self._built.pop(index)
         self._requests.running = self._requests.latest = trial
-        self._chronicle.begin_trial(trial)
+        self._event_logger.begin_trial(trial)
         try:
             is_finished = self._show_steps(index, built.result(), build_next)
         except StimulusError as error:
             self._end_trial(trial, "interrupted", str(error), False)
             self._show_empty()
-            # Two in a row may mean that the drive is gone, which must not use up every trial.
+            # Two failures in a row may mean that the drive is gone, so pause before every trial is used up.
             if self._last_failed and not self._job.autopilot:
                 self._controls.held = True
                 self._controls.link.send(Command("pause"))
@@ -111,12 +115,15 @@ class Runner:
         return is_finished
 
     def _show_steps(self, index: int, screens: list[Screen], build_next: bool) -> bool:
+        """Show a trial's steps, and log how it ended. Returns False if the run ends before it is finished."""
         trial, controls, following = self._job.trials[index], self._controls, index + 1 if build_next else None
-        # Building the next trial takes processor time, so it waits until this stimulus can no longer suffer.
+        # Building the next trial takes processor time, so it waits until a picture is up or a clip is over.
         stimulus = trial.stimulus_index
-        calm = 0 if stimulus is None else stimulus + isinstance(screens[stimulus], ClipScreen)
+        build_from = 0 if stimulus is None else stimulus + isinstance(screens[stimulus], ClipScreen)
         done = 0
-        while done < trial.scored_steps and self._show_step(trial, screens, done, following if done >= calm else None):
+        while done < trial.scored_steps:
+            if not self._show_step(trial, screens, done, following if done >= build_from else None):
+                break
             done += 1
         if done == trial.scored_steps:
             self._end_trial(trial, "complete", "", True)
@@ -136,101 +143,107 @@ class Runner:
         return True
 
     def _show_step(self, trial: Trial, screens: list[Screen], index: int, build: int | None) -> bool:
+        """Show one step, and return whether it reached its end. The trial at index `build` is built from its onset."""
         screen, step = screens[index], trial.steps[index]
-        self._stage.lead_in(screen, Screen(screen.page), self._is_cut)
-        if self._is_cut():
+        self._flip_loop.lead_in(screen, Screen(screen.page), self._should_stop)
+        if self._should_stop():
             return False
-        self._chronicle.begin_step(trial, index)
+        self._event_logger.begin_step(trial, index)
         if index == trial.stimulus_index and trial.stimulus:
             self._record_blank()
             self._last_shown = trial
         following = screens[index + 1] if index + 1 < len(screens) else None
         try:
-            shown = self._stage.show(
-                screen, self._is_cut, step.duration, trial, step, following, lambda: self._build(build)
+            shown = self._flip_loop.show(
+                screen, self._should_stop, step.duration, trial, step, following, lambda: self._build(build)
             )
         except StimulusError:
-            self._chronicle.end_step(trial, index, whole=False)
+            self._event_logger.end_step(trial, index, whole=False)
             screen.close()
             raise
-        self._chronicle.end_step(trial, index, shown.whole, **shown.counts)
-        if shown.whole and (lag := response_lag(trial, index, self._job.rig, self._job.measures)):
+        self._event_logger.end_step(trial, index, shown.completed, **shown.counts)
+        if shown.completed and (lag := response_lag(trial, index, self._job.rig, self._job.measures)):
             self._record_until = max(self._record_until, now() + lag)
             self._controls.link.send(Responding(self._record_until))
-        if not shown.whole and following:
+        if not shown.completed and following:
             following.close()  # its sound may be queued already
-        return shown.whole
+        return shown.completed
 
-    def _end_trial(self, trial: Trial, status: Status, reason: str, seen_whole: bool) -> None:
-        self._chronicle.end_trial(trial, status, reason)
-        self._controls.rules.note_viewing(trial, seen_whole)
+    def _end_trial(self, trial: Trial, status: Status, reason: str, seen_to_end: bool) -> None:
+        self._event_logger.end_trial(trial, status, reason)
+        self._controls.rules.note_viewing(trial, seen_to_end)
         if self._requests.skips_running and status != "skipped":
             self._controls.tell(Outcome(f"{trial_name(trial)} is not skipped: it had ended.", is_refusal=True))
         self._requests.running, self._requests.skips_running = None, False
 
     def _record_blank(self) -> None:
-        """A blank is about the stimulus that was shown last, since distress outlasts its trial."""
+        """Log a blank against the stimulus shown last, even if its trial is over, because distress outlasts a trial."""
         if self._controls.is_blank_unrecorded and (trial := self._last_shown):
-            self._chronicle.blank(trial)
+            self._event_logger.blank(trial)
             self._controls.rules.note_blank(trial)
         self._controls.is_blank_unrecorded = False
 
-    def _reach_boundary(self, built: Future[list[Screen]] | None, preface: str) -> str:
-        """Hold for as long as the supervisor asks, then let the participant say when to go on.
+    def _between_trials(self, built: Future[list[Screen]] | None, preface: str) -> str:
+        """Do all that comes between two trials: pauses, a repeat, the instructions, and waiting for the screens.
 
-        Returns the preface if the participant has not yet finished reading it.
+        Returns the preface if the participant has not finished reading it, and otherwise an empty text.
         """
         controls, requests, words = self._controls, self._requests, self._page.words
 
         def must_hold() -> bool:
             return controls.held or controls.blanked
 
-        def may_go() -> bool:
+        def must_leave() -> bool:
             return controls.ending or (requests.skips_upcoming and not controls.blanked)
 
-        def is_cut() -> bool:
-            return may_go() or must_hold()
+        def should_stop() -> bool:
+            return must_leave() or must_hold()
 
         def hold(blanked: bool) -> None:
-            self._chronicle.begin_screen("pause")
+            self._event_logger.begin_screen("pause")
             controls.link.send(Waiting())
             screen = Screen(self._page) if blanked else self._text(words["pause"], False)
-            self._stage.show(screen, lambda: may_go() or not must_hold() or controls.blanked != blanked)
+            self._flip_loop.show(screen, lambda: must_leave() or not must_hold() or controls.blanked != blanked)
 
-        while not may_go():
+        while not must_leave():
             self._record_blank()
             if must_hold():
                 hold(controls.blanked)
                 preface = preface or words["ready"]
             elif requests.repeat:
-                preface = "" if self._repeat(requests.repeat, is_cut) and preface == words["ready"] else preface
+                preface = "" if self._repeat(requests.repeat, should_stop) and preface == words["ready"] else preface
             elif preface:
-                self._chronicle.begin_screen("instructions")
-                if self._stage.show(self._text(preface, True), lambda: is_cut() or bool(requests.repeat)).whole:
+                self._event_logger.begin_screen("instructions")
+                if self._flip_loop.show(
+                    self._text(preface, True), lambda: should_stop() or bool(requests.repeat)
+                ).completed:
                     preface = ""
             elif built and not built.done():
-                self._stage.show(Screen(self._page), lambda: built.done() or is_cut())
+                self._flip_loop.show(Screen(self._page), lambda: built.done() or should_stop())
             else:
                 break
         return preface
 
-    def _repeat(self, trial: Trial, is_cut: Callable[[], bool]) -> bool:
-        """Once the participant is ready for it. False if it was not shown."""
+    def _repeat(self, trial: Trial, should_stop: Callable[[], bool]) -> bool:
+        """Repeat a trial once the participant is ready. Returns whether it was shown."""
         requests, index = self._requests, self._job.trials.index(trial)
-        if objection := self._controls.rules.objection(trial):
+        if reason := self._controls.rules.skip_reason(trial):
             requests.repeat = None
-            self._controls.tell(Outcome(f"{trial_name(trial)} is not repeated: {objection}.", is_refusal=True))
+            self._controls.tell(Outcome(f"{trial_name(trial)} is not repeated: {reason}.", is_refusal=True))
             return False
         self._build(index)
-        self._chronicle.begin_screen("instructions")
-        ready = self._stage.show(self._text(self._page.words["ready"], True), lambda: is_cut() or not requests.repeat)
-        if not ready.whole or requests.repeat is not trial:
+        self._event_logger.begin_screen("instructions")
+        ready = self._flip_loop.show(
+            self._text(self._page.words["ready"], True), lambda: should_stop() or not requests.repeat
+        )
+        if not ready.completed or requests.repeat is not trial:
             return False
         requests.repeat = None
         self._show_trial(index, build_next=False)
         return True
 
     def _send_pulses(self) -> None:
+        """Send the next pattern of synchronisation pulses, by which a vendor's file is aligned later."""
         rig = self._job.rig
         if not (rig.devices or rig.triggers):
             return
@@ -239,12 +252,13 @@ class Runner:
         shortest = 1.5 * max(map(spacing, rig.triggers), default=0.0)
         start = now() + max(AFTER_PULSES_SECONDS, 2 * shortest)
         for number, offset in enumerate(pulse_pattern(self._run, self._patterns, shortest), 1):
-            self._controls.attend()
+            self._controls.poll()
             time.sleep(max(0.0, start + offset - now()))
-            self._chronicle.signal(now(), f"pulse/{self._patterns}/{number}")
+            self._event_logger.signal(now(), f"pulse/{self._patterns}/{number}")
         time.sleep(max(AFTER_PULSES_SECONDS, shortest))
 
     def _build(self, index: int | None) -> None:
+        """Start building a trial's screens in the background, unless that has been done."""
         if index is not None and index < len(self._job.trials) and index not in self._built:
             trial = self._job.trials[index]
             self._built[index] = self._builder.submit(lambda: [self._screen(step, trial) for step in trial.steps])
@@ -261,9 +275,9 @@ class Runner:
         return TextScreen(self._page, text, waits, self._page.words["simulated"] if self._job.simulated else "")
 
     def _show_empty(self) -> None:
-        self._stage.show(Screen(self._page), lambda: True)
+        self._flip_loop.show(Screen(self._page), lambda: True)
 
-    def _is_cut(self) -> bool:
+    def _should_stop(self) -> bool:
         return self._controls.ending or self._controls.blanked or self._requests.skips_running
 
 

@@ -1,4 +1,4 @@
-"""A small study with stimuli of our own drawing, to try affectrig with no hardware and no downloads."""
+"""Creates a small study with drawn stimuli, for trying affectrig with no hardware and no downloads."""
 
 import shutil
 from pathlib import Path
@@ -11,11 +11,12 @@ from affectrig_experiment.simulation.demo.drawing import landscape, write_clip
 PICTURES_OF_EACH_LABEL = 2
 CLIP_SECONDS = 4
 FULL_LENGTH = "full-length.yaml"
-"""What the simulated cohort goes through. It needs no window, so its stimuli need not exist."""
+"""The study file of the simulated cohort. Simulation opens no window, so its stimuli need not exist."""
 _FILMS = {"anger": "negative", "sadness": "negative", "neutral": "neutral", "calm": "positive", "comedy": "positive"}
 
 
 def make_demo_study(folder: Path) -> Study:
+    """Write the demo's study files, stimuli and manifests into an empty folder."""
     require_empty(folder)
     (folder / "stimuli").mkdir(parents=True)
     for name in ("study.yaml", "rig.yaml", FULL_LENGTH):

@@ -13,6 +13,7 @@ FPS = 25
 
 
 def landscape(sunny: bool, seed: int, seconds: float) -> Image.Image:
+    """Draw one picture. `seconds` moves the sun, the clouds and the rain, to make the frames of a clip."""
     rng = random.Random(f"{sunny}{seed}")
     sky = ("#3f9be0", "#fdf0c8") if sunny else ("#232833", "#737b88")
     image = ImageOps.colorize(Image.linear_gradient("L").resize((WIDTH, HEIGHT)), *sky)
@@ -38,6 +39,7 @@ def landscape(sunny: bool, seed: int, seconds: float) -> Image.Image:
 
 
 def write_clip(path: Path, sunny: bool, seconds: int) -> None:
+    """Write an animated landscape with a cheerful or a sad tune."""
     frames = ((n / FPS, np.asarray(landscape(sunny, 0, n / FPS).reduce(2))) for n in range(seconds * FPS))
     time = np.arange(seconds * 48_000) / 48_000
     notes = np.array([523.3, 659.3, 784.0, 659.3] if sunny else [220.0, 207.7, 174.6, 164.8])
