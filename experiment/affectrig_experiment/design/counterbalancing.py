@@ -30,36 +30,6 @@ def cells_of(factors: Levels) -> list[Conditions]:
     return [dict(zip(factors, levels, strict=True)) for levels in product(*factors.values())]
 
 
-def _samples_per_cycle(block: Block, stimuli: int) -> int:
-    """Return the number of samples after which every stimulus has been drawn equally often."""
-    return stimuli // math.gcd(stimuli, block.sample or stimuli) if stimuli else 1
-
-
-def _times_shown(block: Block, sessions: range) -> int:
-    """Count the sessions, among these, in which a block is shown."""
-    at = {name: levels for name, levels in block.when.items() if name == "session"}
-    return sum(holds(at, {"session": str(session)}) for session in sessions)
-
-
-def full_set_size(settings: StudySettings, counts: Sequence[tuple[Block, int]]) -> int:
-    """Return the number of slots over which the design is exactly balanced, given each block's number of stimuli."""
-    within = math.lcm(*(len(cells_of(block.assign)) * _samples_per_cycle(block, count) for block, count in counts))
-    within = math.lcm(within, math.prod(len(cells_of(block.assign)) for block in _crossed_blocks(settings)))
-    return len(cells_of(settings.between)) * len(block_orders(len(settings.counterbalance))) * within
-
-
-def _crossed_blocks(settings: StudySettings) -> list[Block]:
-    return [] if settings.assignment == "together" else settings.assigning_blocks
-
-
-def confounded_blocks(settings: StudySettings) -> list[str]:
-    """Name the blocks that rotate together, so that some combinations of their conditions never occur."""
-    sizes = {block.name: len(cells_of(block.assign)) for block in settings.assigning_blocks}
-    if settings.assignment != "together":
-        return []
-    return [name for name in sizes if any(math.gcd(sizes[name], sizes[other]) > 1 for other in sizes.keys() - {name})]
-
-
 def group_of(settings: StudySettings, slot: int, roster_columns: Mapping[str, str]) -> Conditions:
     """Return a slot's level of each between-participant factor. A level that the roster gives takes precedence."""
     cells = cells_of(settings.between)
@@ -71,6 +41,19 @@ def group_of(settings: StudySettings, slot: int, roster_columns: Mapping[str, st
                 raise UserError(f"participants.csv has the {name} '{written}'.", suggest(written, levels))
             group[name] = known[written.casefold()]
     return group
+
+
+def block_orders(count: int) -> list[Sequence[int]]:
+    """List the orders in which counterbalanced blocks are shown.
+
+    Up to three blocks take every permutation. More take a balanced Latin square (Williams design), in which each block
+    follows each other block equally often.
+    """
+    if count <= 3:
+        return list(permutations(range(count)))
+    first = [(i + 1) // 2 if i % 2 else (count - i // 2) % count for i in range(count)]
+    rows = [[(block + shift) % count for block in first] for shift in range(count)]
+    return [order for row in rows for order in ([row, row[::-1]] if count % 2 else [row])]
 
 
 @dataclass(frozen=True)
@@ -161,6 +144,36 @@ def _interleaved(stimuli: Sequence[Stimulus], rng: random.Random) -> list[Stimul
     return sorted(stimuli, key=lambda stimulus: (places[stimulus.id], stimulus.label))
 
 
+def _samples_per_cycle(block: Block, stimuli: int) -> int:
+    """Return the number of samples after which every stimulus has been drawn equally often."""
+    return stimuli // math.gcd(stimuli, block.sample or stimuli) if stimuli else 1
+
+
+def _times_shown(block: Block, sessions: range) -> int:
+    """Count the sessions, among these, in which a block is shown."""
+    at = {name: levels for name, levels in block.when.items() if name == "session"}
+    return sum(holds(at, {"session": str(session)}) for session in sessions)
+
+
+def _crossed_blocks(settings: StudySettings) -> list[Block]:
+    return [] if settings.assignment == "together" else settings.assigning_blocks
+
+
+def full_set_size(settings: StudySettings, counts: Sequence[tuple[Block, int]]) -> int:
+    """Return the number of slots over which the design is exactly balanced, given each block's number of stimuli."""
+    within = math.lcm(*(len(cells_of(block.assign)) * _samples_per_cycle(block, count) for block, count in counts))
+    within = math.lcm(within, math.prod(len(cells_of(block.assign)) for block in _crossed_blocks(settings)))
+    return len(cells_of(settings.between)) * len(block_orders(len(settings.counterbalance))) * within
+
+
+def confounded_blocks(settings: StudySettings) -> list[str]:
+    """Name the blocks that rotate together, so that some combinations of their conditions never occur."""
+    sizes = {block.name: len(cells_of(block.assign)) for block in settings.assigning_blocks}
+    if settings.assignment != "together":
+        return []
+    return [name for name in sizes if any(math.gcd(sizes[name], sizes[other]) > 1 for other in sizes.keys() - {name})]
+
+
 def shortest_possible_run(labels: Sequence[str]) -> int:
     """Return the lowest `max_run` that these labels can meet. Stimuli with no label do not form runs."""
     most = max(Counter(filter(None, labels)).values(), default=0)
@@ -194,16 +207,3 @@ def shuffled(labels: Sequence[str], max_run: int, rng: random.Random) -> list[in
         if not groups[label]:
             del groups[label]
     return order
-
-
-def block_orders(count: int) -> list[Sequence[int]]:
-    """List the orders in which counterbalanced blocks are shown.
-
-    Up to three blocks take every permutation. More take a balanced Latin square (Williams design), in which each block
-    follows each other block equally often.
-    """
-    if count <= 3:
-        return list(permutations(range(count)))
-    first = [(i + 1) // 2 if i % 2 else (count - i // 2) % count for i in range(count)]
-    rows = [[(block + shift) % count for block in first] for shift in range(count)]
-    return [order for row in rows for order in ([row, row[::-1]] if count % 2 else [row])]

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from affectrig.config.measures import Measure
 from affectrig.config.rig_file import Device, Rig
 from affectrig.config.scoring import FNIRS_LAG_SECONDS
-from affectrig.config.steps import (
-    AffectGridStep,
-    AnyStep,
-    QuestionStep,
-    TextStep,
-)
+from affectrig.config.steps import AffectGridStep, AnyStep, QuestionStep, TextStep
 from affectrig.store.plan import Trial
+
+ASSUMED_BYTES_A_SECOND = 140_000
+"""The data rate of 32 channels at 1000 Hz. The real rate of an LSL stream is unknown until it runs."""
+VGA_VIDEO_BYTES_A_SECOND = 600_000
+SPARE_SECONDS = 1
 
 
 def expected_seconds(trial: Trial) -> float:
@@ -23,12 +23,6 @@ def expected_seconds(trial: Trial) -> float:
         return 6 if isinstance(step, AffectGridStep | TextStep) else 3.5
 
     return sum(step.duration or guess(step) for step in trial.steps) + (15 if trial.preface else 0)
-
-
-ASSUMED_BYTES_A_SECOND = 140_000
-"""The data rate of 32 channels at 1000 Hz. The real rate of an LSL stream is unknown until it runs."""
-VGA_VIDEO_BYTES_A_SECOND = 600_000
-SPARE_SECONDS = 1
 
 
 def expected_bytes(trials: Sequence[Trial], rig: Rig) -> float:
