@@ -2,8 +2,7 @@
 
 from affectrig.config.steps import IntervalStep
 from affectrig.store.plan import Trial
-from affectrig_experiment.presentation.screens.base import Page, Screen
-from affectrig_experiment.presentation.screens.equipment import Equipment
+from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen
 
 
 def build(page: Page, step: IntervalStep, trial: Trial, equipment: Equipment) -> Screen:
@@ -12,7 +11,7 @@ def build(page: Page, step: IntervalStep, trial: Trial, equipment: Equipment) ->
 
 class FixationScreen(Screen):
     def __init__(self, page: Page):
-        # Both even, so that the bars cross exactly in the middle.
+        # Both sizes are even, so that the bars cross exactly in the middle.
         length, width = 2 * round(2.5 * page.unit), 2 * max(round(0.22 * page.unit), 1)
         area = page.area.around(*page.area.centre, length, length)
         sheet = page.sheet(area)

@@ -1,18 +1,21 @@
-"""The Likert scale, with or without a picture for each point."""
+"""The Likert scale, with or without a picture for each point, and the built-in drawings for pictorial scales."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageDraw
 
 from affectrig.config.steps import LikertStep
 from affectrig.io.media import load_picture
 from affectrig.store.plan import Trial
+from affectrig_experiment.presentation.display.drawing import RGB
 from affectrig_experiment.presentation.display.inputs import Input
-from affectrig_experiment.presentation.screens.base import Page, Screen
-from affectrig_experiment.presentation.screens.equipment import Equipment
-from affectrig_experiment.presentation.screens.manikins import manikin
-from affectrig_experiment.presentation.screens.selection import SelectionScreen
+from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen, SelectionScreen
+
+SIDE, STROKE = 400, 13
+"""The size of a drawing and the width of its lines, in pixels."""
 
 
 def build(page: Page, step: LikertStep, trial: Trial, equipment: Equipment) -> Screen:
@@ -54,7 +57,7 @@ class LikertScreen(SelectionScreen):
         self._last_digit, self._frames = "", frames
 
     def _by_click(self, action: Input) -> int | None:
-        pictured = (i for i, box in enumerate(self._frames) if box.holds(action.x, action.y))
+        pictured = (i for i, box in enumerate(self._frames) if box.contains(action.x, action.y))
         return next(pictured, super()._by_click(action))
 
     def _by_key(self, action: Input) -> int | None:
@@ -73,3 +76,46 @@ class LikertScreen(SelectionScreen):
 
     def _values(self, selected: int) -> list[Any]:
         return [selected + 1]
+
+
+@lru_cache(maxsize=64)
+def manikin(dimension: str, level: float, ink: RGB) -> Image.Image:
+    """Draw one point of a pictorial scale of valence or arousal. `level` runs from 0 to 1."""
+    image = Image.new("RGBA", (SIDE, SIDE), (*ink, 0))
+    (_valence if dimension == "valence" else _arousal)(ImageDraw.Draw(image), level, ink)
+    return image
+
+
+def _stroke(draw: ImageDraw.ImageDraw, points: list[tuple[float, float]], ink: RGB) -> None:
+    draw.line(points, ink, STROKE, joint="curve")
+    for end in (points[0], points[-1]):
+        draw.circle(end, STROKE / 2, ink)
+
+
+def _valence(draw: ImageDraw.ImageDraw, level: float, ink: RGB) -> None:
+    """Draw a face between a frown and a smile."""
+    mood = 2 * level - 1
+    draw.circle((200, 200), 185, outline=ink, width=STROKE)
+    for side in (-1, 1):
+        draw.circle((200 + 66 * side, 165), 19, ink)
+        inner, outer = 112 + 24 * min(mood, 0) - 12 * max(mood, 0), 112 - 14 * min(mood, 0) - 10 * max(mood, 0)
+        _stroke(draw, [(200 + 36 * side, inner), (200 + 98 * side, outer)], ink)
+    half = 70 + 34 * abs(mood)
+    _stroke(draw, [(200 + half * x, 276 + 68 * mood * (0.5 - x * x)) for x in np.linspace(-1, 1, 30)], ink)
+
+
+def _arousal(draw: ImageDraw.ImageDraw, level: float, ink: RGB) -> None:
+    """Draw a face between asleep and wide awake. Its mouth stays level, so that it suggests no valence."""
+    draw.circle((200, 200), 128, outline=ink, width=STROKE)
+    for side in (-1, 1):
+        x, opening = 200 + 48 * side, 6 + 30 * level
+        if level:
+            draw.ellipse((x - 30, 175 - opening, x + 30, 175 + opening), outline=ink, width=8)
+            draw.circle((x, 175), min(opening - 3, 11), ink)
+        else:
+            _stroke(draw, [(x + 26 * t, 184 - 12 * t * t) for t in np.linspace(-1, 1, 12)], ink)
+    _stroke(draw, [(165, 262), (235, 262)], ink)
+    rays = 2 * round(8 * level)
+    for angle in np.arange(rays) * 2 * np.pi / max(rays, 1):
+        ends = (147, 156 + 36 * level)
+        _stroke(draw, [(200 + r * float(np.cos(angle)), 200 + r * float(np.sin(angle))) for r in ends], ink)

@@ -1,12 +1,11 @@
-"""A text, for a time or until the space bar is pressed."""
+"""A text that is shown for a fixed time, or until the space bar is pressed."""
 
 from typing import Any
 
 from affectrig.config.steps import TextStep
 from affectrig.store.plan import Trial
 from affectrig_experiment.presentation.display.inputs import Input
-from affectrig_experiment.presentation.screens.base import Page, Screen
-from affectrig_experiment.presentation.screens.equipment import Equipment
+from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen
 
 
 def build(page: Page, step: TextStep, trial: Trial, equipment: Equipment) -> Screen:
@@ -28,4 +27,4 @@ class TextScreen(Screen):
             self.ends_at = action.time
 
     def actions_for(self, values: list[Any]) -> list[Input]:
-        return [Input("key", "space")] * self.waits
+        return [Input("key", "space")] if self.waits else []

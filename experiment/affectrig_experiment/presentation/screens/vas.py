@@ -1,14 +1,12 @@
-"""The visual analogue scale: a bare line between two words."""
+"""The visual analogue scale: an unmarked line between two anchors."""
 
 from typing import Any
 
 from affectrig.config.steps import VasStep
 from affectrig.store.plan import Trial
-from affectrig_experiment.presentation.display.geometry import Box, Layer
+from affectrig_experiment.presentation.display.drawing import Box, Layer
 from affectrig_experiment.presentation.display.inputs import Input
-from affectrig_experiment.presentation.screens.base import Page, Screen
-from affectrig_experiment.presentation.screens.equipment import Equipment
-from affectrig_experiment.presentation.screens.selection import SelectionScreen
+from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen, SelectionScreen
 
 STEPS = 100
 
@@ -37,7 +35,7 @@ class AnalogueScreen(SelectionScreen):
 
     def _by_click(self, action: Input) -> int | None:
         place = round(STEPS * (action.x - self._line.left) / self._line.width)
-        return min(max(place, 0), STEPS) if self._reach.holds(action.x, action.y) else None
+        return min(max(place, 0), STEPS) if self._reach.contains(action.x, action.y) else None
 
     def _by_key(self, action: Input) -> int | None:
         if action.kind != "key" or action.value not in ("left", "right"):
