@@ -1,1 +1,1 @@
-"""Sources, the recorder, the camera, sound and triggers."""
+"""Everything that talks to a device: signal sources, the recorder, sound, triggers and the simulated participant."""

@@ -1,4 +1,4 @@
-"""What the supervisor and the device processes tell each other."""
+"""The messages that the supervisor and the device processes exchange."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +8,7 @@ from affectrig.io.formats.xdf_layout import StreamHeader
 
 @dataclass(frozen=True)
 class CameraIdentity:
-    """Which camera a device's number turned out to mean. Only that camera is taken for it again."""
+    """Identifies the physical camera that was first opened. After a disconnection, no other camera is accepted."""
 
     name: str
     address: str
@@ -16,25 +16,29 @@ class CameraIdentity:
 
 @dataclass(frozen=True)
 class Begin:
-    """Start work. Until it comes, a process is a spare: loaded, and ready to take over at once."""
+    """Tells a process to start work. Until then it is a spare, which is loaded and ready to take over at once."""
 
     written: dict[str, float] = field(default_factory=dict)
-    """For a recorder: the last timestamp of each stream that its predecessor saved."""
+    """For a replacement recorder: the last timestamp of each stream that the previous recorder saved."""
     camera: CameraIdentity | None = None
-    """For a camera's process: the camera that its predecessor recorded."""
+    """For a replacement camera process: the camera that the previous process recorded."""
 
 
 @dataclass(frozen=True)
 class Chunk:
+    """Consecutive samples of one stream: their timestamps, and their values as samples × channels."""
+
     header: StreamHeader
     times: Any
     values: Any
     secondary: bool = False
-    """It belongs to a further stream of its device, beside the main one."""
+    """Whether the stream is one of a device's additional streams, and not its main one."""
 
 
 @dataclass(frozen=True)
 class ClockOffset:
+    """One measurement of the seconds to add to a stream's timestamps to put them on the run's clock."""
+
     header: StreamHeader
     source_time: float
     offset: float
@@ -42,34 +46,36 @@ class ClockOffset:
 
 @dataclass(frozen=True)
 class Identity:
-    """Which LSL source a device turned out to be. Only that one is taken for it again."""
+    """Identifies the LSL source that was first connected. After a disconnection, no other source is accepted."""
 
     source_id: str
     hostname: str
     channels: int
-    strangers: frozenset[str] = frozenset()
-    """Streams that matched too while it was running, and so are not it."""
+    other_uids: frozenset[str] = frozenset()
+    """The UIDs of other streams that matched while this one was running, and so must be other devices."""
 
 
 @dataclass(frozen=True)
 class StreamState:
+    """The recorder's current view of one device."""
+
     connected: bool = False
     on_disk: bool = False
     rate: float = 0.0
     channels: int = 0
     gaps: int = 0
     cautions: tuple[str, ...] = ()
-    """What its results will lack."""
+    """Warnings about results that cannot be computed from this device."""
     identity: Identity | None = None
-    refusal: str = ""
-    """Why the session must not start with this stream."""
+    refusal: str | None = None
+    """The reason why the session must not start with this stream, if there is one."""
     contacts: dict[str, str] = field(default_factory=dict)
-    """For each electrode or optode, what is wrong with it, or ''."""
+    """The text that the console shows for each electrode or optode. It is empty if the contact is good."""
 
 
 @dataclass(frozen=True)
 class SignalPreview:
-    """For the console: the extremes of a few channels in short bins."""
+    """The minimum and maximum of a few channels in short time bins, which the console draws as traces."""
 
     device: str
     names: list[str]
@@ -78,12 +84,12 @@ class SignalPreview:
     low: Any
     high: Any
     stream: str = ""
-    """The stream's name, unless it is the main stream of its device."""
+    """The name of a secondary stream. It is empty for a device's main stream."""
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """For the console: a camera's picture."""
+    """A small camera image for the console."""
 
     device: str
     time: float
@@ -92,22 +98,27 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Report:
+    """The status that a process sends to the supervisor. Each report replaces the one before."""
+
     problems: dict[str, str] = field(default_factory=dict)
-    """By subject: a device, a channel as device/channel, a port, or 'disk'."""
+    """The text of each active alarm, by its subject: a device, "device/channel", a port or "disk"."""
     unsaved_bytes: int = 0
     streams: dict[str, StreamState] = field(default_factory=dict)
     written: dict[str, float] = field(default_factory=dict)
+    """The last saved timestamp of each stream."""
     sights: list[SignalPreview | Snapshot] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Marker:
+    """A trigger code for a device that stores markers among its samples."""
+
     code: int
 
 
 @dataclass(frozen=True)
 class Shown:
-    """Lets the simulated participant respond."""
+    """Tells the simulated participant that a stimulus was shown, so that their signals respond to it."""
 
     start: float
     seconds: float

@@ -1,4 +1,4 @@
-"""Child processes that talk to their supervisor by pipe, and end when it does."""
+"""Child processes that talk to their supervisor through a pipe, and that exit when the supervisor does."""
 
 import ctypes
 import multiprocessing
@@ -33,25 +33,30 @@ class Ready:
 
 
 @dataclass(frozen=True)
-class Heartbeat: ...
+class Heartbeat:
+    """Sent at regular intervals to show that the child has not hung."""
 
 
 @dataclass(frozen=True)
-class Stop: ...
+class Stop:
+    """Asks the child to close its files and exit."""
 
 
 @dataclass(frozen=True)
 class Failed:
+    """The child has raised an exception. `details` holds the traceback of an unexpected one."""
+
     message: str
     details: str = ""
 
 
 @dataclass(frozen=True)
-class Exited: ...
+class Exited:
+    """The child's end of the pipe has closed."""
 
 
 class _Pipe:
-    """Sending never waits: a stalled process holds up no other."""
+    """One end of a pipe. Threads do the sending and receiving, so that a stalled process cannot block another."""
 
     def __init__(self, connection: Any):
         self._connection = connection
@@ -66,6 +71,7 @@ class _Pipe:
 
     @property
     def waiting(self) -> int:
+        """The number of messages that have not been sent yet."""
         return self._outbox.qsize()
 
     def _send_all(self) -> None:
@@ -95,7 +101,7 @@ class Link(_Pipe):
         super().__init__(connection)
 
     def messages(self, timeout: float = 0.0) -> list[object]:
-        """All that have come. Waits up to `timeout` for the first."""
+        """Return all pending messages, waiting up to `timeout` seconds for the first."""
         received = []
         with suppress(Empty):
             received.append(self._inbox.get(timeout=timeout) if timeout else self._inbox.get_nowait())
@@ -104,17 +110,18 @@ class Link(_Pipe):
         return received
 
     def wait_for(self, kind: type[Message]) -> Message | None:
-        """The next message of that kind, or None if the process is stopped first."""
+        """Discard messages until one of this type arrives, and return it. Return None if told to stop first."""
         while not isinstance(message := self._inbox.get(), (kind, Stop)):
             pass
         return message if isinstance(message, kind) else None
 
-    def beat(self) -> None:
+    def send_heartbeats(self) -> None:
         while True:
             time.sleep(HEARTBEAT_SECONDS)
             self.send(Heartbeat())
 
     def flush(self) -> None:
+        """Send the remaining messages before the process exits."""
         self._outbox.put(None)
         self._sender.join(ORPHAN_SECONDS)
 
@@ -133,19 +140,23 @@ Inbox = SimpleQueue[tuple["Child", object]]
 
 
 class Child(_Pipe):
-    """The supervisor's end. `module` has a function `serve(link, *arguments)`, and is loaded only in the child."""
+    """Starts a child process, and is the supervisor's end of its pipe.
+
+    The child imports `module` and calls its `serve(link, *arguments)`. Its messages arrive in `inbox`. An `urgent`
+    child gets a higher scheduling priority than the others.
+    """
 
     def __init__(self, name: str, module: str, arguments: tuple[object, ...], inbox: Inbox, urgent: bool = False):
         self.name = name
         self.heard_at: float | None = None
         self._inbox = inbox
         context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe()
-        self._process = context.Process(target=_run, args=(module, theirs, urgent), name=name, daemon=True)
+        parent_end, child_end = context.Pipe()
+        self._process = context.Process(target=_run, args=(module, child_end, urgent), name=name, daemon=True)
         self._process.start()
-        theirs.close()
-        super().__init__(ours)
-        # By pipe, because `start` would wait for the child to read large arguments.
+        child_end.close()
+        super().__init__(parent_end)
+        # The arguments go through the pipe, because `start` would block until the child had read large ones.
         self.send(arguments)
 
     @property
@@ -167,6 +178,7 @@ class Child(_Pipe):
 
 
 def _run(module: str, connection: Any, urgent: bool) -> None:
+    """The entry point of every child process."""
     # The terminal sends these to every process. The supervisor alone decides how the run ends.
     for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK", "SIGTSTP"):
         if hasattr(signal, name):
@@ -182,7 +194,7 @@ def _run(module: str, connection: Any, urgent: bool) -> None:
     try:
         serve = import_module(module).serve
         link.send(Ready())
-        threading.Thread(target=link.beat, daemon=True).start()
+        threading.Thread(target=link.send_heartbeats, daemon=True).start()
         serve(link, *arguments)
     except UserError as error:
         link.send(Failed(str(error)))
@@ -193,7 +205,7 @@ def _run(module: str, connection: Any, urgent: bool) -> None:
 
 
 def _set_priority(urgent: bool) -> None:
-    """The window comes first, but only just: a starved camera loses frames."""
+    """Favour the stimulus window, but only slightly, because a camera that is starved of CPU time drops frames."""
     if sys.platform != "win32":
         os.nice(0 if urgent else 3)
     elif urgent:
@@ -201,6 +213,9 @@ def _set_priority(urgent: bool) -> None:
 
 
 def _share_one_heap() -> None:
-    """glibc gives new threads heaps of their own and keeps each at its peak, so every clip's decoder would add one."""
+    """Limit glibc to one heap.
+
+    It would otherwise give new threads their own heaps and never shrink them, so memory would grow with every clip.
+    """
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)

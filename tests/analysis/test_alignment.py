@@ -7,8 +7,8 @@ import pytest
 
 from affectrig import Study, UserError
 from affectrig_analysis import score
-from affectrig_analysis.importing.alignment.marks import Marks
-from affectrig_analysis.importing.alignment.recognition import align, session_marks
+from affectrig_analysis.importing.alignment.markers import FileMarkers
+from affectrig_analysis.importing.alignment.recognition import align, session_markers
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
 from tests.lab import vendor
@@ -145,7 +145,9 @@ def test_wherever_samples_are_lost_unseen_none_is_put_in_a_wrong_place(cohorts, 
         at = rng.uniform(0.05, 0.9) * times[-1]
         times = np.unique([*times[times < at], *(times[times > at + seconds] - seconds)])
         try:
-            pieces = align([Marks("test", times, period)], [(0, times[-1] + 3)], owner, session_marks(owner), []).pieces
+            pieces = align(
+                [FileMarkers("test", times, period)], [(0, times[-1] + 3)], owner, session_markers(owner), []
+            ).pieces
         except UserError:
             continue
         taken += 1
@@ -182,7 +184,7 @@ def test_a_few_markers_that_were_stamped_late_cost_no_signal(cohorts, late):
     study, (sent, *_) = cohorts["jittered"]
     owner, times = study.sessions()[0], sent[:, 0] - sent[0, 0] + 3
     times[100 : 100 + late] += 0.012
-    (piece,) = align([Marks("test", times, 0)], [(0, times[-1] + 3)], owner, session_marks(owner), []).pieces
+    (piece,) = align([FileMarkers("test", times, 0)], [(0, times[-1] + 3)], owner, session_markers(owner), []).pieces
     assert piece.on_run(times[[0, -1]]) == pytest.approx(sent[[0, -1], 0], abs=1e-4)
 
 
@@ -218,13 +220,13 @@ def test_whichever_markers_go_missing_only_the_owner_is_recognised(cohorts, seed
         markers[0, 0] + rng.uniform(-9, 99),
     )
     times = np.ceil((vendor.mishandled(markers, seed)[:, 0] - start) / slope / period) * period - period / 2
-    marks, span = [Marks("test", np.unique(times[times > 0]), period)], (0.0, times[-1] + 3)
+    markers, span = [FileMarkers("test", np.unique(times[times > 0]), period)], (0.0, times[-1] + 3)
     owner, other = study.sessions()[:2]
-    (piece,) = align(marks, [span], owner, session_marks(owner), [other]).pieces
+    (piece,) = align(markers, [span], owner, session_markers(owner), [other]).pieces
     ends = np.array(span)
     assert piece.offset + piece.slope * ends == pytest.approx(start + slope * ends, abs=max(period / 2, 0.002))
     with pytest.raises(UserError):
-        align(marks, [span], other, session_marks(other), [])
+        align(markers, [span], other, session_markers(other), [])
 
 
 def test_evenly_spaced_trials_without_a_pattern_are_never_placed_by_guess(lab, tmp_path):

@@ -8,9 +8,9 @@ from scipy import stats
 
 from affectrig import Study, UserError
 from affectrig_analysis import score
+from affectrig_analysis.importing.batch import import_files
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
-from affectrig_analysis.importing.patterns import import_files
 from affectrig_experiment.protocols import init_study
 from tests.lab import DATA, needs_data, vendor
 from tests.lab.manual import PAGES, follow

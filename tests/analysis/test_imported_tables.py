@@ -8,8 +8,8 @@ import pytest
 
 from affectrig import UserError
 from affectrig_analysis import score
+from affectrig_analysis.importing.batch import import_files
 from affectrig_analysis.importing.options import ImportOptions
-from affectrig_analysis.importing.patterns import import_files
 from tests.lab import DATA, FAULTS, needs_data, needs_faults, planted, vendor
 from tests.lab.studies import write
 

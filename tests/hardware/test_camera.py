@@ -19,8 +19,8 @@ from affectrig_experiment.supervision import process_manager
 from affectrig_hardware import lsl
 from affectrig_hardware.messages import Begin, CameraIdentity, Chunk, Report
 from affectrig_hardware.processes import Exited, Link, Stop
-from affectrig_hardware.sources import camera, camera_identity, discovery
-from affectrig_hardware.sources.frames import frames
+from affectrig_hardware.sources import camera, discovery, webcams
+from affectrig_hardware.sources.webcams import frames
 from tests.lab import wait_until
 
 WEBCAM = Device(kind="face", webcam=0)
@@ -177,15 +177,15 @@ def test_on_linux_a_camera_is_known_by_its_socket_and_not_by_its_device_file(tmp
             (folder / name / "device").symlink_to(tmp_path / "usb" / socket)
             (folder / name / "index").write_text("0\n")
         listed = [SimpleNamespace(index=int(n[-1]), name="C920", path=f"/dev/{n}", vid=1, pid=2) for n in sockets]
-        monkeypatch.setattr(camera_identity, "LINUX_CAMERAS", folder)
+        monkeypatch.setattr(webcams, "LINUX_CAMERAS", folder)
         monkeypatch.setattr(cv2_enumerate_cameras, "enumerate_cameras", lambda backend: listed)
 
     plug_in(video0="front")
-    ours = camera_identity.attached_cameras()[0]
+    ours = webcams.attached_cameras()[0]
     plug_in(video0="back")
-    assert camera_identity.present_number(ours, 0) is None
+    assert webcams.current_number(ours, 0) is None
     plug_in(video0="back", video2="front")
-    assert camera_identity.present_number(ours, 0) == 2
+    assert webcams.current_number(ours, 0) == 2
 
 
 def test_the_list_of_cameras_has_their_names(attached):

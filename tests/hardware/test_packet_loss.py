@@ -7,8 +7,8 @@ from affectrig.data.channels import Channel
 from affectrig.io.formats.assembly import by_counter, stamped
 from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware.messages import Chunk
-from affectrig_hardware.recording.loss_detector import LossDetector
-from affectrig_hardware.sources.muse_packets import MusePackets
+from affectrig_hardware.recording.signal_checks import LossDetector
+from affectrig_hardware.sources.brainflow import MusePackets
 
 CHANNELS = (Channel("TP9", "eeg", "uV"), Channel("counter", is_counter=True))
 # Each board's rate, and the number and sample count of each packet.

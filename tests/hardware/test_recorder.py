@@ -10,8 +10,8 @@ from affectrig.data.channels import Channel
 from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware import lsl
 from affectrig_hardware.messages import Begin, Chunk
-from affectrig_hardware.recording.loss_detector import LossDetector
 from affectrig_hardware.recording.recorder import Recorder
+from affectrig_hardware.recording.signal_checks import LossDetector
 from affectrig_hardware.sources.lsl_source import LslSource
 from tests.lab import wait_until
 from tests.lab.amplifier import other_clock

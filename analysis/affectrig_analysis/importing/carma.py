@@ -1,4 +1,4 @@
-"""The exports of CARMA, Girard's program for continuous affect rating.
+"""Reads the exports of CARMA, Girard's program for continuous affect rating.
 
 Early versions repeat the settings in columns beside Second and Rating. Later ones put them in lines above the header.
 """
@@ -21,14 +21,15 @@ def is_header(names: Collection[str]) -> bool:
 
 
 def is_export(grid: Grid, header: int) -> bool:
+    """Whether a table, whose header is at row `header`, has CARMA's columns and states its scale's range."""
     names = list(map(column_name, grid[header][1]))
     return is_header(names) and set(RANGE) <= {*names, *_settings_above(grid, header)}
 
 
-def rows_of(path: Path, grid: Grid, header: int) -> list[TableRow]:
-    """Rows that each hold the settings, the clip's name as `filename`, and the start of their bin as `second`.
+def read_rows(path: Path, grid: Grid, header: int) -> list[TableRow]:
+    """Return the ratings, each with the settings, the clip's name as `filename`, and its bin's start as `second`.
 
-    CARMA averages over bins, and writes the end of each. Our ratings hold from their time onwards.
+    CARMA averages over time bins and writes the end of each, whereas an affectrig rating applies from its time onwards.
     """
     rows = [row for row in rows_below(path, grid, header) if not row["second"].startswith("%")]
     if not rows:
@@ -41,7 +42,7 @@ def rows_of(path: Path, grid: Grid, header: int) -> list[TableRow]:
     width = float(np.median(np.diff([0, *np.unique(ends)])))
     for row, end in zip(rows, ends, strict=True):
         row.cells.update(settings)
-        # The path is the one on the rater's PC, which ran Windows.
+        # The path comes from the rater's PC, which ran Windows.
         row.cells["filename"] = PureWindowsPath(row["filename"] or above.get("multimedia_file", "")).stem
         row.cells["second"] = repr(round(end - width, 9))
     return rows

@@ -1,4 +1,4 @@
-"""Checks that an imported file's channels are understood and can be scored, and that each option had an effect."""
+"""Checks that an imported file's channels have a kind and a unit and can be scored, and that no option was ignored."""
 
 import math
 
@@ -17,10 +17,12 @@ from affectrig.store.imports import Reading
 
 
 def signal_channels(contents: Contents) -> list[Channel]:
+    """Return the channels that will be scored, from the streams that have samples."""
     return [c for stream in contents if len(stream.times) for c in stream.channels if c.is_signal]
 
 
 def corrected_units(original: Contents, contents: Contents) -> list[str]:
+    """Return a note for each unit that the file stated and an option replaced."""
     pairs = [pair for a, b in zip(original, contents, strict=True) for pair in zip(a.channels, b.channels, strict=True)]
     changed = {
         (old.unit, new.unit)
@@ -30,8 +32,8 @@ def corrected_units(original: Contents, contents: Contents) -> list[str]:
     return [f"where the file says {old}, it is read as {new}." for old, new in sorted(changed)]
 
 
-def require_understood(contents: Contents, reading: Reading, original: Contents) -> list[str]:
-    """Asks for whatever would otherwise have to be guessed. Returns notes on the channels that will not be scored.
+def check_channels(contents: Contents, reading: Reading, original: Contents) -> list[str]:
+    """Raise UserError for anything that would have to be guessed, and return notes on what will not be scored.
 
     `original` is the file as it was read, before the options were applied.
     """
@@ -47,19 +49,20 @@ def require_understood(contents: Contents, reading: Reading, original: Contents)
             continue
         with faults.catching():
             notes += _require_scorable(stream, reading)
-        doubts = [] if reading.gain == 1 else amplitude_doubts(stream)
+        problems = [] if reading.gain == 1 else amplitude_doubts(stream)
         stated_spacing = usual_spacing(as_read.channels)
         if not (
             reading.spacing_mm and stated_spacing and math.isclose(reading.spacing_mm, stated_spacing, rel_tol=0.05)
         ):
-            doubts += geometry_doubts(stream)
-        for doubt in doubts:
-            faults.add(UserError(doubt))
+            problems += geometry_doubts(stream)
+        for problem in problems:
+            faults.add(UserError(problem))
     faults.raise_any()
     return notes
 
 
 def _require_signals(contents: Contents, reading: Reading) -> None:
+    """Raise UserError unless the file has samples, and the kind of each channel to be used is known."""
     signals, channels = signal_channels(contents), [channel for stream in contents for channel in stream.channels]
     if not any(len(stream.times) for stream in contents):
         raise UserError("it holds no samples.", "Check that it is the right file.")
@@ -81,7 +84,7 @@ def _require_signals(contents: Contents, reading: Reading) -> None:
 
 
 def _missing_units(signals: list[Channel]) -> list[UserError]:
-    """One for each kind of unit."""
+    """Return one error for each physical quantity whose unit is missing or wrong."""
     errors: dict[str, UserError] = {}
     for channel in (channel for channel in signals if not channel.has_fitting_unit):
         if channel.kind in VOLTAGES:
@@ -92,12 +95,11 @@ def _missing_units(signals: list[Channel]) -> list[UserError]:
             quantity, units = "concentration", "uM, mM or M"
         else:
             quantity, units = "unit of light or haemoglobin", f"as one of: {', '.join(FNIRS_UNITS)}"
-        stated, remedy = "is not stated", f"Give --unit {units}."
         if channel.unit:
-            stated, remedy = (
-                f"is '{channel.unit}', which is no {quantity}",
-                f"If the file is wrong, give --unit {units}.",
-            )
+            stated = f"is '{channel.unit}', which is not a {quantity}"
+            remedy = f"If the file is wrong, give --unit {units}."
+        else:
+            stated, remedy = "is not stated", f"Give --unit {units}."
         if channel.kind == "eda" and channel.is_resistance:
             remedy = "It is a resistance. Export the conductance: 1000 divided by kΩ gives µS."
         errors.setdefault(quantity, UserError(f"the unit of {channel.name} {stated}.", remedy))
@@ -118,10 +120,10 @@ def _options_without_effect(contents: Contents, reading: Reading) -> list[UserEr
 
 
 def _require_scorable(stream: Recording, reading: Reading) -> list[str]:
-    """Refuses a file none of whose channels can be scored, or none of the kind that was asked for."""
+    """Raise UserError if the stream cannot be scored, and otherwise return notes on the parts that cannot."""
     names = {channel.name for channel in stream.channels if channel.kind == "face"}
     if names and not stream.videos and not names & {"x_0", "happiness", "au12_r", POINT_CHANNELS[0]}:
-        raise UserError("it is no video, and no table of OpenFace or py-feat.", "Check the file and its kind.")
+        raise UserError("it is neither a video nor a table from OpenFace or py-feat.", "Check the file and its kind.")
     refusal, notes = device_problems(stream.channels, stream.rate, reading.device.kind)
     if refusal:
         raise UserError(refusal, "Check its kind, its names and its rate.")

@@ -1,38 +1,43 @@
-"""Imports one file. All is read and checked before anything is written."""
+"""Imports one recording. Everything is read and checked before anything is written."""
 
 from pathlib import Path
 
 from affectrig.config.rig_file import Rig
 from affectrig.data.recording import Contents
 from affectrig.errors import UserError
-from affectrig.io.files import drafted
 from affectrig.io.formats.reading import read
 from affectrig.phrases import counted
 from affectrig.session import Session
 from affectrig.store.imports import Import, ImportInfo, Piece, Reading, import_of, imports_in, interpret
 from affectrig.store.plan import Imported
-from affectrig.store.register import Register
 from affectrig.study import Study
-from affectrig_analysis.importing.alignment.marks import file_marks
-from affectrig_analysis.importing.alignment.recognition import Alignment, align, clock_spans, session_marks
-from affectrig_analysis.importing.channel_checks import corrected_units, require_understood, signal_channels
-from affectrig_analysis.importing.face_timing import by_camera, by_first_onset
-from affectrig_analysis.importing.joining import join_by_markers, join_by_trials
-from affectrig_analysis.importing.listed_trial import ListedTrial
-from affectrig_analysis.importing.new_session import RUN_NAME, journal_of, plan_of, write_session
+from affectrig_analysis.importing.alignment.markers import file_markers
+from affectrig_analysis.importing.alignment.recognition import Alignment, align, clock_spans, session_markers
+from affectrig_analysis.importing.channel_checks import check_channels, corrected_units, signal_channels
+from affectrig_analysis.importing.joining import (
+    align_by_camera,
+    align_by_first_onset,
+    align_by_shared_markers,
+    align_by_trials,
+)
+from affectrig_analysis.importing.listed_trials import ListedTrial
+from affectrig_analysis.importing.new_session import RUN_NAME, create_session, plan_of
 from affectrig_analysis.importing.options import ImportOptions, check_table_options, reading_for
 from affectrig_analysis.importing.session_tables import read_tables
 
 
 def import_file(study: Study, participant: str, path: Path, options: ImportOptions, number: int = 1) -> list[str]:
-    """Adds the file to that session, or makes a session of it. Returns what it did."""
+    """Add a file to a participant's session, or create the session from it, and return the lines to print.
+
+    `number` is the session number. If UserError is raised, the study is unchanged.
+    """
     _check_options(study, options)
     session, rig = study.session(participant, number), study.rig()[0]
     reading = reading_for(options, rig)
     original = read(path, options.rate)
     with session.locked():
         try:
-            return _Importer(study, session, rig, options).take(path, original, reading)
+            return _Importer(study, session, rig, options).run(path, original, reading)
         except UserError as error:
             raise UserError(str(error), file=path) from None
 
@@ -47,15 +52,18 @@ def _check_options(study: Study, options: ImportOptions) -> None:
 
 
 class _Importer:
+    """The import of one file into one session, which the caller has locked."""
+
     def __init__(self, study: Study, session: Session, rig: Rig, options: ImportOptions):
         self._study = study
         self._session = session
         self._rig = rig
         self._options = options
 
-    def take(self, path: Path, original: Contents, reading: Reading) -> list[str]:
+    def run(self, path: Path, original: Contents, reading: Reading) -> list[str]:
+        """Check, align and store the file. `original` is its contents before `reading` is applied."""
         session, contents = self._session, interpret(original, reading)
-        unscored = require_understood(contents, reading, original)
+        unscored = check_channels(contents, reading, original)
         person = self._study.roster.find(session.participant)
         if (
             person
@@ -74,7 +82,7 @@ class _Importer:
             opened = "" if path.is_dir() else path.name if path.name in hashes else contents.files[0].name
             return ImportInfo(file=opened, hashes=hashes, reading=reading, pieces=tuple(pieces))
 
-        self._refuse_if_anothers(item)
+        self._refuse_duplicate(item)
         if not session.exists():
             if not listed:
                 remedy = (
@@ -83,7 +91,11 @@ class _Importer:
                 raise UserError(f"{session} does not exist.", remedy)
             spans = clock_spans(contents)
             whole = Piece(run=RUN_NAME, start=spans[0][0], end=spans[-1][1], offset=-spans[0][0])
-            self._create(listed, rated, item, describe([whole]), contents.files)
+
+            def save_recording(draft: Path) -> None:
+                Import(draft / "imports" / item.folder.name).save(describe([whole]), contents.files)
+
+            create_session(self._study, session, listed, plan_of(listed, rated), self._rig, save_recording)
             lines = [f"Made {session} of {counted(len(listed), 'trial')}."]
         else:
             self._require_same_tables(item, listed, rated, notes)
@@ -103,32 +115,26 @@ class _Importer:
         ]
 
     def _device_name(self, contents: Contents) -> str:
+        """Name the file after the rig's one `file` device of a matching kind, or else after its first kind."""
         kinds = list(dict.fromkeys(channel.kind for channel in signal_channels(contents)))
         devices = self._rig.devices
-        awaited = [name for name, device in devices.items() if device.file and device.kind in kinds]
-        name = awaited[0] if len(awaited) == 1 else kinds[0].removesuffix("-envelope")
+        expected = [name for name, device in devices.items() if device.file and device.kind in kinds]
+        name = expected[0] if len(expected) == 1 else kinds[0].removesuffix("-envelope")
         return f"{name}-file" if name in devices and not devices[name].file else name
 
-    def _create(
-        self, listed: list[ListedTrial], rated: Imported, item: Import, info: ImportInfo, files: list[Path]
-    ) -> None:
-        settings, plan = self._study.settings, plan_of(listed, rated)
-        with drafted(self._session.folder) as draft:
-            Import(draft / "imports" / item.folder.name).save(info, files)
-            person = self._study.roster.enrol(self._session.participant, simulated=False)
-            write_session(draft, plan, journal_of(plan, listed, settings), settings, self._rig, person.slot or 1)
-        Register(self._study.folder).record([self._session])
-
     def _require_same_tables(self, item: Import, listed: list[ListedTrial], rated: Imported, notes: list[str]) -> None:
-        """Trials and ratings are fixed when the session is made, so a corrected table must not pass unnoticed."""
+        """Raise UserError if the tables differ from those that the session was created with.
+
+        Trials and ratings are fixed at creation, so a corrected table would otherwise be ignored silently.
+        """
         session = self._session
         if not listed:
             return
         plan = plan_of(listed, rated)
-        ours, made_it = session.info.plan, _is_on_the_sessions_clock(item)
+        stored_plan, defines_clock = session.info.plan, _is_on_session_clock(item)
         onsets = [attempt.onset for attempt in session.attempts()]
-        trials_differ = made_it and (
-            [(t.stimulus, t.steps) for t in plan.trials] != [(t.stimulus, t.steps) for t in ours.trials]
+        trials_differ = defines_clock and (
+            [(t.stimulus, t.steps) for t in plan.trials] != [(t.stimulus, t.steps) for t in stored_plan.trials]
             or onsets != [round(trial.onset, 9) for trial in listed]
         )
         traces = [
@@ -136,18 +142,19 @@ class _Importer:
         ]
         ratings_differ = rated.scales and (
             traces != [attempt.ratings for attempt in session.attempts()]
-            or [trial.imported for trial in plan.trials] != [trial.imported for trial in ours.trials]
+            or [trial.imported for trial in plan.trials] != [trial.imported for trial in stored_plan.trials]
         )
         if trials_differ or ratings_differ:
             raise UserError(
                 f"{session} was made with other trials or ratings than these.",
                 f"To make it anew, move {session.folder} away, and import its files again.",
             )
-        known = [(trial.stimulus, trial.steps) for trial in ours.trials]
+        known = [(trial.stimulus, trial.steps) for trial in stored_plan.trials]
         if any((trial.stimulus, trial.steps) not in known for trial in plan.trials):
             notes.append("its table only places it in time. The durations and other columns stay the session's own.")
 
     def _align(self, contents: Contents, listed: list[ListedTrial], item: Import) -> Alignment:
+        """Choose the method of alignment that fits the file and the study, and apply it."""
         session = self._session
         is_face = all(channel.kind == "face" for channel in signal_channels(contents))
         if self._options.first_onset is not None and not listed:
@@ -156,20 +163,27 @@ class _Importer:
                     "--first-onset is for video, face tables and the table of --events.",
                     "Other files are aligned by their markers.",
                 )
-            return by_first_onset(contents[0], session, self._options.first_onset)
+            return align_by_first_onset(contents[0], session, self._options.first_onset)
         is_placed = item.folder.exists() and clock_spans(item.contents) == clock_spans(contents)
-        if is_placed and (not listed or (_is_on_the_sessions_clock(item) and not is_face)):
+        if is_placed and (not listed or (_is_on_session_clock(item) and not is_face)):
             return Alignment(list(item.pieces), ["It was there already; its channels are now read as given here."])
         if is_face and not listed:
-            return by_camera(contents[0], session)
+            return align_by_camera(contents[0], session)
         if not self._study.settings.imported:
             others = (other for other in self._study.sessions() if other.folder != session.folder)
-            return align(file_marks(contents), clock_spans(contents), session, session_marks(session), others)
+            return align(file_markers(contents), clock_spans(contents), session, session_markers(session), others)
         files = [other for other in imports_in(session.folder) if other.folder != item.folder]
-        return join_by_trials(contents, listed, session, files) if listed else join_by_markers(contents, session, files)
+        return (
+            align_by_trials(contents, listed, session, files)
+            if listed
+            else align_by_shared_markers(contents, session, files)
+        )
 
-    def _refuse_if_anothers(self, item: Import) -> None:
-        """A file with no pulse pattern is at least never counted as two people."""
+    def _refuse_duplicate(self, item: Import) -> None:
+        """Raise UserError if another participant has the same file.
+
+        Imported sessions have no pulse pattern to check.
+        """
         if self._study.settings.imported:
             for other in self._study.sessions():
                 if (
@@ -179,6 +193,8 @@ class _Importer:
                     raise UserError(f"this very file is already in {other}.", "Check whose it is.")
 
     def _refuse_overlap(self, item: Import, contents: Contents, pieces: list[Piece], name: str) -> None:
+        """Raise UserError if another file of the same device has the same channel over the same time."""
+
         def covered(piece: Piece) -> tuple[float, float]:
             return piece.on_run(piece.start), piece.on_run(piece.end)
 
@@ -197,8 +213,8 @@ class _Importer:
                 )
 
 
-def _is_on_the_sessions_clock(item: Import) -> bool:
-    """Whether the file is already in the session, and its table's onsets are the session's own."""
+def _is_on_session_clock(item: Import) -> bool:
+    """Whether the file is already imported and was not aligned by markers, so its onsets are the session's."""
     return item.folder.exists() and not any(piece.markers for piece in item.info.pieces)
 
 

@@ -1,27 +1,31 @@
-"""Writes a session for trials that another program ran, in the same form as our own."""
+"""Creates a session for trials that another program ran, in the same stored form as one that affectrig ran."""
 
 import uuid
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from affectrig.config.rig_file import Rig
 from affectrig.config.steps import StimulusStep
 from affectrig.config.study_file import StudySettings
-from affectrig.io.files import write_atomically
-from affectrig.session import Run, software_versions, utc_now
+from affectrig.io.files import drafted, write_atomically
+from affectrig.session import Run, Session, software_versions, utc_now
 from affectrig.store import stored
 from affectrig.store.checksums import seal
 from affectrig.store.event_logger import EventLogger
 from affectrig.store.journal import Entry, encode, entry
 from affectrig.store.plan import Imported, Plan, Stimulus, Trial
+from affectrig.store.register import Register
 from affectrig.store.stored import RunInfo, SessionInfo
-from affectrig_analysis.importing.listed_trial import ListedTrial
+from affectrig.study import Study
+from affectrig_analysis.importing.listed_trials import ListedTrial
 
 RUN_NAME = "imported"
-"""Its clock is the first file's, from that file's first sample."""
+"""The name of such a session's only run. Its clock counts from the first sample of the first imported file."""
 
 
 def plan_of(listed: list[ListedTrial], rated: Imported) -> Plan:
+    """Return a plan with one stimulus step for each trial. `rated` describes the rating scales."""
     numbers: Counter[str] = Counter()
     trials = []
     for trial in listed:
@@ -41,23 +45,44 @@ def plan_of(listed: list[ListedTrial], rated: Imported) -> Plan:
     return Plan(trials=tuple(trials))
 
 
-def journal_of(plan: Plan, listed: list[ListedTrial], settings: StudySettings) -> list[Entry]:
+def create_session(
+    study: Study,
+    session: Session,
+    listed: list[ListedTrial],
+    plan: Plan,
+    rig: Rig,
+    save_recording: Callable[[Path], None] | None = None,
+) -> None:
+    """Write the session and enrol its participant. If writing fails, no session folder is left behind.
+
+    `save_recording` is called with the draft of the session's folder, before anything else is written.
+    """
+    with drafted(session.folder) as draft:
+        if save_recording:
+            save_recording(draft)
+        slot = study.roster.enrol(session.participant, simulated=False).slot or 1
+        _write_files(draft, plan, _journal(plan, listed, study.settings), study.settings, rig, slot)
+    Register(study.folder).record([session])
+
+
+def _journal(plan: Plan, listed: list[ListedTrial], settings: StudySettings) -> list[Entry]:
+    """Return the journal that affectrig would have written if it had run these trials."""
     entries: list[Entry] = []
-    chronicle = EventLogger(settings.codes, entries.extend)
+    event_logger = EventLogger(settings.codes, entries.extend)
     for trial, source in zip(plan.trials, listed, strict=True):
         onset = round(source.onset, 9)
-        chronicle.begin_trial(trial)
-        chronicle.begin_step(trial, 0)
-        chronicle.flip(onset)
+        event_logger.begin_trial(trial)
+        event_logger.begin_step(trial, 0)
+        event_logger.flip(onset)
         for scale in trial.scales:
-            chronicle.ratings(trial, scale.name, [(onset + t, t, value) for t, value in source.ratings[scale.name]])
-        chronicle.end_step(trial, 0, whole=True)
-        chronicle.end_trial(trial, "complete")
-        chronicle.flip(onset + source.duration)
+            event_logger.ratings(trial, scale.name, [(onset + t, t, value) for t, value in source.ratings[scale.name]])
+        event_logger.end_step(trial, 0, whole=True)
+        event_logger.end_trial(trial, "complete")
+        event_logger.flip(onset + source.duration)
     return [*entries, entry("run_end", entries[-1]["time"], complete=True, error="")]
 
 
-def write_session(folder: Path, plan: Plan, journal: list[Entry], settings: StudySettings, rig: Rig, slot: int) -> None:
+def _write_files(folder: Path, plan: Plan, journal: list[Entry], settings: StudySettings, rig: Rig, slot: int) -> None:
     session = SessionInfo(
         uuid=str(uuid.uuid4()),
         created=utc_now(),

@@ -1,4 +1,4 @@
-"""The options of `affectrig import`."""
+"""The options of `affectrig import`, and checks that they are consistent."""
 
 from dataclasses import dataclass, fields
 from math import inf, isfinite
@@ -12,10 +12,12 @@ from affectrig.store.imports import Reading
 
 @dataclass(frozen=True)
 class ImportOptions:
+    """The command's options, as they were typed. `kind` is --as. docs/importing.md describes them."""
+
     device: str = ""
     kind: str = ""
     channels: str = ""
-    """Such as '4=zygomaticus,5=corrugator,1=palm:eda:uS'."""
+    """A channel map, such as '4=zygomaticus,5=corrugator,1=palm:eda:uS'."""
     rate: float | None = None
     unit: str = ""
     gain: float | None = None
@@ -25,14 +27,14 @@ class ImportOptions:
     ratings: Path | None = None
     rating_range: tuple[float, float] | None = None
     rating_gaps: str = ""
-    """'hold' or 'missing'."""
+    """Either 'hold' or 'missing', if it is given."""
     first_onset: float | None = None
     columns: str = ""
-    """Such as 'onset=image.started,stimulus=file,time=jstime:ms'."""
+    """A column map, such as 'onset=image.started,stimulus=file,time=jstime:ms'."""
 
 
 def check_table_options(options: ImportOptions) -> None:
-    """Refuses options about tables that contradict each other, or that have no table to act on."""
+    """Raise UserError for table options that contradict each other, or that have no table to apply to."""
     if options.events and options.codes:
         raise UserError("--events and --codes both list the trials.", "Give one of them.")
     for name, value in {"--rating-range": options.rating_range, "--rating-gaps": options.rating_gaps}.items():
@@ -48,7 +50,7 @@ def check_table_options(options: ImportOptions) -> None:
 
 
 def check_ratings_alone(options: ImportOptions) -> None:
-    """Refuses the options that need a recording."""
+    """Check the options of an import without a recording. Raise UserError for any that needs one."""
     check_table_options(options)
     for option in fields(options):
         is_about_ratings = option.name.startswith("rating") or option.name == "columns"
@@ -58,6 +60,7 @@ def check_ratings_alone(options: ImportOptions) -> None:
 
 
 def reading_for(options: ImportOptions, rig: Rig) -> Reading:
+    """Combine the options and the rig's device into the stored description of how to read the file."""
     if options.device and options.kind:
         raise UserError("--device and --as both say what the file holds.", "Give one of them.")
     if options.device and options.device not in rig.devices:
@@ -67,10 +70,14 @@ def reading_for(options: ImportOptions, rig: Rig) -> Reading:
     known = {"kind", "channels", "unit", "limits", "delay_ms", "reference"}
     settings = rig.devices[options.device].model_dump(include=known) if options.device else {}
     if options.device and not rig.devices[options.device].file:
-        settings["delay_ms"] = None  # that is the delay of its live stream
-    settings |= {"file": "import"} | ({"kind": parse_kind(options.kind)} if options.kind else {})
-    settings |= {"unit": options.unit} if options.unit else {}
-    settings |= {"channels": parse_channel_map(options.channels)} if options.channels else {}
+        settings["delay_ms"] = None  # the rig's delay was set for the live stream, not for a file
+    settings["file"] = "import"
+    if options.kind:
+        settings["kind"] = parse_kind(options.kind)
+    if options.unit:
+        settings["unit"] = options.unit
+    if options.channels:
+        settings["channels"] = parse_channel_map(options.channels)
     device = Device.model_validate(settings)
     return Reading(
         name=options.device, device=device, rate=options.rate, gain=options.gain, spacing_mm=options.spacing_mm

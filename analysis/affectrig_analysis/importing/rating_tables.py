@@ -1,4 +1,4 @@
-"""Continuous ratings that another program collected."""
+"""Reads continuous ratings that another program collected, and attaches them to their trials."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -11,30 +11,32 @@ from affectrig.io.tables import TableRow, column_name, parse_number
 from affectrig.store.plan import Imported
 from affectrig_analysis.features.time_courses import held_by_second
 from affectrig_analysis.importing import carma
-from affectrig_analysis.importing.column_map import ID_COLUMNS, RATINGS_WITH_TRIALS, UNDERSTOOD, MappedTable
-from affectrig_analysis.importing.listed_trial import ListedTrial
+from affectrig_analysis.importing.column_map import ID_COLUMNS, KNOWN_COLUMNS, RATINGS_WITH_TRIALS, MappedTable
+from affectrig_analysis.importing.listed_trials import ListedTrial
 from affectrig_analysis.importing.options import ImportOptions
-from affectrig_analysis.importing.rating_times import Rating, ratings_in
+from affectrig_analysis.importing.rating_times import Rating, assign_to_trials
 
-_NO_SCALES = {*ID_COLUMNS, *RATINGS_WITH_TRIALS.columns - {"value"}, "attempt", *carma.SETTINGS}
+_NEVER_SCALES = {*ID_COLUMNS, *RATINGS_WITH_TRIALS.columns - {"value"}, "attempt", *carma.SETTINGS}
 _ALWAYS_SCALES = ("valence", "arousal", "dominance", "rating")
 HELD_HZ = 10
-LEAST_COVERED = 0.8
+"""With --rating-gaps hold, each rating is repeated at this rate until the next one."""
+MIN_COVERAGE = 0.8
+"""If the median trace has ratings in a smaller fraction of its seconds, --rating-gaps is required."""
 
 
 def joined(tables: list[MappedTable]) -> MappedTable:
-    """Several files of one session's ratings as one table."""
+    """Concatenate several files of one session's ratings into one table."""
     return replace(tables[0], rows=[row for table in tables for row in table.rows])
 
 
 def add_ratings(table: MappedTable, trials: list[ListedTrial], options: ImportOptions, notes: list[str]) -> Imported:
-    """Gives each trial its traces, from a table that holds one session's rows."""
+    """Add one session's rating traces to its trials in place, and return the description of their scales."""
     path, limits = table.path, _limits(table, options.rating_range)
     if not limits:
         notes.append("the rating scales' ends are taken from the values. --rating-range gives the true ones.")
-    ratings = ratings_in(table, trials, notes)
+    ratings = assign_to_trials(table, trials, notes)
     if {"dimension", "value"} <= table.rows[0].cells.keys():  # a row for each dimension, as in ratings.csv
-        ratings = [rating._replace(row=_with_own_column(rating.row)) for rating in ratings]
+        ratings = [rating._replace(row=_as_wide_row(rating.row)) for rating in ratings]
         dimensions = _numeric_columns(ratings)
     else:
         dimensions = _named_scales(table, ratings) or _without_constants(_numeric_columns(ratings), ratings, notes)
@@ -55,12 +57,13 @@ def add_ratings(table: MappedTable, trials: list[ListedTrial], options: ImportOp
     return Imported(scales=scales, mode=modes.pop(), has_true_range=bool(limits))
 
 
-def _with_own_column(row: TableRow) -> TableRow:
+def _as_wide_row(row: TableRow) -> TableRow:
+    """Turn a long-format row, with `dimension` and `value`, into a row with a column named after the dimension."""
     return replace(row, cells={column_name(row["dimension"]): row["value"]})
 
 
 def _limits(table: MappedTable, given: tuple[float, float] | None) -> tuple[float, float] | None:
-    """The scale's ends as the table states them, as CARMA's do, or else as --rating-range does."""
+    """Return the scale's range from the table, where CARMA states it, or else from --rating-range."""
     first = table.rows[0]
     if not all(name in first.cells for name in carma.RANGE):
         return given
@@ -78,22 +81,22 @@ def _limits(table: MappedTable, given: tuple[float, float] | None) -> tuple[floa
 
 
 def _numeric_columns(ratings: list[Rating]) -> list[str]:
-    names = dict.fromkeys(name for rating in ratings for name in rating.row.cells if name not in _NO_SCALES)
+    names = dict.fromkeys(name for rating in ratings for name in rating.row.cells if name not in _NEVER_SCALES)
     return [name for name in names if any(parse_number(rating.row[name]) is not None for rating in ratings)]
 
 
 def _named_scales(table: MappedTable, ratings: list[Rating]) -> list[str]:
-    """Where --columns names any scales, the table's other columns are none."""
-    named = [entry for entry in table.entries.values() if entry.source and entry.name not in UNDERSTOOD]
-    for entry in named:
-        if not any(parse_number(rating.row[entry.name]) is not None for rating in ratings):
-            cause = f"--columns {entry} names a rating scale, but that column holds no numbers."
+    """Return the scales that --columns names. If there are any, no other column is read as a scale."""
+    named = [mapping for mapping in table.mappings.values() if mapping.source and mapping.name not in KNOWN_COLUMNS]
+    for mapping in named:
+        if not any(parse_number(rating.row[mapping.name]) is not None for rating in ratings):
+            cause = f"--columns {mapping} names a rating scale, but that column holds no numbers."
             raise UserError(cause, "Correct the name before the = sign.", file=table.path)
-    return [entry.name for entry in named]
+    return [mapping.name for mapping in named]
 
 
 def _without_constants(names: list[str], ratings: list[Rating], notes: list[str]) -> list[str]:
-    """A column that changes within no trial, such as an age or a clip's number, is no continuous rating."""
+    """Drop columns that never change within a trial, such as an age, because they are not continuous ratings."""
 
     def varies(name: str) -> bool:
         first: dict[int, str] = {}
@@ -109,7 +112,10 @@ def _without_constants(names: list[str], ratings: list[Rating], notes: list[str]
 
 
 def _fill_gaps(path: Path, trials: list[ListedTrial], gaps: str) -> None:
-    """Some programs write a row only when the rating changes. That looks just like rows that were lost."""
+    """Apply --rating-gaps, and require it if the traces have gaps.
+
+    Some programs write a row only when the rating changes, which cannot be told from rows that were lost.
+    """
     remedy = "If only changes were written, give --rating-gaps hold. If ratings were lost, give --rating-gaps missing."
     if gaps not in ("", "hold", "missing"):
         raise UserError(f"--rating-gaps cannot be '{gaps}'.", remedy)
@@ -124,13 +130,14 @@ def _fill_gaps(path: Path, trials: list[ListedTrial], gaps: str) -> None:
             np.isfinite(held_by_second(t, np.zeros(len(t)), int(trial.duration) or 1)[max(int(t[0]), 0) :])
             for trial, _, (t, _) in traces
         ]
-        if np.median([own.mean() if len(own) else 1 for own in covered]) < LEAST_COVERED:
+        if np.median([has_rating.mean() if len(has_rating) else 1 for has_rating in covered]) < MIN_COVERAGE:
             raise UserError("most traces have seconds with no rating.", remedy, file=path)
 
 
 def _scale(
     path: Path, name: str, trials: list[ListedTrial], limits: tuple[float, float] | None
 ) -> ContinuousScale | None:
+    """Sort one dimension's traces by time and return its scale, or None if it has no values."""
     for trial in trials:
         trace = trial.ratings.get(name, [])
         trace.sort(key=lambda sample: sample[0])

@@ -1,4 +1,4 @@
-"""Finds the trial that each row of a ratings table is about, and the time within it."""
+"""Finds the trial that each row of a ratings table belongs to, and the row's time within that trial."""
 
 from itertools import groupby, pairwise
 from pathlib import PureWindowsPath
@@ -10,36 +10,38 @@ from affectrig.config.steps import LONGEST_STEP
 from affectrig.data.recording import Times
 from affectrig.errors import UserError, suggest
 from affectrig.io.tables import TableRow
-from affectrig_analysis.importing.column_map import Entry, MappedTable
-from affectrig_analysis.importing.listed_trial import ListedTrial, name_in
-from affectrig_analysis.importing.time_units import unit_remedy
+from affectrig_analysis.importing.column_map import ColumnMapping, MappedTable
+from affectrig_analysis.importing.listed_trials import ListedTrial, name_in, unit_remedy
 
 OVERRUN = 1.5
-"""Ratings that go on this much longer than their stimulus are on another clock, or in another unit."""
+"""Ratings that last this many times as long as their stimulus are on another clock or in another unit."""
 CLOCK_SLACK_SECONDS = 0.5
-"""How far a ratings table and an events table on one clock may differ about when a stimulus was on."""
+"""A ratings table and an events table on the same clock may disagree by this much about a stimulus's times."""
 SLOWEST_PERIOD = 10
-"""Ratings that seem to be this many seconds apart are likely in milliseconds."""
+"""If ratings appear to be this many seconds apart, their times are probably in milliseconds."""
 
 
 class Rating(NamedTuple):
+    """One row of a ratings table, with the trial that it belongs to."""
+
     row: TableRow
     trial: ListedTrial
     time: float
-    """Seconds from the trial's onset."""
+    """The time in seconds from the trial's onset."""
 
 
 def has_session_clock(table: MappedTable) -> bool:
-    return "session_time" in table.entries or "time" not in table.rows[0].cells
+    """Whether the table's times run through the whole session, instead of restarting at each stimulus."""
+    return "session_time" in table.mappings or "time" not in table.rows[0].cells
 
 
-def ratings_in(table: MappedTable, trials: list[ListedTrial], notes: list[str]) -> list[Rating]:
-    """The rows of one session's ratings, each with its trial."""
+def assign_to_trials(table: MappedTable, trials: list[ListedTrial], notes: list[str]) -> list[Rating]:
+    """Assign each row of one session's ratings to its trial."""
     return _by_session_time(table, trials, notes) if has_session_clock(table) else _by_stimulus(table, trials)
 
 
-def viewings_in(table: MappedTable) -> list[ListedTrial]:
-    """The trials that a table on a session-long clock implies: one for each unbroken run of rows with a stimulus."""
+def trials_from_session_clock(table: MappedTable) -> list[ListedTrial]:
+    """Derive the trials from ratings on a session-long clock: one for each series of rows with the same stimulus."""
     require_stimulus_column(table)
     rows, times = _in_time_order(table)
     period = sampling_period(table, "session_time", rows[0], times)
@@ -60,17 +62,21 @@ def viewings_in(table: MappedTable) -> list[ListedTrial]:
 
 
 def viewing_key(row: TableRow) -> tuple[str, str, str]:
+    """Return the stimulus, block and trial, which together identify one presentation of a stimulus."""
     return name_in(row, "stimulus").casefold(), row["block"], row["trial"]
 
 
 def trial_of_viewing(row: TableRow, onset: float, duration: float) -> ListedTrial:
-    """A trial from the first row of its ratings, without that row's values."""
+    """Make a trial from the first row of its ratings, leaving out the rating values."""
     cells = {name: row[name] for name in ("stimulus", "label", "block", "trial")}
     return ListedTrial.from_row(TableRow(row.file, row.line, cells), onset, duration)
 
 
 def sampling_period(table: MappedTable, column: str, row: TableRow, times: Times) -> float:
-    """The seconds between ratings. Without a clip's length, nothing else tells seconds from milliseconds."""
+    """Return the median seconds between ratings. Raise UserError if it suggests the wrong time unit.
+
+    When a clip's duration is unknown, this is the only way to tell seconds from milliseconds.
+    """
     steps = np.diff(np.unique(times))
     period = float(np.median(steps)) if len(steps) else 1.0
     duration = row.number("duration")
@@ -90,18 +96,19 @@ def require_stimulus_column(table: MappedTable) -> None:
 
 
 def refuse_session_clock(table: MappedTable) -> None:
-    """Refuses a column `time` that runs on from each stimulus to the next."""
+    """Raise UserError if the column `time` keeps counting from one stimulus to the next."""
     runs = [[row.number("time") or 0 for row in run] for _, run in groupby(table.rows, key=viewing_key)]
     if len(runs) > 1 and max(map(len, runs)) > 1 and all(run[-1] < later[0] for run, later in pairwise(runs)):
-        entry = table.entries.get("time", Entry("time", "time"))
+        mapping = table.mappings.get("time", ColumnMapping("time", "time"))
         raise UserError(
-            f"'{entry.source}' runs on from one stimulus to the next, so it does not count from each onset.",
-            f"For a clock that runs through the session, give --columns session_time={entry.source}:s, or :ms.",
+            f"'{mapping.source}' runs on from one stimulus to the next, so it does not count from each onset.",
+            f"For a clock that runs through the session, give --columns session_time={mapping.source}:s, or :ms.",
             file=table.path,
         )
 
 
 def _in_time_order(table: MappedTable) -> tuple[list[TableRow], Times]:
+    """Return the rows and their session times, sorted. Raise UserError if the clock runs backwards."""
     times, latest = [], dict[tuple[object, str], float]()
     for row in table.rows:
         time, series = row.number("session_time"), (row.file, row["dimension"])
@@ -117,7 +124,7 @@ def _in_time_order(table: MappedTable) -> tuple[list[TableRow], Times]:
 
 
 def _by_session_time(table: MappedTable, trials: list[ListedTrial], notes: list[str]) -> list[Rating]:
-    """The clock is that of the table that lists the trials."""
+    """Assign rows to trials by time. The ratings must be on the same clock as the table that lists the trials."""
     rows, times = _in_time_order(table)
     sampling_period(table, "session_time", rows[0], times)
     ratings, unrated = list[Rating](), 0
@@ -127,11 +134,12 @@ def _by_session_time(table: MappedTable, trials: list[ListedTrial], notes: list[
         first, last = np.searchsorted(times, (onset - 1e-7, onset + trial.duration - 1e-7))
         count = len(ratings)
         for row, time in zip(rows[first:last], (times[first:last] - onset).round(9).tolist(), strict=True):
-            if not trial.stimulus or "stimulus" not in row.cells or _is_same(row["stimulus"], trial.stimulus):
+            if not trial.stimulus or "stimulus" not in row.cells or _is_same_stimulus(row["stimulus"], trial.stimulus):
                 ratings.append(Rating(row, trial, time))
             elif CLOCK_SLACK_SECONDS < time < trial.duration - CLOCK_SLACK_SECONDS:
                 raise row.error(f"it rates '{row['stimulus']}' while '{trial.stimulus}' was shown.", remedy)
-        unrated += len(ratings) == count
+        if len(ratings) == count:
+            unrated += 1
     if not ratings:
         raise UserError(f"its times, {times[0]:g} to {times[-1]:g} s, lie in no trial.", remedy, file=table.path)
     if unrated:
@@ -140,6 +148,7 @@ def _by_session_time(table: MappedTable, trials: list[ListedTrial], notes: list[
 
 
 def _by_stimulus(table: MappedTable, trials: list[ListedTrial]) -> list[Rating]:
+    """Assign rows to trials by their stimulus, for times that count from each onset."""
     require_stimulus_column(table)
     found: dict[tuple[str, str, str], ListedTrial] = {}
     ratings = []
@@ -162,7 +171,7 @@ def _by_stimulus(table: MappedTable, trials: list[ListedTrial]) -> list[Rating]:
 def _trial_of(row: TableRow, trials: list[ListedTrial]) -> ListedTrial:
     name = name_in(row, "stimulus")
     found = [trial for trial in trials if trial.stimulus.casefold() == name.casefold()]
-    found = found or [trial for trial in trials if _is_same(name, trial.stimulus)]
+    found = found or [trial for trial in trials if _is_same_stimulus(name, trial.stimulus)]
     if not found:
         raise row.error(f"no trial showed '{row['stimulus']}'.", suggest(name, (trial.stimulus for trial in trials)))
     if len(found) > 1:
@@ -173,8 +182,8 @@ def _trial_of(row: TableRow, trials: list[ListedTrial]) -> ListedTrial:
     return found[0]
 
 
-def _is_same(first: str, second: str) -> bool:
-    """One table may give a stimulus's path, and the other only its name."""
+def _is_same_stimulus(first: str, second: str) -> bool:
+    """Whether two names mean the same stimulus. One table may give its path, and the other only its name."""
     short, long = sorted((name.casefold().replace("\\", "/") for name in (first, second)), key=len)
     if short == long:
         return True

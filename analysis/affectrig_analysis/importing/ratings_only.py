@@ -1,4 +1,4 @@
-"""Makes sessions of ratings that came with no recording."""
+"""Creates sessions from continuous ratings that have no recording."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,25 +8,25 @@ import numpy as np
 
 from affectrig.config.steps import LONGEST_STEP
 from affectrig.errors import FaultList, UserError
-from affectrig.io.files import drafted
 from affectrig.io.tables import TableRow
 from affectrig.people.roster import canonical_id
 from affectrig.phrases import counted
-from affectrig.store.register import Register
 from affectrig.study import Study
 from affectrig_analysis.importing import rating_times
 from affectrig_analysis.importing.column_map import ID_COLUMNS, RATINGS_WITH_TRIALS, MappedTable, parse_column_map
-from affectrig_analysis.importing.listed_trial import ListedTrial, name_in, session_in
-from affectrig_analysis.importing.new_session import journal_of, plan_of, write_session
+from affectrig_analysis.importing.listed_trials import ListedTrial, name_in, session_in, unit_remedy
+from affectrig_analysis.importing.new_session import create_session, plan_of
 from affectrig_analysis.importing.options import ImportOptions, check_ratings_alone
 from affectrig_analysis.importing.rating_tables import add_ratings, joined
-from affectrig_analysis.importing.time_units import unit_remedy
 
 _Visit = tuple[str, int]
 
 
 def import_ratings(study: Study, tables: list[tuple[Path, str, int]], options: ImportOptions) -> Iterator[str]:
-    """Each table comes with the participant and session that its rows have unless they name their own."""
+    """Create a session for each rater and visit, and yield the lines to print.
+
+    Each table comes with the participant and session number to use for rows that do not give their own.
+    """
     check_ratings_alone(options)
     if not study.settings.imported:
         raise UserError("this study runs its own sessions.", "Make one with 'affectrig init --protocol imported'.")
@@ -36,14 +36,14 @@ def import_ratings(study: Study, tables: list[tuple[Path, str, int]], options: I
     for visit, table in visits.items():
         with faults.catching():
             has_clock = rating_times.has_session_clock(table)
-            listed = rating_times.viewings_in(table) if has_clock else _one_after_another(table, lengths)
+            listed = rating_times.trials_from_session_clock(table) if has_clock else _consecutive_trials(table, lengths)
             yield _make_session(study, visit, table, listed, options, notes)
     yield from (f"Note: {note}" for note in dict.fromkeys(notes))
     faults.raise_any()
 
 
 def _visits(tables: list[tuple[Path, str, int]], options: ImportOptions, language: str) -> dict[_Visit, MappedTable]:
-    """The rows of each session, from whichever files hold them."""
+    """Group the rows of all tables by participant and session."""
     parts: dict[_Visit, list[MappedTable]] = {}
     spellings: dict[str, str] = {}
     for path, participant, session in tables:
@@ -58,7 +58,7 @@ def _visits(tables: list[tuple[Path, str, int]], options: ImportOptions, languag
             if not rater:
                 raise row.error("whose rating is it?", "Give -p ID, a column 'participant', or '{participant}.csv'.")
             number = session_in(row) or session
-            # Session 1 is the default, so only another number is a choice.
+            # Session 1 is the default, so only another number selects rows.
             is_chosen = rater == participant or not participant or canonical_id(rater) == canonical_id(participant)
             if is_chosen and session in (1, number):
                 rows.setdefault((participant or rater, number), []).append(row)
@@ -73,7 +73,7 @@ def _visits(tables: list[tuple[Path, str, int]], options: ImportOptions, languag
 
 
 def _clip_lengths(tables: list[MappedTable]) -> dict[str, float]:
-    """How long each clip lasts at least: its stated duration, or else the latest time at which anyone rated it."""
+    """Return each clip's stated duration, or else the latest time at which anyone rated it."""
     lengths: dict[str, float] = {}
     for table in tables:
         if not table.rows[0]["duration"]:
@@ -89,21 +89,21 @@ def _clip_lengths(tables: list[MappedTable]) -> dict[str, float]:
     return lengths
 
 
-def _one_after_another(table: MappedTable, lengths: dict[str, float]) -> list[ListedTrial]:
-    """Trials for ratings that count from each clip's onset, and so do not say when it was shown."""
+def _consecutive_trials(table: MappedTable, lengths: dict[str, float]) -> list[ListedTrial]:
+    """Lay the trials out one after another, for ratings that do not say when each clip was shown."""
     viewings: dict[tuple[str, str, str], list[TableRow]] = {}
     for row in table.rows:
         viewings.setdefault(rating_times.viewing_key(row), []).append(row)
-    listed, onset, shares = [], 0.0, []
+    listed, onset, coverage = [], 0.0, []
     for (clip, *_), rows in viewings.items():
         times = np.array([row.number("time") or 0 for row in rows])
         period = rating_times.sampling_period(table, "time", rows[0], times)
         last_rating = period if table.stated_unit("time") else min(period, 1)
         seconds = lengths[clip] + (0 if rows[0]["duration"] else last_rating)
         listed.append(rating_times.trial_of_viewing(rows[0], onset, seconds))
-        shares.append((times.max() + period) / seconds if seconds else 1)
+        coverage.append((times.max() + period) / seconds if seconds else 1)
         onset += seconds + 1
-    if table.rows[0]["duration"] and not table.stated_unit("duration") and max(shares) < 0.005:
+    if table.rows[0]["duration"] and not table.stated_unit("duration") and max(coverage) < 0.005:
         cause = f"the clip lasts {listed[0].duration:g} s, and no rating goes beyond the first 0.5% of a clip."
         raise table.rows[0].error(cause, unit_remedy(table, "duration"))
     return listed
@@ -112,10 +112,11 @@ def _one_after_another(table: MappedTable, lengths: dict[str, float]) -> list[Li
 def _make_session(
     study: Study, visit: _Visit, table: MappedTable, listed: list[ListedTrial], options: ImportOptions, notes: list[str]
 ) -> str:
+    """Create one session, unless it already exists with the same ratings, and return the line to print."""
     session, start = study.session(*visit), listed[0].onset
     rated = add_ratings(table, listed, options, notes)
     listed = [replace(trial, onset=trial.onset - start) for trial in listed]
-    plan, settings = plan_of(listed, rated), study.settings
+    plan = plan_of(listed, rated)
     with session.locked():
         if session.exists():
             # A clip's length is compared only if stated, since it otherwise depends on who is imported together.
@@ -129,9 +130,6 @@ def _make_session(
                 f"{session} exists, with other ratings, trials or scales.",
                 f"To make it anew, move {session.folder} away.",
             )
-        with drafted(session.folder) as draft:
-            slot = study.roster.enrol(session.participant, simulated=False).slot or 1
-            write_session(draft, plan, journal_of(plan, listed, settings), settings, study.rig()[0], slot)
-        Register(study.folder).record([session])
+        create_session(study, session, listed, plan, study.rig()[0])
     scales = ", ".join(scale.name for scale in rated.scales)
     return f"Made {session} of {counted(len(listed), 'rated clip')} ({scales})."

@@ -1,4 +1,4 @@
-"""Reads the tables that come with a recording: its trials, and their ratings."""
+"""Reads all the tables that come with one recording: its trials and their ratings."""
 
 import glob
 from dataclasses import replace
@@ -14,23 +14,28 @@ from affectrig_analysis.importing.column_map import (
     EVENTS,
     RATINGS,
     RATINGS_WITH_TRIALS,
-    Layout,
     MappedTable,
+    TableLayout,
     parse_column_map,
 )
-from affectrig_analysis.importing.listed_trial import ListedTrial, rows_of_session
+from affectrig_analysis.importing.listed_trials import ListedTrial, rows_of_session
 from affectrig_analysis.importing.options import ImportOptions
 from affectrig_analysis.importing.rating_tables import add_ratings, joined
-from affectrig_analysis.importing.trial_tables import checked, starting_at, trials_from_codes, trials_from_events
+from affectrig_analysis.importing.trial_tables import (
+    shift_to_first_onset,
+    sort_and_check,
+    trials_from_codes,
+    trials_from_events,
+)
 
 
 def read_tables(
     options: ImportOptions, language: str, session: Session, contents: Contents, original: Contents, notes: list[str]
 ) -> tuple[list[ListedTrial], Imported]:
-    """The trials on the recording's clock, and their scales. `original` has the file's own channel names."""
+    """Return the trials on the recording's clock, and their scales. `original` has the file's own channel names."""
     column_map = parse_column_map(options.columns, language)
 
-    def read(path: Path, layout: Layout) -> MappedTable:
+    def read(path: Path, layout: TableLayout) -> MappedTable:
         table = column_map.read(path, layout)
         return replace(table, rows=rows_of_session(table.rows, session.participant, session.number))
 
@@ -53,7 +58,7 @@ def read_tables(
 
 
 def files_matching(pattern: Path) -> list[Path]:
-    """The file itself, or those that * and ? in its path match. Some programs save each clip's ratings apart."""
+    """Expand * and ? in a path, unless that file exists. Some programs save each clip's ratings separately."""
     if pattern.exists() or not set("*?") & set(str(pattern)):
         return [pattern]
     if not (names := sorted(glob.glob(str(pattern.expanduser()).replace("[", "[[]")))):  # noqa: PTH207
@@ -64,15 +69,16 @@ def files_matching(pattern: Path) -> list[Path]:
 def _trials_from_ratings(
     table: MappedTable, contents: Contents, first_onset: float | None, notes: list[str]
 ) -> list[ListedTrial]:
+    """Derive the trials from the ratings, when no events or codes table lists them."""
     if not rating_times.has_session_clock(table):
         raise UserError(
             "--ratings needs the trials that were rated.",
             "Give --events or --codes too. If the table's clock runs through the session, name it in --columns, "
             "as in session_time=jstime:ms.",
         )
-    trials = rating_times.viewings_in(table)
+    trials = rating_times.trials_from_session_clock(table)
     if first_onset is None:
         notes.append(f"the clock of {table.path.name} is taken to start at the recording's first sample.")
     else:
-        trials = starting_at(trials, first_onset, notes)
-    return checked(table, "session_time", trials, contents, notes)
+        trials = shift_to_first_onset(trials, first_onset, notes)
+    return sort_and_check(table, "session_time", trials, contents, notes)

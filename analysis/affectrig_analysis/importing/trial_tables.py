@@ -1,5 +1,6 @@
-"""The events and codes tables, which say what was shown in a session that another program ran."""
+"""Reads the trials of a session that another program ran, from an events table, a PsychoPy log or a codes table."""
 
+import re
 from dataclasses import replace
 from itertools import pairwise
 
@@ -10,23 +11,40 @@ from affectrig.data.recording import Contents
 from affectrig.errors import FaultList, UserError
 from affectrig.io.tables import TableRow
 from affectrig.phrases import counted
-from affectrig_analysis.importing import psychopy_table
 from affectrig_analysis.importing.alignment.recognition import clock_spans
-from affectrig_analysis.importing.channel_edges import IS_RISING, edge_times
-from affectrig_analysis.importing.column_map import ID_COLUMNS, MappedTable
-from affectrig_analysis.importing.listed_trial import RESERVED, ListedTrial, name_in
-from affectrig_analysis.importing.time_units import check_delay, check_durations, check_onsets, unit_remedy
-from affectrig_analysis.importing.trigger_matching import code_times, events_held, onsets_by_triggers
+from affectrig_analysis.importing.column_map import ID_COLUMNS, ColumnMapping, MappedTable
+from affectrig_analysis.importing.listed_trials import (
+    RESERVED,
+    ListedTrial,
+    check_delay,
+    check_durations,
+    check_onsets,
+    name_in,
+    unit_remedy,
+)
+from affectrig_analysis.importing.recorded_triggers import (
+    IS_RISING,
+    code_times,
+    edge_times,
+    list_event_codes,
+    onsets_by_triggers,
+)
 
 LIMIT_TRIALS = 20_000
 _READ_IN_BOTH = {*ID_COLUMNS, "session", "duration", "block", "trial", "stimulus", "label", "trial_type"}
+
+# A field of PsychoPy's opening dialog may carry a flag, as in date|hid.
+_PSYCHOPY_BOOKKEEPING = re.compile(
+    r"(date|expstart|expname|expversion|psychopyversion|framerate)(\|.*)?"
+    r"|thisrow\.t|(.*\.)?this(repn|trialn|n|index)|.*\.(started|stopped|ran)"
+)
 
 
 def trials_from_events(
     table: MappedTable, contents: Contents, first_onset: float | None, notes: list[str]
 ) -> list[ListedTrial]:
-    """The trials of an events table that holds one session's rows, on the recording's clock."""
-    is_psychopy, by_triggers = psychopy_table.is_psychopy(table), "code" in table.entries
+    """Return the trials of one session's events table, on the recording's clock."""
+    is_psychopy, by_triggers = _is_psychopy(table), "code" in table.mappings
     if by_triggers and first_onset is not None:
         raise UserError("--first-onset and code= in --columns both place the trials.", "Give one of them.")
     if is_psychopy and not by_triggers and first_onset is None:
@@ -38,11 +56,11 @@ def trials_from_events(
         )
     table = replace(table, rows=_trial_rows(table, notes))
     if is_psychopy:
-        table = psychopy_table.as_events(table)
-    if "end" not in table.entries and "duration" not in table.rows[0].cells:
+        table = _psychopy_events(table)
+    if "end" not in table.mappings and "duration" not in table.rows[0].cells:
         remedy = "Say which it is, as in --columns duration=NAME or end=NAME, or give seconds, as in duration=6."
         raise UserError("the table lacks a column 'duration'.", remedy, file=table.path)
-    _note_unused(table, {"onset", "status", *table.entries}, notes)
+    _note_unused(table, {"onset", "status", *table.mappings}, notes)
     faults, trials = FaultList(), []
     for row in table.rows:
         with faults.catching():
@@ -52,21 +70,21 @@ def trials_from_events(
             trials.append(_trial(table, row, onset))
     faults.raise_any()
     if is_psychopy:
-        psychopy_table.require_one_clock([(trial.row, trial.onset, trial.duration) for trial in trials])
+        _require_one_clock(trials)
     if by_triggers:
         onsets = onsets_by_triggers(table.rows, np.array([trial.onset for trial in trials]), contents, notes)
         trials = _moved(trials, onsets.tolist())
     elif first_onset is not None:
-        trials = starting_at(trials, first_onset, notes)
+        trials = shift_to_first_onset(trials, first_onset, notes)
     else:
         _note_later_streams(contents, notes)
-    return checked(table, "onset", trials, contents, notes)
+    return sort_and_check(table, "onset", trials, contents, notes)
 
 
 def trials_from_codes(
     table: MappedTable, contents: Contents, original: Contents, notes: list[str]
 ) -> list[ListedTrial]:
-    """A trial for each event that a row matches. `original` has the channels under the file's own names."""
+    """Return a trial for each recorded event that a row matches. `original` has the file's own channel names."""
     faults, trials, start = FaultList(), [], clock_spans(contents)[0][0]
     _note_unused(table, {"code", "channel", "edge", "delay"}, notes)
     for row in table.rows:
@@ -84,13 +102,13 @@ def trials_from_codes(
             trials += [_trial(table, row, time - start + delay) for time in times[: LIMIT_TRIALS + 1]]
     faults.raise_any()
     if not trials:
-        cause = f"none of its rows matches an event. The recording's events are: {events_held(contents)}."
+        cause = f"none of its rows matches an event. The recording's events are: {list_event_codes(contents)}."
         raise UserError(cause, file=table.path)
-    return checked(table, "delay", trials, contents, notes)
+    return sort_and_check(table, "delay", trials, contents, notes)
 
 
-def starting_at(trials: list[ListedTrial], first_onset: float, notes: list[str]) -> list[ListedTrial]:
-    """The trials, moved together so that the first begins at that second of the recording."""
+def shift_to_first_onset(trials: list[ListedTrial], first_onset: float, notes: list[str]) -> list[ListedTrial]:
+    """Shift all trials so that the first begins `first_onset` seconds into the recording."""
     first = min(trials, key=lambda trial: trial.onset)
     notes.append(
         f"line {first.row.line} of {first.row.file.name} is placed at {first_onset:g} s by --first-onset. "
@@ -99,10 +117,10 @@ def starting_at(trials: list[ListedTrial], first_onset: float, notes: list[str])
     return _moved(trials, [trial.onset - first.onset + first_onset for trial in trials])
 
 
-def checked(
+def sort_and_check(
     table: MappedTable, onset_column: str, trials: list[ListedTrial], contents: Contents, notes: list[str]
 ) -> list[ListedTrial]:
-    """The trials in order, if they fit the recording."""
+    """Return the trials sorted by onset. Raise UserError if they coincide or do not fit the recording."""
     if len(trials) > LIMIT_TRIALS:
         raise UserError(f"it gives more than the limit of {LIMIT_TRIALS:,} trials.", file=table.path)
     trials = sorted(trials, key=lambda trial: trial.onset)
@@ -116,14 +134,15 @@ def checked(
 
 
 def _moved(trials: list[ListedTrial], onsets: list[float]) -> list[ListedTrial]:
+    """Return the trials with new onsets, keeping the old ones as `table_onset`."""
     return [replace(trial, onset=onset, table_onset=trial.onset) for trial, onset in zip(trials, onsets, strict=True)]
 
 
 def _trial_rows(table: MappedTable, notes: list[str]) -> list[TableRow]:
-    """The rows that are whole trials. A table may have columns of trials.csv, as one that affectrig wrote does."""
+    """Return the rows that are completed trials. The table may be a trials.csv that affectrig wrote."""
     rows, name = table.rows, table.path.name
-    if "onset" in table.entries:  # another program's log also has rows for instructions and breaks
-        source = table.entries["onset"].source
+    if "onset" in table.mappings:  # another program's log also has rows for instructions and breaks
+        source = table.mappings["onset"].source
         rows = [row for row in rows if row["onset"]]
         if len(rows) < len(table.rows):
             notes.append(f"{name}: {counted(len(table.rows) - len(rows), 'row')} with no {source} left out.")
@@ -132,21 +151,23 @@ def _trial_rows(table: MappedTable, notes: list[str]) -> list[TableRow]:
     for before, row in pairwise(row for row in rows if row["run"]):
         if row["run"] != before["run"] and (row.number("onset") or 0) < (before.number("onset") or 0):
             raise row.error("another run begins here, with a clock of its own.", "Keep only this file's rows.")
-    whole = [row for row in rows if row["status"].lower() not in ("interrupted", "skipped")]
-    if len(whole) < len(rows):
-        notes.append(f"{name}: rows that are interrupted or skipped were left out ({len(rows) - len(whole)}).")
-    if not whole:
+    completed = [row for row in rows if row["status"].lower() not in ("interrupted", "skipped")]
+    if len(completed) < len(rows):
+        notes.append(f"{name}: rows that are interrupted or skipped were left out ({len(rows) - len(completed)}).")
+    if not completed:
         raise UserError("it lists no trial with an onset.", "Check the table and any --columns.", file=table.path)
-    return whole[: LIMIT_TRIALS + 1]
+    return completed[: LIMIT_TRIALS + 1]
 
 
 def _note_unused(table: MappedTable, used: set[str], notes: list[str]) -> None:
+    """Add a note about columns that are neither used nor copied into the results, because their names are reserved."""
     filled = {name for row in table.rows for name, cell in row.cells.items() if cell}
     if unused := sorted(filled & RESERVED - _READ_IN_BOTH - used):
         notes.append(f"{table.path.name}: {', '.join(unused)} had no effect. To have one in the results, rename it.")
 
 
 def _note_later_streams(contents: Contents, notes: list[str]) -> None:
+    """Add a note if the file's streams start at different times, since onsets count from the earliest."""
     first_sample = clock_spans(contents)[0][0]
     starts = {stream.name: float(stream.times[0]) - first_sample for stream in contents if len(stream.times)}
     if max(starts.values()) > 0.01:
@@ -155,12 +176,12 @@ def _note_later_streams(contents: Contents, notes: list[str]) -> None:
 
 
 def _trial(table: MappedTable, row: TableRow, onset: float) -> ListedTrial:
-    column = "end" if "end" in table.entries else "duration"
+    column = "end" if "end" in table.mappings else "duration"
     duration = row.number(column)
     if column == "end":
         if duration is None:
             raise row.error(
-                f"{table.entries['end'].source} is empty, so the trial's end is not known.",
+                f"{table.mappings['end'].source} is empty, so the trial's end is not known.",
                 "In --columns, name another column with end=, or give the seconds, as in duration=6.",
             )
         duration = round(duration - onset, 9)
@@ -171,3 +192,45 @@ def _trial(table: MappedTable, row: TableRow, onset: float) -> ListedTrial:
             remedy += f" {unit_remedy(table, column)}"
         raise row.error(f"the duration is '{row['duration'] if column == 'duration' else duration}'.", remedy)
     return ListedTrial.from_row(row, onset, duration)
+
+
+def _is_psychopy(table: MappedTable) -> bool:
+    onset = table.mappings.get("onset")
+    has_version = any(name.startswith("psychopyversion") for name in table.rows[0].cells)
+    return bool(onset and (onset.source.endswith(".started") or has_version))
+
+
+def _psychopy_events(table: MappedTable) -> MappedTable:
+    """Take each trial's end from the component's `.stopped` column, and drop PsychoPy's bookkeeping columns.
+
+    The table must hold only the rows of trials.
+    """
+    mappings, names = dict(table.mappings), table.rows[0].cells.keys()
+    stopped = mappings["onset"].source.removesuffix(".started") + ".stopped"
+    if "end" not in mappings and "duration" not in names and stopped in names:
+        mappings["end"] = ColumnMapping("end", stopped)
+        for row in table.rows:
+            row.cells["end"] = row[stopped]
+    kept = [
+        name
+        for name in names
+        if not _PSYCHOPY_BOOKKEEPING.fullmatch(name) and (name in mappings or any(row[name] for row in table.rows))
+    ]
+    return replace(table, rows=[_psychopy_row(row, kept) for row in table.rows], mappings=mappings)
+
+
+def _psychopy_row(row: TableRow, kept: list[str]) -> TableRow:
+    # A component's column has a dot in its name, and None there stands for no response.
+    cells = {name: "" if "." in name and row[name] == "None" else row[name] for name in kept}
+    return replace(row, cells=cells | {"stimulus": row["stimulus"].replace("\\", "/")})
+
+
+def _require_one_clock(trials: list[ListedTrial]) -> None:
+    """Raise UserError if the onsets do not advance, as when a component counts from the start of its routine."""
+    for before, trial in pairwise(trials):
+        if trial.onset < before.onset + min(before.duration / 2, 0.1):
+            raise trial.row.error(
+                f"this trial begins at {trial.onset:g} s and the one before at {before.onset:g} s, "
+                "so they are not on one clock.",
+                "Take the onset from a component that is synchronised with the screen, or from the routine's .started.",
+            )

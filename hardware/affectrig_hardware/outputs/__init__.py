@@ -1,1 +1,1 @@
-"""Sends each event's code to other systems."""
+"""What the experiment sends to other equipment: sound and trigger codes."""

@@ -1,4 +1,4 @@
-"""Plays a clip's sound against the run's clock, so that it stays with the picture."""
+"""Plays sound in step with the run's clock, so that a clip's audio stays synchronised with its frames."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -13,25 +13,29 @@ from affectrig_hardware import lsl
 
 BUFFER_SECONDS = 0.06
 SLIP_SECONDS = 0.0005
-"""Beyond this error, one sample in each block is dropped or repeated. That cannot be heard."""
+"""Above this timing error, one sample per audio block is dropped or repeated, which is inaudible."""
 JUMP_SECONDS = 0.010
+"""Above this timing error, playback jumps straight to the right sample."""
 AUDIBLE_SECONDS = 0.05
+"""A timing error above this counts as a dropout."""
 
 Sound = NDArray[np.int16]
-"""Samples × 2, at the speaker's rate."""
+"""Stereo audio as samples × 2, at the speaker's sampling rate."""
 
 
 @dataclass
 class Playback:
+    """A sound that is scheduled or playing."""
+
     sound: Sound
     start: float
-    """When its first sample should be heard. It may be moved while it plays."""
+    """The time at which the first sample should be heard. It may be changed during playback."""
     position: int | None = None
     dropouts: int = 0
 
 
 class Speaker:
-    """The stream stays open and silent between clips, since opening one takes time and can click."""
+    """An audio output. It stays open and silent between clips, because opening a device is slow and can click."""
 
     def __init__(self, device: str):
         try:
@@ -61,10 +65,11 @@ class Speaker:
 
     @property
     def works(self) -> bool:
+        """Whether the audio driver is still asking for samples."""
         return lsl.now() - self._called_at < 2
 
     def dropouts(self, playback: Playback) -> int:
-        """The times that it ran dry or jumped, and one more if it has not kept up until now."""
+        """Count a playback's buffer underruns and audible jumps, plus one if it is behind schedule now."""
         due = min((lsl.now() - playback.start) * self.rate, len(playback.sound))
         return playback.dropouts + ((playback.position or 0) < due - AUDIBLE_SECONDS * self.rate)
 
@@ -74,12 +79,15 @@ class Speaker:
             self._stream.close()
 
     def _fill(self, block: Sound, frames: int, timing: Any, status: Any) -> None:
+        """Fill the next audio block. PortAudio calls this from its own thread."""
         self._called_at = lsl.now()
-        ahead = timing.outputBufferDacTime - timing.currentTime
-        heard_at = self._called_at + (ahead if 0 < ahead < 2 else self.latency)  # some drivers report no times
+        output_delay = timing.outputBufferDacTime - timing.currentTime
+        heard_at = self._called_at + (
+            output_delay if 0 < output_delay < 2 else self.latency
+        )  # some drivers report no times
         if status.output_underflow:
             self._origins.clear()
-        # A single report jitters; the median of the recent ones still follows the sound card's drift.
+        # The driver's reported times jitter. Their running median is steady, and still follows the sound card's drift.
         self._origins.append(heard_at - self._frames / self.rate)
         heard_at = median(self._origins) + self._frames / self.rate
         self._frames += frames

@@ -1,4 +1,4 @@
-"""Sends codes from a thread for each port, so that no port can hold up a flip or another port."""
+"""Sends trigger codes in the background."""
 
 import threading
 from collections.abc import Callable
@@ -14,9 +14,14 @@ CHECK_SECONDS = 0.5
 
 
 class TriggerSender:
+    """Sends one port's codes from its own thread, so that it cannot delay a screen flip or another port.
+
+    It reopens the port after a failure, and passes a journal entry for every code, sent or not, to `record`.
+    """
+
     def __init__(self, trigger: Trigger, record: Callable[[Entry], None]):
         self.trigger = trigger
-        self.problem = "opening it"
+        self.problem: str | None = "opening it"
         self._record = record
         self._output: Output | None = None
         self._opened_at = 0.0
@@ -32,24 +37,25 @@ class TriggerSender:
         self._thread.join(1 + self._queue.qsize() * spacing(self.trigger))
 
     def _run(self) -> None:
-        self._attend(None)
+        self._service_port(None)
         while True:
             try:
                 marker = self._queue.get(timeout=CHECK_SECONDS)
             except Empty:
-                self._attend(None)
+                self._service_port(None)
                 continue
             if marker is None:
                 break
-            self._attend(marker)
+            self._service_port(marker)
         self._disconnect()
 
-    def _attend(self, marker: tuple[str, int, float] | None) -> None:
+    def _service_port(self, marker: tuple[str, int, float] | None) -> None:
+        """Open the port if necessary, send the marker if there is one, and test the connection."""
         sent_at = None
         try:
             if not self._output:
-                self._output, self._opened_at, self.problem = open_output(self.trigger), lsl.now(), ""
-            # A code from before the port was back would mark the wrong moment.
+                self._output, self._opened_at, self.problem = open_output(self.trigger), lsl.now(), None
+            # A code that was queued before the port reopened would mark the wrong moment.
             if marker and marker[2] >= self._opened_at:
                 sent_at = self._output.send(*marker)
                 self._log(marker, sent_at)

@@ -1,4 +1,4 @@
-"""What each kind of trigger box or marker stream is sent."""
+"""Sends trigger codes to serial trigger boxes and to LSL marker streams."""
 
 import struct
 import time
@@ -11,14 +11,16 @@ from affectrig.config.rig_file import Trigger
 from affectrig.data.channels import Channel
 from affectrig.io.formats.xdf_layout import StreamHeader, events_header
 from affectrig_hardware import lsl
-from affectrig_hardware.unix_clock import unix_to_run_clock
+from affectrig_hardware.lsl import unix_to_run_clock
 
 
 @dataclass(frozen=True)
 class BoxType:
+    """The serial settings of one model of trigger box."""
+
     baud: int
     reset: bool = False
-    """We must take its lines back to zero."""
+    """Whether we must set the lines back to zero after each pulse, because the box does not."""
     settle_seconds: float = 0.0
 
 
@@ -35,25 +37,28 @@ BOXES = {
 
 
 class Output(Protocol):
-    """Each method raises OSError when the link is broken."""
+    """A destination for trigger codes. Each method raises OSError if the connection is broken."""
 
     def send(self, event: str, code: int, at: float) -> float:
-        """Returns the time at which it went out."""
+        """Send the code of an event that happened at time `at`, and return the time at which it was sent."""
 
     def recover(self) -> None:
-        """Wait until the next code can be told from this one."""
+        """Wait until the receiver can tell the next code from this one."""
 
-    def check(self) -> None: ...
+    def check(self) -> None:
+        """Test the connection without sending anything."""
 
     def close(self) -> None: ...
 
 
 def spacing(trigger: Trigger) -> float:
-    """The least time between two codes: a pulse, and as long again at zero."""
+    """Return the minimum interval between two codes, in seconds: one pulse, and an equal time at zero."""
     return 2 * trigger.pulse_ms / 1000 if trigger.serial else 0.0
 
 
 class SerialOutput:
+    """A trigger box, or another PC, on a serial port."""
+
     def __init__(self, trigger: Trigger):
         box = BOXES[trigger.box]
         self._trigger = trigger
@@ -90,6 +95,8 @@ def _marker_header(name: str, value_format: str, *channels: str) -> StreamHeader
 
 
 class LslOutput:
+    """An LSL marker stream of event names, of integer codes, or in the format that EmotivPRO expects."""
+
     def __init__(self, trigger: Trigger):
         self._style = trigger.lsl
         header = {
@@ -97,7 +104,7 @@ class LslOutput:
             "codes": _marker_header("affectrig-codes", "int32", "code"),
             "emotiv": _marker_header("affectrig-emotiv", "double64", "MarkerTime", "MarkerValue", "CurrentTime"),
         }[str(trigger.lsl)]
-        # The same source ID in every run, so that a vendor's program reconnects after a resume.
+        # The source ID is the same in every run, so that a vendor's program reconnects after a resume.
         self._outlet: Any = lsl.open_outlet(header, header.name)
 
     def send(self, event: str, code: int, at: float) -> float:

@@ -1,1 +1,1 @@
-"""Writes the streams and the video to disk, and monitors them."""
+"""The recorder process, which writes all streams to disk and raises alarms about them."""

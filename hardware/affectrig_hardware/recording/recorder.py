@@ -1,7 +1,7 @@
-"""The recorder process: every stream into one XDF file.
+"""The recorder process, which writes every stream into one XDF file.
 
-A second one stands by with the same streams open and their last seconds in memory. If the first dies, it
-carries on in a new file from the very sample at which the first stopped.
+A spare recorder keeps the same streams open and buffers their last seconds in memory. If the active recorder dies, the
+spare continues in a new file, starting with the first sample that was not saved.
 """
 
 from collections import deque
@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from affectrig.config.rig_file import Rig
+from affectrig.data.quality import is_watched
 from affectrig.data.recording import with_bipolar_channels
 from affectrig.io.durable_file import DurableFile
 from affectrig.io.files import unused_path
@@ -27,18 +28,21 @@ from affectrig_hardware.messages import (
     StreamState,
 )
 from affectrig_hardware.processes import Link
-from affectrig_hardware.recording.device_monitor import DeviceMonitor
-from affectrig_hardware.recording.previews import glimpse
+from affectrig_hardware.recording.monitors import DeviceMonitor
 from affectrig_hardware.sources.lsl_source import LslSource
 
 TICK_SECONDS = 0.05
 STANDBY_SECONDS = 8.0
 BOUNDARY_SECONDS = 1.0
+PREVIEW_CHANNELS = 16
+PREVIEW_BINS_PER_SECOND = 40
 LIMIT_UNSAVED_BYTES = 2_000_000_000
-"""With a full disk, samples wait in memory up to this size. Later ones leave a gap."""
+"""If the disk is full, samples wait in memory up to this size. Later samples are dropped, which leaves a gap."""
 
 
 class Recorder:
+    """Collects and monitors the samples of all devices. It only buffers them until it receives `Begin`."""
+
     def __init__(self, rig: Rig, sources: list[LslSource], folder: Path, session_uuid: str):
         self._sources = {source.name: source for source in sources}
         self._monitors = {
@@ -50,30 +54,32 @@ class Recorder:
         }
         self._folder = folder
         self._session_uuid = session_uuid
-        self._held: deque[tuple[float, Chunk | ClockOffset]] = deque()
+        self._buffer: deque[tuple[float, Chunk | ClockOffset]] = deque()
         self._output: tuple[DurableFile, XdfWriter] | None = None
         self._written: dict[str, float] = {}
-        self._inherited: dict[str, float] = {}
+        self._already_saved: dict[str, float] = {}
         self._on_disk: set[str] = set()
         self._boundary_at = 0.0
 
     def tick(self, messages: list[object]) -> Report:
-        now, sights = lsl.now(), list[SignalPreview | Snapshot]()
+        """Handle the supervisor's messages, pull the LSL streams, write what has arrived, and return the status."""
+        now, previews = lsl.now(), list[SignalPreview | Snapshot]()
         for item in [*messages, *(item for source in self._sources.values() for item in source.pull())]:
             if isinstance(item, Begin):
                 self._begin(item)
             elif isinstance(item, Chunk | ClockOffset):
-                self._held.append((now, item))
+                self._buffer.append((now, item))
                 if isinstance(item, Chunk) and item.header.device in self._monitors:
                     scored = _with_bipolar_channels(item)
                     self._monitors[item.header.device].add(scored, now)
-                    sights += [seen] if self._output and (seen := glimpse(scored, now)) else []
+                    if self._output and (preview := _preview(scored, now)):
+                        previews.append(preview)
         if not self._output:
-            while self._held and now - self._held[0][0] > STANDBY_SECONDS:
-                self._held.popleft()
+            while self._buffer and now - self._buffer[0][0] > STANDBY_SECONDS:
+                self._buffer.popleft()
             return Report()
-        self._write_held(*self._output, now)
-        return replace(self._report(self._output[0], now), sights=sights)
+        self._write_buffer(*self._output, now)
+        return replace(self._report(self._output[0], now), sights=previews)
 
     def close(self) -> None:
         for source in self._sources.values():
@@ -85,37 +91,41 @@ class Recorder:
     def _begin(self, begin: Begin) -> None:
         file = DurableFile(unused_path(self._folder / "streams.xdf"))
         self._output = file, XdfWriter(file.write, self._session_uuid)
-        self._written, self._inherited = dict(begin.written), dict(begin.written)
+        self._written, self._already_saved = dict(begin.written), dict(begin.written)
 
-    def _write_held(self, file: DurableFile, writer: XdfWriter, now: float) -> None:
-        fresh = set()
-        while self._held:
-            _, item = self._held.popleft()
+    def _write_buffer(self, file: DurableFile, writer: XdfWriter, now: float) -> None:
+        """Write the buffered items, except for samples that the previous recorder has already saved."""
+        devices_written = set()
+        while self._buffer:
+            _, item = self._buffer.popleft()
             if isinstance(item, ClockOffset):
                 writer.clock_offset(item.header, item.source_time, item.offset)
             elif file.waiting_bytes < LIMIT_UNSAVED_BYTES:
                 key = f"{item.header.device}/{item.header.uid}"
-                saved = int(np.sum(np.asarray(item.times) <= self._inherited.get(key, -np.inf)))
+                saved = int(np.sum(np.asarray(item.times) <= self._already_saved.get(key, -np.inf)))
                 writer.samples(item.header, item.times[saved:], item.values[saved:])
                 if saved < len(item.times):
                     self._written[key] = float(item.times[-1])
-                    fresh.add(item.header.device)
-        self._inherited.clear()
+                    devices_written.add(item.header.device)
+        self._already_saved.clear()
         if now - self._boundary_at > BOUNDARY_SECONDS:
             self._boundary_at = now
             writer.boundary()
-        if fresh - self._on_disk:
+        if devices_written - self._on_disk:
             file.sync()
-            self._on_disk |= set() if file.error else fresh
+            if not file.error:
+                self._on_disk |= devices_written
 
     def _report(self, file: DurableFile, now: float) -> Report:
         problems = {"disk": file.error} if file.error else {}
         streams = {}
         for name, monitor in self._monitors.items():
             source = self._sources.get(name)
-            trouble = source and (source.problem or source.wrong_clock)
-            found = {name: trouble} if trouble else monitor.problems(now)
-            problems |= found | ({f"{name}/clock": source.doubtful_clock} if source and source.doubtful_clock else {})
+            source_problem = source and (source.problem or source.clock_error)
+            found = {name: source_problem} if source_problem else monitor.problems(now)
+            problems |= found
+            if source and (warning := source.clock_warning):
+                problems[f"{name}/clock"] = warning
             channels = monitor.channels
             streams[name] = StreamState(
                 connected=source.connected if source else monitor.main.has_samples,
@@ -125,18 +135,33 @@ class Recorder:
                 gaps=monitor.gaps,
                 cautions=monitor.cautions,
                 identity=source.identity if source else None,
-                refusal=(source.refusal if source else "") or monitor.refusal,
+                refusal=(source.refusal if source else None) or monitor.refusal,
                 contacts={} if name in found else monitor.contacts,
             )
         return Report(problems, file.waiting_bytes, streams, dict(self._written))
 
 
 def _with_bipolar_channels(chunk: Chunk) -> Chunk:
-    """For the alarms and the console. The file keeps each electrode."""
+    """Derive the bipolar channels for the alarms and the console. The file keeps the separate electrodes."""
     if all(channel.minus is None for channel in chunk.header.channels):
         return chunk
     values, channels = with_bipolar_channels(chunk.values, chunk.header.channels)
     return replace(chunk, header=replace(chunk.header, channels=tuple(channels)), values=values)
+
+
+def _preview(chunk: Chunk, now: float) -> SignalPreview | None:
+    """Reduce a chunk to the traces that the console draws. Return None if it has nothing to draw."""
+    header = chunk.header
+    columns = [column for column, channel in enumerate(header.channels) if is_watched(channel)][:PREVIEW_CHANNELS]
+    if not columns or header.format == "string" or not len(chunk.times):
+        return None
+    # Times count back from the chunk's arrival, because its timestamps may be on another PC's clock.
+    times = now - np.clip(chunk.times[-1] - np.asarray(chunk.times, float), 0, 10)
+    starts = np.unique((times * PREVIEW_BINS_PER_SECOND).astype(np.int64), return_index=True)[1]
+    values, channels = chunk.values[:, columns], [header.channels[column] for column in columns]
+    low, high = (extreme.reduceat(values, starts).astype(float) for extreme in (np.minimum, np.maximum))
+    names, units = [c.name for c in channels], [c.unit for c in channels]
+    return SignalPreview(header.device, names, units, times[starts], low, high, header.name if chunk.secondary else "")
 
 
 def serve(
@@ -147,6 +172,7 @@ def serve(
     folder: Path,
     session_uuid: str,
 ) -> None:
+    """Run the recorder. `wanted` gives, for each LSL device, the properties that its stream must have."""
     lsl.configure(rig.network)
     sources = [LslSource(name, rig.devices[name], wanted[name], identities.get(name)) for name in wanted]
     recorder = Recorder(rig, sources, folder, session_uuid)

@@ -1,4 +1,4 @@
-"""Writes camera frames to MKV, each with its own time, so that a kill costs only the last 0.1 s."""
+"""Writes camera frames to an MKV file with their own timestamps. If the process is killed, only 0.1 s is lost."""
 
 from fractions import Fraction
 from pathlib import Path
@@ -15,6 +15,8 @@ _ENCODING = {"preset": "ultrafast", "tune": "zerolatency", "crf": "21", "g": "60
 
 
 class VideoWriter:
+    """An H.264 video whose metadata give the time of its start on the run's clock."""
+
     def __init__(self, path: Path, size: tuple[int, int], fps: float, start: float, device: str, session_uuid: str):
         self.file = DurableFile(path)
         self._start = start

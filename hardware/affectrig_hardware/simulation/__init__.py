@@ -1,1 +1,1 @@
-"""A made-up participant, for the simulated rig and for simulated sessions."""
+"""A simulated participant, for the simulated rig and for simulated sessions. docs/simulation.md gives the effects."""

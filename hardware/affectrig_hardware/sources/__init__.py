@@ -1,1 +1,1 @@
-"""Where signals come from."""
+"""Signal sources: LSL streams, BrainFlow boards, cameras, and simulated or replayed devices."""

@@ -1,4 +1,4 @@
-"""What a BrainFlow board sends: a stream for each of its presets, with the channels as they are scored."""
+"""Describes the streams of a BrainFlow board: one for each of its presets, with the rig's channel map applied."""
 
 import uuid
 import warnings
@@ -15,26 +15,29 @@ from affectrig.data.channels import VOLTAGES, Channel, Kind
 from affectrig.errors import UserError, suggest
 from affectrig.io.formats.xdf_layout import StreamHeader
 
-# BrainFlow finds its libraries through pkg_resources, which is nothing that an operator can mend.
+# BrainFlow locates its libraries through pkg_resources, and an operator can do nothing about the warning.
 warnings.filterwarnings("ignore", "pkg_resources is deprecated")
 
 ELECTRODES = ("eeg", "emg", "ecg", "eog")
 SENSORS: dict[Kind, str] = {"eda": "uS", "temperature": "degC"}
-"""The other kinds that BrainFlow names, with their units."""
+"""The channel kinds other than electrodes that BrainFlow labels, with their units."""
 FREELY_WIRED = ("CYTON", "NTL_WIFI", "PIEEG", "SYNTHETIC")
-"""BrainFlow gives these boards' inputs the names of electrodes, whatever is wired to them."""
+"""BrainFlow gives these boards' inputs 10–20 names, whatever is actually wired to them."""
 SHARED_COUNTER = ("EMOTIBIT", "MUSE_S_ATHENA")
-"""These number the packets of all their sensors together, so a skipped number is no lost sample."""
+"""These boards use one packet counter for all their sensors, so a skipped number does not mean a lost sample."""
 
-Layout = dict[str, Any]
+PresetLayout = dict[str, Any]
+"""BrainFlow's description of one preset, as `BoardShim.get_board_descr` returns it."""
 
 
 @dataclass(frozen=True)
 class BoardStream:
+    """One of a board's presets, as the stream that it is recorded as."""
+
     preset: int
     header: StreamHeader
     rows: list[int]
-    """The board's row for each of the header's channels."""
+    """For each of the header's channels, its row in BrainFlow's data array."""
     time_row: int
 
 
@@ -45,11 +48,16 @@ def board_id(board: Board) -> int:
 
 
 def board_streams(name: str, device: Device) -> list[BoardStream]:
-    """The main stream comes first, and bears the device's name. Channels are numbered on from one to the next."""
+    """Return the board's streams. The main stream comes first and has the device's name.
+
+    The channel numbers in rig.yaml continue from one stream to the next.
+    """
     assert device.brainflow
     layouts, used = _layouts(device.brainflow), Counter[str]()
-    declared = [_channels(device, layout, used, is_main=not place) for place, layout in enumerate(layouts.values())]
-    mapped = iter(_mapped(device, [channel for channels in declared for channel in channels.values()]))
+    declared = [
+        _channels(device, layout, used, is_main=not position) for position, layout in enumerate(layouts.values())
+    ]
+    mapped = iter(_apply_channel_map(device, [channel for channels in declared for channel in channels.values()]))
     streams: list[BoardStream] = []
     for (preset, layout), by_row in zip(layouts.items(), declared, strict=True):
         channels = tuple(islice(mapped, len(by_row)))
@@ -64,8 +72,8 @@ def board_streams(name: str, device: Device) -> list[BoardStream]:
     return streams
 
 
-def _layouts(board: Board) -> dict[int, Layout]:
-    """BrainFlow's description of each preset, beginning with the one that has electrodes, or else skin conductance."""
+def _layouts(board: Board) -> dict[int, PresetLayout]:
+    """Return the description of each preset. The first is the one with electrodes, or else with skin conductance."""
     BoardShim.disable_board_logger()
     number = board_id(board)
     try:
@@ -73,7 +81,7 @@ def _layouts(board: Board) -> dict[int, Layout]:
     except BrainFlowError:
         layouts = {}
     if not layouts or not all("sampling_rate" in layout for layout in layouts.values()):
-        raise UserError(f"'{board.board}' is no board of its own.", "Name the real board.")
+        raise UserError(f"'{board.board}' is not a physical board.", "Name the real board.")
     main = min(layouts, key=lambda n: (not _electrode_rows(layouts[n]), "eda_channels" not in layouts[n], n))
     return {preset: layouts[preset] for preset in (main, *sorted(layouts.keys() - {main}, key=_preset_name))}
 
@@ -82,15 +90,15 @@ def _preset_name(preset: int) -> str:
     return str(BrainFlowPresets(preset).name).removesuffix("_PRESET").lower()
 
 
-def _electrode_rows(layout: Layout) -> list[int]:
+def _electrode_rows(layout: PresetLayout) -> list[int]:
     return sorted({row for kind in ELECTRODES for row in layout.get(f"{kind}_channels", [])})
 
 
-def _channels(device: Device, layout: Layout, used: Counter[str], is_main: bool) -> dict[int, Channel]:
-    """One preset's channels by row. `used` counts the board's sensors of each type, to number them."""
+def _channels(device: Device, layout: PresetLayout, used: Counter[str], is_main: bool) -> dict[int, Channel]:
+    """Return one preset's channels by row. `used` counts the sensors of each type across presets, to number them."""
     assert device.brainflow
     board, names = device.brainflow.board, _electrode_names(device, layout)
-    # Some boards have separate inputs for each kind. An input of another kind counts only if the map lists it.
+    # Some boards have separate inputs for each kind. An input of another kind is used only if the map lists it.
     fitting = layout.get(f"{device.kind}_channels", _electrode_rows(layout) if device.kind in VOLTAGES else [])
     # Electrodes come first, so that their numbers in rig.yaml are those printed on the board.
     channels = {
@@ -122,19 +130,24 @@ def _sensor(board: str, sensor: str, number: int) -> Channel:
     return Channel(name, kind, SENSORS[kind], auxiliary=True) if kind else Channel(name, auxiliary=True)
 
 
-def _electrode_names(device: Device, layout: Layout) -> dict[int, str]:
+def _electrode_names(device: Device, layout: PresetLayout) -> dict[int, str]:
+    """Return the 10–20 names that BrainFlow gives the EEG inputs, by row, where they can be trusted."""
     assert device.brainflow
     sites = layout.get("eeg_names", "").split(",") if device.kind == "eeg" else []
     names: dict[int, str] = dict(zip(layout.get("eeg_channels", []), sites, strict=False))
     if not (device.channels and device.brainflow.board.startswith(FREELY_WIRED)):
         return names
-    # The map says what is wired. BrainFlow's name stays only on an input that the map calls by it.
-    called = {part.strip().lower() for key in device.channels for part in key.split("-")}
-    return {row: name for row, name in names.items() if name.lower() in called}
+    # The channel map says what is wired, so BrainFlow's name is kept only where the map uses it.
+    used_in_map = {part.strip().lower() for key in device.channels for part in key.split("-")}
+    return {row: name for row, name in names.items() if name.lower() in used_in_map}
 
 
-def _mapped(device: Device, declared: list[Channel]) -> list[Channel]:
-    """A sensor keeps its own kind. It is scored if the map lists it, or with no map if the device is such a sensor."""
+def _apply_channel_map(device: Device, declared: list[Channel]) -> list[Channel]:
+    """Apply the rig's channel map.
+
+    A sensor keeps its own kind. It is scored if the map lists it, or if there is no map and the device itself has the
+    kind of a sensor.
+    """
     names, settings, listed = [channel.name for channel in declared], dict(device.channels), set()
     for key, written in device.channels.items():
         if "-" not in key and declared[column := column_index(key, names)].is_signal:

@@ -1,4 +1,4 @@
-"""The camera process. Each time the camera comes back, it begins a new file."""
+"""The process that records one camera. It starts a new video file each time the camera is reconnected."""
 
 import threading
 from collections.abc import Iterator
@@ -14,28 +14,36 @@ from affectrig.config.rig_file import Device
 from affectrig.data.channels import Channel
 from affectrig.io.files import unused_path
 from affectrig.io.formats.xdf_layout import StreamHeader
-from affectrig_hardware.messages import Begin, CameraIdentity, Chunk, Report, Snapshot
+from affectrig_hardware.messages import Begin, CameraIdentity, Chunk, Report, SignalPreview, Snapshot
 from affectrig_hardware.processes import Link
 from affectrig_hardware.recording.video_writer import VideoWriter
-from affectrig_hardware.sources.camera_identity import UNIDENTIFIED, attached_cameras, present_number
-from affectrig_hardware.sources.frames import FIRST_FRAME_SECONDS, GONE_SECONDS, frames
+from affectrig_hardware.sources.webcams import (
+    DISCONNECTED_SECONDS,
+    FIRST_FRAME_SECONDS,
+    UNIDENTIFIED,
+    attached_cameras,
+    current_number,
+    frames,
+)
 
 RELEASE_SECONDS = 0.5
 SNAPSHOT_SECONDS, SNAPSHOT_PIXELS = 0.3, 320
 LIMIT_UNSAVED_BYTES = 500_000_000
 
-Captured = Queue[tuple[float, Any] | None]
+FrameQueue = Queue[tuple[float, Any] | None]
+"""A queue of (time, image) pairs. None marks the end."""
 
 
 def serve(link: Link, name: str, device: Device, rig_folder: Path, path: Path, session_uuid: str) -> None:
+    """Record the camera until told to stop. After a disconnection, wait for the same camera to return."""
     if not (begin := link.wait_for(Begin)):
         return
     camera = begin.camera
     while not link.stopping.is_set():
         if source := _source(device, camera):
             with _capturing(source, rig_folder) as captured:
-                first = _next(captured, FIRST_FRAME_SECONDS)
-                # Asked once it is open, because the numbers may have moved since it was looked for.
+                first = _next_frame(captured, FIRST_FRAME_SECONDS)
+                # Identify it after opening, because the cameras may have been renumbered in the meantime.
                 opened = _identity(source) if first else None
                 if opened and not camera:
                     camera = opened
@@ -51,19 +59,20 @@ def serve(link: Link, name: str, device: Device, rig_folder: Path, path: Path, s
 
 
 def _source(device: Device, camera: CameraIdentity | None) -> Device | None:
-    """The device with the number that its camera has now, or None if that camera is not attached."""
+    """Return the device with its camera's current number, or None if that camera is not attached."""
     if camera is None or not isinstance(device.webcam, int):
         return device
-    number = present_number(camera, device.webcam)
+    number = current_number(camera, device.webcam)
     return None if number is None else device.model_copy(update={"webcam": number})
 
 
 def _identity(source: Device) -> CameraIdentity | None:
-    """None for a video file or a drawing."""
+    """Identify the camera at the device's number. A video file or a simulated camera has no identity."""
     return attached_cameras().get(source.webcam, UNIDENTIFIED) if isinstance(source.webcam, int) else None
 
 
 def _problem(camera: CameraIdentity | None, is_attached: bool) -> str:
+    """Return the alarm text for a camera that delivers no frames."""
     if camera == UNIDENTIFIED:
         return "the camera was lost, and the system cannot tell it from other cameras. Quit, plug it in, and resume"
     if camera and not is_attached:
@@ -75,10 +84,10 @@ def _problem(camera: CameraIdentity | None, is_attached: bool) -> str:
 
 
 @contextmanager
-def _capturing(device: Device, folder: Path) -> Iterator[Captured]:
-    captured: Captured = Queue(maxsize=60)
+def _capturing(device: Device, folder: Path) -> Iterator[FrameQueue]:
+    captured: FrameQueue = Queue(maxsize=60)
     done = threading.Event()
-    # Its own thread, so that a slow encoder never delays a frame's timestamp.
+    # Frames are captured in a separate thread, so that a slow encoder never delays their timestamps.
     thread = threading.Thread(target=_capture, args=(device, folder, captured, done), daemon=True)
     thread.start()
     try:
@@ -88,39 +97,42 @@ def _capturing(device: Device, folder: Path) -> Iterator[Captured]:
         thread.join(RELEASE_SECONDS)  # a camera cannot be opened again until it is released
 
 
-def _capture(device: Device, folder: Path, captured: Captured, done: threading.Event) -> None:
-    for stamped in frames(device, folder):
+def _capture(device: Device, folder: Path, captured: FrameQueue, done: threading.Event) -> None:
+    for frame in frames(device, folder):
         if done.is_set():
             return
         with suppress(Full):  # the missing frame shows as a gap in the times
-            captured.put_nowait(stamped)
+            captured.put_nowait(frame)
     captured.put(None)
 
 
-def _next(captured: Captured, seconds: float) -> tuple[float, Any] | None:
+def _next_frame(captured: FrameQueue, seconds: float) -> tuple[float, Any] | None:
     try:
         return captured.get(timeout=seconds)
     except Empty:
         return None
 
 
-def _record(link: Link, name: str, writer: VideoWriter, first: tuple[float, Any], captured: Captured) -> None:
+def _record(link: Link, name: str, writer: VideoWriter, first: tuple[float, Any], captured: FrameQueue) -> None:
+    """Encode frames until they stop. Send their times to the recorder, and snapshots to the console."""
     file = writer.file
     header = StreamHeader(name, "VideoFrames", 0, "int32", (Channel("frame", "face"),), file.path.name, name)
-    stamped: tuple[float, Any] | None = first
+    frame: tuple[float, Any] | None = first
     times: list[float] = []
-    count, shown_at = 0, 0.0
-    while stamped:
+    count, snapshot_at = 0, 0.0
+    while frame:
         if file.waiting_bytes < LIMIT_UNSAVED_BYTES:
-            writer.add(*stamped)
-            times.append(stamped[0])
+            writer.add(*frame)
+            times.append(frame[0])
             count += 1
-        stamped = None if link.stopping.is_set() and captured.empty() else _next(captured, GONE_SECONDS)
-        if times and (not stamped or stamped[0] - times[0] > 0.15):
+        frame = None if link.stopping.is_set() and captured.empty() else _next_frame(captured, DISCONNECTED_SECONDS)
+        if times and (not frame or frame[0] - times[0] > 0.15):
             link.send(Chunk(header, np.array(times), np.arange(count - len(times), count)[:, None]))
-            sights = [_snapshot(name, *stamped)] if stamped and stamped[0] - shown_at > SNAPSHOT_SECONDS else []
-            link.send(Report({"disk": file.error} if file.error else {}, file.waiting_bytes, sights=[*sights]))
-            times, shown_at = [], sights[0].time if sights else shown_at
+            previews: list[SignalPreview | Snapshot] = []
+            if frame and frame[0] - snapshot_at > SNAPSHOT_SECONDS:
+                previews, snapshot_at = [_snapshot(name, *frame)], frame[0]
+            link.send(Report({"disk": file.error} if file.error else {}, file.waiting_bytes, sights=previews))
+            times = []
 
 
 def _snapshot(name: str, time: float, bgr: Any) -> Snapshot:

@@ -1,4 +1,4 @@
-"""Lists what is attached to this machine, as rig.yaml would name it."""
+"""Lists the devices that are attached to this machine, in the form that rig.yaml uses."""
 
 import sys
 from collections.abc import Callable
@@ -12,7 +12,7 @@ CAMERAS_TRIED = 6
 
 
 def attached_screens() -> list[Any]:
-    """Numbered as PsychoPy does: by X screen where there are several, and otherwise by monitor."""
+    """Return the screens in PsychoPy's order: by X screen where there are several, and otherwise by monitor."""
     import pyglet
 
     displays = [pyglet.canvas.get_display()]
@@ -22,7 +22,7 @@ def attached_screens() -> list[Any]:
         with suppress(NoSuchDisplayException):
             while True:
                 displays.append(pyglet.canvas.Display(x_screen=len(displays)))
-    return list(displays[0].get_screens() if len(displays) == 1 else (each.get_screens()[0] for each in displays))
+    return list(displays[0].get_screens() if len(displays) == 1 else (display.get_screens()[0] for display in displays))
 
 
 def _screens() -> list[str]:
@@ -57,8 +57,7 @@ def _ports() -> list[str]:
 
 
 def _cameras() -> list[str]:
-    from affectrig_hardware.sources.camera_identity import attached_cameras
-    from affectrig_hardware.sources.frames import open_webcam
+    from affectrig_hardware.sources.webcams import attached_cameras, open_webcam
 
     found, attached = [], attached_cameras()
     for index in sorted({*attached, *range(CAMERAS_TRIED)}):
@@ -73,6 +72,7 @@ def _cameras() -> list[str]:
 
 
 def discover(network: Network) -> dict[str, list[str]]:
+    """Return the lines that `affectrig rig list` prints under each heading."""
     lsl.configure(network)
     finders: dict[str, Callable[[], list[str]]] = {
         "Screens": _screens,
@@ -85,6 +85,6 @@ def discover(network: Network) -> dict[str, list[str]]:
     for title, find in finders.items():
         try:
             found[title] = find() or ["none found"]
-        except Exception as error:  # each library has its own errors, and one must not hide the other lists
+        except Exception as error:  # each library has its own exceptions, and a failure must not hide the other lists
             found[title] = [f"cannot be listed: {error}"]
     return found

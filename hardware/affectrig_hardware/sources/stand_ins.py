@@ -1,4 +1,4 @@
-"""The process that sends simulated and replayed devices over real LSL."""
+"""The process that publishes simulated and replayed devices as real LSL streams."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -25,6 +25,8 @@ PUSH_SECONDS = 0.03
 
 @dataclass
 class _Feed:
+    """A stream to publish. `samples(start, stop)` returns its values for that range of sample numbers."""
+
     header: StreamHeader
     samples: Callable[[int, int], Samples]
     outlet: Any = None
@@ -32,6 +34,7 @@ class _Feed:
 
 
 def replay_feed(name: str, device: Device, folder: Path) -> _Feed:
+    """Open the file that a device replays. Raise UserError if the device's channel map does not fit it."""
     assert device.replay
     recording = read(folder / device.replay.file, device.replay.rate)[0]
     values, loop = recording.samples, device.replay.loop
@@ -47,6 +50,7 @@ def replay_feed(name: str, device: Device, folder: Path) -> _Feed:
 
 
 def serve(link: Link, devices: dict[str, Device], folder: Path, source_ids: dict[str, str], feelings: Feelings) -> None:
+    """Publish the devices' samples in real time until told to stop."""
     body = Body(feelings)
     feeds = []
     for name, device in devices.items():
@@ -57,7 +61,7 @@ def serve(link: Link, devices: dict[str, Device], folder: Path, source_ids: dict
             feed = _Feed(signal.header, signal.samples)
         feed.outlet = lsl.open_outlet(feed.header, source_ids[name])
         feeds.append(feed)
-    # LSL keeps nothing for an inlet that comes late, so wait until the recorder listens.
+    # LSL does not keep samples for an inlet that connects late, so wait until the recorder is listening.
     if not link.wait_for(Begin):
         return
     start = lsl.now()

@@ -1,6 +1,7 @@
-"""Matches two lists of marker times, of which either may lack some and have extra ones.
+"""Fits a clock offset and drift to two lists of marker times, either of which may have missing and extra markers.
 
-Only times are compared, so masked codes and bare pulses do as well as whole codes.
+Only the times are compared, so masked codes and bare pulses work as well as full codes. Short seed sequences from the
+file vote for candidate offsets, and each candidate is then extended outwards by robust linear regression.
 """
 
 from dataclasses import dataclass
@@ -11,95 +12,115 @@ from numpy.typing import NDArray
 from affectrig.data.recording import Times
 from affectrig.data.timeline import Indices
 
-DRIFT = 1e-3
-"""The most by which two clocks are expected to differ in rate."""
-SEED_MARKS = 14
+MAX_DRIFT = 1e-3
+"""The largest expected relative difference between the rates of two clocks."""
+SEED_LENGTH = 14
 SEEDS = 12
-OFFSETS_OF_A_SEED = 4
+OFFSETS_PER_SEED = 4
 MISS_COST = 0.35
+"""The penalty for an unmatched marker, relative to a gain of 1 for a matched one."""
 
 
 @dataclass(frozen=True)
-class Fit:
-    """Our time is `offset + slope × their time`."""
+class ClockFit:
+    """A linear map from the file's clock to the run's: `run time = offset + slope × file time`.
+
+    `file_times` and `run_times` are the matched pairs of markers, and the length of a fit is their number.
+    """
 
     offset: float
     slope: float
     slope_error: float
-    theirs: Times
-    ours: Times
-    """The matched pairs."""
+    file_times: Times
+    run_times: Times
 
     def __len__(self) -> int:
-        return len(self.theirs)
+        return len(self.file_times)
 
     @property
     def residuals(self) -> Times:
-        return self.to_ours(self.theirs) - self.ours
+        return self.to_run_clock(self.file_times) - self.run_times
 
-    def to_ours(self, theirs: Times) -> Times:
-        return self.offset + self.slope * theirs
+    def to_run_clock(self, file_times: Times) -> Times:
+        return self.offset + self.slope * file_times
 
-    def to_theirs(self, ours: Times) -> Times:
-        return (ours - self.offset) / self.slope
+    def to_file_clock(self, run_times: Times) -> Times:
+        return (run_times - self.offset) / self.slope
 
-    def agrees_with(self, theirs: float, ours: float, tolerance: float) -> bool:
-        return abs(self.offset + self.slope * theirs - ours) < tolerance
+    def agrees_with(self, file_time: float, run_time: float, tolerance: float) -> bool:
+        return abs(self.offset + self.slope * file_time - run_time) < tolerance
 
 
-def fit_line(theirs: Times, ours: Times, noise: float) -> Fit:
-    """Least squares, held towards equal rates as long as the pairs span too little to tell."""
-    since, lead = theirs - theirs.mean(), ours - theirs
-    weight = since @ since + (noise / DRIFT) ** 2
-    drift = float(since @ (lead - lead.mean()) / weight)
-    return Fit(float(lead.mean() - drift * theirs.mean()), 1 + drift, noise / float(np.sqrt(weight)), theirs, ours)
+def fit_line(file_times: Times, run_times: Times, noise: float) -> ClockFit:
+    """Fit a line to matched times by least squares. The slope is shrunk towards 1, which matters for short spans."""
+    centred, offsets = file_times - file_times.mean(), run_times - file_times
+    weight = centred @ centred + (noise / MAX_DRIFT) ** 2
+    drift = float(centred @ (offsets - offsets.mean()) / weight)
+    return ClockFit(
+        float(offsets.mean() - drift * file_times.mean()),
+        1 + drift,
+        noise / float(np.sqrt(weight)),
+        file_times,
+        run_times,
+    )
 
 
 def nearest(times: Times, among: Times) -> Indices:
+    """Return, for each time, the index of the nearest value in the sorted array `among`."""
     after = np.clip(np.searchsorted(among, times), 0, len(among) - 1)
     before = np.maximum(after - 1, 0)
     return np.where(np.abs(among[before] - times) <= np.abs(among[after] - times), before, after)
 
 
-def find_fits(theirs: Times, ours: Times, tolerance: float, resolution: float) -> list[Fit]:
-    """Every distinct way found to lay one list over the other; the one with the most matches first."""
-    fits: list[Fit] = []
-    for seed in _seeds(theirs) if len(theirs) > 2 and len(ours) > 2 else []:
-        centre, reach = float(np.median(seed)), float(np.ptp(seed))
-        width = 2 * tolerance + DRIFT * reach
-        for offset in _likely_offsets(seed, ours, width):
+def find_fits(file_times: Times, run_times: Times, tolerance: float, resolution: float) -> list[ClockFit]:
+    """Return every distinct fit that was found, in descending order of the number of matches."""
+    if len(file_times) < 3 or len(run_times) < 3:
+        return []
+    fits: list[ClockFit] = []
+    for seed in _seeds(file_times):
+        centre, seed_span = float(np.median(seed)), float(np.ptp(seed))
+        width = 2 * tolerance + MAX_DRIFT * seed_span
+        for offset in _likely_offsets(seed, run_times, width):
             if any(fit.agrees_with(centre, centre + offset, width) for fit in fits):
                 continue
-            start = Fit(offset, 1.0, DRIFT / 3, seed, seed + offset)
-            fit = _grow(start, theirs, ours, tolerance, resolution)
+            start = ClockFit(offset, 1.0, MAX_DRIFT / 3, seed, seed + offset)
+            fit = _grow(start, file_times, run_times, tolerance, resolution)
             if fit is not None:
                 fits.append(fit)
-    distinct: list[Fit] = []
+    distinct: list[ClockFit] = []
     for fit in sorted(fits, key=len, reverse=True):
         middle = len(fit) // 2
-        if not any(better.agrees_with(fit.theirs[middle], fit.ours[middle], 1.5 * tolerance) for better in distinct):
+        if not any(
+            better.agrees_with(fit.file_times[middle], fit.run_times[middle], 1.5 * tolerance) for better in distinct
+        ):
             distinct.append(fit)
     return distinct
 
 
-def _seeds(theirs: Times) -> list[Times]:
-    """Short stretches, over which drift does not matter: the densest, which are pulse patterns, and an even spread."""
-    length = min(SEED_MARKS, len(theirs))
+def _seeds(file_times: Times) -> list[Times]:
+    """Return sequences of markers that are short enough for drift not to matter.
+
+    Some are the densest bursts, which are likely to be pulse patterns. The others are spread evenly over the file.
+    """
+    length = min(SEED_LENGTH, len(file_times))
     burst = min(8, length)
     starts: list[int] = []
-    for start in np.argsort(theirs[burst - 1 :] - theirs[: len(theirs) - burst + 1])[: SEEDS * SEED_MARKS]:
+    for start in np.argsort(file_times[burst - 1 :] - file_times[: len(file_times) - burst + 1])[: SEEDS * SEED_LENGTH]:
         if len(starts) < SEEDS // 2 and all(abs(start - other) >= length for other in starts):
             starts.append(int(start))
-    spread = np.unique(np.linspace(0, len(theirs) - length, SEEDS).astype(int))
-    return [theirs[start : start + burst] for start in starts] + [theirs[start : start + length] for start in spread]
+    spread = np.unique(np.linspace(0, len(file_times) - length, SEEDS).astype(int))
+    return [file_times[start : start + burst] for start in starts] + [
+        file_times[start : start + length] for start in spread
+    ]
 
 
-def _likely_offsets(seed: Times, ours: Times, width: float) -> list[float]:
-    offsets = np.sort((ours[:, None] - seed).ravel())
+def _likely_offsets(seed: Times, run_times: Times, width: float) -> list[float]:
+    """Return the offsets at which the most markers of the seed fall within `width` of a marker of the run."""
+    offsets = np.sort((run_times[:, None] - seed).ravel())
     ends = np.searchsorted(offsets, offsets + width)
     votes = ends - np.arange(len(offsets))
     likely = []
-    for _ in range(OFFSETS_OF_A_SEED):
+    for _ in range(OFFSETS_PER_SEED):
         best = int(votes.argmax())
         if votes[best] < 3:
             break
@@ -108,51 +129,55 @@ def _likely_offsets(seed: Times, ours: Times, width: float) -> list[float]:
     return likely
 
 
-def _grow(fit: Fit, theirs: Times, ours: Times, tolerance: float, resolution: float) -> Fit | None:
-    """Match outwards from the seed, each time as far as the line so far can be trusted."""
-    centre, radius = float(np.median(fit.theirs)), float(np.ptp(fit.theirs)) + 1
-    distance = np.abs(theirs - centre)
+def _grow(fit: ClockFit, file_times: Times, run_times: Times, tolerance: float, resolution: float) -> ClockFit | None:
+    """Extend a seed's fit over all markers, doubling its radius at each step. Return None if too few match."""
+    centre, radius = float(np.median(fit.file_times)), float(np.ptp(fit.file_times)) + 1
+    distance = np.abs(file_times - centre)
     while True:
         inside = distance <= radius
-        pairs = _pairs(fit, theirs[inside], ours, tolerance + 3 * fit.slope_error * distance[inside])
+        pairs = _pairs(fit, file_times[inside], run_times, tolerance + 3 * fit.slope_error * distance[inside])
         if len(pairs[0]) < 3:
             return None
-        fit = _trimmed(*pairs, resolution)
+        fit = _robust_fit(*pairs, resolution)
         if inside.all():
             break
         radius *= 2
-    matched_theirs, matched_ours = _pairs(fit, theirs, ours, np.full(len(theirs), tolerance))
-    if len(matched_ours) < 3:
+    matched_file, matched_run = _pairs(fit, file_times, run_times, np.full(len(file_times), tolerance))
+    if len(matched_run) < 3:
         return None
-    first, last = densest(np.isin(ours, matched_ours))
-    core = (matched_ours >= ours[first]) & (matched_ours <= ours[last])
-    return _trimmed(matched_theirs[core], matched_ours[core], resolution) if core.sum() >= 3 else None
+    first, last = densest(np.isin(run_times, matched_run))
+    core = (matched_run >= run_times[first]) & (matched_run <= run_times[last])
+    return _robust_fit(matched_file[core], matched_run[core], resolution) if core.sum() >= 3 else None
 
 
-def _pairs(fit: Fit, theirs: Times, ours: Times, allowance: Times) -> tuple[Times, Times]:
-    predicted = fit.to_ours(theirs)
-    partners = nearest(predicted, ours)
-    errors = np.abs(ours[partners] - predicted)
+def _pairs(fit: ClockFit, file_times: Times, run_times: Times, allowance: Times) -> tuple[Times, Times]:
+    """Pair each of the file's markers with the run's nearest marker, if that is within its allowance."""
+    predicted = fit.to_run_clock(file_times)
+    partners = nearest(predicted, run_times)
+    errors = np.abs(run_times[partners] - predicted)
     close = np.flatnonzero(errors <= allowance)
     close = close[np.argsort(errors[close], kind="stable")]
-    kept = close[np.unique(partners[close], return_index=True)[1]]  # the closest for each of ours
-    return theirs[kept], ours[partners[kept]]
+    kept = close[np.unique(partners[close], return_index=True)[1]]  # the closest for each of the run's markers
+    return file_times[kept], run_times[partners[kept]]
 
 
-def _trimmed(theirs: Times, ours: Times, resolution: float) -> Fit:
-    """A line without the pairs that matched by chance."""
+def _robust_fit(file_times: Times, run_times: Times, resolution: float) -> ClockFit:
+    """Fit a line after rejecting outliers, which are pairs that matched by chance."""
     floor = resolution / np.sqrt(12) + 0.0003
-    fit, noise = fit_line(theirs, ours, floor), floor
+    fit, noise = fit_line(file_times, run_times, floor), floor
     for _ in range(3):
-        residuals = fit.to_ours(theirs) - ours
+        residuals = fit.to_run_clock(file_times) - run_times
         errors = np.abs(residuals - np.median(residuals))
         noise = max(1.4826 * float(np.median(errors)), floor)
-        fit = fit_line(theirs[errors <= 4 * noise], ours[errors <= 4 * noise], noise)
+        fit = fit_line(file_times[errors <= 4 * noise], run_times[errors <= 4 * noise], noise)
     return fit
 
 
 def densest(matched: NDArray[np.bool_]) -> tuple[int, int]:
-    """The stretch in which markers really match. Beyond a hidden pause, they would only do so by chance."""
+    """Return the first and last index of the section in which markers match consistently.
+
+    Beyond an unmarked pause in the recording, markers match only by chance.
+    """
     totals = np.concatenate([[0], np.cumsum(np.where(matched, 1, -MISS_COST))])
     last = int((totals - np.minimum.accumulate(totals)).argmax())
     return int(totals[: last + 1].argmin()), last - 1

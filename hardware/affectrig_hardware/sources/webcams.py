@@ -1,5 +1,9 @@
-"""Camera frames, each with the time at which it arrived: from a webcam, a video file or a drawing."""
+"""Identifies the attached cameras, and reads timestamped frames from a camera, a video file or a simulated face.
 
+OpenCV knows cameras only by their numbers, which change when one of them is unplugged.
+"""
+
+import sys
 import time
 from collections.abc import Iterator
 from itertools import count
@@ -11,11 +15,56 @@ import numpy as np
 
 from affectrig.config.rig_file import Device
 from affectrig_hardware import lsl
-from affectrig_hardware.sources.camera_identity import backend
+from affectrig_hardware.messages import CameraIdentity
+
+UNIDENTIFIED = CameraIdentity("", "")
+"""The identity of a camera that delivers frames although the operating system does not list it."""
+LINUX_CAMERAS = Path("/sys/class/video4linux")
 
 Frames = Iterator[tuple[float, Any]]
 FIRST_FRAME_SECONDS = 10.0
-GONE_SECONDS = 2.0
+DISCONNECTED_SECONDS = 2.0
+
+
+def backend() -> int:
+    """Return OpenCV's capture back end for this operating system. Each back end numbers the cameras differently."""
+    # Windows's default back end can take many seconds to open a camera.
+    return {"win32": cv2.CAP_DSHOW, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
+
+
+def attached_cameras() -> dict[int, CameraIdentity]:
+    """Return the attached cameras by their current numbers. On macOS, only the main thread sees changes."""
+    try:
+        from cv2_enumerate_cameras import enumerate_cameras
+
+        listed = enumerate_cameras(backend())
+    except (ImportError, OSError, RuntimeError, ValueError):
+        return {}  # a camera can still be recorded, but is not reopened after a disconnection
+    return {
+        camera.index: CameraIdentity(camera.name or "", f"{camera.vid}:{camera.pid} {_address(camera.path or '')}")
+        for camera in listed
+    }
+
+
+def _address(path: str) -> str:
+    """Return an address that does not change when the cameras are renumbered.
+
+    Windows and macOS provide one. On Linux the device path holds only the number, so the USB socket is used.
+    """
+    if not path.startswith("/dev/video"):
+        return path
+    entry = LINUX_CAMERAS / Path(path).name
+    try:
+        # One camera may have several sensors, such as a second one for infrared light.
+        return f"{(entry / 'device').resolve(strict=True)} {(entry / 'index').read_text().strip()}"
+    except OSError:
+        return path  # a virtual camera
+
+
+def current_number(camera: CameraIdentity, usual_number: int) -> int | None:
+    """Return the number that this camera has now, or None if it is not attached."""
+    numbers = [number for number, attached in attached_cameras().items() if attached == camera]
+    return usual_number if usual_number in numbers else next(iter(numbers), None)
 
 
 def open_webcam(index: int) -> Any:
@@ -24,7 +73,7 @@ def open_webcam(index: int) -> Any:
 
 
 def frames(device: Device, folder: Path) -> Frames:
-    """Ends when the camera is gone."""
+    """Yield each frame's arrival time and BGR image, until the camera is disconnected."""
     cv2.setNumThreads(1)
     if isinstance(device.webcam, int):
         return _webcam(device.webcam, device)
@@ -48,7 +97,7 @@ def _webcam(index: int, device: Device) -> Frames:
             decoded, frame = capture.retrieve()
             retrieved = lsl.now()
             if decoded:
-                deadline = retrieved + GONE_SECONDS
+                deadline = retrieved + DISCONNECTED_SECONDS
                 yield retrieved if waits_in_retrieve else grabbed, frame
             elif retrieved > deadline:
                 return
@@ -57,6 +106,7 @@ def _webcam(index: int, device: Device) -> Frames:
 
 
 def _paced(intervals_and_frames: Frames) -> Frames:
+    """Play frames back in real time. Each frame comes with the interval until the next."""
     due = lsl.now()
     for interval, frame in intervals_and_frames:
         time.sleep(max(0.0, due - lsl.now()))
@@ -65,7 +115,7 @@ def _paced(intervals_and_frames: Frames) -> Frames:
 
 
 def _video_file(path: Path) -> Frames:
-    """Round and round, for as long as the file is there."""
+    """Loop a video file for as long as it exists."""
     while (
         path.is_file()
         and (capture := cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])).isOpened()
@@ -77,6 +127,7 @@ def _video_file(path: Path) -> Frames:
 
 
 def _drawing(device: Device) -> Frames:
+    """Draw a slowly swaying cartoon face, for a simulated camera."""
     width, height = device.size
     unit, ink = height // 12, (60, 50, 45)
     wall = np.full((height, width, 3), (120, 105, 95), np.uint8)
