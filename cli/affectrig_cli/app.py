@@ -1,4 +1,4 @@
-"""The table of commands. Each imports its work only when it runs, so that --help is quick."""
+"""The list of commands. Each one imports its implementation only when it runs, so that --help is fast."""
 
 from typing import Annotated
 

@@ -14,13 +14,16 @@ if TYPE_CHECKING:
 StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")]
 RigChoice = Annotated[
     str,
-    typer.Option("--rig", metavar="FILE|simulated", help="Instead of the study's rig.yaml.", show_default=False),
+    typer.Option(
+        "--rig", metavar="FILE|simulated", help="Use this rig instead of the study's rig.yaml.", show_default=False
+    ),
 ]
 
-Rate = Annotated[float | None, typer.Option(metavar="HZ", help="For a table with no time column.")]
+Rate = Annotated[float | None, typer.Option(metavar="HZ", help="The sampling rate, for a table with no time column.")]
 
 Jobs = Annotated[
-    int | None, typer.Option(metavar="N", min=1, help="Processes to use. By default one a core, if memory allows.")
+    int | None,
+    typer.Option(metavar="N", min=1, help="The number of processes. The default is one per core, if memory allows."),
 ]
 
 T = TypeVar("T")
@@ -28,7 +31,7 @@ LOGGED_EVERY_SECONDS = 10
 
 
 def open_study(folder: Path) -> "Study":
-    """With any interrupted withdrawal or relabelling finished first."""
+    """Open a study, first finishing any withdrawal or relabelling that was interrupted."""
     from affectrig.people.pending import finish_pending
     from affectrig.study import Study
 
@@ -38,7 +41,13 @@ def open_study(folder: Path) -> "Study":
 
 
 def names_in(text: str) -> tuple[str, ...]:
+    """Split a comma-separated option into its names."""
     return tuple(name.strip() for name in text.split(",") if name.strip())
+
+
+def id_range(ids: list[str]) -> str:
+    """Describe consecutive participant IDs, as in '01 to 12'."""
+    return f"{ids[0]} to {ids[-1]}" if len(ids) > 1 else ids[0]
 
 
 def say(*lines: str) -> None:
@@ -47,7 +56,7 @@ def say(*lines: str) -> None:
 
 
 def with_progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
-    """A bar with the time left. Into a file or a pipe, long work gets a line now and then."""
+    """Show a progress bar while the items are consumed. If output is not a terminal, print occasional lines instead."""
     from rich.markup import escape
     from rich.progress import track
 
@@ -59,9 +68,9 @@ def with_progress(items: Iterable[T], description: str, total: int | None = None
 
 
 def _logged(items: Iterable[T], description: str, total: int | None) -> Iterator[T]:
-    start = told = time.monotonic()
+    start = reported_at = time.monotonic()
     for done, item in enumerate(items, 1):
         yield item
-        if total and done < total and time.monotonic() - told > LOGGED_EVERY_SECONDS:
-            told = time.monotonic()
-            say(f"{description}: {done} of {total}, about {(told - start) * (total / done - 1):.0f} s left")
+        if total and done < total and time.monotonic() - reported_at > LOGGED_EVERY_SECONDS:
+            reported_at = time.monotonic()
+            say(f"{description}: {done} of {total}, about {(reported_at - start) * (total / done - 1):.0f} s left")

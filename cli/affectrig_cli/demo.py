@@ -1,3 +1,5 @@
+"""`affectrig demo`: shows the whole workflow on a simulated study."""
+
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -10,14 +12,16 @@ from affectrig_cli.score import score
 
 COHORT = 8
 EFFECT = 0.5
-"""At the usual size, every classifier would be nearly perfect."""
+"""Half the simulator's usual effect size, at which every classifier would be nearly perfect."""
 
 
 def demo(
-    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="By default a new affectrig-demo.")] = None,
-    browser: Annotated[bool, typer.Option(help="Open the report, if this is a terminal.")] = True,
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="The folder to create. The default is affectrig-demo.")
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Open the report in a browser, when run from a terminal.")] = True,
 ) -> None:
-    """Make a study, run a short simulated session, add a cohort, score it and show the report."""
+    """Create a demo study, run a short simulated session, simulate more participants, and score them all."""
     import webbrowser
 
     from affectrig.io.files import unused_path
@@ -29,7 +33,7 @@ def demo(
 
     require_display()
     folder = folder or unused_path(Path("affectrig-demo"))
-    say(f"Drawing a study in {folder}. A session of about a minute follows, which answers itself.")
+    say(f"Creating a study in {folder}. A session of about a minute follows, with simulated answers.")
     run_and_report(make_demo_study(folder), Request("demo", autopilot=True))
     cohort = list(with_progress(simulate(Study(folder, FULL_LENGTH), COHORT, EFFECT), "Simulating", COHORT))
     say(f"Simulated {len(cohort)} more participants, who went through {FULL_LENGTH}.")

@@ -1,3 +1,5 @@
+"""`affectrig init`: creates a study folder."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +9,7 @@ from affectrig_cli.common import say
 
 
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to create.")],
     protocol: Annotated[
         str,
         typer.Option(
@@ -16,7 +18,7 @@ def init(
         ),
     ] = "",
 ) -> None:
-    """Make a new study folder from a ready protocol."""
+    """Create a study folder from a ready-made protocol."""
     from affectrig_experiment.protocols import init_study
 
     init_study(folder, protocol)

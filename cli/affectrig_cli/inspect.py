@@ -1,3 +1,5 @@
+"""`affectrig inspect`: describes a recording."""
+
 import json
 from pathlib import Path
 from typing import Annotated
@@ -8,11 +10,11 @@ from affectrig_cli.common import Rate, say
 
 
 def inspect(
-    file: Path,
-    as_json: Annotated[bool, typer.Option("--json", help="For programs.")] = False,
+    file: Annotated[Path, typer.Argument(help="A recording, in any format that 'import' reads.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the description as JSON.")] = False,
     rate: Rate = None,
 ) -> None:
-    """Show what a recording holds: its streams, channels and events."""
+    """List a recording's streams, channels and events."""
     from affectrig.data.inspection import describe, describe_in_words
     from affectrig.io.formats.reading import read
 

@@ -1,4 +1,4 @@
-"""The entry point. Each child process of a session imports it too, so it loads nothing until it is called."""
+"""The entry point. Every child process of a session imports it too, so it loads nothing until it is called."""
 
 import io
 import sys
@@ -7,13 +7,14 @@ from affectrig.errors import UserError
 
 
 def main() -> None:
+    """Run the command, and report a user's mistake or a file error as a message without a traceback."""
     from affectrig_cli.app import app
 
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a log file on Windows may not take every script
+        sys.stdout.reconfigure(errors="replace")  # on Windows, a log file's encoding may lack some characters
     try:
         app(prog_name="affectrig")
     except UserError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
-        sys.exit(f"Error: {error.filename or 'a file'}: {error.strerror or error}. Mend that and try again.")
+        sys.exit(f"Error: {error.filename or 'a file'}: {error.strerror or error}. Fix that and try again.")

@@ -1,3 +1,5 @@
+"""`affectrig merge`: combines two copies of a study."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +9,7 @@ from affectrig_cli.common import StudyFolder, open_study, say
 
 
 def merge(study: StudyFolder, other: Annotated[Path, typer.Argument(help="The other PC's copy of the study.")]) -> None:
-    """Bring in the runs that were made on another PC."""
+    """Copy in the runs that were recorded on another PC."""
     from affectrig.people.merge import merge as merge_studies
 
     copied = merge_studies(open_study(study), open_study(other))

@@ -1,15 +1,17 @@
+"""`affectrig participants`: lists, adds, relabels and withdraws participants."""
+
 from typing import Annotated
 
 import typer
 
-from affectrig_cli.common import StudyFolder, open_study, say
+from affectrig_cli.common import StudyFolder, id_range, open_study, say
 
-app = typer.Typer(no_args_is_help=True, help="Who has done what, wrong IDs, and withdrawal.")
+app = typer.Typer(no_args_is_help=True, help="List, add, relabel or withdraw participants.")
 
 
 @app.command("list")
 def list_participants(study: StudyFolder) -> None:
-    """Show each person's consents and sessions, and the vendors' files that are still missing."""
+    """List each participant's consents and sessions, and the vendors' files that are not yet imported."""
     from affectrig.people.overview import COLUMNS, participant_rows
 
     rows = [COLUMNS, *participant_rows(open_study(study))]
@@ -19,19 +21,19 @@ def list_participants(study: StudyFolder) -> None:
 
 @app.command()
 def add(study: StudyFolder, count: Annotated[int, typer.Argument(metavar="N", min=1, max=2000)]) -> None:
-    """List N new IDs, each with its slot, so that several PCs can share one design."""
+    """Reserve N new IDs, each with its counterbalancing slot, so that several PCs can share one design."""
     names = open_study(study).list_ahead(count)
-    say(f"Listed {names[0]}{f' to {names[-1]}' * (count > 1)}. Copy the study to each PC, and use each ID on one.")
+    say(f"Listed {id_range(names)}. Copy the study to each PC, and use each ID on only one of them.")
 
 
 @app.command()
 def relabel(
     study: StudyFolder,
-    wrong: Annotated[str, typer.Argument(metavar="WRONG")],
-    right: Annotated[str, typer.Argument(metavar="RIGHT")],
-    session: Annotated[int | None, typer.Option(min=1, help="Only this visit.")] = None,
+    wrong: Annotated[str, typer.Argument(metavar="WRONG", help="The ID that was typed.")],
+    right: Annotated[str, typer.Argument(metavar="RIGHT", help="The correct ID.")],
+    session: Annotated[int | None, typer.Option(min=1, help="Relabel only this session.")] = None,
 ) -> None:
-    """Give sessions that were run under a wrong ID to the right one."""
+    """Move sessions that were run under a wrong ID to the correct one."""
     from affectrig.people import relabelling
 
     say(*relabelling.relabel(open_study(study), wrong, right, session))
@@ -41,12 +43,10 @@ def relabel(
 def withdraw(
     study: StudyFolder,
     participant: Annotated[str, typer.Argument(metavar="ID")],
-    video: Annotated[bool, typer.Option("--video", help="Only their face video.")] = False,
-    yes: Annotated[
-        bool, typer.Option("--yes", help="Really delete. Without it, this only shows what would go.")
-    ] = False,
+    video: Annotated[bool, typer.Option("--video", help="Delete only their face video.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Delete now. Otherwise, only list what would be deleted.")] = False,
 ) -> None:
-    """Delete a person's data."""
+    """Delete a participant's data."""
     from affectrig.people import withdrawal
 
     say(*withdrawal.withdraw(open_study(study), participant, video, yes))

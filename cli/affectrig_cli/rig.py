@@ -1,3 +1,5 @@
+"""`affectrig rig`: lists the attached devices, and tests the rig."""
+
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -6,15 +8,17 @@ import typer
 
 from affectrig_cli.common import RigChoice, StudyFolder, say
 
-app = typer.Typer(no_args_is_help=True, help="Find this machine's devices, and measure the rig.")
+app = typer.Typer(no_args_is_help=True, help="List this machine's devices, or test the rig.")
 
 
 @app.command("list")
 def list_devices(
-    study: Annotated[Path | None, typer.Argument(help="Look for LSL streams where this study's rig does.")] = None,
+    study: Annotated[
+        Path | None, typer.Argument(help="Search for LSL streams on the network of this study's rig.")
+    ] = None,
     rig: RigChoice = "",
 ) -> None:
-    """Show the screens, sound devices, LSL streams, serial ports and cameras."""
+    """List the screens, sound devices, LSL streams, serial ports and cameras."""
     from affectrig.config.rig_file import Network
     from affectrig.study import Study
     from affectrig_hardware.sources.discovery import discover
@@ -29,14 +33,14 @@ def measure(
     rig: RigChoice = "",
     only_recorders: Annotated[
         bool,
-        typer.Option("--only-recorders", help="Sweep without asking: nothing but recorders receives the triggers."),
+        typer.Option("--only-recorders", help="Confirm that only recorders, and no stimulator, get the triggers."),
     ] = False,
 ) -> None:
-    """Measure refresh, sweep the trigger codes, and measure the delay of devices with a photodiode or microphone.
+    """Measure the refresh rate, send every trigger code, and measure device delays with a photodiode or microphone.
 
-    It sends trigger codes only once you confirm that nothing but recorders is attached.
+    Trigger codes are sent only after you confirm that nothing but recorders is attached.
 
-    With a camera, someone should sit in the chair: it also checks that their face is found, lit and sharp.
+    If the rig has a camera, someone should sit in the chair, to check that their face is found, well lit and in focus.
     """
     from affectrig.study import Study
     from affectrig_analysis.features.face.camera_check import check_camera
@@ -46,6 +50,7 @@ def measure(
 
 
 def _ask_before_sweep(triggers: list[str]) -> bool:
+    """Ask whether it is safe to send every trigger code. Without a terminal, the answer is no."""
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
         return False
     say(

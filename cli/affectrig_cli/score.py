@@ -1,3 +1,5 @@
+"""`affectrig score`: analyses a study."""
+
 from typing import Annotated
 
 import typer
@@ -9,9 +11,11 @@ from affectrig_cli.common import Jobs, StudyFolder, say, with_progress
 def score(
     study: StudyFolder,
     jobs: Jobs = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Your Dask cluster's scheduler.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Score on the Dask cluster with this scheduler.")
+    ] = None,
 ) -> None:
-    """Write the tables and the report into the study's results folder."""
+    """Score all sessions, and write the tables and the report to the study's results folder."""
     from affectrig_analysis import score as score_study
     from affectrig_analysis.features.counts import Totals
 

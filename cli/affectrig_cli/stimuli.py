@@ -1,3 +1,5 @@
+"""`affectrig stimuli`: writes manifests."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -7,12 +9,12 @@ from affectrig_cli.common import names_in, say
 
 app = typer.Typer(no_args_is_help=True, help="Write a manifest from the lab's own copy of a stimulus set.")
 
-Folder = Annotated[Path, typer.Argument(help="Where the files are. Subfolders are searched too.")]
+Folder = Annotated[Path, typer.Argument(help="The folder of stimulus files. Subfolders are searched too.")]
 Output = Annotated[
     Path, typer.Option("--output", "-o", help="The manifest to write, such as STUDY/manifests/pictures.csv.")
 ]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a manifest that exists.")]
-Count = Annotated[int, typer.Option(min=0, help="How many pictures.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing manifest.")]
+Count = Annotated[int, typer.Option(min=0, help="The number of pictures with this valence.")]
 
 
 @app.command("naps", help="Pick NAPS pictures by their norms. Positive and negative are matched on arousal.")
@@ -26,10 +28,10 @@ def from_set(
     negative: Count = 10,
     neutral: Count = 0,
     match_neutral: Annotated[
-        bool, typer.Option("--match-neutral", help="Pick neutral pictures as arousing as the others, not calm ones.")
+        bool, typer.Option("--match-neutral", help="Match neutral pictures on arousal too, instead of calm ones.")
     ] = False,
     exclude: Annotated[
-        list[str] | None, typer.Option(help="Leave out names and categories with these words, as in a,b.")
+        list[str] | None, typer.Option(help="Exclude names and categories with these comma-separated words.")
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:

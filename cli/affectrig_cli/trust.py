@@ -1,8 +1,10 @@
+"""`affectrig trust`: allows a study's own Python code to run."""
+
 from affectrig_cli.common import StudyFolder, open_study, say
 
 
 def trust(study: StudyFolder) -> None:
-    """Let this study's own Python files run on this PC, as they are now. They can do whatever you can."""
+    """Allow this study's Python files to run on this PC, until they change. They run with all your permissions."""
     from affectrig import own_code
 
     files = own_code.trust(open_study(study))

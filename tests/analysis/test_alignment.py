@@ -232,7 +232,7 @@ def test_whichever_markers_go_missing_only_the_owner_is_recognised(cohorts, seed
 def test_evenly_spaced_trials_without_a_pattern_are_never_placed_by_guess(lab, tmp_path):
     study, (markers, *_) = lab("fixed")
     table = vendor.recording(markers, markers[0, 0] + 100, markers[0, 0] + 200, 250, 0, "status")
-    with pytest.raises(UserError, match="without doubt"):
+    with pytest.raises(UserError, match="unambiguously"):
         take(study, vendor.write_table(tmp_path / "emg.csv", table), 250)
 
 

@@ -323,7 +323,7 @@ def test_another_range_on_importing_again_is_refused(study, tmp_path, with_recor
         options |= {"recording": emg_file(tmp_path), "events": events}
     imported(study, rating_range=(1, 9), **options)
     assert "nothing was changed" in imported(study, rating_range=(1, 9), **options)
-    with pytest.raises(UserError, match="To make it anew"):
+    with pytest.raises(UserError, match="To replace it"):
         imported(study, rating_range=(0, 10), **options)
 
 

@@ -56,7 +56,7 @@ def _table_path(table: Path, participant: str, session: int) -> Path:
 def _matches(pattern: str, participant: str, session: int) -> list[tuple[Path, str, int]]:
     """Return the path, participant and session number of each file that matches a pattern."""
     if not participant and "{participant}" not in pattern:
-        raise UserError("whose file is it?", "Give -p ID, or a pattern in quotes such as '{participant}_*.txt'.")
+        raise UserError("no participant is given.", "Give -p ID, or a pattern in quotes such as '{participant}_*.txt'.")
     if Path(pattern).exists() or not _WILDCARD.search(pattern):
         return [(Path(pattern), participant, session)]
     parts = _WILDCARD.split(Path(pattern).expanduser().as_posix())

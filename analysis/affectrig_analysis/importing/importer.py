@@ -147,11 +147,11 @@ class _Importer:
         if trials_differ or ratings_differ:
             raise UserError(
                 f"{session} was made with other trials or ratings than these.",
-                f"To make it anew, move {session.folder} away, and import its files again.",
+                f"To replace it, move {session.folder} away, and import its files again.",
             )
         known = [(trial.stimulus, trial.steps) for trial in stored_plan.trials]
         if any((trial.stimulus, trial.steps) not in known for trial in plan.trials):
-            notes.append("its table only places it in time. The durations and other columns stay the session's own.")
+            notes.append("its table is used only to align it. The session keeps its own durations and other columns.")
 
     def _align(self, contents: Contents, listed: list[ListedTrial], item: Import) -> Alignment:
         """Choose the method of alignment that fits the file and the study, and apply it."""
@@ -166,7 +166,9 @@ class _Importer:
             return align_by_first_onset(contents[0], session, self._options.first_onset)
         is_placed = item.folder.exists() and clock_spans(item.contents) == clock_spans(contents)
         if is_placed and (not listed or (_is_on_session_clock(item) and not is_face)):
-            return Alignment(list(item.pieces), ["It was there already; its channels are now read as given here."])
+            return Alignment(
+                list(item.pieces), ["It was already imported. Its channels are now read with these options."]
+            )
         if is_face and not listed:
             return align_by_camera(contents[0], session)
         if not self._study.settings.imported:

@@ -33,7 +33,7 @@ def add_ratings(table: MappedTable, trials: list[ListedTrial], options: ImportOp
     """Add one session's rating traces to its trials in place, and return the description of their scales."""
     path, limits = table.path, _limits(table, options.rating_range)
     if not limits:
-        notes.append("the rating scales' ends are taken from the values. --rating-range gives the true ones.")
+        notes.append("each rating scale's range is taken from its values. Give the true range with --rating-range.")
     ratings = assign_to_trials(table, trials, notes)
     if {"dimension", "value"} <= table.rows[0].cells.keys():  # a row for each dimension, as in ratings.csv
         ratings = [rating._replace(row=_as_wide_row(rating.row)) for rating in ratings]

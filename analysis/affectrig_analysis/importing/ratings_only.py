@@ -56,7 +56,8 @@ def _visits(tables: list[tuple[Path, str, int]], options: ImportOptions, languag
         for row in table.rows:
             rater = next(filter(None, (row[name] for name in id_columns)), participant).removeprefix("sub-")
             if not rater:
-                raise row.error("whose rating is it?", "Give -p ID, a column 'participant', or '{participant}.csv'.")
+                remedy = "Give -p ID, a column 'participant', or a pattern such as '{participant}.csv'."
+                raise row.error("the row names no participant.", remedy)
             number = session_in(row) or session
             # Session 1 is the default, so only another number selects rows.
             is_chosen = rater == participant or not participant or canonical_id(rater) == canonical_id(participant)
@@ -128,7 +129,7 @@ def _make_session(
                 return f"These ratings are already in {session}; nothing was changed."
             raise UserError(
                 f"{session} exists, with other ratings, trials or scales.",
-                f"To make it anew, move {session.folder} away.",
+                f"To replace it, move {session.folder} away.",
             )
         create_session(study, session, listed, plan, study.rig()[0])
     scales = ", ".join(scale.name for scale in rated.scales)

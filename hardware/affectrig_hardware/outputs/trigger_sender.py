@@ -21,7 +21,7 @@ class TriggerSender:
 
     def __init__(self, trigger: Trigger, record: Callable[[Entry], None]):
         self.trigger = trigger
-        self.problem: str | None = "opening it"
+        self.problem: str | None = "the port is being opened"
         self._record = record
         self._output: Output | None = None
         self._opened_at = 0.0

@@ -102,8 +102,9 @@ class StreamMonitor:
         }
         self._suspect = found
         # A flat or saturated channel already explains an implausible amplitude.
-        for kind, warning in self._ranges.warnings.items() if self._ranges and not found else ():
-            self._faults[f"{self.name}/{kind} range"] = f"it has an {warning}. Check its sensors and its unit"
+        if self._ranges and not found:
+            for kind, warning in self._ranges.warnings.items():
+                self._faults[f"{self.name}/{kind} range"] = f"it has an {warning}. Check its sensors and its unit"
         contacts = contact_quality(header, window, rate, self._mains_hz)
         self.contacts = {name: found.get(f"{self.name}/{name}", text) for name, text in contacts.items()}
 

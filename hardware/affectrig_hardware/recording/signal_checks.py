@@ -51,21 +51,18 @@ class LossDetector:
 
     def _by_times(self, rate: float) -> float:
         """Compare the stream's lateness in the second before and the second after each jump in its timestamps."""
-        one_second, threshold = max(round(rate), 2), max(0.6 / rate, MIN_LOSS_SECONDS)
-        times, end, lost = self._times, len(self._times) - one_second, 0.0
+        window, threshold = max(round(rate), 2), max(0.6 / rate, MIN_LOSS_SECONDS)
+        times, end, lost = self._times, len(self._times) - window, 0.0
         if end <= self._checked:
             return 0.0
         jumps = np.diff(times[self._checked : end + 1]) - 1 / rate
-        for index, jump in zip(
-            np.flatnonzero(jumps > threshold) + self._checked + 1, jumps[jumps > threshold], strict=True
-        ):
+        is_jump = jumps > threshold
+        for index, jump in zip(np.flatnonzero(is_jump) + self._checked + 1, jumps[is_jump], strict=True):
             lateness = times - np.arange(len(times)) / rate
-            shift = float(
-                lateness[index : index + one_second].min() - lateness[max(index - one_second, 0) : index].min()
-            )
-            if index >= one_second // 2 and shift > max(threshold, 0.3 * jump):
+            shift = float(lateness[index : index + window].min() - lateness[max(index - window, 0) : index].min())
+            if index >= window // 2 and shift > max(threshold, 0.3 * jump):
                 lost = max(lost, shift)
-        dropped = max(end - one_second, 0)
+        dropped = max(end - window, 0)
         self._times, self._checked = times[dropped:], end - dropped
         return lost
 
@@ -94,14 +91,12 @@ class RangeMonitor:
         """Warnings by channel kind. Only those found twice in a row are kept, so a brief artifact raises no alarm."""
 
     def add(self, values: Samples, rate: float, now: float) -> None:
+        """Take the next samples, and check the amplitudes again if a check is due."""
         channels = self._header.channels
         minimum = max(quality.window_length(rate), MIN_RANGE_SAMPLES)
-        has_belt = any(channel.kind == "resp" for channel in channels)
-        to_keep = (
-            max(minimum, min(round(RESPIRATION_SECONDS * rate), MAX_BUFFERED_VALUES // len(channels)))
-            if has_belt
-            else minimum
-        )
+        to_keep = minimum
+        if any(channel.kind == "resp" for channel in channels):
+            to_keep = max(minimum, min(round(RESPIRATION_SECONDS * rate), MAX_BUFFERED_VALUES // len(channels)))
         self._recent.append(values)
         self._count += len(values)
         while self._count - len(self._recent[0]) >= to_keep:

@@ -29,13 +29,11 @@ ENVELOPE_SAMPLES = 50
 
 def simulated_signal(name: str, device: Device, body: Body, simulators: Simulators = SIGNALS) -> Signal:
     """Return the stream of a simulated device, named after that device."""
-    signal = (
-        _listed_channels(body, device) if device.simulated == "listed" else simulators[device.simulated_signal](body)
-    )
+    signal = _listed_signal(body, device) if device.simulated == "listed" else simulators[device.simulated_signal](body)
     return replace(signal, header=replace(signal.header, name=f"simulated-{name}"))
 
 
-def _listed_channels(body: Body, device: Device) -> Signal:
+def _listed_signal(body: Body, device: Device) -> Signal:
     """Simulate the channels that a device lists, of any kinds, as one stream at the rate of the fastest kind."""
     wanted = [
         Channel(settings.name or key, settings.kind or device.kind or "other")

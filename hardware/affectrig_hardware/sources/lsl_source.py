@@ -1,4 +1,4 @@
-"""Finds a device's LSL stream, checks that it is the right one, and reconnects to it if it is lost."""
+"""Finds the LSL streams of a rig's devices, checks that they are the right ones, and reconnects if they are lost."""
 
 import threading
 import time
@@ -60,7 +60,10 @@ class LslSource:
         """The alarm text if the lag is possible, but suspiciously large."""
         if not self._settled or abs(self._lag) <= WARNING_LAG or self.clock_error or not self.connected:
             return None
-        return f"its samples come {self._lag:+.2f} s after their timestamps. Unless its link is so slow, they are wrong"
+        return (
+            f"its samples arrive {self._lag:+.2f} s after their timestamps. "
+            "Unless its connection really is that slow, the timestamps are wrong"
+        )
 
     @property
     def refusal(self) -> str | None:
@@ -162,7 +165,7 @@ class LslSource:
             raise UserError(f"its stream's description is faulty: {error}.") from error
         header = replace(header, device=self.name, channels=tuple(map_channels(self._device, header.channels)))
         if (unit := self._device.unit) and not unit_is_used(unit, header.channels) and self._device.kind == "fnirs":
-            raise UserError(f"its stream says what it holds, and that is not {unit}.", "Remove its unit from rig.yaml.")
+            raise UserError(f"its stream states its own units, and none is {unit}.", "Remove its unit from rig.yaml.")
         inlet.open_stream(timeout=2)
         self._lags = deque(maxlen=self._lags.maxlen)  # replaced, because the recorder's thread may be reading it
         self._measure_offset(inlet, header)
@@ -178,7 +181,7 @@ class LslSource:
             return "a matching stream is there, but from another source. If it is the right one, quit and resume"
         wanted = ", ".join(f"{key} '{value}'" for key, value in self._wanted.items())
         visible = ", ".join(sorted({f"'{stream.name()}'" for stream in streams})) or "none"
-        return f"no LSL stream has {wanted}. Start its program. Streams in sight: {visible}"
+        return f"no LSL stream has {wanted}. Start its program. Visible streams: {visible}"
 
     def _measure_offset(self, inlet: Any, header: StreamHeader) -> None:
         """Measure the clock offset with LSL's time correction or, for `clock: arrival`, as the shortest lag."""

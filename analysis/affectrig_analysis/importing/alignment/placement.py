@@ -76,9 +76,8 @@ class Placement:
         p_value, expected = self.pulse_test(span)
         matches, total = len(self.fit), int(np.sum((self.markers.times >= span[0]) & (self.markers.times <= span[1])))
         is_unambiguous = self.is_unique or p_value < LIKELY
-        return (
-            matches >= MIN_MATCHES and is_unambiguous and 2 * matches >= total and (expected < 8 or p_value < POSSIBLE)
-        )
+        has_its_pattern = expected < 8 or p_value < POSSIBLE
+        return matches >= MIN_MATCHES and is_unambiguous and 2 * matches >= total and has_its_pattern
 
     def sections(self, taken: list[ClockFit]) -> list[ClockFit]:
         """Return one fit per section between sample losses, using only the markers that `taken` does not cover."""
@@ -87,9 +86,8 @@ class Placement:
             return []
         start = max((fit.file_times[-1] for fit in taken if fit.file_times[-1] < middle), default=-np.inf)
         end = min((fit.file_times[0] for fit in taken if fit.file_times[0] > middle), default=np.inf)
-        return split_at_losses(
-            self.fit, times[(times > start) & (times < end)], self.sent.times, self.markers.resolution
-        )
+        free = times[(times > start) & (times < end)]
+        return split_at_losses(self.fit, free, self.sent.times, self.markers.resolution)
 
     def piece(self, fit: ClockFit, after_another: bool, before_another: bool) -> Piece:
         """Turn a fit into a stored piece. Next to another fit to the same run, the piece ends at its last match."""
@@ -111,9 +109,8 @@ class Placement:
         edge, sent = float(fit.file_times[-end]), fit.to_file_clock(self.sent.times)
 
         def beyond(times: Times) -> int:
-            return int(
-                np.sum((side * (times - edge) > self.markers.tolerance) & (side * (times - self.span[end]) <= 0))
-            )
+            is_past_edge = side * (times - edge) > self.markers.tolerance
+            return int(np.sum(is_past_edge & (side * (times - self.span[end]) <= 0)))
 
         # If both the file and the run have unmatched markers beyond the edge, the recording was paused there.
         if beyond(sent) >= 3 and beyond(self.markers.times) >= 3:
@@ -131,9 +128,8 @@ def place(candidates: list[FileMarkers], span: Span, links: list[SentMarkers]) -
 
 def _place_source(markers: FileMarkers, span: Span, links: list[SentMarkers]) -> list[Placement]:
     """Take the best fit, remove the markers that it covers, and repeat with the rest."""
-    markers = replace(
-        markers, times=markers.times[(markers.times >= span[0] - markers.tolerance) & (markers.times <= span[1])]
-    )
+    in_span = (markers.times >= span[0] - markers.tolerance) & (markers.times <= span[1])
+    markers = replace(markers, times=markers.times[in_span])
     if markers.resolution > PATTERN_RESOLUTION:
         links = [SentMarkers(sent.run, np.setdiff1d(sent.times, sent.pulses), np.zeros(0)) for sent in links]
     placements: list[Placement] = []
@@ -146,11 +142,8 @@ def _place_source(markers: FileMarkers, span: Span, links: list[SentMarkers]) ->
         ]
         fits = [(fit, sent) for fit, sent in fits if len(fit) >= MIN_MATCHED_SHARE * _count_within(remaining, fit)]
         fits.sort(key=lambda pair: (-len(pair[0]), np.abs(pair[0].residuals).mean()))
-        if (
-            not fits
-            or len(fits[0][0]) < 5
-            or sum(2 * len(p.fit) < _count_within(markers.times, p.fit) for p in placements) > 1
-        ):
+        sparse_fits = sum(2 * len(p.fit) < _count_within(markers.times, p.fit) for p in placements)
+        if not fits or len(fits[0][0]) < 5 or sparse_fits > 1:
             break  # what is left matches only by chance
         best, sent = fits[0]
         rivals = (len(fit) for fit, other in fits if _competes(fit, best, other.run == sent.run, markers.tolerance))

@@ -61,7 +61,7 @@ def align(
         why = "it is sampled too slowly to show a pulse pattern" if coarse else "none of its pulse patterns is found"
         raise UserError(
             f"it is not recognised as a recording of {session}: {why}, and its other markers ({most} match at best) "
-            "do not place it without doubt.",
+            "do not align it unambiguously.",
             "Check the ID, the file and any --rate. 'affectrig inspect' shows its markers.",
         )
     lines = [_describe(piece, placement) for piece, placement in placed]
@@ -74,7 +74,7 @@ def align(
             lines.append(f"Note: segment {number} ({length:.0f} s) matches no run, and will not be scored.")
         elif unaligned > 1:
             lines.append(
-                f"Note: {unaligned:.0f} s of the {length:.0f} s of segment {number} are not aligned, nor scored."
+                f"Note: {unaligned:.0f} s of the {length:.0f} s of segment {number} are not aligned or scored."
             )
     return Alignment([piece for piece, _ in placed], lines)
 
@@ -92,13 +92,12 @@ def _pieces(accepted: list[Placement]) -> list[tuple[Piece, Placement]]:
         in_order = all(
             first.run_times[-1] < second.run_times[0] + JITTER_SECONDS for (first, _), (second, _) in pairwise(same_run)
         )
-        was_interrupted = any(p is not placement for _, p in same_run) or _has_stray_pattern(
-            placement, [f for f, _ in sections]
-        )
+        has_other_placement = any(p is not placement for _, p in same_run)
+        was_interrupted = has_other_placement or _has_stray_pattern(placement, [f for f, _ in sections])
         if not in_order or (was_interrupted and not placement.is_unique):
             raise UserError(
                 "it was paused or lost samples without showing where, and its trials are too evenly spaced to tell.",
-                "Export each unbroken stretch as a file of its own, or with a time column.",
+                "Export each continuous section as a separate file, or export it with a time column.",
             )
         placed.append((placement.piece(fit, fit is not same_run[0][0], fit is not same_run[-1][0]), placement))
     return placed

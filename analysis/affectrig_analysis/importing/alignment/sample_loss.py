@@ -29,10 +29,8 @@ def split_at_losses(fit: ClockFit, file_times: Times, run_times: Times, resoluti
     noise = max(1.4826 * float(np.median(np.abs(np.diff(fit.residuals)))) / np.sqrt(2), resolution / np.sqrt(12), 5e-4)
     fitter = _SectionFitter(fit, file_times, run_times, noise, min_jump=max(1.25 * max(resolution, 0.002), 2 * noise))
     best = fitter.lines(fit.slope)
-    near = np.flatnonzero(
-        np.abs(run_times[nearest(fit.to_run_clock(file_times), run_times)] - fit.to_run_clock(file_times))
-        < MAX_SHIFT_SECONDS
-    )
+    predicted = fit.to_run_clock(file_times)
+    near = np.flatnonzero(np.abs(run_times[nearest(predicted, run_times)] - predicted) < MAX_SHIFT_SECONDS)
     if len(best) != 1 or len(best[0]) < len(near):
         # The overall slope may be biased by the losses, whereas most slopes between neighbouring markers are not.
         best = max([best, *map(fitter.lines, _local_slopes(fit, file_times[near], run_times))], key=_score)
@@ -83,9 +81,8 @@ class _SectionFitter:
             bridge = ClockFit(float(times[0] - slope * ends[0]), slope, before.slope_error, ends, times)
             step = abs(after.offset - before.offset)
             inside = bridge.to_run_clock(self.file_times[(self.file_times > ends[0]) & (self.file_times < ends[1])])
-            agree = np.all(
-                np.abs(self.run_times[nearest(inside, self.run_times)] - inside) < self.min_jump + self.noise
-            )
+            errors = np.abs(self.run_times[nearest(inside, self.run_times)] - inside)
+            agree = np.all(errors < self.min_jump + self.noise)
             if agree and step <= min(WANDER * np.ptp(ends), 3 * self.min_jump):
                 joined.append(bridge)
             joined.append(after)
@@ -125,12 +122,8 @@ class _SectionFitter:
                     same_offset.append(later)
                 elif len(fits[later]) >= MIN_MATCHES:
                     break
-            parts.append(
-                (
-                    np.concatenate([fits[i].file_times for i in same_offset]),
-                    np.concatenate([fits[i].run_times for i in same_offset]),
-                )
-            )
+            group = [fits[index] for index in same_offset]
+            parts.append((np.concatenate([f.file_times for f in group]), np.concatenate([f.run_times for f in group])))
             first = same_offset[-1] + 1
         return _parallel_lines(parts, self.noise)
 
@@ -147,7 +140,8 @@ def _credible(sections: list[Samples]) -> list[Samples]:
     credible = []
     for start, stop in pairwise([0, *ends, len(dense)]):
         long = [index for index in range(start, stop) if len(dense[index]) >= MIN_MATCHES]
-        credible += dense[long[0] : long[-1] + 1] if long else []
+        if long:
+            credible += dense[long[0] : long[-1] + 1]
     return credible
 
 
@@ -181,14 +175,12 @@ def _likeliest_shifts(line: Times, run_times: Times, noise: float, min_jump: flo
 def _parallel_lines(parts: list[tuple[Times, Times]], noise: float) -> list[ClockFit]:
     """Fit a common slope to all sections, and a separate offset to each."""
     centred = np.concatenate([file_times - file_times.mean() for file_times, _ in parts])
-    offsets = np.concatenate(
-        [run_times - file_times - (run_times - file_times).mean() for file_times, run_times in parts]
-    )
+    differences = [run_times - file_times for file_times, run_times in parts]
+    offsets = np.concatenate([difference - difference.mean() for difference in differences])
     weight = float(centred @ centred) + (noise / MAX_DRIFT) ** 2
     slope = 1 + float(centred @ offsets) / weight
+    slope_error = noise / float(np.sqrt(weight))
     return [
-        ClockFit(
-            float(np.mean(run_times - slope * file_times)), slope, noise / float(np.sqrt(weight)), file_times, run_times
-        )
+        ClockFit(float(np.mean(run_times - slope * file_times)), slope, slope_error, file_times, run_times)
         for file_times, run_times in parts
     ]
