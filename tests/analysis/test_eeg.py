@@ -5,9 +5,10 @@ import pytest
 from scipy import signal
 
 from affectrig.data.electrodes import frontal_pairs, standard_names
-from affectrig_analysis.features.eeg.cleaning import clean
-from affectrig_analysis.features.eeg.feature_sets import beta_alpha, emd, haf, hoc, statistics, wavelet
+from affectrig_analysis.features.eeg.parameters import EEG_PRESETS
 from affectrig_analysis.features.eeg.session import score_eeg
+from affectrig_signals.eeg.feature_sets import beta_alpha, emd, haf, hoc, statistics, wavelet
+from affectrig_signals.eeg.pipeline import preprocess
 from tests.lab import DATA, needs_data
 from tests.lab.scoring import features, findings_of, reasons, recording_of
 
@@ -21,6 +22,10 @@ def game(name="G2"):
 
 def eeg(values, names=EPOC, rate=128, unit="uV"):
     return recording_of(values, names, rate, "eeg", unit)
+
+
+def clean(recording):
+    return preprocess(recording, range(len(recording.channels)), EEG_PRESETS["default"].cleaning)
 
 
 def power(values, low, high):
@@ -68,7 +73,7 @@ def test_doubled_alpha_on_the_right_gives_ln_4_at_any_rate_and_unit(rate, unit, 
 
 def test_of_two_channels_the_noisy_one_goes_and_names_are_standard():
     values = np.random.default_rng(0).normal(0, [8, 250], (128 * 30, 2))
-    assert list(clean(eeg(values, ["Fp1", "T8"]), [(0, 30)], "default").bad_channels) == ["T8"]
+    assert list(clean(eeg(values, ["Fp1", "T8"])).bad_channels) == ["T8"]
     assert standard_names(["EEG FP1-Ref", "F3-A2", "Fp1-F3", "T3", "T7", "CZ"]) == [
         "Fp1",
         "F3",
@@ -89,7 +94,7 @@ def test_the_four_spikes_are_caught_and_spoil_no_trial():
     values = pd.read_csv(DATA / "eeg" / "eye-state.arff", skiprows=19, header=None).to_numpy()[:, :14]
     spikes, mended = [898, 10386, 11509, 13179], values.copy()
     mended[spikes] = (values[np.subtract(spikes, 1)] + values[np.add(spikes, 1)]) / 2
-    assert clean(eeg(values), [(0, 120)], "default").spikes == pytest.approx(np.divide(spikes, 128))
+    assert clean(eeg(values)).spike_times == pytest.approx(np.divide(spikes, 128))
     found, expected = (
         findings_of(score_eeg, eeg(one), np.arange(3, 113, 4), 2, baseline=2) for one in (values, mended)
     )
@@ -103,7 +108,7 @@ def test_blinks_added_to_real_eeg_go_and_its_alpha_stays(name):
     values, rng = game(name), np.random.default_rng(0)
     time, heights = np.arange(len(values)) / 128, np.array([150, 70, 60, 25, 8, 2, 1, 1, 2, 8, 25, 60, 70, 150])
     blinks = sum(rng.uniform(0.7, 1.3) * np.exp(-(((time - at) / 0.1) ** 2)) for at in rng.uniform(0, time[-1], 70))
-    cleaned = clean(eeg(values + np.outer(blinks, heights)), [(0, 300)], "default").recording.samples
+    cleaned = clean(eeg(values + np.outer(blinks, heights))).recording.samples
     shape = mne.filter.filter_data(blinks, 128, 1, 30, verbose="error")
     assert np.abs(cleaned.T @ shape / (shape @ shape)).max() < 0.05 * 150
     assert power(cleaned, 8, 12) == pytest.approx(power(values, 8, 12), rel=0.1)
@@ -114,16 +119,14 @@ def test_bursts_of_muscle_go_and_bad_channels_and_trials_are_named():
     values, rng = game(), np.random.default_rng(0)
     bursts = signal.sosfilt(signal.butter(4, 20, "highpass", fs=128, output="sos"), rng.normal(0, 25, len(values)))
     added = np.outer(bursts * (np.arange(len(values)) // 128 % 7 == 0), np.isin(EPOC, ["T7", "FC5"]))
-    beta = [
-        power(clean(eeg(one), [(0, 300)], "default").recording.samples, 15, 30)[4] for one in (values, values + added)
-    ]
+    beta = [power(clean(eeg(one)).recording.samples, 15, 30)[4] for one in (values, values + added)]
     assert beta[1] - beta[0] < 0.1 * power(added, 15, 30)[4]
     values[:, 6], values[:, 7] = 4100, rng.normal(0, 300, len(values))
     values[128 * 100 : 128 * 105] += 600 * np.sin(np.arange(640) / 5)[:, None] * rng.uniform(0.5, 1, 14)
     findings = findings_of(score_eeg, eeg(values), [60, 100, 140], 5)
     told, found = reasons(findings), features(findings, "eeg")
     assert "flat" in told["EEG channel O1", None] and "noisy" in told["EEG channel O2", None]
-    assert "artefact" in told["EEG", 1] and found.notna().sum(axis=1).tolist() == [64, 0, 64]
+    assert "artifact" in told["EEG", 1] and found.notna().sum(axis=1).tolist() == [64, 0, 64]
 
 
 def test_the_six_statistics_of_a_sine():

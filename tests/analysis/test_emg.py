@@ -7,7 +7,7 @@ from affectrig.data.channels import Channel
 from affectrig.store.attempts import Attempt
 from affectrig.store.plan import Trial
 from affectrig_analysis.features.emg.features import muscles
-from affectrig_analysis.features.emg.responses import response
+from affectrig_signals.emg.responses import emg_response
 from tests.lab import DATA, needs_data
 
 TRIAL = Trial(block="b", number=1, stimulus=None, steps=[{"baseline": 2}, {"stimulus": 2}])
@@ -26,6 +26,10 @@ def muscle(values, rate, kind="emg", unit="uV", segments=None):
     return muscles([recording])[0]
 
 
+def response(channel, onset, mains, baseline=2):
+    return emg_response(channel, (onset - baseline, onset), (onset, onset + 2), mains)
+
+
 def tone(rate=1000, mains=50):
     """A 130 Hz tone that doubles from 10 to 12 s, under mains hum, drift and an offset."""
     time = np.arange(20 * rate) / rate
@@ -35,45 +39,43 @@ def tone(rate=1000, mains=50):
 
 @pytest.mark.parametrize(("rate", "mains"), [(1000, 50), (2048, 60), (500, 50)])
 def test_a_doubled_amplitude_gives_ln_2_whatever_the_hum_and_drift(rate, mains):
-    result = response(muscle(tone(rate, mains) / 1000, rate, unit="mV"), attempt_at(10), None, mains)
+    result = response(muscle(tone(rate, mains) / 1000, rate, unit="mV"), 10, mains)
     assert result.log_ratio == pytest.approx(np.log(2), abs=0.01)
     assert result.change_uv == pytest.approx(10 * 2 / np.pi, rel=0.02)
 
 
 def test_hum_goes_even_if_the_rig_names_the_other_mains_frequency():
-    assert response(muscle(tone(mains=60), 1000), attempt_at(10), None, 50).log_ratio == pytest.approx(
-        np.log(2), abs=0.01
-    )
+    assert response(muscle(tone(mains=60), 1000), 10, 50).log_ratio == pytest.approx(np.log(2), abs=0.01)
 
 
 def test_a_harmonic_of_the_mains_hides_no_response():
     values = tone() + 40 * np.sin(2 * np.pi * 150.05 * np.arange(20_000) / 1000) + NOISE / 20
-    assert response(muscle(values, 1000), attempt_at(10), None, 50).log_ratio == pytest.approx(np.log(2), abs=0.02)
+    assert response(muscle(values, 1000), 10, 50).log_ratio == pytest.approx(np.log(2), abs=0.02)
 
 
 def test_hum_and_rails_beside_a_gap_are_not_taken_for_activity():
     humming = NOISE + 300 * np.sin(2 * np.pi * 50.03 * np.arange(20_000) / 1000 + 1)
     cut = muscle(humming, 1000, segments=[slice(0, 7950), slice(7950, 20_000)])
-    assert response(cut, attempt_at(10), None, 50).log_ratio == pytest.approx(0, abs=0.06)
+    assert response(cut, 10, 50).log_ratio == pytest.approx(0, abs=0.06)
     railed = np.where(abs(np.arange(20_000) - 7450) < 450, 187_500, NOISE)
     cut = muscle(railed, 1000, segments=[slice(0, 7000), slice(7000, 20_000)])
-    assert response(cut, attempt_at(10), None, 50).log_ratio == pytest.approx(0, abs=0.06)
-    assert response(cut, attempt_at(9.85), None, 50).reason == "the signal is saturated", "its last 50 ms are inside"
+    assert response(cut, 10, 50).log_ratio == pytest.approx(0, abs=0.06)
+    assert response(cut, 9.85, 50).rejection == "the signal is saturated", "its last 50 ms are inside"
 
 
 def test_an_unknown_unit_gives_no_microvolts():
-    result = response(muscle(tone(), 1000, unit=""), attempt_at(10), None, 50)
+    result = response(muscle(tone(), 1000, unit=""), 10, 50)
     assert result.change_uv is None and result.log_ratio
 
 
 def test_a_fault_costs_only_the_trial_that_it_touches():
     values = tone()
     values[12_100:14_000] = 187_500
-    assert response(muscle(values, 1000), attempt_at(10), None, 50).log_ratio == pytest.approx(np.log(2), abs=0.03)
-    assert response(muscle(values, 1000), attempt_at(14), None, 50).reason == "the signal is flat"
+    assert response(muscle(values, 1000), 10, 50).log_ratio == pytest.approx(np.log(2), abs=0.03)
+    assert response(muscle(values, 1000), 14, 50).rejection == "the signal is flat"
     broken = muscle(tone(), 1000, segments=[slice(0, 9000), slice(9000, 20_000)])
-    assert response(broken, attempt_at(10), None, 50).reason == "the recording has a gap"
-    assert response(broken, attempt_at(10), 0.9, 50).log_ratio == pytest.approx(np.log(2), abs=0.03)
+    assert response(broken, 10, 50).rejection == "the recording has a gap"
+    assert response(broken, 10, 50, baseline=0.9).log_ratio == pytest.approx(np.log(2), abs=0.03)
 
 
 @needs_data
@@ -83,7 +85,7 @@ def test_real_raw_emg_agrees_with_mnes_filters():
     amplitude = np.abs(mne.filter.filter_data(values, 100, 20, 45, method="iir", iir_params=iir, verbose="error"))
     for onset in range(20, 240, 20):
         rest, during = (amplitude[100 * start : 100 * start + 200].mean() for start in (onset - 2, onset))
-        result = response(muscle(values, 100, unit="mV"), attempt_at(onset), None, 50)
+        result = response(muscle(values, 100, unit="mV"), onset, 50)
         assert (result.log_ratio, result.change_uv) == pytest.approx(
             (np.log(during / rest), 1000 * (during - rest)), abs=1e-3
         )
@@ -98,8 +100,6 @@ def test_the_published_mimicry_effect_comes_out_of_the_rectified_columns():
         means = []
         for line in samples[:, 5:7].T:
             edges = np.flatnonzero(np.diff((line > line.max() / 2).astype(int)) < 0) + 1
-            means.append(
-                np.mean([response(corrugator, attempt_at(e / 100 + 1.999), None, 50).log_ratio for e in edges])
-            )
+            means.append(np.mean([response(corrugator, e / 100 + 1.999, 50).log_ratio for e in edges]))
         effects.append(means[1] - means[0])
     assert np.mean(effects) == pytest.approx(-0.112, abs=0.001)

@@ -12,11 +12,11 @@ import pytest
 from affectrig import Study, UserError
 from affectrig_analysis import score
 from affectrig_analysis.features import session_scores
-from affectrig_analysis.features.measures.conditioning import heart_rate
 from affectrig_analysis.features.measures.session import score_measures
 from affectrig_experiment.protocols import init_study
 from affectrig_experiment.simulation import sessions
 from affectrig_experiment.simulation.sessions import simulate
+from affectrig_signals.ecg import heart_rate
 from tests.lab import planted
 from tests.lab.scoring import features, findings_of, reasons, recording_of
 from tests.lab.studies import affectrig, block, make_study, seal_again, table, write

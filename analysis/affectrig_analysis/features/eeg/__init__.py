@@ -1,1 +1,1 @@
-"""EEG."""
+"""Scores the EEG of each trial, and describes how."""

@@ -1,39 +1,40 @@
-"""Band power and its asymmetry."""
+"""The one definition of EEG band power: the logarithm of Welch's mean spectral density in a band."""
+
+import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import signal
 
-from affectrig.data.electrodes import frontal_pairs
+from affectrig.data.measure_channels import UnmeasurableError
 from affectrig.data.recording import Samples
 
+Band = tuple[float, float]
+
 BANDS = {"theta": (4, 8), "slow_alpha": (8, 10), "alpha": (8, 12), "beta": (12, 30)}
-"""Above the first frequency, up to and with the second."""
+"""The standard bands in Hz. An edge that two bands share belongs to the lower one."""
+STANDARD_BINS = [(low + 1, high) for low, high in BANDS.values()]
+"""The first and the last frequency of each standard band in the spectrum of a one-second window."""
 SHORT_SECONDS = 2.9
-"""The logarithm of so little signal's power runs low, by up to 0.3. What it is compared with is then cut alike."""
+"""The log power of less signal than this is biased low, by up to 0.3. What it is compared with must be cut alike."""
 
 
-def half_overlapping_seconds(values: Samples, rate: float) -> Samples:
-    """Channels × samples to channels × windows × samples."""
-    length = round(rate)
-    return sliding_window_view(values, length, axis=1)[:, :: length // 2]
+def log_band_power(windows: Samples, rate: float, bands: Sequence[Band], group_size: int | None = None) -> Samples:
+    """Channels × bands: the natural logarithm of the mean spectral density in µV²/Hz, with a Hamming taper.
 
-
-def log_band_power(windows: Samples, at_a_time: int | None = None) -> Samples:
-    """Channels × bands: the natural logarithm of the mean density by Welch's method, in µV²/Hz.
-
-    With `at_a_time`, the mean of those of every run of so many windows.
+    `windows` is channels × windows × samples. A band includes both of its edges, as in MNE. With `group_size`, the
+    logarithm is taken for every run of so many windows and then averaged, which gives it the bias of a shorter signal.
     """
-    # A window is a second to within a sample, so its nth frequency is n Hz.
-    density = signal.periodogram(windows, windows.shape[2], "hamming")[1]
-    each = np.stack([density[..., low + 1 : high + 1].mean(axis=2) for low, high in BANDS.values()], axis=1)
-    means = sliding_window_view(each, min(at_a_time or each.shape[2], each.shape[2]), axis=2).mean(axis=3)
+    count, length = windows.shape[1:]
+    seconds = length / rate
+    if abs(length - round(seconds) * rate) <= 0.5:  # a measured rate must not move a frequency out of its band
+        seconds = round(seconds)
+    density, densities = signal.periodogram(windows, rate, "hamming")[1], []
+    for low, high in bands:
+        inside = density[..., math.ceil(low * seconds - 0.1) : math.floor(high * seconds + 0.1) + 1]
+        if not inside.shape[2]:
+            raise UnmeasurableError("the band is too narrow for the window")
+        densities.append(inside.mean(axis=2))
+    means = sliding_window_view(np.stack(densities, axis=1), min(group_size or count, count), axis=2).mean(axis=3)
     return np.asarray(np.log(np.where(means > 0, means, np.nan)).mean(axis=2))
-
-
-def band_features(power: Samples, names: list[str]) -> dict[str, float]:
-    rows = dict(zip(names, power, strict=True))
-    rows |= {f"{left}-{right}": rows[right] - rows[left] for left, right in frontal_pairs(names)}
-    return {
-        f"{name}_{band}": float(value) for name, row in rows.items() for band, value in zip(BANDS, row, strict=True)
-    }

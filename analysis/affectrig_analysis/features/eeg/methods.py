@@ -1,48 +1,84 @@
-"""The Methods sentences on EEG band power, written from the parameters that ran."""
+"""The Methods sentences on EEG, written from the parameters that ran."""
 
+from collections.abc import Sequence
+
+from affectrig.config.measures import AVERAGE
+from affectrig.data.measure_channels import reference_columns
 from affectrig.data.recording import Recording
 from affectrig_analysis.features.eeg.bands import BANDS
-from affectrig_analysis.features.eeg.blinks import rule_in_words
-from affectrig_analysis.features.eeg.cleaning import LOW_PASS_HZ, Cleaned
-from affectrig_analysis.features.eeg.ica import EYE_TOP_HZ, MUSCLE_BOTTOM_HZ
-from affectrig_analysis.features.eeg.reference import reference_in_words
-from affectrig_analysis.features.eeg.trials import LEAST_SWING_UV, SWING
-from affectrig_analysis.features.results import RunTrials
+from affectrig_analysis.features.eeg.parameters import BandPowerParameters
+from affectrig_signals.eeg.blinks import BLINK_SDS, THRESHOLD_MICROVOLTS
+from affectrig_signals.eeg.ica import EYE_TOP_HZ, MUSCLE_BOTTOM_HZ
+from affectrig_signals.eeg.pipeline import CleanedEeg
+from affectrig_signals.eeg.responses import REJECT_MICROVOLTS, REJECT_RATIO
+from affectrig_signals.filtering import Filter
 
 
 def band_power_methods(
-    run: RunTrials, raw: Recording, cleaned: Cleaned, reference: tuple[str, ...], has_short_windows: bool
+    raw: Recording, cleaned: CleanedEeg, preset: BandPowerParameters, baseline: str, has_short_windows: bool
 ) -> list[str]:
-    is_paper, (low, high) = run.scoring.recipe == "paper", cleaned.band
-    filtered = f"filtered to {low:g}–{round(high, 1):g} Hz" if low else f"low-passed at {high:g} Hz"
+    """Describes the cleaning and the band power of one recording. `baseline` names the trials' baseline."""
+    parameters = cleaned.parameters
     sentences = [
-        f"For band power, single spikes in the EEG were interpolated, and it was {filtered} (zero-phase FIR), scored "
-        f"at {cleaned.recording.rate:.0f} Hz and {reference_in_words(raw, reference)}. Flat and noisy channels, and "
-        "any that the file marked as bad, were left out."
+        "For band power, single spikes in the EEG were interpolated, and it was "
+        f"{describe_filter(parameters.channel_steps.filter)}, analysed at {cleaned.recording.rate:.0f} Hz and "
+        f"{describe_reference(raw, parameters.reference)}. Flat and noisy channels, and any that the file marked as "
+        "bad, were left out."
     ]
-    if not cleaned.artefacts:
+    if not cleaned.components:
         sentences.append("There were too few channels or seconds for ICA.")
-    elif is_paper:
+    elif parameters.ica == "whole":
         sentences.append("Before band power, eye and muscle components were found by ICA (Picard) and removed whole.")
     else:
         sentences.append(
-            "Before band power, eye and muscle components were found by ICA (Picard). Of an eye component the part "
-            f"below {EYE_TOP_HZ:g} Hz was removed around each deflection, and of a muscle component the part above "
-            f"{MUSCLE_BOTTOM_HZ:g} Hz."
+            "Before band power, eye and muscle components were found by ICA (Picard). An eye component's activity "
+            f"below {EYE_TOP_HZ:g} Hz was removed around each deflection, and a muscle component's activity above "
+            f"{MUSCLE_BOTTOM_HZ:g} Hz was removed throughout."
         )
-    low_pass = "" if is_paper else f"The signal was then low-passed at {LOW_PASS_HZ:g} Hz. "
-    floor = f"both {LEAST_SWING_UV} µV and " if all(channel.unit for channel in cleaned.recording.channels) else ""
-    blinks = (
-        f", or if they still held a blink, {rule_in_words(['the frontal or EOG channels'])}" if cleaned.eyes else ""
-    )
-    bands = ", ".join(f"{name.replace('_', ' ')} ({start}–{end} Hz)" for name, (start, end) in BANDS.items())
-    baseline = "" if is_paper else f", less that of {run.baseline_in_words}"
+    low_pass = f"The signal was then {describe_filter(parameters.final_filter)}. " if parameters.final_filter else ""
+    floor = f"both {REJECT_MICROVOLTS} µV and " if all(channel.unit for channel in cleaned.recording.channels) else ""
+    blink_rule = describe_blinks(["the frontal or EOG channels"])
+    blinks = f", or if they still held a blink, {blink_rule}" if preset.reject_blinks else ""
+    bands = ", ".join(f"{name.replace('_', ' ')} ({low}–{high} Hz)" for name, (low, high) in BANDS.items())
+    correction = f", minus that of {baseline}" if preset.subtract_baseline else ""
     sentences.append(
-        f"{low_pass}One-second segments were rejected if their peak-to-peak amplitude exceeded {floor}{SWING:g} times "
-        f"the channel's median{blinks}. A trial was rejected if it lost over half of its baseline or stimulus. Band "
-        f"power is the logarithm of Welch's density (1 s Hamming windows) in {bands}{baseline}. Asymmetry is right "
-        "minus left."
+        f"{low_pass}One-second segments were rejected if their peak-to-peak amplitude exceeded {floor}"
+        f"{REJECT_RATIO:g} times the channel's median{blinks}. A trial was rejected if it lost over half of its "
+        "baseline or stimulus. Band power is the logarithm of the mean power spectral density (Welch's method, 1 s "
+        f"Hamming windows) in {bands}{correction}. Asymmetry is right minus left."
     )
-    if has_short_windows and not is_paper:
-        sentences.append("Against a baseline or stimulus under 3 s, the other's log power is a mean over equal pieces.")
+    if has_short_windows and preset.subtract_baseline:
+        sentences.append(
+            "Where the baseline or the stimulus lasted under 3 s, the log power of the longer one was averaged over "
+            "pieces as long as the shorter one."
+        )
     return sentences
+
+
+def describe_filter(band: Filter) -> str:
+    """Completes "the signal was …" for a band-pass or a low-pass filter."""
+    high = f"{band.high:.4g} Hz"
+    cutoffs = f"filtered to {band.low:g}–{high}" if band.low else f"low-pass filtered at {high}"
+    return f"{cutoffs} (zero-phase {'fourth-order Butterworth' if band.method == 'butterworth' else 'FIR'})"
+
+
+def describe_reference(recording: Recording, reference: tuple[str, ...]) -> str:
+    """Completes "the signal was …" for a reference."""
+    if reference == (AVERAGE,):
+        return "re-referenced to the average of the good scalp electrodes"
+    if reference:
+        names = [recording.channels[column].name for column in reference_columns(recording.channels, reference)]
+        return f"re-referenced to {'the mean of ' if len(names) > 1 else ''}{' and '.join(names)}"
+    if any(channel.kind == "eeg" and channel.unreferenced for channel in recording.channels):
+        return "left without a reference, as it was recorded"
+    return "kept on the amplifier's own reference"
+
+
+def describe_blinks(names: Sequence[str]) -> str:
+    """Completes "they held a blink, …" for blinks that were detected at these channels."""
+    low, high = THRESHOLD_MICROVOLTS
+    where = ", ".join(names) if len(names) <= 8 else f"the {len(names)} electrodes"
+    return (
+        f"defined as a deflection at {where} of over {BLINK_SDS:g} robust SDs (at least {low:g} and at most "
+        f"{high:g} µV) from the median of the surrounding second"
+    )

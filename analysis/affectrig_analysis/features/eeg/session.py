@@ -1,107 +1,173 @@
-"""A run's EEG: cleaned as a whole, then scored trial by trial."""
+"""Scores a run's EEG: it is cleaned as a whole, and then each trial's features are taken from it."""
 
-from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from affectrig.config.measures import AVERAGE
 from affectrig.config.scoring import EEG_FEATURE_SETS
+from affectrig.data.electrodes import frontal_pairs
 from affectrig.data.measure_channels import UnmeasurableError, reference_for
-from affectrig.data.recording import Contents, Recording
+from affectrig.data.recording import Contents, Recording, Samples
 from affectrig.data.scorability import LOWEST_RATES, band_power_fault
 from affectrig.store.attempts import Attempt
-from affectrig_analysis.features.eeg.bad_channels import bad_channels
-from affectrig_analysis.features.eeg.bands import SHORT_SECONDS
-from affectrig_analysis.features.eeg.cleaning import Cleaned, clean
+from affectrig_analysis.features.eeg.bad_channels import bad_channels, columns_of_reference, scalp_columns
+from affectrig_analysis.features.eeg.bands import BANDS, SHORT_SECONDS
 from affectrig_analysis.features.eeg.methods import band_power_methods
-from affectrig_analysis.features.eeg.trials import TOO_SHORT, is_long_enough, trial_eeg, usual_swings
+from affectrig_analysis.features.eeg.parameters import EEG_PRESETS, BandPowerParameters
 from affectrig_analysis.features.results import FeatureResults, RunTrials
-from affectrig_analysis.features.usability import channel_faults, scored_window
+from affectrig_analysis.features.trials import Row
+from affectrig_signals.eeg.feature_sets import extract_features
+from affectrig_signals.eeg.pipeline import CleanedEeg, EegParameters, preprocess, residual_eye_activity
+from affectrig_signals.eeg.responses import TOO_SHORT, EegResponse, amplitude_limits, eeg_response, is_long_enough
+from affectrig_signals.faults import channel_faults
+from affectrig_signals.windows import Window
 
-SURROUNDINGS_SECONDS = 10
-"""ICA also learns from this much around each trial, where people blink more."""
+ICA_MARGIN_SECONDS = 10
+"""ICA is also fitted on this much before and after each trial, where people blink more."""
+
+TrialWindows = tuple[Row, Window, Window]
+"""A trial's keys, its baseline and its stimulus."""
 
 
-def score_eeg(run: RunTrials, contents: Contents, findings: FeatureResults) -> None:
-    trials = [(attempt.baseline(run.scoring.baseline), attempt.span) for attempt in run.attempts]
-    lasting = [is_long_enough(baseline, stimulus) for baseline, stimulus in trials if baseline and stimulus]
-    if (
-        lasting
-        and not any(lasting)
-        and any(channel.kind == "eeg" for stream in contents for channel in stream.channels)
-    ):
-        findings.leave_out(run.session_keys, "EEG band power", TOO_SHORT)
+def score_eeg(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
+    """Adds each trial's band power, and the feature sets that the study asks for, to the results."""
+    has_eeg = any(channel.kind == "eeg" for recording in contents for channel in recording.channels)
+    long_enough = [all(map(is_long_enough, windows)) for _, *windows in _trial_windows(run, run.attempts)]
+    if has_eeg and long_enough and not any(long_enough):
+        results.leave_out(run.session_keys, "EEG band power", TOO_SHORT)
         return
-    for recording, attempts in run.shared_out(contents, "eeg", "EEG", findings):
-        windows = [w for attempt in attempts for w in (attempt.baseline(run.scoring.baseline), attempt.span) if w]
-        fault = band_power_fault(recording.channels, recording.rate)
-        if recording.rate < LOWEST_RATES["eeg"]:
-            fault = next(iter(bad_channels(recording).values()))
+    preset = EEG_PRESETS[run.scoring.recipe]
+    for raw, attempts in run.shared_out(contents, "eeg", "EEG", results):
+        fault = band_power_fault(raw.channels, raw.rate)
+        if raw.rate < LOWEST_RATES["eeg"]:
+            fault = next(iter(bad_channels(raw).values()))
         if fault:
-            findings.leave_out(run.session_keys, "EEG band power", fault)
+            results.leave_out(run.session_keys, "EEG band power", fault)
             continue
-        spans = [scored_window(attempt, run.scoring.baseline) for attempt in attempts]
-        around = [(start - SURROUNDINGS_SECONDS, end + SURROUNDINGS_SECONDS) for start, end in spans]
-        findings.settings_used.add("reference")
+        results.settings_used.add("reference")
+        trials = _trial_windows(run, attempts)
         try:
-            reference = reference_for(recording.channels, run.scoring.reference)
-            cleaned = clean(recording, around, run.scoring.recipe, reference)
+            cleaned = _clean(raw, trials, preset.cleaning, run.scoring.reference)
         except UnmeasurableError as error:
-            findings.leave_out(run.session_keys, "EEG band power", str(error))
-            findings.warnings.append(f"Some sessions have no EEG band power: {str(error).removesuffix('.')}.")
+            results.leave_out(run.session_keys, "EEG band power", str(error))
+            results.warnings.append(f"Some sessions have no EEG band power: {str(error).removesuffix('.')}.")
             continue
         for name, cause in cleaned.bad_channels.items():
-            findings.leave_out(run.session_keys, f"EEG channel {name}", cause)
-        needed = [] if reference == (AVERAGE,) else cleaned.reference_columns
-        counts = _score_trials(run, recording, cleaned, needed, attempts, findings)
-        artefacts = cleaned.artefacts
-        findings.cleaning.setdefault("eeg", []).append(
-            run.session_keys
-            | {"channels": len(cleaned.recording.channels), "left_out": ", ".join(cleaned.bad_channels)}
-            | {"spikes_mended": len(cleaned.spikes), "ica": "yes" if artefacts else "too few channels or seconds"}
-            | {"eye_components": artefacts and artefacts.eyes, "muscle_components": artefacts and artefacts.muscles}
-            | {"percent_dropped": 100 * counts["dropped"] / max(counts["windows"], 1)}
-            | {"trials": len(attempts), "trials_kept": counts["kept"]}
-        )
-        if counts["kept"]:
-            has_short_windows = min(end - start for start, end in windows) < SHORT_SECONDS
-            for sentence in band_power_methods(run, recording, cleaned, reference, has_short_windows):
-                findings.did(sentence)
+            results.leave_out(run.session_keys, f"EEG channel {name}", cause)
+        responses = _score_trials(run, raw, cleaned, trials, preset, results)
+        results.cleaning.setdefault("eeg", []).append(run.session_keys | _cleaning_row(cleaned, responses))
+        if any(not response.rejection for response in responses):
+            is_short = any(end - start < SHORT_SECONDS for _, *windows in trials for start, end in windows)
+            for sentence in band_power_methods(raw, cleaned, preset, run.baseline_in_words, is_short):
+                results.did(sentence)
+
+
+def _trial_windows(run: RunTrials, attempts: list[Attempt]) -> list[TrialWindows]:
+    """The windows of the attempts that have both a baseline and a whole stimulus."""
+    return [
+        (run.keys(attempt), baseline, attempt.span)
+        for attempt in attempts
+        if (baseline := attempt.baseline(run.scoring.baseline)) and attempt.span
+    ]
+
+
+def _clean(
+    raw: Recording, trials: list[TrialWindows], preset: EegParameters, study_reference: tuple[str, ...]
+) -> CleanedEeg:
+    """Cleans the scalp electrodes with the preset, adapted to this recording's rate and reference."""
+    reference = reference_for(raw.channels, study_reference)
+    parameters = replace(preset, channel_steps=preset.channel_steps.limited_to(raw.rate), reference=reference)
+    # A single reference electrode is zero against itself.
+    reference_columns = columns_of_reference(raw, reference)
+    columns = [column for column in scalp_columns(raw) if [column] != reference_columns]
+    around = [(baseline[0] - ICA_MARGIN_SECONDS, stimulus[1] + ICA_MARGIN_SECONDS) for _, baseline, stimulus in trials]
+    return preprocess(raw, columns, parameters, ica_windows=around)
 
 
 def _score_trials(
     run: RunTrials,
     raw: Recording,
-    cleaned: Cleaned,
-    references: list[int],
-    attempts: list[Attempt],
-    findings: FeatureResults,
-) -> Counter[str]:
-    names, usual = [channel.name for channel in cleaned.recording.channels], usual_swings(cleaned.recording)
-    further, counts = tuple(name for name in EEG_FEATURE_SETS if name in run.scoring.features), Counter[str]()
-    for attempt in attempts:
-        baseline, keys = attempt.baseline(run.scoring.baseline), run.keys(attempt)
-        assert baseline and attempt.span
-        found = channel_faults(raw, [*cleaned.columns, *references], baseline[0], attempt.span[1])
-        if broken := [column for column in references if found[column]]:
-            findings.leave_out(keys, "EEG", f"in the reference {raw.channels[broken[0]].name}, {found[broken[0]]}")
-            continue
-        faults = {
-            name: found[column]
-            for name, column in zip(names, cleaned.columns, strict=True)
-            if found[column] and name not in cleaned.bad_channels
-        }
-        usable = np.array([name not in faults and name not in cleaned.bad_channels for name in names])
-        if not usable.any():
-            findings.leave_out(keys, "EEG", next(iter(faults.values()), "no channel can be used"))
-            continue
-        windows = (baseline, attempt.span)
-        result = trial_eeg(cleaned.recording, usual, usable, windows, run.scoring.recipe, further, cleaned.eyes)
-        counts.update(windows=result.windows, dropped=result.windows_dropped, kept=not result.reason)
-        for table, values in result.tables.items():
-            findings.add(table, keys, values)
-        if result.reason:
-            findings.leave_out(keys, "EEG", result.reason)
-        for name, fault in (faults | dict.fromkeys(result.lost_channels, "it is mostly artefact")).items():
-            findings.leave_out(keys, f"EEG channel {name}", fault)
-    return counts
+    cleaned: CleanedEeg,
+    trials: list[TrialWindows],
+    preset: BandPowerParameters,
+    results: FeatureResults,
+) -> list[EegResponse]:
+    """Adds each trial's features or the reason that it has none. Returns the responses without their samples."""
+    recording, responses = cleaned.recording, []
+    names, limits = [channel.name for channel in recording.channels], amplitude_limits(recording)
+    eyes = residual_eye_activity(raw, cleaned) if preset.reject_blinks else []
+    for keys, baseline, stimulus in trials:
+        try:
+            usable, faults = _usable_channels(raw, cleaned, (baseline[0], stimulus[1]))
+        except UnmeasurableError as error:
+            response, faults = EegResponse(str(error)), {}
+        else:
+            response = eeg_response(recording, baseline, stimulus, usable, limits, eyes, preset.subtract_baseline)
+        if response.rejection:
+            results.leave_out(keys, "EEG", response.rejection)
+        else:
+            results.add("eeg", keys, _band_columns(response.power, names))
+            for feature_set in EEG_FEATURE_SETS:
+                if feature_set in run.scoring.features:
+                    results.add(f"eeg_{feature_set}", keys, _feature_columns(feature_set, response, recording))
+            faults |= {names[row]: "it is mostly artifact" for row in np.flatnonzero(usable & ~response.kept)}
+        for name, fault in faults.items():
+            results.leave_out(keys, f"EEG channel {name}", fault)
+        responses.append(EegResponse(response.rejection, response.seconds, response.seconds_rejected))
+    return responses
+
+
+def _usable_channels(raw: Recording, cleaned: CleanedEeg, window: Window) -> tuple[Samples, dict[str, str]]:
+    """A mask of the channels that can be used in the window, and the faults of good channels that cannot.
+
+    Raises UnmeasurableError if none can, or if a named reference electrode is faulty.
+    """
+    references = [] if cleaned.parameters.reference == (AVERAGE,) else cleaned.reference_columns
+    by_column = channel_faults(raw, [*cleaned.columns, *references], *window)
+    for column in references:
+        if by_column[column]:
+            raise UnmeasurableError(f"in the reference {raw.channels[column].name}, {by_column[column]}")
+    names = [channel.name for channel in cleaned.recording.channels]
+    faults = {
+        name: fault
+        for name, column in zip(names, cleaned.columns, strict=True)
+        if (fault := by_column[column]) and name not in cleaned.bad_channels
+    }
+    usable = np.array([name not in faults and name not in cleaned.bad_channels for name in names])
+    if not usable.any():
+        raise UnmeasurableError(next(iter(faults.values()), "no channel can be used"))
+    return usable, faults
+
+
+def _band_columns(power: Samples, names: list[str]) -> Row:
+    """Each electrode's log power in each band, and each frontal pair's asymmetry as right minus left."""
+    rows = dict(zip(names, power, strict=True))
+    rows |= {f"{left}-{right}": rows[right] - rows[left] for left, right in frontal_pairs(names)}
+    return {
+        f"{name}_{band}": float(value) for name, row in rows.items() for band, value in zip(BANDS, row, strict=True)
+    }
+
+
+def _feature_columns(feature_set: str, response: EegResponse, recording: Recording) -> Row:
+    return {
+        f"{recording.channels[row].name}_{feature}": value
+        for row in np.flatnonzero(response.kept)
+        for feature, value in extract_features(feature_set, response.clean_stretch[row], recording.rate).items()
+    }
+
+
+def _cleaning_row(cleaned: CleanedEeg, responses: list[EegResponse]) -> Row:
+    """A run's row in the table of what cleaning removed."""
+    components, seconds = cleaned.components, sum(response.seconds for response in responses)
+    return {
+        "channels": len(cleaned.recording.channels),
+        "left_out": ", ".join(cleaned.bad_channels),
+        "spikes_mended": len(cleaned.spike_times),
+        "ica": "yes" if components else "too few channels or seconds",
+        "eye_components": components.eye_count if components else None,
+        "muscle_components": components.muscle_count if components else None,
+        "percent_dropped": 100 * sum(response.seconds_rejected for response in responses) / max(seconds, 1),
+        "trials": len(responses),
+        "trials_kept": sum(not response.rejection for response in responses),
+    }

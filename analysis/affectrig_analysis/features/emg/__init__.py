@@ -1,1 +1,1 @@
-"""Facial EMG."""
+"""Scores the facial EMG of each trial, and describes how."""

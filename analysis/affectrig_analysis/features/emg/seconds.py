@@ -1,22 +1,21 @@
-"""Each muscle's amplitude through a film, second by second."""
+"""Each muscle's one-second time course through a film, and the seconds in it that hold movement."""
 
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
-from scipy import ndimage, stats
+from scipy import stats
 
-from affectrig.data.recording import Samples, Times
+from affectrig.data.recording import Samples
 from affectrig.store.attempts import Attempt
-from affectrig_analysis.features.emg.artifacts import NO_MOVEMENT, Movement
 from affectrig_analysis.features.emg.features import Muscle, facial_muscles
-from affectrig_analysis.features.emg.responses import unscorable_emg
-from affectrig_analysis.features.time_courses import TimeCourse
-from affectrig_analysis.features.trials import course_seconds
+from affectrig_analysis.features.time_courses import TimeCourse, Viewing
+from affectrig_analysis.features.trials import NO_BASELINE, course_seconds
+from affectrig_signals.emg.artifacts import NO_MOVEMENT, Movement, burst_seconds
+from affectrig_signals.emg.responses import emg_time_course
 
 ARTEFACT_SDS = 6.0
 ARTEFACT_SURROUNDINGS = 7
-"""Seconds whose median a movement must stand above. What lasts over half of that is an expression."""
+"""Movement exceeds the median of so many seconds. Activity that lasts for over half of them is an expression."""
 
 
 def amplitude_by_second(
@@ -25,65 +24,26 @@ def amplitude_by_second(
     baseline_seconds: float | None,
     mains_hz: float,
     movement: Movement = NO_MOVEMENT,
-) -> tuple[Samples, str]:
-    """Less the baseline's mean, and why any is missing. A fault costs only the seconds that it touches."""
+) -> tuple[Samples, str | None]:
+    """The amplitude in each second of the stimulus minus the baseline's, and the reason if any second is missing."""
     assert attempt.span
-    edges = attempt.span[0] + np.arange(course_seconds(attempt) + 1, dtype=float)
-    edges[-1] = min(edges[-1], attempt.span[1])
-    values, reasons, rests = np.full(len(edges) - 1, np.nan), [], []
-    for muscle in parts:
-        baseline = attempt.baseline(baseline_seconds)
-        if (reason := unscorable_emg(muscle, attempt, baseline)) or not baseline:
-            reasons.append(reason)
-            continue
-        own, fault = _means(muscle, edges, mains_hz)
-        values = np.where(np.isnan(values), own, values)
-        (rest,), rest_fault = _means(muscle, np.array(baseline), mains_hz)
-        if np.isfinite(rest) and movement.spoils(*baseline):  # it would shift every second of the film
-            (rest,) = muscle.mean_amplitudes([baseline], mains_hz, lambda _, times: movement.during(times))
-            rest *= muscle.channel.microvolts or 1
-        rests += [rest] * bool(np.isfinite(rest))
-        reasons.append(f"{rest_fault} in the baseline" if rest_fault and len(parts) == 1 else fault or rest_fault)
-    values -= rests[0] if rests else np.nan
-    return values, next(filter(None, reasons), "a second has no sample") if np.isnan(values).any() else ""
-
-
-def _means(muscle: Muscle, edges: Times, mains_hz: float) -> tuple[Samples, str]:
-    """The mean between each two edges. Each sound stretch is filtered by itself."""
-    means, faults = np.full(len(edges) - 1, np.nan), [""] * (len(edges) - 1)
-    if muscle.fault(edges[0], edges[-1]):
-        faults = [muscle.fault(start, end) for start, end in pairwise(edges)]
-    for (stretch,) in ndimage.find_objects(ndimage.label([not fault for fault in faults])[0]):
-        inner = edges[stretch.start : stretch.stop + 1]
-        if muscle.recording.segment_over(inner[0], inner[-1]):
-            means[stretch] = muscle.mean_amplitudes(list(pairwise(inner)), mains_hz)
-        else:  # the gap is too short to show in either of the seconds beside it
-            means[stretch] = [muscle.mean_amplitudes([pair], mains_hz)[0] for pair in pairwise(inner)]
-    return means * (muscle.channel.microvolts or 1), next(filter(None, faults), "")
+    (start, end), seconds = attempt.span, course_seconds(attempt)
+    if not (baseline := attempt.baseline(baseline_seconds)):
+        return np.full(seconds, np.nan), parts[0].unscorable or NO_BASELINE
+    return emg_time_course(parts, baseline, np.minimum(start + np.arange(seconds + 1), end), mains_hz, movement)
 
 
 def with_artefacts(courses: list[TimeCourse]) -> list[TimeCourse]:
-    """Marks brief bursts in all facial muscles at once: a movement, where an expression moves some only."""
-    others = [course for course in courses if course.modality != "emg"]
-    courses = [course for course in courses if course.modality == "emg"]
-    bursts = [_above_surroundings(course.values) for course in courses]
-    spreads = {}
-    for name in {course.name for course in courses}:
-        values = np.concatenate([course.values for course in courses if course.name == name])
+    """Marks the seconds of a session's EMG courses in which all facial muscles burst at once, as in a movement."""
+    emg, thresholds = [course for course in courses if course.modality == "emg"], {}
+    for name in facial_muscles(list({course.name for course in emg})):
+        values = np.concatenate([course.values for course in emg if course.name == name])
         values = values[np.isfinite(values)]
-        spreads[name] = stats.median_abs_deviation(values, scale="normal") if len(values) else np.nan
-    marked, judged = [], facial_muscles(list(spreads))
-    for course in courses:
-        stand_out = [
-            burst > ARTEFACT_SDS * spreads[other.name]
-            for other, burst in zip(courses, bursts, strict=True)
-            if other.viewing == course.viewing and other.name in judged and np.isfinite(other.values).any()
-        ]
-        seconds = np.flatnonzero(np.all(stand_out, axis=0)).tolist() if len(stand_out) > 1 else []
-        marked.append(replace(course, artefacts=tuple(seconds)))
-    return marked + others
-
-
-def _above_surroundings(values: Samples) -> Samples:
-    filled = np.nan_to_num(values, nan=float(np.nanmedian(values)) if np.isfinite(values).any() else 0)
-    return np.asarray(values - ndimage.median_filter(filled, ARTEFACT_SURROUNDINGS, mode="mirror"))
+        thresholds[name] = ARTEFACT_SDS * stats.median_abs_deviation(values, scale="normal") if len(values) else np.nan
+    bursts: dict[Viewing, list[int]] = {}
+    for viewing in {course.viewing for course in emg}:
+        facial = [course for course in emg if course.viewing == viewing and course.name in thresholds]
+        limits = [thresholds[course.name] for course in facial]
+        bursts[viewing] = burst_seconds([course.values for course in facial], limits, ARTEFACT_SURROUNDINGS)
+    marked = [replace(course, artefacts=tuple(bursts[course.viewing])) for course in emg]
+    return marked + [course for course in courses if course.modality != "emg"]

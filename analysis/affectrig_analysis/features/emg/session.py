@@ -1,71 +1,67 @@
-"""A run's facial EMG: each trial's response, and each film's course."""
+"""Scores a run's facial EMG: each muscle's response in each trial, and its time course through each film."""
 
 from affectrig.data.recording import Contents
 from affectrig.store.attempts import Attempt
-from affectrig_analysis.features.emg import artifacts
-from affectrig_analysis.features.emg.envelope import filter_in_words
 from affectrig_analysis.features.emg.features import Muscle, muscles
-from affectrig_analysis.features.emg.responses import Response, response
+from affectrig_analysis.features.emg.methods import emg_methods
 from affectrig_analysis.features.emg.seconds import amplitude_by_second
 from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_analysis.features.time_courses import TimeCourse
-from affectrig_analysis.features.trials import course_seconds
+from affectrig_analysis.features.trials import NO_BASELINE, course_seconds, unscorable
+from affectrig_signals.emg.artifacts import NO_MOVEMENT, OUTLYING_BASELINE, Movement, find_movement, outlying_baselines
+from affectrig_signals.emg.responses import EmgResponse, emg_response
 
 
-def score_emg(run: RunTrials, contents: Contents, findings: FeatureResults) -> None:
-    found, seconds = muscles(contents.streams), run.scoring.baseline
-    # A device that came back at another rate has two recordings, of which one covers the trial.
-    parts = {muscle.name: [other for other in found if other.name == muscle.name] for muscle in found}
-    responses: dict[str, list[Response]] = {name: [] for name in parts}
+def score_emg(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
+    """Adds each muscle's responses and time courses to the results."""
+    if not (channels := muscles(contents.streams)):
+        return
+    results.settings_used.add("emg_artifacts")
+    # A device that reconnected at another rate has two recordings, of which one covers the trial.
+    parts = {muscle.name: [other for other in channels if other.name == muscle.name] for muscle in channels}
+    responses: dict[str, list[EmgResponse]] = {name: [] for name in parts}
     courses: dict[str, list[TimeCourse]] = {name: [] for name in parts}
-    for attempt in run.attempts if found else []:
-        movement = _movement(run, found, attempt)
+    for attempt in run.attempts:
+        movement = _movement(run, channels, attempt)
         for name in parts:
-            candidates = (response(part, attempt, seconds, run.mains_hz, movement) for part in parts[name])
-            responses[name].append(min(candidates, key=lambda result: bool(result.reason)))
+            candidates = (_response(run, part, attempt, movement) for part in parts[name])
+            responses[name].append(min(candidates, key=lambda response: bool(response.rejection)))
             if course_seconds(attempt):
-                course = amplitude_by_second(parts[name], attempt, seconds, run.mains_hz, movement)
-                courses[name].append(TimeCourse(run.viewing(attempt), "emg", name, *course))
-    for name, results in responses.items():
-        findings.settings_used.add("emg_artifacts")
-        if run.scoring.rejects_emg_artifacts:
-            _reject_outlying_baselines(run.attempts, results)
-        for attempt, result in zip(run.attempts, results, strict=True):
-            values = {f"{name}_log_ratio": result.log_ratio, f"{name}_change_uv": result.change_uv}
-            findings.add("emg", run.keys(attempt), values)
-            if result.reason:
-                findings.leave_out(run.keys(attempt), name, result.reason)
-        findings.courses += courses[name]
-    _describe(run, [muscle for muscle in found if not muscle.unscorable], findings)
-
-
-def _movement(run: RunTrials, found: list[Muscle], attempt: Attempt) -> artifacts.Movement:
-    baseline = attempt.baseline(run.scoring.baseline)
-    if not (run.scoring.rejects_emg_artifacts and baseline and attempt.span):
-        return artifacts.NO_MOVEMENT
-    return artifacts.find_movement(found, (baseline[0], attempt.span[1]), baseline, run.mains_hz)
-
-
-def _reject_outlying_baselines(attempts: list[Attempt], results: list[Response]) -> None:
-    for block in {attempt.trial.block for attempt in attempts}:
-        baselines = {n: result.baseline for n, result in enumerate(results) if attempts[n].trial.block == block}
-        for place in artifacts.outlying_baselines(baselines):
-            results[place] = Response(reason=artifacts.OUTLYING_BASELINE)
-
-
-def _describe(run: RunTrials, scored: list[Muscle], findings: FeatureResults) -> None:
+                values, reason = amplitude_by_second(parts[name], attempt, run.scoring.baseline, run.mains_hz, movement)
+                courses[name].append(TimeCourse(run.viewing(attempt), "emg", name, values, reason or ""))
+    for name in parts:
+        _add_responses(run, name, responses[name], results)
+        results.courses += courses[name]
+    scored = [muscle for muscle in channels if not muscle.unscorable]
     for muscle in scored:
         if not muscle.channel.microvolts:
-            findings.note(f"{muscle.name} has no known unit, so change_uv is empty. Give it with 'affectrig correct'.")
-        if muscle.channel.kind == "emg":
-            findings.did(f"EMG was {filter_in_words(muscle.recording.rate, muscle.hum(run.mains_hz))}.")
-        else:
-            findings.did("EMG came already rectified.")
-    if not scored:
-        return
-    findings.did(f"A trial's EMG response is its mean amplitude against that of {run.baseline_in_words}.")
+            results.note(f"{muscle.name} has no known unit, so change_uv is empty. Give it with 'affectrig correct'.")
+    for sentence in emg_methods(run, scored):
+        results.did(sentence)
+
+
+def _movement(run: RunTrials, channels: list[Muscle], attempt: Attempt) -> Movement:
+    baseline = attempt.baseline(run.scoring.baseline)
+    if not (run.scoring.rejects_emg_artifacts and baseline and attempt.span):
+        return NO_MOVEMENT
+    return find_movement(channels, (baseline[0], attempt.span[1]), baseline, run.mains_hz)
+
+
+def _response(run: RunTrials, muscle: Muscle, attempt: Attempt, movement: Movement) -> EmgResponse:
+    baseline = attempt.baseline(run.scoring.baseline)
+    if not (baseline and attempt.span):
+        return EmgResponse(muscle.unscorable or unscorable(attempt) or NO_BASELINE)
+    return emg_response(muscle, baseline, attempt.span, run.mains_hz, movement)
+
+
+def _add_responses(run: RunTrials, name: str, responses: list[EmgResponse], results: FeatureResults) -> None:
+    """Adds one muscle's responses, without those whose baseline is an outlier in its block."""
     if run.scoring.rejects_emg_artifacts:
-        has_long = any(a.span and a.span[1] - a.span[0] > artifacts.LONG_WINDOW_SECONDS for a in run.attempts)
-        findings.did(artifacts.rules_in_words(len({muscle.name for muscle in scored}), has_long))
-    else:
-        findings.did("No EMG trial was rejected for movement.")
+        blocks = [attempt.trial.block for attempt in run.attempts]
+        for index in outlying_baselines([response.baseline for response in responses], blocks):
+            responses[index] = EmgResponse(OUTLYING_BASELINE)
+    for attempt, response in zip(run.attempts, responses, strict=True):
+        values = {f"{name}_log_ratio": response.log_ratio, f"{name}_change_uv": response.change_uv}
+        results.add("emg", run.keys(attempt), values)
+        if response.rejection:
+            results.leave_out(run.keys(attempt), name, response.rejection)

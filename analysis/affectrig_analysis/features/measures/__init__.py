@@ -1,1 +1,1 @@
-"""Named measures, skin conductance and heart rate."""
+"""Scores the named measures of study.yaml, and the changes in skin conductance and heart rate."""

@@ -1,65 +1,101 @@
-"""Skin conductance and heart rate in every trial, as inputs to the models."""
+"""Scores slow signals, such as skin conductance and heart rate, as each trial's change from its baseline."""
 
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 
 import numpy as np
 
 from affectrig.config.measures import Measure
+from affectrig.data.channels import Kind
 from affectrig.data.measure_channels import UnmeasurableError
-from affectrig.data.recording import Contents
+from affectrig.data.recording import Contents, Samples
 from affectrig.store.attempts import Attempt
-from affectrig_analysis.features.measures.sources import Source, covering, sources_of
-from affectrig_analysis.features.measures.words import processing_in_words
+from affectrig_analysis.features.measures.pipelines import sources_of
+from affectrig_analysis.features.measures.sources import Source, covering
 from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_analysis.features.time_courses import TimeCourse
 from affectrig_analysis.features.trials import NO_BASELINE, course_seconds, unscorable
 
 QUANTITIES = {"eda": "skin_conductance", "ecg": "heart_rate"}
-LATENCY_SECONDS = 1
-"""Sweat glands need this long, so their window begins and ends that much later."""
+"""For each table of features, the name that its columns and its time course begin with."""
+SKIN_LATENCY_SECONDS = 1
+"""Sweat glands take this long to respond."""
 
 
-def score_autonomic(run: RunTrials, contents: Contents, findings: FeatureResults) -> None:
-    for kind, name in QUANTITIES.items():
-        found = [channel for recording in contents for channel in recording.channels if channel.kind == kind]
-        if not (channels := [channel.name for channel in sorted(found, key=lambda channel: channel.marked_bad)]):
-            continue
-        what = name.replace("_", " ")
-        if len(set(channels)) > 1:
-            findings.note(f"{what} is taken from {channels[0]}. Other channels need a named measure.")
+def score_autonomic(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
+    """Adds the changes in skin conductance and heart rate to the results."""
+    if skin := first_channel_sources(run, contents, results, "eda", QUANTITIES["eda"]):
+        score_changes(run, skin, results, "eda", QUANTITIES["eda"], {"peak": np.max}, SKIN_LATENCY_SECONDS)
+    if heart := first_channel_sources(run, contents, results, "ecg", QUANTITIES["ecg"]):
+        score_changes(run, heart, results, "ecg", QUANTITIES["ecg"], {"trough": np.min})
+
+
+def first_channel_sources(
+    run: RunTrials, contents: Contents, results: FeatureResults, kind: Kind, name: str
+) -> list[Source]:
+    """The sources of the first channel of this kind that is not marked as bad.
+
+    The list is empty if there is no such channel, or if it cannot be used, in which case the results say why.
+    """
+    channels = [channel for recording in contents for channel in recording.channels if channel.kind == kind]
+    if not channels:
+        return []
+    first, what = min(channels, key=lambda channel: channel.marked_bad).name, name.replace("_", " ")
+    if any(channel.name != first for channel in channels):
+        results.note(f"{what} is taken from {first}. Other channels need a named measure.")
+    try:
+        return sources_of(contents, Measure(channels=(first,)), run.mains_hz)
+    except UnmeasurableError as error:
+        results.leave_out(run.session_keys, what, str(error))
+        return []
+
+
+def score_changes(
+    run: RunTrials,
+    sources: list[Source],
+    results: FeatureResults,
+    table: str,
+    name: str,
+    statistics: Mapping[str, Callable[[Samples], float]],
+    latency: float = 0,
+) -> None:
+    """Adds each trial's change from its baseline to a table of features, and a Methods sentence to the results.
+
+    The column `<name>_change` is the mean change during the stimulus, and each of `statistics` gives a further column
+    `<name>_<key>`. Their window begins and ends `latency` seconds late. A long stimulus also gets a one-second time
+    course, which is not shifted. The columns of a source with several are averaged.
+    """
+    what, source = name.replace("_", " "), sources[0]
+    shift = f" Its response window was shifted by {latency:g} s to allow for its latency." if latency else ""
+    results.did(
+        f"{what.capitalize()} was {source.pipeline.describe(source) or 'not filtered'}. A response is its mean minus "
+        f"that of {run.baseline_in_words}.{shift}"
+    )
+    for attempt in run.attempts:
+        row, baseline = results.row(table, run.keys(attempt)), attempt.baseline(run.scoring.baseline)
         try:
-            sources = sources_of(contents, Measure(channels=(channels[0],)), run.mains_hz)
+            if not baseline or not attempt.span:
+                raise UnmeasurableError(unscorable(attempt) or NO_BASELINE)
+            source = covering(sources, (baseline[0], attempt.span[1]))
+            level = source.cut(baseline)[1].mean()
+            if course_seconds(attempt):
+                values, reason = _by_second(source, attempt)
+                results.courses.append(TimeCourse(run.viewing(attempt), table, name, values - level, reason or ""))
+            change = source.cut((attempt.span[0] + latency, attempt.span[1] + latency))[1].mean(axis=1) - level
         except UnmeasurableError as error:
-            findings.leave_out(run.session_keys, what, str(error))
-            continue
-        if kind == "eda":
-            how = f"{processing_in_words(sources[0]) or 'not filtered'}, and its windows lie {LATENCY_SECONDS} s late"
+            results.leave_out(run.keys(attempt), what, str(error))
         else:
-            how = "taken from NeuroKit2's R peaks"
-        findings.did(f"{what.capitalize()} was {how}. A response is its mean against that of {run.baseline_in_words}.")
-        for attempt in run.attempts:
-            findings.add(kind, run.keys(attempt), {})
-            try:
-                _score_trial(run, sources, attempt, kind, findings)
-            except UnmeasurableError as error:
-                findings.leave_out(run.keys(attempt), what, str(error))
+            row[f"{name}_change"] = float(change.mean())
+            row.update({f"{name}_{key}": float(statistic(change)) for key, statistic in statistics.items()})
 
 
-def _score_trial(run: RunTrials, sources: list[Source], attempt: Attempt, kind: str, findings: FeatureResults) -> None:
-    baseline, name = attempt.baseline(run.scoring.baseline), QUANTITIES[kind]
-    if not baseline or not attempt.span:
-        raise UnmeasurableError(unscorable(attempt) or NO_BASELINE)
-    (start, end), lag = attempt.span, LATENCY_SECONDS * (kind == "eda")
-    source = covering(sources, baseline[0], end)
-    rest = source.cut(*baseline)[1].mean()
-    if length := course_seconds(attempt):
-        seconds, reason = np.full(length, np.nan), ""
-        for second, edges in enumerate(pairwise(start + np.arange(len(seconds) + 1))):
-            try:
-                seconds[second] = source.cut(*edges)[1].mean() - rest
-            except UnmeasurableError as error:
-                reason = str(error)
-        findings.courses.append(TimeCourse(run.viewing(attempt), kind, name, seconds, reason))
-    change = source.cut(start + lag, end + lag)[1] - rest
-    extreme = {f"{name}_peak": float(change.max())} if kind == "eda" else {f"{name}_trough": float(change.min())}
-    findings.add(kind, run.keys(attempt), {f"{name}_change": float(change.mean())} | extreme)
+def _by_second(source: Source, attempt: Attempt) -> tuple[Samples, str | None]:
+    """The mean in each whole second of the stimulus, and the reason if any is missing."""
+    assert attempt.span
+    values, reason = np.full(course_seconds(attempt), np.nan), None
+    for second, window in enumerate(pairwise(attempt.span[0] + np.arange(len(values) + 1))):
+        try:
+            values[second] = source.cut(window)[1].mean()
+        except UnmeasurableError as error:
+            reason = str(error)
+    return values, reason

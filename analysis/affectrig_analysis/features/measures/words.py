@@ -1,82 +1,84 @@
-"""Says what a named measure is, for the Methods and the codebook."""
+"""Describes a named measure for the Methods and the codebook, from the parameters that ran."""
 
 from affectrig.config.measures import Measure
 from affectrig.store.attempts import Attempt
-from affectrig_analysis.features.eeg.blinks import rule_in_words
-from affectrig_analysis.features.eeg.reference import reference_in_words
-from affectrig_analysis.features.emg import artifacts
-from affectrig_analysis.features.emg.envelope import BAND_HZ, filter_in_words, hum_in
-from affectrig_analysis.features.measures.conditioning import EDA_LOW_PASS_ABOVE_HZ
+from affectrig_analysis.features.eeg.methods import describe_blinks, describe_filter, describe_reference
+from affectrig_analysis.features.emg.features import Muscle
+from affectrig_analysis.features.emg.methods import describe_emg_filter, describe_emg_rejection
 from affectrig_analysis.features.measures.rejection import Rejection
 from affectrig_analysis.features.measures.sources import Source
-
-_SIGNALS = {
-    "eeg": "the EEG",
-    "emg": "the rectified EMG",
-    "emg-envelope": "the rectified EMG",
-    "eda": "the skin conductance",
-    "ecg": "the heart rate (from NeuroKit2's R peaks)",
-}
+from affectrig_analysis.features.skin_contact import LOW_PASS_ABOVE_RATE, LOW_PASS_HZ
+from affectrig_signals.emg.filtering import emg_band
+from affectrig_signals.windows import Window
 
 
-def in_words(measure: Measure, kind: str = "") -> str:
-    """What the study asks for. `measure_methods` adds what was done to the signal."""
+def in_words(measure: Measure, quantity: str = "the signal") -> str:
+    """Completes "the measure is …" with what the study asks for. `measure_methods` adds how the signal was cleaned."""
     statistic = f"what {measure.python} makes" if measure.python else f"the {measure.statistic}"
     if measure.statistic == "power" and measure.band:
-        statistic = f"the logarithm of Welch's power in {measure.band[0]:g}–{measure.band[1]:g} Hz"
-    text = f"{statistic} of {_SIGNALS.get(kind, 'the signal')} at {', '.join(measure.channels)}"
+        statistic = f"the log power in {measure.band[0]:g}–{measure.band[1]:g} Hz (Welch's method)"
+    text = f"{statistic} of {quantity} at {', '.join(measure.channels)}"
     if measure.minus:
         text += f" minus {', '.join(measure.minus)}"
-    text += f", {_span(measure.window, measure.at)}"
+    text += f", {_describe_window(measure.window, measure.at)}"
     if measure.baseline:
-        relation = "as a log ratio to" if measure.log_ratio else "less"
-        text += f", {relation} its mean {_span(measure.baseline.window, measure.baseline.at or measure.at)}"
+        relation = "as a log ratio to" if measure.log_ratio else "minus"
+        text += f", {relation} its mean {_describe_window(measure.baseline.window, measure.baseline.at or measure.at)}"
     return text
-
-
-def _span(window: tuple[float, float] | None, at: str) -> str:
-    return f"from {window[0]:g} to {window[1]:g} s around the {at}'s onset" if window else f"throughout the {at}"
 
 
 def measure_methods(
     name: str, measure: Measure, source: Source, rejection: Rejection, attempts: list[Attempt]
 ) -> list[str]:
-    """From the parameters that ran on this recording."""
-    sentences = [f"{name} is {in_words(measure, source.channel.kind)}."]
-    if processing := processing_in_words(source):
-        sentences.append(f"For {name}, the signal was {processing}.")
+    """Describes the measure, the cleaning of this source, and the rules for rejection."""
+    sentences = [f"{name} is {in_words(measure, source.pipeline.quantity)}."]
+    if cleaning := source.pipeline.describe(source):
+        sentences.append(f"For {name}, the signal was {cleaning}.")
     causes = []
     if rejection.limit:
         where = f" at any of {', '.join(measure.reject.channels)}" if measure.reject and measure.reject.channels else ""
-        when = f" {_span(rejection.window, measure.at)}" if rejection.window else ""
-        causes.append(f"their peak-to-peak amplitude{where}{when} exceeded {rejection.limit:g} {rejection.unit}")
+        when = f" {_describe_window(rejection.window, measure.at)}" if rejection.window else ""
+        causes.append(f"their peak-to-peak amplitude{where}{when} exceeded {rejection.limit_with_unit}")
     if rejection.eyes:
-        names = list(dict.fromkeys(name for eyes in rejection.eyes for name in eyes.names))
-        causes.append(f"they held a blink, {rule_in_words(names)}")
+        names = list(dict.fromkeys(name for activity in rejection.eyes for name in activity.names))
+        causes.append(f"they held a blink, {describe_blinks(names)}")
     if causes:
         rejected = "Windows of 2 s" if measure.statistic == "power" else "Trials"
         sentences.append(f"{rejected} were rejected if {', or if '.join(causes)}.")
     if source.channel.kind == "eeg":
         sentences.append("No ICA was applied." if rejection.eyes else "Blinks were neither corrected nor rejected.")
-    text = [" ".join(sentences)]
-    if rejection.muscles:
-        spans = [measure.window] if measure.window else [attempt.span for attempt in attempts if attempt.span]
-        has_long = any(end - start > artifacts.LONG_WINDOW_SECONDS for start, end in spans)
-        text.append(artifacts.rules_in_words(len({muscle.name for muscle in rejection.muscles}), has_long))
-    return text
+    if not rejection.muscles:
+        return [" ".join(sentences)]
+    windows = [measure.window] if measure.window else [attempt.span for attempt in attempts if attempt.span]
+    return [" ".join(sentences), describe_emg_rejection(rejection.muscles, windows)]
 
 
-def processing_in_words(source: Source) -> str:
-    recording, kind, band = source.recording, source.channel.kind, source.band
-    if kind == "emg":
-        hum = hum_in(recording.samples[:, source.columns[0]], recording.rate, source.mains_hz)
-        return filter_in_words(recording.rate, hum, band or BAND_HZ)
-    steps = []
-    if band:
-        filtered = f"filtered to {band[0]:g}–{band[1]:g} Hz" if band[0] else f"low-passed at {band[1]:g} Hz"
-        steps.append(f"{filtered} (zero-phase {'fourth-order Butterworth' if source.is_butterworth else 'FIR'})")
-    elif kind == "eda" and recording.rate > EDA_LOW_PASS_ABOVE_HZ:
-        steps.append("low-passed at 3 Hz by NeuroKit2")
-    if kind == "eeg":
-        steps.append(reference_in_words(recording, source.reference))
-    return " and ".join(steps)
+def _describe_window(window: Window | None, at: str) -> str:
+    return f"from {window[0]:g} to {window[1]:g} s around the {at}'s onset" if window else f"throughout the {at}"
+
+
+# Each of the following completes "the signal was …" for one kind of channel.
+
+
+def describe_custom_filter(source: Source) -> str | None:
+    return describe_filter(source.filter) if source.filter else None
+
+
+def describe_eeg(source: Source) -> str:
+    reference = describe_reference(source.recording, source.reference)
+    return f"{describe_filter(source.filter)} and {reference}" if source.filter else reference
+
+
+def describe_emg(source: Source) -> str:
+    muscle = Muscle(source.channel.name, source.recording, source.columns[0])
+    return describe_emg_filter(muscle, source.mains_hz, emg_band(source.filter))
+
+
+def describe_eda(source: Source) -> str | None:
+    if source.filter or source.recording.rate <= LOW_PASS_ABOVE_RATE:
+        return describe_custom_filter(source)
+    return f"low-pass filtered at {LOW_PASS_HZ} Hz by NeuroKit2"
+
+
+def describe_ecg(source: Source) -> str:
+    return "derived from the R peaks that NeuroKit2 found in the ECG"

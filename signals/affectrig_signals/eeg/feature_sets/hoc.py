@@ -10,15 +10,16 @@ CROSSING_BANDS = {"alpha": (8, 12), "beta": (13, 30)}
 
 
 def crossings(values: Samples, rate: float) -> list[float]:
-    """Zero crossings a second: of the signal, of its difference, of that one's difference …"""
+    """The zero crossings per second of the signal and of its successive differences."""
     differences = (np.diff(values - values.mean(), order) for order in range(CROSSING_ORDERS))
     return [rate * float(np.mean(np.diff(series >= 0))) for series in differences]
 
 
 def features(values: Samples, rate: float) -> dict[str, float]:
+    """The crossings of each order, after band-pass filtering to each band."""
     found: dict[str, float] = {}
     for name, band in CROSSING_BANDS.items():
-        # The edges would otherwise rule the higher differences.
+        # Filtering forwards and backwards pads the ends, whose transients would dominate the higher differences.
         filtered = signal.sosfiltfilt(signal.butter(5, band, "bandpass", fs=rate, output="sos"), values)
         found |= {f"{name}_hoc{order}": count for order, count in enumerate(crossings(filtered, rate), 1)}
     return found

@@ -4,15 +4,15 @@ import math
 from itertools import combinations
 
 from affectrig.data.recording import Samples
-from affectrig_analysis.features.eeg.feature_sets.emd import modes_of
-from affectrig_analysis.features.eeg.feature_sets.hoc import crossings
+from affectrig_signals.eeg.feature_sets.emd import empirical_modes
+from affectrig_signals.eeg.feature_sets.hoc import crossings
 
 HAF_MODES = 4
 
 
 def features(values: Samples, rate: float) -> dict[str, float]:
-    """The crossings of each choice of modes. A classifier takes the choice that does best on its training rows."""
-    modes, found = modes_of(values), dict[str, float]()
+    """The crossings of each combination of modes. A classifier selects the best one on its training data."""
+    modes, found = empirical_modes(values), dict[str, float]()
     for size in range(1, HAF_MODES + 1):
         for choice in combinations(range(HAF_MODES), size):
             present = [mode for mode in choice if mode < len(modes)]

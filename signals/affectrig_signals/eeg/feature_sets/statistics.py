@@ -6,7 +6,7 @@ from affectrig.data.recording import Samples
 
 
 def features(values: Samples, rate: float) -> dict[str, float]:
-    """Picard's six. Her second difference is between samples that are two apart."""
+    """The six statistics of Picard, Vyzas and Healey. Their second difference is between samples two apart."""
     sd = float(values.std(ddof=1))
     first, second = (float(np.abs(values[lag:] - values[:-lag]).mean()) for lag in (1, 2))
     standardised = {"diff1_z": first / sd if sd else 0.0, "diff2_z": second / sd if sd else 0.0}

@@ -1,0 +1,1 @@
+"""EEG: one preprocessing pipeline, blink detection, band power and further feature sets."""

@@ -1,0 +1,1 @@
+"""Facial EMG: filtering, rectified amplitude and movement artifacts."""
