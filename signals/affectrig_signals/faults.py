@@ -25,5 +25,5 @@ def channel_faults(recording: Recording, columns: Iterable[int], start: float, e
         elif fault := quality.fault(recording.samples[part, column], channel, recording.rate):
             faults[column] = f"the signal is {fault}"
         else:
-            faults[column] = contact_fault(recording, column, part) or None
+            faults[column] = contact_fault(recording, column, part)
     return faults

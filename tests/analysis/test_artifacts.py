@@ -35,13 +35,13 @@ def test_more_blinks_in_one_condition_give_no_effect(eyes):
     for rng in map(np.random.default_rng, range(12)):
         blinking = rng.random(80) < np.where(is_second, 0.35, 0.1)
         measures = {"lpp": LPP, "unguarded": LPP | {"ocular": "none"}}
-        findings = findings_of(score_measures, with_blinks(rng, shares, onsets, blinking), onsets, 2, measures=measures)
-        found = features(findings, "measures").astype(float)
+        results = findings_of(score_measures, with_blinks(rng, shares, onsets, blinking), onsets, 2, measures=measures)
+        found = features(results, "measures").astype(float)
         assert found["lpp"].isna().tolist() == blinking.tolist()
         differences.append(found[is_second].mean() - found[~is_second].mean())
     guarded, unguarded = np.mean(differences, axis=0)
-    assert abs(guarded) < 0.5 and unguarded > 1.5 and set(reasons(findings).values()) == {"a blink"}
-    assert "they held a blink" in findings.methods[0] and "No ICA was applied" in findings.methods[0]
+    assert abs(guarded) < 0.5 and unguarded > 1.5 and set(reasons(results).values()) == {"a blink"}
+    assert "they held a blink" in results.methods[0] and "No ICA was applied" in results.methods[0]
 
 
 def test_with_too_few_electrodes_for_ica_blinks_stay_out_of_band_power():
@@ -115,6 +115,6 @@ def test_reject_applies_to_a_measure_of_any_kind_and_other_keys_are_refused():
     recording = muscle_recording(ONSETS[:3], [0, 2, 0])
     frown = FROWN["frown"]
     measures = {"limited": frown | {"reject": 60}, "referenced": frown | {"reference": "average"}}
-    findings = findings_of(score_measures, recording, ONSETS[:3], 4, measures=measures)
-    assert features(findings, "measures")["limited"].isna().tolist() == [False, True, False]
-    assert "reference does not apply to corrugator" in findings.warnings[0]
+    results = findings_of(score_measures, recording, ONSETS[:3], 4, measures=measures)
+    assert features(results, "measures")["limited"].isna().tolist() == [False, True, False]
+    assert "reference does not apply to corrugator" in results.warnings[0]

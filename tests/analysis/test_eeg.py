@@ -7,12 +7,14 @@ from scipy import signal
 from affectrig.data.electrodes import frontal_pairs, standard_names
 from affectrig_analysis.features.eeg.parameters import EEG_PRESETS
 from affectrig_analysis.features.eeg.session import score_eeg
+from affectrig_signals.eeg.blinks import eye_activity, has_blink
 from affectrig_signals.eeg.feature_sets import beta_alpha, emd, haf, hoc, statistics, wavelet
 from affectrig_signals.eeg.pipeline import preprocess
 from tests.lab import DATA, needs_data
 from tests.lab.scoring import features, findings_of, reasons, recording_of
 
 EPOC = ["AF3", "F7", "F3", "FC5", "T7", "P7", "O1", "O2", "P8", "T8", "FC6", "F4", "F8", "AF4"]
+BANDS = {"theta": (4, 8), "slow_alpha": (8, 10), "alpha": (8, 12), "beta": (12, 30)}
 TIME = np.arange(128 * 8) / 128
 
 
@@ -37,24 +39,43 @@ def sine(hz):
     return np.sin(2 * np.pi * hz * TIME + 0.3)
 
 
+def mne_band_power(values, names, onsets, recipe):
+    """Trials × channels × bands by MNE's filters and spectra, with the documented rejection of one-second windows.
+
+    Also returns how many windows were rejected. Only the times of the blinks come from affectrig.
+    """
+    raw = mne.io.RawArray((values - values.mean(axis=0)).T, mne.create_info(names, 128, "eeg"), verbose="error")
+    if recipe == "default":
+        raw.filter(1, 45, h_trans_bandwidth=4, verbose="error")
+    raw.filter(None, 30, h_trans_bandwidth=4, verbose="error")
+    windows = mne.make_fixed_length_epochs(raw, 1, overlap=0.5, preload=True, verbose="error")
+    amplitudes, starts = np.ptp(windows.get_data(), axis=2), windows.events[:, 0] / 128
+    accepted = (amplitudes <= np.maximum(150, 5 * np.median(amplitudes, axis=0))).all(axis=1)
+    if recipe == "default":
+        accepted &= ~has_blink([eye_activity(eeg(raw.get_data().T, names), range(len(names)))], starts, starts + 1)
+    density, hz = windows.compute_psd("welch", n_fft=128, verbose="error").get_data(return_freqs=True)
+    bands = np.stack([density[..., (hz > low) & (hz <= high)].mean(axis=2) for low, high in BANDS.values()], axis=2)
+    expected, rejected = np.full((len(onsets), len(names), len(BANDS)), np.nan), 0
+    for trial, onset in enumerate(onsets):
+        before, during = (accepted & (starts >= start) & (starts <= start + 4) for start in (onset - 5, onset))
+        rejected += 18 - before.sum() - during.sum()
+        if min(before.sum(), during.sum()) >= 5:
+            baseline = np.log(bands[before].mean(axis=0)) if recipe == "default" else 0
+            expected[trial] = np.log(bands[during].mean(axis=0)) - baseline
+    return expected, rejected
+
+
 @needs_data
 @pytest.mark.parametrize("recipe", ["default", "paper"])
-def test_band_power_of_real_eeg_agrees_with_mne(recipe):
+def test_band_power_of_real_eeg_agrees_with_mne_in_every_trial(recipe):
     """Three channels are too few for ICA, so that MNE can start from the very same signal."""
     names = ["F3", "F4", "O1"]
-    values, onsets = game()[:, [EPOC.index(name) for name in names]], np.arange(20, 280, 20)
+    values, onsets = game()[:, [EPOC.index(name) for name in names]], np.arange(20, 280, 10)
     found = features(findings_of(score_eeg, eeg(values, names), onsets, 5, recipe=recipe), "eeg")
-    errors = []
-    values = values if recipe == "paper" else mne.filter.filter_data(values.T, 128, 1, None, verbose="error").T
-    for trial, onset in enumerate(onsets):
-        parts = np.array([values[128 * start : 128 * (start + 5)].T for start in (onset - 5, onset)])
-        density, hz = mne.time_frequency.psd_array_welch(parts, 128, n_fft=128, n_overlap=64, verbose="error")
-        for band, (low, high) in {"theta": (4, 8), "slow_alpha": (8, 10), "alpha": (8, 12), "beta": (12, 30)}.items():
-            rest, during = np.log(density[..., (hz > low) & (hz <= high)].mean(axis=2))
-            theirs = during if recipe == "paper" else during - rest
-            errors.append(found.loc[trial, [f"{name}_{band}" for name in names]].to_numpy(float) - theirs)
-    # The others have a second of artefact, which MNE was not told to drop.
-    assert np.mean(np.abs(errors).reshape(len(onsets), -1).max(axis=1) < 0.01) > 0.75
+    expected, rejected = mne_band_power(values, names, onsets, recipe)
+    assert rejected and np.isfinite(expected).mean() > 0.9
+    columns = [f"{name}_{band}" for name in names for band in BANDS]
+    assert found[columns].to_numpy(float) == pytest.approx(expected.reshape(len(onsets), -1), abs=1e-6, nan_ok=True)
     assert found["F3-F4_alpha"].tolist() == pytest.approx((found["F4_alpha"] - found["F3_alpha"]).tolist(), nan_ok=True)
 
 
@@ -96,7 +117,7 @@ def test_the_four_spikes_are_caught_and_spoil_no_trial():
     mended[spikes] = (values[np.subtract(spikes, 1)] + values[np.add(spikes, 1)]) / 2
     assert clean(eeg(values)).spike_times == pytest.approx(np.divide(spikes, 128))
     found, expected = (
-        findings_of(score_eeg, eeg(one), np.arange(3, 113, 4), 2, baseline=2) for one in (values, mended)
+        findings_of(score_eeg, eeg(samples), np.arange(3, 113, 4), 2, baseline=2) for samples in (values, mended)
     )
     assert features(found, "eeg").shape == (28, 72) and not found.left_out
     assert np.percentile(np.abs(features(found, "eeg") - features(expected, "eeg")), 99) < 0.1
@@ -119,12 +140,12 @@ def test_bursts_of_muscle_go_and_bad_channels_and_trials_are_named():
     values, rng = game(), np.random.default_rng(0)
     bursts = signal.sosfilt(signal.butter(4, 20, "highpass", fs=128, output="sos"), rng.normal(0, 25, len(values)))
     added = np.outer(bursts * (np.arange(len(values)) // 128 % 7 == 0), np.isin(EPOC, ["T7", "FC5"]))
-    beta = [power(clean(eeg(one)).recording.samples, 15, 30)[4] for one in (values, values + added)]
+    beta = [power(clean(eeg(x)).recording.samples, 15, 30)[4] for x in (values, values + added)]
     assert beta[1] - beta[0] < 0.1 * power(added, 15, 30)[4]
     values[:, 6], values[:, 7] = 4100, rng.normal(0, 300, len(values))
     values[128 * 100 : 128 * 105] += 600 * np.sin(np.arange(640) / 5)[:, None] * rng.uniform(0.5, 1, 14)
-    findings = findings_of(score_eeg, eeg(values), [60, 100, 140], 5)
-    told, found = reasons(findings), features(findings, "eeg")
+    results = findings_of(score_eeg, eeg(values), [60, 100, 140], 5)
+    told, found = reasons(results), features(results, "eeg")
     assert "flat" in told["EEG channel O1", None] and "noisy" in told["EEG channel O2", None]
     assert "artifact" in told["EEG", 1] and found.notna().sum(axis=1).tolist() == [64, 0, 64]
 
@@ -156,7 +177,7 @@ def test_crossings_of_white_noise_and_of_a_tone():
 
 def test_empirical_modes_keep_a_tone_and_drop_the_noise():
     noise = np.random.default_rng(0).normal(0, 0.3, (20, len(TIME)))
-    assert np.mean([emd.features(one, 128)["modes"] for one in noise]) < 0.5
+    assert np.mean([emd.features(row, 128)["modes"] for row in noise]) < 0.5
     assert emd.features(2 * sine(6) + noise[0], 128)["sd"] == pytest.approx(np.sqrt(2), rel=0.1)
     assert emd.features(9 * sine(10) + 0.3 * sine(3) + sine(1), 128)["sd"] > 6
     found = haf.features(sine(24) + sine(5), 128)
@@ -169,8 +190,8 @@ def test_the_beta_to_alpha_ratio_of_two_tones():
 
 def test_steady_noise_shows_no_change_against_a_baseline_of_one_second():
     noise = np.random.default_rng(0).normal(0, 10, (128 * 4010, 1))
-    findings = findings_of(score_eeg, eeg(noise, ["Cz"]), np.arange(10, 4000, 6), 4, baseline=1)
-    assert features(findings, "eeg").mean().abs().max() < 0.1
+    results = findings_of(score_eeg, eeg(noise, ["Cz"]), np.arange(10, 4000, 6), 4, baseline=1)
+    assert features(results, "eeg").mean().abs().max() < 0.1
 
 
 @needs_data

@@ -1,4 +1,4 @@
-"""A fault in one place of a signal costs the measures there, and bends none elsewhere."""
+"""A fault in one place of a signal costs the measures there, and biases none elsewhere."""
 
 import mne
 import numpy as np
@@ -8,6 +8,7 @@ from scipy.io import arff
 
 from affectrig_analysis.features.measures.autonomic import score_autonomic
 from affectrig_analysis.features.measures.session import score_measures
+from affectrig_signals.windows import count_in_windows, window_slice
 from tests.lab import DATA, needs_data
 from tests.lab.scoring import features, findings_of, reasons, recording_of
 
@@ -17,8 +18,8 @@ ALPHA = {"channels": "O1", "statistic": "power", "band": [8, 13]}
 
 def measured(values, onsets, seconds, measure, names=("O1",), rate=128):
     recording = recording_of(np.reshape(values, (len(values), -1)), names, rate, "eeg", "uV")
-    findings = findings_of(score_measures, recording, onsets, seconds, measures={"m": measure | {"blocks": "b"}})
-    return features(findings, "measures")["m"].to_numpy(float), reasons(findings)
+    results = findings_of(score_measures, recording, onsets, seconds, measures={"m": measure | {"blocks": "b"}})
+    return features(results, "measures")["m"].to_numpy(float), reasons(results)
 
 
 TIMES = np.arange(200 * 250) / 250
@@ -31,10 +32,10 @@ FAULTS = {
 
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize(("offset", "hum"), [(4000, 0), (300, 0), (0, 200)])
-def test_an_upset_does_not_drift_into_other_trials(offset, hum, fault):
+def test_a_large_artifact_does_not_drift_into_other_trials(offset, hum, fault):
     onsets = [90, 93, 96, 99.5, 104, 107, 110]
     clean = offset + np.random.default_rng(0).normal(0, 5, len(TIMES)) + hum * np.sin(2 * np.pi * 50.02 * TIMES)
-    (expected, _), (found, told) = (measured(one, onsets, 2, LPP, rate=250) for one in (clean, FAULTS[fault](clean)))
+    (expected, _), (found, told) = (measured(x, onsets, 2, LPP, rate=250) for x in (clean, FAULTS[fault](clean)))
     assert np.delete(found, 3) == pytest.approx(np.delete(expected, 3), abs=1) and list(told) == [("m", 3)]
 
 
@@ -43,8 +44,8 @@ def test_a_blink_stays_out_of_a_fast_band_and_a_gaze_shift_stays_in_the_eog():
     blink = 900 * np.exp(-(((TIMES - 100.7) / 0.1) ** 2))
     assert abs(measured(noise + blink, [100], 2, LPP | {"band": [8, 12], "ocular": "none"}, rate=250)[0].item()) < 1
     gaze = recording_of((noise + step)[:, None], ["O1"], 250, "eog", "uV")
-    findings = findings_of(score_measures, gaze, [99.9], 2, measures={"m": LPP | {"band": [0.05, 30], "blocks": "b"}})
-    assert features(findings, "measures")["m"].item() == pytest.approx(600, rel=0.02)
+    results = findings_of(score_measures, gaze, [99.9], 2, measures={"m": LPP | {"band": [0.05, 30], "blocks": "b"}})
+    assert features(results, "measures")["m"].item() == pytest.approx(600, rel=0.02)
 
 
 def test_a_railed_muscle_does_not_ring_into_a_measure():
@@ -52,8 +53,8 @@ def test_a_railed_muscle_does_not_ring_into_a_measure():
     values[17_000:18_350] = 187_500
     frown = {"m": {"channels": "corrugator", "baseline": [-1, 0], "blocks": "b"}}
     recording = recording_of(values[:, None], ["corrugator"], 1000, "emg", "uV")
-    findings = findings_of(score_measures, recording, [19.75], 4, measures=frown)
-    assert features(findings, "measures")["m"].item() == pytest.approx(0, abs=0.3)
+    results = findings_of(score_measures, recording, [19.75], 4, measures=frown)
+    assert features(results, "measures")["m"].item() == pytest.approx(0, abs=0.3)
 
 
 def test_a_large_blink_elsewhere_costs_an_average_referenced_trial_nothing():
@@ -68,7 +69,7 @@ def test_a_large_blink_elsewhere_costs_an_average_referenced_trial_nothing():
 def test_real_spikes_leave_the_other_trials_within_a_few_microvolts():
     raw = pd.DataFrame(arff.loadarff(DATA / "eeg" / "eye-state.arff")[0])["O1"]
     bridged = raw.mask((raw - raw.median()).abs() > 1000).interpolate()
-    found, expected = (measured(one.to_numpy(), np.arange(2, 114, 2), 1, LPP)[0] for one in (raw, bridged))
+    found, expected = (measured(x.to_numpy(), np.arange(2, 114, 2), 1, LPP)[0] for x in (raw, bridged))
     assert np.isfinite(found).sum() >= 50 and np.nanmax(np.abs(found - expected)) < 2.5
 
 
@@ -91,6 +92,19 @@ def test_power_is_unbiased_against_a_short_baseline_and_keeps_its_band_at_a_meas
     assert np.ptp([measured(tone, [5], 60, ALPHA, rate=rate)[0] for rate, tone in tones.items()]) < 0.03
 
 
+def test_a_high_band_keeps_its_edges_at_a_measured_rate():
+    tones = {rate: 10 * np.sin(2 * np.pi * 40.2 * np.arange(9000) / rate) for rate in (127.8, 128, 128.2)}
+    gamma = ALPHA | {"band": [40, 44]}
+    assert np.ptp([measured(tone, [5], 60, gamma, rate=rate)[0] for rate, tone in tones.items()]) < 0.1
+
+
+def test_a_window_includes_its_start_and_excludes_its_end_however_they_were_rounded():
+    times = np.arange(10) / 10
+    for error in (-1e-12, 0, 1e-12):
+        assert window_slice(times, (0.3 + error, 0.6 + error)) == slice(3, 6)
+        assert count_in_windows(times, times + error, times + 0.1 + error).tolist() == [1] * 10
+
+
 @pytest.mark.parametrize(
     ("course", "kept"),
     [
@@ -107,8 +121,8 @@ def test_power_is_unbiased_against_a_short_baseline_and_keeps_its_band_at_a_meas
 def test_a_skin_electrode_that_is_off_gives_no_response(course, kept):
     times = np.arange(80 * 50) / 50
     values = np.interp(times, [*course], [*course.values()]) + np.random.default_rng(0).normal(0, 0.003, len(times))
-    findings = findings_of(
+    results = findings_of(
         score_autonomic, recording_of(values.clip(max=25)[:, None], ["palm"], 50, "eda", "uS"), [10, 30, 50], 6
     )
-    assert ["skin_conductance_change" in row for row in findings.features["eda"].values()] == kept
-    assert len(reasons(findings)) == kept.count(False)
+    assert ["skin_conductance_change" in row for row in results.features["eda"].values()] == kept
+    assert len(reasons(results)) == kept.count(False)

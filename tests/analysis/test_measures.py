@@ -53,7 +53,7 @@ def test_the_shortened_regulation_study(tmp_path, no_face_or_fnirs):
         regulation(tmp_path / "none", 1, 0, short),
         regulation(tmp_path / "uncued", 1, 1, [*short, ("reappraise]", "watch]")]),
     )
-    with_effect, without, uncued = (score(one, jobs=1) for one in (study, *others))
+    with_effect, without, uncued = (score(variant, jobs=1) for variant in (study, *others))
     found = pd.Series(contrasts(with_effect.data)) - pd.Series(contrasts(without.data))
     # The heart is 3 beats a minute slower for 4 s of the window, and as much faster for 1.5 s.
     assert found[["lpp", "scr"]].tolist() == pytest.approx([5, 0.3], rel=0.1)
@@ -95,9 +95,9 @@ def _agrees_with_mne(study):
     # MNE's windows include their last sample, and lie on the sample nearest to the onset.
     assert ours == pytest.approx(expected, abs=0.8) and ours.mean() == pytest.approx(expected.mean(), abs=0.1)
     epochs = session.epochs(band=(0.1, 30))["pictures"].set_eeg_reference(["TP9", "TP10"], verbose="error")
-    own = epochs.apply_baseline((None, 0), verbose="error").get_data(["Cz", "Pz"], units="uV")
-    assert own == pytest.approx(theirs.get_data(units="uV"), abs=1e-3)
-    assert len(mne.concatenate_epochs([one.epochs(kind="emg") for one in study.sessions()], verbose="error")) == 26
+    samples = epochs.apply_baseline((None, 0), verbose="error").get_data(["Cz", "Pz"], units="uV")
+    assert samples == pytest.approx(theirs.get_data(units="uV"), abs=1e-3)
+    assert len(mne.concatenate_epochs([visit.epochs(kind="emg") for visit in study.sessions()], verbose="error")) == 26
     assert len(epochs["instruction == 'look' and label == 'neutral'"]) == 2
 
 
@@ -110,7 +110,7 @@ def test_the_planted_effects_come_back_from_the_full_study(tmp_path, no_face_or_
     assert [found["lpp"], found["cue"]] == pytest.approx([5, -0.2], rel=0.1)
 
 
-def test_asymmetry_is_the_log_ratio_of_the_powers_and_an_artefact_costs_only_its_trial():
+def test_asymmetry_is_the_log_ratio_of_the_powers_and_an_artifact_costs_only_its_trial():
     times = np.arange(120 * 200) / 200
     values = np.sin(2 * np.pi * 10 * times)[:, None] * [10, 20] + np.random.default_rng(0).normal(
         0, 0.5, (len(times), 2)
@@ -121,12 +121,30 @@ def test_asymmetry_is_the_log_ratio_of_the_powers_and_an_artefact_costs_only_its
         "early": {"channels": "F3", "window": [0, 1], "baseline": [-0.2, 0], "blocks": "b", "ocular": "none"},
         "absent": {"channels": "F8"},
     }
-    findings = findings_of(
+    results = findings_of(
         score_measures, recording_of(values, ["F3", "F4"], 200, "eeg", "uV"), [10, 50], 20, measures=measures
     )
-    assert features(findings, "measures")["asym"].tolist() == pytest.approx([np.log(4)] * 2, abs=0.02)
-    assert features(findings, "measures")["early"].isna().tolist() == [False, True]
-    assert "over 150 µV" in reasons(findings)["early", 1] and "F8 is not recorded" in findings.warnings[0]
+    assert features(results, "measures")["asym"].tolist() == pytest.approx([np.log(4)] * 2, abs=0.02)
+    assert features(results, "measures")["early"].isna().tolist() == [False, True]
+    assert "over 150 µV" in reasons(results)["early", 1] and "F8 is not recorded" in results.warnings[0]
+
+
+def test_epochs_and_a_measure_agree_beside_a_step_and_a_missing_sample_stays_in_its_epoch(tmp_path):
+    times, onsets = np.arange(120 * 250) / 250, [20, 50, 56, 64, 90]
+    values = np.random.default_rng(0).normal(0, 5, len(times)) + 3000 * (times > 60)
+    values[round(90.5 * 250)] = np.nan
+    mne.io.RawArray(values[None] * 1e-6, mne.create_info(["Cz"], 250, "eeg"), verbose="error").save(
+        tmp_path / "eeg_raw.fif", verbose="error"
+    )
+    lpp = {"channels": "Cz", "band": [0.1, 30], "window": [0.4, 1], "baseline": [-0.2, 0], "blocks": "imported"}
+    study = planted.imported_study(tmp_path / "study", analyses=[], measures={"lpp": lpp})
+    events = write(tmp_path / "events.csv", "onset,duration\n" + "".join(f"{onset},2\n" for onset in onsets))
+    affectrig("import", study.folder, "-p", "01", tmp_path / "eeg_raw.fif", "--events", events)
+    epochs = study.session("01").epochs(band=(0.1, 30)).get_data(units="uV")[:, 0]
+    assert np.isnan(epochs).sum(axis=1).tolist() == [0, 0, 0, 0, 1]
+    from_epochs = epochs[:, 150:300].mean(axis=1) - epochs[:, :50].mean(axis=1)
+    assert score(study, jobs=1).data["lpp"].tolist() == pytest.approx(from_epochs.tolist(), abs=1e-3, nan_ok=True)
+    assert np.abs(from_epochs[:4]).max() < 3
 
 
 def test_heart_rate_follows_another_simulator_either_way_up_and_noise_has_none():
@@ -257,7 +275,7 @@ def test_a_questionnaire_that_was_begun_again_counts_and_a_picture_does_not(tmp_
         if entry["type"] == "trial_start":
             first = next(e for e in run.entries("event") if e.get("step") == 0 and e["block"] == entry["block"])
             broken = [entry, first, entry | {"type": "trial_end", "status": "interrupted", "reason": "quit"}]
-            entries += [one | {"time": entry["time"] - 0.05} for one in broken]
+            entries += [line | {"time": entry["time"] - 0.05} for line in broken]
         entries.append(entry)
     write(run.journal_path, "\n".join(map(json.dumps, entries)))
     seal_again(run.folder)

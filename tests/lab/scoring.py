@@ -15,26 +15,30 @@ from affectrig_analysis.features.results import FeatureResults, RunTrials
 
 
 def recording_of(values, names, rate, kind, unit, times=None, **channel):
+    """A recording without gaps, whose channels are all of one kind."""
     times = np.arange(len(values)) / rate if times is None else times
     channels = [Channel(name, kind, unit, **channel) for name in names]
     return Recording(kind, times, np.asarray(values, float), channels, rate, [slice(0, len(times))])
 
 
 def findings_of(score_modality, recording, onsets, seconds, baseline=5, **scoring):
+    """What a modality's adapter finds in trials that begin at `onsets` and last for `seconds`."""
     trials = (Trial(block="b", number=n, stimulus=None, steps=[{"stimulus": seconds}]) for n in range(len(onsets)))
     attempts = [
         Attempt("run", trial, status="complete", onsets={0: onset}, offsets={0: onset + seconds})
         for trial, onset in zip(trials, onsets, strict=True)
     ]
-    session, findings = SimpleNamespace(participant="p", number=1, simulated=False), FeatureResults()
+    session, results = SimpleNamespace(participant="p", number=1, simulated=False), FeatureResults()
     run = RunTrials(session, attempts, [a.span for a in attempts], Scoring(baseline=baseline, **scoring), 50)
-    score_modality(run, Contents([recording]), findings)
-    return findings
+    score_modality(run, Contents([recording]), results)
+    return results
 
 
-def features(findings, table):
-    return pd.DataFrame(findings.features[table].values()).iloc[:, 8:]
+def features(results, table):
+    """A table of features without its key columns."""
+    return pd.DataFrame(results.features[table].values()).iloc[:, 8:]
 
 
-def reasons(findings):
-    return {(row["what"], row.get("trial")): row["reason"] for row in findings.left_out}
+def reasons(results):
+    """Why each thing was left out, by what it is and its trial."""
+    return {(row["what"], row.get("trial")): row["reason"] for row in results.left_out}

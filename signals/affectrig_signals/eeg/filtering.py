@@ -125,11 +125,21 @@ def _filter_channel(values: Samples, channel: Channel, rate: float, band: Filter
 
     So the filter does not spread them, and they can still be rejected where they occurred.
     """
-    if not (channel.microvolts and band.low and band.low < SLOW_HIGH_PASS_HZ):
+    is_slow = band.low and band.low < SLOW_HIGH_PASS_HZ
+    if not (is_slow and channel.microvolts and _may_hold_artifacts(values, rate)):
         return band.apply(values, rate)
     remainder, artifacts = _separate_artifacts(values, rate)
     filtered = band.apply(remainder, rate)
     return filtered + replace(band, low=None).apply(artifacts, rate) if artifacts.any() else filtered
+
+
+def _may_hold_artifacts(microvolts: Samples, rate: float) -> bool:
+    """A quick test that misses nothing that `_find_artifacts` would find. Most channels need no more than this."""
+    length = window_length(rate) // 4
+    starts = np.arange(0, max(len(microvolts) - length, 1), length)
+    highs, lows = np.maximum.reduceat(microvolts, starts), np.minimum.reduceat(microvolts, starts)
+    amplitudes = ndimage.maximum_filter1d(highs, 10) - ndimage.minimum_filter1d(lows, 10)
+    return bool((highs == lows).any() or amplitudes.max() > ARTIFACT_MICROVOLTS)
 
 
 def _separate_artifacts(microvolts: Samples, rate: float) -> tuple[Samples, Samples]:

@@ -8,8 +8,14 @@ from affectrig.data.measure_channels import UnmeasurableError, absence, measure_
 from affectrig.data.recording import Contents, Samples
 from affectrig_analysis.features.eeg.bad_channels import columns_of_reference
 from affectrig_analysis.features.emg.features import Muscle
-from affectrig_analysis.features.measures import words
 from affectrig_analysis.features.measures.sources import Pipeline, Source, by_channel, by_segment
+from affectrig_analysis.features.measures.words import (
+    describe_custom_filter,
+    describe_ecg,
+    describe_eda,
+    describe_eeg,
+    describe_emg,
+)
 from affectrig_analysis.features.skin_contact import clean_eda
 from affectrig_signals.ecg import heart_rate
 from affectrig_signals.eeg.filtering import ChannelSteps
@@ -26,8 +32,8 @@ def _eeg(source: Source, segment: slice) -> Samples:
 
 def _emg(source: Source, window: Window) -> Samples:
     """Only the window and its margins are filtered, so that saturation elsewhere cannot ring into it."""
-    muscles, band = [Muscle("", source.recording, column) for column in source.columns], emg_band(source.filter)
-    return np.column_stack([m.amplitude(window, source.mains_hz, band) * (m.channel.microvolts or 1) for m in muscles])
+    channels, band = [Muscle("", source.recording, column) for column in source.columns], emg_band(source.filter)
+    return np.column_stack([m.amplitude(window, source.mains_hz, band) * (m.channel.microvolts or 1) for m in channels])
 
 
 def _eda(raw: Samples, channel: Channel, source: Source) -> Samples:
@@ -47,16 +53,14 @@ def _other(raw: Samples, channel: Channel, source: Source) -> Samples:
 
 
 PIPELINES: dict[Kind, Pipeline] = {
-    "eeg": Pipeline("the EEG", "µV", by_segment(_eeg), words.describe_eeg),
-    "eog": Pipeline("the EOG", "µV", by_channel(_voltage), words.describe_custom_filter),
-    "emg": Pipeline("the rectified EMG", "µV", _emg, words.describe_emg),
-    "emg-envelope": Pipeline("the rectified EMG", "µV", by_channel(_voltage), words.describe_custom_filter),
-    "eda": Pipeline("the skin conductance", "µS", by_channel(_eda), words.describe_eda),
-    "ecg": Pipeline(
-        "the heart rate", "bpm", by_channel(_ecg), words.describe_ecg, "the heartbeats cannot all be found"
-    ),
+    "eeg": Pipeline("the EEG", "µV", by_segment(_eeg), describe_eeg),
+    "eog": Pipeline("the EOG", "µV", by_channel(_voltage), describe_custom_filter),
+    "emg": Pipeline("the rectified EMG", "µV", _emg, describe_emg),
+    "emg-envelope": Pipeline("the rectified EMG", "µV", by_channel(_voltage), describe_custom_filter),
+    "eda": Pipeline("the skin conductance", "µS", by_channel(_eda), describe_eda),
+    "ecg": Pipeline("the heart rate", "bpm", by_channel(_ecg), describe_ecg, "the heartbeats cannot all be found"),
 }
-DEFAULT_PIPELINE = Pipeline("the signal", None, by_channel(_other), words.describe_custom_filter)
+DEFAULT_PIPELINE = Pipeline("the signal", None, by_channel(_other), describe_custom_filter)
 """A kind that is not in the table keeps its unit, and is filtered only if the measure gives a band."""
 
 
