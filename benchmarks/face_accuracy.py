@@ -1,4 +1,4 @@
-"""Points and verdicts on all of the London set, and the audit on a real clip. It needs the test data and weights."""
+"""Measures the accuracy of landmarks and verdicts on the London set, and audits a real clip. Needs data and weights."""
 
 import os
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from affectrig_analysis.features.face.audit import audit
+from affectrig_analysis.face_tools.scoring import audit_videos
 from tests.lab import DATA, MODELS, faces
 
 if __name__ == "__main__":
@@ -16,4 +16,4 @@ if __name__ == "__main__":
     print(f"within 2%: {np.mean(errors < 0.02):.0%} of corners, {np.mean(errors.mean(axis=1) < 0.02):.0%} of people")
     found = pd.DataFrame(Parallel(-1)(delayed(faces.verdicts)(person) for person in faces.people()))
     print(found.apply(lambda column: column.value_counts(normalize=True)).fillna(0).round(3).T)
-    print(audit(sorted((DATA / "stimuli" / "clips").glob("*20s*")), 120, None, []).drop(columns="file").round(3))
+    print(audit_videos(sorted((DATA / "stimuli" / "clips").glob("*20s*")), 120, None, []).drop(columns="file").round(3))

@@ -1,4 +1,4 @@
-"""Frames a second on one core at 640 × 480, from a camera file to each frame's emotions."""
+"""Measures how many frames of 640 × 480 one core scores per second, from the camera's file to the emotions."""
 
 import os
 import tempfile
@@ -10,18 +10,19 @@ import cv2
 import numpy as np
 
 from affectrig.io.formats.video import read_video
-from affectrig_analysis.features.face import mesh, networks
-from affectrig_analysis.features.face.files import track_video
-from affectrig_analysis.features.face.frames import read_frames
-from affectrig_analysis.features.face.trained import Trained
-from affectrig_analysis.features.face.video import pictures_at
+from affectrig_analysis.features.face.video import pictures_at, track_video
 from affectrig_hardware.recording.video_writer import VideoWriter
+from affectrig_signals.face import networks
+from affectrig_signals.face.frames import score_frames
+from affectrig_signals.face.trained import TrainedModels
 from tests.lab import DATA, MODELS
 
 
 def frames_a_second(path):
     video, start = read_video(path)[0], time.perf_counter()
-    frames = read_frames(track_video(path, video.channel("video_time"), MODELS, None), video.times, None, Trained())
+    frames = score_frames(
+        track_video(path, video.channel("video_time"), MODELS, None), video.times, None, TrainedModels()
+    )
     assert frames["found"].mean() > 0.95
     return len(frames) / (time.perf_counter() - start)
 
@@ -35,6 +36,6 @@ if __name__ == "__main__":
             writer.add(number / 30, cv2.resize(np.ascontiguousarray(picture[:, 80:560, ::-1]), (640, 480)))
         writer.close()
         print(f"LiteRT: {max(frames_a_second(path) for _ in range(3)):.0f} (target: 60)")
-        mesh.landmarker_part.cache_clear()
+        networks.landmarker_network.cache_clear()
         with mock.patch.object(networks, "find_spec", lambda name: None):
             print(f"cv2.dnn: {max(frames_a_second(path) for _ in range(3)):.0f} (target: 45)")

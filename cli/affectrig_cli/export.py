@@ -1,3 +1,5 @@
+"""The command `export`."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -13,9 +15,12 @@ def export(
     dates: Annotated[bool, typer.Option("--dates", help="Include the real dates and times.")] = False,
     video: Annotated[bool, typer.Option("--video", help="Include the face video.")] = False,
     stimuli: Annotated[bool, typer.Option("--stimuli", help="Include the stimulus files, except NAPS.")] = False,
-    roster_columns: Annotated[str, typer.Option(metavar="NAMES", help="Such as age,sex.", show_default=False)] = "",
+    roster_columns: Annotated[
+        str,
+        typer.Option(metavar="NAMES", help="Roster columns to include, such as age,sex.", show_default=False),
+    ] = "",
 ) -> None:
-    """Write the study as a BIDS data set, with nothing that identifies a person unless asked."""
+    """Write the study as a BIDS data set. Identifying data are included only if you ask for them."""
     from affectrig.study import Study
     from affectrig_analysis.bids.dataset import export_bids
     from affectrig_analysis.bids.session_files import Disclosure

@@ -1,3 +1,5 @@
+"""The commands `face`, `face-weights`, `face-audit` and `face-train`."""
+
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -7,13 +9,13 @@ import typer
 from affectrig_cli.common import Jobs, Rate, say, with_progress
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...")]
-Model = Annotated[Path | None, typer.Option(metavar="YAML", help="The description of your own ONNX model.")]
+Model = Annotated[Path | None, typer.Option(metavar="YAML", help="The file that describes your own ONNX model.")]
 Trained = Annotated[
-    list[Path] | None, typer.Option(metavar="JSON", help="A model from face-train. It can be repeated.")
+    list[Path] | None, typer.Option(metavar="JSON", help="A model from face-train. Repeat the option for several.")
 ]
 
 
-class Kind(StrEnum):
+class ModelKind(StrEnum):
     HMMS = "hmms"
     UNITS = "units"
     EMOTIONS = "emotions"
@@ -22,14 +24,14 @@ class Kind(StrEnum):
 def face(
     files: Files,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="TABLE")],
-    points: Annotated[bool, typer.Option("--points", help="Add the 41 points.")] = False,
+    points: Annotated[bool, typer.Option("--points", help="Add the 41 facial landmarks.")] = False,
     model: Model = None,
     trained: Trained = None,
     rate: Rate = None,
     jobs: Jobs = None,
 ) -> None:
     """Score any video, picture or tracker's table, frame by frame."""
-    from affectrig_analysis.features.face.files import score_files
+    from affectrig_analysis.face_tools.scoring import score_files
 
     table = score_files(
         files, output, model=model, trained=trained, rate=rate, points=points, jobs=jobs, progress=with_progress
@@ -38,7 +40,7 @@ def face(
 
 
 def weights() -> None:
-    """Download the face networks' weights (4 MB) from their makers."""
+    """Download the face networks' weights (4 MB) from their publishers."""
     from affectrig_analysis.features.face.weights import download_weights
 
     say(f"The weights are in {download_weights()}, and their hashes are right.")
@@ -47,15 +49,14 @@ def weights() -> None:
 def audit(
     files: Files,
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="TABLE")] = None,
-    seconds: Annotated[float, typer.Option(min=1, help="How much of each video to use.")] = 120,
+    seconds: Annotated[float, typer.Option(min=1, help="How many seconds of each video to use.")] = 120,
     model: Model = None,
     trained: Trained = None,
     jobs: Jobs = None,
 ) -> None:
-    """Score your own video again lighter, darker, blurred, noisy and shaken, and compare."""
+    """Test how much a video's valence and arousal change with brightness, blur, noise and motion."""
     from affectrig.io.files import write_atomically
-    from affectrig_analysis.features.face.audit import audit as audit_videos
-    from affectrig_analysis.features.face.files import require_table_name
+    from affectrig_analysis.face_tools.scoring import audit_videos, require_table_name
     from affectrig_analysis.tables.result_files import csv_bytes
 
     if output:
@@ -67,14 +68,15 @@ def audit(
 
 
 def train(
-    kind: Annotated[Kind, typer.Argument(case_sensitive=False)],
+    kind: Annotated[ModelKind, typer.Argument(case_sensitive=False)],
     tables: Annotated[list[Path], typer.Argument(metavar="TABLE...")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="JSON")],
     rate: Rate = None,
 ) -> None:
-    """Train the regional HMMs, action-unit regressors, or the SVM from action units to emotions."""
-    from affectrig_analysis.features.face.training import train_model
+    """Train a face model on your own labelled data: regional HMMs, action-unit regressors or an emotion SVM."""
+    from affectrig_analysis.face_tools.training import train_model
 
     scores = train_model(kind, tables, output, rate)
-    held = "fifths of this one person's time" if kind == Kind.UNITS and len(tables) == 1 else "people"
-    say(f"With {held} held out:", *(f"  {name}: {value:.2f}" for name, value in scores.items()), f"Wrote {output}.")
+    folds = "five parts of this one recording" if kind == ModelKind.UNITS and len(tables) == 1 else "participants"
+    lines = (f"  {name}: {value:.2f}" for name, value in scores.items())
+    say(f"Cross-validated across {folds}:", *lines, f"Wrote {output}.")

@@ -1,4 +1,4 @@
-"""Field failure 24: the official validator passes the export, and MNE-BIDS reads it back."""
+"""The official BIDS validator passes the export, and MNE-BIDS reads it back."""
 
 import gzip
 import json
@@ -9,14 +9,18 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
+import mne
 import mne_bids
 import numpy as np
 import pandas as pd
 import pytest
 
-from affectrig import Study, UserError
+from affectrig import Recording, Study, UserError
+from affectrig.data.channels import Channel
 from affectrig.store.channel_correction import correct
 from affectrig_analysis.bids.dataset import export_bids
+from affectrig_analysis.bids.nirs import write_nirs
+from affectrig_analysis.bids.recordings import grids
 from affectrig_analysis.bids.session_files import Disclosure
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
@@ -94,7 +98,7 @@ def test_the_validator_finds_no_error_and_no_placeholder_or_private_thing_remain
         "a face",
         ".png",
         *dates,
-        *[platform.node()] * (len(platform.node()) > 5),
+        *([platform.node()] if len(platform.node()) > 5 else []),
     ):
         assert private.encode() not in held, private
     assert not any(word in held.lower() for word in (b"todo", b"placeholder", b"unspecified", b"fill in"))
@@ -155,12 +159,14 @@ def test_private_things_are_there_when_asked_for_and_nothing_is_overwritten(expo
 
 
 def test_a_correction_is_applied_and_recorded(tmp_path):
-    devices = {kind: {"kind": kind, "simulated": True} for kind in ("emg", "eda", "ecg")}
+    devices = {kind: {"kind": kind, "simulated": True} for kind in ("emg", "eda", "ecg", "fnirs")}
     study = make_study(tmp_path / "study", rig={"devices": devices})
     (session,) = vendor.simulate_seeded(study, 1)
     first_input = session.runs()[0].recordings()["emg"].channel("corrugator")
     correct([session], "emg", "1=zygomaticus,2=corrugator")
     correct([session], "eda", "1=palm")
+    first, second = (channel.name for channel in session.runs()[0].recordings()["fnirs"].channels[:2])
+    correct([session], "fnirs", f"1={first.replace('D1', 'D9')},2={second.replace('D1', 'D9')}")
     out = tmp_path / "out"
     export_bids(study, out)
     validate(out)
@@ -171,6 +177,28 @@ def test_a_correction_is_applied_and_recorded(tmp_path):
     emg, eda, ecg = (json.loads(next(out.rglob(f"*{end}.json")).read_text()) for end in ("_emg", "eda_*", "ecg_*"))
     assert swap in emg["ChannelCorrections"] and "palm" in eda["ChannelCorrections"]
     assert "ChannelCorrections" not in ecg
+    assert "S1_D9" in json.loads(next(out.rglob("*_nirs.json")).read_text())["ChannelCorrections"]
+    assert read_back(out, "nirs").ch_names[0].startswith("S1_D9"), "although the detectors' numbers have a gap"
+
+
+@pytest.mark.parametrize("side", [2, 7])
+def test_a_schematic_probe_keeps_its_names_and_distances_when_sources_share_detectors(tmp_path, side):
+    """The probe is a chessboard of sources and detectors, whose pairs are 25 to 40 mm apart."""
+    rng = np.random.default_rng(0)
+    optodes = dict(enumerate(np.argwhere(np.ones((side, side))), 1))
+    pairs = [(s, d) for s, a in optodes.items() for d, b in optodes.items() if a.sum() % 2 and abs(a - b).sum() == 1]
+    channels = [
+        Channel(f"S{source}_D{detector} {nm}", "fnirs", "intensity", spacing_mm=mm)
+        for (source, detector), mm in zip(pairs, rng.uniform(25, 40, len(pairs)), strict=True)
+        for nm in (760, 850)
+    ]
+    recording = Recording(
+        "nirs", np.arange(50) / 5, rng.uniform(1, 2, (50, len(channels))), channels, 5, [slice(0, 50)]
+    )
+    (grid,) = grids(recording, list(range(len(channels))))
+    raw = mne.io.read_raw_snirf(write_nirs(tmp_path / "sub-a_task-b", grid, {}), verbose="error")
+    found = dict(zip(raw.ch_names, 1000 * mne.preprocessing.nirs.source_detector_distances(raw.info), strict=True))
+    assert found == pytest.approx({channel.name: channel.spacing_mm for channel in channels}, abs=0.01)
 
 
 @needs_data

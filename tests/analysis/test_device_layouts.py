@@ -24,8 +24,8 @@ MAYER_WAVES = 0.8 * np.sin(2 * np.pi * 0.09 * TIMES) + 0.5 * np.sin(2 * np.pi * 
 
 def hbo(recording):
     """The highest HbO of each optode, which is 1 µM."""
-    findings = findings_of(score_fnirs, recording, ONSETS, 30, motion_correction=False)
-    return features(findings, "fnirs").filter(like="hbo_max").mean().to_dict(), findings
+    results = findings_of(score_fnirs, recording, ONSETS, 30, motion_correction=False)
+    return features(results, "fnirs").filter(like="hbo_max").mean().to_dict(), results
 
 
 def summary(recording, seconds=30):
@@ -35,18 +35,18 @@ def summary(recording, seconds=30):
         Attempt("run", trial, status="complete", onsets={0: onset}, offsets={0: onset + seconds})
         for trial, onset in zip(trials, ONSETS, strict=True)
     ]
-    verdict = QualityReport("", False, 4, Counter(), False, {attempt.trial.key for attempt in attempts})
-    verdict._add_recording(recording, attempts, Scoring(baseline=5))
-    return verdict.modality_text(recording.device)
+    report = QualityReport("", False, 4, Counter(), False, {attempt.trial.key for attempt in attempts})
+    report._add_recording(recording, attempts, Scoring(baseline=5))
+    return report.modality_text(recording.device)
 
 
 @pytest.mark.parametrize("unit", [{}, {"unit": "intensity"}])
 def test_nirx_gives_optodes_and_distances_and_its_scalp_signal_is_regressed_out(tmp_path, unit):
     scalp = MAYER_WAVES + 0.7 * response(TIMES, ONSETS, 30)
     recording = recorded(tmp_path, "Aurora", "NIRS", 5, nirx_columns(BRAIN, scalp), kind="fnirs", **unit)
-    found, findings = hbo(recording)
+    found, results = hbo(recording)
     assert found == pytest.approx({"S1_D1_hbo_max": 1, "S2_D1_hbo_max": 1}, abs=0.07)
-    assert "short-separation" in " ".join(findings.methods) and not findings.left_out and not findings.notes
+    assert "short-separation" in " ".join(results.methods) and not results.left_out and not results.notes
     assert summary(recording).startswith("4 of 4 trials usable")
 
 
@@ -60,9 +60,9 @@ def test_a_nirx_session_that_was_stored_under_nirxs_own_labels_is_scored(tmp_pat
 
 @pytest.mark.parametrize("rig", [{}, {"unit": "od"}, {"unit": "od", "channels": {1: "S1_D1 846", 2: "S1_D1 758"}}])
 def test_artinis_optical_density_is_to_base_ten(tmp_path, rig):
-    found, findings = hbo(recorded(tmp_path, "OxySoft", "NIRS", 5, oxysoft_columns(BRAIN), kind="fnirs", **rig))
+    found, results = hbo(recorded(tmp_path, "OxySoft", "NIRS", 5, oxysoft_columns(BRAIN), kind="fnirs", **rig))
     assert found == pytest.approx({"S1_D1_hbo_max": 1}, abs=0.07)
-    assert reasons(findings) == ({} if "channels" in rig else {("fNIRS optode S2_D1", None): "it is dead"})
+    assert reasons(results) == ({} if "channels" in rig else {("fNIRS optode S2_D1", None): "it is dead"})
 
 
 def test_the_closing_summary_counts_no_trial_that_scoring_cannot_use(tmp_path):

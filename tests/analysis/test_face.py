@@ -1,4 +1,4 @@
-"""Tracking and expression, on real faces."""
+"""Tests face tracking and expression on real faces."""
 
 import json
 from unittest import mock
@@ -14,19 +14,19 @@ from scipy.spatial.transform import Rotation
 from affectrig import UserError, read
 from affectrig.data.face_points import EMOTIONS, POINT_CHANNELS
 from affectrig.io.formats.video import read_cameras
-from affectrig_analysis.features.face import mesh, networks, weights
-from affectrig_analysis.features.face.audit import audit
+from affectrig_analysis.face_tools.scoring import audit_videos, score_files, track_file
+from affectrig_analysis.face_tools.training import train_model
+from affectrig_analysis.features.face import weights
 from affectrig_analysis.features.face.camera_check import check_camera
-from affectrig_analysis.features.face.files import score_files, tracked_file
-from affectrig_analysis.features.face.frames import read_frames
-from affectrig_analysis.features.face.shape import fit_shapes
-from affectrig_analysis.features.face.track import Track
-from affectrig_analysis.features.face.tracking import track_pictures
-from affectrig_analysis.features.face.trained import Trained, load_trained
-from affectrig_analysis.features.face.training import train_model
-from affectrig_analysis.features.face.verdicts import verdict
+from affectrig_analysis.features.face.verdicts import classify_response
 from affectrig_analysis.features.face.video import pictures_at
 from affectrig_hardware.recording.video_writer import VideoWriter
+from affectrig_signals.face import networks
+from affectrig_signals.face.frames import score_frames
+from affectrig_signals.face.geometry import fit_shape_model
+from affectrig_signals.face.track import Track
+from affectrig_signals.face.tracking import track_pictures
+from affectrig_signals.face.trained import TrainedModels, load_trained
 from tests.lab import DATA, MODELS, faces, needs_data, needs_faces
 from tests.lab.studies import affectrig, write
 
@@ -35,13 +35,13 @@ CLIP, TABLES = DATA / "stimuli" / "clips" / "face_20s.mp4", DATA / "faces" / "ta
 
 @pytest.fixture(scope="module")
 def still():
-    """A real face's points, 300 times."""
+    """A track that repeats one real face's landmarks for 300 frames."""
     track = track_pictures([faces.portrait("001")], MODELS)
     return Track(track.points.repeat(300, 0), track.anchors.repeat(300, 0), pd.DataFrame(index=range(300)))
 
 
 def frames_of(track, resting=60):
-    return read_frames(track, np.arange(len(track)) / 30, np.arange(len(track)) < resting, Trained())
+    return score_frames(track, np.arange(len(track)) / 30, np.arange(len(track)) < resting, TrainedModels())
 
 
 def film(path, pictures):
@@ -63,16 +63,16 @@ def test_opencv_gives_what_litert_does():
     tracks = []
     for available in (networks.find_spec, lambda name: None):
         with mock.patch.object(networks, "find_spec", available):
-            mesh.landmarker_part.cache_clear()
+            networks.landmarker_network.cache_clear()
             tracks.append(track_pictures([faces.portrait("001", "smiling")], MODELS))
-    mesh.landmarker_part.cache_clear()
+    networks.landmarker_network.cache_clear()
     assert np.abs(tracks[0].points - tracks[1].points).max() < 0.1
-    assert np.abs(tracks[0].readings - tracks[1].readings).max(axis=None) < 0.1 < tracks[1].readings["AU12_proxy"][0]
+    assert np.abs(tracks[0].outputs - tracks[1].outputs).max(axis=None) < 0.1 < tracks[1].outputs["AU12_proxy"][0]
 
 
 @needs_faces
 def test_a_smile_is_positive_and_a_neutral_face_undetermined():
-    """A sixth of the people; benchmarks/face_accuracy.py has all."""
+    """This uses a sixth of the people. benchmarks/face_accuracy.py uses all of them."""
     found = pd.DataFrame(faces.verdicts(person, seconds=1) for person in faces.people()[::6])
     assert (found["smiling", "default"] == "positive").mean() > 0.8 and "negative" not in set(
         found["smiling", "default"]
@@ -82,13 +82,13 @@ def test_a_smile_is_positive_and_a_neutral_face_undetermined():
 
 @needs_faces
 def test_the_participant_is_followed_past_someone_else_and_is_missing_when_away():
-    own, other = faces.portrait("001"), faces.portrait("002", "smiling")[100:600, 130:550]
+    participant, other = faces.portrait("001"), faces.portrait("002", "smiling")[100:600, 130:550]
     pictures = []
     for number in range(90):
         room = faces.framed(other, 0.42, (-260 + 7 * number, -40))
         here = 5 <= number < 65 or number >= 75
-        pictures.append(faces.framed(own[:, :520], 0.7, (110, 0), onto=room) if here else room)
-    frames = read_frames(track := track_pictures(pictures, MODELS), np.arange(90) / 15, None, Trained())
+        pictures.append(faces.framed(participant[:, :520], 0.7, (110, 0), onto=room) if here else room)
+    frames = score_frames(track := track_pictures(pictures, MODELS), np.arange(90) / 15, None, TrainedModels())
     assert not frames["found"][np.r_[:5, 65:75]].any() and frames["found"][np.r_[10:65, 75:90]].all()
     assert np.ptp(track.points[frames["found"], -1, 0]) < 5 and frames["happiness"].max() < 0.2
     assert frames.loc[~frames["found"]].drop(columns="found").isna().all(axis=None)
@@ -100,18 +100,18 @@ def test_a_turning_head_gives_its_pose_nods_and_shakes_and_no_emotion(still):
     swing = np.sin(2 * np.pi * 2 * time)
     up, right = 8 * swing * (abs(time - 4) < 1), 15 * swing * (abs(time - 8) < 1)
     turns = Rotation.from_euler("YX", np.column_stack([-right, -up]), degrees=True).as_matrix().transpose(0, 2, 1)
-    points, anchors = ((one - 300) @ turns * (1 + time / 50)[:, None, None] for one in (still.points, still.anchors))
+    points, anchors = ((part - 300) @ turns * (1 + time / 50)[:, None, None] for part in (still.points, still.anchors))
     assert points[right.argmax(), -1, 0] > points[0, -1, 0] and points[up.argmax(), -1, 1] < points[0, -1, 1]
-    frames = frames_of(Track(points + rng.normal(0, 0.3, points.shape), anchors, still.readings))
+    frames = frames_of(Track(points + rng.normal(0, 0.3, points.shape), anchors, still.outputs))
     assert frames["pitch"].to_numpy() == pytest.approx(up, abs=1) and (
         frames["yaw"] - frames["yaw"][0]
     ).to_numpy() == pytest.approx(right, abs=1)
     assert time[frames["nod"] == 1] == pytest.approx([3.1], abs=0.3) and time[frames["shake"] == 1] == pytest.approx(
         [7.1], abs=0.3
     )
-    assert verdict(frames[:60], frames[60:], "default")["emotion"] == "undetermined"
+    assert classify_response(frames[:60], frames[60:])["emotion"] == "undetermined"
     tilted = track_pictures([faces.framed(faces.portrait("001"), degrees=degrees) for degrees in (0, -20)], MODELS)
-    assert tilted.readings["roll"].diff()[1] == pytest.approx(20, abs=1)
+    assert tilted.outputs["roll"].diff()[1] == pytest.approx(20, abs=1)
 
 
 @needs_faces
@@ -128,9 +128,10 @@ def test_the_regional_hmms_read_facs_prototypes(still, moves, emotion):
     points, unit = still.points.copy(), np.linalg.norm(still.anchors[0, 3] - still.anchors[0, 0])
     for chosen, down in moves.items():
         points[150:, list(chosen), 1] += down * unit
-    points[150:, [30, 35], 0] += np.array([-0.04, 0.04]) * unit * (emotion == "happiness")
-    frames = frames_of(Track(points, still.anchors, still.readings))
-    assert verdict(frames[:60], frames[60:], "default")["emotion"] == emotion
+    if emotion == "happiness":
+        points[150:, [30, 35], 0] += np.array([-0.04, 0.04]) * unit
+    frames = frames_of(Track(points, still.anchors, still.outputs))
+    assert classify_response(frames[:60], frames[60:])["emotion"] == emotion
 
 
 @needs_faces
@@ -141,29 +142,29 @@ def test_a_blink_is_counted_and_is_no_emotion_even_if_the_net_thinks_so(still):
         points[shut, :10, 1] += 6
         net.iloc[shut] = np.eye(7)[EMOTIONS.index("sadness")]
     frames = frames_of(Track(points, still.anchors, net))
-    assert frames["blink"].sum() == 3 and verdict(frames[:60], frames[60:], "default")["emotion"] == "undetermined"
+    assert frames["blink"].sum() == 3 and classify_response(frames[:60], frames[60:])["emotion"] == "undetermined"
 
 
 def test_the_verdicts_rule():
     rest = pd.DataFrame(0.1, range(4), list(EMOTIONS)).assign(anger=[0.0, 0.2, 0.0, 0.2])
     during = rest.assign(happiness=0.16, anger=0.25, fear=0.12, surprise=0.3)
-    assert verdict(rest, during, "default") == {
+    assert classify_response(rest, during) == {
         "emotion": "surprise",
         "verdict": "positive",
         "p_positive": pytest.approx(0.75),
     }
-    assert verdict(rest, during, "paper")["p_positive"] == pytest.approx(0.06 / 0.21)
+    assert classify_response(rest, during, forced_choice=True)["p_positive"] == pytest.approx(0.06 / 0.21)
     fallen = (rest - 0.01).assign(happiness=rest["happiness"] - 0.08)
-    assert verdict(rest, fallen, "paper")["verdict"] == "negative", "though the ratio of two falls is over 0.5"
-    assert [verdict(rest, rest - 0.01, recipe)["verdict"] == "undetermined" for recipe in ("default", "paper")] == [
-        True,
-        False,
-    ]
+    assert classify_response(rest, fallen, forced_choice=True)["verdict"] == "negative", (
+        "though the ratio of two falls is over 0.5"
+    )
+    assert classify_response(rest, rest - 0.01)["verdict"] == "undetermined"
+    assert classify_response(rest, rest - 0.01, forced_choice=True)["verdict"] != "undetermined"
 
 
 @needs_faces
 def test_valence_outlasts_the_five_distortions():
-    found = audit([CLIP.with_stem("face_2s")], 7, None, [], jobs=1).query("dimension == 'valence'")
+    found = audit_videos([CLIP.with_stem("face_2s")], 7, None, [], jobs=1).query("dimension == 'valence'")
     assert len(found) == 5 and found["ccc"].between(0.95, 1, inclusive="left").all() and (found["found"] == 1).all()
 
 
@@ -216,7 +217,7 @@ def test_flat_points_are_not_read_as_expression_and_late_or_empty_first_rows_kee
 
 @needs_faces
 def test_a_labs_own_onnx_model_gets_its_picture_as_described(tmp_path):
-    """Its valence is the mean of the first colour, and its arousal that of the last."""
+    """The model's valence is the mean of the first colour, and its arousal that of the last."""
     nodes = [onnx.helper.make_node("GlobalAveragePool", ["x"], ["m"]), onnx.helper.make_node("Flatten", ["m"], ["y"])]
     ends = ([onnx.helper.make_tensor_value_info(n, 1, s)] for n, s in (("x", [1, 3, 64, 64]), ("y", [1, 3])))
     onnx.save(onnx.helper.make_model(onnx.helper.make_graph(nodes, "g", *ends)), tmp_path / "own.onnx")
@@ -254,18 +255,18 @@ def test_the_svm_on_action_units_with_actors_held_out(tmp_path):
 
 @needs_data
 def test_the_shape_model_finds_openfaces_pose_in_its_points():
-    track, _ = tracked_file(TABLES / "openface_output.csv", rate=30)
-    found = pd.DataFrame(fit_shapes(track.points, track.anchors).pose, columns=["pitch", "yaw", "roll"])
-    assert (found.corrwith(track.readings[list(found)]) > [0.95, 0.95, 0.8]).all()
+    track, _ = track_file(TABLES / "openface_output.csv", rate=30)
+    found = pd.DataFrame(fit_shape_model(track.points, track.anchors)[1], columns=["pitch", "yaw", "roll"])
+    assert (found.corrwith(track.outputs[list(found)]) > [0.95, 0.95, 0.8]).all()
 
 
 @needs_data
 def test_regressors_learn_openfaces_action_units_from_its_points(tmp_path):
-    """Those are a model's labels, of one person."""
+    """The action units are model-labelled, and are those of one person."""
     found = train_model("units", [TABLES / "openface_output.csv"], tmp_path / "units.json", rate=30)
     assert min(found[f"r of AU{unit}_r"] for unit in ("02", "23", "45")) > 0.7
     assert "AU45_r" in load_trained([tmp_path / "units.json"]).units.units
-    with pytest.raises(UserError, match="no model from"):
+    with pytest.raises(UserError, match="not a model from"):
         load_trained([write(tmp_path / "other.json", {"kind": "units"})])
 
 
@@ -280,8 +281,8 @@ def test_hmms_are_trained_on_labelled_clips_with_people_held_out(tmp_path):
     assert (
         train_model("hmms", [write(tmp_path / "clips.csv", "\n".join(rows))], tmp_path / "hmms.json")["accuracy"] > 0.9
     )
-    track, times = tracked_file(tmp_path / f"{person}-smiling.mkv")
-    frames = read_frames(track, times, times < 0.5, load_trained([tmp_path / "hmms.json"]))
+    track, times = track_file(tmp_path / f"{person}-smiling.mkv")
+    frames = score_frames(track, times, times < 0.5, load_trained([tmp_path / "hmms.json"]))
     assert frames["hmm_happiness"].iloc[-1] > 0.9 and frames["hmm_anger"].max() == 0
 
 
@@ -296,7 +297,7 @@ def test_the_camera_check_names_what_is_wrong(tmp_path):
     }
     for fault, picture in cases.items():
         told = " ".join(check_camera(read_cameras([film(tmp_path / f"{fault}.mkv", [picture] * 4)])[0]))
-        assert [word for word in cases if word in told and word != "good"] == [fault] * (fault != "good")
+        assert [word for word in cases if word in told and word != "good"] == ([] if fault == "good" else [fault])
 
 
 def test_weights_are_kept_only_with_the_right_hash(tmp_path, monkeypatch):
@@ -331,9 +332,11 @@ def test_a_look_into_the_camera_is_straight_ahead_and_moved_irises_turn_it_their
         columns, rows = np.meshgrid(*map(np.arange, picture.shape[1::-1]))
         near = sum(np.exp(-(((columns - x) / 16) ** 4) - ((rows - y) / 11) ** 4) for x, y in points)
         moved = cv2.remap(picture, np.float32(columns - pixels * near), np.float32(rows), cv2.INTER_LINEAR)
-        return track_pictures([moved], MODELS).readings.loc[0, ["gaze_x", "gaze_y"]].to_numpy()
+        return track_pictures([moved], MODELS).outputs.loc[0, ["gaze_x", "gaze_y"]].to_numpy()
 
-    left, ahead, right = (np.mean([gaze(one, pixels) for one in faces.people()[:6]], axis=0) for pixels in (-5, 0, 5))
+    left, ahead, right = (
+        np.mean([gaze(person, pixels) for person in faces.people()[:6]], axis=0) for pixels in (-5, 0, 5)
+    )
     assert np.abs(ahead).max() < 5 and left[0] < ahead[0] - 4 and right[0] > ahead[0] + 4
 
 

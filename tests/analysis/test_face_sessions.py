@@ -1,4 +1,4 @@
-"""From video, tables and simulated tracks to verdicts."""
+"""Tests the scoring of whole sessions from video, trackers' tables and simulated landmarks."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,7 @@ import pytest
 
 from affectrig import UserError
 from affectrig_analysis import score
-from affectrig_analysis.features.face.files import score_files
+from affectrig_analysis.face_tools.scoring import score_files
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
 from affectrig_experiment.simulation import sessions
@@ -20,7 +20,7 @@ SIGNALS = {"devices": {"emg": {"kind": "emg", "simulated": True}}}
 
 
 def filmed_session(folder, monkeypatch):
-    """Its camera stalls twice. The participant smiles at the first picture, and is away during the third."""
+    """The camera stalls twice. The participant smiles at the first picture, and is away during the third."""
     monkeypatch.setattr(sessions, "SIGNALS", {"emg": sessions.SIGNALS["emg"]})
     study = make_study(folder, [block([{"baseline": 1}, {"stimulus": 1}, {"rest": 3}], order="listed")], SIGNALS)
     (session,) = sessions.simulate(study, 1)

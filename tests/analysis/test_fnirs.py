@@ -1,3 +1,5 @@
+"""Tests fNIRS scoring on planted responses and on real recordings."""
+
 from dataclasses import replace
 
 import mne
@@ -8,14 +10,15 @@ from scipy import stats
 
 from affectrig import read
 from affectrig.config.scoring import Scoring
-from affectrig_analysis.features.fnirs.cleaning import clean
-from affectrig_analysis.features.fnirs.response import expected_response
-from affectrig_analysis.features.fnirs.session import score_fnirs, summary_features
+from affectrig_analysis.features.fnirs.optodes import fnirs_preset
+from affectrig_analysis.features.fnirs.session import score_fnirs
+from affectrig_signals.fnirs.cleaning import FnirsParameters, clean_fnirs
+from affectrig_signals.fnirs.response import expected_response, summary_features
 from tests.lab import DATA, needs_data
 from tests.lab.scoring import features, findings_of, reasons, recording_of
 
 PRAHL = np.array([[390, 1102.2], [1058, 691.32]])
-"""Of HbO and HbR at 730 and 850 nm, in 1/(M·cm)."""
+"""The extinction coefficients of HbO and HbR at 730 and 850 nm, in 1/(M·cm)."""
 ONSETS, SIZES = np.arange(60, 560, 50), np.tile([1.0, 0.4], 5)
 
 
@@ -49,11 +52,33 @@ def test_light_density_and_haemoglobin_give_the_planted_micromolars_at_irregular
     mean = expected_response(np.arange(4, 12, 0.01), 0, 5).mean()
     for unit, (values, names) in forms.items():
         recording = recording_of(values, names, 4, "fnirs", unit, times, spacing_mm=25)
-        findings = findings_of(score_fnirs, recording, ONSETS, 5, features=["glm"])
-        found, betas = features(findings, "fnirs"), features(findings, "fnirs_glm")
+        results = findings_of(score_fnirs, recording, ONSETS, 5, features=["glm"])
+        found, betas = features(results, "fnirs"), features(results, "fnirs_glm")
         assert found.shape == (10, 24) and found["S1_D1_hbo_mean"].tolist() == pytest.approx(mean * SIZES, abs=0.03)
         assert found["S1_D1_oxy_max"].tolist() == pytest.approx((1.3 / 0.7 * found["S1_D1_hbt_max"]).tolist(), rel=0.03)
         assert betas.to_numpy() == pytest.approx(np.outer(SIZES, [1, -0.3]), abs=0.02)
+
+
+def other_response(times, onset, peak, width):
+    """A response to a 5 s stimulus from a Gaussian kernel, with no undershoot. It shares no code with the scoring."""
+    return stats.norm.cdf(times - onset, peak, width) - stats.norm.cdf(times - onset - 5, peak, width)
+
+
+@pytest.mark.parametrize(("peak", "width"), [(4, 1.5), (7.5, 2.5)], ids=["early and narrow", "late and broad"])
+def test_a_response_of_another_shape_keeps_its_size_and_the_ratio_of_its_conditions(peak, width):
+    times = np.arange(2500) / 4
+    hbo = sum(size * other_response(times, onset, peak, width) for onset, size in zip(ONSETS, SIZES, strict=True))
+    micromolar = np.column_stack([hbo, -0.3 * hbo]) + np.random.default_rng(0).normal(0, 0.003, (len(times), 2))
+    names = ["S1_D1 730", "S1_D1 850", "S1_D1 ambient"]
+    recording = recording_of(light(times, micromolar)[1], names, 4, "fnirs", "intensity", spacing_mm=25)
+    results = findings_of(score_fnirs, recording, ONSETS, 5, features=["glm"])
+    found, window = features(results, "fnirs"), other_response(np.arange(4, 12, 0.25), 0, peak, width)
+    assert found["S1_D1_hbo_mean"].tolist() == pytest.approx(window.mean() * SIZES, abs=0.03)
+    assert found["S1_D1_hbr_mean"].tolist() == pytest.approx(-0.3 * window.mean() * SIZES, abs=0.01)
+    assert found["S1_D1_hbo_max"].tolist() == pytest.approx(window.max() * SIZES, abs=0.04)
+    # The GLM assumes the double gamma, so another shape may shrink its betas, but must shrink all of them alike.
+    gains = features(results, "fnirs_glm")["S1_D1_hbo_beta"] / SIZES
+    assert 0.6 < gains.mean() < 1.1 and gains.tolist() == pytest.approx([gains.mean()] * len(SIZES), rel=0.1)
 
 
 def test_motion_is_repaired_and_an_optode_with_no_pulse_is_named():
@@ -65,10 +90,10 @@ def test_motion_is_repaired_and_an_optode_with_no_pulse_is_named():
     names = [f"S1_D{optode} {nm}" for optode in (1, 2, 3) for nm in (730, 850)]
     recording = recording_of(np.hstack([good, shifted, loose]), names, 10, "fnirs", "intensity", spacing_mm=25)
     errors = []
-    for mend in (False, True):
-        findings = findings_of(score_fnirs, recording, ONSETS, 5, motion_correction=mend)
-        errors.append((features(findings, "fnirs").eval("S1_D1_hbt_mean - S1_D2_hbt_mean")).abs().max())
-    assert errors[1] < 0.1 * errors[0] and "no pulse" in reasons(findings)["fNIRS optode S1_D3", None]
+    for correct_motion in (False, True):
+        results = findings_of(score_fnirs, recording, ONSETS, 5, motion_correction=correct_motion)
+        errors.append((features(results, "fnirs").eval("S1_D1_hbt_mean - S1_D2_hbt_mean")).abs().max())
+    assert errors[1] < 0.1 * errors[0] and "no pulse" in reasons(results)["fNIRS optode S1_D3", None]
 
 
 def test_the_papers_ica_keeps_the_component_that_follows_the_stimuli():
@@ -77,9 +102,9 @@ def test_the_papers_ica_keeps_the_component_that_follows_the_stimuli():
     mixed = np.column_stack([response + other, 0.5 * response - other]) + rng.normal(0, 0.01, (len(times), 2))
     names = [f"S1_D{optode} {kind}" for kind in ("hbo", "hbr") for optode in (1, 2)]
     recording = recording_of(np.hstack([mixed, -mixed]), names, 4, "fnirs", "uM")
-    cleaned = clean(recording, [(t, t + 5) for t in ONSETS], Scoring(recipe="paper"))
+    cleaned = clean_fnirs(recording, [(t, t + 5) for t in ONSETS], fnirs_preset(Scoring(recipe="paper")).cleaning)
     assert (
-        np.corrcoef(cleaned.stretches[0].micromolar[0, 0], response)[0, 1]
+        np.corrcoef(cleaned.segments[0].filtered[0, 0], response)[0, 1]
         > 0.95
         > np.corrcoef(mixed[:, 0], response)[0, 1]
     )
@@ -93,16 +118,16 @@ def test_real_haemoglobin_is_mnes_and_shows_the_known_response(run, best, t):
         read(path),
         nirs.beer_lambert_law(nirs.optical_density(mne.io.read_raw_snirf(path, verbose="error"))),
     )
-    for mend, tolerance in ((True, 0.25), (False, 0.02)):
-        cleaned = clean(contents[0], [], Scoring(motion_correction=mend))
-        (stretch,), names = cleaned.stretches, [optode.name for optode in cleaned.optodes]
-        times = stretch.times - stretch.times[0]  # the known values are MNE's, which starts every file at 0
+    for correct_motion, tolerance in ((True, 0.25), (False, 0.02)):
+        cleaned = clean_fnirs(contents[0], [], FnirsParameters(correct_motion=correct_motion))
+        (segment,), names = cleaned.segments, [optode.name for optode in cleaned.optodes]
+        times = segment.times - segment.times[0]  # the known values are MNE's, which starts every file at 0
         windows = [[np.searchsorted(times, e.time + np.array(w)) for w in ((4, 12), (-5, 0))] for e in contents.events]
-        means = np.array([[stretch.micromolar[:, 0, a:b].mean(axis=1) for a, b in trial] for trial in windows])
+        means = np.array([[segment.filtered[:, 0, a:b].mean(axis=1) for a, b in trial] for trial in windows])
         found = stats.ttest_rel(means[:, 0], means[:, 1]).statistic
         assert names[found.argmax()] == best and found.max() == pytest.approx(t, rel=tolerance)
     expected = 1e6 * np.array([theirs.get_data([f"{name} hbo", f"{name} hbr"]) for name in names])
-    assert np.abs(stretch.unfiltered - expected).max() < 0.01 * expected.std()
+    assert np.abs(segment.unfiltered - expected).max() < 0.01 * expected.std()
 
 
 @needs_data
@@ -111,12 +136,12 @@ def test_dead_dark_and_saturated_cobi_optodes_are_left_out_by_name():
     samples = recording.samples.copy()
     samples[:, 3 * 10 + 2] = np.minimum(samples[:, 3 * 10 + 2] + 900, 4000)
     samples[(recording.times > 205) & (recording.times < 208), 3 * 12] = 4095
-    findings = findings_of(score_fnirs, replace(recording, samples=samples), [100, 200, 300], 5)
-    told = {what.removeprefix("fNIRS optode S1_D"): reason for (what, _), reason in reasons(findings).items()}
+    results = findings_of(score_fnirs, replace(recording, samples=samples), [100, 200, 300], 5)
+    told = {what.removeprefix("fNIRS optode S1_D"): reason for (what, _), reason in reasons(results).items()}
     assert told == dict.fromkeys("135", "it is dead") | {"2": "it gets too little light", "11": "it is saturated"} | {
         "13": "the signal is saturated"
     }
-    assert features(findings, "fnirs").notna().sum(axis=1).tolist() == [11 * 24, 10 * 24, 11 * 24]
+    assert features(results, "fnirs").notna().sum(axis=1).tolist() == [11 * 24, 10 * 24, 11 * 24]
 
 
 def test_half_the_path_factor_doubles_the_concentrations():
@@ -134,9 +159,9 @@ def test_a_response_that_lasts_for_a_film_keeps_its_size_and_stays_out_of_the_ne
     values = np.c_[response + 5 * np.exp(-times / 200), -response / 3] + np.random.default_rng(0).normal(
         0, 0.02, (len(times), 2)
     )
-    findings = findings_of(score_fnirs, recording_of(values, ["S1_D1 hbo", "S1_D1 hbr"], 4, "fnirs", "uM"), onsets, 170)
-    assert features(findings, "fnirs")["S1_D1_hbo_mean"].tolist() == pytest.approx([0, 0, 1, 0, 0], abs=0.04)
-    assert "polynomial drift" in findings.methods[-1]
+    results = findings_of(score_fnirs, recording_of(values, ["S1_D1 hbo", "S1_D1 hbr"], 4, "fnirs", "uM"), onsets, 170)
+    assert features(results, "fnirs")["S1_D1_hbo_mean"].tolist() == pytest.approx([0, 0, 1, 0, 0], abs=0.04)
+    assert "polynomial drift" in results.methods[-1]
 
 
 def test_the_six_statistics_of_the_four_signals():

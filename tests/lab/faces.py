@@ -1,12 +1,12 @@
-"""Webcam-like sequences, made from the London set's pictures of one person."""
+"""Makes webcam-like sequences from the portraits of the Face Research Lab London set."""
 
 import cv2
 import numpy as np
 
-from affectrig_analysis.features.face.frames import read_frames
-from affectrig_analysis.features.face.tracking import track_pictures
-from affectrig_analysis.features.face.trained import Trained
-from affectrig_analysis.features.face.verdicts import verdict
+from affectrig_analysis.features.face.verdicts import classify_response
+from affectrig_signals.face.frames import score_frames
+from affectrig_signals.face.tracking import track_pictures
+from affectrig_signals.face.trained import TrainedModels
 from tests.lab import DATA, MODELS
 
 LONDON = DATA / "faces" / "london"
@@ -22,14 +22,14 @@ def portrait(person, look="neutral"):
 
 
 def corner_errors(person):
-    """Of the four eye corners and the two mouth corners, as shares of the outer-eye distance."""
+    """The tracking error at the four eye corners and the two mouth corners, as shares of the outer-eye distance."""
     reference = np.loadtxt(LONDON / "neutral" / f"{person}.tem", skiprows=1, max_rows=189)[[18, 22, 23, 27, 87, 93]] / 2
     found = track_pictures([portrait(person)], MODELS).points[0, [10, 13, 16, 19, 30, 35], :2]
     return np.linalg.norm(found - reference, axis=1) / np.linalg.norm(reference[0] - reference[3])
 
 
 def framed(picture, scale=0.7, shift=(0, 0), degrees=0.0, onto=None):
-    """In 640 × 480."""
+    """Places a portrait in a frame of 640 × 480 pixels."""
     affine = cv2.getRotationMatrix2D((337, 337), degrees, scale)
     affine[:, 2] += np.subtract((320, 240), 337) + shift
     canvas = np.full((480, 640, 3), 225, np.uint8) if onto is None else onto.copy()
@@ -37,7 +37,7 @@ def framed(picture, scale=0.7, shift=(0, 0), degrees=0.0, onto=None):
 
 
 def filmed(pictures, seed):
-    """With sensor noise, flicker, and a head that sways by a few pixels and degrees."""
+    """Yields frames with sensor noise, flicker, and a head that sways by a few pixels and degrees."""
     rng = np.random.default_rng(seed)
     phases, noise = rng.uniform(0, 6.3, 4), rng.normal(0, 4, (520, 680, 3)).astype(np.float32)
     for number, picture in enumerate(pictures):
@@ -48,14 +48,14 @@ def filmed(pictures, seed):
 
 
 def verdicts(person, seconds=2):
-    """For a smile and for none after the same baseline: by default, by the net alone, and by the HMMs alone."""
+    """Classifies a smile and a neutral face by both sources together, by the network alone and by the HMMs alone."""
     count, neutral = seconds * RATE, portrait(person)
     pictures = [neutral] * 2 * count + [portrait(person, "smiling")] * count
     track, times = track_pictures(filmed(pictures, int(person)), MODELS), np.arange(3 * count) / RATE
     found = {}
     for name, rows in (("neutral", np.r_[: 2 * count]), ("smiling", np.r_[count : 3 * count])):
-        frames = read_frames(track.rows(rows), times[rows], np.arange(2 * count) < count, Trained())
+        frames = score_frames(track.select(rows), times[rows], np.arange(2 * count) < count, TrainedModels())
         for source in ("", "net_", "hmm_"):
-            own = frames.filter(regex=f"^{source}").rename(columns=lambda c, source=source: c.removeprefix(source))
-            found[name, source[:-1] or "default"] = verdict(own[:count], own[count:], "default")["verdict"]
+            table = frames.filter(regex=f"^{source}").rename(columns=lambda c, source=source: c.removeprefix(source))
+            found[name, source[:-1] or "default"] = classify_response(table[:count], table[count:])["verdict"]
     return found

@@ -1,1 +1,1 @@
-"""Hands a study out as a BIDS data set."""
+"""Exports a study as a BIDS data set. docs/bids.md describes what it holds."""

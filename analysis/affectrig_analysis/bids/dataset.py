@@ -1,4 +1,4 @@
-"""The data set as a whole. docs/bids.md says what it holds."""
+"""Chooses the sessions that may be shared, and writes the BIDS data set with its top-level files."""
 
 import re
 import shutil
@@ -18,7 +18,7 @@ from affectrig.phrases import counted
 from affectrig.session import Session
 from affectrig.store.folder_problems import folder_problems
 from affectrig.study import Study
-from affectrig_analysis.bids.files import label, write_json, write_tsv
+from affectrig_analysis.bids.files import bids_label, write_json, write_tsv
 from affectrig_analysis.bids.session_files import Disclosure, SessionWriter
 from affectrig_analysis.features.cohort import Cohort, cohort_of
 
@@ -29,17 +29,18 @@ _README = """\
 
 {simulated}An emotion study of {people} participants, exported by affectrig {version}.
 
-Each _events.tsv has a row for each stimulus, with the trial's answers, in the time of its own recording. Signals are
-as they were recorded, with no filtering. Where a device's delay was known, the onsets allow for it. Samples under a
-BAD_ACQ_SKIP event were not recorded: they fill a gap, or the last record of a BDF file, and must be left out.
+Each _events.tsv has a row for each stimulus, with the trial's answers. Its onsets are relative to the start of its own
+recording, and are corrected for the device's delay where that was known. The signals have not been filtered. Samples
+under a BAD_ACQ_SKIP event were not recorded and must be excluded. They pad a gap, or the last record of a BDF file.
 
-The beh folders hold every trial of each run, with the continuous ratings and any further signals on the same clock.
+The beh folders hold every trial of each run, with the continuous ratings and any other signals on the same clock.
 """
 _CORRECTED = """
 Corrections
 
-These channels were recorded with a wrong name, kind or unit, which 'affectrig correct' put right afterwards. The files
-hold the corrected ones, and say so under ChannelCorrections. The numbers are those of the device's inputs.
+These channels were recorded with a wrong name, kind or unit, and were corrected afterwards with 'affectrig correct'.
+The files hold the corrected channels, and their sidecars say so under ChannelCorrections. Channels are numbered by the
+device's inputs.
 
 """
 
@@ -50,7 +51,10 @@ def export_bids(
     disclosure: Disclosure | None = None,
     progress: Callable[[list[Session]], Iterable[Session]] = iter,
 ) -> list[str]:
-    """Writes a new data set, or nothing. Returns what it did. It starts again if someone withdraws meanwhile."""
+    """Writes a new data set in `folder`, and returns lines that tell the user what was done.
+
+    A failed export leaves nothing behind. If someone withdraws while it runs, the export starts again.
+    """
     disclosure, folder = disclosure or Disclosure(), folder.resolve()
     require_empty(folder)
     while True:
@@ -59,13 +63,13 @@ def export_bids(
         try:
             return _export(study, folder, disclosure, progress, permissions)
         except Exception:
-            # A withdrawal also takes files away from under the readers, which then fail in their own ways.
+            # A withdrawal deletes files that may be being read, which can raise any kind of error.
             if _permissions(study) == permissions:
                 raise
 
 
 def _permissions(study: Study) -> object:
-    """What changes when someone withdraws, takes back a consent or gets another ID."""
+    """A value that changes whenever someone withdraws, revokes a consent or gets another ID."""
     people = study.roster.read()
     refusals = [{person.id for person in people if not person.agrees_to(what)} for what in ("face", "share")]
     return Log(study.folder).entries(WITHDRAWN, VIDEO_WITHDRAWN, RELABELLED), refusals
@@ -82,39 +86,41 @@ def _export(
     _keep_those_who_share(study, cohort)
     people = _participants(study, cohort.sessions, disclosure.roster_columns)
     name, simulated = study.settings.name, cohort.sessions[0].simulated
+    title = f"{name} (simulated)" if simulated else name
     notes, corrections = list(cohort.notes), list[str]()
     with ExitStack() as until_finished, drafted(folder) as root:
         for session in progress(cohort.sessions):
-            person, own = study.roster.find(session.participant), disclosure
+            person, allowed = study.roster.find(session.participant), disclosure
             if disclosure.video and person and not person.agrees_to("face"):
-                own = replace(disclosure, video=False)
+                allowed = replace(disclosure, video=False)
                 notes.append(f"{session.participant} has not agreed to face video, so none of theirs is exported.")
-            writer = SessionWriter(root, session, label(name).lower()[:24] or "emotion", own)
+            writer = SessionWriter(root, session, bids_label(name).lower()[:24] or "emotion", allowed)
             writer.write()
             notes += writer.notes
             corrections += writer.corrections
-        description = {"Name": name + " (simulated)" * simulated, "BIDSVersion": BIDS_VERSION, "DatasetType": "raw"}
+        description = {"Name": title, "BIDSVersion": BIDS_VERSION, "DatasetType": "raw"}
         generated = [{"Name": "affectrig", "Version": version("affectrig")}]
         write_json(root / "dataset_description.json", description | {"GeneratedBy": generated})
         write_tsv(root / "participants.tsv", people)
-        warning = "THESE DATA ARE SIMULATED, and say nothing about people.\n\n" * simulated
+        warning = "THESE DATA ARE SIMULATED, and say nothing about people.\n\n" if simulated else ""
         readme = _README.format(name=name, simulated=warning, people=len(people), version=version("affectrig"))
         if corrections:
             readme += _CORRECTED + "".join(f"- {line}\n" for line in corrections)
         (root / "README").write_text(readme, encoding="utf-8")
         if disclosure.stimuli:
             notes += _copy_stimuli(study, cohort.sessions, root / "sourcedata" / "stimuli")
-        # From here on a withdrawal has to wait, and then finds this export in the log.
+        # From here on, a withdrawal waits for the lock, and then finds this export in the log.
         until_finished.enter_context(people_locked(study))
         if _permissions(study) != permissions:
             raise UserError("the study's participants changed during the export.", "Export again.")
         with suppress(OSError, UserError):  # the study may be read-only
             Log(study.folder).add(EXPORTED, detail=str(folder))
-    done = f"Exported {counted(len(cohort.sessions), 'simulated ' * simulated + 'session')} to {folder}."
+    done = f"Exported {counted(len(cohort.sessions), 'simulated session' if simulated else 'session')} to {folder}."
     return [*dict.fromkeys(notes), done, "Before you share it, add Authors and License to dataset_description.json."]
 
 
 def _keep_those_who_share(study: Study, cohort: Cohort) -> None:
+    """Removes pilots from the cohort, and everyone who has not consented to sharing."""
     people = study.roster.read()
     has_column = any("consent_share" in person.cells for person in people)
     sharing, pilots = IdSet(person.id for person in people if person.agrees_to("share")), study.roster.pilots()
@@ -125,15 +131,17 @@ def _keep_those_who_share(study: Study, cohort: Cohort) -> None:
     if not cohort.sessions:
         remedy = "Write yes under consent_share for those who have."
         raise UserError("nobody but pilots has agreed to share their data.", remedy, file=study.roster.path)
-    cohort.notes += ["The roster has no column consent_share, so everyone is taken to have agreed."] * (not has_column)
+    if not has_column:
+        cohort.notes.append("The roster has no column consent_share, so everyone is taken to have agreed.")
 
 
-def _participants(study: Study, sessions: list[Session], wanted: tuple[str, ...]) -> list[dict[str, object]]:
+def _participants(study: Study, sessions: list[Session], columns: tuple[str, ...]) -> list[dict[str, object]]:
+    """The rows of participants.tsv, with the between-participant conditions and these columns of the roster."""
     names: dict[str, str] = {}
     for name in dict.fromkeys(session.participant for session in sessions):
-        if (twin := names.setdefault(label(name).lower(), name)) != name:
+        if (other := names.setdefault(bids_label(name).lower(), name)) != name:
             raise UserError(
-                f"BIDS allows no - or _, so '{name}' and '{twin}' would be one person.",
+                f"BIDS allows no - or _, so '{name}' and '{other}' would be one person.",
                 "Change one with 'participants relabel'.",
             )
     rows: list[dict[str, object]] = []
@@ -141,9 +149,9 @@ def _participants(study: Study, sessions: list[Session], wanted: tuple[str, ...]
         person = study.roster.find(name)
         conditions = next(session for session in sessions if session.participant == name).info.plan.trials[0].conditions
         rows.append(
-            {"participant_id": f"sub-{label(name)}"} | {key: conditions.get(key) for key in study.settings.between}
+            {"participant_id": f"sub-{bids_label(name)}"} | {key: conditions.get(key) for key in study.settings.between}
         )
-        for column in map(column_name, wanted):
+        for column in map(column_name, columns):
             if person and column not in person.cells:
                 raise UserError(f"the roster has no column '{column}'.", suggest(column, person.cells))
             rows[-1][column] = person.cells[column] if person else None
@@ -151,6 +159,7 @@ def _participants(study: Study, sessions: list[Session], wanted: tuple[str, ...]
 
 
 def _copy_stimuli(study: Study, sessions: list[Session], folder: Path) -> list[str]:
+    """Copies the stimulus files, and returns a note for each that was left out."""
     notes = []
     for stimulus in {s.key: s for session in sessions for s in session.info.plan.stimuli() if s.file}.values():
         source = study.folder / stimulus.file

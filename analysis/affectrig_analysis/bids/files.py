@@ -1,4 +1,4 @@
-"""BIDS's names, tables and sidecars."""
+"""Writes the generic files of BIDS: JSON sidecars, tables and continuous physio recordings."""
 
 import gzip
 import json
@@ -14,8 +14,8 @@ from affectrig.io.tables import as_text
 MISSING = "n/a"
 
 
-def label(text: str) -> str:
-    """BIDS allows only A–Z and digits."""
+def bids_label(text: str) -> str:
+    """Reduces a name to the ASCII letters and digits that BIDS allows in a file name's labels."""
     return re.sub(r"[^A-Za-z0-9]", "", unicodedata.normalize("NFKD", text))
 
 
@@ -25,16 +25,23 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 
 
 def write_tsv(path: Path, rows: list[dict[str, Any]]) -> None:
+    """Writes a table with a column for each key that any row has, and n/a in the empty cells."""
     columns = list(dict.fromkeys(column for row in rows for column in row))
     lines = [columns, *([_cell(row.get(column)) for column in columns] for row in rows)]
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join("\t".join(line) + "\n" for line in lines), encoding="utf-8", newline="\n")
 
 
-def write_continuous(path: Path, table: pd.DataFrame) -> None:
-    """With no header row, and no date in the archive."""
+def write_physio(
+    stem: Path, name: str, table: pd.DataFrame, rate: float, start: float, sidecar: dict[str, Any]
+) -> None:
+    """Writes a continuous recording and its sidecar. `start` is the time of its first sample, in seconds."""
+    recording = f"{stem}_recording-{bids_label(name)}_physio"
+    layout = {"SamplingFrequency": rate, "StartTime": round(float(start), 6), "Columns": list(table.columns)}
+    write_json(Path(f"{recording}.json"), sidecar | layout)
     text = table.to_csv(sep="\t", header=False, index=False, na_rep=MISSING, float_format="%.9g", lineterminator="\n")
-    path.write_bytes(gzip.compress(text.encode(), compresslevel=4, mtime=0))
+    # Without mtime=0, the gzip header would disclose the date.
+    Path(f"{recording}.tsv.gz").write_bytes(gzip.compress(text.encode(), compresslevel=4, mtime=0))
 
 
 def _cell(value: object) -> str:

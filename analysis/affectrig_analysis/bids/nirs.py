@@ -1,4 +1,8 @@
-"""fNIRS as SNIRF, with its optodes."""
+"""Writes fNIRS as SNIRF, with BIDS's tables of channels and optodes.
+
+MNE-NIRS's `write_raw_snirf` is not used. It needs a measurement date, which the export withholds, and it cannot store
+ambient light, the unit of haemoglobin, or light and haemoglobin in one file.
+"""
 
 import re
 from dataclasses import dataclass
@@ -9,146 +13,173 @@ import h5py
 import numpy as np
 
 from affectrig.data.channels import Channel
+from affectrig.data.recording import Samples
 from affectrig_analysis.bids.files import MISSING, write_json, write_tsv
-from affectrig_analysis.bids.grid import Grid
+from affectrig_analysis.bids.recordings import Grid
 
 _NAME = re.compile(r"S(\d+)_D(\d+) (\d{3,4}|hbo|hbr|ambient)")
-_NOMINAL_NM = (760.0, 850.0)
+_NOMINAL_WAVELENGTHS = (760.0, 850.0)
+"""SNIRF needs wavelengths even if a file holds only haemoglobin."""
 UNKNOWN_SPACING_MM = 30.0
+Positions = dict[str, Samples]
+"""Each optode's x, y and z in mm, by its label, such as S1 or D2."""
 
 
 @dataclass(frozen=True)
 class _Measurement:
+    """A channel, with what its name says about it."""
+
     column: int
     channel: Channel
-    source: int
-    detector: int
-    what: str
+    source: str
+    detector: str
+    signal: str
+    """A wavelength, hbo, hbr or ambient."""
 
 
-def is_exportable(channel: Channel) -> bool:
-    """SNIRF must be told each channel's source, detector and wavelength."""
+def fits_snirf(channel: Channel) -> bool:
+    """Whether the channel has a known unit, and a name that gives its source, detector and wavelength."""
     return bool(_NAME.fullmatch(channel.name)) and channel.has_fitting_unit
 
 
-def write_nirs(
-    stem: Path, grid: Grid, channels: list[Channel], facts: dict[str, Any], reference: str | None
-) -> tuple[Path, int]:
-    matches = [(column, channel, _NAME.fullmatch(channel.name)) for column, channel in enumerate(channels)]
-    found = [_Measurement(column, channel, int(m[1]), int(m[2]), m[3]) for column, channel, m in matches if m]
-    light, ambient = [m for m in found if m.what != "ambient"], [m for m in found if m.what == "ambient"]
-    wavelengths = sorted({float(m.what) for m in light if m.what.isdigit()}) or list(_NOMINAL_NM)
-    measured = all(m.channel.optodes_mm for m in light)
-    sources, detectors = _positions(light, measured)
-    path = Path(f"{stem}_nirs.snirf")
-    with h5py.File(path, "w") as file:
+def write_nirs(stem: Path, grid: Grid, sidecar: dict[str, Any]) -> Path:
+    """Writes the SNIRF file and its metadata, and returns the SNIRF file's path."""
+    channels = [
+        _Measurement(column, channel, f"S{int(match[1])}", f"D{int(match[2])}", match[3])
+        for column, channel in enumerate(grid.channels)
+        if (match := _NAME.fullmatch(channel.name))
+    ]
+    measurements, ambient = (
+        [m for m in channels if m.signal != "ambient"],
+        [m for m in channels if m.signal == "ambient"],
+    )
+    wavelengths = sorted({float(m.signal) for m in measurements if m.signal.isdigit()}) or list(_NOMINAL_WAVELENGTHS)
+    is_digitized = all(m.channel.optodes_mm for m in measurements)
+    positions = _digitized_positions(measurements) if is_digitized else _schematic_positions(measurements)
+    sources, detectors = _consecutive_labels(positions, "S"), _consecutive_labels(positions, "D")
+    with h5py.File(path := Path(f"{stem}_nirs.snirf"), "w") as file:
         file["formatVersion"] = "1.1"
         tags = {"SubjectID": stem.name.split("_")[0].removeprefix("sub-"), "MeasurementDate": "unknown"}
-        for name, text in (
-            tags | {"MeasurementTime": "unknown", "LengthUnit": "mm", "TimeUnit": "s", "FrequencyUnit": "Hz"}
-        ).items():
-            file[f"nirs/metaDataTags/{name}"] = text
-        file["nirs/probe/wavelengths"] = wavelengths
-        for role, letter, places in (("source", "S", sources), ("detector", "D", detectors)):
-            file[f"nirs/probe/{role}Pos3D"] = np.array(list(places.values()))
-            file[f"nirs/probe/{role}Labels"] = np.array([f"{letter}{n}" for n in places], dtype=h5py.string_dtype())
+        tags |= {"MeasurementTime": "unknown", "LengthUnit": "mm", "TimeUnit": "s", "FrequencyUnit": "Hz"}
+        _write_group(file, "metaDataTags", tags)
+        _write_group(file, "probe", {"wavelengths": wavelengths})
+        for role, optodes in (("source", sources), ("detector", detectors)):
+            file[f"nirs/probe/{role}Pos3D"] = [positions.get(label, np.full(3, np.nan)) for label in optodes]
+            file[f"nirs/probe/{role}Labels"] = np.array(optodes, dtype=h5py.string_dtype())
         times = np.arange(len(grid.values)) / grid.rate
-        file["nirs/data1/time"] = times
-        scale = [_factor(m.channel) for m in light]
-        file["nirs/data1/dataTimeSeries"] = grid.values[:, [m.column for m in light]] * scale
-        for number, m in enumerate(light, 1):
-            fields = {
-                "sourceIndex": list(sources).index(m.source) + 1,
-                "detectorIndex": list(detectors).index(m.detector) + 1,
-            }
-            for name, value in (fields | _data_type(m, wavelengths)).items():
-                file[f"nirs/data1/measurementList{number}/{name}"] = (
-                    np.int32(value) if isinstance(value, int) else value
-                )
+        values = grid.values[:, [m.column for m in measurements]] * [_unit_factor(m.channel) for m in measurements]
+        _write_group(file, "data1", {"time": times, "dataTimeSeries": values})
+        for number, m in enumerate(measurements, 1):
+            indices = {"sourceIndex": sources.index(m.source) + 1, "detectorIndex": detectors.index(m.detector) + 1}
+            _write_group(file, f"data1/measurementList{number}", indices | _data_type(m, wavelengths))
         for number, m in enumerate(ambient, 1):
-            for name, series in {
-                "name": m.channel.name,
-                "time": times,
-                "dataTimeSeries": grid.values[:, [m.column]],
-            }.items():
-                file[f"nirs/aux{number}/{name}"] = series
+            series = {"name": m.channel.name, "time": times, "dataTimeSeries": grid.values[:, [m.column]]}
+            _write_group(file, f"aux{number}", series)
     counts = {
-        "NIRSChannelCount": len(light),
-        "NIRSSourceOptodeCount": len(sources),
-        "NIRSDetectorOptodeCount": len(detectors),
+        "NIRSChannelCount": len(measurements),
+        "NIRSSourceOptodeCount": len({m.source for m in measurements}),
+        "NIRSDetectorOptodeCount": len({m.detector for m in measurements}),
     }
-    write_json(Path(f"{stem}_nirs.json"), {"TaskName": facts["TaskName"], "SamplingFrequency": grid.rate} | counts)
-    write_tsv(Path(f"{stem}_channels.tsv"), [_channel_row(m) for m in light])
-    _write_optodes(stem, sources, detectors, measured)
-    return path, 0
+    write_json(Path(f"{stem}_nirs.json"), sidecar | {"SamplingFrequency": grid.rate} | counts)
+    write_tsv(Path(f"{stem}_channels.tsv"), [_channel_row(m) for m in measurements])
+    _write_optodes(stem, {label: positions[label] for label in sources + detectors if label in positions}, is_digitized)
+    return path
 
 
-def _factor(channel: Channel) -> float:
-    """To moles a litre, or to the natural logarithm that SNIRF's readers take optical density for."""
+def _consecutive_labels(positions: Positions, letter: str) -> list[str]:
+    """The labels of the sources or detectors, including unused numbers, since MNE names an optode by its index."""
+    numbers = [int(label[1:]) for label in positions if label[0] == letter]
+    return [f"{letter}{number}" for number in range(min([1, *numbers]), max(numbers, default=0) + 1)]
+
+
+def _write_group(file: h5py.File, group: str, fields: dict[str, Any]) -> None:
+    for name, value in fields.items():
+        file[f"nirs/{group}/{name}"] = np.int32(value) if isinstance(value, int) else value
+
+
+def _unit_factor(channel: Channel) -> float:
+    """Converts haemoglobin to mol/L, and optical density to the natural logarithm that SNIRF's readers assume."""
     if channel.micromolar:
         return channel.micromolar * 1e-6
     return float(np.log(10)) if channel.unit == "od10" else 1.0
 
 
 def _data_type(measurement: _Measurement, wavelengths: list[float]) -> dict[str, int | str]:
-    what, unit = measurement.what, measurement.channel.unit
-    fields: dict[str, int | str] = {
-        "wavelengthIndex": wavelengths.index(float(what)) + 1 if what.isdigit() else 1,
-        "dataTypeIndex": 1,
-    }
-    if unit == "intensity":
+    """SNIRF's fields for what a channel holds. Type 1 is continuous-wave intensity, and 99999 is processed data."""
+    signal = measurement.signal
+    index = wavelengths.index(float(signal)) + 1 if signal.isdigit() else 1
+    fields: dict[str, int | str] = {"wavelengthIndex": index, "dataTypeIndex": 1}
+    if measurement.channel.unit == "intensity":
         return fields | {"dataType": 1}
     if measurement.channel.micromolar:
         fields["dataUnit"] = "M"
-    return fields | {"dataType": 99999, "dataTypeLabel": {"hbo": "HbO", "hbr": "HbR"}.get(what, "dOD")}
+    return fields | {"dataType": 99999, "dataTypeLabel": {"hbo": "HbO", "hbr": "HbR"}.get(signal, "dOD")}
 
 
 def _channel_row(m: _Measurement) -> dict[str, Any]:
     unit = m.channel.unit.removesuffix("10")
-    kind = {"intensity": "NIRSCWAMPLITUDE", "od": "NIRSCWOPTICALDENSITY"}.get(unit, f"NIRSCW{m.what.upper()}")
-    return {"name": m.channel.name, "type": kind, "source": f"S{m.source}", "detector": f"D{m.detector}"} | {
-        "wavelength_nominal": m.what if m.what.isdigit() else MISSING,
+    bids_type = {"intensity": "NIRSCWAMPLITUDE", "od": "NIRSCWOPTICALDENSITY"}.get(unit, f"NIRSCW{m.signal.upper()}")
+    return {"name": m.channel.name, "type": bids_type, "source": m.source, "detector": m.detector} | {
+        "wavelength_nominal": m.signal if m.signal.isdigit() else MISSING,
         "units": {"intensity": "arbitrary", "od": "unitless"}.get(unit, "M"),
     }
 
 
-Places = dict[int, tuple[float, ...]]
+def _digitized_positions(measurements: list[_Measurement]) -> Positions:
+    positions = {}
+    for m in measurements:
+        positions[m.source], positions[m.detector] = np.array(m.channel.optodes_mm, float).reshape(2, 3)
+    return positions
 
 
-def _positions(light: list[_Measurement], measured: bool) -> tuple[Places, Places]:
-    """Without measured places, a schematic: each source with its detectors in a ring at their distance."""
-    sources: Places = {}
-    detectors: Places = {}
-    count = len({m.detector for m in light})
-    for m in sorted(light, key=lambda m: (m.source, m.detector)):
-        if measured and m.channel.optodes_mm:
-            sources[m.source], detectors[m.detector] = m.channel.optodes_mm[:3], m.channel.optodes_mm[3:]
-            continue
-        x, y, z = sources.setdefault(m.source, (100.0 * len(sources), 0.0, 1.0))
-        angle, radius = 2 * np.pi * len(detectors) / count, m.channel.spacing_mm or UNKNOWN_SPACING_MM
-        detectors.setdefault(m.detector, (x + radius * float(np.cos(angle)), y + radius * float(np.sin(angle)), z))
-    return sources, dict(sorted(detectors.items()))
+def _schematic_positions(measurements: list[_Measurement]) -> Positions:
+    """Invents positions that give each pair its source–detector distance, which readers need for the Beer–Lambert law.
+
+    The sources lie in a row, each with its detectors around it. If sources share a detector, all positions are then
+    adjusted by least squares.
+    """
+    distances = {(m.source, m.detector): m.channel.spacing_mm or UNKNOWN_SPACING_MM for m in measurements}
+    sources: Positions = {}
+    detectors: Positions = {}
+    count = len({m.detector for m in measurements})
+    for source, detector in sorted(distances, key=lambda pair: (int(pair[0][1:]), int(pair[1][1:]))):
+        centre = sources.setdefault(source, np.array([100.0 * len(sources), 0.0, 1.0]))
+        angle = 2 * np.pi * len(detectors) / count
+        detectors.setdefault(
+            detector, centre + distances[source, detector] * np.array([np.cos(angle), np.sin(angle), 0])
+        )
+    positions = sources | detectors
+    if len(distances) == count:
+        return positions
+    from scipy.optimize import least_squares
+
+    labels = list(positions)
+    ends = np.array([[labels.index(label) for label in pair] for pair in distances])
+
+    def errors(flat: Samples) -> Samples:
+        pairs = flat.reshape(-1, 3)[ends]
+        return np.asarray(np.linalg.norm(pairs[:, 0] - pairs[:, 1], axis=1) - list(distances.values()))
+
+    # A random start uses all three dimensions. From a flat one the fit could not leave the plane.
+    start = np.random.default_rng(0).normal(0, UNKNOWN_SPACING_MM, 3 * len(labels))
+    return dict(zip(labels, least_squares(errors, start).x.reshape(-1, 3), strict=True))
 
 
-def _write_optodes(stem: Path, sources: Places, detectors: Places, measured: bool) -> None:
-    """One for each session and device, not for each run."""
+def _write_optodes(stem: Path, positions: Positions, is_digitized: bool) -> None:
+    """Writes the optode table and the coordinate system, which all runs of a session and device share."""
     shared = stem.with_name("_".join(part for part in stem.name.split("_") if not part.startswith(("task-", "run-"))))
     rows = []
-    for role, letter, places in (("source", "S", sources), ("detector", "D", detectors)):
-        for number, place in places.items():
-            at = dict(zip("xyz", (float(value) for value in place), strict=True))
-            schematic = dict.fromkeys("xyz") | {f"template_{axis}": value for axis, value in at.items()}
-            rows.append({"name": f"{letter}{number}", "type": role} | (at if measured else schematic))
+    for label, position in positions.items():
+        coordinates: dict[str, Any] = dict(zip("xyz", position.tolist(), strict=True))
+        if not is_digitized:
+            coordinates = dict.fromkeys("xyz") | {f"template_{axis}": value for axis, value in coordinates.items()}
+        rows.append({"name": label, "type": "source" if label[0] == "S" else "detector"} | coordinates)
     write_tsv(Path(f"{shared}_optodes.tsv"), rows)
     description = (
-        "The probe's own coordinates, as its recording gave them."
-        if measured
-        else "A schematic. It says nothing of where on the head an optode was, or on which side. Distances from source "
-        f"to detector are the device's, or {UNKNOWN_SPACING_MM:g} mm where those are unknown."
+        "The probe's coordinates, as the recording gave them."
+        if is_digitized
+        else "A schematic layout, which does not show where on the head, or on which side, an optode was. The "
+        f"source–detector distances are the device's, or {UNKNOWN_SPACING_MM:g} mm where those are unknown."
     )
-    system = {
-        "NIRSCoordinateSystem": "Other",
-        "NIRSCoordinateUnits": "mm",
-        "NIRSCoordinateSystemDescription": description,
-    }
-    write_json(Path(f"{shared}_coordsystem.json"), system)
+    system = {"NIRSCoordinateSystem": "Other", "NIRSCoordinateUnits": "mm"}
+    write_json(Path(f"{shared}_coordsystem.json"), system | {"NIRSCoordinateSystemDescription": description})

@@ -1,1 +1,1 @@
-"""The face, from video or from another tracker's table. No picture of it leaves this machine, or reaches a result."""
+"""Scores the face trial by trial, and tracks the video for it. The processing is in `affectrig_signals.face`."""

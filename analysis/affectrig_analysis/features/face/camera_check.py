@@ -1,54 +1,50 @@
-"""Whether a camera's picture is good enough, before anyone's session depends on it."""
+"""The rig test's check that the camera shows a face that is large enough, well lit and in focus."""
 
 import cv2
 import numpy as np
 
 from affectrig.data.recording import Recording, Samples
-from affectrig_analysis.features.face.cuts import Cut
-from affectrig_analysis.features.face.mesh import Follower
-from affectrig_analysis.features.face.tracking import face_cut
 from affectrig_analysis.features.face.video import pictures_at
-from affectrig_analysis.features.face.weights import REMEDY, weights_fault, weights_folder
+from affectrig_analysis.features.face.weights import WEIGHTS_REMEDY, weights_fault, weights_folder
+from affectrig_signals.face.tracking import Crop, MeshTracker
 
-FRAMES = 30
-LEAST_FOUND, LEAST_PIXELS = 0.9, 90
-LIGHT = (45, 215)
-"""The face's mean, of 255."""
-LEAST_SHARPNESS = 0.16
-"""The SD of the Laplacian over that of the face itself, at 112 pixels."""
+CHECKED_FRAMES = 30
+MIN_FOUND_SHARE, MIN_FACE_PIXELS = 0.9, 90
+MIN_LIGHT, MAX_LIGHT = 45, 215
+"""The face's mean grey level, from 0 to 255."""
+MIN_SHARPNESS = 0.16
+"""The SD of the face's Laplacian divided by the SD of the face, at a size of 112 pixels."""
 
 
 def check_camera(camera: Recording) -> list[str]:
-    """From its last frames, by when its exposure has settled."""
+    """Returns the lines for the rig test's report. It uses the last frames, in which the exposure has settled."""
     name, (path, first) = camera.device, camera.videos[-1]
     if fault := weights_fault():
-        return [f"Face in {name}: unmeasured, since {fault}. {REMEDY}"]
-    follower, faces, frames = Follower(weights_folder()), [], camera.channel("video_time")[first:][-FRAMES:]
-    levels = []
-    for picture in filter(lambda picture: picture is not None, pictures_at(path, frames)):
-        assert picture is not None
-        levels.append(picture.mean())
-        if (mesh := follower.points(picture)) is not None:
-            faces.append(_qualities(picture, face_cut(mesh)))
-    if len(faces) < LEAST_FOUND * len(frames):
-        advice = (
-            "It is too dark: add light."
-            if np.mean(levels or [0]) < LIGHT[0]
-            else "Seat someone, and aim the camera at them."
-        )
-        return [f"Face in {name}: NOT FOUND in {len(frames) - len(faces)} of {len(frames)} frames. {advice}"]
+        return [f"Face in {name}: unmeasured, since {fault}. {WEIGHTS_REMEDY}"]
+    tracker, seconds = MeshTracker(weights_folder()), camera.channel("video_time")[first:][-CHECKED_FRAMES:]
+    faces, levels = [], []
+    for picture in pictures_at(path, seconds):
+        if picture is not None:
+            levels.append(picture.mean())
+            if (mesh := tracker.process(picture)) is not None:
+                faces.append(_size_light_and_sharpness(picture, Crop.around(mesh)))
+    if len(faces) < MIN_FOUND_SHARE * len(seconds):
+        is_dark = np.mean(levels or [0]) < MIN_LIGHT
+        advice = "It is too dark: add light." if is_dark else "Seat someone, and aim the camera at them."
+        return [f"Face in {name}: NOT FOUND in {len(seconds) - len(faces)} of {len(seconds)} frames. {advice}"]
     pixels, light, sharpness = np.median(faces, axis=0)
-    lit = "TOO DARK: add light from the front" if light < LIGHT[0] else "TOO BRIGHT" if light > LIGHT[1] else "good"
+    size = ", TOO SMALL: move the camera closer" if pixels < MIN_FACE_PIXELS else ""
+    lit = "TOO DARK: add light from the front" if light < MIN_LIGHT else "TOO BRIGHT" if light > MAX_LIGHT else "good"
+    focus = "BLURRED: focus the camera" if sharpness < MIN_SHARPNESS else "good"
     return [
-        f"Face in {name}: found, {pixels:.0f} pixels high"
-        + (", TOO SMALL: move the camera closer." if pixels < LEAST_PIXELS else "."),
-        f"Light on it: {light:.0f} of 255, {lit}.",
-        f"Sharpness: {sharpness:.2f}, " + ("good." if sharpness >= LEAST_SHARPNESS else "BLURRED: focus the camera."),
+        f"Face in {name}: found, {pixels:.0f} pixels high{size}.",
+        f"Light on the face: {light:.0f} of 255, {lit}.",
+        f"Sharpness: {sharpness:.2f}, {focus}.",
     ]
 
 
-def _qualities(picture: Samples, face: Cut) -> tuple[float, float, float]:
-    # The middle only, since the cut's corners show the room.
-    grey = cv2.cvtColor(face.of(picture, 112), cv2.COLOR_RGB2GRAY)[20:92, 24:88].astype(np.float32)
-    edges = cv2.Laplacian(cv2.GaussianBlur(grey, (0, 0), 0.7), cv2.CV_32F)  # smoothed, so that noise is no sharpness
+def _size_light_and_sharpness(picture: Samples, face: Crop) -> tuple[float, float, float]:
+    # Only the middle of the crop is used, since its corners show the room.
+    grey = cv2.cvtColor(face.extract(picture, 112), cv2.COLOR_RGB2GRAY)[20:92, 24:88].astype(np.float32)
+    edges = cv2.Laplacian(cv2.GaussianBlur(grey, (0, 0), 0.7), cv2.CV_32F)  # smoothed, or noise would look sharp
     return face.side, float(grey.mean()), float(edges.std() / max(grey.std(), 1))

@@ -1,4 +1,7 @@
-"""The stretches of video that a session's trials need. They are tracked first, and wait in the cache."""
+"""Finds the excerpts of video that a session's trials need, and tracks the face in them before scoring begins.
+
+Tracking is the slowest part of scoring. The excerpts are therefore shared among all cores, and their tracks are cached.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,20 +15,22 @@ from affectrig.data.recording import Contents, Recording, Samples, Times
 from affectrig.session import Session
 from affectrig.store.attempts import Attempt
 from affectrig_analysis.execution.cache import Cache
-from affectrig_analysis.features.face.track import Track
-from affectrig_analysis.features.face.trained import Trained
 from affectrig_analysis.features.trials import has_physiology
+from affectrig_signals.face.track import Track
+from affectrig_signals.face.trained import TrainedModels
 
-FRAMES_IN_AN_EXCERPT = 900
-BASELINE_SECONDS = 5.0
+MAX_EXCERPT_FRAMES = 900
+FACE_BASELINE_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
 class Excerpt:
+    """Consecutive frames of one video file."""
+
     video: str
-    """From the session's folder."""
+    """The file's path, relative to the session's folder."""
     seconds: Times
-    """Each frame's time in the file."""
+    """Each frame's time within the file."""
 
     @property
     def name(self) -> str:
@@ -34,73 +39,69 @@ class Excerpt:
 
 @dataclass(frozen=True)
 class FaceTools:
-    """What a session needs from outside its folder to score its face."""
+    """What is needed from outside a session's folder to score its face: the lab's models and the cached tracks."""
 
-    trained: Trained = field(default_factory=Trained)
-    keys: dict[str, str] = field(default_factory=dict)
-    """Where in the cache each excerpt's track is, by its name."""
+    trained: TrainedModels = field(default_factory=TrainedModels)
+    cache_keys: dict[str, str] = field(default_factory=dict)
+    """The cache key of each excerpt's track, by the excerpt's name."""
     cache: Path = Path()
-    fault: str = ""
-    """Why no video was tracked."""
+    fault: str | None = None
+    """The reason why no video could be tracked, if there is one."""
 
     def track(self, excerpt: Excerpt) -> Track:
-        track: Track = Cache(self.cache).require(self.keys[excerpt.name], Track)
+        track: Track = Cache(self.cache).require(self.cache_keys[excerpt.name], Track)
         return track
 
 
 def face_baseline(attempt: Attempt, scoring: Scoring) -> tuple[float, float]:
-    """The last five seconds of the baseline. With no baseline screen, those before the onset."""
+    """The window of `scoring.baseline`, or else the last 5 s of the baseline screen, or else the 5 s before onset."""
     assert attempt.span
-    start, end = attempt.baseline(scoring.baseline) or (attempt.span[0] - BASELINE_SECONDS, attempt.span[0])
-    return (start if scoring.baseline else max(start, end - BASELINE_SECONDS)), end
+    start, end = attempt.baseline(scoring.baseline) or (attempt.span[0] - FACE_BASELINE_SECONDS, attempt.span[0])
+    return (start if scoring.baseline else max(start, end - FACE_BASELINE_SECONDS)), end
 
 
 def needed_frames(
     contents: Contents, attempts: list[Attempt], scoring: Scoring
 ) -> dict[Recording, tuple[list[Attempt], Samples]]:
-    """Each trial goes to one source that covers it: another tracker's table first, since the lab chose to add it."""
+    """Assigns each trial to the face recording that covers it best.
+
+    Returns, for each recording, its trials and the indices of the frames in their baselines and stimuli.
+    """
     sources = [r for r in contents if len(r.times) and any(channel.kind == "face" for channel in r.channels)]
-    found: dict[Recording, tuple[list[Attempt], list[Samples]]] = {}
-    for attempt in filter(lambda attempt: attempt.span and sources, attempts):
-        assert attempt.span
+    assigned: dict[Recording, list[Attempt]] = {}
+    frames: dict[Recording, list[Samples]] = {}
+    for attempt in attempts:
+        if not (attempt.span and sources):
+            continue
         windows = face_baseline(attempt, scoring), attempt.span
         rows = {r: np.concatenate([np.arange(*np.searchsorted(r.times, w)) for w in windows]) for r in sources}
-        seconds = {r: len(rows[r]) / (r.rate or 1) * _preference(r) for r in sources}
-        best = max(sources, key=seconds.__getitem__)
-        own = found.setdefault(best, ([], []))
-        own[0].append(attempt)
-        own[1].append(rows[best])
-    return {recording: (own, np.unique(np.concatenate(rows))) for recording, (own, rows) in found.items()}
+        coverage = {r: len(rows[r]) / (r.rate or 1) * _source_weight(r) for r in sources}
+        best = max(sources, key=coverage.__getitem__)
+        assigned.setdefault(best, []).append(attempt)
+        frames.setdefault(best, []).append(rows[best])
+    return {source: (assigned[source], np.unique(np.concatenate(frames[source]))) for source in assigned}
 
 
-def _preference(source: Recording) -> float:
-    gives_emotions = {channel.name for channel in source.channels} & {"happiness", "z_0_3d", POINT_CHANNELS[0]}
-    return 1.0 if source.videos else 1.5 if gives_emotions else 0.1
-
-
-def excerpts_of(recording: Recording, rows: Samples, session: Session) -> Iterator[Excerpt]:
-    firsts = [first for _, first in recording.videos]
-    files = np.searchsorted(firsts, rows, "right") - 1
-    for run in (
-        np.split(np.arange(len(rows)), np.flatnonzero((np.diff(rows) > 1) | (np.diff(files) > 0)) + 1)
-        if len(rows)
-        else []
-    ):
-        video = recording.videos[files[run[0]]][0].relative_to(session.folder).as_posix()
-        for piece in np.array_split(rows[run], 1 + len(run) // FRAMES_IN_AN_EXCERPT):
-            yield Excerpt(video, recording.channel("video_time")[piece])
+def _source_weight(source: Recording) -> float:
+    """Another tracker's table is preferred to video, since the lab chose to add it, unless it yields no emotions."""
+    if source.videos:
+        return 1.0
+    return 1.5 if {channel.name for channel in source.channels} & {"happiness", "z_0_3d", POINT_CHANNELS[0]} else 0.1
 
 
 def tracked_frames(session: Session, run: str, contents: Contents, scoring: Scoring) -> dict[Recording, Samples]:
-    """Of each video. Those of excluded trials too, so that an exclusion makes no new work."""
+    """The frames to track in each video of a run. Excluded trials count, so that an exclusion keeps the cache valid."""
     attempts = [attempt for attempt in session.attempts() if attempt.run == run and has_physiology(attempt)]
     return {video: rows for video, (_, rows) in needed_frames(contents, attempts, scoring).items() if video.videos}
 
 
-def session_excerpts(session: Session, scoring: Scoring) -> list[Excerpt]:
-    return [
-        excerpt
-        for run, contents in session.recordings()
-        for recording, rows in tracked_frames(session, run.name, contents, scoring).items()
-        for excerpt in excerpts_of(recording, rows, session)
-    ]
+def excerpts_of(recording: Recording, rows: Samples, session: Session) -> Iterator[Excerpt]:
+    """Splits these frames of a video recording into excerpts, at each gap and at each new file."""
+    if not len(rows):
+        return
+    files = np.searchsorted([first for _, first in recording.videos], rows, "right") - 1
+    breaks = np.flatnonzero((np.diff(rows) > 1) | (np.diff(files) > 0)) + 1
+    for consecutive, file in zip(np.split(rows, breaks), files[np.r_[0, breaks]], strict=True):
+        video = recording.videos[file][0].relative_to(session.folder).as_posix()
+        for piece in np.array_split(consecutive, 1 + len(consecutive) // MAX_EXCERPT_FRAMES):
+            yield Excerpt(video, recording.channel("video_time")[piece])

@@ -1,4 +1,4 @@
-"""Tracks all sessions' video before they are scored, in pieces that every core can share."""
+"""Tracks the face in all sessions' videos before they are scored."""
 
 from pathlib import Path
 
@@ -9,42 +9,50 @@ from affectrig.session import Session
 from affectrig.study import Study
 from affectrig_analysis.execution.inventory import Inventory
 from affectrig_analysis.execution.workers import Workers
-from affectrig_analysis.features.face.excerpts import Excerpt, FaceTools, session_excerpts
-from affectrig_analysis.features.face.track import Track
-from affectrig_analysis.features.face.trained import load_trained
+from affectrig_analysis.features.face.excerpts import Excerpt, FaceTools, excerpts_of, tracked_frames
 from affectrig_analysis.features.face.weights import require_weights
+from affectrig_signals.face.track import Track
+from affectrig_signals.face.trained import load_trained
 
 
 def prepare_faces(study: Study, sessions: list[Session], inventory: Inventory, workers: Workers) -> list[FaceTools]:
+    """Tracks each excerpt that the cache lacks, and returns what each session needs to score its face."""
     scoring = study.settings.scoring
     trained = load_trained([study.folder / name for name in scoring.face_trained])
     filmed = [s for s in sessions if any(path.suffix.lower() in CLIP_SUFFIXES for path in s.folder.rglob("*.*"))]
     if inventory.weights_fault or not filmed:
         return [FaceTools(trained, fault=inventory.weights_fault)] * len(sessions)
     model = study.folder / scoring.face_model if scoring.face_model else None
-    planned = workers.map("Videos", _plan, filmed, Scoring(baseline=scoring.baseline), key=inventory.session_key)
-    pieces = [(session, excerpt) for session, own in zip(filmed, planned, strict=True) for excerpt in own]
+    planned = workers.map("Videos", _excerpts, filmed, Scoring(baseline=scoring.baseline), key=inventory.session_key)
+    jobs = [(session, excerpt) for session, excerpts in zip(filmed, planned, strict=True) for excerpt in excerpts]
     keys = workers.fill(
         "Faces",
-        _track,
-        [(session.folder / excerpt.video, excerpt, model) for session, excerpt in pieces],
-        key=lambda piece: (inventory.files.of_file(piece[0]), piece[1].seconds, inventory.face_model),
+        _track_excerpt,
+        [(session.folder / excerpt.video, excerpt, model) for session, excerpt in jobs],
+        key=lambda job: (inventory.files.of_file(job[0]), job[1].seconds, inventory.face_model),
     )
-    by_session: dict[Session, dict[str, str]] = {session: {} for session in sessions}
-    for (session, excerpt), key in zip(pieces, keys, strict=True):
-        by_session[session][excerpt.name] = key
-    return [FaceTools(trained, own, workers.cache.folder) for own in by_session.values()]
+    keys_by_session: dict[Session, dict[str, str]] = {session: {} for session in sessions}
+    for (session, excerpt), key in zip(jobs, keys, strict=True):
+        keys_by_session[session][excerpt.name] = key
+    return [FaceTools(trained, cache_keys, workers.cache.folder) for cache_keys in keys_by_session.values()]
 
 
-def _plan(session: Session, scoring: Scoring) -> list[Excerpt]:
+def _excerpts(session: Session, scoring: Scoring) -> list[Excerpt]:
     try:
-        return session_excerpts(Session(session.folder), scoring)
+        session = Session(session.folder)  # a new object, so that the caller's does not keep what is loaded here
+        return [
+            excerpt
+            for run, contents in session.recordings()
+            for recording, rows in tracked_frames(session, run.name, contents, scoring).items()
+            for excerpt in excerpts_of(recording, rows, session)
+        ]
     except (UserError, OSError, ValueError, LookupError, TypeError):
-        return []  # scoring that session will say what is wrong with it
+        return []  # scoring this session will report what is wrong with it
 
 
-def _track(piece: tuple[Path, Excerpt, Path | None]) -> Track:
-    from affectrig_analysis.features.face.files import track_video
+def _track_excerpt(job: tuple[Path, Excerpt, Path | None]) -> Track:
+    # Imported here, so that a study without video does not wait for OpenCV and PyAV to load.
+    from affectrig_analysis.features.face.video import track_video
 
-    path, excerpt, model = piece
+    path, excerpt, model = job
     return track_video(path, excerpt.seconds, require_weights(), model)

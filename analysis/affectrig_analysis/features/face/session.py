@@ -1,4 +1,6 @@
-"""A run's face: each trial's verdict and features."""
+"""Cuts a run's face frames into trials, collects their features and verdicts, and writes the Methods sentences."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -7,61 +9,84 @@ from affectrig.data.face_points import EMOTIONS
 from affectrig.data.recording import Contents, Recording, Samples, Times
 from affectrig.store.attempts import Attempt
 from affectrig_analysis.features.face.excerpts import excerpts_of, face_baseline, needed_frames, tracked_frames
-from affectrig_analysis.features.face.frames import EVENTS, read_frames
-from affectrig_analysis.features.face.track import POSE, Track, track_of
-from affectrig_analysis.features.face.verdicts import UNDETERMINED, verdict
-from affectrig_analysis.features.face.weights import REMEDY
+from affectrig_analysis.features.face.verdicts import (
+    BASELINE_SDS,
+    MIN_RISE,
+    UNDETERMINED,
+    change_from_baseline,
+    classify_response,
+    movement_features,
+)
+from affectrig_analysis.features.face.weights import WEIGHTS_REMEDY
 from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_analysis.features.time_courses import Epoch, TimeCourse
 from affectrig_analysis.features.trials import course_seconds
+from affectrig_signals.face.frames import score_frames
+from affectrig_signals.face.track import Track
 
-LEAST_FOUND = 0.5
-LEAST_FRAMES = 3
-LONGEST_FRAME = 0.25
-COURSES = ("valence", "arousal")
-POINTS_IN_AN_EPOCH = 60
+MIN_FOUND_SHARE = 0.5
+MIN_FRAMES = 3
+MAX_FRAME_SECONDS = 0.25
+MAX_EPOCH_POINTS = 60
 
 
-def score_face(run: RunTrials, contents: Contents, findings: FeatureResults) -> None:
+@dataclass(frozen=True)
+class FacePreset:
+    """How emotions are estimated, and how a trial's response is classified."""
+
+    hmms_only: bool = False
+    """Whether emotions come from the hidden Markov models alone, and not from the mean of all sources."""
+    first_baseline_only: bool = False
+    """Whether every trial is compared with the run's first baseline, and not with its own."""
+    forced_choice: bool = False
+    """Whether every trial is called positive or negative, however small its response."""
+
+
+FACE_PRESETS = {
+    "default": FacePreset(),
+    "paper": FacePreset(hmms_only=True, first_baseline_only=True, forced_choice=True),  # Sun, Ayaz and Akansu (2020)
+}
+
+
+def score_face(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
+    """Adds the face's features, epochs, time courses, exclusions and Methods sentences of one run to `results`."""
+    preset = FACE_PRESETS[run.scoring.recipe]
     for recording, (attempts, rows) in needed_frames(contents, run.attempts, run.scoring).items():
         if recording.videos and run.face.fault:
-            findings.leave_out(run.session_keys, "face", run.face.fault)
-            findings.warnings.append(f"The face video is not scored, since {run.face.fault}. {REMEDY}")
+            results.leave_out(run.session_keys, "face", run.face.fault)
+            results.warnings.append(f"The face video is not scored, since {run.face.fault}. {WEIGHTS_REMEDY}")
             continue
-        times, frames = recording.times[rows], _frames(run, contents, recording, attempts, rows)
-        # Each frame stands for the time until the next, since a webcam slows down in the dark.
-        frames["lasts"] = np.minimum(
-            np.diff(recording.times, append=np.inf)[rows], max(LONGEST_FRAME, 1 / (recording.rate or 1))
-        )
-        kept = sum(_score_trial(run, attempt, frames, times, findings) for attempt in attempts)
-        counts = {"frames": len(frames), "percent_with_a_face": 100 * frames["found"].mean()}
-        findings.cleaning.setdefault("face", []).append(
-            run.session_keys | counts | {"trials": len(attempts), "trials_kept": kept}
+        times, frames = recording.times[rows], pd.DataFrame({"found": np.zeros(0, bool)})
+        if len(rows):
+            resting = np.any([_within(times, _baseline(run, attempt, preset)) for attempt in attempts], axis=0)
+            track = _load_track(run, contents, recording, rows)
+            frames = score_frames(track, times, resting, run.face.trained, preset.hmms_only)
+        # Each frame counts for the time until the next one, since a webcam slows down in the dark.
+        longest = max(MAX_FRAME_SECONDS, 1 / (recording.rate or 1))
+        durations = np.minimum(np.diff(recording.times, append=np.inf)[rows], longest)
+        kept = sum(_score_trial(run, attempt, frames, times, durations, preset, results) for attempt in attempts)
+        results.cleaning.setdefault("face", []).append(
+            run.session_keys
+            | {"frames": len(frames), "percent_with_a_face": 100 * frames["found"].mean()}
+            | {"trials": len(attempts), "trials_kept": kept}
         )
         if "happiness" in frames and frames["happiness"].notna().any():
-            findings.did(_in_words(run, recording, frames))
+            results.did(_methods_text(run, recording, frames, preset))
 
 
-def _frames(
-    run: RunTrials, contents: Contents, recording: Recording, attempts: list[Attempt], rows: Samples
-) -> pd.DataFrame:
-    times = recording.times[rows]
-    if not len(rows):
-        return pd.DataFrame({"found": np.zeros(0, bool)})
-    if recording.videos:
-        tracked = tracked_frames(run.session, attempts[0].run, contents, run.scoring)[recording]
-        parts = [run.face.track(excerpt) for excerpt in excerpts_of(recording, tracked, run.session)]
-        track = Track.joined(parts).rows(np.searchsorted(tracked, rows))
-    else:
-        track = track_of(recording, rows)
-    resting = np.any([_within(times, _rest(run, attempt)) for attempt in attempts], axis=0)
-    return read_frames(track, times, resting, run.face.trained, hmms_alone=run.scoring.recipe == "paper")
+def _load_track(run: RunTrials, contents: Contents, recording: Recording, rows: Samples) -> Track:
+    """The track of these frames, from the recording itself or, for video, from the cache."""
+    if not recording.videos:
+        return Track.from_recording(recording, rows)
+    tracked = tracked_frames(run.session, run.attempts[0].run, contents, run.scoring)[recording]
+    tracks = [run.face.track(excerpt) for excerpt in excerpts_of(recording, tracked, run.session)]
+    return Track.concatenate(tracks).select(np.searchsorted(tracked, rows))
 
 
-def _rest(run: RunTrials, attempt: Attempt) -> tuple[float, float]:
-    """The paper calibrates once, at the start."""
-    first = next(one for one in run.attempts if one.span)
-    return face_baseline(first if run.scoring.recipe == "paper" else attempt, run.scoring)
+def _baseline(run: RunTrials, attempt: Attempt, preset: FacePreset) -> tuple[float, float]:
+    if preset.first_baseline_only:
+        attempt = next(candidate for candidate in run.attempts if candidate.span)
+    return face_baseline(attempt, run.scoring)
 
 
 def _within(times: Times, window: tuple[float, float]) -> Samples:
@@ -69,73 +94,82 @@ def _within(times: Times, window: tuple[float, float]) -> Samples:
 
 
 def _score_trial(
-    run: RunTrials, attempt: Attempt, frames: pd.DataFrame, times: Times, findings: FeatureResults
+    run: RunTrials,
+    attempt: Attempt,
+    frames: pd.DataFrame,
+    times: Times,
+    durations: Times,
+    preset: FacePreset,
+    results: FeatureResults,
 ) -> bool:
+    """Adds one trial's results. Returns whether enough of its frames show a face to give features."""
     assert attempt.span
-    keys, windows = run.keys(attempt), (_rest(run, attempt), attempt.span)
-    rest, during = (frames[_within(times, window) & frames["found"]] for window in windows)
+    keys, windows = run.keys(attempt), (_baseline(run, attempt, preset), attempt.span)
+    baseline, stimulus = (frames[_within(times, window) & frames["found"]] for window in windows)
     shares = [
-        min(part["lasts"].sum() / (end - start), 1.0)
-        for part, (start, end) in zip((rest, during), windows, strict=True)
+        min(durations[part.index].sum() / (end - start), 1.0)
+        for part, (start, end) in zip((baseline, stimulus), windows, strict=True)
     ]
-    findings.add(
-        "face", keys, {"emotion": UNDETERMINED, "verdict": UNDETERMINED, "p_positive": None, "found": shares[1]}
-    )
-    seconds = attempt.span[1] - attempt.span[0]
-    if min(shares) < LEAST_FOUND or min(len(rest), len(during)) < LEAST_FRAMES:
-        baseline = "the run's first baseline" if run.scoring.recipe == "paper" else "the baseline"
-        findings.leave_out(keys, "face", f"a face was found in under half of {baseline} or the stimulus")
+    undetermined = {"emotion": UNDETERMINED, "verdict": UNDETERMINED, "p_positive": None}
+    results.add("face", keys, undetermined | {"found": shares[1]})
+    if min(shares) < MIN_FOUND_SHARE or min(len(baseline), len(stimulus)) < MIN_FRAMES:
+        which = "the run's first baseline" if preset.first_baseline_only else "the baseline"
+        results.leave_out(keys, "face", f"a face was found in under half of {which} or the stimulus")
         return False
-    since = times[during.index] - attempt.span[0]
-    levels = [
-        name
-        for name in frames
-        if name not in ("found", "lasts", *POSE, *EVENTS) and not name.startswith(("net_", "hmm_", "units_", "gaze_"))
-    ]
-    change = during[levels] - rest[levels].mean()
-    moving = [name for name in (*POSE, "gaze_x", "gaze_y") if name in frames]
-    events = {f"{name}s": int(during[name].sum()) for name in EVENTS if name in frames}
-    features = change.mean().add_suffix("_change").to_dict() | during[moving].std().add_suffix("_sd").to_dict()
-    findings.add("face", keys, features | events)
-    if during["happiness"].isna().all():
-        findings.leave_out(keys, "face verdict", "the table has neither emotions nor 3D points")
-        return True
-    findings.add("face", keys, verdict(rest, during, run.scoring.recipe))
-    step = max(np.ceil(2 * seconds / POINTS_IN_AN_EPOCH) / 2, 0.5)
-    curves = change[list(EMOTIONS[1:])].groupby((since // step + 0.5) * step).mean()
-    findings.epochs.append(
-        Epoch(run.viewing(attempt), "face", list(curves), curves.index.to_numpy(float), curves.to_numpy("f4").T)
-    )
-    if length := course_seconds(attempt):
-        seen = during["lasts"].groupby(since.astype(int)).sum() >= LEAST_FOUND
-        means = change[list(COURSES)].groupby(since.astype(int)).mean()[seen].reindex(range(length))
-        reason = "no face was found" * bool(means.isna().any(axis=None))
-        findings.courses += [
-            TimeCourse(run.viewing(attempt), "face", f"face_{name}", means[name].to_numpy(), reason) for name in COURSES
-        ]
+    change = change_from_baseline(baseline, stimulus)
+    results.add("face", keys, change.mean().add_suffix("_change").to_dict() | movement_features(stimulus))
+    if stimulus["happiness"].isna().all():
+        results.leave_out(keys, "face verdict", "the table has neither emotions nor 3D points")
+    else:
+        results.add("face", keys, classify_response(baseline, stimulus, preset.forced_choice))
+        _add_curves(run, attempt, change, times[stimulus.index], durations[stimulus.index], results)
     return True
 
 
-def _in_words(run: RunTrials, recording: Recording, frames: pd.DataFrame) -> str:
-    paper, scoring = run.scoring.recipe == "paper", run.scoring
-    net = "face-api.js's expression network" + " (or the lab's own, if that gives them)" * bool(scoring.face_model)
+def _add_curves(
+    run: RunTrials, attempt: Attempt, change: pd.DataFrame, times: Times, durations: Times, results: FeatureResults
+) -> None:
+    """Adds the trial's epoch of emotions and, for a long stimulus, its valence and arousal in each second."""
+    assert attempt.span
+    (onset, offset), viewing = attempt.span, run.viewing(attempt)
+    step = max(np.ceil(2 * (offset - onset) / MAX_EPOCH_POINTS) / 2, 0.5)
+    curves = change[list(EMOTIONS[1:])].groupby(((times - onset) // step + 0.5) * step).mean()
+    results.epochs.append(Epoch(viewing, "face", list(curves), curves.index.to_numpy(float), curves.to_numpy("f4").T))
+    if length := course_seconds(attempt):
+        seconds = (times - onset).astype(int)
+        is_covered = pd.Series(durations).groupby(seconds).sum() >= MIN_FOUND_SHARE
+        means = change[["valence", "arousal"]].groupby(seconds).mean()[is_covered].reindex(range(length))
+        reason = "no face was found" if means.isna().any(axis=None) else ""
+        results.courses += [TimeCourse(viewing, "face", f"face_{n}", means[n].to_numpy(), reason) for n in means]
+
+
+def _methods_text(run: RunTrials, recording: Recording, frames: pd.DataFrame, preset: FacePreset) -> str:
+    network = "face-api.js's expression network" if recording.videos else "the tracker's own estimates"
+    if recording.videos and run.scoring.face_model:
+        network += " (or the lab's network, if that gives emotions)"
+    hmms = "that the lab had trained" if run.face.trained.hmms else "whose states were matched to FACS prototypes"
     sources = {
-        "hmm_neutral": "regional hidden Markov models, "
-        + ("trained by the lab" if run.face.trained.hmms else "read by FACS prototypes"),
-        "net_neutral": net if recording.videos else "the tracker's own emotions",
+        "hmm_neutral": f"hidden Markov models of four facial regions {hmms}",
+        "net_neutral": network,
         "units_neutral": "the lab's SVM on action units",
     }
-    used = [text for column, text in sources.items() if column in frames][: 1 if paper else None]
-    rule = (
-        "were taken against the first baseline, and always named a side"
-        if paper
-        else "counted where their mean rose above the baseline's by 0.001 plus two of its SDs, though not the "
-        "negative ones while the lip corners were both higher and wider"
-    )
-    origin = "MediaPipe's mesh" if recording.videos else "a table or stream of tracks"
-    points = f"Face points came from {origin}, and head movement was taken out by a 3D point distribution model. "
-    derived = "unless the lab's network gives them" if scoring.face_model else "not measured"
-    return (
-        f"{points * ('hmm_neutral' in frames)}Seven facial emotions came from {' averaged with '.join(used)}, and "
-        f"{rule}. Facial valence and arousal are derived from them, {derived}."
-    )
+    used = [text for column, text in sources.items() if column in frames]
+    sentences = []
+    if "hmm_neutral" in frames:
+        origin = "MediaPipe's face mesh" if recording.videos else "a tracker's table or stream"
+        sentences.append(
+            f"Facial landmarks came from {origin}, and head movement was removed with a 3D point distribution model."
+        )
+        used = used[:1] if preset.hmms_only else used
+    sentences.append(f"The probabilities of seven facial emotions came from {', averaged with '.join(used)}.")
+    baseline = "the run's first baseline" if preset.first_baseline_only else "its own baseline"
+    sentences.append(f"Each trial was compared with {baseline}.")
+    if preset.forced_choice:
+        sentences.append("It was classified as positive or negative however small the change was.")
+    else:
+        sentences.append(
+            f"An emotion counted if its mean exceeded the baseline's by {MIN_RISE:g} plus {BASELINE_SDS} baseline SDs. "
+            "Negative emotions did not count if the lip corners were both higher and further apart."
+        )
+    exception = "unless the lab's network gave them" if run.scoring.face_model else "and were not measured directly"
+    return " ".join([*sentences, f"Facial valence and arousal were derived from the emotions, {exception}."])

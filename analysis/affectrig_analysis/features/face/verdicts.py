@@ -1,38 +1,62 @@
-"""What a face showed during one stimulus, against its baseline."""
+"""Measures the facial response to a stimulus, by comparing its frames with those of a baseline.
+
+The functions take rows of `frames.score_frames` in which a face was found.
+"""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from affectrig.data.face_points import EMOTIONS
-from affectrig_analysis.features.trials import Row
+from affectrig_signals.face.track import EVENTS, GAZE, POSE
 
-NEGATIVE = ["anger", "disgust", "fear", "sadness"]
+NEGATIVE_EMOTIONS = ["anger", "disgust", "fear", "sadness"]
 UNDETERMINED = "undetermined"
-LEAST_RISE, BASELINE_SDS = 0.001, 2
-LEAST_LIFT = 0.003
-"""In outer-eye distances."""
+MIN_RISE, BASELINE_SDS = 0.001, 2
+MIN_CORNER_LIFT = 0.003
+"""In units of the outer-eye distance."""
 
 
-def verdict(rest: pd.DataFrame, during: pd.DataFrame, recipe: str) -> Row:
-    """Of the frames with a face. Surprise and neutral take no side."""
-    rise = during[list(EMOTIONS)].mean() - rest[list(EMOTIONS)].mean()
-    if recipe != "paper":
-        counts = rise > LEAST_RISE + BASELINE_SDS * rest[list(EMOTIONS)].std().fillna(0)
-        # The net takes some closed smiles for anger or sadness, though the lip corners say otherwise.
-        counts[NEGATIVE] &= not _corners_lifted(rest, during)
-        rise = rise.where(counts, 0).drop("neutral")
-    happy, unhappy = rise["happiness"], rise[NEGATIVE].max()
-    side = "positive" if happy > unhappy else "negative"
-    decided = recipe == "paper" or (max(happy, unhappy) > 0 and happy != unhappy)
+def change_from_baseline(baseline: pd.DataFrame, stimulus: pd.DataFrame) -> pd.DataFrame:
+    """The emotions, valence, arousal, action units and facial distances of each frame, minus their baseline means."""
+    skipped = ("found", *POSE, *GAZE, *EVENTS)
+    columns = [name for name in stimulus if name not in skipped and not name.startswith(("net_", "hmm_", "units_"))]
+    return stimulus[columns] - baseline[columns].mean()
+
+
+def movement_features(stimulus: pd.DataFrame) -> dict[str, float]:
+    """The SDs of head pose and gaze, and the numbers of blinks, nods and shakes, as far as they were tracked."""
+    deviations = {f"{name}_sd": float(stimulus[name].std()) for name in (*POSE, *GAZE) if name in stimulus}
+    return deviations | {f"{name}s": int(stimulus[name].sum()) for name in EVENTS if name in stimulus}
+
+
+def classify_response(baseline: pd.DataFrame, stimulus: pd.DataFrame, forced_choice: bool = False) -> dict[str, Any]:
+    """Returns the `emotion` that rose most, the `verdict` of positive or negative, and `p_positive`.
+
+    Happiness is positive, and surprise and neutral are neither positive nor negative. A rise must stand out from the
+    baseline's variability, or the result is undetermined. With `forced_choice` there is no such threshold.
+    """
+    rise = stimulus[list(EMOTIONS)].mean() - baseline[list(EMOTIONS)].mean()
+    if not forced_choice:
+        is_clear = rise > MIN_RISE + BASELINE_SDS * baseline[list(EMOTIONS)].std().fillna(0)
+        # The network mistakes some closed-mouth smiles for anger or sadness.
+        is_clear[NEGATIVE_EMOTIONS] &= not _lip_corners_lifted(baseline, stimulus)
+        rise = rise.where(is_clear, 0).drop("neutral")
+    positive, negative = rise["happiness"], rise[NEGATIVE_EMOTIONS].max()
+    side = "positive" if positive > negative else "negative"
+    is_decided = forced_choice or (max(positive, negative) > 0 and positive != negative)
     return {
-        "emotion": rise.idxmax() if recipe == "paper" or rise.max() > 0 else UNDETERMINED,
-        "verdict": side if decided else UNDETERMINED,
-        "p_positive": happy / (happy + unhappy) if happy + unhappy else np.nan,
+        "emotion": rise.idxmax() if forced_choice or rise.max() > 0 else UNDETERMINED,
+        "verdict": side if is_decided else UNDETERMINED,
+        "p_positive": positive / (positive + negative) if positive + negative else np.nan,
     }
 
 
-def _corners_lifted(rest: pd.DataFrame, during: pd.DataFrame) -> bool:
+def _lip_corners_lifted(baseline: pd.DataFrame, stimulus: pd.DataFrame) -> bool:
+    """Whether the lip corners are clearly both higher and further apart than in the baseline."""
     names = ["corner_height", "mouth_width"]
-    if not set(names) <= set(rest):
+    if not set(names) <= set(baseline):
         return False
-    return bool((during[names].mean() - rest[names].mean() > LEAST_LIFT + BASELINE_SDS * rest[names].std()).all())
+    change = stimulus[names].mean() - baseline[names].mean()
+    return bool((change > MIN_CORNER_LIFT + BASELINE_SDS * baseline[names].std()).all())

@@ -1,61 +1,45 @@
-"""Each optode's light, and whether it can be used."""
+"""The fNIRS parameters of each recipe."""
 
-from weakref import WeakKeyDictionary
+from dataclasses import dataclass, replace
 
-import numpy as np
+from affectrig.config.scoring import FNIRS_LAG_SECONDS, Scoring
+from affectrig.data.recording import Recording
+from affectrig_signals.fnirs.cleaning import FnirsParameters
+from affectrig_signals.fnirs.quality import find_bad_optodes
 
-from affectrig.data.optodes import Optode, optodes_of
-from affectrig.data.quality import AT_RAIL
-from affectrig.data.recording import Recording, Samples
-from affectrig.data.scorability import unscorable_channels
-from affectrig_analysis.features.fnirs.haemoglobin import ceiling, coupling_index, optode_values
-
-DARK_SHARE = 0.2
-NOISY = 0.02
-"""The median change from sample to sample, as a share of the light. In optical density it is the same number."""
-LEAST_COUPLING, CLEAR_COUPLING = 0.5, 0.7
-LEAST_SECONDS = 10
-_couplings: WeakKeyDictionary[Recording, dict[str, float]] = WeakKeyDictionary()
+RESPONSE_DELAY_SECONDS = 4.0
 
 
-def scored_segments(recording: Recording) -> list[slice]:
-    return [s for s in recording.segments if s.stop - s.start > max(LEAST_SECONDS * recording.rate, 20)]
+@dataclass(frozen=True)
+class FnirsPreset:
+    """How fNIRS is cleaned, and which part of each trial is measured."""
+
+    cleaning: FnirsParameters
+    window_delays: tuple[float, float]
+    """The measured window starts this many seconds after the onset, and ends this many after the offset."""
+    long_stimulus_seconds: float
+    """A block with a longer stimulus is detrended instead of high-pass filtered."""
+
+
+FNIRS_PRESETS = {
+    "default": FnirsPreset(FnirsParameters(), (RESPONSE_DELAY_SECONDS, FNIRS_LAG_SECONDS), 20.5),
+    # Sun, Ayaz and Akansu (2020)
+    "paper": FnirsPreset(FnirsParameters(min_coupling=None, band_hz=(None, 0.1), ica=True), (0, 0), float("inf")),
+}
+
+
+def fnirs_preset(scoring: Scoring) -> FnirsPreset:
+    """The preset of the study's recipe, with the study's own fNIRS settings applied."""
+    preset = FNIRS_PRESETS[scoring.recipe]
+    cleaning = replace(
+        preset.cleaning,
+        correct_motion=scoring.mends_motion,
+        spacing_mm=scoring.spacing_mm,
+        path_factor=scoring.path_factor,
+    )
+    return replace(preset, cleaning=cleaning)
 
 
 def bad_optodes(recording: Recording, recipe: str) -> tuple[dict[str, str], dict[str, float]]:
-    """Why each bad one cannot be used; and the scalp coupling indices, where they count."""
-    optodes, unscorable = optodes_of(recording.channels), unscorable_channels(recording.channels, recording.rate)
-    faults = {}
-    for optode in optodes:
-        cause = next((unscorable[n] for n in optode.signals.values() if n in unscorable), optode.description_fault)
-        if fault := cause or _light_fault(optode, recording):
-            faults[optode.name] = fault
-    if recipe == "paper":
-        return faults, {}
-    if recording not in _couplings:
-        indices = {
-            o.name: coupling_index(o, recording, scored_segments(recording)) for o in optodes if o.name not in faults
-        }
-        _couplings[recording] = {name: index for name, index in indices.items() if np.isfinite(index)}
-    # With no pulse at any optode, the device has filtered it out, and its absence says nothing.
-    coupling = _couplings[recording] if max(_couplings[recording].values(), default=0) >= CLEAR_COUPLING else {}
-    uncoupled = {name: index for name, index in coupling.items() if index < LEAST_COUPLING}
-    return faults | {name: f"it shows no pulse (coupling {index:.2f})" for name, index in uncoupled.items()}, coupling
-
-
-def _light_fault(optode: Optode, recording: Recording) -> str:
-    raw, values = recording.samples[:, list(optode.signals.values())], optode_values(optode, recording)
-    if np.mean(raw >= ceiling(optode), axis=0).max() > AT_RAIL:
-        return "it is saturated"
-    if np.isnan(values).mean(axis=0).max() > DARK_SHARE or _is_constant(values):
-        return "it is dead"
-    if optode.is_haemoglobin:
-        return ""
-    whole = values[np.isfinite(values).all(axis=1)]
-    limit = NOISY * np.median(whole, axis=0) if optode.channel.unit == "intensity" and len(whole) else NOISY
-    is_noisy = len(whole) < 2 or (np.median(np.abs(np.diff(whole, axis=0)), axis=0) > limit).any()
-    return "it gets too little light" if is_noisy else ""
-
-
-def _is_constant(values: Samples) -> bool:
-    return bool((np.nanmax(values, axis=0) == np.nanmin(values, axis=0)).any())
+    """Runs `find_bad_optodes` with the recipe's threshold for scalp coupling."""
+    return find_bad_optodes(recording, FNIRS_PRESETS[recipe].cleaning.min_coupling)
