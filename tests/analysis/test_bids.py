@@ -165,8 +165,7 @@ def test_a_correction_is_applied_and_recorded(tmp_path):
     first_input = session.runs()[0].recordings()["emg"].channel("corrugator")
     correct([session], "emg", "1=zygomaticus,2=corrugator")
     correct([session], "eda", "1=palm")
-    first, second = (channel.name for channel in session.runs()[0].recordings()["fnirs"].channels[:2])
-    correct([session], "fnirs", f"1={first.replace('D1', 'D9')},2={second.replace('D1', 'D9')}")
+    correct([session], "fnirs", "1=S1_D9 730,2=S1_D9 ambient,3=S1_D9 850")
     out = tmp_path / "out"
     export_bids(study, out)
     validate(out)
