@@ -26,7 +26,7 @@ def classes(seed, own_labels=False):
 
 
 def fusions(seed):
-    paired = planted.decoded(*planted.class_study(1000 + seed), permutations=39)[0].paired
+    paired = planted.decoded(*planted.class_study(1000 + seed), permutations=39)[0].fusion_gains
     return {(row["model"], row["against"], row["held_out"]): row["p"] for row in paired if row["p"] is not None}
 
 
@@ -36,7 +36,7 @@ def own_classes(seed):
 
 def conditions(seed, by_session=False):
     labelled, scores = planted.two_condition_study(1000 + seed, by_session=by_session)
-    found = band_correlations(labelled, features_of(labelled, scores.features["eeg"]), "default", seed)
+    found = band_correlations(labelled, features_of(labelled, scores.features["eeg"]), True, seed)
     least = {("eeg", "any band's q", ""): found["q"].min()}
     return planted.decoded(labelled, scores, permutations=99)[1]["p"].dropna().to_dict() | least
 

@@ -9,7 +9,7 @@ __all__ = ["score"]
 
 
 def __getattr__(name: str) -> Any:
-    # Lazy, so that a session's closing verdict does not wait for the plotting library.
+    # The import is lazy so that a session's closing summary does not wait for the libraries that scoring needs.
     if name != "score":
         raise AttributeError(f"module 'affectrig_analysis' has no attribute {name!r}")
     from affectrig_analysis.scoring import score

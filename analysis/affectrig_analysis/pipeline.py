@@ -1,10 +1,15 @@
-"""The order of scoring: sessions, then models, then the report and the files."""
+"""The stages of scoring, in order: sessions, models, statistics, tables and the report.
 
-from dataclasses import dataclass
+No stage changes what it is given. Each returns its results and its omissions, which are joined here.
+"""
+
+from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any
+from typing import Any, get_args
 
-from affectrig.config.scoring import Scoring
+from sklearn.utils import get_tags
+
+from affectrig.config.scoring import Model, Scoring
 from affectrig.errors import UserError
 from affectrig.own_code import OwnCodeError, Sources
 from affectrig.people.exclusions import Exclusion, read_exclusions
@@ -14,98 +19,128 @@ from affectrig.study import Study
 from affectrig_analysis.execution.inventory import Inventory
 from affectrig_analysis.execution.workers import Workers
 from affectrig_analysis.features.cohort import cohort_of
-from affectrig_analysis.features.cohort_scores import KEYS, CohortScores, table_of
+from affectrig_analysis.features.cohort_scores import KEYS, CohortScores, Omissions, table_of
 from affectrig_analysis.features.excluding import require_met
 from affectrig_analysis.features.face.excerpts import FaceTools
 from affectrig_analysis.features.face.preparing import prepare_faces
 from affectrig_analysis.features.session_scores import SessionScores, score_session
 from affectrig_analysis.features.unlike_scales import separate_scales
-from affectrig_analysis.models.classification.analysis import analyse_classes
+from affectrig_analysis.models.classification.analysis import classify
 from affectrig_analysis.models.classification.labels import labelled_blocks
-from affectrig_analysis.models.evaluation.estimators import of_kind
-from affectrig_analysis.models.evaluation.model_rows import MODEL_COLUMNS
-from affectrig_analysis.models.regression.analysis import analyse_dynamics
-from affectrig_analysis.report.contents import report_parts
-from affectrig_analysis.report.page import write_report
-from affectrig_analysis.results import Tables
+from affectrig_analysis.models.evaluation.inference import MODEL_COLUMNS
+from affectrig_analysis.models.recipes import RECIPES
+from affectrig_analysis.models.regression.analysis import predict_ratings
+from affectrig_analysis.report.page import report_contents, write_report
+from affectrig_analysis.results import Results
 from affectrig_analysis.stats.face_agreement import without_ambiguous
+from affectrig_analysis.stats.study import study_statistics
 from affectrig_analysis.tables import rating_file
 from affectrig_analysis.tables.data_table import data_tables
-from affectrig_analysis.tables.result_files import ResultFiles
+from affectrig_analysis.tables.result_files import ResultFiles, csv_bytes
 from affectrig_analysis.tables.window_tables import write_window_tables
 from affectrig_analysis.unused_settings import unused_settings
 
+_RESERVED_NAMES = {*get_args(Model), "mean_trace", "rated", "time", "held_out", "participant", "session", "block"}
+_RESERVED_NAMES |= {"trial", "attempt", "stimulus", "label"}
+"""A user's estimator gets a column of its own in the tables of predictions, so it cannot have one of these names."""
+
 
 @dataclass(frozen=True)
-class _Outcome:
+class _SessionOutcome:
+    """A session's scores, or the reason why it could not be scored."""
+
     scores: SessionScores | None
-    fault: str = ""
-    is_passing: bool = False
-    """It may go well another time, so it is not cached."""
+    fault: str | None = None
+    is_transient: bool = False
+    """The failure may not happen again, so it is not cached."""
 
 
-def score_anew(
+def run_pipeline(
     study: Study, inventory: Inventory, estimators: dict[str, Any], workers: Workers
-) -> tuple[Tables, list[str], bool]:
-    """Also gives the files that it wrote, and whether the same data would give the same again."""
+) -> tuple[Results, list[str], bool]:
+    """Return the results, the names of the files that were written, and whether the same data would give the same."""
     settings, scoring = study.settings, study.settings.scoring
-    regressors, classifiers = of_kind(estimators, "regressor"), of_kind(estimators, "classifier")
-    scores, rated, repeatable = _score_sessions(study, inventory, workers)
-    dynamics = list(analyse_dynamics(scores, scoring, settings.seed, regressors, workers))
-    classes = []
+    regressors, classifiers = _split_estimators(estimators)
+    scores, rated, is_repeatable = _score_sessions(study, inventory, workers)
+
+    regressions, omitted = predict_ratings(scores, scoring, settings.seed, regressors, workers)
+    classes, omissions = [], [omitted]
     for labelled in labelled_blocks(scores, scoring):
-        used = without_ambiguous(labelled, scores) if scoring.recipe == "paper" else labelled
-        classes.append((labelled, analyse_classes(used, scores, scoring, settings.seed, classifiers, workers)))
-    summaries = [one.summary for one in dynamics] + [
-        one.summary for _, found in classes if found for one in found.judged
-    ]
-    for note in unused_settings(scoring, list(estimators), scores, dynamics, classes):
-        scores.note(note)
-    data = data_tables(scores, scoring, study.roster.read())
-    tables = Tables(
-        data=data.data,
-        codebook=data.codebook,
-        timecourses=data.timecourses,
+        used = labelled
+        if RECIPES[scoring.recipe].drop_ambiguous_stimuli and "face" in scores.features:
+            used, omitted = without_ambiguous(labelled, scores.features["face"])
+            omissions.append(omitted)
+        decoded, omitted = classify(used, scores, scoring, settings.seed, classifiers, workers)
+        classes.append((labelled, decoded))
+        omissions.append(omitted)
+    omitted = Omissions.join(omissions)
+    unused = unused_settings(scoring, list(estimators), scores, regressions, classes, omitted.attempted)
+    model_rows = [row for result in regressions for row in result.summary]
+    model_rows += [row for _, result in classes if result for cv in result.cv_scores for row in cv.summary]
+
+    data, codebook, timecourses = data_tables(scores, scoring, study.roster.read())
+    results = Results(
+        folder=study.folder / "results",
         simulated=scores.simulated,
         trials=scores.trials,
+        data=data,
+        codebook=codebook,
+        timecourses=timecourses,
         features=scores.features,
         scales=scores.scales,
-        models=table_of([row for summary in summaries for row in summary], MODEL_COLUMNS),
-        left_out=table_of(scores.left_out, (*KEYS, "what", "reason")),
+        models=table_of(model_rows, MODEL_COLUMNS),
+        statistics=study_statistics(scores, data, settings, regressions, classes, workers),
+        left_out=table_of([*scores.left_out, *omitted.left_out], (*KEYS, "what", "reason")),
         counts=scores.counts,
-        notes=scores.notes,
+        notes=list(dict.fromkeys([*scores.notes, *omitted.notes, *unused])),
     )
-    files = ResultFiles(study.folder / "results")
-    files.write_tables(tables)
+
+    files = ResultFiles(results.folder)
+    for name, table in results.tables_by_file().items():
+        files.write(name, csv_bytes(table))
     lines = workers.stream("Tables", rating_file.rating_lines, rated, len(rated))
     files.write_long(rating_file.NAME, chain([rating_file.HEADER], lines))
-    for result in dynamics:
+    for result in regressions:
         write_window_tables(result, workers, files)
-    write_report(settings.name, scores, report_parts(scores, tables, settings, dynamics, classes), workers, files)
+    contents = report_contents(scores, results, settings, regressions, classes)
+    write_report(settings.name, results, contents, workers, files)
     files.drop_earlier()
-    return tables, files.names, repeatable
+    return results, files.names, is_repeatable
+
+
+def _split_estimators(estimators: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Check the user's scikit-learn estimators, and return the regressors and the classifiers among them."""
+    by_kind: dict[str | None, dict[str, Any]] = {"regressor": {}, "classifier": {}}
+    for name, estimator in estimators.items():
+        if name in _RESERVED_NAMES:
+            raise UserError(f"the results already use the name '{name}'.", "Give your estimator another name.")
+        is_estimator = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
+        if (kind := get_tags(estimator).estimator_type if is_estimator else None) not in by_kind:
+            raise UserError(f"'{name}' is not a scikit-learn regressor or classifier.", "Give one such as Ridge().")
+        by_kind[kind][name] = estimator
+    return by_kind["regressor"], by_kind["classifier"]
 
 
 def _score_sessions(
     study: Study, inventory: Inventory, workers: Workers
 ) -> tuple[CohortScores, list[tuple[Session, list[Exclusion]]], bool]:
-    """Also gives those with continuous ratings, and whether all were scored for good."""
+    """Return the scores, the sessions that have continuous ratings, and whether no failure was transient."""
     cohort = cohort_of(study, inventory.problems)
     scoring = study.settings.scoring.for_sessions()
     sessions = [Session(session.folder) for session in cohort.sessions]
     exclusions = read_exclusions(study.folder)
-    own = [[one for one in exclusions if one.is_about(session.participant, session.number)] for session in sessions]
+    by_session = [[entry for entry in exclusions if entry.is_about(s.participant, s.number)] for s in sessions]
     outcomes = workers.map(
         "Sessions",
         _try_session,
-        list(zip(sessions, prepare_faces(study, sessions, inventory, workers), own, strict=True)),
+        list(zip(sessions, prepare_faces(study, sessions, inventory, workers), by_session, strict=True)),
         scoring,
         inventory.code,
         key=lambda job: (inventory.session_key(job[0]), job[2]),
-        keep=lambda outcome: not outcome.is_passing,
+        keep=lambda outcome: not outcome.is_transient,
     )
     for session, outcome in zip(cohort.sessions, outcomes, strict=True):
-        if not outcome.scores:
+        if outcome.fault is not None:
             cohort.leave_out(session, outcome.fault)
     if not (scored := [outcome.scores for outcome in outcomes if outcome.scores]):
         raise UserError("no session could be read.", " ".join(cohort.notes), file=study.folder)
@@ -117,27 +152,28 @@ def _score_sessions(
     require_met(exclusions, (met for session in scored for met in session.met), unscored)
     rated = [
         (Session(session.folder), excluded)
-        for session, excluded, outcome in zip(sessions, own, outcomes, strict=True)
+        for session, excluded, outcome in zip(sessions, by_session, outcomes, strict=True)
         if outcome.scores and outcome.scores.traces
     ]
     scored, scale_notes = separate_scales(scored)
     scores = CohortScores.gather(scored, cohort.left_out, cohort.notes + scale_notes)
     if len(cohort.protocols) > 1:
-        scores.protocols = {(s.participant, s.number): one.number for one in cohort.protocols for s in one.sessions}
-    return scores, rated, not any(o.is_passing for o in outcomes)
+        numbers = {(s.participant, s.number): p.number for p in cohort.protocols for s in p.sessions}
+        scores = replace(scores, protocols=numbers)
+    return scores, rated, not any(outcome.is_transient for outcome in outcomes)
 
 
-def _try_session(job: tuple[Session, FaceTools, list[Exclusion]], scoring: Scoring, code: Sources) -> _Outcome:
+def _try_session(job: tuple[Session, FaceTools, list[Exclusion]], scoring: Scoring, code: Sources) -> _SessionOutcome:
     session, face, exclusions = job
     if not session.exists():
         raise UserError(
             "a worker cannot see this folder.", "Give all of them the study at this path.", file=session.folder
         )
     try:
-        return _Outcome(score_session(session, scoring, face, exclusions, code))
-    except OwnCodeError as error:  # no fault of this session
+        return _SessionOutcome(score_session(session, scoring, face, exclusions, code))
+    except OwnCodeError as error:  # this is not the session's fault, so scoring stops
         raise UserError(str(error)) from None
     except UserError as error:
-        return _Outcome(None, str(error))
+        return _SessionOutcome(None, str(error))
     except (OSError, ValueError, LookupError, TypeError, MemoryError) as error:  # damage that no reader foresaw
-        return _Outcome(None, f"it could not be read ({type(error).__name__}: {error}).", is_passing=True)
+        return _SessionOutcome(None, f"it could not be read ({type(error).__name__}: {error}).", is_transient=True)

@@ -5,43 +5,45 @@ from collections.abc import Iterator
 from affectrig.config.scoring import Analysis, Scoring
 from affectrig.errors import suggest
 from affectrig_analysis.features.cohort_scores import CohortScores
-from affectrig_analysis.models.classification.analysis import Decoded
+from affectrig_analysis.models.classification.analysis import ClassificationResult
 from affectrig_analysis.models.classification.classifiers import CLASSIFIERS
-from affectrig_analysis.models.classification.labels import Labelled
+from affectrig_analysis.models.classification.labels import LabelledTrials
 from affectrig_analysis.models.evaluation.inference import ALPHA, LEAST_PERMUTATIONS
-from affectrig_analysis.models.regression.analysis import Dynamics
+from affectrig_analysis.models.regression.analysis import RegressionResult
 
 _NO_CLASSES, _NO_RATINGS = "no classes were decoded", "no continuous rating was predicted"
 _SIGNAL_SETTINGS = {
-    "reference": "no EEG was scored without a reference of its own",
+    "reference": "no EEG was scored, except by measures that set their own reference",
     "emg_artifacts": "no EMG was scored",
     "motion_correction": "no fNIRS was scored",
     "path_factor": "no fNIRS was converted to haemoglobin",
     "spacing_mm": "no fNIRS that was converted to haemoglobin lacks its optodes' spacing",
 }
-"""Why each would have no effect."""
+"""For each setting that applies to a signal, the reason to give if no session used it."""
 
 
 def unused_settings(
     scoring: Scoring,
     estimators: list[str],
     scores: CohortScores,
-    dynamics: list[Dynamics],
-    classes: list[tuple[Labelled, Decoded | None]],
+    regressions: list[RegressionResult],
+    classes: list[tuple[LabelledTrials, ClassificationResult | None]],
+    attempted: set[tuple[str, str]],
 ) -> Iterator[str]:
-    """Yield a sentence for each, judged by what really ran."""
+    """Yield a sentence for each setting that had no effect on the analyses that ran."""
     yield from _unused_for_signals(scoring, scores)
     decoded = [result for _, result in classes if result]
-    ran = [judged.name for result in decoded for judged in result.judged] + [result.name for result in dynamics]
-    yield from _unused_analyses(scoring, scores, {_key(name.block, name.target) for name in ran}, classes)
+    ran = [cv.name for result in decoded for cv in result.cv_scores] + [result.name for result in regressions]
+    done = {_key(name.block, name.target) for name in ran}
+    yield from _unused_analyses(scoring, scores, {_key(*pair) for pair in attempted}, done, classes)
     for model in scoring.models:
-        if not (decoded if model in CLASSIFIERS else dynamics):
+        if not (decoded if model in CLASSIFIERS else regressions):
             yield _no_effect(f"'{model}' in scoring.models", _NO_CLASSES if model in CLASSIFIERS else _NO_RATINGS)
-    fitted = {name.model for name in ran} | {fold["model"] for result in dynamics for fold in result.folds}
+    fitted = {name.model for name in ran} | {fold["model"] for result in regressions for fold in result.folds}
     for estimator in estimators:
         if estimator not in fitted:
             yield _no_effect(f"The estimator '{estimator}'", "no analysis of its kind ran")
-    if scoring.muscles and not any("emg" in result.name.inputs for result in dynamics):
+    if scoring.muscles and not any("emg" in result.name.inputs for result in regressions):
         yield _no_effect("scoring.muscles", f"{_NO_RATINGS} from EMG")
     for features in scoring.features:
         if not any(table.partition("_")[2] == features for table in scores.features):
@@ -71,9 +73,12 @@ def _unused_for_signals(scoring: Scoring, scores: CohortScores) -> Iterator[str]
 
 
 def _unused_analyses(
-    scoring: Scoring, scores: CohortScores, done: set[tuple[str, str]], classes: list[tuple[Labelled, Decoded | None]]
+    scoring: Scoring,
+    scores: CohortScores,
+    attempted: set[tuple[str, str]],
+    done: set[tuple[str, str]],
+    classes: list[tuple[LabelledTrials, ClassificationResult | None]],
 ) -> Iterator[str]:
-    attempted = {_key(*pair) for pair in scores.attempted}
     with_classes = {_key(labelled.block, labelled.target) for labelled, _ in classes}
     earlier: dict[tuple[str, str], Analysis] = {}
     for wanted in scoring.analyses or ():
@@ -95,7 +100,7 @@ def _unused_analyses(
             )
 
 
-def _unused_permutations(permutations: int, decoded: list[Decoded]) -> Iterator[str]:
+def _unused_permutations(permutations: int, decoded: list[ClassificationResult]) -> Iterator[str]:
     has_p = any(result.has_p for result in decoded)
     if has_p and permutations < LEAST_PERMUTATIONS:
         yield (

@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -14,13 +15,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from affectrig_analysis import score
-from affectrig_analysis.models.classification import classifiers
-from affectrig_analysis.models.classification.classifiers import CLASSIFIERS
+from affectrig_analysis.models.classification.classifiers import CLASSIFIERS, make_classifier
 from affectrig_analysis.models.classification.decoding import Decoding, decode
 from affectrig_analysis.models.classification.inputs import Inputs, features_of
-from affectrig_analysis.models.evaluation.class_scores import pooled_auc
-from affectrig_analysis.models.evaluation.folds import Groups, make_folds, stimulus_groups
-from affectrig_analysis.models.evaluation.relabelling import relabellings
+from affectrig_analysis.models.classification.scores import pooled_auc
+from affectrig_analysis.models.evaluation.permutation import permute_labels
+from affectrig_analysis.models.evaluation.splitters import Groups, make_splitter, stimulus_groups
 from affectrig_analysis.stats.eeg_correlations import band_correlations
 from affectrig_analysis.stats.face_agreement import without_ambiguous
 from affectrig_experiment.simulation.sessions import simulate
@@ -42,19 +42,51 @@ def test_the_svm_and_its_scores_are_scikit_learns():
         people = [(truth, own) for truth, own in people if truth.nunique() == 2]
         expected = np.mean([balanced_accuracy_score(truth, own > 0) for truth, own in people])
         assert rows.loc[("eeg", name, "participant"), "value"] == pytest.approx(expected)
-        (one,) = [
-            j for j in result.judged if (j.name.inputs, j.name.model, j.name.held_out) == ("eeg", name, "participant")
+        (cv_scores,) = [
+            j
+            for j in result.cv_scores
+            if (j.name.inputs, j.name.model, j.name.held_out) == ("eeg", name, "participant")
         ]
-        assert one.summary[2]["value"] == pytest.approx(np.mean([roc_auc_score(*pair) for pair in people]), abs=1e-3)
+        assert cv_scores.summary[2]["value"] == pytest.approx(
+            np.mean([roc_auc_score(*pair) for pair in people]), abs=1e-3
+        )
 
 
 @pytest.mark.parametrize("balanced", [True, False])
-def test_the_quick_refit_gives_the_margins_of_svc(balanced):
+@pytest.mark.parametrize(
+    ("trials", "features", "tolerance"), [(90, 7, 2e-3), (150, 72, 2e-3), (200, 2, 2e-2), (7, 1, 2e-3)]
+)
+def test_the_refits_of_a_permutation_test_give_the_margins_of_svc(balanced, trials, features, tolerance):
+    """With two features the kernel has a low rank, and SVC's own stopping rule leaves the margins less exact."""
     rng = np.random.default_rng(0)
-    train, test, classes = rng.normal(size=(90, 7)), rng.normal(size=(9, 7)), (np.arange(90) % 3 == 0).astype(int)
-    model = SVC(kernel="poly", coef0=1, gamma="auto", class_weight="balanced" if balanced else None).fit(train, classes)
-    margins = np.diff(CLASSIFIERS["svm"](train, test, balanced)(classes))[:, 0]
-    assert margins == pytest.approx(model.decision_function(test), abs=2e-3)
+    train, test = rng.normal(size=(trials, features)), rng.normal(size=(9, features)).clip(-2, 2)
+    train[1] = train[0]
+    labellings = np.array([rng.permutation(trials) % 3 == 0 for _ in range(12)], int)
+    margins = np.diff(CLASSIFIERS["svm"](balanced).score_labellings(train, labellings, test))[..., 0]
+    model = SVC(kernel="poly", coef0=1, gamma="auto", class_weight="balanced" if balanced else None)
+    expected = np.array([model.fit(train, classes).decision_function(test) for classes in labellings])
+    assert margins == pytest.approx(expected, abs=tolerance)
+
+
+@pytest.mark.parametrize("model", CLASSIFIERS)
+@pytest.mark.parametrize("count", [2, 3])
+def test_scikit_learn_can_cross_validate_each_pipeline_and_predicts_the_same(model, count):
+    labelled, scores = planted.class_study(0, people=4, stimuli=15, widths=(16, 16))
+    values, classes = scores.features["eeg"].filter(regex="^f").to_numpy(copy=True), np.arange(60) % count
+    values[::7, 3] = np.nan
+    cv, labellings = make_splitter(Groups.of(labelled.trials), "both"), np.array([classes, classes[::-1]])
+    decoded = decode(Decoding(Inputs("eeg", "bands", values), model, cv, labellings), True).argmax(axis=2)
+    for labelling, predicted in zip(labellings, decoded, strict=True):
+        assert np.array_equal(cross_val_predict(make_classifier(model), values, labelling, cv=cv), predicted)
+
+
+@pytest.mark.parametrize("model", CLASSIFIERS)
+def test_constant_features_and_permutations_that_lack_a_class_are_decoded(model):
+    cv = make_splitter(Groups(np.repeat(range(3), 4), np.tile(range(4), 3), np.zeros(4, int)), "participant")
+    labellings = np.array([np.arange(12) % 3, [1] * 4 + [0, 2] * 4, [1] * 4 + [2, 0] * 4, [1] * 4 + [2] * 8])
+    for value in (1.0, np.where(np.eye(12), 1, np.nan)):
+        scores = decode(Decoding(Inputs("eeg", "bands", np.ones((12, 12)) * value), model, cv, labellings), True)
+        assert np.isfinite(scores).all() and 1 not in scores[1:, :4].argmax(axis=2)
 
 
 def test_the_other_classifiers_on_three_classes():
@@ -64,16 +96,18 @@ def test_the_other_classifiers_on_three_classes():
     densities = np.column_stack(
         [stats.multivariate_normal(fit.location_, fit.covariance_).logpdf(test) for fit in fits]
     )
-    assert np.ptp(classifiers.qda(train, test, True)(classes) - densities) < 1e-3
+    assert np.ptp(CLASSIFIERS["qda"]().fit(train, classes).decision_function(test) - densities) < 1e-3
     distances = np.column_stack([fit.mahalanobis(test) for fit in fits])
-    assert classifiers.mahalanobis(train, test, True)(classes) == pytest.approx(-distances / 2, rel=1e-4)
+    assert CLASSIFIERS["mahalanobis"]().fit(train, classes).decision_function(test) == pytest.approx(
+        -distances / 2, rel=1e-4
+    )
     votes = KNeighborsClassifier(5).fit(train, classes).predict_proba(test)
-    assert classifiers.nearest_neighbours(train, test, True)(classes) == pytest.approx(votes, abs=1e-4)
+    assert CLASSIFIERS["knn"]().fit(train, classes).decision_function(test) == pytest.approx(votes, abs=1e-4)
 
 
 def test_two_signals_with_independent_information_are_better_fused():
     result, rows = planted.decoded(*planted.class_study(1, (0.85, 0.85), people=16, stimuli=40), permutations=0)
-    paired = pd.DataFrame(result.paired).query("held_out == 'both'")
+    paired = pd.DataFrame(result.fusion_gains).query("held_out == 'both'")
     assert len(paired) == 4 and (paired["gain"] > 0.03).all() and rows.loc[("eeg", "svm", "both"), "value"] > 0.6
 
 
@@ -102,28 +136,28 @@ def test_signatures_of_stimuli_are_seldom_significant_and_an_effect_is():
 
 def test_labels_are_swapped_alike_for_everyone_and_within_the_held_out_groups():
     trials = planted.class_study(0)[0].trials.sample(frac=0.8, random_state=0)
-    units, classes = Groups.of(trials), (trials["class"] == "positive").to_numpy(int)
-    for swapped in relabellings(classes, units, "both", 20, 0):
-        by_stimulus = pd.Series(swapped).groupby(units.stimuli)
+    groups, classes = Groups.of(trials), (trials["class"] == "positive").to_numpy(int)
+    for swapped in permute_labels(classes, groups, "both", 20, 0):
+        by_stimulus = pd.Series(swapped).groupby(groups.stimuli)
         assert by_stimulus.nunique().max() == 1
-        assert all(by_stimulus.first()[list(group)].sum() == 2 for group in stimulus_groups(units))
+        assert all(by_stimulus.first()[list(group)].sum() == 2 for group in stimulus_groups(groups))
     trials = planted.class_study(0, own_labels=True)[0].trials.sample(frac=0.8, random_state=0)
-    units, classes = Groups.of(trials), (trials["class"] == "positive").to_numpy(int)
-    for swapped in relabellings(classes, units, "participant", 20, 0):
-        assert np.array_equal(np.bincount(units.participants, swapped), np.bincount(units.participants, classes))
+    groups, classes = Groups.of(trials), (trials["class"] == "positive").to_numpy(int)
+    for swapped in permute_labels(classes, groups, "participant", 20, 0):
+        assert np.array_equal(np.bincount(groups.participants, swapped), np.bincount(groups.participants, classes))
 
 
-@pytest.mark.parametrize("model", classifiers.CLASSIFIERS)
+@pytest.mark.parametrize("model", CLASSIFIERS)
 def test_modes_are_chosen_in_the_training_fold_and_held_out_labels_reach_nothing(model):
     labelled, scores = planted.class_study(0, (2, 0), people=5, widths=(48, 16))
-    units, classes = Groups.of(labelled.trials), (labelled.trials["class"] == "positive").to_numpy(int)
+    groups, classes = Groups.of(labelled.trials), (labelled.trials["class"] == "positive").to_numpy(int)
     values = scores.features["eeg"].filter(regex="^f").to_numpy()[:, ::-1].copy()
     values[::7, 3] = np.nan
-    labellings = np.array([classes, np.where(units.participants == 0, 1 - classes, classes)])
+    labellings = np.array([classes, np.where(groups.participants == 0, 1 - classes, classes)])
     job = Decoding(
-        Inputs("eeg", "haf", values, np.arange(48) // 16), model, make_folds(units, "participant"), labellings
+        Inputs("eeg", "haf", values, np.arange(48) // 16), model, make_splitter(groups, "participant"), labellings
     )
-    chosen, best = decode(job, units, True), decode(replace(job, inputs=Inputs("eeg", "", values[:, 32:])), units, True)
+    chosen, best = decode(job, True), decode(replace(job, inputs=Inputs("eeg", "", values[:, 32:])), True)
     assert np.array_equal(chosen[0], best[0]) and np.array_equal(chosen[0, :20], chosen[1, :20])
 
 
@@ -134,7 +168,7 @@ def test_band_correlations_are_partial_ones_and_signatures_do_not_make_them_sign
     bands = scores.features["eeg"].filter(regex="^f")
     bands.columns = [f"E{n}_{band}" for band in ("theta", "slow_alpha", "alpha", "beta") for n in range(14)]
     bands.iloc[::9, 0] = np.nan
-    found, pooled = (band_correlations(labelled, bands, recipe, 0) for recipe in ("default", "paper"))
+    found, pooled = (band_correlations(labelled, bands, within, 0) for within in (True, False))
     data = labelled.trials.assign(x=bands["E0_theta"], y=(labelled.trials["class"] == "positive") * 1.0).dropna()
     assert found["r"][0] == pytest.approx(pingouin.rm_corr(data, "x", "y", "participant")["r"].item())
     assert [pooled["r"][0], pooled["p"][0]] == pytest.approx(list(stats.pearsonr(data["x"], data["y"])))
@@ -176,39 +210,49 @@ def test_signals_that_some_people_lack_are_never_made_up_and_those_people_are_na
     labelled, scores = planted.class_study(0, (1, 1), people=7)
     people = labelled.trials["participant"]
     muscle = labelled.trials.drop(columns="class").assign(m_log_ratio=(labelled.trials["class"] == "positive") * 1.0)
-    scores.features |= {"emg": muscle[people < "p03"], "fnirs": scores.features["fnirs"][people != "p06"]}
-    rows = planted.decoded(labelled, scores, permutations=0)[1].xs(("svm", "both"), level=[1, 2])
+    scores.features.update(emg=muscle[people < "p03"], fnirs=scores.features["fnirs"][people != "p06"])
+    result, omissions = planted.classified(labelled, scores, permutations=0)
+    rows = planted.accuracies(result).xs(("svm", "both"), level=[1, 2])
     assert (
         rows["participants"].to_dict() == {"eeg": 7, "eeg+fnirs": 6, "emg": 3, "fnirs": 6} and rows["value"]["emg"] == 1
     )
-    assert [(row["participant"], row["what"]) for row in scores.left_out] == [
+    assert [(row["participant"], row["what"]) for row in omissions.left_out] == [
         ("p06", "classifying label from eeg+fnirs")
     ]
     whole = planted.decoded(*planted.class_study(0, (1, 1), people=7), permutations=0)[1]
     assert rows["value"]["eeg"] == whole.loc[("eeg", "svm", "both"), "value"], "EEG alone owes nothing to fNIRS"
-    scores.features = {
+    features = {
         "eeg": scores.features["eeg"][people < "p03"],
         "fnirs": scores.features["fnirs"].query("participant >= 'p03'"),
     }
-    rows = planted.decoded(labelled, scores, permutations=0)[1].xs(("svm", "participant"), level=[1, 2])
+    rows = planted.decoded(labelled, replace(scores, features=features), permutations=0)[1].xs(
+        ("svm", "participant"), level=[1, 2]
+    )
     assert rows["participants"].to_dict() == {"eeg": 3, "fnirs": 3}
 
 
 def test_channel_sets_go_by_standard_names_and_a_set_that_lacks_an_electrode_is_named():
     labelled, scores = planted.class_study(0, people=4, widths=(16, 16))
     names = [f"{name}_{band}" for name in ("T7", "T8", "F3", "F4") for band in ("theta", "slow_alpha", "alpha", "beta")]
-    scores.features = {"eeg": scores.features["eeg"].rename(columns={f"f{n}": name for n, name in enumerate(names)})}
-    rows = planted.decoded(labelled, scores, permutations=0, channel_sets=["T3", "t7", ["F3", "F44"]])[1]
+    features = {"eeg": scores.features["eeg"].rename(columns={f"f{n}": name for n, name in enumerate(names)})}
+    scores = replace(scores, features=features)
+    before = deepcopy(scores)
+    result, omissions = planted.classified(labelled, scores, permutations=0, channel_sets=["T3", "t7", ["F3", "F44"]])
+    assert not scores.notes and not scores.left_out and scores.features["eeg"].equals(before.features["eeg"])
+    rows = planted.accuracies(result)
     assert set(rows.index.unique("inputs")) == {"eeg", "eeg(T3)", "eeg(t7)"}
     assert rows.loc["eeg(T3)", "value"].equals(rows.loc["eeg(t7)", "value"])
-    assert len(scores.notes) == 1 and "'F44'. Did you mean 'F4'?" in scores.notes[0]
+    assert len(omissions.notes) == 1 and "'F44'. Did you mean 'F4'?" in omissions.notes[0]
 
 
 def test_stimuli_with_no_names_are_not_claimed_to_be_held_out():
     labelled, scores = planted.class_study(0, people=4)
-    result, rows = planted.decoded(replace(labelled, trials=labelled.trials.assign(stimulus="")), scores)
+    result, omissions = planted.classified(replace(labelled, trials=labelled.trials.assign(stimulus="")), scores)
+    rows = planted.accuracies(result)
     assert (
-        list(result.folds) == ["participant"] and rows["p"].isna().all() and "no names" in scores.left_out[0]["reason"]
+        list(result.folds) == ["participant"]
+        and rows["p"].isna().all()
+        and "no names" in omissions.left_out[0]["reason"]
     )
 
 
@@ -218,7 +262,7 @@ def test_a_persons_own_answers_do_not_shape_the_folds_that_test_them():
     flipped = trials["class"].mask(trials["participant"] == "p00", trials["class"].to_numpy()[::-1])
     for classes in (trials["class"], flipped):
         own = replace(labelled, target="felt", is_of_stimuli=False, trials=trials.assign(**{"class": classes}))
-        found.append(planted.decoded(own, scores, permutations=0)[0].judged[0].predicted[:20].tolist())
+        found.append(planted.decoded(own, scores, permutations=0)[0].cv_scores[0].predicted[:20].tolist())
     assert found[0] == found[1]
 
 
@@ -229,8 +273,9 @@ def test_the_papers_recipe_discards_a_stimulus_on_which_faces_disagree():
     scores.features["face"] = trials.assign(
         happiness_change=0.0, verdict=trials["class"].mask(is_split, "undetermined")
     )
-    assert set(without_ambiguous(labelled, scores).trials["stimulus"]) == {"s00", "s02", "s03"}
-    assert [row["stimulus"] for row in scores.left_out] == ["s01"]
+    kept, omissions = without_ambiguous(labelled, scores.features["face"])
+    assert set(kept.trials["stimulus"]) == {"s00", "s02", "s03"}
+    assert [row["stimulus"] for row in omissions.left_out] == ["s01"]
 
 
 @pytest.mark.parametrize("stimuli", [4, 6])
@@ -239,10 +284,11 @@ def test_few_stimuli_score_at_chance_on_average_and_say_why_they_have_no_p(stimu
     for seed in range(25):
         labelled, scores = planted.class_study(seed, people=4, stimuli=stimuli)
         del scores.features["fnirs"]
-        result, rows = planted.decoded(labelled, scores, models=["svm"])
+        result, omissions = planted.classified(labelled, scores, models=["svm"])
+        rows = planted.accuracies(result)
         found.append(rows.loc[("eeg", "svm", "both"), "value"])
     assert np.mean(found) == pytest.approx(0.5, abs=0.07)
-    assert rows["p"].isna().all() and "too few ways" in result.caution and "too few" in scores.left_out[0]["reason"]
+    assert rows["p"].isna().all() and "too few ways" in result.why_no_p and "too few" in omissions.left_out[0]["reason"]
 
 
 def test_no_p_is_given_that_perfect_decoding_could_not_make_small():
@@ -260,29 +306,29 @@ def test_one_stimulus_in_two_conditions_is_significant_only_with_an_effect(by_se
         labelled, scores = planted.two_condition_study(seed, effect, by_session, people=10)
         for rows in (labelled.trials, scores.features["eeg"]):
             rows.loc[rows["participant"] < f"p{joined:02}", "session"] = 1
-        return band_correlations(labelled, features_of(labelled, scores.features["eeg"]), "default", 0)["q"].min()
+        return band_correlations(labelled, features_of(labelled, scores.features["eeg"]), True, 0)["q"].min()
 
     assert sum(least_q(seed, 0) < 0.05 for seed in range(12)) <= 1 and least_q(0, 3) < 0.05
     labelled, scores = planted.two_condition_study(0, 3, by_session)
     assert (
         planted.decoded(labelled, scores, models=["knn"], permutations=39)[1].loc[("eeg", "knn", "both"), "p"] <= 0.05
     )
-    units, classes = Groups.of(labelled.trials), (labelled.trials["class"] == "drug").to_numpy(int)
-    for swapped in relabellings(classes, units, "both", 10, 0):
-        assert (pd.Series(swapped).groupby([units.participants, units.stimuli]).sum() == 1).all()
+    groups, classes = Groups.of(labelled.trials), (labelled.trials["class"] == "drug").to_numpy(int)
+    for swapped in permute_labels(classes, groups, "both", 10, 0):
+        assert (pd.Series(swapped).groupby([groups.participants, groups.stimuli]).sum() == 1).all()
 
 
 def test_a_class_with_its_own_session_and_its_own_stimuli_has_no_p():
     labelled, scores = planted.two_condition_study(0, 0, by_session=True)
     trials = labelled.trials.assign(stimulus=labelled.trials["class"] + labelled.trials["stimulus"])
     labelled = replace(labelled, trials=trials)
-    found = band_correlations(labelled, features_of(labelled, scores.features["eeg"]), "default", 0)
+    found = band_correlations(labelled, features_of(labelled, scores.features["eeg"]), True, 0)
     result, rows = planted.decoded(labelled, scores, models=["knn"])
     assert (
         found["r"].notna().all()
         and found["q"].isna().all()
         and rows["p"].isna().all()
-        and "own session" in result.caution
+        and "own session" in result.why_no_p
     )
 
 
@@ -292,9 +338,11 @@ def test_a_fusion_is_compared_with_a_part_on_the_trials_that_both_have():
     face = trials.drop(columns="class").assign(smile_change=scores.features.pop("fnirs")["f0"])
     scores.features["face"] = face[is_seen]
     result, _ = planted.decoded(labelled, scores, permutations=0)
-    said = {j.name.inputs: j.predicted for j in result.judged if (j.name.model, j.name.held_out) == ("svm", "both")}
+    said = {j.name.inputs: j.predicted for j in result.cv_scores if (j.name.model, j.name.held_out) == ("svm", "both")}
     right = {name: (own == (trials["class"] == "positive"))[is_seen].mean() for name, own in said.items()}
-    gain = pd.DataFrame(result.paired).query("held_out == 'both' and model == 'svm' and against == 'face'")["gain"]
+    gain = pd.DataFrame(result.fusion_gains).query("held_out == 'both' and model == 'svm' and against == 'face'")[
+        "gain"
+    ]
     assert gain.item() == pytest.approx(right["eeg+face"] - right["face"])
 
 
@@ -304,8 +352,8 @@ def test_the_papers_split_and_its_pooled_area():
     trials, model = labelled.trials, make_pipeline(StandardScaler(), SVC(kernel="poly", coef0=1, gamma="auto"))
     split = {"groups": trials["stimulus"], "cv": LeaveOneGroupOut(), "method": "decision_function"}
     margin = cross_val_predict(model, scores.features["eeg"].filter(regex="^f"), trials["class"], **split)
-    (one,) = [j for j in result.judged if (j.name.inputs, j.name.held_out) == ("eeg", "paper")]
-    rows, truth = {row["metric"]: row for row in one.summary}, trials["class"] == "positive"
+    (cv_scores,) = [j for j in result.cv_scores if (j.name.inputs, j.name.held_out) == ("eeg", "paper")]
+    rows, truth = {row["metric"]: row for row in cv_scores.summary}, trials["class"] == "positive"
     assert rows["accuracy"]["value"] == pytest.approx(((margin > 0) == truth).mean())
     assert rows["auc_pooled"]["value"] == pytest.approx(roc_auc_score(truth, margin), abs=1e-3)
 

@@ -18,9 +18,9 @@ from affectrig_analysis import score
 from affectrig_analysis.features.emg.features import muscles
 from affectrig_analysis.features.emg.seconds import amplitude_by_second, with_artefacts
 from affectrig_analysis.features.time_courses import TimeCourse, Viewing
-from affectrig_analysis.models.evaluation.folds import Fold, make_folds
-from affectrig_analysis.models.regression.fitting import Modelling, fit_all
-from affectrig_analysis.models.regression.models import Fitting, fit_fold
+from affectrig_analysis.models.evaluation.splitters import Fold, make_splitter
+from affectrig_analysis.models.recipes import RECIPES
+from affectrig_analysis.models.regression.fitting import FoldJob, RegressionSettings, cross_validate, fit_fold
 from affectrig_analysis.models.regression.scores import others_mean
 from affectrig_analysis.models.regression.windows import window_features
 from tests.analysis.test_emg import attempt_at, muscle, tone
@@ -107,7 +107,7 @@ def test_window_features_agree_with_scipy():
     features = window_features(seconds)
     for row in (0, 7, 10):
         statistics = (np.mean, np.max, np.min, stats.tstd, stats.kurtosis, stats.skew)
-        assert features[row] == pytest.approx([f(one) for one in seconds[row : row + 10].T for f in statistics])
+        assert features[row] == pytest.approx([f(channel) for channel in seconds[row : row + 10].T for f in statistics])
     assert np.isnan(features[11:, 6:]).all() and np.isfinite(window_features(np.full((10, 1), 0.3))).all()
 
 
@@ -154,9 +154,9 @@ def test_movement_reaches_the_models_only_if_it_is_kept_and_the_methods_say_whic
 
 @pytest.mark.parametrize("model", ["linear", "forest", "lstm"])
 def test_a_held_out_persons_ratings_do_not_reach_their_predictions(model):
-    rows, fitting = planted.shaped_rows(0, 4, 2, 40, history=10), Fitting(model, Fold((0,), None))
-    changed = replace(rows, rated=np.where(rows.units.participants == 0, 9 - rows.rated, rows.rated))
-    before, after = (fit_fold(fitting, one, "default", 0) for one in (rows, changed))
+    rows, fitting = planted.shaped_rows(0, 4, 2, 40, history=10), FoldJob(model, Fold((0,), None))
+    changed = replace(rows, rated=np.where(rows.groups.participants == 0, 9 - rows.rated, rows.rated))
+    before, after = (fit_fold(fitting, data, RECIPES["default"], 0) for data in (rows, changed))
     assert np.array_equal(before.predicted, after.predicted)
     assert others_mean(rows.rated, rows)[before.rows] == pytest.approx(others_mean(changed.rated, rows)[before.rows])
 
@@ -164,8 +164,8 @@ def test_a_held_out_persons_ratings_do_not_reach_their_predictions(model):
 def test_the_lstm_halves_the_linear_models_error():
     """On one fold; benchmarks/planted_shape.py does all of them."""
     rows = planted.shaped_rows(1, 12, 5, 150, history=10)
-    fold = make_folds(rows.units, "participant", 5)[0]
-    fits = [fit_fold(Fitting(model, fold), rows, "default", 0) for model in ("lstm", "linear")]
+    fold = make_splitter(rows.groups, "participant", 5).folds[0]
+    fits = [fit_fold(FoldJob(model, fold), rows, RECIPES["default"], 0) for model in ("lstm", "linear")]
     lstm, linear = (np.mean((fit.predicted - rows.rated[fit.rows]) ** 2) for fit in fits)
     assert lstm <= 0.5 * linear
 
@@ -217,12 +217,14 @@ def test_the_papers_recipe_is_plain_scikit_learn_on_amplitudes_as_recorded(tmp_p
     features = windows.filter(regex="^(corrugator|zygomaticus)_")
     others = {"forest": RandomForestRegressor(20, max_depth=6, random_state=0)}
     for name, model in (others | {"ridge": make_pipeline(StandardScaler(), Ridge(5))}).items():
-        own = cross_val_predict(model, features, windows["rated"], groups=windows["participant"], cv=LeaveOneGroupOut())
-        assert np.median(np.abs(own - predicted[name])) < (1e-4 if name == "ridge" else 0.1)
+        expected = cross_val_predict(
+            model, features, windows["rated"], groups=windows["participant"], cv=LeaveOneGroupOut()
+        )
+        assert np.median(np.abs(expected - predicted[name])) < (1e-4 if name == "ridge" else 0.1)
     assert set(results.models["held_out"]) == {"participant"} and set(results.models["recipe"]) == {"paper"}
     page = results.report.read_text(encoding="utf-8")
     assert all(told in page for told in ("best on the tested participant", "best fold", "ridge"))
-    with pytest.raises(UserError, match="no scikit-learn regressor"):
+    with pytest.raises(UserError, match="not a scikit-learn regressor"):
         score(study, estimators={"mine": StandardScaler()})
 
 
@@ -252,11 +254,11 @@ def test_shap_finds_a_planted_interaction_between_two_muscles():
     envelopes = planted.drive(np.random.default_rng(0), 6, 4, 2, 200)
     means = uniform_filter1d(envelopes, 10, origin=4)
     rows = planted.rows_of(envelopes, 5 + 2.0 * (means > 0).all(axis=2))
-    found = fit_all("", rows, Modelling(("forest",), "default", 0), planted.Uncached())[1]
+    found = cross_validate("", rows, RegressionSettings(("forest",), RECIPES["default"], 0), planted.Uncached())[1]
     strength = pd.DataFrame(np.triu(np.abs(found.interactions).mean(axis=0), 1), rows.names, rows.names)
     assert strength.stack().idxmax() == ("corrugator_mean", "zygomaticus_mean")
-    own = pd.DataFrame(found.values, found.rows).loc[found.paired]
-    assert found.interactions.sum(axis=2) == pytest.approx(own.to_numpy(), abs=1e-4)
+    values = pd.DataFrame(found.values, found.rows).loc[found.interaction_rows]
+    assert found.interactions.sum(axis=2) == pytest.approx(values.to_numpy(), abs=1e-4)
 
 
 def test_a_trapezius_joins_the_models_only_when_it_is_asked_for(tmp_path):

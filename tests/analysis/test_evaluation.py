@@ -6,30 +6,33 @@ from scipy import stats
 from sklearn.metrics import mean_squared_error
 
 from affectrig_analysis.models.evaluation import agreement
-from affectrig_analysis.models.evaluation.comparison import against_zero, compare
-from affectrig_analysis.models.evaluation.folds import Groups, make_folds
 from affectrig_analysis.models.evaluation.inference import Null, estimate_mean
 from affectrig_analysis.models.evaluation.permutation import shifted_correlations
+from affectrig_analysis.models.evaluation.splitters import Groups, make_splitter
+from affectrig_analysis.stats.comparison import against_zero, compare
 
 
-def units(people, stimuli):
+def crossed(people, stimuli):
     rows = [(f"p{p}", 1, s, f"s{s:02}", "ab"[s < stimuli // 2]) for p in range(people) for s in range(stimuli)]
     return Groups.of(pd.DataFrame(rows, columns=["participant", "session", "trial", "stimulus", "label"]))
 
 
 @pytest.mark.parametrize(("held_out", "count"), [("participant", 12), ("stimulus", 5), ("both", 20), ("paper", 20)])
 def test_each_row_is_tested_once_and_training_shares_nothing_that_is_held_out(held_out, count):
-    own = units(12, 20)
-    splits = [fold.split(own) for fold in make_folds(own, held_out)]
+    groups = crossed(12, 20)
+    splits = list(make_splitter(groups, held_out).split())
     assert len(splits) == count and sorted(np.concatenate([test for _, test in splits])) == list(range(240))
     for train, test in splits:
-        assert bool(set(own.participants[train]) & set(own.participants[test])) == (held_out in ("stimulus", "paper"))
-        assert bool(set(own.stimuli[train]) & set(own.stimuli[test])) == (held_out == "participant")
-        assert held_out == "paper" or own.strata[own.stimuli[test]].mean() == 0.5
+        assert bool(set(groups.participants[train]) & set(groups.participants[test])) == (
+            held_out in ("stimulus", "paper")
+        )
+        assert bool(set(groups.stimuli[train]) & set(groups.stimuli[test])) == (held_out == "participant")
+        assert held_out == "paper" or groups.strata[groups.stimuli[test]].mean() == 0.5
 
 
 def test_one_stimulus_cannot_be_held_out_and_many_people_are_held_out_in_groups():
-    assert not make_folds(units(5, 1), "both") and len(make_folds(units(200, 2), "participant")) == 10
+    assert not make_splitter(crossed(5, 1), "both").folds
+    assert make_splitter(crossed(200, 2), "participant").get_n_splits() == 10
 
 
 def test_agreement_for_each_participant():
@@ -71,9 +74,9 @@ def test_a_clip_is_shifted_alike_for_everyone():
     rated, predicted = rng.normal(size=(2, 300))
     found = []
     for people in (1, 12):
-        own = Groups(np.repeat(range(people), 300), np.tile(np.repeat(range(3), 100), people), np.zeros(3, int))
+        groups = Groups(np.repeat(range(people), 300), np.tile(np.repeat(range(3), 100), people), np.zeros(3, int))
         traces = np.tile(rated, people), np.tile(predicted + 0.1 * rated, people)
-        found.append(shifted_correlations(*traces, own, own.participants * 3 + own.stimuli, 0))
+        found.append(shifted_correlations(*traces, groups, groups.participants * 3 + groups.stimuli, 0))
     assert found[0] == pytest.approx(found[1]) and found[0].std() == pytest.approx(np.sqrt(2 / 300), rel=0.15)
 
 

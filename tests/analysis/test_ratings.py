@@ -8,8 +8,8 @@ import pytest
 from affectrig import Study
 from affectrig_analysis import score
 from affectrig_analysis.features.time_courses import RatingTrace, Viewing, held_by_second
-from affectrig_analysis.stats.rating_summary import summarize
-from affectrig_analysis.stats.reliability import reliability
+from affectrig_analysis.stats.ratings import rating_statistics, reliability
+from affectrig_analysis.tables.result_files import csv_bytes
 from affectrig_experiment.simulation.sessions import simulate
 from tests.lab import DATA, needs_data
 from tests.lab.manual import PAGES, follow
@@ -46,7 +46,7 @@ def test_idle_and_contrary_raters_are_named():
         for name, sign in shapes.items()
         for values in [5 + sign * (np.sin(times / 5) + rng.normal(0, 0.2, 600))]
     ]
-    doubts = summarize(traces).raters.set_index("participant")["doubt"]
+    doubts = rating_statistics(traces)["ratings-b-v-online-raters"].set_index("participant")["doubt"]
     assert doubts[doubts != ""].to_dict() == {
         "contrary": "disagrees with the others",
         "idle": "mostly flat or untouched",
@@ -67,6 +67,10 @@ def test_a_study_with_no_devices_gets_ratings_and_the_check_against_the_norms(tm
         means.corr().iloc[0, 1], abs=1e-5
     )
     assert table(study, "tables/tests-by-label").query("measure == 'pictures: grid_valence'")["p"].max() < 0.01
+    assert {"tests-by-label", "ratings-pictures-valence-online-reliability"} < set(results.statistics)
+    for name, from_cache in score(study).statistics.items():
+        assert from_cache.equals(results.statistics[name])
+        assert csv_bytes(from_cache) == (results.folder / "tables" / f"{name}.csv").read_bytes()
 
 
 @needs_data

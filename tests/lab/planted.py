@@ -1,4 +1,4 @@
-"""Studies with a known answer. They owe nothing to affectrig's own simulator."""
+"""Studies with a known answer, which are generated without affectrig's own simulator."""
 
 from dataclasses import replace
 
@@ -13,9 +13,9 @@ from affectrig_analysis.features.cohort_scores import CohortScores
 from affectrig_analysis.features.time_courses import RatingTrace, TimeCourse, Viewing
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
-from affectrig_analysis.models.classification.analysis import analyse_classes
-from affectrig_analysis.models.classification.labels import Labelled
-from affectrig_analysis.models.regression.rows import join, model_inputs
+from affectrig_analysis.models.classification.analysis import classify
+from affectrig_analysis.models.classification.labels import LabelledTrials
+from affectrig_analysis.models.regression.dataset import build_dataset, model_inputs
 from tests.lab.studies import write
 
 MUSCLES = ["corrugator", "zygomaticus"]
@@ -23,7 +23,7 @@ RATE, BASELINE = 50, 10
 
 
 def drive(rng, *shape, memory=0.95):
-    """AR(1) of unit variance along the last axis."""
+    """Return an AR(1) process of unit variance along the last axis."""
     noise = rng.standard_normal((*shape[:-1], shape[-1] + 200)) * np.sqrt(1 - memory**2)
     return lfilter([1], [1, -memory], noise)[..., 200:]
 
@@ -33,9 +33,9 @@ def shapes(c, z):
 
 
 def shaped_clip(rng, seconds):
-    """Two envelopes, the rating that a sigmoid and a step make of them, and their drives' 10 s means."""
+    """Return two envelopes, a rating that is a sigmoid of one plus a step of the other, and their true 10-s means."""
     drives = drive(rng, 2, seconds)
-    c, z = (pd.Series(one).rolling(10, min_periods=1).mean().to_numpy() for one in drives)
+    c, z = (pd.Series(series).rolling(10, min_periods=1).mean().to_numpy() for series in drives)
     return drives + rng.normal(0, 0.2, drives.shape), 6 + sum(shapes(c, z)) + rng.normal(0, 0.3, seconds), (c, z)
 
 
@@ -73,15 +73,15 @@ def add_person(study, person, lengths, spoil=lambda signal, ratings: (signal, ra
 
 
 def rows_of(envelopes, ratings, history=1):
-    """Model rows from people × clips × muscles × seconds, and people × clips × seconds."""
+    """Build a regression dataset from people × clips × muscles × seconds, and people × clips × seconds."""
     courses, traces = [], {}
     for person, clip in np.ndindex(ratings.shape[:2]):
         viewing = Viewing(f"p{person}", 1, "films", clip + 1, 1, f"clip{clip}", ("negative", "positive")[clip % 2])
         courses += [TimeCourse(viewing, "emg", *pair) for pair in zip(MUSCLES, envelopes[person, clip], strict=True)]
         times = np.arange(ratings.shape[2], dtype=float)
         traces[viewing] = RatingTrace(viewing, "recall", "valence", (1, 9), times, ratings[person, clip])
-    inputs = model_inputs(courses, MUSCLES, as_recorded=False)
-    return join(dict.fromkeys(traces, ratings.shape[2]), inputs, traces, MUSCLES, history).rows
+    inputs = model_inputs(courses, MUSCLES, scale=True)
+    return build_dataset(dict.fromkeys(traces, ratings.shape[2]), inputs, traces, MUSCLES, history)[0]
 
 
 def shaped_rows(seed, people, clips, seconds, history=1):
@@ -120,7 +120,9 @@ def class_study(seed, effects=(0, 0), people=12, stimuli=20, own_labels=False, w
         values += rng.normal(0, 1, values.shape) + 0.5 * leaning[who, None]
         values[:, :16] += effect * (positive[:, None] - 0.5)
         tables[name] = trials.join(pd.DataFrame(values).add_prefix("f"))
-    labelled = Labelled("b", "label", "", trials.assign(**{"class": np.where(positive, "positive", "negative")}), False)
+    labelled = LabelledTrials(
+        "b", "label", "", trials.assign(**{"class": np.where(positive, "positive", "negative")}), False
+    )
     labelled = replace(labelled, target="felt", is_of_stimuli=False) if own_labels else labelled
     return labelled, CohortScores([], False, trials, tables, pd.DataFrame(), [], [], [], [])
 
@@ -140,17 +142,28 @@ def two_condition_study(seed, effect=0, by_session=False, people=8, stimuli=10):
     values = rng.normal(0, 0.6, (stimuli, 20))[what] + rng.normal(0, 0.7, (people, 20))[who]
     values += rng.normal(0, 0.7, (people, 3, 20))[who, session] + rng.normal(0, 1, values.shape)
     values[:, :10] += effect * is_drug[:, None]
-    labelled = Labelled("b", "dose", "", trials.assign(**{"class": np.where(is_drug, "drug", "placebo")}), True)
+    labelled = LabelledTrials("b", "dose", "", trials.assign(**{"class": np.where(is_drug, "drug", "placebo")}), True)
     tables = {"eeg": trials.join(pd.DataFrame(values, columns=names))}
     return labelled, CohortScores([], False, trials, tables, pd.DataFrame(), [], [], [], [])
 
 
 class Uncached:
+    """Stands in for the workers, with no cache and no other process."""
+
     def map(self, description, function, items, *shared, **keys):
         return [function(item, *shared) for item in items]
 
 
+def classified(labelled, scores, estimators=None, **scoring):
+    return classify(labelled, scores, Scoring(**scoring), 0, estimators or {}, Uncached())
+
+
+def accuracies(result):
+    rows = pd.DataFrame(scores.metric("balanced_accuracy") for scores in result.cv_scores)
+    return rows.set_index(["inputs", "model", "held_out"]).sort_index()
+
+
 def decoded(labelled, scores, estimators=None, **scoring):
-    result = analyse_classes(labelled, scores, Scoring(**scoring), 0, estimators or {}, Uncached())
-    rows = pd.DataFrame(row for one in result.judged for row in one.summary)
-    return result, rows.query("metric == 'balanced_accuracy'").set_index(["inputs", "model", "held_out"]).sort_index()
+    """Return the classification result, and its balanced accuracies by inputs, model and scheme."""
+    result, _ = classified(labelled, scores, estimators, **scoring)
+    return result, accuracies(result)

@@ -1,12 +1,13 @@
-"""Fits and scores the models of continuous ratings on planted rows, with no study folder."""
+"""Fits and scores the regression models on a planted dataset, without a study folder."""
 
-from affectrig_analysis.models.evaluation.model_rows import ModelName
-from affectrig_analysis.models.regression.fitting import Modelling, fit_all
-from affectrig_analysis.models.regression.scores import judge
+from affectrig_analysis.models.evaluation.inference import ModelName
+from affectrig_analysis.models.recipes import RECIPES
+from affectrig_analysis.models.regression.analysis import fit_and_score
+from affectrig_analysis.models.regression.fitting import RegressionSettings
 from tests.lab import planted
 
 
-def trace_scores(rows, models, seed):
-    predictions, _ = fit_all("", rows, Modelling(models, "default", seed), planted.Uncached(), explain=False)
+def trace_scores(data, models, seed):
     name = ModelName("valence_dynamics", "films", "valence", "default", "emg", "windows", "", "")
-    return judge(name, rows, list(map(str, range(rows.units.people))), predictions, seed)
+    settings = RegressionSettings(models, RECIPES["default"], seed)
+    return fit_and_score(name, data, settings, planted.Uncached(), explain=False)

@@ -1,1 +1,1 @@
-"""Scoring's machinery: the cache, and the workers."""
+"""How scoring is carried out: the worker processes, the cache and the writing of result files."""

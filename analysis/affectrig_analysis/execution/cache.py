@@ -1,4 +1,4 @@
-"""Finished pieces of work, each in a file that is named by the digest of what it came from."""
+"""Stores each finished piece of work in a file that is named by the digest of its inputs."""
 
 import zlib
 from pathlib import Path
@@ -10,17 +10,19 @@ from affectrig_analysis.execution.fingerprints import digest, software_digest
 
 
 class Cache:
+    """The folder results/cache. Each entry has a checksum, and is valid only for the software that wrote it."""
+
     def __init__(self, folder: Path):
         self.folder = folder
         self._used: set[Path] = set()
 
     def load(self, key: str, kind: Any) -> Any:
-        """None if it is missing or damaged."""
+        """Return the entry as an object of the type `kind`, or None if it is missing or damaged."""
         data = self._read(key)
         return None if data is None else decode(data, kind)
 
     def require(self, key: str, kind: Any) -> Any:
-        """What this scoring has already put here."""
+        """Return an entry that was stored earlier in this same scoring, and so must exist."""
         if (value := self.load(key, kind)) is None:
             raise OSError("a finished piece has gone from results/cache")
         return value
@@ -35,7 +37,7 @@ class Cache:
         write_atomically(self._path(key), (_checksum(data), data))
 
     def drop_unused(self) -> None:
-        """So that nothing is kept of a session that is gone."""
+        """Delete every entry that this scoring did not use, so that no data of a removed session are kept."""
         for path in set(self.folder.iterdir()) - self._used:
             path.unlink(missing_ok=True)
 

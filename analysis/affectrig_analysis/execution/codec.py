@@ -1,8 +1,9 @@
-"""Results as bytes. Never as pickles, since opening a study that someone sent must run none of their code."""
+"""Encodes results as MessagePack. With pickle, opening someone else's study could run their code."""
 
 import hashlib
 import io
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -16,7 +17,7 @@ def encode(value: object) -> bytes:
 
 
 def encode_for_digest(value: object) -> bytes:
-    """Each array stands as its own digest, so that none is copied."""
+    """Encode a value for hashing only. Each array is replaced by its own hash, so that no array is copied."""
 
     def brief(part: Any) -> Any:
         if isinstance(part, np.ndarray) and not part.dtype.hasobject:
@@ -27,6 +28,7 @@ def encode_for_digest(value: object) -> bytes:
 
 
 def decode(data: bytes | memoryview, kind: Any) -> Any:
+    """Restore a value of the type `kind`. A data frame comes back without its index."""
     return msgspec.msgpack.decode(data, type=kind, dec_hook=_restored)
 
 
@@ -39,6 +41,8 @@ def _plain(value: Any) -> Any:
         return [_plain_column(name, column) for name, column in value.items()]
     if isinstance(value, np.generic):
         return value.item()
+    if isinstance(value, Path):
+        return str(value)
     if isinstance(value, BaseModel):
         return value.model_dump_json()
     raise NotImplementedError(f"a {type(value).__name__} cannot be cached")
@@ -55,8 +59,8 @@ def _restored(kind: Any, plain: Any) -> Any:
     origin = getattr(kind, "__origin__", kind)
     if origin is np.ndarray:
         return np.load(io.BytesIO(plain), allow_pickle=False)
-    if origin is Counter:
-        return Counter(plain)
+    if origin in (Counter, Path):
+        return origin(plain)
     columns = {}
     for name, dtype, data, values in plain:
         array = _restored(np.ndarray, data)

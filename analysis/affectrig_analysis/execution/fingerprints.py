@@ -18,7 +18,7 @@ LIBRARIES = ["numpy", "scipy", "pandas", "scikit-learn", "lightgbm", "shap", "to
 LIBRARIES += ["mne-nirs", "nilearn", "pywavelets", "emd", "neurokit2"]
 LIBRARIES += ["av", "opencv-python-headless", "ai-edge-litert", "hmmlearn"]
 SETTLED_SECONDS = 3
-"""A file that changed more lately could change again without its times showing it."""
+"""A file that changed more recently than this could change again without getting a new timestamp."""
 
 
 def digest(*parts: object) -> str:
@@ -36,14 +36,14 @@ def library_versions() -> dict[str, str]:
 
 @cache
 def software_digest() -> str:
-    """The source counts too: a checkout changes while its version number stays."""
+    """Hash the library versions and affectrig's source, which can change while its version number stays the same."""
     folders = [Path(str(package.__file__)).parent for package in (affectrig, affectrig_signals, affectrig_analysis)]
     files = [path for folder in folders for path in folder.rglob("*.*") if path.suffix in (".py", ".jinja")]
     return digest(library_versions(), sorted(path.read_text(encoding="utf-8") for path in files))
 
 
 class FileDigests:
-    """Hashes files by content. One whose size, identity and times are as they were is not read again."""
+    """Hashes files by content. A file is not read again while its size, inode and timestamps are unchanged."""
 
     def __init__(self, known: dict[str, str]):
         self._known = known

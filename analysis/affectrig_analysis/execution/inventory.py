@@ -1,4 +1,4 @@
-"""The digests of all that a study's results depend on, apart from the software."""
+"""Hashes the sessions, settings and other files that a study's results depend on."""
 
 from affectrig.config.face_model import FaceModel
 from affectrig.config.yaml_file import YamlFile
@@ -12,6 +12,8 @@ from affectrig_analysis.features.face.weights import weights_fault
 
 
 class Inventory:
+    """A study's inputs to scoring. `key` changes whenever the results could change."""
+
     def __init__(self, study: Study, files: FileDigests):
         scoring, self.files = study.settings.scoring, files
         self._sessions = {str(session): files.of_folder(session.folder) for session in study.sessions()}
@@ -40,4 +42,5 @@ class Inventory:
         )
 
     def session_key(self, session: Session) -> object:
+        """Return what the scores of one session depend on, apart from the settings."""
         return str(session), self._sessions.get(str(session)), self._face

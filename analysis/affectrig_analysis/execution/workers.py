@@ -1,13 +1,14 @@
-"""Runs pieces of work on this machine's cores or on a cluster, and only those that the cache lacks."""
+"""Runs the pieces of work that are not yet cached, on this machine's cores or on a Dask cluster."""
 
 import sys
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, Generic, TypeVar, get_type_hints
 
 import psutil
 
@@ -19,13 +20,24 @@ from affectrig_analysis.execution.fingerprints import digest, software_digest
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
-"""Passes items on as they finish, given what they are and how many."""
+"""Wraps finishing items to show a progress bar. It is given the items, their description and their number."""
 
 ALONE_SECONDS = 3.0
 """Starting workers takes about this long, so a study that needs no more is scored without them."""
 CONNECT_SECONDS = 15
 BYTES_FOR_A_JOB = 1.5e9
-"""What a worker needs in a study of 500, with its share of the main process."""
+"""The memory that one worker needs in a study of 500 participants, including its share of the main process."""
+
+
+@dataclass(frozen=True)
+class Task(Generic[Result]):
+    """A function call that a worker can carry out, and whose result can be cached."""
+
+    function: Callable[..., Result]
+    arguments: tuple[object, ...]
+
+    def key(self) -> object:
+        return self.function.__module__, self.function.__name__, self.arguments
 
 
 def no_progress(items: Iterable[Item], description: str, total: int) -> Iterable[Item]:
@@ -33,13 +45,15 @@ def no_progress(items: Iterable[Item], description: str, total: int) -> Iterable
 
 
 def affordable_jobs() -> int:
-    """One for each core, as far as the free memory goes."""
+    """Return one job for each core, or fewer if there is too little free memory."""
     from joblib import cpu_count
 
     return max(min(int(cpu_count()), int(psutil.virtual_memory().available / BYTES_FOR_A_JOB)), 1)
 
 
 class Workers:
+    """Runs functions in parallel through joblib. Unless `jobs` is given, it begins in this process."""
+
     def __init__(self, cache: Cache, jobs: int | None = None, progress: Progress = no_progress):
         self.cache = cache
         self._jobs = jobs or affordable_jobs()
@@ -55,9 +69,13 @@ class Workers:
         key: Callable[[Item], object] = lambda item: item,
         keep: Callable[[Result], bool] = lambda result: True,
     ) -> list[Result]:
-        """`function(item, *shared)` for each item. `key` gives what of an item matters, or None never to cache it."""
+        """Return `function(item, *shared)` for each item, from the cache where possible.
+
+        `key` returns what identifies an item, or None if its result must never be cached. `keep` says whether a new
+        result may be cached. The function's return annotation is the type that results are decoded to.
+        """
         kind, common = get_type_hints(function)["return"], digest(function.__module__, function.__name__, shared)
-        keys = [None if (own := key(item)) is None else digest(common, own) for item in items]
+        keys = [None if (identity := key(item)) is None else digest(common, identity) for item in items]
         results = [self.cache.load(name, kind) if name else None for name in keys]
         if missing := [(place, items[place]) for place, result in enumerate(results) if result is None]:
             for place, data in self._progress(self._run(function, missing, shared), description, len(missing)):
@@ -69,7 +87,7 @@ class Workers:
     def fill(
         self, description: str, function: Callable[[Item], object], items: Sequence[Item], key: Callable[[Item], object]
     ) -> list[str]:
-        """For results that are too large to hold together: puts each in the cache, and returns its key there."""
+        """Put each item's result in the cache and return the keys, for results that are too large to hold together."""
         keys = [digest(function.__module__, function.__name__, key(item)) for item in items]
         if missing := [(place, item) for place, item in enumerate(items) if not self.cache.has(keys[place])]:
             for place, data in self._progress(self._run(function, missing, ()), description, len(missing)):
@@ -79,7 +97,7 @@ class Workers:
     def stream(
         self, description: str, function: Callable[[Item], str], items: Iterable[Item], total: int
     ) -> Iterator[str]:
-        """For text that is quicker to make again than to keep. It comes in order, and few items are held at a time."""
+        """Yield each item's text in order, without caching it, and hold only a few items in memory at a time."""
         done = self._run(function, enumerate(items), (), in_order=True)
         return (decode(data, str) for _, data in self._progress(done, description, total))
 
@@ -98,7 +116,7 @@ class Workers:
                 # joblib replaces a worker that has grown, between two pieces. Nothing is lost by that.
                 warnings.filterwarnings("ignore", "A worker stopped while some jobs")
                 order = "generator" if in_order else "generator_unordered"
-                pieces = (delayed(_piece)(software_digest(), function, *one, shared) for one in chain([item], waiting))
+                pieces = (delayed(_piece)(software_digest(), function, *job, shared) for job in chain([item], waiting))
                 yield from Parallel(self._jobs, return_as=order, batch_size=1, max_nbytes=None)(pieces)
                 return
             start = time.monotonic()
@@ -114,14 +132,14 @@ def _piece(
             "a worker has other versions of affectrig or its libraries than this machine.",
             "Install the same on all, from one constraints.txt, and start the workers again.",
         )
-    # Sums in another order would make the numbers depend on the machine.
+    # Threads would add numbers in another order, which would make the results depend on the machine.
     with _thread_pools(len(sys.modules)).limit(limits=1):
         return place, encode(function(item, *shared))
 
 
 @lru_cache(maxsize=1)
 def _thread_pools(modules_loaded: int) -> Any:
-    """Finding them takes longer than a small piece does, so it is done again only after an import."""
+    """Find the libraries' thread pools. That is slow, so it is repeated only after another module was imported."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
@@ -129,7 +147,7 @@ def _thread_pools(modules_loaded: int) -> Any:
 
 @contextmanager
 def on_cluster(address: str) -> Iterator[int]:
-    """While this lasts, joblib hands its work to that Dask scheduler. Gives its number of threads."""
+    """Send joblib's work to a Dask scheduler within this context, and yield the cluster's number of threads."""
     from joblib import parallel_config
 
     try:

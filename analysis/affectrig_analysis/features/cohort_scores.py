@@ -1,6 +1,6 @@
-"""The sessions' scores side by side, as the analyses take them."""
+"""The scores of all sessions joined into tables, which are the input of every analysis."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 
 import pandas as pd
@@ -17,11 +17,38 @@ from affectrig_analysis.features.trials import Row
 KEYS = TRIAL_COLUMNS[:8]
 ATTEMPT_KEYS = ["participant", "session", "block", "trial", "attempt"]
 UNLIKE_RANGE = 5
+"""Ratings that span this many times the median participant's range may have been given on another scale."""
 _COUNTS = ("session", "trial", "attempt", "late_flips", "frames_shown", "dropped_frames", "sound_dropouts")
 
 
 @dataclass
+class Omissions:
+    """What one analysis left out, and why. Each analysis returns its own beside its results."""
+
+    left_out: list[Row] = field(default_factory=list)
+    """Rows for left_out.csv."""
+    notes: list[str] = field(default_factory=list)
+    """Sentences for the top of the report and the output of `score`."""
+    attempted: set[tuple[str, str]] = field(default_factory=set)
+    """Each block and target that the analysis took up, whether or not a model could be fitted."""
+
+    def skip(self, block: str, what: str, reason: str) -> None:
+        self.left_out.append({"block": block, "what": what, "reason": reason})
+
+    @classmethod
+    def join(cls, parts: Iterable["Omissions"]) -> "Omissions":
+        joined = cls()
+        for part in parts:
+            joined.left_out += part.left_out
+            joined.notes += part.notes
+            joined.attempted |= part.attempted
+        return joined
+
+
+@dataclass(frozen=True)
 class CohortScores:
+    """The trials, features and ratings of all scored sessions. Analyses read it and never change it."""
+
     sessions: list[SessionScores]
     simulated: bool
     trials: pd.DataFrame
@@ -30,15 +57,15 @@ class CohortScores:
     traces: list[RatingTrace]
     courses: list[TimeCourse]
     left_out: list[Row]
+    """What was left out before any analysis ran."""
     notes: list[str]
-    attempted: set[tuple[str, str]] = field(default_factory=set)
-    """The blocks and targets that some analysis took up."""
     stimulus_names: dict[StimulusKey, str] = field(default_factory=dict)
     protocols: dict[tuple[str, int], int] = field(default_factory=dict)
-    """The number of each participant's and session's protocol. Empty if all had the same."""
+    """The protocol version of each participant and session. It is empty if all sessions had the same."""
 
     @classmethod
     def gather(cls, sessions: list[SessionScores], unread: list[Row], notes: list[str]) -> "CohortScores":
+        """Join the sessions. `unread` and `notes` are the rows and sentences about those that were not scored."""
         simulated = sessions[0].verdict.simulated
         features = {}
         for name in dict.fromkeys(name for session in sessions for name in session.findings.features):
@@ -52,7 +79,8 @@ class CohortScores:
         ]
         usual = {id(trace) for group in rating_groups(traces) for trace in group}
         other_range = [
-            asdict(trace.viewing) | {"what": f"{trace.dimension} rating", "reason": "its range is not the others'"}
+            asdict(trace.viewing)
+            | {"what": f"{trace.dimension} rating", "reason": "it was rated on another range than the others"}
             for trace in traces
             if trace.is_first and id(trace) not in usual
         ]
@@ -76,7 +104,7 @@ class CohortScores:
         return pd.DataFrame([session.counts for session in self.sessions])
 
     def named_by_content(self, trials: pd.DataFrame) -> pd.DataFrame:
-        """The same rows, in which `stimulus` names the file's content and `stimulus_id` keeps the manifest's id."""
+        """Make `stimulus` identify the file's content, and keep the manifest's id in `stimulus_id`."""
         keys = trials[["participant", "session", "block", "stimulus"]].itertuples(index=False, name=None)
         names = pd.Series([self.stimulus_names.get(key, key[-1]) for key in keys], trials.index, dtype=str)
         return trials.assign(stimulus=names, stimulus_id=trials["stimulus"])
@@ -90,17 +118,18 @@ class CohortScores:
         return {name: unit for session in self.sessions for name, unit in session.findings.units.items()}
 
     def first_viewings(self) -> dict[Viewing, float]:
-        """The whole ones, each with its length."""
+        """Return the duration of each first viewing that was shown to its end."""
         lengths = self.trials.set_index(ATTEMPT_KEYS)["duration"].to_dict()
         viewings = (viewing for session in self.sessions for viewing in session.first_viewings)
         return {viewing: lengths[viewing.key] for viewing in viewings}
 
     def without_repeats(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Nor what the lab has excluded. A repeated trial is no longer the same stimulus to the participant."""
-        keys = [tuple(map(row.get, ATTEMPT_KEYS)) for one in self.sessions for row in (*one.excluded, *one.repeated)]
+        """Drop the trials that the lab excluded, and repeated attempts, whose stimulus was no longer new."""
+        keys = [tuple(map(row.get, ATTEMPT_KEYS)) for s in self.sessions for row in (*s.excluded, *s.repeated)]
         return table[~pd.MultiIndex.from_frame(table[ATTEMPT_KEYS]).isin(keys)] if keys else table
 
     def cleaning(self) -> dict[str, list[Row]]:
+        """Return what cleaning removed from each run, by modality."""
         found: dict[str, list[Row]] = {}
         for session in self.sessions:
             for modality, rows in session.findings.cleaning.items():
@@ -108,16 +137,8 @@ class CohortScores:
         return found
 
     def epochs(self, modality: str, block: str) -> list[Epoch]:
-        everyone = (epoch for session in self.sessions for epoch in session.findings.epochs)
-        return [epoch for epoch in everyone if (epoch.modality, epoch.viewing.block) == (modality, block)]
-
-    def skip(self, block: str, what: str, reason: str) -> None:
-        self.left_out.append({"block": block, "what": what, "reason": reason})
-
-    def note(self, text: str) -> None:
-        """Add a sentence to the top of the report and to the output of `score`, once."""
-        if text not in self.notes:
-            self.notes.append(text)
+        epochs = (epoch for session in self.sessions for epoch in session.findings.epochs)
+        return [epoch for epoch in epochs if (epoch.modality, epoch.viewing.block) == (modality, block)]
 
 
 def _trials(sessions: list[SessionScores]) -> pd.DataFrame:
@@ -131,18 +152,18 @@ def _trials(sessions: list[SessionScores]) -> pd.DataFrame:
 
 
 def _unlike_ranges(traces: list[RatingTrace]) -> Iterator[str]:
-    """An import that was told no range cannot tell another scale from a livelier rater."""
+    """Warn of ratings that may be on another scale. Without a stated range, they look like a lively rater's."""
     for group in rating_groups(traces):
         spans = pd.Series({t.viewing.participant: t.limits[1] - t.limits[0] for t in group if not t.has_true_range})
         if len(wide := spans.index[spans > UNLIKE_RANGE * spans.median()] if len(spans) else []):
             yield (
                 f"The {group[0].dimension} ratings of {first_few(list(wide), 6)} span over {UNLIKE_RANGE} times the "
-                "others', and are pooled with them. If their scale was another, import with --rating-range."
+                "range of the others, and are pooled with them. If they used another scale, import with --rating-range."
             )
 
 
 def _scales(rows: list[Row]) -> pd.DataFrame:
-    """Where an import took a range from each person's values, one row spans them all."""
+    """Build scales.csv. Ranges that an import inferred from each participant's values are merged into one."""
     keys = ["block", "name", "type"]
     table = table_of(rows, (*keys, "low", "high", "is_inferred", "trial")).drop(columns="trial")
     inferred = table.pop("is_inferred").astype(bool)
@@ -151,6 +172,7 @@ def _scales(rows: list[Row]) -> pd.DataFrame:
 
 
 def table_of(rows: list[Row], first: tuple[str, ...], last: tuple[str, ...] = ()) -> pd.DataFrame:
+    """Build a table that begins and ends with these columns, and in which whole numbers stay whole."""
     between = [name for name in dict.fromkeys(name for row in rows for name in row) if name not in first + last]
     table = pd.DataFrame(rows, columns=[*first, *between, *last])
     for name in table:

@@ -1,1 +1,1 @@
-"""Cross-validated classification and regression."""
+"""Cross-validated classification of trials, and regression of continuous ratings."""

@@ -1,1 +1,1 @@
-"""report.html: one page that needs nothing else."""
+"""Draws the results and puts them into words, as report.html: one page that needs no other file and no network."""

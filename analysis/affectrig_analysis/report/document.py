@@ -1,16 +1,15 @@
-"""What a report is made of. Each figure and table also becomes a file, under its name."""
-
-import re
+"""The blocks that a report is made of, and the formatting of their numbers."""
 
 import msgspec
 import pandas as pd
 
-from affectrig_analysis.execution.fingerprints import digest
 from affectrig_analysis.features.trials import Row
 from affectrig_analysis.models.evaluation.inference import ALPHA
+from affectrig_analysis.stats.comparison import Statistics
 from affectrig_analysis.tables.result_files import csv_bytes
 
 ROWS_LISTED = 60
+SIGNAL_WORDS = {"eeg": "EEG", "fnirs": "fNIRS", "emg": "EMG", "eda": "skin conductance", "ecg": "heart rate"}
 _ESTIMATE = r"\S+ \[\S+, \S+\](?:, p .*)?"
 
 
@@ -29,7 +28,9 @@ class Figure(msgspec.Struct, tag=True):
     caption: str
     svg: str
     numbers: bytes
+    """The plotted values, as a CSV file."""
     folded_under: str = ""
+    """If given, the figure is collapsed under this title."""
 
 
 class Table(msgspec.Struct, tag=True):
@@ -41,6 +42,8 @@ class Table(msgspec.Struct, tag=True):
 
 
 class DataFile(msgspec.Struct, tag=True):
+    """A file that a section writes to results/ without showing it."""
+
     path: str
     content: bytes
 
@@ -48,22 +51,16 @@ class DataFile(msgspec.Struct, tag=True):
 Block = Heading | Paragraph | Figure | Table | DataFile
 
 
-def file_name(*parts: str) -> str:
-    """Names that differ stay different, also on a disk that ignores case."""
-    plain = [re.sub(r"[^a-z0-9_-]+", "_", part.lower())[:40] for part in parts]
-    return "-".join(plain if plain == list(parts) else [*plain, digest(parts)[:6]])
-
-
 def figure(name: str, caption: str, svg: str, numbers: pd.DataFrame, folded_under: str = "") -> Figure:
     return Figure(name, caption, svg, csv_bytes(numbers), folded_under)
 
 
-def data_file(name: str, numbers: pd.DataFrame, folder: str = "tables") -> DataFile:
-    return DataFile(f"{folder}/{name}.csv", csv_bytes(numbers))
+def data_file(name: str, numbers: pd.DataFrame) -> DataFile:
+    return DataFile(f"tables/{name}.csv", csv_bytes(numbers))
 
 
 def table(rows: pd.DataFrame, folded_under: str = "", file: str = "") -> Table:
-    """Shows the first rows, rounded. `file` is where all of them are."""
+    """Format a table with rounded numbers. If `file` names the file that has all rows, only the first are shown."""
     shown = rows.head(ROWS_LISTED) if file else rows
     cells = [[_cell(name, value) for name, value in row.items()] for row in shown.to_dict("records")]
     numeric = [
@@ -74,8 +71,13 @@ def table(rows: pd.DataFrame, folded_under: str = "", file: str = "") -> Table:
     return Table([name.replace("_", " ") for name in rows], cells, numeric, folded_under, note)
 
 
-def saved_table(name: str, rows: pd.DataFrame, folded_under: str = "") -> list[Block]:
-    return [table(rows, folded_under, f"tables/{name}.csv"), data_file(name, rows)]
+def statistics_table(statistics: Statistics, name: str, folded_under: str = "") -> list[Block]:
+    """Show one table of statistics, or nothing if the study does not have it."""
+    return [table(statistics[name], folded_under, f"tables/{name}.csv")] if name in statistics else []
+
+
+def inputs_in_words(inputs: str) -> str:
+    return " + ".join(SIGNAL_WORDS.get(part, part) for part in inputs.split("+"))
 
 
 def number(value: float) -> str:
@@ -85,7 +87,7 @@ def number(value: float) -> str:
 
 
 def estimate(row: Row, null_value: float = 0.0) -> str:
-    """A value with its interval, and with its own p if it has one."""
+    """Format a value with its confidence interval, and with its p if it has one."""
     if pd.isna(row["value"]):
         return "n/a"
     if pd.isna(row["p"]):
@@ -95,12 +97,13 @@ def estimate(row: Row, null_value: float = 0.0) -> str:
 
 
 def _interval_end(end: float, null_value: float) -> str:
-    """With enough decimals to show on which side of the null value it lies."""
+    """Format one end of an interval, with enough decimals to show on which side of the null value it lies."""
     decimals = next((n for n in range(2, 6) if round(end, n) != round(null_value, n)), 2)
     return f"{end:.{decimals}f}".replace("-", "−")
 
 
 def p_text(p: float, equals: str = "= ") -> str:
+    """Format a p-value so that rounding never makes a significant one look like 0.05."""
     if pd.isna(p):
         return "n/a"
     if p < 0.001:

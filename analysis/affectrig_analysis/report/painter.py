@@ -1,4 +1,4 @@
-"""The look that all figures share, and their way to SVG."""
+"""The style that all figures share, common plot elements, and the conversion to SVG."""
 
 import io
 import math
@@ -33,22 +33,29 @@ _STYLE: Any = {
 
 @dataclass
 class Sheet:
+    """A Matplotlib figure while it is being drawn."""
+
     figure: Any
     axes: list[Any] = field(default_factory=list)
     svg: str = ""
-    """Filled once the drawing has ended."""
+    """The finished figure. It is set when the `with` block that draws it ends."""
 
     def legend(self) -> None:
-        found = {
+        """Add one legend for all axes, above them."""
+        handles = {
             label: handle for ax in self.axes for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
         }
-        self.figure.legend(found.values(), found.keys(), loc="outside upper center", ncols=min(max(len(found), 1), 7))
+        self.figure.legend(
+            handles.values(), handles.keys(), loc="outside upper center", ncols=min(max(len(handles), 1), 7)
+        )
 
 
 @dataclass(frozen=True)
 class Painter:
+    """Creates figures in which each label has the same colour throughout, and simulated data are marked."""
+
     colours: dict[str, str]
-    """For each label, in the order in which labels are drawn."""
+    """Each label's colour, in the order in which labels are drawn."""
     simulated: bool
 
     @classmethod
@@ -57,7 +64,7 @@ class Painter:
         return cls(_KNOWN | {label: SERIES[i % len(SERIES)] for i, label in enumerate(others)}, simulated)
 
     def colour(self, label: str, among: Sequence[str] = ()) -> str:
-        """A class that is no label takes its colour from its place `among` the others."""
+        """Return a label's colour. A class that is not a label is coloured by its place `among` the classes."""
         return self.colours.get(label) or (SERIES[among.index(label) % len(SERIES)] if label in among else GREY)
 
     def ordered(self, labels: Iterable[str]) -> list[str]:
@@ -85,8 +92,19 @@ class Painter:
             sheet.svg = text.getvalue()
 
 
-def draw_people(ax: Any, values: Any, colours: list[str], intervals: list[tuple[float, float]]) -> None:
-    """Participants × conditions: a faint line for each person, and each condition's mean with its interval."""
+def draw_reference(ax: Any, level: float = 0) -> None:
+    """Draw a dotted horizontal line, at zero or at chance."""
+    ax.axhline(level, color=GREY, linewidth=0.7, linestyle=":")
+
+
+def draw_average(ax: Any, average: Any, colour: str, label: str = "", style: str = "-", alpha: float = 0.15) -> None:
+    """Draw a grand average over time, with its confidence interval as a band."""
+    ax.fill_between(average["time"], average["low"], average["high"], color=colour, alpha=alpha, linewidth=0)
+    ax.plot(average["time"], average["mean"], style, color=colour, label=label)
+
+
+def draw_participants(ax: Any, values: Any, colours: list[str], intervals: list[tuple[float, float]]) -> None:
+    """Draw participants × conditions: a faint line for each participant, and each condition's mean and interval."""
     ax.plot(values.T.to_numpy(float), color=FAINT, lw=0.6, marker="o", ms=2.5, zorder=1, rasterized=len(values) > 60)
     for x, (name, colour, ends) in enumerate(zip(values, colours, intervals, strict=True)):
         ax.plot([x, x], ends, color=colour, linewidth=2.2, zorder=3)

@@ -1,118 +1,173 @@
-"""Each trial's EMG and answers by label, and the answers against the norms."""
+"""The report's sections on responses: named measures, EMG and answers by label, and continuous ratings."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-
-import numpy as np
 import pandas as pd
-from scipy import stats
 
-from affectrig_analysis.models.classification.labels import NO_LABEL
-from affectrig_analysis.models.evaluation.comparison import TEST_COLUMNS, compare
+from affectrig.phrases import counted, first_few
+from affectrig_analysis.features.time_courses import RatingTrace
 from affectrig_analysis.models.evaluation.inference import interval
-from affectrig_analysis.report.document import Block, Heading, Paragraph, figure, saved_table
-from affectrig_analysis.report.painter import GREY, Painter, draw_people
+from affectrig_analysis.report.document import Block, Heading, Paragraph, figure, number, statistics_table
+from affectrig_analysis.report.painter import FAINT, Painter, draw_average, draw_participants, draw_reference
+from affectrig_analysis.stats.comparison import Statistics
+from affectrig_analysis.stats.ratings import rating_curves, ratings_name
+from affectrig_analysis.stats.responses import Factors, Response, by_condition, grand_average, measure_means
+from affectrig_analysis.tables.result_files import file_name
 
-MOST_LABELS_COMPARED = 8
-
-
-@dataclass(frozen=True)
-class Measure:
-    title: str
-    axis: str
-    values: pd.DataFrame
-    """A row for each trial, with its `value`."""
-    limits: tuple[float, float] | None = None
-    norm: str = ""
-
-    @property
-    def by_person(self) -> pd.DataFrame:
-        return self.values.pivot_table("value", "participant", "label")
+PANELS_PLOTTED, CONDITIONS_PLOTTED, CLIPS_PLOTTED, RATERS_PLOTTED = 12, 24, 48, 40
+_MODE_WORDS = {"recall": "rated in cued recall", "online": "rated while watching"}
+_LINE_STYLES = ("-", "--", ":", "-.")
+_MEANS = "Grey lines show each participant's mean {over}. Coloured points show the group mean with its 95% CI."
 
 
-def responses_part(painter: Painter, trials: pd.DataFrame, emg: pd.DataFrame, scales: pd.DataFrame) -> list[Block]:
-    muscles, answers = list(_muscles(emg)), list(_answers(trials, scales))
+def measure_section(
+    painter: Painter,
+    name: str,
+    unit: str,
+    factors: Factors,
+    data: pd.DataFrame,
+    courses: pd.DataFrame,
+    statistics: Statistics,
+) -> list[Block]:
+    """Draw a named measure by condition, and its time course if it has bins."""
+    blocks: list[Block] = [Heading(name, 3)]
+    if not data[name].notna().any():
+        return [*blocks, Paragraph("No trial has a value. If the measure applied to any, left_out.csv says why.")]
+    axis = f"{name} ({unit})" if unit else name
+    blocks.append(_measure_means(painter, name, axis, _first_panels(measure_means(name, data, factors))))
+    if len(courses):
+        blocks.append(_measure_courses(painter, name, axis, _first_panels(by_condition(courses, factors))))
+    return blocks + statistics_table(statistics, file_name("measure", name, "means"), "Means and standard deviations")
+
+
+def _first_panels(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["panel"].isin(sorted(rows["panel"].unique())[:PANELS_PLOTTED])]
+
+
+def _measure_means(painter: Painter, name: str, axis: str, participants: pd.DataFrame) -> Block:
+    panels, labels = participants.groupby("panel"), participants.groupby("condition")["label"].first()
+    with painter.grid(len(panels), 2, 3.3) as sheet:
+        for ax, (panel, rows) in zip(sheet.axes, panels, strict=True):
+            means = rows.pivot_table("value", "participant", "condition").iloc[:, :CONDITIONS_PLOTTED]
+            ax.sharey(sheet.axes[0])
+            draw_participants(ax, means, [painter.colour(labels[condition]) for condition in means], _intervals(means))
+            draw_reference(ax)
+            ax.set(title=panel, ylabel=axis)
+    numbers = participants.drop(columns=["label", "trials"])
+    return figure(file_name("measure", name), _MEANS.format(over="over all visits"), sheet.svg, numbers)
+
+
+def _measure_courses(painter: Painter, name: str, axis: str, courses: pd.DataFrame) -> Block:
+    panels, numbers = courses.groupby("panel"), []
+    with painter.grid(len(panels), 2, 3.3) as sheet:
+        for ax, (panel, in_panel) in zip(sheet.axes, panels, strict=True):
+            ax.sharey(sheet.axes[0])
+            for label, with_label in in_panel.groupby("label"):
+                for place, (condition, rows) in enumerate(with_label.groupby("condition")):
+                    average = grand_average(rows.pivot_table("value", "time", "participant"))
+                    draw_average(ax, average, painter.colour(label), condition, _LINE_STYLES[place % len(_LINE_STYLES)])
+                    numbers.append(average.assign(block=panel, condition=condition))
+            draw_reference(ax)
+            ax.set(title=panel, xlabel="time from onset (s)", ylabel=axis)
+        sheet.legend()
+    caption = "Lines show the grand average, and bands its 95% CI over participants."
+    return figure(file_name("measure", name, "course"), caption, sheet.svg, pd.concat(numbers))
+
+
+def responses_section(
+    painter: Painter, muscles: list[Response], answers: list[Response], statistics: Statistics
+) -> list[Block]:
+    """Draw EMG and answers by stimulus label, and the answers against the stimulus norms."""
     if not muscles and not answers:
         return []
     blocks: list[Block] = [Heading("Responses by label")]
-    for name, title, measures in (("emg", "Facial EMG", muscles), ("answers", "Answers", answers)):
-        if measures:
-            blocks += [Heading(title, 3), by_label(painter, f"{name}-by-label", measures)]
-    means = pd.DataFrame(row for measure in muscles + answers for row in _means(measure))
-    blocks += saved_table("means-by-label", means, "The numbers")
-    comparable = [measure for measure in muscles + answers if measure.by_person.shape[1] <= MOST_LABELS_COMPARED]
-    if tests := [{"measure": m.title} | row for m in comparable for row in compare(m.by_person)]:
-        table = pd.DataFrame(tests, columns=["measure", *TEST_COLUMNS])
-        blocks += saved_table("tests-by-label", table, "Do the labels differ? (the manipulation check)")
-    return blocks + _against_norms(painter, [measure for measure in answers if measure.norm])
+    for name, title, responses in (("emg", "Facial EMG", muscles), ("answers", "Answers", answers)):
+        if responses:
+            blocks += [Heading(title, 3), by_label_figure(painter, f"{name}-by-label", responses)]
+    blocks += statistics_table(statistics, "means-by-label", "Means and standard deviations")
+    blocks += statistics_table(statistics, "tests-by-label", "Manipulation check: do the labels differ?")
+    if with_norms := [response for response in answers if response.norm]:
+        blocks += [Heading("Answers against the normative ratings", 3), _norms_figure(painter, with_norms)]
+        blocks += statistics_table(statistics, "correlations-with-norms")
+        blocks += [Paragraph("The norms are on their own scale, so only order and spacing can be compared.", True)]
+    return blocks
 
 
-def _values(table: pd.DataFrame, column: str) -> pd.DataFrame:
-    values = table.dropna(subset=column)
-    return values.assign(label=values["label"].replace("", NO_LABEL), value=values[column].astype(float))
-
-
-def _muscles(emg: pd.DataFrame) -> Iterator[Measure]:
-    for block, table in emg.groupby("block", sort=False):
-        for column in table.columns[table.columns.str.endswith("_log_ratio")]:
-            if len(values := _values(table, column)):
-                yield Measure(f"{block}: {column.removesuffix('_log_ratio')}", "log ratio to baseline", values)
-
-
-def _answers(trials: pd.DataFrame, scales: pd.DataFrame) -> Iterator[Measure]:
-    for (block, name), scale in scales[~scales["type"].isin(["continuous", "item"])].groupby(
-        ["block", "name"], sort=False
-    ):
-        # Answers on different ranges cannot be averaged.
-        if len(scale) == 1 and len(values := _values(trials[trials["block"] == block], name)):
-            low, high = scale.iloc[0][["low", "high"]]
-            norms = [f"norm_{dimension}" for dimension in ("valence", "arousal") if dimension in name.lower()]
-            norm = next((norm for norm in norms if values[norm].nunique() > 2), "")
-            yield Measure(f"{block}: {name}", f"answer, {low:g} to {high:g}", values, (low, high), norm)
-
-
-def by_label(painter: Painter, name: str, measures: list[Measure], about: str = "") -> Block:
+def by_label_figure(painter: Painter, name: str, responses: list[Response], opening: str = "") -> Block:
+    """Draw a panel for each response. `opening` goes before the caption."""
     numbers = []
-    with painter.grid(len(measures), 4, 2.7) as sheet:
-        for ax, measure in zip(sheet.axes, measures, strict=True):
-            means = measure.by_person[painter.ordered(measure.values["label"])]
-            intervals = [interval(means[label].dropna().to_numpy(), widening=1) for label in means]
-            draw_people(ax, means, [painter.colour(label, list(means)) for label in means], intervals)
-            ax.set(title=measure.title, ylabel=measure.axis)
-            if measure.limits:
-                ax.set_ylim(measure.limits[0] - 0.3, measure.limits[1] + 0.3)
+    with painter.grid(len(responses), 4, 2.7) as sheet:
+        for ax, response in zip(sheet.axes, responses, strict=True):
+            means = response.by_participant()[painter.ordered(response.values["label"])]
+            draw_participants(ax, means, [painter.colour(label, list(means)) for label in means], _intervals(means))
+            ax.set(title=response.title, ylabel=response.axis)
+            if response.limits:
+                ax.set_ylim(response.limits[0] - 0.3, response.limits[1] + 0.3)
             else:
-                ax.axhline(0, color=GREY, linewidth=0.6, linestyle=":")
-            numbers.append(means.stack().dropna().reset_index(name="value").assign(measure=measure.title))
-    caption = "Grey is each participant's mean, without repeated attempts. Colour is their mean, with its 95% interval."
-    return figure(name, about + caption, sheet.svg, pd.concat(numbers)[["measure", "participant", "label", "value"]])
+                draw_reference(ax)
+            numbers.append(means.stack().dropna().reset_index(name="value").assign(measure=response.title))
+    caption = opening + _MEANS.format(over="without repeated attempts")
+    return figure(name, caption, sheet.svg, pd.concat(numbers)[["measure", "participant", "label", "value"]])
 
 
-def _means(measure: Measure) -> Iterator[dict[str, object]]:
-    for label, trials in measure.values.groupby("label"):
-        people = trials.groupby("participant")["value"].mean()
-        counts = {"participants": len(people), "trials": len(trials)}
-        yield {"measure": measure.title, "label": label, "mean": people.mean(), "sd": people.std()} | counts
+def _intervals(means: pd.DataFrame) -> list[tuple[float, float]]:
+    return [interval(means[column].dropna().to_numpy(), widening=1) for column in means]
 
 
-def _against_norms(painter: Painter, measures: list[Measure]) -> list[Block]:
-    if not measures:
-        return []
-    numbers, tests = [], []
-    with painter.grid(len(measures), 3, 2.9) as sheet:
-        for ax, measure in zip(sheet.axes, measures, strict=True):
-            rated = measure.values.dropna(subset=measure.norm).astype({measure.norm: float})
-            means = rated.groupby(["stimulus", "label"], as_index=False).agg(
-                norm=(measure.norm, "mean"), answer=("value", "mean"), answers=("value", "size")
-            )
-            r, p = stats.pearsonr(means["norm"], means["answer"]) if means["answer"].nunique() > 1 else (np.nan, np.nan)
+def _norms_figure(painter: Painter, responses: list[Response]) -> Block:
+    numbers = []
+    with painter.grid(len(responses), 3, 2.9) as sheet:
+        for ax, response in zip(sheet.axes, responses, strict=True):
+            means, norm = response.by_stimulus(), str(response.norm).replace("norm_", "normative ")
             ax.scatter(means["norm"], means["answer"], c=list(map(painter.colour, means["label"])), s=18)
-            ax.set(title=measure.title, xlabel=measure.norm.replace("_", " "), ylabel=f"mean {measure.axis}")
-            numbers.append(means.assign(measure=measure.title))
-            tests.append({"measure": measure.title, "norm": measure.norm, "stimuli": len(means), "r": r, "p": p})
-    return [
-        Heading("Answers against the norms", 3),
-        figure("answers-against-norms", "Each point is a stimulus.", sheet.svg, pd.concat(numbers)),
-        *saved_table("correlations-with-norms", pd.DataFrame(tests)),
-        Paragraph("The norms keep their own scale, so only the order and spacing can be compared.", quiet=True),
+            ax.set(title=response.title, xlabel=norm, ylabel=f"mean {response.axis}")
+            numbers.append(means.assign(measure=response.title))
+    return figure("answers-against-norms", "Each point is one stimulus.", sheet.svg, pd.concat(numbers))
+
+
+def ratings_section(painter: Painter, traces: list[RatingTrace], statistics: Statistics) -> list[Block]:
+    """Draw and describe one block's continuous ratings of one dimension."""
+    first, name = traces[0], ratings_name(traces)
+    blocks: list[Block] = [
+        Heading(f"{first.viewing.block}: {first.dimension}, {_MODE_WORDS[first.mode]}", 3),
+        Paragraph(_ratings_in_words(name, statistics)),
     ]
+    if f"{name}-clips" in statistics:
+        blocks.append(_ratings_figure(painter, traces, statistics[f"{name}-clips"].set_index("stimulus")["label"]))
+    for content, title in (("clips", "By clip"), ("raters", "By rater"), ("flags", "Flat and untouched traces")):
+        blocks += statistics_table(statistics, f"{name}-{content}", title)
+    return blocks
+
+
+def _ratings_in_words(name: str, statistics: Statistics) -> str:
+    raters, reliability = statistics[f"{name}-raters"], statistics.get(f"{name}-reliability")
+    with_ratings, clips = (raters["untouched"] < raters["traces"]).sum(), len(statistics.get(f"{name}-clips", ()))
+    text = [f"{counted(with_ratings, 'participant')} rated {counted(clips, 'clip')}."]
+    if reliability is None or reliability["icc_single"].isna().all():
+        text.append("Reliability cannot be computed, because it needs two raters of the same clip whose ratings vary.")
+    else:
+        icc = reliability.iloc[0]
+        text.append(
+            f"Over all clips and seconds, reliability was ICC(2,1) = {number(icc['icc_single'])} for a single rater, "
+            f"and ICC(2,k) = {number(icc['icc_mean'])} for the mean trace (k = {icc['k']:.1f}). The median correlation "
+            f"of a rater with the mean of the others was r = {number(raters['r_with_others'].median())}."
+        )
+    text.append(f"Flat traces: {raters['flat'].sum()}. Scales that were never moved: {raters['untouched'].sum()}.")
+    if flagged := [f"{row.participant} ({row.doubt})" for row in raters.itertuples() if row.doubt]:
+        text.append(f"These raters are flagged, but still included: {first_few(flagged, 10)}.")
+    return " ".join(text)
+
+
+def _ratings_figure(painter: Painter, traces: list[RatingTrace], labels: pd.Series) -> Block:
+    curves = rating_curves(traces)
+    averages = {clip: grand_average(ratings) for clip, ratings in curves.items()}
+    low, high = min(trace.limits[0] for trace in traces), max(trace.limits[1] for trace in traces)
+    with painter.grid(min(len(curves), CLIPS_PLOTTED), 5 if len(curves) == 5 else 4, 2.1) as sheet:
+        for ax, (clip, average) in zip(sheet.axes, averages.items(), strict=False):
+            ax.plot(curves[clip].iloc[:, :RATERS_PLOTTED], color=FAINT, linewidth=0.5, rasterized=True, zorder=0.5)
+            draw_average(ax, average, painter.colour(labels[clip]), alpha=0.3)
+            ax.set(title=clip, xlabel="clip time (s)", ylabel=traces[0].dimension, xlim=(0, None))
+            ax.set_ylim(low - 0.03 * (high - low), high + 0.03 * (high - low))
+    caption = f"Coloured lines show the mean with its 95% CI. Grey lines show up to {RATERS_PLOTTED} individual raters."
+    if len(curves) > CLIPS_PLOTTED:
+        caption += f" Only the first {CLIPS_PLOTTED} clips are drawn, but the CSV file has all of them."
+    numbers = pd.concat(averages, names=["stimulus"]).reset_index(level=0).rename(columns={"participants": "raters"})
+    return figure(ratings_name(traces), caption, sheet.svg, numbers)

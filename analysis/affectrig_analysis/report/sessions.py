@@ -1,4 +1,4 @@
-"""Each session's signals and quality, and what was left out."""
+"""The report's sections on data quality: raw signals, preprocessing, each session's checks, and what was left out."""
 
 import pandas as pd
 from matplotlib.patches import Patch
@@ -9,14 +9,24 @@ from affectrig_analysis.features.overview import Overview
 from affectrig_analysis.features.quality_report import QualityReport
 from affectrig_analysis.features.trials import Row
 from affectrig_analysis.models.classification.labels import NO_LABEL
-from affectrig_analysis.report.classification import inputs_in_words
-from affectrig_analysis.report.document import Block, Heading, Paragraph, Table, data_file, figure, file_name, table
+from affectrig_analysis.report.document import (
+    Block,
+    Heading,
+    Paragraph,
+    Table,
+    data_file,
+    figure,
+    inputs_in_words,
+    table,
+)
 from affectrig_analysis.report.painter import INK, Painter
+from affectrig_analysis.tables.result_files import file_name
 
 CAUSES_LISTED = 100
 
 
-def signals_part(painter: Painter, overview: Overview, is_open: bool) -> list[Block]:
+def raw_signal_section(painter: Painter, overview: Overview, is_open: bool) -> list[Block]:
+    """Draw one run's raw signals, with its stimuli shaded. The figure is collapsed unless `is_open`."""
     inches = 1.3 + 0.62 * len(overview.traces)
     with painter.sheet(inches, layout=None) as sheet:  # measuring every label would double the time
         sheet.figure.subplots_adjust(left=0.15, right=0.99, bottom=0.7 / inches, top=1 - 0.4 / inches, hspace=0.15)
@@ -35,7 +45,7 @@ def signals_part(painter: Painter, overview: Overview, is_open: bool) -> list[Bl
             ax.tick_params(axis="y", labelsize=7.5)
         axes[0].set_ylabel("stimuli", rotation=0, ha="right", va="center")
         axes[0].set_yticks([])
-        axes[-1].set(xlabel="seconds into the run", xlim=(0, overview.times.max()))
+        axes[-1].set(xlabel="time in the run (s)", xlim=(0, overview.times.max()))
         for ax in axes:
             ax.yaxis.set_label_coords(-0.055, 0.5)
         handles = [Patch(color=painter.colour(label)) for label in labels]
@@ -48,8 +58,8 @@ def signals_part(painter: Painter, overview: Overview, is_open: bool) -> list[Bl
     return [figure(name, overview.title, sheet.svg, numbers, "" if is_open else overview.title)]
 
 
-def cleaning_part(cleaning: dict[str, list[Row]]) -> list[Block]:
-    blocks: list[Block] = [Heading("What cleaning removed")] * bool(cleaning)
+def cleaning_section(cleaning: dict[str, list[Row]]) -> list[Block]:
+    blocks: list[Block] = [Heading("What preprocessing removed")] if cleaning else []
     for modality, rows in cleaning.items():
         numbers = table_of(rows, ())
         shown = table(numbers.drop(columns="run"), file=f"tables/{modality}-cleaning.csv")
@@ -57,22 +67,24 @@ def cleaning_part(cleaning: dict[str, list[Row]]) -> list[Block]:
     return blocks
 
 
-def quality_part(verdicts: list[QualityReport]) -> list[Block]:
-    notes = pd.DataFrame({"session": verdict.name} | note for verdict in verdicts for note in verdict.operator_notes)
-    blocks: list[Block] = (
-        [Heading("The operator's notes"), table(notes), data_file("notes", notes)] if len(notes) else []
-    )
+def quality_section(reports: list[QualityReport]) -> list[Block]:
+    """List the operator's notes, and then the data quality of each session."""
+    notes = pd.DataFrame({"session": report.name} | note for report in reports for note in report.operator_notes)
+    blocks: list[Block] = []
+    if len(notes):
+        blocks += [Heading("The operator's notes"), table(notes), data_file("notes", notes)]
     blocks.append(Heading("Sessions"))
-    for verdict in verdicts:
-        delays = "; ".join(f"{device}: {delay}" for device, delay in verdict.delays.items())
-        lines = [*verdict.lines()[1:], *[("device delays", delays)] * bool(delays)]
-        blocks.append(Table([], list(map(list, lines)), [False, False], f"{verdict.name}: {verdict.trials_text()}"))
+    for report in reports:
+        lines = list(map(list, report.lines()[1:]))
+        if report.delays:
+            lines.append(["device delays", "; ".join(f"{device}: {delay}" for device, delay in report.delays.items())])
+        blocks.append(Table([], lines, [False, False], f"{report.name}: {report.trials_text()}"))
     return blocks
 
 
-def left_out_part(left_out: pd.DataFrame) -> list[Block]:
+def left_out_section(left_out: pd.DataFrame) -> list[Block]:
     if not len(left_out):
-        return [Heading("Left out"), Paragraph("Nothing, apart from any practice trials.")]
+        return [Heading("Left out"), Paragraph("Nothing was left out, apart from any practice trials.")]
     # Causes that differ only in their counts are listed together.
     causes = left_out.assign(why=left_out["reason"].str.replace(r"^\d+ of \d+ windows", "some windows", regex=True))
     causes = (
@@ -82,4 +94,4 @@ def left_out_part(left_out: pd.DataFrame) -> list[Block]:
     )
     summary = causes.agg(times="size", who=lambda names: first_few(list(names.dropna().unique()), 8)).reset_index()
     shown = left_out[["participant", "session", "block", "trial", "stimulus", "what", "reason"]]
-    return [Heading("Left out"), table(summary.head(CAUSES_LISTED)), table(shown, "One by one", "left_out.csv")]
+    return [Heading("Left out"), table(summary.head(CAUSES_LISTED)), table(shown, "Individual entries", "left_out.csv")]

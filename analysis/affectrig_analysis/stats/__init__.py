@@ -1,1 +1,1 @@
-"""Descriptive statistics and tests over participants."""
+"""Descriptive statistics and tests. They return tables, which the report draws and `Results.statistics` holds."""

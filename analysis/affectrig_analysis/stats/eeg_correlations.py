@@ -1,4 +1,4 @@
-"""Band power against the classes, at each electrode."""
+"""Correlates EEG band power with the classes, at each electrode and in each band."""
 
 import numpy as np
 import pandas as pd
@@ -7,43 +7,46 @@ from scipy import stats
 from affectrig.data.recording import Samples
 from affectrig_analysis.features.eeg.bands import BANDS
 from affectrig_analysis.models.classification.inputs import electrodes
-from affectrig_analysis.models.classification.labels import VALENCES, Labelled
-from affectrig_analysis.models.evaluation.folds import Groups
-from affectrig_analysis.models.evaluation.relabelling import null_labellings
+from affectrig_analysis.models.classification.labels import VALENCES, LabelledTrials
+from affectrig_analysis.models.evaluation.permutation import null_labellings
+from affectrig_analysis.models.evaluation.splitters import Groups
+from affectrig_analysis.models.recipes import AnalysisRecipe
+from affectrig_analysis.stats.comparison import Statistics
 
 LEAST_TRIALS = 8
-SWAPS = 1999
+MOST_PERMUTATIONS, LEAST_PERMUTATIONS = 1999, 199
 MOST_CELLS = 4_000_000
+"""A large study gets fewer permutations, so that permutations × trials stays below this."""
 
 
-def contrasts(classes: list[str]) -> dict[str, Samples]:
-    """The number that each class counts as."""
-    if set(classes) <= set(VALENCES):
-        return {f"{classes[-1]} against {classes[0]}": np.array([VALENCES.index(name) for name in classes], float)}
-    if len(classes) == 2:
-        return {f"{classes[0]} against {classes[1]}": np.array([1.0, 0.0])}
-    return {f"{name} against the rest": np.eye(len(classes))[place] for place, name in enumerate(classes)}
+def eeg_statistics(labelled: LabelledTrials, bands: pd.DataFrame, recipe: AnalysisRecipe, seed: int) -> Statistics:
+    table = band_correlations(labelled, bands, recipe.correlate_within_participants, seed)
+    return {f"{labelled.file_name('eeg')}-correlations": table} if len(table) else {}
 
 
-def band_correlations(labelled: Labelled, bands: pd.DataFrame, recipe: str, seed: int) -> pd.DataFrame:
-    """By default within participants, with p from swapping labels between stimuli. The paper pools all trials."""
+def band_correlations(labelled: LabelledTrials, bands: pd.DataFrame, within: bool, seed: int) -> pd.DataFrame:
+    """Return r, p and the false-discovery-rate q of each contrast, electrode and band.
+
+    With `within`, r is a repeated-measures correlation and p comes from a permutation test. Otherwise the trials of
+    all participants are pooled and treated as independent, as in Sun et al. (2020).
+    """
     used = bands.notna().any(axis=1).to_numpy()
     trials, cells = labelled.trials[used], [(name, band) for band in BANDS for name in electrodes(bands)]
     codes, classes = pd.factorize(trials["class"], sort=True)
     if len(classes) < 2 or len(codes) < LEAST_TRIALS:
         return pd.DataFrame()
-    units, values = Groups.of(trials), bands.reindex(columns=[f"{name}_{band}" for name, band in cells])[used]
-    groups = units.participants * (recipe != "paper")
-    swaps = 0 if recipe == "paper" else min(SWAPS, max(MOST_CELLS // len(codes), 199))
-    null, why_no_p = null_labellings(codes, units, "participant", swaps, seed)
+    groups, values = Groups.of(trials), bands.reindex(columns=[f"{name}_{band}" for name, band in cells])[used]
+    participants = groups.participants if within else np.zeros_like(groups.participants)
+    permutations = min(MOST_PERMUTATIONS, max(MOST_CELLS // len(codes), LEAST_PERMUTATIONS)) if within else 0
+    null, why_no_p = null_labellings(codes, groups, "participant", permutations, seed)
     labellings, tables = np.vstack([codes, null]), []
-    for name, weights in contrasts(list(classes)).items():
-        r, counts = _correlations(weights[labellings], values, groups), values.count().to_numpy()
-        if recipe == "paper":
+    for name, weights in _contrasts(list(classes)).items():
+        r, counts = _correlations(weights[labellings], values, participants), values.count().to_numpy()
+        if within:
+            p = np.where(np.isfinite(r[0]), np.mean(np.abs(r) >= np.abs(r[0]) - 1e-12, axis=0), np.nan)
+        else:
             t = np.abs(r[0]) * np.sqrt(np.maximum(counts - 2, 0) / np.maximum(1 - r[0] ** 2, 1e-12))
             p = 2 * stats.t.sf(t, counts - 2)
-        else:
-            p = np.where(np.isfinite(r[0]), np.mean(np.abs(r) >= np.abs(r[0]) - 1e-12, axis=0), np.nan)
         tables.append(pd.DataFrame(cells, columns=["electrode", "band"]).assign(contrast=name, r=r[0], n=counts, p=p))
     table = pd.concat(tables, ignore_index=True).dropna(subset=["r", "p"])
     if why_no_p:
@@ -51,8 +54,17 @@ def band_correlations(labelled: Labelled, bands: pd.DataFrame, recipe: str, seed
     return table.assign(q=stats.false_discovery_control(table["p"]))
 
 
+def _contrasts(classes: list[str]) -> dict[str, Samples]:
+    """Return each contrast's name, with the number that it gives each class."""
+    if set(classes) <= set(VALENCES):
+        return {f"{classes[-1]} against {classes[0]}": np.array([VALENCES.index(name) for name in classes], float)}
+    if len(classes) == 2:
+        return {f"{classes[0]} against {classes[1]}": np.array([1.0, 0.0])}
+    return {f"{name} against the rest": np.eye(len(classes))[place] for place, name in enumerate(classes)}
+
+
 def _correlations(labels: Samples, values: pd.DataFrame, groups: Samples) -> Samples:
-    """Labellings × columns, about each group's means over the trials that have that column."""
+    """Return r as labellings × columns, after removing each group's mean. Each column uses the trials that have it."""
     known = values.notna().to_numpy(float)
     centred = (values - values.groupby(groups).transform("mean")).fillna(0).to_numpy()
     squares = labels**2 @ known

@@ -1,1 +1,1 @@
-"""Builds and writes the tables of results/."""
+"""Builds the data tables of results/."""

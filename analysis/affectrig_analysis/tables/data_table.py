@@ -1,6 +1,6 @@
-"""data.csv, the one table for a mixed model, with its codebook; and timecourses.csv."""
+"""Builds data.csv, which has a row for each trial and suits a mixed model, with its codebook and timecourses.csv."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -15,34 +15,29 @@ from affectrig_analysis.features.trials import REDONE, REPEATED
 
 _KEYS = {
     "participant": "The participant's ID.",
-    "session": "The visit, from 1.",
+    "session": "The number of the visit, counted from 1.",
     "block": "The block's name.",
-    "trial": "The trial's place in its block, from 1.",
-    "attempt": "Above 1, the trial had been begun before.",
+    "trial": "The trial's position in its block, counted from 1.",
+    "attempt": "The attempt at this trial. It is above 1 if the trial had been started before.",
     "stimulus": "The stimulus's id in its manifest.",
     "label": "The stimulus's label in its manifest.",
     "status": "Whether the trial was complete, interrupted or skipped.",
     "earlier_viewings": "How often this person had been shown the same file before, in any block or visit.",
-    "norm_valence": "The manifest's valence.",
-    "norm_arousal": "The manifest's arousal.",
+    "norm_valence": "The stimulus's normative valence, from its manifest.",
+    "norm_arousal": "The stimulus's normative arousal, from its manifest.",
 }
 _LAST = {
-    "excluded": "Why this row has no answers or measures. Empty if it counts.",
-    "missing": "Why single measures are empty.",
-    "simulated": "Whether no real person gave these data.",
+    "excluded": "Why this row has no answers or measures. It is empty for a row that is analysed.",
+    "missing": "Why individual measures are missing in this row.",
+    "simulated": "Whether the data are simulated.",
 }
 _TIMING = ["run", "onset", "duration", "reason", "dimension", "late_flips", "frames_shown", "dropped_frames"]
 MOST_LEVELS, MOST_WORDINGS = 12, 4
 
 
-@dataclass(frozen=True)
-class DataTables:
-    data: pd.DataFrame
-    codebook: pd.DataFrame
-    timecourses: pd.DataFrame
-
-
 class _Builder:
+    """Collects the columns of data.csv, each with its meaning and unit for the codebook."""
+
     def __init__(self, scores: CohortScores):
         self.scores = scores
         self.trials = scores.trials[scores.trials["dimension"].fillna("") == ""].reset_index(drop=True)
@@ -55,7 +50,7 @@ class _Builder:
         self.excluded = pd.Series([excluded.get(key, why) for key, why in zip(self.keys, repeats, strict=True)])
 
     def add(self, name: str, values: pd.Series, meaning: str, unit: str = "", is_response: bool = False) -> None:
-        """A name that is taken gets a number, so that no column hides another."""
+        """Add a column. A name that is taken gets a number, and a response is left empty in excluded rows."""
         free = next(
             n for n in (name, *(f"{name}_{i}" for i in range(2, 99))) if n not in self.columns and n not in _LAST
         )
@@ -66,7 +61,10 @@ class _Builder:
         return pd.Series([values.get(key) for key in self.keys])
 
 
-def data_tables(scores: CohortScores, scoring: Scoring, people: list[Participant]) -> DataTables:
+def data_tables(
+    scores: CohortScores, scoring: Scoring, people: list[Participant]
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Return the tables of data.csv, codebook.csv and timecourses.csv."""
     table = _Builder(scores)
     for name, meaning in _KEYS.items():
         table.add(name, table.trials[name], meaning)
@@ -89,21 +87,23 @@ def data_tables(scores: CohortScores, scoring: Scoring, people: list[Participant
     data = pd.DataFrame(table.columns | last)
     data = data[list(dict.fromkeys([*_KEYS, *scores.conditions, *data]))]
     meanings = table.meanings | {name: (meaning, "") for name, meaning in _LAST.items()}
-    codebook = pd.DataFrame([_entry(name, data[name], *meanings[name]) for name in data])
-    return DataTables(data, codebook, _timecourses(scores, data))
+    codebook = pd.DataFrame([_codebook_entry(name, data[name], *meanings[name]) for name in data])
+    return data, codebook, _timecourses(scores, data)
 
 
 def _add_trial_columns(table: _Builder) -> None:
     scores = table.scores
     wordings = dict.fromkeys(pair for session in scores.sessions for pair in session.answers)
     answers = {
-        name: " Or: ".join([text for own, text in wordings if own == name][:MOST_WORDINGS]) for name, _ in wordings
+        name: " Or: ".join([text for column, text in wordings if column == name][:MOST_WORDINGS])
+        for name, _ in wordings
     }
     for name in table.trials.columns.difference([*_KEYS, *_TIMING, "sound_dropouts", "simulated"], sort=False):
         scales = scores.scales[(scores.scales["name"] == name) & (scores.scales["type"] != "continuous")]
         ranges = " or ".join(dict.fromkeys(f"{row.low:g} to {row.high:g}" for row in scales.itertuples()))
         if name in answers:
-            table.add(name, table.trials[name], answers[name], ranges or "s" * name.endswith("_rt"), is_response=True)
+            unit = ranges or ("s" if name.endswith("_rt") else "")
+            table.add(name, table.trials[name], answers[name], unit, is_response=True)
         else:
             origin = "A factor of the design." if name in scores.conditions else "A column of the manifest."
             table.add(name, table.trials[name], origin)
@@ -133,20 +133,20 @@ def _add_measures(table: _Builder, scoring: Scoring) -> None:
 
 
 def _add_once_a_session(table: _Builder, names: list[str]) -> None:
-    """What a questionnaire or a resting block gave stands in every row of its session, as a covariate."""
+    """Copy the values of a questionnaire or a resting block into every row of its session, for use as covariates."""
     trials, visit = table.trials, ["participant", "session"]
-    lone = trials[(trials["stimulus"] == "") & (trials["trial"] == 1) & (table.excluded == "")]
-    is_lone = trials.groupby("block")["trial"].max() == 1
-    for block, own in lone.groupby("block", sort=False):
-        for name in filter(table.columns.__contains__, dict.fromkeys(names)) if is_lone[block] else ():
-            values = table.columns[name][own.index].groupby([own[key] for key in visit]).first().rename("value")
+    single = trials[(trials["stimulus"] == "") & (trials["trial"] == 1) & (table.excluded == "")]
+    has_one_trial = trials.groupby("block")["trial"].max() == 1
+    for block, rows in single.groupby("block", sort=False):
+        for name in filter(table.columns.__contains__, dict.fromkeys(names)) if has_one_trial[block] else ():
+            values = table.columns[name][rows.index].groupby([rows[key] for key in visit]).first().rename("value")
             if values.notna().any():
                 meaning, unit = table.meanings[name]
-                spread = trials[visit].join(values, on=visit)["value"]
-                table.add(f"{block}_{name}", spread, f"This session's {name} in the block {block}. {meaning}", unit)
+                repeated = trials[visit].join(values, on=visit)["value"]
+                table.add(f"{block}_{name}", repeated, f"This session's {name} in the block {block}. {meaning}", unit)
 
 
-def _entry(name: str, values: pd.Series, meaning: str, unit: str) -> dict[str, object]:
+def _codebook_entry(name: str, values: pd.Series, meaning: str, unit: str) -> dict[str, object]:
     known = values.dropna()
     known = known[known.astype(str) != ""]
     is_number = pd.api.types.is_numeric_dtype(values)

@@ -1,4 +1,4 @@
-"""ratings.csv: every sample of every continuous rating."""
+"""Writes and reads ratings.csv, which holds every sample of every continuous rating."""
 
 import csv
 import io
@@ -20,15 +20,13 @@ HEADER = ",".join(_COLUMNS) + "\n"
 
 
 def rating_lines(job: tuple[Session, list[Exclusion]]) -> str:
-    """Put together by hand: as a table they would take many times as long to write."""
+    """Return one session's lines of the file. They are formatted directly, because pandas is many times slower."""
     (session, exclusions), lines = job, []
     attempts = [attempt for attempt in session.attempts() if not attempt.trial.practice]
     for trace in rating_traces(session, attempts, exclusions):
-        seen = trace.viewing
-        head = _line(
-            [seen.participant, seen.session, seen.block, seen.trial, seen.stimulus, trace.mode, trace.dimension]
-        )
-        tail = _line([seen.attempt, yes_no(session.simulated)])
+        key = trace.viewing
+        head = _line([key.participant, key.session, key.block, key.trial, key.stimulus, trace.mode, trace.dimension])
+        tail = _line([key.attempt, yes_no(session.simulated)])
         samples = zip(trace.times.round(6).tolist(), trace.values.round(6).tolist(), strict=True)
         lines += [f"{head},{time},{value if value == value else ''},{tail}\n" for time, value in samples]
     return "".join(lines)
@@ -36,8 +34,8 @@ def rating_lines(job: tuple[Session, list[Exclusion]]) -> str:
 
 def read_ratings(folder: Path) -> pd.DataFrame:
     table = pd.read_csv(folder / NAME, dtype=_COLUMNS, keep_default_na=False, na_values={"value": ""})
-    guarded = {cell: from_text(cell) for cell in table["stimulus"].unique() if from_text(cell) != cell}
-    return table.replace({"stimulus": guarded})
+    escaped = {cell: from_text(cell) for cell in table["stimulus"].unique() if from_text(cell) != cell}
+    return table.replace({"stimulus": escaped})
 
 
 def _line(cells: Iterable[object]) -> str:

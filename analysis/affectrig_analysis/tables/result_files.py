@@ -1,7 +1,8 @@
-"""Writes the files of results/, and keeps a list of them, so that none outlives the data that it came from."""
+"""Writes the files of results/ and keeps a list of them, so that no file outlives the data that it came from."""
 
 import codecs
 import json
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -11,13 +12,15 @@ import pandas as pd
 from affectrig.io.files import write_atomically
 from affectrig.io.tables import as_text, encode_csv
 from affectrig.store import result_list
-from affectrig_analysis.results import Tables
+from affectrig_analysis.execution.fingerprints import digest
 
 ROWS_AT_ONCE = 20_000
-"""Turning a table into text takes several times its size."""
+"""Tables are converted in slices, because the conversion to text needs several times a table's memory."""
 
 
 class ResultFiles:
+    """Writes into results/. A new file is listed before it is written, so that even a crash leaves none unlisted."""
+
     def __init__(self, folder: Path):
         self._folder = folder
         self.names: list[str] = []
@@ -29,15 +32,8 @@ class ResultFiles:
             self._save_list([*self._earlier, *self.names])
         write_atomically(self._folder / name, content)
 
-    def write_tables(self, tables: Tables) -> None:
-        named = {"trials": tables.trials, "scales": tables.scales, "models": tables.models, "left_out": tables.left_out}
-        named |= {"data": tables.data, "codebook": tables.codebook, "timecourses": tables.timecourses}
-        named["counts"] = tables.counts
-        for name, table in (named | {f"features/{name}": table for name, table in tables.features.items()}).items():
-            self.write(f"{name}.csv", csv_bytes(table))
-
     def write_long(self, name: str, pieces: Iterable[str]) -> None:
-        """A CSV file that is too long to hold in memory."""
+        """Write a CSV file that is too long to hold in memory."""
         is_ascii = True
 
         def encoded() -> Iterator[bytes]:
@@ -51,12 +47,19 @@ class ResultFiles:
             write_atomically(self._folder / name, _with_byte_order_mark(self._folder / name))
 
     def drop_earlier(self) -> None:
+        """Delete the files of earlier scorings that this one did not write again."""
         for name in set(self._earlier) - set(self.names):
             (self._folder / name).unlink(missing_ok=True)
         self._save_list(self.names)
 
     def _save_list(self, names: list[str]) -> None:
         write_atomically(self._folder / result_list.NAME, json.dumps(sorted(set(names))).encode())
+
+
+def file_name(*parts: str) -> str:
+    """Join names into a safe file name. Different names stay different, even on a disk that ignores case."""
+    plain = [re.sub(r"[^a-z0-9_-]+", "_", part.lower())[:40] for part in parts]
+    return "-".join(plain if plain == list(parts) else [*plain, digest(parts)[:6]])
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
@@ -74,7 +77,7 @@ def _with_byte_order_mark(path: Path) -> Iterator[bytes]:
 
 
 def csv_text(table: pd.DataFrame, header: bool) -> str:
-    """Six decimals, or six digits of a number that is too small for those."""
+    """Format a table with six decimals, or six significant digits below 0.001, and with formulas escaped."""
     safe = table.round(6)
     for name in table.select_dtypes(exclude="number"):
         changed = {value: text for value in table[name].dropna().unique() if (text := as_text(value)) is not value}

@@ -1,4 +1,4 @@
-"""The `scoring` part of study.yaml. It can be changed at any time, since no participant sees it."""
+"""The `scoring` section of study.yaml. It can be changed at any time, because it affects nothing a participant sees."""
 
 from typing import Annotated, Literal
 
@@ -17,10 +17,10 @@ EEG_FEATURE_SETS = {
     "haf": "crossings of empirical modes that were chosen in each training fold",
     "beta_alpha": "the ratio of beta to alpha power",
 }
-"""Each is a module in affectrig_analysis.features.eeg.feature_sets. The words are for the report's methods."""
+"""Each name is that of a module in the EEG `feature_sets` package. The descriptions go into the Methods text."""
 FEATURE_SETS = EEG_FEATURE_SETS | {"glm": "each trial's fNIRS beta from a GLM with a double-gamma response"}
 FNIRS_LAG_SECONDS = 7.0
-"""How long after a stimulus its response is still scored, and so must still be recorded."""
+"""The haemodynamic response is scored until this long after a stimulus ends, so it must be recorded that long."""
 Channels = Annotated[tuple[Text, ...], Field(min_length=1, max_length=256)]
 
 
@@ -31,12 +31,16 @@ def _feature_set(name: str) -> str:
 
 
 class Analysis(Settings):
+    """One block and the column to predict in it. `split` divides a numeric column into two classes."""
+
     block: Text
     target: Text
     split: float | None = None
 
 
 class Scoring(Settings):
+    """The settings under `scoring`, which docs/scoring.md describes."""
+
     baseline: Annotated[float, Field(gt=0, le=600)] | None = None
     recipe: Annotated[Literal["default", "paper"], AnyCase] = "default"
     models: tuple[Annotated[Model, AnyCase], ...] = ()
@@ -56,15 +60,17 @@ class Scoring(Settings):
 
     @property
     def mends_motion(self) -> bool:
+        """Whether fNIRS motion artifacts are corrected. The recipe decides unless `motion_correction` is set."""
         return self.recipe != "paper" if self.motion_correction is None else self.motion_correction
 
     @property
     def rejects_emg_artifacts(self) -> bool:
+        """Whether EMG artifacts are rejected. The recipe decides unless `emg_artifacts` is set."""
         return self.recipe != "paper" if self.emg_artifacts is None else self.emg_artifacts == "reject"
 
     @property
     def electrodes(self) -> set[str]:
-        """All that the measures name, in lower case."""
+        """The channels that the measures and the reference name, in lower case."""
         named = (
             name
             for m in self.measures.values()
@@ -73,18 +79,20 @@ class Scoring(Settings):
         return {name.lower() for name in (*named, *self.reference)}
 
     def for_sessions(self) -> "Scoring":
-        """Only what a session's features depend on."""
+        """Reset the settings that only the models use, so that changing one does not score the sessions again."""
         return self.model_copy(
             update={"models": (), "analyses": None, "muscles": None, "channel_sets": (), "permutations": 0}
         )
 
-    def models_among(self, family: tuple[str, ...], usual: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(name for name in family if name in self.models) or usual
+    def models_among(self, family: tuple[str, ...], defaults: tuple[str, ...]) -> tuple[str, ...]:
+        """Return the chosen models of one family, or its defaults if none of them was chosen."""
+        return tuple(name for name in family if name in self.models) or defaults
 
     def split_of(self, block: str, target: str) -> float | None:
         wanted = (block.casefold(), target.casefold())
         return next((a.split for a in self.analyses or () if (a.block.casefold(), a.target.casefold()) == wanted), None)
 
     def asks_for(self, block: str, target: str) -> bool:
+        """Whether this analysis is to run. All do unless `analyses` is set."""
         wanted = {(analysis.block.casefold(), analysis.target.casefold()) for analysis in self.analyses or ()}
         return self.analyses is None or (block.casefold(), target.casefold()) in wanted

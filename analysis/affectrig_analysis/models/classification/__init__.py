@@ -1,1 +1,1 @@
-"""Each trial's class, decoded from its features."""
+"""Decodes the class of each trial from its features."""

@@ -1,4 +1,4 @@
-"""Decodes one block's classes from each set of features, with every classifier and way of holding out."""
+"""Decodes the classes of one block from each feature set, with every classifier and cross-validation scheme."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,180 +10,204 @@ from affectrig.config.scoring import Scoring
 from affectrig.data.recording import Samples
 from affectrig.data.timeline import Indices
 from affectrig_analysis.execution.workers import Workers
-from affectrig_analysis.features.cohort_scores import CohortScores
+from affectrig_analysis.features.cohort_scores import CohortScores, Omissions
 from affectrig_analysis.features.trials import Row
-from affectrig_analysis.models.classification.classifiers import CLASSIFIERS
+from affectrig_analysis.models.classification.classifiers import CLASSIFIERS, DEFAULT_CLASSIFIERS
 from affectrig_analysis.models.classification.decoding import Decoding, decode
 from affectrig_analysis.models.classification.inputs import BRAIN, Inputs, gather_inputs
-from affectrig_analysis.models.classification.labels import MOST_CLASSES, NO_LABEL, Labelled
-from affectrig_analysis.models.classification.scores import CVScores, fusion_gain, judge
-from affectrig_analysis.models.evaluation.folds import (
+from affectrig_analysis.models.classification.labels import MOST_CLASSES, NO_LABEL, LabelledTrials
+from affectrig_analysis.models.classification.scores import CVScores, fusion_gain, summarize_scores
+from affectrig_analysis.models.evaluation.inference import ModelName
+from affectrig_analysis.models.evaluation.permutation import Exchanged, null_labellings, what_is_exchanged
+from affectrig_analysis.models.evaluation.splitters import (
     HELD_OUT_WORDS,
     LEAST_PARTICIPANTS,
-    Fold,
     Groups,
-    HeldOut,
-    make_folds,
+    GroupSplitter,
+    make_splitter,
 )
-from affectrig_analysis.models.evaluation.model_rows import ModelName
-from affectrig_analysis.models.evaluation.relabelling import Exchanged, null_labellings, what_is_exchanged
+from affectrig_analysis.models.recipes import RECIPES, HeldOut
 
-HELD_OUTS: tuple[HeldOut, ...] = ("both", "participant", "stimulus", "paper")
-"""The first that is possible is the headline."""
+SCHEMES: tuple[HeldOut, ...] = ("both", "participant", "stimulus", "paper")
+"""The first of these that the design allows is the primary scheme, whose results the report leads with."""
 VOTE = "_vote"
-UNNAMED = "its stimuli have no names, so there is no p, and a model may merely recognise the stimulus"
+"""Ends the name of a model that fuses signals by adding the scores of their classifiers."""
+UNNAMED = "the stimuli have no names, so there is no p, and a model may merely recognise the stimulus"
 LEAST_TRIALS_OF_A_CLASS = 6
 MOST_TRIALS_FOR_EVERY_P, MOST_TRIALS_FOR_ANY_P, MOST_TRIALS = 600, 3000, 10_000
-"""A kernel grows with the square of the trials, and a fit faster still."""
+"""A kernel grows with the square of the number of trials, and the time for a fit grows faster still."""
 
 
 @dataclass(frozen=True)
-class Decoded:
-    labelled: Labelled
-    """With the trials that were used."""
-    judged: list[CVScores]
-    paired: list[Row]
+class ClassificationResult:
+    """All classifiers' results for one block and target."""
+
+    labelled: LabelledTrials
+    """The trials that were used."""
+    cv_scores: list[CVScores]
+    fusion_gains: list[Row]
     folds: dict[str, int]
+    """The number of folds of each scheme that ran. The primary scheme comes first."""
     permutations: int
-    caution: str
-    """Why the headline has no p."""
+    why_no_p: str | None
+    """Why the primary scheme has no permutation test."""
     exchanged: Exchanged
-    """What the permutations exchanged."""
 
     @property
-    def headline(self) -> str:
+    def primary(self) -> str:
         return next(iter(self.folds))
 
     @property
     def has_p(self) -> bool:
-        return any(judged.summary[0]["p"] is not None for judged in self.judged)
+        return any(scores.metric("balanced_accuracy")["p"] is not None for scores in self.cv_scores)
+
+    def main_scores(self, held_out: str) -> list[CVScores]:
+        """Return the first classifier's scores under one scheme: for each signal, and then for each fusion."""
+        model = self.cv_scores[0].name.model
+        main = [s for s in self.cv_scores if s.is_main and s.name.model.removesuffix(VOTE) == model]
+        main.sort(key=lambda scores: (scores.name.inputs.count("+"), scores.name.model.endswith(VOTE)))
+        return [scores for scores in main if scores.name.held_out == held_out]
+
+    def predicted_classes(self, scores: CVScores) -> Samples:
+        """Return the name of each trial's predicted class, which is empty if the trial lacks the signal."""
+        return np.asarray(np.array([*self.labelled.classes, ""])[scores.predicted])
 
 
-def analyse_classes(
-    labelled: Labelled, scores: CohortScores, scoring: Scoring, seed: int, estimators: dict[str, Any], workers: Workers
-) -> Decoded | None:
-    """Adds to `scores` why it could not, or which parts."""
-    if (
-        labelled.classes == [NO_LABEL]
-        or not scores.features
-        or not (labelled.is_asked_for or any(name in scores.features for name in (*BRAIN, "face", "eda", "ecg")))
-    ):
-        return None
-    usable, inputs = gather_inputs(labelled, scores, scoring)
-    what = f"classifying {labelled.target}"
-    scores.attempted.add((labelled.block, labelled.target))
-    labelled = _without_rare_classes(labelled, usable, scores)
-    kept = labelled.trials.index.to_numpy()
-    inputs = [replace(one, values=one.values[np.searchsorted(np.flatnonzero(usable), kept)]) for one in inputs]
-    labelled = replace(labelled, trials=labelled.trials.reset_index(drop=True))
-    if reason := labelled.fault or _too_little(labelled):
-        scores.skip(labelled.block, what, reason)
-        return None
-    trials = labelled.trials
+def classify(
+    labelled: LabelledTrials,
+    scores: CohortScores,
+    scoring: Scoring,
+    seed: int,
+    estimators: dict[str, Any],
+    workers: Workers,
+) -> tuple[ClassificationResult | None, Omissions]:
+    """Return the results, or None if nothing could be classified, together with what was left out and why."""
+    omissions, block, what = Omissions(), labelled.block, f"classifying {labelled.target}"
+    is_wanted = labelled.is_asked_for or any(name in scores.features for name in (*BRAIN, "face", "eda", "ecg"))
+    if labelled.classes == [NO_LABEL] or not scores.features or not is_wanted:
+        return None, omissions
+    omissions.attempted.add((block, labelled.target))
+    usable, feature_sets = gather_inputs(labelled, scores.features, scoring, omissions)
+    trials = _without_rare_classes(labelled, usable, omissions)
+    kept = np.searchsorted(np.flatnonzero(usable), trials.index.to_numpy())
+    feature_sets = [replace(inputs, values=inputs.values[kept]) for inputs in feature_sets]
+    labelled = replace(labelled, trials=trials.reset_index(drop=True))
+    if reason := labelled.fault or _why_unusable(trials):
+        omissions.skip(block, what, reason)
+        return None, omissions
     classes = pd.factorize(trials["class"], sort=True)[0]
-    units = Groups.of(trials.assign(label=_strata(labelled))).for_classes()
-    inputs = _with_enough_people(inputs, labelled, scores)
-    is_named = (trials["stimulus"] != "").mean() > 0.5
-    folds = {name: own for name in (HELD_OUTS if is_named else HELD_OUTS[1:2]) if (own := _folds(units, classes, name))}
-    for held_out in [held_out for held_out in HELD_OUTS if held_out not in folds]:
-        reason = "each class must remain in training, which takes two stimuli and two participants for each"
-        scores.skip(labelled.block, f"{what}, holding out {HELD_OUT_WORDS[held_out]}", reason if is_named else UNNAMED)
-    if not folds or not inputs:
-        return None
-    name = ModelName(labelled.analysis, labelled.block, labelled.target, scoring.recipe, "", "", "", "")
-    models = dict.fromkeys(scoring.models_among(tuple(CLASSIFIERS), ("svm",))) | estimators
-    jobs, caution = {}, "" if is_named else UNNAMED
-    for held_out, own in folds.items():
-        is_headline = held_out == next(iter(folds))
-        limit = MOST_TRIALS_FOR_ANY_P if is_headline else MOST_TRIALS_FOR_EVERY_P
-        has_p = is_named and held_out != "paper" and len(classes) <= limit
-        null, why_not = null_labellings(classes, units, held_out, scoring.permutations * has_p, seed)
-        if is_named and held_out != "paper" and scoring.permutations and len(classes) > limit:
-            why_not = f"refitting over {limit:,} trials would take too long, so there is no p"
-        if is_headline and not caution:
-            caution = why_not if scoring.permutations else "scoring.permutations is 0, so there is no p"
-        if why_not:
-            scores.skip(labelled.block, f"p for {labelled.target}, holding out {HELD_OUT_WORDS[held_out]}", why_not)
-        for one in inputs:
-            labellings = np.vstack([classes, null if is_headline or one.is_main else null[:0]]).astype(np.int8)
+    groups = Groups.of(labelled.trials.assign(label=_strata(labelled))).for_classes()
+    feature_sets = _with_enough_trials(feature_sets, labelled, omissions)
+    splitters = _possible_splitters(labelled, groups, classes, omissions)
+    if not splitters or not feature_sets:
+        return None, omissions
+    models = dict.fromkeys(scoring.models_among(tuple(CLASSIFIERS), DEFAULT_CLASSIFIERS)) | estimators
+    jobs, why_no_p, about = {}, None, (labelled.analysis, block, labelled.target, scoring.recipe)
+    for held_out, cv in splitters.items():
+        is_primary = held_out == next(iter(splitters))
+        count = scoring.permutations if labelled.has_stimulus_names and held_out != "paper" else 0
+        limit = MOST_TRIALS_FOR_ANY_P if is_primary else MOST_TRIALS_FOR_EVERY_P
+        null, reason = null_labellings(classes, groups, held_out, count if len(classes) <= limit else 0, seed)
+        if count and len(classes) > limit:
+            reason = f"a permutation test on more than {limit:,} trials would take too long, so there is no p"
+        if reason:
+            omissions.skip(block, f"p for {labelled.target}, holding out {HELD_OUT_WORDS[held_out]}", reason)
+        if is_primary:
+            why_no_p = reason if scoring.permutations else "scoring.permutations is 0, so there is no p"
+        for inputs in feature_sets:
+            labellings = np.vstack([classes, null if is_primary or inputs.is_main else null[:0]]).astype(np.int8)
             for model, estimator in models.items():
-                named = replace(name, inputs=one.name, features=one.features, model=model, held_out=held_out)
-                jobs[named] = Decoding(one, model, own, labellings, estimator)
-    done = workers.map(
-        f"{labelled.block}, {labelled.target}: classifiers",
+                name = ModelName(*about, inputs.name, inputs.features, model, held_out)
+                jobs[name] = Decoding(inputs, model, cv, labellings, estimator)
+    decoded = workers.map(
+        f"{block}, {labelled.target}: classifiers",
         decode,
         list(jobs.values()),
-        units,
-        scoring.recipe != "paper",
+        RECIPES[scoring.recipe].balance_classes,
         key=lambda job: None if job.estimator is not None else job,
     )
-    judged, paired = _judge_all(jobs, dict(zip(jobs, done, strict=True)), inputs, units)
-    counts = {str(held): len(own) for held, own in folds.items()}
-    return Decoded(labelled, judged, paired, counts, scoring.permutations, caution, what_is_exchanged(classes, units))
+    cv_scores, gains = _summarize(jobs, dict(zip(jobs, decoded, strict=True)), groups.participants)
+    folds = {str(held_out): cv.get_n_splits() for held_out, cv in splitters.items()}
+    why_no_p, exchanged = why_no_p if labelled.has_stimulus_names else UNNAMED, what_is_exchanged(classes, groups)
+    return ClassificationResult(labelled, cv_scores, gains, folds, scoring.permutations, why_no_p, exchanged), omissions
 
 
-def _strata(labelled: Labelled) -> pd.Series:
-    """What balances the groups of stimuli. A participant's own answers must have no say in their own folds."""
+def _strata(labelled: LabelledTrials) -> pd.Series:
+    """Return what the folds of stimuli are stratified by. A participant's answers must not shape their own folds."""
     trials = labelled.trials
-    agreeing = (
-        trials.groupby(["stimulus", "class"]).size().groupby("stimulus").max() / trials.groupby("stimulus").size()
-    )
-    if labelled.is_of_stimuli and agreeing.min() > 0.65:
+    most_frequent = trials.groupby(["stimulus", "class"]).size().groupby("stimulus").max()
+    if labelled.is_of_stimuli and (most_frequent / trials.groupby("stimulus").size()).min() > 0.65:
         return trials["class"]
     return trials["label"] if labelled.target != "label" else pd.Series("", trials.index)
 
 
-def _with_enough_people(inputs: list[Inputs], labelled: Labelled, scores: CohortScores) -> list[Inputs]:
-    reasons = [_too_little(replace(labelled, trials=labelled.trials[one.present])) for one in inputs]
-    lacking = {one.name for one, reason in zip(inputs, reasons, strict=True) if reason and one.is_main}
-    for one, reason in zip(inputs, reasons, strict=True):
-        if reason:
-            scores.skip(labelled.block, f"classifying {labelled.target} from {one.name} ({one.features})", reason)
-    return [one for one, reason in zip(inputs, reasons, strict=True) if not reason and not lacking & set(one.parts)]
-
-
-def _without_rare_classes(labelled: Labelled, usable: Samples, scores: CohortScores) -> Labelled:
+def _without_rare_classes(labelled: LabelledTrials, usable: Samples, omissions: Omissions) -> pd.DataFrame:
     trials = labelled.trials[usable]
     counts = trials["class"].value_counts()
     rare = counts.index[counts < LEAST_TRIALS_OF_A_CLASS] if 2 < len(counts) <= MOST_CLASSES else []
     for name in rare:
         reason = f"a class needs {LEAST_TRIALS_OF_A_CLASS} trials, and it has {counts[name]}"
-        scores.skip(labelled.block, f"the class '{name}' of {labelled.target}", reason)
-    return replace(labelled, trials=trials[~trials["class"].isin(rare)])
+        omissions.skip(labelled.block, f"the class '{name}' of {labelled.target}", reason)
+    return trials[~trials["class"].isin(rare)]
 
 
-def _too_little(labelled: Labelled) -> str:
-    trials, counts = labelled.trials, labelled.trials["class"].value_counts()
-    people = int((trials.groupby("participant")["class"].nunique() > 1).sum())
+def _with_enough_trials(feature_sets: list[Inputs], labelled: LabelledTrials, omissions: Omissions) -> list[Inputs]:
+    """Drop the feature sets that too few trials or participants have, and the fusions that depend on them."""
+    kept, lacking = [], set()
+    for inputs in feature_sets:
+        if reason := _why_unusable(labelled.trials[inputs.present]):
+            what = f"classifying {labelled.target} from {inputs.name} ({inputs.features})"
+            omissions.skip(labelled.block, what, reason)
+            if inputs.is_main:
+                lacking.add(inputs.name)
+        else:
+            kept.append(inputs)
+    return [inputs for inputs in kept if not lacking.intersection(inputs.parts)]
+
+
+def _why_unusable(trials: pd.DataFrame) -> str | None:
+    """Say why these trials cannot be classified, or return None if they can."""
+    counts = trials["class"].value_counts()
+    participants = int((trials.groupby("participant")["class"].nunique() > 1).sum())
     if len(counts) > MOST_CLASSES:
         return f"it has {len(counts)} different values, and the limit is {MOST_CLASSES} classes"
-    if people < LEAST_PARTICIPANTS:
+    if participants < LEAST_PARTICIPANTS:
         wanted = f"{LEAST_PARTICIPANTS} participants with usable trials of two classes or more in this block"
-        return f"it needs {wanted}, and there {'is' if people == 1 else 'are'} {people}"
+        return f"it needs {wanted}, and there {'is' if participants == 1 else 'are'} {participants}"
     if counts.min() < LEAST_TRIALS_OF_A_CLASS:
         return f"each class needs {LEAST_TRIALS_OF_A_CLASS} trials, and '{counts.idxmin()}' has {counts.min()}"
-    return f"it has {len(trials):,} trials, and the limit is {MOST_TRIALS:,}" if len(trials) > MOST_TRIALS else ""
+    return f"it has {len(trials):,} trials, and the limit is {MOST_TRIALS:,}" if len(trials) > MOST_TRIALS else None
 
 
-def _folds(units: Groups, classes: Indices, held_out: HeldOut) -> list[Fold]:
-    folds = make_folds(units, held_out)
-    return folds if all(len(set(classes[fold.split(units)[0]])) > classes.max() for fold in folds) else []
+def _possible_splitters(
+    labelled: LabelledTrials, groups: Groups, classes: Indices, omissions: Omissions
+) -> dict[HeldOut, GroupSplitter]:
+    """Return the cross-validation schemes that leave every class in the training rows of every fold."""
+    splitters, is_named = {}, labelled.has_stimulus_names
+    reason = "each class must remain in training, which takes two stimuli and two participants for each class"
+    for held_out in SCHEMES:
+        cv = make_splitter(groups, held_out) if is_named or held_out == "participant" else None
+        if cv and cv.folds and all(len(set(classes[train])) > classes.max() for train, _ in cv.split()):
+            splitters[held_out] = cv
+        else:
+            what = f"classifying {labelled.target}, holding out {HELD_OUT_WORDS[held_out]}"
+            omissions.skip(labelled.block, what, reason if is_named else UNNAMED)
+    return splitters
 
 
-def _judge_all(
-    jobs: dict[ModelName, Decoding], scores: dict[ModelName, Samples], inputs: list[Inputs], units: Groups
+def _summarize(
+    jobs: dict[ModelName, Decoding], scores: dict[ModelName, Samples], participants: Indices
 ) -> tuple[list[CVScores], list[Row]]:
-    judged = {
-        name: judge(name, job.inputs, job.labellings, scores[name], units.participants) for name, job in jobs.items()
-    }
-    main, paired = {one.name: one.features for one in inputs if one.is_main}, []
+    """Compute every job's metrics, add the fusions by vote, and compare each fusion with each of its parts."""
+    cv_scores = [summarize_scores(name, j.inputs, j.labellings, scores[name], participants) for name, j in jobs.items()]
+    main, gains = {job.inputs.name: job.inputs.features for job in jobs.values() if job.inputs.is_main}, []
     for name, job in jobs.items():
         if parts := [replace(name, inputs=part, features=main[part]) for part in job.inputs.parts]:
             vote, summed = replace(name, model=name.model + VOTE), np.sum([scores[part] for part in parts], axis=0)
-            judged[vote] = judge(vote, job.inputs, job.labellings, summed, units.participants)
+            cv_scores.append(summarize_scores(vote, job.inputs, job.labellings, summed, participants))
             for fusion, fused in ((name, scores[name]), (vote, summed)):
                 keys = {"held_out": name.held_out, "model": fusion.model, "fusion": name.inputs}
                 for part in parts:
-                    gain = fusion_gain(job.inputs, job.labellings, fused, scores[part], units.participants)
-                    paired.append(keys | {"against": part.inputs} | gain)
-    return list(judged.values()), paired
+                    gain = fusion_gain(job.inputs, job.labellings, fused, scores[part], participants)
+                    gains.append(keys | {"against": part.inputs} | gain)
+    return cv_scores, gains

@@ -1,102 +1,155 @@
-"""The classifiers. Each does what does not depend on labels once, so that fitting it again under the null is cheap."""
+"""The classifiers, as scikit-learn pipelines that standardise the features first.
 
-from collections.abc import Callable
-from typing import Any
+A permutation test fits each classifier hundreds of times to the same features. `score_labellings` therefore takes many
+labellings at once, and computes kernels and distances only once. Refitting a whole pipeline takes ten times as long.
+"""
+
+from typing import Any, Self
 
 import numpy as np
 from scipy import linalg
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.covariance import ledoit_wolf
-from sklearn.metrics.pairwise import euclidean_distances, polynomial_kernel
-from sklearn.svm import SVC, _libsvm
+from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.pipeline import Pipeline
+from sklearn.svm import SVC
 
 from affectrig.data.recording import Samples
 from affectrig.data.timeline import Indices
 
-Scorer = Callable[[Indices], Samples]
-"""From the training rows' classes, numbered without holes, to a score for each tested row and class."""
 NEIGHBOURS = 5
 
 
-def standardised(train: Samples, test: Samples) -> tuple[Samples, Samples]:
-    """By the training rows alone. A missing value becomes their mean, and a feature that most of them lack goes."""
-    usable = np.isfinite(train).mean(axis=0) >= 0.5
-    if not usable.any():
-        return np.zeros((len(train), 1)), np.zeros((len(test), 1))
-    centre, spread = np.nanmean(train[:, usable], axis=0), np.nanstd(train[:, usable], axis=0)
-    spread = np.where(spread > 1e-12 * np.abs(centre), spread, np.inf)
-    return np.nan_to_num((train[:, usable] - centre) / spread), np.nan_to_num((test[:, usable] - centre) / spread)
+class Standardizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Z-scores each feature, imputes missing values with the mean, and drops features that most training rows lack."""
+
+    def fit(self, X: Samples, y: object = None) -> Self:
+        X = np.asarray(X, float)
+        self.usable_ = np.isfinite(X).mean(axis=0) >= 0.5
+        self.mean_, deviation = np.nanmean(X[:, self.usable_], axis=0), np.nanstd(X[:, self.usable_], axis=0)
+        self.scale_ = np.where(deviation > 1e-12 * np.abs(self.mean_), deviation, np.inf)
+        return self
+
+    def transform(self, X: Samples) -> Samples:
+        if not self.usable_.any():
+            return np.zeros((len(X), 1))
+        return np.asarray(np.nan_to_num((np.asarray(X, float)[:, self.usable_] - self.mean_) / self.scale_))
 
 
-def svm(train: Samples, test: Samples, balanced: bool) -> Scorer:
-    inner, outer = (polynomial_kernel(rows, train, degree=3, coef0=1) for rows in (train, test))
+class RefittableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A scikit-learn classifier that can be refitted cheaply. If `balanced`, each class has the same weight."""
 
-    def score(classes: Indices) -> Samples:
-        counts = np.bincount(classes)
-        weights = (counts.mean() / counts)[classes] if balanced else np.ones(len(classes))
-        if len(counts) > 2:
-            return np.asarray(SVC(C=1, kernel="precomputed").fit(inner, classes, weights).decision_function(outer))
-        # SVC's own solver, without the checks that take most of each refit. The tests hold it to SVC's results.
-        _libsvm.set_verbosity_wrap(0)
-        support, _, _, (duals,), (intercept,), *_ = _libsvm.fit(
-            inner, classes.astype(float), kernel="precomputed", C=1, sample_weight=weights, class_weight=np.ones(2)
-        )
-        return _for_each_class(-(outer[:, support] @ duals + intercept))
+    def __init__(self, balanced: bool = True):
+        self.balanced = balanced
 
-    return score
+    def score_labellings(self, train: Samples, labellings: Indices, test: Samples) -> Samples:
+        """Fit to each labelling of the training rows, and return scores as labellings × test rows × classes.
 
+        Every labelling must hold all of the classes, numbered from 0. The highest score marks the predicted class.
+        """
+        raise NotImplementedError
 
-def nearest_neighbours(train: Samples, test: Samples, balanced: bool) -> Scorer:
-    nearest = np.argsort(euclidean_distances(test, train), axis=1, kind="stable")[:, :NEIGHBOURS]
-    # A tie goes to the class of the nearer neighbours.
-    votes = 1 + 1e-6 * np.arange(nearest.shape[1], 0, -1)
+    def fit(self, X: Samples, y: Samples) -> Self:
+        self.train_, (self.classes_, self.labelling_) = X, np.unique(y, return_inverse=True)
+        return self
 
-    def score(classes: Indices) -> Samples:
-        counts = np.bincount(classes)
-        tally = np.einsum("rnc,n->rc", np.eye(len(counts))[classes[nearest]], votes) / (counts if balanced else 1)
-        return np.asarray(tally / tally.sum(axis=1, keepdims=True))
+    def decision_function(self, X: Samples) -> Samples:
+        scores = self.score_labellings(self.train_, self.labelling_[None], X)[0]
+        return np.asarray(scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores)
 
-    return score
+    def predict(self, X: Samples) -> Samples:
+        return np.asarray(self.classes_[_for_each_class(self.decision_function(X)).argmax(axis=1)])
 
 
-def qda(train: Samples, test: Samples, balanced: bool) -> Scorer:
-    return lambda classes: _gaussians(train, test, classes, True) + (0 if balanced else np.log(np.bincount(classes)))
+class PolynomialSVM(RefittableClassifier):
+    """Equals SVC(kernel="poly", degree=3, coef0=1, gamma="auto", C=1). The first labelling always goes to SVC."""
+
+    def score_labellings(self, train: Samples, labellings: Indices, test: Samples) -> Samples:
+        kernel, test_kernel = ((rows @ train.T / train.shape[1] + 1) ** 3 for rows in (train, test))
+        counts = np.array([np.bincount(classes) for classes in labellings])
+        weights = counts.mean(axis=1, keepdims=True) / counts if self.balanced else np.ones(counts.shape)
+        costs, with_svc = np.take_along_axis(weights, labellings, axis=1), 1 if counts.shape[1] == 2 else len(counts)
+        decisions = [
+            SVC(C=1, kernel="precomputed").fit(kernel, labellings[row], costs[row]).decision_function(test_kernel)
+            for row in range(with_svc)
+        ]
+        if with_svc < len(labellings):
+            from affectrig_analysis.models.classification.smo import refit_margins  # loading Numba takes a moment
+
+            decisions.extend(refit_margins(kernel, test_kernel, labellings[1:], costs[1:]))
+        return np.array([_for_each_class(decision) for decision in decisions])
 
 
-def mahalanobis(train: Samples, test: Samples, balanced: bool) -> Scorer:
-    return lambda classes: _gaussians(train, test, classes, False)
+class NearestNeighbours(RefittableClassifier):
+    """A vote among the five nearest training rows. A tie goes to the class of the nearer neighbours."""
+
+    def score_labellings(self, train: Samples, labellings: Indices, test: Samples) -> Samples:
+        nearest = np.argsort(euclidean_distances(test, train), axis=1, kind="stable")[:, :NEIGHBOURS]
+        votes, members = 1 + 1e-6 * np.arange(nearest.shape[1], 0, -1), np.eye(labellings.max() + 1)[labellings]
+        tally = np.einsum("lrnc,n->lrc", members[:, nearest], votes)
+        if self.balanced:
+            tally /= members.sum(axis=1, keepdims=True)
+        return np.asarray(tally / tally.sum(axis=2, keepdims=True))
 
 
-def _gaussians(train: Samples, test: Samples, classes: Indices, with_volume: bool) -> Samples:
-    """Minus half the squared distance from each class, by its own covariance with Ledoit and Wolf's shrinkage."""
-    scores = []
-    for own in (train[classes == one] for one in range(classes.max() + 1)):
-        covariance = ledoit_wolf(own)[0] if len(own) > 2 else np.eye(own.shape[1])
-        root = linalg.cholesky(covariance + 1e-6 * np.eye(own.shape[1]), lower=True)
-        distances = np.sum(linalg.solve_triangular(root, (test - own.mean(axis=0)).T, lower=True) ** 2, axis=0)
-        scores.append(-distances / 2 - with_volume * np.log(root.diagonal()).sum())
+class ShrinkageQDA(RefittableClassifier):
+    """Quadratic discriminant analysis with a Ledoit–Wolf covariance for each class."""
+
+    def score_labellings(self, train: Samples, labellings: Indices, test: Samples) -> Samples:
+        scores = np.array([_log_densities(train, classes, test, normalise=True) for classes in labellings])
+        if not self.balanced:
+            scores += np.log([np.bincount(classes) for classes in labellings])[:, None]
+        return scores
+
+
+class NearestMahalanobis(RefittableClassifier):
+    """Predicts the nearest class by Mahalanobis distance, with a Ledoit–Wolf covariance for each class."""
+
+    def score_labellings(self, train: Samples, labellings: Indices, test: Samples) -> Samples:
+        return np.array([_log_densities(train, classes, test, normalise=False) for classes in labellings])
+
+
+CLASSIFIERS: dict[str, type[RefittableClassifier]] = {
+    "svm": PolynomialSVM,
+    "qda": ShrinkageQDA,
+    "knn": NearestNeighbours,
+    "mahalanobis": NearestMahalanobis,
+}
+DEFAULT_CLASSIFIERS = ("svm",)
+
+
+def make_classifier(model: str, balanced: bool = True, estimator: Any = None) -> Pipeline:
+    """Return the unfitted pipeline of a built-in classifier, or of the user's `estimator` if one is given."""
+    classifier = CLASSIFIERS[model](balanced) if estimator is None else estimator
+    return Pipeline([("standardize", Standardizer()), ("classify", classifier)])
+
+
+def score_labellings(classifier: Any, train: Samples, labellings: Indices, test: Samples) -> Samples:
+    """Do what `RefittableClassifier.score_labellings` does, for any scikit-learn classifier."""
+    if isinstance(classifier, RefittableClassifier):
+        return classifier.score_labellings(train, labellings, test)
+    return np.array([_class_scores(clone(classifier).fit(train, classes), classes, test) for classes in labellings])
+
+
+def _class_scores(fitted: Any, classes: Indices, test: Samples) -> Samples:
+    if hasattr(fitted, "decision_function"):
+        return _for_each_class(fitted.decision_function(test))
+    if hasattr(fitted, "predict_proba"):
+        return np.asarray(fitted.predict_proba(test))
+    return np.asarray(np.eye(classes.max() + 1)[fitted.predict(test)])
+
+
+def _log_densities(train: Samples, classes: Indices, test: Samples, normalise: bool) -> Samples:
+    """Return test rows × classes: minus half the squared Mahalanobis distance, and if asked the Gaussian's volume."""
+    scores, identity = [], np.eye(train.shape[1])
+    for members in (train[classes == number] for number in range(classes.max() + 1)):
+        covariance = ledoit_wolf(members)[0] if len(members) > 2 else identity
+        root = linalg.cholesky(covariance + 1e-6 * identity, lower=True)
+        distances = np.sum(linalg.solve_triangular(root, (test - members.mean(axis=0)).T, lower=True) ** 2, axis=0)
+        scores.append(-distances / 2 - (np.log(root.diagonal()).sum() if normalise else 0))
     return np.column_stack(scores)
 
 
-def own_estimator(estimator: Any, train: Samples, test: Samples) -> Scorer:
-    def score(classes: Indices) -> Samples:
-        fitted = clone(estimator).fit(train, classes)
-        if hasattr(fitted, "decision_function"):
-            return _for_each_class(fitted.decision_function(test))
-        if hasattr(fitted, "predict_proba"):
-            return np.asarray(fitted.predict_proba(test))
-        return np.asarray(np.eye(classes.max() + 1)[fitted.predict(test)])
-
-    return score
-
-
 def _for_each_class(decisions: Samples) -> Samples:
+    """Turn the single margin of a two-class problem into a score for each class."""
     return np.column_stack([-decisions, decisions]) / 2 if decisions.ndim == 1 else decisions
-
-
-CLASSIFIERS: dict[str, Callable[[Samples, Samples, bool], Scorer]] = {
-    "svm": svm,
-    "qda": qda,
-    "knn": nearest_neighbours,
-    "mahalanobis": mahalanobis,
-}

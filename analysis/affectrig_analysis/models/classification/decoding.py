@@ -1,68 +1,76 @@
-"""One classifier on one set of features, over the folds of one way of holding out."""
+"""Cross-validates one classifier on one feature set, for the true labels and for each permutation of them."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import sklearn
 from sklearn.feature_selection import f_classif
 
 from affectrig.data.recording import Samples
 from affectrig.data.timeline import Indices
-from affectrig_analysis.models.classification.classifiers import CLASSIFIERS, Scorer, own_estimator, standardised
+from affectrig_analysis.models.classification.classifiers import make_classifier, score_labellings
 from affectrig_analysis.models.classification.inputs import Inputs
-from affectrig_analysis.models.evaluation.folds import Fold, Groups
+from affectrig_analysis.models.evaluation.splitters import GroupSplitter
 
 UNSEEN = -1e6
-"""The score of a class that the training rows lack."""
+"""The score of a class that does not occur in the training rows."""
 
 
 @dataclass(frozen=True)
 class Decoding:
+    """One piece of work for a worker."""
+
     inputs: Inputs
     model: str
-    folds: list[Fold]
+    cv: GroupSplitter
     labellings: Samples
-    """The true classes, and then any number from the null."""
+    """Labellings × trials. The first holds the true classes, and any others are permutations."""
     estimator: Any = None
+    """The user's own classifier, if `model` names one."""
 
 
-def decode(job: Decoding, units: Groups, balanced: bool) -> Samples:
-    """Labellings × trials × classes: the scores that each trial got while it was held out."""
-    distinct, places = np.unique(job.labellings, axis=0, return_inverse=True)
-    scores = np.full((*distinct.shape, distinct.max() + 1), UNSEEN, np.float32)
+def decode(job: Decoding, balanced: bool) -> Samples:
+    """Return the scores that each trial got while it was held out, as labellings × trials × classes."""
+    scores = np.full((*job.labellings.shape, job.labellings.max() + 1), UNSEEN, np.float32)
+    pipeline, present = make_classifier(job.model, balanced, job.estimator), job.inputs.present
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=job.estimator is None):
-        for fold in job.folds:
-            train, test = (rows[job.inputs.present[rows]] for rows in fold.split(units))
-            if not len(train) or not len(test):
-                continue
-            scorer = _scorer(job, job.inputs.values[train], job.inputs.values[test], balanced)
-            for own, labelling in zip(scores, distinct, strict=True):
-                present, classes = np.unique(labelling[train], return_inverse=True)
-                own[np.ix_(test, present)] = scorer(classes) if len(present) > 1 else 0
-    scores[:, ~job.inputs.present] = 0
-    return np.asarray(scores[places])
+        for split in job.cv.split():
+            train, test = (rows[present[rows]] for rows in split)
+            if len(train) and len(test):
+                # Labellings that differ only outside the training rows need a single fit.
+                labellings = job.labellings[:, train]
+                places = pd.factorize(np.array([row.tobytes() for row in labellings], object))[0]
+                distinct = labellings[np.unique(places, return_index=True)[1]]
+                scores[:, test] = _fold_scores(pipeline, job.inputs, train, distinct, test, scores.shape[2])[places]
+    scores[:, ~present] = 0
+    return scores
 
 
-def _scorer(job: Decoding, train: Samples, test: Samples, balanced: bool) -> Scorer:
-    choices = job.inputs.choices
+def _fold_scores(
+    pipeline: Any, inputs: Inputs, train: Indices, labellings: Indices, test: Indices, n_classes: int
+) -> Samples:
+    """Fit the pipeline's preprocessing once, since it uses no labels, and its classifier to each labelling."""
+    candidates, preprocess = [], pipeline["standardize"]
+    for values in inputs.candidates():
+        candidates.append((preprocess.fit_transform(values[train]), preprocess.transform(values[test])))
+    batches: dict[tuple[int, tuple[int, ...]], list[int]] = {}
+    for row, classes in enumerate(labellings):
+        choice = np.argmax([_mean_f(values, classes) for values, _ in candidates]) if len(candidates) > 1 else 0
+        batches.setdefault((int(choice), tuple(np.flatnonzero(np.bincount(classes)))), []).append(row)
+    scores = np.full((len(labellings), len(test), n_classes), UNSEEN, np.float32)
+    for (chosen, seen), rows in batches.items():
+        (train_values, test_values), cells = candidates[chosen], np.ix_(rows, range(len(test)), seen)
+        if len(seen) == 1:
+            scores[cells] = 0
+        else:
+            renumbered = np.searchsorted(seen, labellings[rows])
+            scores[cells] = score_labellings(pipeline["classify"], train_values, renumbered, test_values)
+    return scores
 
-    @cache
-    def prepared(choice: int) -> tuple[Samples, Scorer]:
-        columns = slice(None) if choices is None else choices == choice
-        rows = standardised(train[:, columns], test[:, columns])
-        own = job.estimator is not None
-        return rows[0], own_estimator(job.estimator, *rows) if own else CLASSIFIERS[job.model](*rows, balanced)
 
-    def choosing(classes: Indices) -> Samples:
-        """Takes the group of features that differs most between the training rows' classes."""
-        assert choices is not None
-        groups = (prepared(choice)[0] for choice in range(choices.max() + 1))
-        merits = [
-            np.mean(f_classif(rows[:, varying], classes)[0]) if (varying := rows.any(axis=0)).any() else 0
-            for rows in groups
-        ]
-        return prepared(int(np.argmax(merits)))[1](classes)
-
-    return prepared(0)[1] if choices is None else choosing
+def _mean_f(values: Samples, classes: Indices) -> float:
+    """Return the mean ANOVA F of standardised features between the classes. The group with the highest is used."""
+    varying = values.any(axis=0)
+    return float(np.mean(f_classif(values[:, varying], classes)[0])) if varying.any() else 0.0

@@ -1,4 +1,4 @@
-"""The sets of features that are compared."""
+"""Gathers the feature sets that classifiers are given: each signal, fusions of signals, and subsets of electrodes."""
 
 import re
 from dataclasses import dataclass
@@ -11,9 +11,9 @@ from affectrig.data.electrodes import standard_name
 from affectrig.data.recording import Samples
 from affectrig.data.timeline import Indices
 from affectrig.errors import suggest
-from affectrig_analysis.features.cohort_scores import ATTEMPT_KEYS, KEYS, CohortScores
+from affectrig_analysis.features.cohort_scores import ATTEMPT_KEYS, KEYS, Omissions
 from affectrig_analysis.features.trials import Row
-from affectrig_analysis.models.classification.labels import Labelled
+from affectrig_analysis.models.classification.labels import LabelledTrials
 
 BRAIN = ("eeg", "fnirs")
 MAIN_SETS = {
@@ -24,42 +24,53 @@ MAIN_SETS = {
     "ecg": "rate",
     "face": "changes",
 }
-"""The tables that are inputs by themselves, with the name of their features."""
+"""The main feature table of each signal, with its name in the `features` column of models.csv."""
 _COLUMNS = {"emg": "_log_ratio$", "face": "_change$"}
+"""Patterns for the columns that are used, where a table also has others."""
 
 
 @dataclass(frozen=True)
 class Inputs:
+    """One feature set that a classifier is given."""
+
     name: str
     features: str
     values: Samples
-    """Trials × features, with NaN for the missing."""
+    """Trials × features, with NaN for missing values."""
     choices: Indices | None = None
-    """For each column its group, if a classifier is to choose one group."""
+    """Each column's group, if one group of columns is to be selected in each training fold."""
     parts: tuple[str, ...] = ()
-    """The inputs that it fuses."""
+    """The names of the feature sets that it joins, if it is a fusion."""
 
     @property
     def present(self) -> Samples:
-        """The trials that have this signal."""
+        """Whether each trial has this signal."""
         return np.asarray(np.isfinite(self.values).any(axis=1))
 
     @property
     def is_main(self) -> bool:
         return bool(self.parts) or MAIN_SETS.get(self.name) == self.features
 
+    def candidates(self) -> list[Samples]:
+        """Return the values of each group of columns that can be selected. Most feature sets are a single group."""
+        if self.choices is None:
+            return [self.values]
+        return [self.values[:, self.choices == choice] for choice in range(self.choices.max() + 1)]
 
-def features_of(labelled: Labelled, table: pd.DataFrame, pattern: str = "") -> pd.DataFrame:
-    """A row for each labelled trial, and the columns that any of them has."""
+
+def features_of(labelled: LabelledTrials, table: pd.DataFrame, pattern: str = "") -> pd.DataFrame:
+    """Return a row for each labelled trial, with the feature columns that match `pattern` and are not all missing."""
     columns = [name for name in table.columns.difference([*KEYS, "simulated"], sort=False) if re.search(pattern, name)]
     joined = labelled.trials[ATTEMPT_KEYS].merge(table[[*ATTEMPT_KEYS, *columns]], "left", ATTEMPT_KEYS)
     values = pd.DataFrame(joined[columns].to_numpy(float, na_value=np.nan), columns=columns)
     return values.where(np.isfinite(values)).dropna(axis=1, how="all")
 
 
-def gather_inputs(labelled: Labelled, scores: CohortScores, scoring: Scoring) -> tuple[Samples, list[Inputs]]:
-    """Which trials have any signal, and each set's values on those. A set is missing where its signal is."""
-    tables = {name: features_of(labelled, table, _COLUMNS.get(name, "")) for name, table in scores.features.items()}
+def gather_inputs(
+    labelled: LabelledTrials, features: dict[str, pd.DataFrame], scoring: Scoring, omissions: Omissions
+) -> tuple[Samples, list[Inputs]]:
+    """Return which trials have any signal, and every feature set on those trials. Losses are added to `omissions`."""
+    tables = {name: features_of(labelled, table, _COLUMNS.get(name, "")) for name, table in features.items()}
     signals = [name for name in MAIN_SETS if name in tables and tables[name].size]
     usable = np.zeros(len(labelled.trials), bool)
     for name in signals:
@@ -68,15 +79,15 @@ def gather_inputs(labelled: Labelled, scores: CohortScores, scoring: Scoring) ->
     inputs = [_inputs(name, MAIN_SETS[name], tables[name]) for name in signals]
     for parts in _fusions(inputs):
         inputs.append(_fused(parts))
-        scores.left_out += _lost_to_fusion(labelled, labelled.trials["participant"][usable], parts)
-    channel_sets = _channel_sets(tables["eeg"], scoring, labelled, scores) if "eeg" in signals else {}
+        omissions.left_out += _lost_to_fusion(labelled, labelled.trials["participant"][usable], parts)
+    channel_sets = _channel_sets(tables["eeg"], scoring, labelled, omissions) if "eeg" in signals else {}
     for name, table in tables.items():
-        modality, _, features = name.partition("_")
-        if features and table.size:
-            inputs.append(_inputs(modality, features, table))
+        modality, _, further = name.partition("_")
+        if further and table.size:
+            inputs.append(_inputs(modality, further, table))
         for title, channels in channel_sets.items() if modality == "eeg" else []:
             if columns := [column for column in table if _channels_of(column, tables["eeg"]) <= channels]:
-                inputs.append(_inputs(title, features or MAIN_SETS["eeg"], table[columns]))
+                inputs.append(_inputs(title, further or MAIN_SETS["eeg"], table[columns]))
     return usable, inputs
 
 
@@ -86,7 +97,7 @@ def _inputs(name: str, features: str, table: pd.DataFrame) -> Inputs:
 
 
 def _fusions(signals: list[Inputs]) -> list[list[Inputs]]:
-    """EEG with fNIRS; and the face with the brain signals, or with all others where there are none."""
+    """Combine EEG with fNIRS, and the face with the brain signals. Without those, the face joins all other signals."""
     brain = [signal for signal in signals if signal.name in BRAIN]
     face = [signal for signal in signals if signal.name == "face"]
     with_face = [*brain, *face] if brain else list(signals)
@@ -94,14 +105,14 @@ def _fusions(signals: list[Inputs]) -> list[list[Inputs]]:
 
 
 def _fused(parts: list[Inputs]) -> Inputs:
-    """A fusion has only the trials that have all of its parts."""
+    """Concatenate the features. A trial that lacks any of the parts counts as missing."""
     names, features = tuple(part.name for part in parts), "+".join(part.features for part in parts)
     values = np.hstack([part.values for part in parts])
     values[~np.all([part.present for part in parts], axis=0)] = np.nan
     return Inputs("+".join(names), features, values, parts=names)
 
 
-def _lost_to_fusion(labelled: Labelled, participants: pd.Series, parts: list[Inputs]) -> list[Row]:
+def _lost_to_fusion(labelled: LabelledTrials, participants: pd.Series, parts: list[Inputs]) -> list[Row]:
     present = np.array([part.present for part in parts])
     lost = participants[present.any(axis=0) & ~present.all(axis=0)].value_counts(sort=False)
     keys = {"block": labelled.block, "what": f"classifying {labelled.target} from {'+'.join(p.name for p in parts)}"}
@@ -112,14 +123,15 @@ def _lost_to_fusion(labelled: Labelled, participants: pd.Series, parts: list[Inp
 
 
 def electrodes(bands: pd.DataFrame) -> list[str]:
+    """List the electrodes in a table of band powers, without the pairs whose asymmetry it also holds."""
     names = [column.removesuffix("_theta") for column in bands if column.endswith("_theta")]
     return [name for name in names if not ("-" in name and set(name.split("-")) <= set(names))]
 
 
 def _channel_sets(
-    bands: pd.DataFrame, scoring: Scoring, labelled: Labelled, scores: CohortScores
+    bands: pd.DataFrame, scoring: Scoring, labelled: LabelledTrials, omissions: Omissions
 ) -> dict[str, set[str]]:
-    """Each set's name as an input, with its electrodes in lower case. A set that lacks an electrode is not run."""
+    """Return the lower-case electrodes of each of `scoring.channel_sets`. A set that lacks an electrode is skipped."""
     recorded = {_standard(name): name for name in electrodes(bands)}
     sets: dict[str, set[str]] = {}
     for entry in scoring.channel_sets:
@@ -128,8 +140,8 @@ def _channel_sets(
             sets |= {f"eeg({name})": {name.casefold()} for name in recorded.values()}
         elif missing := [name for name in names if _standard(name) not in recorded]:
             reason = f"no trial has EEG from '{missing[0]}'"
-            scores.skip(labelled.block, f"classifying {labelled.target} from {', '.join(names)}", reason)
-            scores.note(
+            omissions.skip(labelled.block, f"classifying {labelled.target} from {', '.join(names)}", reason)
+            omissions.notes.append(
                 f"The set [{', '.join(names)}] of scoring.channel_sets was not classified in '{labelled.block}': "
                 f"{reason}. {suggest(missing[0], list(recorded.values()))}"
             )
@@ -143,7 +155,7 @@ def _standard(electrode: str) -> str:
 
 
 def _channels_of(column: str, bands: pd.DataFrame) -> set[str]:
-    """One electrode, or the two of a pair."""
+    """Return the electrode that a feature column comes from, or both electrodes of a pair, in lower case."""
     owners = [name.removesuffix("theta") for name in bands if name.endswith("_theta") and column.startswith(name[:-5])]
     owner = max(owners, key=len, default=column)[:-1]
     return {owner.casefold()} if owner in electrodes(bands) else set(owner.casefold().split("-"))

@@ -1,1 +1,1 @@
-"""How every model is judged: what is held out, intervals, permutation tests and models.csv."""
+"""What all models share: cross-validation splits, permutation tests and confidence intervals."""

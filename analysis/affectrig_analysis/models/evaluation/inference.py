@@ -1,39 +1,62 @@
-"""An estimate's interval and its p, made together so that they cannot disagree.
+"""Computes the confidence interval and the p-value of a model's score together, so that they cannot disagree.
 
-A score can be high by luck in the choice of participants or of stimuli. A t-test over participants allows for the
+A score can be high by luck in the sampling of participants or of stimuli. A t-test over participants allows for the
 first, and a permutation test for the second. p is the larger of their two p-values, and the interval spans both of
-their intervals. So the interval excludes the null value exactly when p is under 0.05.
+their intervals. The interval therefore excludes the null value exactly when p is below 0.05.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
 
 import numpy as np
 from scipy import stats
 
 from affectrig.data.recording import Samples
-from affectrig_analysis.models.evaluation.comparison import fisher_z
+from affectrig_analysis.features.trials import Row
 
 ALPHA = 0.05
 LEAST_PERMUTATIONS = round(1 / ALPHA)
-"""With fewer, p cannot fall below ALPHA."""
+"""With fewer permutations than this, p cannot fall below ALPHA."""
 WIDENING = float(np.sqrt(2))
-"""Folds share training data, so their results vary less than independent ones would."""
+"""Standard errors are multiplied by this, because folds share training data and so vary less than independent ones."""
 _TIE = 1e-9
 """A permutation that falls short of the estimate only by rounding counts as reaching it."""
+_BOUNDS = {"mse": (0, np.inf), "accuracy": (0, 1), "balanced_accuracy": (0, 1), "auc": (0, 1)}
+"""The range of each metric that is no correlation. Intervals are clipped to it."""
 
 
 @dataclass(frozen=True)
 class Null:
-    """What an estimate is tested against."""
+    """The null distribution that an estimate is tested against."""
 
     draws: Samples
-    """The same estimate, the mean over participants, in each permutation."""
+    """The mean over participants in each permutation."""
     value: float = 0.0
-    """What no effect means: 0, or the accuracy of chance."""
+    """The expected value without an effect: 0, or chance accuracy."""
     is_correlation: bool = False
-    """Distances are then measured in Fisher's z, since a correlation varies less near 1."""
+    """If so, distances are measured in Fisher's z, because a correlation varies less near 1."""
     comparisons: int = 1
-    """For Bonferroni's correction of both p and the interval."""
+    """The number of comparisons, for a Bonferroni correction of both p and the interval."""
+
+
+@dataclass(frozen=True)
+class ModelName:
+    """The columns of models.csv that identify one model under one cross-validation scheme."""
+
+    analysis: str
+    block: str
+    target: str
+    recipe: str
+    inputs: str
+    features: str
+    model: str
+    held_out: str
+
+    def row(self, metric: str, by_participant: Samples, null: Null | None = None) -> Row:
+        """Return the row of models.csv for one metric, from each participant's value."""
+        return asdict(self) | {"metric": metric} | estimate_mean(by_participant, _BOUNDS.get(metric, (-1, 1)), null)
+
+
+MODEL_COLUMNS = (*(field.name for field in fields(ModelName)), "metric", "value", "low", "high", "p", "participants")
 
 
 def estimate_mean(
@@ -55,11 +78,15 @@ def estimate_mean(
 
 
 def interval(values: Samples, widening: float = WIDENING, alpha: float = ALPHA) -> tuple[float, float]:
-    """The t interval of the mean."""
+    """Return the t confidence interval of the mean, with its half-width multiplied by `widening`."""
     if len(values) < 2:
         return np.nan, np.nan
-    reach = widening * stats.t.ppf(1 - alpha / 2, len(values) - 1) * stats.sem(values)
-    return float(values.mean() - reach), float(values.mean() + reach)
+    half_width = widening * stats.t.ppf(1 - alpha / 2, len(values) - 1) * stats.sem(values)
+    return float(values.mean() - half_width), float(values.mean() + half_width)
+
+
+def fisher_z(r: Samples) -> Samples:
+    return np.asarray(np.arctanh(np.clip(r, -0.9999, 0.9999)))
 
 
 def _t_test(values: Samples, null_value: float) -> float:
@@ -70,14 +97,14 @@ def _t_test(values: Samples, null_value: float) -> float:
 
 
 def _permutation_test(mean: float, null: Null) -> tuple[float, float, float]:
-    """The interval reaches as far from the estimate as an estimate must lie from the null value to be significant."""
+    """Return low, high and p. The half-width is the least distance from the null value that would be significant."""
     scaled = np.concatenate([[mean, null.value], null.draws])
     scaled = fisher_z(scaled) if null.is_correlation else scaled
     observed, centre = scaled[:2]
     distances = np.sort(np.abs(scaled[2:] - centre))[::-1] + _TIE
     p_by_count = null.comparisons * np.arange(1, len(distances) + 2) / (len(distances) + 1)
     significant = int(np.sum(p_by_count < ALPHA))
-    reach = distances[significant - 1] if significant else np.inf
-    ends = np.array([observed - reach, observed + reach])
+    half_width = distances[significant - 1] if significant else np.inf
+    ends = np.array([observed - half_width, observed + half_width])
     low, high = np.tanh(ends) if null.is_correlation else ends
     return float(low), float(high), float(p_by_count[np.sum(distances >= abs(observed - centre))])

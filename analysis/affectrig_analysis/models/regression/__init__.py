@@ -1,1 +1,1 @@
-"""Continuous ratings predicted from signals, second by second."""
+"""Predicts continuous ratings from physiological signals and the face, second by second."""

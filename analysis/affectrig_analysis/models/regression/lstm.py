@@ -1,4 +1,4 @@
-"""The LSTM over ten windows. It needs the [lstm] extra."""
+"""The LSTM of Kawamura et al. (2024), which reads sequences of ten windows. It needs the [lstm] extra."""
 
 from copy import deepcopy
 
@@ -8,7 +8,7 @@ from torch import nn
 
 from affectrig.data.recording import Samples
 from affectrig.data.timeline import Indices
-from affectrig_analysis.models.regression.rows import Rows
+from affectrig_analysis.models.regression.dataset import Dataset
 
 HIDDEN, DROPOUT, LEARNING_RATE, BATCH, EPOCHS = 64, 0.2, 0.001, 100, 50
 PATIENCE = 6
@@ -27,45 +27,50 @@ class _Network(nn.Module):
         return self.low + (self.high - self.low) * share
 
 
-def predict_with_lstm(rows: Rows, train: Indices, test: Indices, recipe: str, seed: int) -> Samples:
-    """The paper keeps the epoch that does best on the tested rows. The default asks some of the training people."""
+def predict_with_lstm(data: Dataset, train: Indices, test: Indices, validate_on_test: bool, seed: int) -> Samples:
+    """Train on some rows and predict the others, with the weights of the epoch that has the lowest validation error.
+
+    Kawamura et al. validate on the test rows. Otherwise, some training participants are set aside for early stopping.
+    """
     rng = np.random.default_rng(seed)
     torch.set_num_threads(1)
     torch.manual_seed(seed)
-    limits = rows.limits[train].min(), rows.limits[train].max()
-    train, validation = (train, test) if recipe == "paper" else _inner_split(rows, train, rng)
-    own = rows.features_of(train)
-    centre, spread = own.mean(axis=0), np.where(own.std(axis=0) > 0, own.std(axis=0), 1)
-    network = _Network(len(rows.names), *map(float, limits))
+    limits = data.limits[train].min(), data.limits[train].max()
+    train, validation = (train, test) if validate_on_test else _validation_split(data, train, rng)
+    features = data.features_of(train)
+    mean, sd = features.mean(axis=0), np.where(features.std(axis=0) > 0, features.std(axis=0), 1)
+    network = _Network(len(data.names), *map(float, limits))
 
-    def outputs(chosen: Indices) -> torch.Tensor:
-        result: torch.Tensor = network(torch.tensor((rows.sequences(chosen) - centre) / spread, dtype=torch.float32))
+    def outputs(rows: Indices) -> torch.Tensor:
+        result: torch.Tensor = network(torch.tensor((data.sequences(rows) - mean) / sd, dtype=torch.float32))
         return result
 
-    def predict(chosen: Indices) -> Samples:
+    def predict(rows: Indices) -> Samples:
         network.eval()
         with torch.no_grad():
-            return np.concatenate([outputs(part).numpy() for part in np.array_split(chosen, 1 + len(chosen) // 2000)])
+            return np.concatenate([outputs(part).numpy() for part in np.array_split(rows, 1 + len(rows) // 2000)])
 
-    optimizer, rated = torch.optim.Adam(network.parameters(), LEARNING_RATE), torch.tensor(rows.rated).float()
-    least, best_epoch, best = np.inf, 0, deepcopy(network.state_dict())
+    optimizer, rated = torch.optim.Adam(network.parameters(), LEARNING_RATE), torch.tensor(data.rated).float()
+    lowest_error, best_epoch, best = np.inf, 0, deepcopy(network.state_dict())
     for epoch in range(EPOCHS):
         network.train()
         for batch in np.split(rng.permutation(train), range(BATCH, len(train), BATCH)):
             optimizer.zero_grad()
             torch.autograd.backward(nn.functional.mse_loss(outputs(batch), rated[batch]))
             optimizer.step()
-        if (error := np.mean((predict(validation) - rows.rated[validation]) ** 2)) < least:
-            least, best_epoch, best = error, epoch, deepcopy(network.state_dict())
-        if recipe != "paper" and epoch - best_epoch >= PATIENCE:
+        if (error := np.mean((predict(validation) - data.rated[validation]) ** 2)) < lowest_error:
+            lowest_error, best_epoch, best = error, epoch, deepcopy(network.state_dict())
+        if not validate_on_test and epoch - best_epoch >= PATIENCE:
             break
     network.load_state_dict(best)
     return predict(test).astype(float)
 
 
-def _inner_split(rows: Rows, train: Indices, rng: np.random.Generator) -> tuple[Indices, Indices]:
-    people = rng.permutation(np.unique(rows.units.participants[train]))
-    if len(people) < 2:
+def _validation_split(data: Dataset, train: Indices, rng: np.random.Generator) -> tuple[Indices, Indices]:
+    participants = rng.permutation(np.unique(data.groups.participants[train]))
+    if len(participants) < 2:
         return train, train
-    asked = np.isin(rows.units.participants[train], people[: max(round(VALIDATION_SHARE * len(people)), 1)])
-    return train[~asked], train[asked]
+    validating = np.isin(
+        data.groups.participants[train], participants[: max(round(VALIDATION_SHARE * len(participants)), 1)]
+    )
+    return train[~validating], train[validating]

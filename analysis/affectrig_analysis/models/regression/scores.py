@@ -1,6 +1,6 @@
-"""Turns held-out predictions into each participant's scores, p-values and the tests between models."""
+"""Turns held-out predictions of continuous ratings into each participant's scores, and tests them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -8,121 +8,96 @@ import pandas as pd
 
 from affectrig.data.recording import Samples
 from affectrig_analysis.features.trials import Row
-from affectrig_analysis.models.evaluation import agreement
-from affectrig_analysis.models.evaluation.comparison import against_zero, compare, fisher_z
-from affectrig_analysis.models.evaluation.inference import Null, estimate_mean
-from affectrig_analysis.models.evaluation.model_rows import ModelName
-from affectrig_analysis.models.evaluation.permutation import centred, shifted_correlations
-from affectrig_analysis.models.regression.rows import Rows
+from affectrig_analysis.models.evaluation.agreement import centred, concordance, correlation, mse
+from affectrig_analysis.models.evaluation.inference import ModelName, Null, estimate_mean
+from affectrig_analysis.models.evaluation.permutation import shifted_correlations
+from affectrig_analysis.models.regression.dataset import Dataset
 
 BASELINE = "mean_trace"
+"""The model that predicts the other participants' mean rating, and uses no signal."""
 Predictions = dict[tuple[str, str], Samples]
-"""By model, and by what was held out."""
+"""The prediction for each row, by model and cross-validation scheme."""
 
 
-@dataclass(frozen=True)
-class Metric:
-    by_participant: Samples
-    null: Null | None = None
-
-
-@dataclass(frozen=True)
-class ModelScores:
-    summary: list[Row]
-    """The rows of models.csv."""
-    by_participant: pd.DataFrame
-    differences: list[Row]
-    """Between each two models' r within clips, where clips were held out."""
-
-
-def others_mean(values: Samples, rows: Rows) -> Samples:
-    """The other participants' mean at the same second of the same clip; where there is none, over all their rows."""
-    people = rows.units.participants
-    moments = pd.factorize(rows.units.stimuli * (rows.seconds.max() + 1) + rows.seconds)[0]
-    own = pd.factorize(moments * rows.units.people + people)[0]
-    total = np.bincount(moments, values)[moments] - np.bincount(own, values)[own]
-    count = np.bincount(moments)[moments] - np.bincount(own)[own]
-    overall = (values.sum() - np.bincount(people, values)) / (len(values) - np.bincount(people))
-    return np.where(count > 0, total / np.maximum(count, 1), overall[people])
-
-
-def _metrics(rows: Rows, predicted: Samples, model: str, held_out: str, seed: int) -> dict[str, Metric]:
-    """With clips held out, a correlation across them mostly shows which ones were left for training.
-
-    With only participants held out, a model can learn each clip's time course by heart, and shifts do not undo that.
-    So r has no test there. The partial r has one, since what people share is taken out of it.
-    """
-    traces = rows.rated, predicted, rows.units.participants
-    error = {"mse": Metric(agreement.mse(*traces))}
-    if held_out != "participant":
-        return {"r_within": _tested_correlation(rows.rated, predicted, rows, seed)} | error
-    metrics = {
-        "r": Metric(agreement.correlation(*traces)),
-        "ccc": Metric(agreement.concordance(*traces)),
-        "r_within": Metric(agreement.correlation(*traces, within=rows.viewings)),
-    }
-    if model != BASELINE:
-        metrics["r_partial"] = _tested_correlation(*_departures(rows, predicted), rows, seed)
-    return metrics | error
-
-
-def _tested_correlation(rated: Samples, predicted: Samples, rows: Rows, seed: int) -> Metric:
-    null = Null(shifted_correlations(rated, predicted, rows.units, rows.viewings, seed), is_correlation=True)
-    return Metric(agreement.correlation(rated, predicted, rows.units.participants, within=rows.viewings), null)
-
-
-def _departures(rows: Rows, predicted: Samples) -> tuple[Samples, Samples]:
-    """Each person's ratings and predictions, less the others' mean of each.
-
-    They are taken out by regression, since people follow what they share to different degrees.
-    """
-    own = np.column_stack([centred(values, rows.viewings) for values in (rows.rated, predicted)])
-    shared = np.column_stack([centred(others_mean(values, rows), rows.viewings) for values in (rows.rated, predicted)])
-    for person in pd.Series(rows.rated).groupby(rows.units.participants).indices.values():
-        own[person] -= shared[person] @ np.linalg.lstsq(shared[person], own[person], rcond=1e-8)[0]
-    return own[:, 0], own[:, 1]
-
-
-def judge(name: ModelName, rows: Rows, participants: list[str], predictions: Predictions, seed: int) -> ModelScores:
-    summary, each = [], []
-    with_new_clips: dict[str, dict[str, Metric]] = {}
+def score_predictions(
+    name: ModelName, data: Dataset, predictions: Predictions, seed: int
+) -> tuple[list[Row], pd.DataFrame, list[Row]]:
+    """Return the rows of models.csv, each participant's scores, and the differences between models on new clips."""
+    summary, by_participant, participants = [], [], list(data.viewing_keys["participant"].unique())
+    on_new_clips: dict[str, dict[str, tuple[Samples, Null]]] = {}
     for (model, held_out), predicted in predictions.items():
         named = replace(name, model=model, held_out=held_out)
-        named = replace(named, inputs="none", features="none") if model == BASELINE else named
-        metrics = _metrics(rows, predicted, model, held_out, seed)
-        for metric, found in metrics.items():
-            summary.append(named.row(metric, found.by_participant, found.null))
+        if model == BASELINE:
+            named = replace(named, inputs="none", features="none")
+        metrics, nulls = _metrics(data, predicted, model, held_out, seed)
+        for metric, values in metrics.items():
+            summary.append(named.row(metric, values, nulls.get(metric)))
             keys = {"participant": participants, "model": model, "held_out": held_out, "metric": metric}
-            each.append(pd.DataFrame(keys | {"value": found.by_participant}))
+            by_participant.append(pd.DataFrame(keys | {"value": values}))
         if held_out != "participant":
-            with_new_clips.setdefault(held_out, {})[model] = metrics["r_within"]
-    differences = [row for held_out, models in with_new_clips.items() for row in _differences(held_out, models)]
-    return ModelScores(summary, pd.concat(each, ignore_index=True), differences)
+            on_new_clips.setdefault(held_out, {})[model] = metrics["r_within"], nulls["r_within"]
+    differences = [row for held_out, models in on_new_clips.items() for row in _differences(held_out, models)]
+    return summary, pd.concat(by_participant, ignore_index=True), differences
 
 
-def _differences(held_out: str, models: dict[str, Metric]) -> list[Row]:
-    """All models met the same shifts. An ANOVA over participants would overlook that the clips are a sample too."""
-    pairs, rows = list(combinations(models.items(), 2)), []
-    for (first_name, first), (second_name, second) in pairs:
-        assert first.null and second.null
-        null = Null(second.null.draws - first.null.draws, comparisons=len(pairs))
-        names: Row = {"held_out": held_out, "metric": "r_within", "model": second_name, "against": first_name}
-        rows.append(names | estimate_mean(second.by_participant - first.by_participant, (-2, 2), null))
-    return rows
+def others_mean(values: Samples, data: Dataset) -> Samples:
+    """Return the other participants' mean at the same second of the same clip, or else their overall mean."""
+    participants = data.groups.participants
+    moments = pd.factorize(data.groups.stimuli * (data.seconds.max() + 1) + data.seconds)[0]
+    cells = pd.factorize(moments * data.groups.n_participants + participants)[0]
+    total = np.bincount(moments, values)[moments] - np.bincount(cells, values)[cells]
+    count = np.bincount(moments)[moments] - np.bincount(cells)[cells]
+    overall = (values.sum() - np.bincount(participants, values)) / (len(values) - np.bincount(participants))
+    return np.where(count > 0, total / np.maximum(count, 1), overall[participants])
 
 
-def model_tests(by_participant: pd.DataFrame, recipe: str) -> list[Row]:
-    """Compare the models for new participants who watch the same clips.
+def _metrics(
+    data: Dataset, predicted: Samples, model: str, held_out: str, seed: int
+) -> tuple[dict[str, Samples], dict[str, Null]]:
+    """Return the metrics that are meaningful under this scheme, and the null distribution of the one that is tested.
 
-    Only the paper's recipe tests each r against 0, because recognising the clips is enough to pass that test.
+    When clips are held out, a correlation across clips mostly reflects which clips were left for training, so only r
+    within clips is given. When only participants are held out, a model can memorise each clip's time course, and
+    circular shifts do not control for that. Only the partial r is then tested, since it removes what people share.
     """
-    chosen = by_participant[(by_participant["held_out"] == "participant") & (by_participant["model"] != BASELINE)]
-    tests = []
-    for metric in ("r", "mse"):
-        scores = chosen[chosen["metric"] == metric]
-        values = scores.pivot(index="participant", columns="model", values="value")[scores["model"].unique()]
-        if metric == "r" and recipe != "paper":
-            metric, values = "Fisher z of r", values.apply(fisher_z)
-        found = [row for model in values if metric == "r" for row in against_zero(model, values[model].to_numpy())]
-        tests += [{"metric": metric} | row for row in found + compare(values, assume_sphericity=recipe == "paper")]
-    return tests
+    participants, metrics, nulls = data.groups.participants, {}, {}
+
+    def add_tested(metric: str, rated: Samples, predicted: Samples) -> None:
+        metrics[metric] = correlation(rated, predicted, participants, within=data.viewings)
+        draws = shifted_correlations(rated, predicted, data.groups, data.viewings, seed)
+        nulls[metric] = Null(draws, is_correlation=True)
+
+    if held_out == "participant":
+        metrics["r"] = correlation(data.rated, predicted, participants)
+        metrics["ccc"] = concordance(data.rated, predicted, participants)
+        metrics["r_within"] = correlation(data.rated, predicted, participants, within=data.viewings)
+        if model != BASELINE:
+            add_tested("r_partial", *_residuals(data, predicted))
+    else:
+        add_tested("r_within", data.rated, predicted)
+    return metrics | {"mse": mse(data.rated, predicted, participants)}, nulls
+
+
+def _residuals(data: Dataset, predicted: Samples) -> tuple[Samples, Samples]:
+    """Regress the others' mean rating and mean prediction out of each participant's ratings and predictions.
+
+    Subtracting them would not be enough, because people follow the shared response to different degrees.
+    """
+    series = np.column_stack([centred(values, data.viewings) for values in (data.rated, predicted)])
+    shared = np.column_stack([centred(others_mean(values, data), data.viewings) for values in (data.rated, predicted)])
+    for rows in pd.Series(data.rated).groupby(data.groups.participants).indices.values():
+        series[rows] -= shared[rows] @ np.linalg.lstsq(shared[rows], series[rows], rcond=1e-8)[0]
+    return series[:, 0], series[:, 1]
+
+
+def _differences(held_out: str, models: dict[str, tuple[Samples, Null]]) -> list[Row]:
+    """Test the difference in r within clips between each two models, against the difference on the same shifts.
+
+    An ANOVA over participants would ignore that the clips are a random sample too.
+    """
+    pairs, rows = list(combinations(models.items(), 2)), []
+    for (first, (first_r, first_null)), (second, (second_r, second_null)) in pairs:
+        null = Null(second_null.draws - first_null.draws, comparisons=len(pairs))
+        names: Row = {"held_out": held_out, "metric": "r_within", "model": second, "against": first}
+        rows.append(names | estimate_mean(second_r - first_r, (-2, 2), null))
+    return rows

@@ -1,4 +1,4 @@
-"""Six statistics of each channel in a window that slides along its one-second means."""
+"""The window features of Kawamura et al. (2024): six statistics of each channel's one-second means."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -7,7 +7,7 @@ from affectrig.data.recording import Samples
 
 WINDOW_SECONDS = 10
 SEQUENCE_WINDOWS = 10
-"""What the LSTM sees at once."""
+"""The number of consecutive windows in one input sequence of the LSTM."""
 STATISTICS = ("mean", "max", "min", "sd", "kurtosis", "skewness")
 
 
@@ -16,7 +16,7 @@ def feature_names(channels: list[str]) -> list[str]:
 
 
 def window_features(seconds: Samples) -> Samples:
-    """From seconds × channels, a row for each second that ends a window. One missing second makes it NaN."""
+    """Turn seconds × channels into windows × features. A channel's features are NaN if its window lacks a second."""
     windows = sliding_window_view(seconds, WINDOW_SECONDS, axis=0)
     mean = windows.mean(axis=2)
     second, third, fourth = (((windows - mean[..., None]) ** power).mean(axis=2) for power in (2, 3, 4))

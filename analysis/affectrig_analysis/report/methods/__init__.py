@@ -1,1 +1,0 @@
-"""A methods text, from what really ran."""
