@@ -22,11 +22,15 @@ class Cohort:
         self.left_out.append(
             {"participant": session.participant, "session": session.number, "what": "session", "reason": reason}
         )
-        self.notes += [f"Left out {session}: {reason}"] * noted
+        if noted:
+            self.notes.append(f"Left out {session}: {reason}")
 
 
 def cohort_of(study: Study, problems: list[Problem]) -> Cohort:
-    """Those that can be read and have a trial; simulated ones only if none is real, and then pilots only if all are."""
+    """Select the sessions that can be read and have a trial.
+
+    Simulated sessions are taken only if there is no real one, and pilots only if there is no other.
+    """
     cohort = Cohort()
     unusable: dict[tuple[str | None, int | None], list[str]] = {}
     for problem in problems:

@@ -1,15 +1,13 @@
-"""How often a person had seen a stimulus before: by its content, in any block and any visit."""
+"""Counts how often a person had seen a stimulus before: by its content, in any block and any visit."""
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from affectrig.session import Session
 from affectrig.store.attempts import Attempt
 from affectrig.store.plan import stimulus_identity
-
-AttemptKey = tuple[Any, ...]
-"""Participant, session, block, trial and attempt."""
+from affectrig_analysis.features.trials import AttemptKey
 
 
 class Presentation(NamedTuple):
@@ -19,10 +17,10 @@ class Presentation(NamedTuple):
 
 
 def presentations(session: Session, attempts: Iterable[Attempt]) -> list[Presentation]:
-    """In the order in which they were begun, practice and recall too."""
+    """List the stimuli of a session in the order of their attempts, including practice and cued recall."""
     return [
         Presentation(
-            (session.participant, session.number, attempt.trial.block, attempt.trial.number, attempt.number),
+            AttemptKey.of(session, attempt),
             stimulus_identity(attempt.trial.stimulus, session.info.stimulus_hashes),
             attempt.onset is not None,
         )
@@ -31,12 +29,12 @@ def presentations(session: Session, attempts: Iterable[Attempt]) -> list[Present
     ]
 
 
-def earlier_viewings(everyones: Iterable[Presentation]) -> dict[AttemptKey, int]:
-    """A stimulus with neither a file nor a name has no count."""
+def earlier_viewings(presented: Iterable[Presentation]) -> dict[AttemptKey, int]:
+    """Count the earlier viewings for each attempt. A stimulus with neither a file nor a name has no count."""
     seen: Counter[tuple[str, str]] = Counter()
     counts = {}
-    for key, identity, appeared in sorted(everyones, key=lambda presentation: presentation.key[1]):
+    for key, identity, appeared in sorted(presented, key=lambda presentation: presentation.key.session):
         if identity:
-            counts[key] = seen[key[0], identity]
-            seen[key[0], identity] += appeared
+            counts[key] = seen[key.participant, identity]
+            seen[key.participant, identity] += appeared
     return counts

@@ -1,4 +1,4 @@
-"""Applies exclusions.csv to a run's channels, and makes sure that each of its rows has met something."""
+"""Applies exclusions.csv to a run's channels, and makes sure that each of its rows matches something."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -9,9 +9,10 @@ from affectrig.io.tables import TableRow
 from affectrig.people.exclusions import Exclusion
 from affectrig.store.attempts import Attempt
 from affectrig_analysis.features.results import FeatureResults, RunTrials
+from affectrig_analysis.features.trials import AttemptKey
 
 Met = tuple[Exclusion, str, int]
-"""With the block and the session in which it met a trial."""
+"""An exclusion, with the block and the session in which it matched a trial."""
 
 
 def score_without_channels(
@@ -19,24 +20,29 @@ def score_without_channels(
     run: RunTrials,
     contents: Contents,
     exclusions: list[Exclusion],
-    findings: FeatureResults,
+    results: FeatureResults,
 ) -> None:
-    """Cleaning learns from the whole run, so it is scored whole once for each set of channels that some trial lacks."""
+    """Score a run without its excluded channels.
+
+    Cleaning learns from the whole run, so the run is scored once for each set of channels that some trial lacks.
+    """
     channels = [channel for recording in contents for channel in recording.channels]
-    present = [one for one in exclusions if one.channel and any(map(one.names, channels))]
+    of_channels = [rule for rule in exclusions if rule.channel and any(map(rule.names, channels))]
     groups: dict[tuple[Exclusion, ...], list[Attempt]] = {}
     for attempt in run.attempts:
-        groups.setdefault(tuple(one for one in present if one.covers(attempt.trial)), []).append(attempt)
-    for number, (lacking, attempts) in enumerate(sorted(groups.items(), key=lambda pair: -len(pair[1]))):
-        own = FeatureResults()
-        score(run, _without(contents, lacking), own)
-        findings.take(own, [run.keys(attempt) for attempt in attempts], with_the_rest=not number)
+        groups.setdefault(tuple(rule for rule in of_channels if rule.covers(attempt.trial)), []).append(attempt)
+    for number, (applied, attempts) in enumerate(sorted(groups.items(), key=lambda pair: -len(pair[1]))):
+        whole_run = FeatureResults()
+        score(run, _without(contents, applied), whole_run)
+        results.take(whole_run, {AttemptKey.of(run.session, attempt) for attempt in attempts}, number == 0)
         for attempt in attempts:
-            for one in lacking:
-                findings.leave_out(run.keys(attempt), f"channel {one.channel}", f"excluded: {one.reason}")
+            for rule in applied:
+                results.leave_out(run.keys(attempt), f"channel {rule.channel}", f"excluded: {rule.reason}")
 
 
 def _without(contents: Contents, exclusions: tuple[Exclusion, ...]) -> Contents:
+    """Give the excluded channels the kind 'other', which no modality scores."""
+
     def kept(recording: Recording) -> Recording:
         channels = [replace(c, kind="other") if any(e.names(c) for e in exclusions) else c for c in recording.channels]
         return replace(recording, channels=channels)
@@ -45,14 +51,16 @@ def _without(contents: Contents, exclusions: tuple[Exclusion, ...]) -> Contents:
 
 
 def require_met(exclusions: dict[Exclusion, TableRow], met: Iterable[Met], unscored: Iterable[tuple[str, int]]) -> None:
-    """A misspelt row would otherwise leave in what the lab believes to be out."""
+    """Refuse a row that matches no trial, or several. A misspelt row would leave in what the lab takes to be out."""
     places: dict[Exclusion, set[tuple[str, int]]] = {}
     for exclusion, block, session in met:
         places.setdefault(exclusion, set()).add((block, session))
-    faults, others = FaultList(), list(unscored)
-    for one, row in exclusions.items():
-        if one not in places and not (one.participant and any(one.is_about(*other) for other in others)):
+    faults, unscored_sessions = FaultList(), list(unscored)
+    for exclusion, row in exclusions.items():
+        is_of_unscored = exclusion.participant and any(exclusion.is_about(*session) for session in unscored_sessions)
+        if exclusion not in places and not is_of_unscored:
             faults.add(row.error("no session has what this row names.", "Check its spelling, or remove it."))
-        elif one.trial and len(places.get(one, ())) > 1 and one.participant:
-            faults.add(row.error(f"there is more than one trial {one.trial}.", "Give its block and its session."))
+        elif exclusion.trial and exclusion.participant and len(places.get(exclusion, ())) > 1:
+            cause = f"there is more than one trial {exclusion.trial}."
+            faults.add(row.error(cause, "Give its block and its session."))
     faults.raise_any()

@@ -1,4 +1,4 @@
-"""A run's signals, reduced to what a figure can show."""
+"""Reduces a run's raw signals to their minimum and maximum in each bin, for the report's overview figure."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from affectrig.store.attempts import Attempt
 
 BINS = 700
 CHANNELS_OF_A_KIND = 2
-_LIKED = ("corrugator", "zygomaticus", "F3", "F4")
+_SHOWN_FIRST = ("corrugator", "zygomaticus", "F3", "F4")
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Overview:
 def summarize_run(title: str, contents: Contents, attempts: list[Attempt]) -> Overview:
     start, end = (min(times), max(times)) if (times := [event.time for event in contents.events]) else (0.0, 0.0)
     edges = np.linspace(start, end + 1, BINS + 1)
-    traces = [_trace(recording, column, edges) for recording in contents for column in _columns(recording)]
+    traces = [_outline(recording, column, edges) for recording in contents for column in _columns(recording)]
     stimuli = [
         (
             a.onset - start,
@@ -50,13 +50,13 @@ def summarize_run(title: str, contents: Contents, attempts: list[Attempt]) -> Ov
 
 def _columns(recording: Recording) -> list[int]:
     kinds: dict[str, list[int]] = {}
-    for column, channel in sorted(enumerate(recording.channels), key=lambda pair: pair[1].name not in _LIKED):
+    for column, channel in sorted(enumerate(recording.channels), key=lambda pair: pair[1].name not in _SHOWN_FIRST):
         if is_watched(channel):
             kinds.setdefault(channel.kind, []).append(column)
     return [column for columns in kinds.values() for column in columns[:CHANNELS_OF_A_KIND]]
 
 
-def _trace(recording: Recording, column: int, edges: Times) -> SignalOutline:
+def _outline(recording: Recording, column: int, edges: Times) -> SignalOutline:
     values, channel = recording.samples[:, column], recording.channels[column]
     low, high = np.full(BINS, np.nan), np.full(BINS, np.nan)
     bounds = np.searchsorted(recording.times, edges)

@@ -1,4 +1,4 @@
-"""How usable a session's data are. It is read from the files on disk, and told before the participant leaves."""
+"""How much of a session can be scored, judged from the files on disk, for the closing summary and the report."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -23,23 +23,27 @@ from affectrig_analysis.features.usability import channel_faults, scored_window,
 
 @dataclass
 class DeviceQuality:
+    """The usable trials, faults and gaps of one device's signals of one kind."""
+
     usable: int = 0
-    """Trials in which every channel is sound."""
+    """Trials in which every channel can be used."""
     partly: int = 0
-    """Trials in which only some are."""
+    """Trials in which only some channels can."""
     faults: Counter[str] = field(default_factory=Counter)
     gaps: list[float] = field(default_factory=list)
 
 
 @dataclass
 class QualityReport:
+    """The quality of one session. `begin` counts its trials, and `add_run` judges each run's signals."""
+
     name: str
     simulated: bool
     planned: int
     statuses: Counter[str]
     imported: bool
     scored_trials: set[TrialKey] = field(default_factory=set)
-    """Those whose signals `score` takes: no practice, recall, repeat or exclusion."""
+    """The trials whose signals are scored: all but practice, cued recall, repeats and exclusions."""
     modalities: dict[str, DeviceQuality] = field(default_factory=dict)
     own_files: set[str] = field(default_factory=set)
     delays: dict[str, str] = field(default_factory=dict)
@@ -79,9 +83,9 @@ class QualityReport:
     def add_run(
         self, run: Run, contents: Contents, attempts: list[Attempt], scoring: Scoring, exclusions: Sequence[Exclusion]
     ) -> None:
-        """`attempts` are those of the whole session."""
-        own = (attempt for attempt in attempts if attempt.run == run.name and has_physiology(attempt))
-        scored = [a for a in own if is_first(a, attempts) and not reasons_for(a.trial, exclusions)]
+        """Judge one run. `attempts` are those of the whole session."""
+        in_run = (attempt for attempt in attempts if attempt.run == run.name and has_physiology(attempt))
+        scored = [a for a in in_run if is_first(a, attempts) and not reasons_for(a.trial, exclusions)]
         self.scored_trials |= {attempt.trial.key for attempt in scored}
         for name, device in run.info.rig.devices.items():
             delay = run.info.delays.get(name)
@@ -153,10 +157,11 @@ class QualityReport:
             for name in sorted(self.own_files)
         ]
         sent = [
-            f"{port}: {n[True]} sent" + f", {n[False]} NOT sent" * bool(n[False]) for port, n in self.markers.items()
+            f"{port}: {counts[True]} sent" + (f", {counts[False]} NOT sent" if counts[False] else "")
+            for port, counts in self.markers.items()
         ]
         frames = f"{self.dropped_frames} of {self.frames_shown + self.dropped_frames} clip frames dropped"
-        sound = f", {self.sound_dropouts} sound dropouts" * bool(self.sound_dropouts)
+        sound = f", {self.sound_dropouts} sound dropouts" if self.sound_dropouts else ""
         if not self.imported:
             lines.append(("markers", "; ".join([f"{self.events} events", *sent])))
             lines.append(("screen", f"{frames}, {self.late_flips} late flips during stimuli{sound}"))
@@ -168,11 +173,12 @@ class QualityReport:
 
 
 def verdict_lines(session: Session, scoring: Scoring) -> list[tuple[str, str]]:
+    """Return the closing summary as pairs of a heading and a text."""
     attempts = session.attempts()
-    verdict, exclusions = QualityReport.begin(session, attempts), []
+    report, exclusions = QualityReport.begin(session, attempts), []
     with suppress(UserError):  # `score` will name the fault, and the participant is waiting
         listed = read_exclusions(session.folder.parents[2])
-        exclusions = [one for one in listed if one.is_about(session.participant, session.number)]
+        exclusions = [rule for rule in listed if rule.is_about(session.participant, session.number)]
     for run, contents in session.recordings():
-        verdict.add_run(run, contents, attempts, scoring, exclusions)
-    return verdict.lines()
+        report.add_run(run, contents, attempts, scoring, exclusions)
+    return report.lines()

@@ -1,4 +1,4 @@
-"""Each continuous rating, joined to the viewing that it is about."""
+"""Joins each continuous rating, given online or in cued recall, to the viewing that it is about."""
 
 from collections.abc import Sequence
 
@@ -16,14 +16,14 @@ FLAT_SHARE = 0.02
 """A trace that spans less of its scale than this is flat."""
 
 
-def trace_fault(attempt: Attempt, scale: ContinuousScale) -> str:
-    """'untouched' or 'flat' for a whole trace that is so; otherwise ''."""
+def trace_fault(attempt: Attempt, scale: ContinuousScale) -> str | None:
+    """Return 'untouched' or 'flat' if the whole trace is so, and else None."""
     if not attempt.span:
-        return ""
+        return None
     values = [value for _, value in attempt.ratings.get(scale.name, []) if value is not None]
     if not values:
         return "untouched"
-    return "flat" if max(values) - min(values) < FLAT_SHARE * (scale.range[1] - scale.range[0]) else ""
+    return "flat" if max(values) - min(values) < FLAT_SHARE * (scale.range[1] - scale.range[0]) else None
 
 
 def rated_share(times: Times, values: Samples, duration: float) -> float:
@@ -44,18 +44,18 @@ def viewing_of(attempt: Attempt, attempts: list[Attempt]) -> Attempt | None:
     return next((a for a in attempts if a.span and not a.trial.recall and _same_stimulus(a, attempt)), None)
 
 
-def unusable(attempt: Attempt, attempts: list[Attempt], session: Session) -> str:
-    """Why this attempt's traces are left out, or ''."""
+def unusable(attempt: Attempt, attempts: list[Attempt], session: Session) -> str | None:
+    """Say why this attempt's ratings are left out, or return None if they are used."""
     if not attempt.span:
         return "the stimulus was not shown to its end"
     viewing, stimulus = viewing_of(attempt, attempts), attempt.trial.stimulus
     if viewing is None:  # if its whole block is unknown here, it may yet be merged in
         begun = stimulus and any(other.trial.block == stimulus.block for other in attempts)
-        return "it recalls a film that was never seen to its end" if begun else ""
+        return "it recalls a film that was never seen to its end" if begun else None
     before = (
         next(run.info.follows for run in session.runs() if run.name == viewing.run) if viewing is not attempt else ()
     )
-    return "the recall came before the viewing" if attempt.run in before else ""
+    return "the recall came before the viewing" if attempt.run in before else None
 
 
 def rating_traces(session: Session, attempts: list[Attempt], exclusions: Sequence[Exclusion] = ()) -> list[RatingTrace]:

@@ -1,4 +1,4 @@
-"""What each modality is given of a run, and where it puts what it finds."""
+"""The input and the output of each modality's adapter: a run's trials, and the features found in them."""
 
 from dataclasses import dataclass, field
 
@@ -10,17 +10,19 @@ from affectrig.session import Session
 from affectrig.store.attempts import IMPORTED_BASELINE_SECONDS, Attempt
 from affectrig.store.trial_rows import trial_keys
 from affectrig_analysis.features.face.excerpts import FaceTools
-from affectrig_analysis.features.time_courses import Epoch, TimeCourse, Viewing
-from affectrig_analysis.features.trials import NO_BASELINE, Row, unscorable, viewing_keys
+from affectrig_analysis.features.time_courses import Epoch, TimeCourse
+from affectrig_analysis.features.trials import NO_BASELINE, AttemptKey, Row, Viewing, unscorable, viewing_keys
 
 
 @dataclass(frozen=True)
 class RunTrials:
+    """The trials of one run, with the settings that their scoring needs."""
+
     session: Session
     attempts: list[Attempt]
-    """Those whose physiology is scored."""
+    """The attempts whose signals are scored."""
     shown: list[tuple[float, float]]
-    """When any stimulus was on the screen, practice and recall too."""
+    """The onset and offset of every stimulus, including practice and cued recall."""
     scoring: Scoring
     mains_hz: float
     face: FaceTools = field(default_factory=FaceTools)
@@ -31,23 +33,23 @@ class RunTrials:
         return {"participant": self.session.participant, "session": self.session.number, "run": self.attempts[0].run}
 
     def shared_out(
-        self, contents: Contents, kind: Kind, what: str, findings: "FeatureResults"
+        self, contents: Contents, kind: Kind, what: str, results: "FeatureResults"
     ) -> list[tuple[Recording, list[Attempt]]]:
-        """Each trial goes to the recording that covers it, or of several to the one with most channels."""
+        """Assign each trial to the recording of this kind that covers it. Of several, that with most channels wins."""
         counts = {recording: sum(channel.kind == kind for channel in recording.channels) for recording in contents}
         found = sorted((r for r in contents if counts[r] and len(r.times) > 1), key=lambda r: -counts[r])
         shares: dict[Recording, list[Attempt]] = {}
         for attempt in self.attempts if found else []:
-            findings.add(kind, self.keys(attempt), {})
+            results.add(kind, self.keys(attempt), {})
             baseline = attempt.baseline(self.scoring.baseline)
             if not attempt.span or not baseline:
-                findings.leave_out(self.keys(attempt), what, unscorable(attempt) or NO_BASELINE)
+                results.leave_out(self.keys(attempt), what, unscorable(attempt) or NO_BASELINE)
             elif covering := [r for r in found if r.segment_over(baseline[0], attempt.span[1])]:
                 shares.setdefault(covering[0], []).append(attempt)
                 for other in covering[1:]:
-                    findings.note(f"one {what} stream is scored at a time, so {other.name} is not.")
+                    results.note(f"one {what} stream is scored at a time, so {other.name} is not.")
             else:
-                findings.leave_out(self.keys(attempt), what, "the recording has a gap")
+                results.leave_out(self.keys(attempt), what, "the recording has a gap")
         return list(shares.items())
 
     @property
@@ -64,7 +66,9 @@ class RunTrials:
 
 @dataclass
 class FeatureResults:
-    features: dict[str, dict[str, Row]] = field(default_factory=dict)
+    """All that the modalities found in a run or a session, and all that they left out."""
+
+    features: dict[str, dict[AttemptKey, Row]] = field(default_factory=dict)
     """For each table under features/, a row for each attempt."""
     courses: list[TimeCourse] = field(default_factory=list)
     epochs: list[Epoch] = field(default_factory=list)
@@ -73,23 +77,22 @@ class FeatureResults:
     left_out: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    """For the top of the report."""
+    """Sentences for the top of the report."""
     methods: list[str] = field(default_factory=list)
-    """What was done to the signals, in sentences."""
+    """Sentences for the Methods, on how the signals were processed."""
     units: dict[str, str] = field(default_factory=dict)
-    """Of the named measures."""
+    """The unit of each named measure."""
     settings_used: set[str] = field(default_factory=set)
     """The keys of `scoring` that were applied to a signal."""
 
-    def take(self, other: "FeatureResults", trials: list[Row], with_the_rest: bool) -> None:
-        """What it found in these trials. `with_the_rest` adds what is about no single trial."""
-        wanted, places = set(map(repr, trials)), {(row["block"], row["trial"], row["attempt"]) for row in trials}
+    def take(self, other: "FeatureResults", wanted: set[AttemptKey], with_the_rest: bool) -> None:
+        """Copy another's results on these attempts. `with_the_rest` also copies those on the run as a whole."""
         for table, rows in other.features.items():
             self.features.setdefault(table, {}).update({key: row for key, row in rows.items() if key in wanted})
-        self.courses += [course for course in other.courses if course.viewing.key[2:] in places]
-        self.epochs += [epoch for epoch in other.epochs if epoch.viewing.key[2:] in places]
+        self.courses += [course for course in other.courses if course.viewing.key in wanted]
+        self.epochs += [epoch for epoch in other.epochs if epoch.viewing.key in wanted]
         for row in other.left_out:
-            if (row["block"], row["trial"], row["attempt"]) in places if "attempt" in row else with_the_rest:
+            if AttemptKey.in_row(row) in wanted if "attempt" in row else with_the_rest:
                 self.left_out.append(row)
         self.units |= other.units
         self.settings_used |= other.settings_used
@@ -101,16 +104,22 @@ class FeatureResults:
             self.methods = list(dict.fromkeys(self.methods + other.methods))
 
     def add(self, table: str, keys: Row, values: Row) -> None:
+        """Add features to an attempt's row of a table."""
         self.row(table, keys).update(values)
 
     def row(self, table: str, keys: Row) -> Row:
-        return self.features.setdefault(table, {}).setdefault(repr(keys), dict(keys))
+        return self.features.setdefault(table, {}).setdefault(AttemptKey.in_row(keys), dict(keys))
 
     def leave_out(self, keys: Row, what: str, reason: str) -> None:
+        """Add a row to left_out.csv."""
         self.left_out.append(keys | {"what": what, "reason": reason})
 
     def did(self, text: str) -> None:
-        self.methods += [text] * (text not in self.methods)
+        """Add a sentence to the Methods, once."""
+        if text not in self.methods:
+            self.methods.append(text)
 
     def note(self, text: str) -> None:
-        self.notes += [text] * (text not in self.notes)
+        """Add a note on the session's quality, once."""
+        if text not in self.notes:
+            self.notes.append(text)

@@ -1,4 +1,4 @@
-"""Scores one session. Its runs are joined as rows, never as signal: each has a clock of its own."""
+"""Scores one session. Each run has its own clock, so only the runs' rows are joined, and never their signals."""
 
 from dataclasses import asdict, dataclass
 
@@ -10,6 +10,7 @@ from affectrig.people.exclusions import Exclusion, reasons_for
 from affectrig.session import Session
 from affectrig.store.attempts import Attempt
 from affectrig.store.trial_rows import trial_keys, trial_row
+from affectrig_analysis.features.answer_scales import answer_meanings, scale_rows
 from affectrig_analysis.features.counts import Outcome, count_row
 from affectrig_analysis.features.earlier_viewings import Presentation, presentations
 from affectrig_analysis.features.eeg.session import score_eeg
@@ -26,15 +27,14 @@ from affectrig_analysis.features.quality_report import QualityReport
 from affectrig_analysis.features.ratings import rating_traces, trace_fault, unusable
 from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_analysis.features.stimulus_names import ListedStimulus, listed_stimuli
-from affectrig_analysis.features.time_courses import LEAST_RATED_SHARE, RatingTrace, Viewing
+from affectrig_analysis.features.time_courses import LEAST_RATED_SHARE, RatingTrace
 from affectrig_analysis.features.trials import (
     REDONE,
     REPEATED,
     Row,
-    answer_meanings,
+    Viewing,
     has_physiology,
     is_first,
-    scale_rows,
     viewing_keys,
 )
 
@@ -43,10 +43,12 @@ MODALITIES = (score_emg, score_eeg, score_fnirs, score_autonomic, score_face, sc
 
 @dataclass
 class SessionScores:
+    """All that the later stages need of one session. It is cached, and holds no raw signal."""
+
     verdict: QualityReport
     trials: list[Row]
     first_viewings: list[Viewing]
-    """The whole ones."""
+    """The first viewings that were shown to their end."""
     clip_blocks: list[str]
     traces: list[RatingTrace]
     scales: list[Row]
@@ -57,7 +59,7 @@ class SessionScores:
     conditions: list[str]
     subscales: list[str]
     answers: list[tuple[str, str]]
-    """Each answer's column, with each thing that it means."""
+    """Each answer's column with its description. A column has several if its wording varies."""
     excluded: list[Row]
     repeated: list[Row]
     met: list[Met]
@@ -67,9 +69,9 @@ class SessionScores:
     """Its row of counts.csv."""
 
 
-def _score_modalities(run: RunTrials, contents: Contents, findings: FeatureResults) -> None:
+def _score_modalities(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
     for score_modality in MODALITIES:
-        score_modality(run, contents, findings)
+        score_modality(run, contents, results)
 
 
 def score_session(
@@ -79,45 +81,45 @@ def score_session(
     attempts = [attempt for attempt in everything if not attempt.trial.practice]
     reasons = {id(attempt): reasons_for(attempt.trial, exclusions) for attempt in everything}
     counted, channels = [attempt for attempt in attempts if not reasons[id(attempt)]], set[Channel]()
-    verdict, findings, overviews, windowed = QualityReport.begin(session, everything), FeatureResults(), [], True
+    quality, results, overviews, windowed = QualityReport.begin(session, everything), FeatureResults(), [], True
     for attempt in counted:
         for scale in attempt.trial.scales:
-            untouched = "the scale was never touched" if trace_fault(attempt, scale) == "untouched" else ""
+            untouched = "the scale was never touched" if trace_fault(attempt, scale) == "untouched" else None
             if reason := unusable(attempt, attempts, session) or untouched:
-                findings.leave_out(trial_keys(session, attempt), f"{scale.name} rating", reason)
+                results.leave_out(trial_keys(session, attempt), f"{scale.name} rating", reason)
     for run, contents in session.recordings():
-        own = [attempt for attempt in everything if attempt.run == run.name]
-        verdict.add_run(run, contents, everything, scoring, exclusions)
-        shown = [(a.onset, a.onset + a.duration) for a in own if a.onset is not None and a.duration]
-        scored = [attempt for attempt in own if has_physiology(attempt) and not reasons[id(attempt)]]
+        in_run = [attempt for attempt in everything if attempt.run == run.name]
+        quality.add_run(run, contents, everything, scoring, exclusions)
+        shown = [(a.onset, a.onset + a.duration) for a in in_run if a.onset is not None and a.duration]
+        scored = [attempt for attempt in in_run if has_physiology(attempt) and not reasons[id(attempt)]]
         trials = RunTrials(session, scored, shown, scoring, run.info.rig.mains_hz, face, code)
-        score_without_channels(_score_modalities, trials, contents, exclusions, findings)
+        score_without_channels(_score_modalities, trials, contents, exclusions, results)
         channels |= {channel for recording in contents for channel in recording.channels}
-        if own and contents.streams:
-            overviews.append(summarize_run(f"{session}, run {run.name}", contents, own))
+        if in_run and contents.streams:
+            overviews.append(summarize_run(f"{session}, run {run.name}", contents, in_run))
         windowed = not run.entries("simulation")
-    findings.courses = with_artefacts(findings.courses)
-    verdict.notes += findings.notes
+    results.courses = with_artefacts(results.courses)
+    quality.notes += results.notes
     excluded = [trial_keys(session, a) | {"reason": reasons[id(a)]} for a in attempts if reasons[id(a)]]
     outcomes = [_outcome(attempt, attempts, reasons[id(attempt)]) for attempt in attempts]
     for attempt, (outcome, reason) in zip(attempts, outcomes, strict=True):
         if outcome != "scored":
-            findings.leave_out(trial_keys(session, attempt), "trial", reason)
+            results.leave_out(trial_keys(session, attempt), "trial", reason)
     traces = rating_traces(session, attempts, exclusions)
     for trace in traces:
         if trace.is_first and trace.fault != "untouched" and not trace.has_mean:
             reason = f"{int(100 * trace.rated_share)}% of the trial was rated, and a mean needs {LEAST_RATED_SHARE:.0%}"
-            findings.leave_out(asdict(trace.viewing), f"mean {trace.dimension} rating", reason)
-    possible = [one for one in exclusions if not one.channel or any(map(one.names, channels))]
+            results.leave_out(asdict(trace.viewing), f"mean {trace.dimension} rating", reason)
+    possible = [rule for rule in exclusions if not rule.channel or any(map(rule.names, channels))]
     whole = [a for a in counted if has_physiology(a) and a.span and is_first(a, attempts)]
     return SessionScores(
-        verdict=verdict,
+        verdict=quality,
         trials=[trial_row(session, attempt) for attempt in attempts],
         first_viewings=[viewing_keys(session, attempt.trial, attempt.number) for attempt in whole],
         clip_blocks=sorted({stimulus.block for stimulus in session.info.plan.stimuli() if stimulus.seconds}),
         traces=[trace.thinned() for trace in traces],
         scales=[row for attempt in attempts for row in scale_rows(attempt)],
-        findings=findings,
+        findings=results,
         overviews=overviews,
         recency=(windowed, session.info.created),
         conditions=list(dict.fromkeys(name for attempt in attempts for name in attempt.trial.conditions)),
@@ -126,7 +128,9 @@ def score_session(
         excluded=excluded,
         repeated=[trial_keys(session, attempt) for attempt in attempts if not is_first(attempt, attempts)],
         met=list(
-            {(one, a.trial.block, session.number): 1 for one in possible for a in everything if one.covers(a.trial)}
+            dict.fromkeys(
+                (rule, a.trial.block, session.number) for rule in possible for a in everything if rule.covers(a.trial)
+            )
         ),
         stimuli=listed_stimuli(session, attempts),
         presentations=presentations(session, everything),
@@ -135,7 +139,7 @@ def score_session(
 
 
 def _outcome(attempt: Attempt, attempts: list[Attempt], exclusion: str) -> tuple[Outcome, str]:
-    """What became of an attempt, and the reason unless it was scored."""
+    """Return what became of an attempt, with the reason unless it was scored."""
     if exclusion:
         return "excluded", f"excluded: {exclusion}"
     if attempt.trial.recall:  # the first whole rating counts, even after one that broke off

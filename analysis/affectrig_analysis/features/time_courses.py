@@ -1,4 +1,4 @@
-"""A viewing's signals and ratings over its time, as scoring keeps them."""
+"""The time courses of signals and of continuous ratings during one viewing of a stimulus."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from affectrig.data.recording import Samples, Times
+from affectrig_analysis.features.trials import Viewing
 
 THINNED_HZ = 4
 LEAST_RATED_SHARE = 0.5
@@ -16,23 +17,8 @@ _EARLY = 0.1
 
 
 @dataclass(frozen=True)
-class Viewing:
-    participant: str
-    session: int
-    block: str
-    trial: int
-    attempt: int
-    stimulus: str
-    label: str
-
-    @property
-    def key(self) -> tuple[str, int, str, int, int]:
-        return self.participant, self.session, self.block, self.trial, self.attempt
-
-
-@dataclass(frozen=True)
 class TimeCourse:
-    """One channel's mean in each whole second of a stimulus, less its baseline's. NaN where there is none."""
+    """One channel's mean in each whole second of a stimulus, minus its baseline mean. Missing seconds are NaN."""
 
     viewing: Viewing
     modality: str
@@ -41,7 +27,7 @@ class TimeCourse:
     reason: str = ""
     """Why any value is missing."""
     artefacts: tuple[int, ...] = ()
-    """The seconds that look like movement."""
+    """The seconds that hold a movement artifact."""
 
 
 @dataclass(frozen=True)
@@ -67,13 +53,13 @@ class RatingTrace:
     times: Times
     values: Samples
     """NaN until the scale is touched, and while the participant did not have the mouse or the keyboard."""
-    fault: str = ""
+    fault: str | None = None
     """'untouched' or 'flat'."""
     has_true_range: bool = True
     is_first: bool = True
-    """It is the first rating of a first viewing. A repeated trial is no longer the same stimulus."""
+    """Whether it is the first rating of a first viewing. Only those are analysed."""
     weights: Samples | None = None
-    """Once it is thinned, how many samples each value is the mean of."""
+    """After downsampling, the number of samples that each value is the mean of."""
     rated_share: float = 1.0
     """The share of the stimulus's duration that has a rating."""
     content_name: str = ""
@@ -100,7 +86,7 @@ class RatingTrace:
         return held_by_second(self.times, self.values, seconds, self.weights)
 
     def thinned(self) -> "RatingTrace":
-        """A few values a second with the same means, since a large study's ratings at every flip fill gigabytes."""
+        """Downsample without changing any mean, since a large study's ratings at every flip would fill gigabytes."""
         if len(self.times) < 3 or np.median(np.diff(self.times)) > 0.5 / THINNED_HZ:
             return self
         known = np.isfinite(self.values)
@@ -111,7 +97,7 @@ class RatingTrace:
 
 
 def held_by_second(times: Times, values: Samples, seconds: int | None, weights: Samples | None = None) -> Samples:
-    """The mean in each second. A rating that is sampled less often holds until its next sample is due."""
+    """Return the mean in each second. A rating that is sampled less often holds until its next sample is due."""
     period = float(np.median(np.diff(times))) if len(times) > 2 else 0.0
     held = max(round(period), 1)
     times, values = (times[:, None] + np.arange(held)).ravel(), np.repeat(values, held)
@@ -131,13 +117,13 @@ def _in_step(times: Times) -> Times:
 
 
 def on_the_usual_range(traces: list[RatingTrace]) -> list[RatingTrace]:
-    """Without those whose scale is known to differ from most of the others'."""
+    """Drop the traces whose scale is known to differ from the most common one."""
     usual = Counter(trace.limits for trace in traces if trace.has_true_range).most_common(1)
     return [trace for trace in traces if not trace.has_true_range or trace.limits == usual[0][0]]
 
 
 def rating_groups(traces: list[RatingTrace]) -> list[list[RatingTrace]]:
-    """Those that can be averaged: first ratings of one block, mode, dimension and range."""
+    """Group the traces that can be averaged: the first ratings of one block, mode, dimension and range."""
     groups: dict[tuple[str, str, str], list[RatingTrace]] = {}
     for trace in filter(lambda trace: trace.is_first, traces):
         groups.setdefault((trace.viewing.block, trace.mode, trace.dimension), []).append(trace)

@@ -1,19 +1,58 @@
-"""The scales of each trial, and which trials have physiology to score."""
+"""The key of an attempt at a trial, and the rules on which attempts are scored."""
 
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from affectrig.config.steps import answer_scales
 from affectrig.session import Session
 from affectrig.store.attempts import Attempt
 from affectrig.store.plan import Trial
-from affectrig_analysis.features.time_courses import Viewing
-from affectrig_analysis.models.regression.windows import WINDOW_SECONDS
 
 Row = dict[str, Any]
 
+WINDOW_SECONDS = 10
+"""The length of the window from which the models of continuous ratings take their features."""
 NO_BASELINE = "the trial has no baseline screen, and scoring.baseline is not set"
 REPEATED = "the stimulus had been shown before"
 REDONE = "another attempt at this trial counts"
+
+
+class AttemptKey(NamedTuple):
+    """Identifies one attempt at a trial in the whole study. Every result table joins on these columns."""
+
+    participant: str
+    session: int
+    block: str
+    trial: int
+    attempt: int
+
+    @classmethod
+    def of(cls, session: Session, attempt: Attempt) -> "AttemptKey":
+        return cls(session.participant, session.number, attempt.trial.block, attempt.trial.number, attempt.number)
+
+    @classmethod
+    def in_row(cls, row: Mapping[str, Any]) -> "AttemptKey":
+        return cls(*(row[column] for column in cls._fields))
+
+
+ATTEMPT_KEYS = list(AttemptKey._fields)
+
+
+@dataclass(frozen=True)
+class Viewing:
+    """An attempt at a trial, with the stimulus that it showed."""
+
+    participant: str
+    session: int
+    block: str
+    trial: int
+    attempt: int
+    stimulus: str
+    label: str
+
+    @property
+    def key(self) -> AttemptKey:
+        return AttemptKey(self.participant, self.session, self.block, self.trial, self.attempt)
 
 
 def viewing_keys(session: Session, trial: Trial, attempt: int) -> Viewing:
@@ -25,62 +64,25 @@ def is_first(attempt: Attempt, attempts: list[Attempt]) -> bool:
     """Whether no earlier attempt showed its stimulus. Of a questionnaire or a rest, the first finished one counts."""
     if attempt.number == 1 and (attempt.trial.stimulus or attempt.status == "complete"):
         return True
-    own = [a for a in attempts if a.trial.key == attempt.trial.key]
+    same_trial = [other for other in attempts if other.trial.key == attempt.trial.key]
     if attempt.trial.stimulus:
-        return not any(a.number < attempt.number and a.onset is not None for a in own)
-    return attempt is next((a for a in own if a.span or a.status == "complete"), own[-1])
-
-
-def scale_rows(attempt: Attempt) -> list[Row]:
-    """The range of each scale in this trial."""
-    trial = attempt.trial
-    items = {name for subscale in trial.subscales for name in subscale.items}
-    answers = [
-        ("item" if step.name in items else str(step.step), *scale)
-        for step in trial.steps
-        for scale in answer_scales(step).items()
-    ]
-    answers += [("subscale", subscale.name, subscale.range) for subscale in trial.subscales]
-    inferred = bool(trial.imported and not trial.imported.has_true_range)
-    return [
-        {"block": trial.block, "name": name, "type": kind, "low": limits[0], "high": limits[1]}
-        | {"is_inferred": inferred and kind == "continuous", "trial": trial.number}
-        for kind, name, limits in [*answers, *(("continuous", scale.name, scale.range) for scale in trial.scales)]
-        if limits
-    ]
-
-
-def answer_meanings(trial: Trial) -> dict[str, str]:
-    """For the codebook."""
-    meanings: dict[str, str] = {}
-    for step in filter(answer_scales, trial.steps):
-        text = " ".join((getattr(step, "text", None) or "").split())
-        ends = [end for end in (getattr(step, "low", ""), getattr(step, "high", "")) if end] or getattr(
-            step, "labels", None
-        )
-        words = f"The answer to “{text}”" if text else "The answer"
-        words += f", from “{ends[0]}” to “{ends[-1]}”." if ends and step.step != "question" else "."
-        meanings |= dict.fromkeys(answer_scales(step), words) | {
-            f"{step.name}_rt": f"The response time of {step.name}."
-        }
-    for subscale in trial.subscales:
-        items = ", ".join(f"{name}{' (reversed)' * turned}" for name, turned in subscale.items.items())
-        meanings[subscale.name] = f"The {subscale.score} of {items}. Empty if any of them is."
-    return meanings
+        return not any(other.number < attempt.number and other.onset is not None for other in same_trial)
+    finished = (other for other in same_trial if other.span or other.status == "complete")
+    return attempt is next(finished, same_trial[-1])
 
 
 def has_physiology(attempt: Attempt) -> bool:
-    """Practice and recall are never scored."""
+    """Whether the signals of this attempt are scored. Those of practice and cued recall never are."""
     trial = attempt.trial
     return trial.stimulus_index is not None and not trial.practice and not trial.recall
 
 
+def unscorable(attempt: Attempt) -> str | None:
+    """Say why none of this attempt's signals can be scored. A trial that broke off after its stimulus still can."""
+    return None if attempt.span else f"the stimulus was not shown to its end ({attempt.reason})"
+
+
 def course_seconds(attempt: Attempt) -> int:
-    """The whole seconds of a stimulus that is long enough for the models of ratings; otherwise 0."""
+    """Return the whole seconds of a stimulus that is long enough for the models of ratings, and otherwise 0."""
     seconds = int(attempt.span[1] - attempt.span[0] + 0.05) if attempt.span else 0  # a film may end a frame early
     return seconds if seconds >= WINDOW_SECONDS else 0
-
-
-def unscorable(attempt: Attempt) -> str:
-    """Why none of this trial's signal can be used. A trial that broke off after its stimulus still can."""
-    return "" if attempt.span else f"the stimulus was not shown to its end ({attempt.reason})"

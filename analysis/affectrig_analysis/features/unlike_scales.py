@@ -18,10 +18,10 @@ def separate_scales(sessions: list[SessionScores]) -> tuple[list[SessionScores],
     people: dict[tuple[str, Scale, str], list[str]] = defaultdict(list)
     separated = []
     for session in sessions:
-        own = {(row["block"], row["name"]): _scale(row) for row in session.scales if _key(row) in names}
-        for (block, name), scale in own.items():
+        renamed = {(row["block"], row["name"]): _scale(row) for row in session.scales if _key(row) in names}
+        for (block, name), scale in renamed.items():
             people[name, scale, names[block, name, scale]].append(session.counts["participant"])
-        separated.append(_renamed(session, names) if own else session)
+        separated.append(_renamed(session, names) if renamed else session)
     notes = [
         f"{', '.join(dict.fromkeys(who))} answered {name} on another scale ({kind}, {low:g} to {high:g}). "
         f"Those answers are in the column {new}, and are not pooled with the others."
@@ -41,10 +41,10 @@ def _key(row: Row) -> tuple[str, str, Scale]:
 def _new_names(sessions: list[SessionScores]) -> NewNames:
     uses: dict[str, list[list[tuple[str, Scale]]]] = defaultdict(list)
     for session in sorted(sessions, key=lambda session: session.recency):
-        own: dict[str, list[tuple[str, Scale]]] = defaultdict(list)
+        in_session: dict[str, list[tuple[str, Scale]]] = defaultdict(list)
         for block, name, scale in dict.fromkeys(_key(row) for row in session.scales if row["type"] != "continuous"):
-            own[name].append((block, scale))
-        for name, pairs in own.items():
+            in_session[name].append((block, scale))
+        for name, pairs in in_session.items():
             uses[name].append(pairs)
     names: NewNames = {}
     for name, by_session in uses.items():

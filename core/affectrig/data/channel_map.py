@@ -1,4 +1,4 @@
-"""Joins what a source says of its channels with what rig.yaml or `import` says."""
+"""Applies the channel map of rig.yaml or `import --channels` to the channels that a device or a file declares."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ def parse_kind(text: str) -> Kind:
 
 
 def parse_channel_map(text: str) -> dict[str, ChannelSettings]:
-    """As it is typed after --channels."""
+    """Parse the text of --channels, such as '4=corrugator,1=palm:eda:uS'."""
     channels = {}
     for item in filter(str.strip, text.replace(";", ",").split(",")):
         column, equals, meaning = (part.strip() for part in item.rpartition("="))
@@ -33,7 +33,7 @@ def parse_channel_map(text: str) -> dict[str, ChannelSettings]:
 
 
 def column_index(key: str, names: Sequence[str]) -> int:
-    """The column meant by a name, or by a number from 1."""
+    """Return the index of the column that a name, or a number from 1, refers to."""
     if (column := _find_column(key, [Channel(name) for name in names])) is None:
         raise _no_such_channel(key, names)
     return column
@@ -69,7 +69,7 @@ def _electrodes(key: str, channels: Sequence[Channel]) -> tuple[int, int | None]
 
 
 def map_channels(device: Device, declared: Sequence[Channel], from_file: bool = False) -> list[Channel]:
-    """The channels as they are scored. What a file states stands, unless the map says otherwise of that channel."""
+    """Return the channels as they are scored. What a file states of a channel holds unless the map overrides it."""
     listed: dict[int, ChannelSettings] = {}
     subtracted: dict[int, int] = {}
     for key, settings in device.channels.items():
@@ -130,13 +130,14 @@ def _require_distinct_names(channels: Sequence[Channel], allowed_twice: set[str]
 def _kinds(
     device: Device, declared: Sequence[Channel], listed: dict[int, ChannelSettings], from_file: bool
 ) -> list[Kind]:
-    # Some programs call every channel EEG. One that tells the device's kind from others is believed.
+    """Decide each channel's kind."""
+    # Some programs declare every channel as EEG. Declared kinds are believed only if the device's own is among them.
     tells_kinds = any(channel.kind == device.kind for channel in declared) and (not from_file or device.kind == "eda")
     kinds = []
     for column, channel in enumerate(declared):
         kind = _kind(device, channel, listed.get(column), bool(listed), from_file)
         kinds.append(channel.kind if tells_kinds and kind == device.kind and column not in listed else kind)
-    # Of the pairs that a vendor's labels name, a map chooses some. Otherwise the unit chooses light or haemoglobin.
+    # A map selects among the optode pairs that the vendor labelled. With no map, the unit selects light or haemoglobin.
     labelled = [n for n, channel in enumerate(declared) if channel.label and kinds[n] == "fnirs" and n not in listed]
     if any(kinds[column] == "fnirs" for column in listed):
         unused = labelled
@@ -172,11 +173,11 @@ def can_be_in(channel: Channel, unit: str) -> bool:
     given = replace(channel, unit=unit)
     if channel.kind == "fnirs" and has_optode_name(channel):
         return bool(given.micromolar) if is_haemoglobin(channel) else unit in LIGHT_UNITS
-    return channel.kind in (*VOLTAGES, "eda", "fnirs") and given.has_fitting_unit
+    return channel.properties.unit is not None and given.has_fitting_unit
 
 
 def _with_device_units(device: Device, channels: list[Channel], from_file: bool) -> list[Channel]:
-    """The device's unit and limits are for the channels of its kind; with no kind, for all that they fit."""
+    """Give the device's unit and limits to the channels of its kind, or if it has no kind, to all that they fit."""
     unit = device.unit or ""
 
     def is_meant(channel: Channel) -> bool:
@@ -185,7 +186,7 @@ def _with_device_units(device: Device, channels: list[Channel], from_file: bool)
         return can_be_in(channel, unit) if unit else channel.kind in VOLTAGES
 
     stated = {c.microvolts or c.micromolar or c.unit for c in channels if is_meant(c) and c.unit}
-    # A file that gives different units knows more than one unit for all could say.
+    # One unit for the whole device cannot correct a file that states several.
     may_correct = not from_file or len(stated) == 1
 
     def takes_unit(channel: Channel) -> bool:
@@ -208,11 +209,8 @@ def _with_device_units(device: Device, channels: list[Channel], from_file: bool)
 
 def unit_is_used(unit: str, channels: Sequence[Channel]) -> bool:
     """Whether some signal is in this unit. Optical density may be given as od where the source tells its base."""
-    given = Channel("", unit=unit)
     return any(
-        channel.unit in (unit, f"{unit}10")
-        or (channel.kind in VOLTAGES and given.microvolts and channel.microvolts == given.microvolts)
-        or (channel.kind == "eda" and given.microsiemens and channel.microsiemens == given.microsiemens)
+        channel.unit in (unit, f"{unit}10") or (channel.scale and channel.scale == replace(channel, unit=unit).scale)
         for channel in channels
         if channel.is_signal
     )

@@ -11,11 +11,14 @@ from affectrig.data.recording import Times
 RESET_SECONDS = 0.25
 """A larger step between two offsets is a clock reset, or a bad measurement."""
 LEAST_STEP_SECONDS, LASTING = 0.01, 4
-"""So is a smaller one that stands out of the noise, and lasts for more than so many offsets: a clock was corrected."""
+"""A smaller step is a clock correction if it stands out from the noise, and lasts for more than LASTING offsets."""
 
 
 def synchronize(times: Times, offsets: NDArray[np.float64]) -> Times:
-    """`offsets` has a row for each measurement: source time, offset, and samples written before it."""
+    """Add the clock offset to each timestamp, with a separate line fitted between each two clock resets.
+
+    `offsets` has a row for each measurement: the source's time, the offset, and the samples written before it.
+    """
     offsets = offsets[np.isfinite(offsets).all(axis=1)]
     if not len(offsets) or not len(times):
         return times
@@ -23,7 +26,7 @@ def synchronize(times: Times, offsets: NDArray[np.float64]) -> Times:
     least = min(max(LEAST_STEP_SECONDS, 10 * noise), RESET_SECONDS)
     usual = median_filter(offsets[:, 1], 2 * LASTING + 1, mode="mirror")
     astray = np.abs(offsets[:, 1] - usual)
-    slow = (astray > least / 2) & (astray <= RESET_SECONDS) & (least < RESET_SECONDS)  # round trips, and no step
+    slow = (astray > least / 2) & (astray <= RESET_SECONDS) & (least < RESET_SECONDS)  # slow round trips
     offsets[slow, 1] = usual[slow]
     groups = np.split(offsets, np.flatnonzero(np.abs(np.diff(offsets[:, 1])) > least) + 1)
     clocks, starts = [groups[0]], [0]
@@ -52,7 +55,7 @@ def synchronize(times: Times, offsets: NDArray[np.float64]) -> Times:
 
 
 def _offset_at(times: Times, measured_at: Times, values: Times) -> Times:
-    """A line through the medians, which a few slow round trips do not move."""
+    """Evaluate a robust line through the offsets, which a few slow round trips do not move."""
     half = len(values) // 2
     spans = measured_at[-half:] - measured_at[:half] if half >= 2 else np.zeros(0)
     slope = np.median((values[-half:] - values[:half]) / spans) if len(spans) and spans.min() > 0 else 0.0

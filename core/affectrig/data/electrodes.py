@@ -1,4 +1,4 @@
-"""What an EEG channel's name says about it: its standard spelling, its place, and whether it is on the scalp at all."""
+"""EEG electrode names: their standard spelling, their place, and whether they are on the scalp."""
 
 import re
 from collections import Counter
@@ -28,7 +28,7 @@ def standard_name(name: str) -> str:
 
 
 def standard_names(names: Sequence[str]) -> list[str]:
-    """Channels that would end up with the same standard name keep their own."""
+    """Standardize several names. Channels that would get the same standard name keep their original names."""
     standard = [standard_name(name) for name in names]
     uses = Counter(standard)
     return [new if uses[new] == 1 else old for old, new in zip(names, standard, strict=True)]
@@ -49,7 +49,7 @@ def other_sensor(name: str) -> Kind | None:
 
 
 def on_the_scalp(names: Sequence[str]) -> list[bool]:
-    """BioSemi's external electrodes can serve as a reference, but are no part of the montage unless they are all."""
+    """Mark the scalp electrodes. External ones, such as BioSemi's EXG, count only if there are no others."""
     scalp = [not (_EXTERNAL.fullmatch(name) or other_sensor(name)) for name in names]
     return scalp if any(scalp) else [True] * len(names)
 
@@ -60,7 +60,7 @@ def has_biosemi_labels(names: Sequence[str]) -> bool:
 
 
 def frontal_pairs(names: Sequence[str]) -> list[tuple[str, str]]:
-    """Left and right. Of the EPOC's electrodes, these are AF3–AF4, F7–F8, F3–F4 and FC5–FC6."""
+    """Return the homologous frontal pairs, such as F3 and F4, with the left electrode first."""
     spelled, pairs = {name.lower(): name for name in names}, []
     for name in () if has_biosemi_labels(names) else names:
         match = _FRONTAL.fullmatch(name)
@@ -71,7 +71,7 @@ def frontal_pairs(names: Sequence[str]) -> list[tuple[str, str]]:
 
 
 def near_the_eyes(names: Sequence[str]) -> list[bool]:
-    """The foremost row that the montage has, and the temples, which see sideways glances."""
+    """Mark the most anterior row of electrodes, and those at the temples, which pick up horizontal eye movements."""
     if has_biosemi_labels(names):
         return [False] * len(names)
     rows = [match[1].lower() if (match := _FRONTAL.fullmatch(name)) else "" for name in names]

@@ -1,4 +1,4 @@
-"""Says what a recording holds."""
+"""Describes the streams, channels and events of a file, for `affectrig inspect`."""
 
 from collections import Counter
 from typing import Any
@@ -49,5 +49,7 @@ def describe_in_words(description: dict[str, Any]) -> list[str]:
             )
     values = Counter(event["value"] for event in description["events"])
     listed = ", ".join(f"{value!r} × {count}" for value, count in values.most_common(VALUES_LISTED))
-    lines.append(f"{values.total():,} events{': ' * bool(values)}{listed}{' …' * (len(values) > VALUES_LISTED)}")
+    if len(values) > VALUES_LISTED:
+        listed += " …"
+    lines.append(f"{values.total():,} events: {listed}" if values else "0 events")
     return [*lines, *(f"Note: {note}" for note in description["notes"])]

@@ -1,4 +1,4 @@
-"""Finds the channels that a named measure is about. `check`, the start of a session and `score` all ask here."""
+"""Finds the channels that a named measure is about. `check`, the start of a session and `score` use it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,13 +20,13 @@ class UnmeasurableError(Exception):
 @dataclass(frozen=True)
 class MeasureColumns:
     measured: list[int]
-    """Those of `channels`, and then those of `minus`."""
+    """The columns of the measure's `channels`, followed by those of its `minus`."""
     reference: tuple[str, ...]
     """Empty where the signal stays as it was recorded."""
 
 
 def find_column(channels: Sequence[Channel], name: str) -> int | None:
-    """By its name, by another spelling of an electrode's, or by its kind if it is the only one of that."""
+    """Find a channel by its name, by another spelling of an electrode's name, or by a kind that only it has."""
     for matches in (
         (channel.is_signal and channel.name.casefold() == name.casefold() for channel in channels),
         (channel.kind == "eeg" and is_same_electrode(channel.name, name) for channel in channels),
@@ -38,7 +38,7 @@ def find_column(channels: Sequence[Channel], name: str) -> int | None:
 
 
 def reference_for(channels: Sequence[Channel], asked: tuple[str, ...]) -> tuple[str, ...]:
-    """Electrodes, AVERAGE, or nothing. By default only EEG that has no reference of its own is given one."""
+    """Return the reference electrodes, AVERAGE, or nothing. By default only unreferenced EEG is re-referenced."""
     if asked:
         return () if asked == (AS_RECORDED,) else asked
     names = [channel.name for channel in channels if channel.kind == "eeg" and channel.unreferenced]
@@ -51,7 +51,7 @@ def reference_for(channels: Sequence[Channel], asked: tuple[str, ...]) -> tuple[
 
 
 def reference_columns(channels: Sequence[Channel], reference: tuple[str, ...]) -> list[int]:
-    """Of a reference that names its electrodes."""
+    """Return the columns of the reference electrodes."""
     unscorable, columns = unscorable_channels(channels, 0), []
     for name in reference:
         column = find_column(channels, name)
@@ -67,7 +67,7 @@ def reference_columns(channels: Sequence[Channel], reference: tuple[str, ...]) -
 def measure_columns(
     measure: Measure, channels: Sequence[Channel], rate: float, study_reference: tuple[str, ...]
 ) -> MeasureColumns | None:
-    """None if this device lacks one of its channels. A rate of 0 stands for an unknown one."""
+    """Return the measure's columns, or None if this device lacks one. A rate of 0 means that it is unknown."""
     found = [find_column(channels, name) for name in (*measure.channels, *measure.minus)]
     if len(columns := [column for column in found if column is not None]) < len(found):
         return None
@@ -107,7 +107,7 @@ def _keys_without_effect(measure: Measure, kind: str) -> list[str]:
 
 
 def absence(measure: Measure, devices: Sequence[Sequence[Channel]]) -> str:
-    """Why none of these devices has all the channels of a measure."""
+    """Say why none of these devices has all the channels of a measure."""
     for name in (*measure.channels, *measure.minus):
         if all(find_column(channels, name) is None for channels in devices):
             signals = [

@@ -1,41 +1,22 @@
-"""A Recording as an MNE Raw, in MNE's units and channel types."""
+"""Describes channels to MNE: their types, units, electrode positions and optode positions."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import mne
 import numpy as np
 
-from affectrig.data.channels import VOLTAGES, Channel
+from affectrig.data.channels import Channel
 from affectrig.data.electrodes import has_biosemi_labels, is_site
 from affectrig.data.optodes import Optode, optodes_of
-from affectrig.data.recording import Recording
 
 MONTAGE = "colin27_1005"
 ASSUMED_SPACING_MM = 30.0
 
 
-def raw_of(recording: Recording, segments: list[slice]) -> Any:
-    info, scale = _describe(recording)
-    raws = []
-    for segment in segments:
-        times = recording.times[segment]
-        raw = mne.io.RawArray((recording.samples[segment] * scale).T, info, verbose="error")
-        events = [event for event in recording.events if times[0] <= event.time <= times[-1]]
-        onsets = np.interp([event.time for event in events], times, raw.times)
-        annotations = mne.Annotations(onsets, 0.0, [event.value for event in events])
-        for span in recording.bad_spans:
-            columns = [channel.name for channel in recording.channels if span.covers(channel)]
-            if span.overlaps(times[0], times[-1]) and columns:
-                start, end = np.interp([span.start, span.end], times, raw.times)
-                annotations.append(start, end - start, span.description, [columns] if span.channels else None)
-        raws.append(raw.set_annotations(annotations))
-    return mne.concatenate_raws(raws, verbose="error")
-
-
-def _describe(recording: Recording) -> tuple[Any, list[float]]:
-    """MNE's Info, and the factor from each channel's unit to MNE's."""
-    channels = recording.channels
+def mne_info(channels: Sequence[Channel], rate: float) -> tuple[Any, list[float]]:
+    """Return MNE's Info for these channels, and the factor from each channel's unit to MNE's."""
     optodes = {
         column: (optode, signal)
         for optode in optodes_of(channels)
@@ -44,7 +25,7 @@ def _describe(recording: Recording) -> tuple[Any, list[float]]:
     }
     typed = [_fnirs_type(*optodes[n]) if n in optodes else _other_type(c) for n, c in enumerate(channels)]
     names = [channel.name for channel in channels]
-    info = mne.create_info(names, recording.rate, [mne_type for mne_type, _ in typed])
+    info = mne.create_info(names, rate, [mne_type for mne_type, _ in typed])
     info["bads"] = [channel.name for channel in channels if channel.marked_bad]
     if (
         ("eeg" in (mne_type for mne_type, _ in typed))
@@ -70,6 +51,8 @@ def _fnirs_type(optode: Optode, signal: str) -> tuple[str, float]:
 
 
 def _other_type(channel: Channel) -> tuple[str, float]:
-    if channel.kind in VOLTAGES and channel.microvolts:
-        return channel.kind.removesuffix("-envelope"), channel.microvolts * 1e-6
-    return "stim" if channel.kind == "trigger" else "misc", 1.0
+    """MNE's types imply SI units, so a channel whose unit is unknown is 'misc'."""
+    mne_type, unit = channel.properties.mne_type, channel.properties.unit
+    if unit is None or mne_type == "misc":
+        return mne_type, 1.0
+    return (mne_type, channel.scale * unit.in_si) if channel.scale else ("misc", 1.0)

@@ -37,19 +37,19 @@ class Optode:
         return any(signal.startswith("hb") for signal in self.signals)
 
     @property
-    def description_fault(self) -> str:
-        """Why its names and unit do not allow it to be scored, or ''."""
+    def description_fault(self) -> str | None:
+        """Why its names and unit do not allow it to be scored, or None if they do."""
         if len(self.signals) < 2:
             return "it needs two wavelengths, or both HbO and HbR"
         stated = f"its unit is '{self.channel.unit}'" if self.channel.unit else "its unit is not stated"
         if self.is_haemoglobin:
-            return "" if self.channel.micromolar else f"{stated}, and must be uM, mM or M"
+            return None if self.channel.micromolar else f"{stated}, and must be uM, mM or M"
         if self.channel.unit not in LIGHT_UNITS:
             return f"{stated}, and must be intensity, od or od10"
         low, high = WAVELENGTHS_NM
         if not all(low <= int(wavelength) <= high for wavelength in self.signals):
             return f"its wavelengths are not within {low}–{high} nm"
-        return ""
+        return None
 
 
 def has_optode_name(channel: Channel) -> bool:
@@ -61,7 +61,7 @@ def is_haemoglobin(channel: Channel) -> bool:
 
 
 def optodes_of(channels: Sequence[Channel]) -> list[Optode]:
-    """Where a pair comes both as light and as haemoglobin, the light is used."""
+    """Group the channels into pairs. Where a pair comes both as light and as haemoglobin, the light is used."""
     optodes: dict[tuple[str, bool], Optode] = {}
     for column, channel in enumerate(channels):
         if channel.kind == "fnirs" and (match := _NAME.fullmatch(channel.name)):
@@ -74,7 +74,7 @@ def optodes_of(channels: Sequence[Channel]) -> list[Optode]:
 
 
 def short_separation(optodes: Sequence[Optode]) -> set[str]:
-    """The pairs that measure the scalp. A probe that has only close pairs, as for infants, has none."""
+    """Return the short-separation pairs. A probe with only short distances, as for infants, has none."""
     short = {optode.name for optode in optodes if 0 < (optode.channel.spacing_mm or 0) < SHORT_BELOW_MM}
     return short if len(short) < len(optodes) else set()
 

@@ -69,7 +69,7 @@ def counted_positions(counter: Samples) -> Samples:
 
 
 def check_counter(counter: Samples, signal: Samples) -> tuple[NDArray[np.bool_], Indices]:
-    """By a device's packet counter: which samples are no repeats, and where among those some were lost."""
+    """Return a mask of the samples that are not duplicates, and the indices among those that follow a loss."""
     keep = np.ones(len(counter), dtype=bool)
     none = np.zeros(0, dtype=np.intp)
     if not (counted := _counted(counter)):

@@ -1,12 +1,13 @@
-"""Values and optode distances that no participant gives, and that so point to a wrong unit or kind."""
+"""Finds amplitudes and optode distances that are physiologically implausible, and so point to a wrong unit."""
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from affectrig.data.channels import Channel, Kind
+from affectrig.data.channels import LIGHT_UNITS, Channel, Kind, PlausibleRange
 from affectrig.data.quality import WHOLE_CYCLES_SECONDS
 from affectrig.data.recording import Recording, Samples
 
@@ -14,14 +15,14 @@ SPACING_MM = (10, 60)
 _SAMPLES_JUDGED = 20_000
 _LEAST_SAMPLES = 10
 _FASTEST_HZ = 1000
-"""Neighbouring samples of a faster recording differ too little."""
+"""In a faster recording, neighbouring samples differ too little, so changes are taken at this rate."""
 
 Size = Callable[[Samples, float], tuple[float, float]]
-"""From a channel's values and rate to two sizes: one to hold against the range's low end, and one against its high."""
+"""From a channel's values and rate to two amplitudes, which are compared with the range's low and high end."""
 
 
 def _sample(values: Samples, lag: int = 0) -> Samples:
-    """Sizes from all over the recording, whose first minutes may have no electrodes on. With a lag, of the changes."""
+    """Take values, or their changes over `lag` samples, from all over the recording, since its start may be unwired."""
     rows = np.arange(lag, len(values), 1 + len(values) // _SAMPLES_JUDGED)
     chosen = values[rows].astype(float) - (values[rows - lag] if lag else 0)
     return np.asarray(chosen[np.isfinite(chosen) & (chosen != 0)])
@@ -57,7 +58,7 @@ def _spread(values: Samples, rate: float) -> tuple[float, float]:
 
 
 def _breaths_a_minute(values: Samples, rate: float) -> tuple[float, float]:
-    """A belt has no unit of its own, so its strongest rhythm is judged, after a step that takes out drift."""
+    """A belt has no unit, so its median frequency is judged, after differencing has removed the drift."""
     known = values[: round(600 * rate)].astype(float)
     known, lag = known[np.isfinite(known)], max(round(rate / 2), 1)
     if len(known) < 30 * rate or not np.ptp(known):
@@ -70,82 +71,79 @@ def _breaths_a_minute(values: Samples, rate: float) -> tuple[float, float]:
     return breaths, breaths
 
 
-@dataclass(frozen=True)
-class Range:
-    what: str
-    low: float
-    high: float
-    unit: str
-    size: Size
-
-
-_RANGES = {
-    "eeg": Range("EEG", 0.1, 500, " µV", _change),
-    "emg": Range("EMG", 0.1, 1000, " µV", _change),
-    "emg-envelope": Range("EMG envelope", 0.01, 1000, " µV", _magnitude),
-    "eog": Range("EOG", 0.1, 2000, " µV", _change),
-    "ecg": Range("ECG", 0.1, 5000, " µV", _change),
-    "eda": Range("skin conductance", 0.005, 100, " µS", _magnitude),
-    "temperature": Range("temperature", 10, 45, " °C", _level),
-    "fahrenheit": Range("temperature", 50, 113, " °F", _level),
-    "resp": Range("respiration", 2, 120, " breaths a minute", _breaths_a_minute),
-    "intensity": Range("light intensity", 0, math.inf, "", _level),
-    "od": Range("spread of optical density", 1e-5, 2, "", _spread),
-    "haemoglobin": Range("spread of haemoglobin", 0.001, 200, " µM", _spread),
+_STATISTICS: dict[str, Size] = {
+    "change": _change,
+    "magnitude": _magnitude,
+    "level": _level,
+    "spread": _spread,
+    "breathing rate": _breaths_a_minute,
 }
 
 
-def _range_of(channel: Channel) -> tuple[str, float | None]:
-    """The name of the channel's range, and the factor from its unit to the range's; None if its unit is unknown."""
-    match channel.kind:
-        case "fnirs" if channel.micromolar:
-            return "haemoglobin", channel.micromolar
-        case "fnirs":
-            is_light = channel.has_fitting_unit and "ambient" not in channel.name.lower()
-            return channel.unit.removesuffix("10"), 1.0 if is_light else None
-        case "eda":
-            return "eda", channel.microsiemens
-        case "temperature":
-            return "fahrenheit" if channel.unit.lower().endswith(("f", "fahrenheit")) else "temperature", 1.0
-        case "resp":
-            return "resp", 1.0
-    return channel.kind, channel.microvolts
+class _Quantity(NamedTuple):
+    """What is judged of a channel, with the words for a message."""
+
+    title: str
+    unit: str
+    usual: PlausibleRange
+
+
+def _quantity_of(channel: Channel) -> tuple[_Quantity, float] | None:
+    """Return what is judged, and the factor from the channel's unit to its unit. None if that unit is unknown."""
+    properties = channel.properties
+    if properties.plausible is None:
+        return None
+    if channel.kind == "fnirs" and channel.unit in LIGHT_UNITS:
+        if "ambient" in channel.name.lower():
+            return None
+        if channel.unit == "intensity":
+            return _Quantity("light intensity", "", PlausibleRange(0, math.inf, "level")), 1
+        return _Quantity("spread of optical density", "", PlausibleRange(1e-5, 2, "spread")), 1
+    if channel.kind == "temperature" and channel.unit.lower().endswith(("f", "fahrenheit")):
+        return _Quantity(properties.title, " °F", PlausibleRange(50, 113, "level")), 1
+    if properties.unit is None:
+        unit = " °C" if channel.kind == "temperature" else " breaths a minute"
+        return _Quantity(properties.title, unit, properties.plausible), 1
+    title = "spread of haemoglobin" if channel.kind == "fnirs" else properties.title
+    quantity = _Quantity(title, f" {properties.unit.symbol}", properties.plausible)
+    return (quantity, channel.scale) if channel.scale else None
 
 
 def implausible_amplitudes(recording: Recording) -> dict[Kind, str]:
-    """The kinds whose median channel is out of range. A single loose electrode says nothing of the unit."""
-    groups: dict[tuple[Kind, str], dict[int, float]] = {}
+    """Describe each kind whose median channel is out of range. A single loose electrode says nothing of the unit."""
+    groups: dict[tuple[Kind, _Quantity], dict[int, float]] = {}
     for column, channel in enumerate(recording.channels):
-        name, factor = _range_of(channel)
-        if name in _RANGES and factor and not channel.marked_bad:
-            groups.setdefault((channel.kind, name), {})[column] = factor
+        if not channel.marked_bad and (judged := _quantity_of(channel)):
+            groups.setdefault((channel.kind, judged[0]), {})[column] = judged[1]
     doubts = {}
-    for (kind, name), factors in groups.items():
-        usual = _RANGES[name]
+    for (kind, quantity), factors in groups.items():
+        low, high, statistic = quantity.usual
         sizes = np.array(
-            [np.multiply(usual.size(recording.samples[:, n], recording.rate), factors[n]) for n in factors]
+            [np.multiply(_STATISTICS[statistic](recording.samples[:, n], recording.rate), factors[n]) for n in factors]
         )
-        if len(sizes := sizes[np.isfinite(sizes).all(axis=1)]):
-            upper, lower = np.median(sizes, axis=0)
-            if upper < usual.low or lower > usual.high:
-                units = ", ".join(sorted({recording.channels[column].unit for column in factors} - {""}))
-                taken = f"taken as {units}, " if units else ""
-                span = f"{usual.low:g} to {usual.high:g}" if usual.high < math.inf else f"above {usual.low:g}"
-                size = upper if upper < usual.low else lower
-                doubts[kind] = (
-                    f"implausible amplitude: {taken}its {usual.what} is about {size:.3g}{usual.unit}, "
-                    f"where {span} is usual"
-                )
+        sizes = sizes[np.isfinite(sizes).all(axis=1)]
+        if not len(sizes):
+            continue
+        upper, lower = np.median(sizes, axis=0)
+        if upper < low or lower > high:
+            units = ", ".join(sorted({recording.channels[column].unit for column in factors} - {""}))
+            taken = f"taken as {units}, " if units else ""
+            span = f"{low:g} to {high:g}" if high < math.inf else f"above {low:g}"
+            size = upper if upper < low else lower
+            doubts[kind] = (
+                f"implausible amplitude: {taken}its {quantity.title} is about {size:.3g}{quantity.unit}, "
+                f"where {span} is usual"
+            )
     return doubts
 
 
 def without_units(recording: Recording, kinds: Sequence[Kind]) -> Recording:
-    """So that no result is given in a unit that cannot be true."""
+    """Remove the unit from the channels of these kinds, so that no result is given in a unit that cannot be true."""
     return replace(recording, channels=[replace(c, unit="") if c.kind in kinds else c for c in recording.channels])
 
 
 def amplitude_doubts(recording: Recording) -> list[str]:
-    """For a vendor's file."""
+    """Describe each implausible amplitude in an imported file, with the options that correct it."""
     remedy = (
         "Give the true unit with --unit, or for voltages the amplifier's gain with --gain. Converter counts must be "
         "exported in a unit. Leave out an unconnected input as in --channels ECG=:other, or confirm the values with "
@@ -161,6 +159,7 @@ def usual_spacing(channels: Sequence[Channel]) -> float | None:
 
 
 def geometry_doubts(recording: Recording) -> list[str]:
+    """Describe an implausible source–detector distance, with the option that corrects it."""
     spacing = usual_spacing(recording.channels)
     if not spacing or SPACING_MM[0] <= spacing <= SPACING_MM[1]:
         return []

@@ -28,7 +28,7 @@ def event_code(value: str) -> int | None:
 
 
 def pulse_edges(recording: Recording, column: int) -> Edges | None:
-    """None unless the channel keeps to two levels."""
+    """Find the edges of an analogue pulse line. Return None unless the channel keeps to two levels."""
     values = recording.samples[:, column]
     if len(values) < 3 or not np.isfinite(values).all():
         return None
@@ -47,7 +47,7 @@ def pulse_edges(recording: Recording, column: int) -> Edges | None:
 
 
 def trigger_events(recording: Recording) -> list[Event]:
-    """An event each time a trigger channel takes a new code. An analogue one gives its own name for each pulse."""
+    """Make an event for each new code on a trigger channel. A pulse on an analogue one gets the channel's name."""
     events = []
     for column, channel in enumerate(recording.channels):
         if channel.kind != "trigger" or not len(recording.times):

@@ -1,4 +1,4 @@
-"""The one type for signals, whatever they were read from."""
+"""Recordings: the one type for signals, whichever device or file they came from."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,6 +20,8 @@ _ROUNDING = 1e-7
 
 
 class Event(NamedTuple):
+    """A marker: its time in seconds, and its code or text."""
+
     time: float
     value: str
 
@@ -31,7 +33,7 @@ class BadSpan(NamedTuple):
     end: float
     description: str
     channels: tuple[str, ...] = ()
-    """Empty for all."""
+    """The channels that it applies to. Empty means all."""
 
     def overlaps(self, start: float, end: float) -> bool:
         return self.start < end and (self.end > start or self.start >= start)
@@ -42,24 +44,55 @@ class BadSpan(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Recording:
+    """The samples of one stream, with their times and channels.
+
+    Attributes
+    ----------
+    name : str
+        The stream's name.
+    times : numpy.ndarray, shape (n_samples,)
+        The time of each sample, in seconds.
+    samples : numpy.ndarray, shape (n_samples, n_channels)
+        The values, each in its channel's unit.
+    channels : list of Channel
+        The name, kind and unit of each column.
+    rate : float
+        The measured sampling rate, in Hz.
+    segments : list of slice
+        The continuous stretches between gaps. Never filter or cut a window across two.
+    events : list of Event
+        The markers, each with a ``time`` and a ``value``.
+    device : str
+        The device's name in rig.yaml, if affectrig recorded it.
+    videos : tuple of (Path, int)
+        For a camera, each video file with the index of its first frame.
+    bad_spans : tuple of BadSpan
+        The stretches that the file marks as bad.
+    """
+
     name: str
     times: Times
-    """Seconds, one for each sample."""
     samples: Samples
-    """Samples × channels, in each channel's own unit."""
     channels: list[Channel]
     rate: float
-    """Samples a second, as measured."""
     segments: list[slice]
-    """The unbroken stretches. Nothing may be filtered or windowed across two."""
     events: list[Event] = field(default_factory=list)
     device: str = ""
-    """Its name in rig.yaml, if affectrig recorded it."""
     videos: tuple[tuple[Path, int], ...] = ()
-    """If its samples are frames: each file, and the sample with which it begins."""
     bad_spans: tuple[BadSpan, ...] = ()
 
     def channel(self, name: str) -> Samples:
+        """Return the samples of one channel.
+
+        Parameters
+        ----------
+        name : str
+            The channel's name, or the label that the device gave it.
+
+        Returns
+        -------
+        numpy.ndarray, shape (n_samples,)
+        """
         names = [channel.name for channel in self.channels]
         for known in (names, [channel.label for channel in self.channels]):
             if name and name in known:
@@ -67,7 +100,7 @@ class Recording:
         raise UserError(f"{self.name} has no channel '{name}'.", suggest(name, names))
 
     def segment_over(self, start: float, end: float) -> slice | None:
-        """The unbroken stretch that holds all of this time, if there is one."""
+        """Return the segment that covers the whole window, or None if the window meets a gap."""
         slack = 1.5 / self.rate if self.rate else 0.0
         for segment in self.segments:
             if self.times[segment.start] - slack <= start and end <= self.times[segment.stop - 1] + slack:
@@ -75,32 +108,61 @@ class Recording:
         return None
 
     def between(self, start: float, end: float, segment: slice) -> slice:
-        """The samples of a segment from `start` up to, but without, `end`."""
+        """Return the rows of a segment that lie in a window. The start is inclusive, and the end exclusive."""
         first, last = np.searchsorted(self.times[segment], (start - _ROUNDING, end - _ROUNDING))
         return slice(segment.start + int(first), segment.start + int(last))
 
     def shifted(self, seconds: float) -> "Recording":
+        """Return a copy whose samples and bad stretches are later by so many seconds."""
         spans = tuple(span._replace(start=span.start + seconds, end=span.end + seconds) for span in self.bad_spans)
         return replace(self, times=self.times + seconds, bad_spans=spans)
 
     def with_bipolar_channels(self) -> "Recording":
-        """With the second electrode of each bipolar channel subtracted from the first."""
+        """Return a copy with the second electrode of each bipolar channel subtracted from the first."""
         if all(channel.minus is None for channel in self.channels):
             return self
         samples, channels = with_bipolar_channels(self.samples, self.channels)
         return replace(self, samples=samples, channels=channels)
 
     def to_mne(self, segment: int | None = None) -> Any:
-        """An MNE Raw in MNE's units, with the events as annotations. Segments are joined at boundaries."""
-        from affectrig.data.mne_raw import raw_of
+        """Convert the recording to an MNE Raw object.
+
+        Parameters
+        ----------
+        segment : int or None
+            The index of one segment. By default all are concatenated, with a boundary annotation between each two.
+
+        Returns
+        -------
+        mne.io.Raw
+            The samples in MNE's units and channel types, with the events and bad stretches as annotations.
+            EEG is not re-referenced.
+        """
+        import mne
+
+        from affectrig.data.mne_raw import mne_info
 
         if not self.segments:
             raise UserError(f"{self.name} has no samples.")
-        return raw_of(self, self.segments if segment is None else [self.segments[segment]])
+        info, scale = mne_info(self.channels, self.rate)
+        raws = []
+        for rows in self.segments if segment is None else [self.segments[segment]]:
+            times = self.times[rows]
+            raw = mne.io.RawArray((self.samples[rows] * scale).T, info, verbose="error")
+            events = [event for event in self.events if times[0] <= event.time <= times[-1]]
+            onsets = np.interp([event.time for event in events], times, raw.times)
+            annotations = mne.Annotations(onsets, 0.0, [event.value for event in events])
+            for span in self.bad_spans:
+                names = [channel.name for channel in self.channels if span.covers(channel)]
+                if span.overlaps(times[0], times[-1]) and names:
+                    start, end = np.interp([span.start, span.end], times, raw.times)
+                    annotations.append(start, end - start, span.description, [names] if span.channels else None)
+            raws.append(raw.set_annotations(annotations))
+        return mne.concatenate_raws(raws, verbose="error")
 
 
 def with_bipolar_channels(samples: Samples, channels: Sequence[Channel]) -> tuple[Samples, list[Channel]]:
-    """Samples × channels. A difference is missing while either of its electrodes is saturated."""
+    """Compute the bipolar channels. A difference is missing while either of its electrodes is saturated."""
     result = samples.astype(float)
     for column, channel in enumerate(channels):
         if channel.minus is not None:
@@ -113,28 +175,35 @@ def with_bipolar_channels(samples: Samples, channels: Sequence[Channel]) -> tupl
 
 @dataclass(frozen=True, eq=False)
 class Contents:
-    """All that a file or a run holds. Index it by number or by name."""
+    """The streams and events of a file or a run. Index it by a stream's number, name or device.
+
+    Attributes
+    ----------
+    streams : list of Recording
+    events : list of Event
+    notes : list of str
+        A sentence on each damage or loss that was found.
+    """
 
     streams: list[Recording]
     events: list[Event] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    """Damage and loss, in words."""
     files: list[Path] = field(default_factory=list)
     """The file, and the companions without which it cannot be read."""
     clocks: list[tuple[float, float]] = field(default_factory=list)
     """If the recording was paused for unknown times, the stretches in which its clock ran on."""
     has_unusual_times: bool = False
-    """It is a table whose times step back, have holes, or are not a plainly named column of numbers."""
+    """Whether it is a table whose times step back, have holes, or are not a plainly named column of numbers."""
     unix_start: float | None = None
     """When its first sample was taken, by the clock of the device or PC that recorded it."""
 
     def with_events(self, further: list[Event]) -> "Contents":
-        """With these events too. Every stream gets all, in the order of their times."""
+        """Return a copy with these events added. Every stream gets all events, in the order of their times."""
         events = sorted([*self.events, *further], key=lambda event: event.time)
         return replace(self, streams=[replace(stream, events=events) for stream in self.streams], events=events)
 
     def broken_at(self, pauses: list[float]) -> "Contents":
-        """With a new segment and a new clock from each of these times."""
+        """Return a copy in which a new segment and a new clock begin at each of these times."""
         end = max((float(stream.times[-1]) for stream in self.streams if len(stream.times)), default=0.0)
         start = min((float(stream.times[0]) for stream in self.streams if len(stream.times)), default=0.0)
         inside = sorted({pause - _ROUNDING for pause in pauses if start < pause <= end})

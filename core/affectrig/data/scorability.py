@@ -1,52 +1,51 @@
-"""Whether channels can be scored, going by their names, kinds, units and rate.
+"""Decides from their names, kinds, units and rate whether channels can be scored.
 
-`check`, the start of a session, `import`, the closing summary and `score` all ask here.
+`check`, the start of a session, `import`, the closing summary and `score` all use this one test.
 """
 
 from collections.abc import Sequence
 
-from affectrig.data.channels import VOLTAGES, Channel, Kind
+from affectrig.data.channels import KINDS, VOLTAGES, Channel, Kind
 from affectrig.data.optodes import has_optode_name, optodes_of
 from affectrig.phrases import first_few
 
-LOWEST_RATES: dict[Kind, float] = {"eeg": 30, "emg": 60, "ecg": 99, "fnirs": 0.9}
-"""In Hz. A measured rate may lie a little under the nominal 100 Hz of an ECG, or 1 Hz of fNIRS."""
 LOWEST_RATE_FOR_BAND_POWER = 70
 NOT_SCORED_REMEDY = "Correct rig.yaml, or give it kind: other to record it without scoring it."
-_SIGNALS = {"eeg": "EEG", "emg": "raw EMG", "ecg": "an ECG", "fnirs": "fNIRS"}
 
 
 def unscorable_channels(channels: Sequence[Channel], rate: float) -> dict[int, str]:
-    """For each column that is a signal and cannot be scored, why not. A rate of 0 stands for an unknown one."""
+    """Return the cause for each signal column that cannot be scored. A rate of 0 means that it is unknown."""
     causes = {column: cause for column, channel in enumerate(channels) if (cause := _cause(channel, rate))}
     for optode in optodes_of(channels):
         columns = list(optode.signals.values())
-        if cause := optode.description_fault or next((causes[n] for n in columns if n in causes), ""):
+        if cause := optode.description_fault or next((causes[n] for n in columns if n in causes), None):
             causes |= dict.fromkeys(columns, cause)
     return dict(sorted(causes.items()))
 
 
-def _cause(channel: Channel, rate: float) -> str:
+def _cause(channel: Channel, rate: float) -> str | None:
     if channel.is_signal and channel.marked_bad:
         return "its file marks it as bad"
-    if 0 < rate < LOWEST_RATES.get(channel.kind, 0):
-        hint = "; is its kind emg-envelope?" if channel.kind == "emg" else ""
-        return f"{rate:.3g} Hz is too slow for {_SIGNALS[channel.kind]}{hint}"
+    if 0 < rate < channel.properties.lowest_rate:
+        signal = "raw EMG; is its kind emg-envelope?" if channel.kind == "emg" else channel.properties.title
+        return f"{rate:.3g} Hz is too slow for {signal}"
     if channel.kind == "fnirs" and not has_optode_name(channel):
         return "its name gives no optode and wavelength, as 'S1_D1 730', 'S1_D1 ambient' or 'S1_D1 hbo' would"
     if channel.kind == "eda" and not channel.microsiemens:
         return f"its unit '{channel.unit}' is no conductance" if channel.unit else "it has no known unit, such as uS"
-    return ""
+    return None
 
 
-def band_power_fault(channels: Sequence[Channel], rate: float) -> str:
-    """Why this EEG gives no band power, though it may give event-related potentials; or ''."""
-    is_slow = LOWEST_RATES["eeg"] <= rate < LOWEST_RATE_FOR_BAND_POWER and any(c.kind == "eeg" for c in channels)
-    return f"{rate:.0f} Hz is too slow for the power of the beta band" if is_slow else ""
+def band_power_fault(channels: Sequence[Channel], rate: float) -> str | None:
+    """Say if this EEG is sampled too slowly for band power, though fast enough for event-related potentials."""
+    is_slow = KINDS["eeg"].lowest_rate <= rate < LOWEST_RATE_FOR_BAND_POWER
+    if is_slow and any(channel.kind == "eeg" for channel in channels):
+        return f"{rate:.0f} Hz is too slow for the power of the beta band"
+    return None
 
 
 def _in_sentences(channels: Sequence[Channel], causes: dict[int, str]) -> list[str]:
-    """One for each cause."""
+    """Write one sentence for each cause, naming its channels."""
     names: dict[str, list[str]] = {}
     for column, cause in causes.items():
         names.setdefault(cause, []).append(channels[column].name)
@@ -54,7 +53,7 @@ def _in_sentences(channels: Sequence[Channel], causes: dict[int, str]) -> list[s
 
 
 def device_problems(channels: Sequence[Channel], rate: float, kind: Kind | None) -> tuple[str, list[str]]:
-    """Why none of a device's channels of its kind can be scored, or ''; and else what its results will lack."""
+    """Return a refusal if no channel of the device's kind can be scored, and else warnings of what will be lacking."""
     causes = unscorable_channels(channels, rate)
     sentences = [_closed(sentence) for sentence in _in_sentences(channels, causes)]
     wanted = {column for column, channel in enumerate(channels) if channel.is_signal and kind in (None, channel.kind)}

@@ -1,4 +1,4 @@
-"""Finds the gaps in a stream, and takes the jitter out of its timestamps between them."""
+"""Dejitters a stream's timestamps, and splits the stream into continuous segments at its gaps."""
 
 from itertools import pairwise
 
@@ -16,6 +16,7 @@ WANDER_SECONDS = 30
 
 
 def slices(starts: Indices, length: int) -> list[slice]:
+    """Split `length` rows into consecutive slices, with a new one at each of `starts`."""
     bounds = np.unique(np.concatenate([[0], starts, [length]]).astype(int))
     return [slice(int(start), int(stop)) for start, stop in pairwise(bounds)]
 
@@ -33,7 +34,7 @@ def irregular_segments(times: Times) -> list[slice]:
 
 
 def regularize(times: Times, nominal_rate: float, known_breaks: Indices) -> tuple[Times, list[slice]]:
-    """Even timestamps at the stream's true rate, and its unbroken segments."""
+    """Return dejittered timestamps at the stream's true rate, and its continuous segments."""
     if len(times) < 2:
         return times, slices(known_breaks, len(times))
     intervals = np.diff(times)
@@ -62,7 +63,7 @@ def _period(times: Times, nominal_rate: float, block: int) -> tuple[float, float
 
 
 def _gaps(times: Times, period: float, threshold: float, block: int) -> Indices:
-    """Jitter makes a stamp late for a moment. Lost samples make all later stamps late."""
+    """Find the samples that follow a gap. Jitter delays a few timestamps, but a loss delays all later ones."""
     candidates = np.flatnonzero(np.diff(times) > period + threshold / 2) + 1
     if not len(candidates):
         return candidates
@@ -83,6 +84,7 @@ def _gaps(times: Times, period: float, threshold: float, block: int) -> Indices:
 
 
 def _smooth(times: Times, period: float) -> Times:
+    """Fit a piecewise linear clock through the medians of the timestamps, so that it follows slow drift."""
     index = np.arange(len(times))
     # Samples that arrive in a burst share one stamp, which is right only for the last of them.
     trusted = index[np.append(np.diff(times) > period / 4, True)]
