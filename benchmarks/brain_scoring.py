@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 from affectrig import Study
-from affectrig_analysis.features.face.excerpts import FaceTools
 from affectrig_analysis.features.session_scores import score_session
+from affectrig_analysis.features.video.excerpts import FaceTools
 from affectrig_experiment.simulation.sessions import simulate
 from benchmarks.measuring import measure
 from tests.lab.studies import COMMAND, FULL_RIG, affectrig, write

@@ -17,14 +17,15 @@ from affectrig.people.roster import IdSet
 from affectrig.session import Session
 from affectrig.study import Study
 from affectrig_analysis.execution.inventory import Inventory
+from affectrig_analysis.execution.result_files import ResultFiles, csv_bytes
 from affectrig_analysis.execution.workers import Workers
 from affectrig_analysis.features.cohort import cohort_of
 from affectrig_analysis.features.cohort_scores import KEYS, CohortScores, Omissions, table_of
 from affectrig_analysis.features.excluding import require_met
-from affectrig_analysis.features.face.excerpts import FaceTools
-from affectrig_analysis.features.face.preparing import prepare_faces
 from affectrig_analysis.features.session_scores import SessionScores, score_session
 from affectrig_analysis.features.unlike_scales import separate_scales
+from affectrig_analysis.features.video.excerpts import FaceTools
+from affectrig_analysis.features.video.preparing import prepare_faces
 from affectrig_analysis.models.classification.analysis import classify
 from affectrig_analysis.models.classification.labels import labelled_blocks
 from affectrig_analysis.models.evaluation.inference import MODEL_COLUMNS
@@ -36,7 +37,6 @@ from affectrig_analysis.stats.face_agreement import without_ambiguous
 from affectrig_analysis.stats.study import study_statistics
 from affectrig_analysis.tables import rating_file
 from affectrig_analysis.tables.data_table import data_tables
-from affectrig_analysis.tables.result_files import ResultFiles, csv_bytes
 from affectrig_analysis.tables.window_tables import write_window_tables
 from affectrig_analysis.unused_settings import unused_settings
 

@@ -54,7 +54,7 @@ def unused_settings(
 
 
 def _unused_for_signals(scoring: Scoring, scores: CohortScores) -> Iterator[str]:
-    used = {key for session in scores.sessions for key in session.findings.settings_used}
+    used = {key for session in scores.sessions for key in session.results.settings_used}
     for key, reason in _SIGNAL_SETTINGS.items():
         if key not in used and getattr(scoring, key) != getattr(Scoring(), key):
             yield _no_effect(f"scoring.{key}", reason)

@@ -67,9 +67,9 @@ def run_and_report(study: "Study", request: "Request", rig: str = "") -> None:
     from affectrig_experiment.launch.running import run_session
 
     def summarise_quality(session: "Session") -> list[tuple[str, str]]:
-        from affectrig_analysis.features.quality_report import verdict_lines
+        from affectrig_analysis.features.quality_report import closing_summary
 
-        return verdict_lines(session, study.settings.scoring)
+        return closing_summary(session, study.settings.scoring)
 
     result = run_session(study, request, *study.rig(rig), summarise_quality)
     if result.verdict:

@@ -10,6 +10,7 @@ from functools import cached_property
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
@@ -206,9 +207,8 @@ class Session:
             The metadata are the rows of trials.csv. Trials that were excluded, were cut short or contain a gap are
             in ``drop_log``. Channels that are excluded throughout are in ``info["bads"]``.
         """
-        from affectrig.store.epochs import epochs_of
-
-        return epochs_of(self, tmin, tmax, at, kind, band)
+        # Scoring builds on this package, so it is looked up by name instead of being imported.
+        return resolve_name("affectrig_analysis.epochs:epochs_of")(self, tmin, tmax, at, kind, band)
 
     def plan_of(self, run: Run) -> Plan:
         """Return the plan that a run followed. A run that was merged from another PC may have had its own."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from affectrig.data import quality
 from affectrig.data.recording import Recording
-from affectrig_analysis.features.skin_contact import contact_fault
+from affectrig_signals.eda import contact_fault
 from affectrig_signals.windows import samples_in_window
 
 GAP = "the recording has a gap"

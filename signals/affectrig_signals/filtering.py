@@ -51,3 +51,10 @@ def interpolate_missing(values: Samples) -> Samples:
     if not known.all():
         filled[~known] = np.interp(np.flatnonzero(~known), np.flatnonzero(known), filled[known]) if known.any() else 0
     return filled
+
+
+def describe_filter(band: Filter) -> str:
+    """Completes "the signal was …" for a band-pass or a low-pass filter."""
+    high = f"{band.high:.4g} Hz"
+    cutoffs = f"filtered to {band.low:g}–{high}" if band.low else f"low-pass filtered at {high}"
+    return f"{cutoffs} (zero-phase {'fourth-order Butterworth' if band.method == 'butterworth' else 'FIR'})"

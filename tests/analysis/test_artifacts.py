@@ -6,9 +6,9 @@ from scipy import signal, stats
 
 from affectrig.data.channels import Channel
 from affectrig.data.recording import Recording
-from affectrig_analysis.features.eeg.session import score_eeg
-from affectrig_analysis.features.emg.session import score_emg
-from affectrig_analysis.features.measures.session import score_measures
+from affectrig_analysis.features.measures.scoring import score_measures
+from affectrig_analysis.features.modalities.eeg import score as score_eeg
+from affectrig_analysis.features.modalities.emg import score as score_emg
 from tests.lab.scoring import features, findings_of, reasons, recording_of
 
 LPP = {"channels": ["Cz", "Pz"], "reference": ["TP9", "TP10"], "band": [0.1, 30], "window": [0.4, 1]}

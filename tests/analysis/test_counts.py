@@ -10,9 +10,10 @@ import pytest
 
 from affectrig_analysis import score
 from affectrig_analysis.bids.dataset import export_bids
-from affectrig_analysis.features.cohort_scores import ATTEMPT_KEYS, CohortScores
-from affectrig_analysis.features.face.excerpts import FaceTools
+from affectrig_analysis.features.cohort_scores import CohortScores
 from affectrig_analysis.features.session_scores import score_session
+from affectrig_analysis.features.trials import ATTEMPT_KEYS
+from affectrig_analysis.features.video.excerpts import FaceTools
 from affectrig_analysis.models.classification.labels import labelled_blocks
 from affectrig_experiment.simulation.sessions import simulate
 from tests.lab import planted

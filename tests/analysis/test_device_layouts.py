@@ -9,10 +9,10 @@ from affectrig.config.scoring import Scoring
 from affectrig.data.channels import Channel
 from affectrig.store.attempts import Attempt
 from affectrig.store.plan import Stimulus, Trial
-from affectrig_analysis.features.eeg.session import score_eeg
-from affectrig_analysis.features.emg.session import score_emg
-from affectrig_analysis.features.fnirs.session import score_fnirs
-from affectrig_analysis.features.measures.session import score_measures
+from affectrig_analysis.features.measures.scoring import score_measures
+from affectrig_analysis.features.modalities.eeg import score as score_eeg
+from affectrig_analysis.features.modalities.emg import score as score_emg
+from affectrig_analysis.features.modalities.fnirs import score as score_fnirs
 from affectrig_analysis.features.quality_report import QualityReport
 from tests.lab.scoring import features, findings_of, reasons, recording_of
 from tests.lab.vendor_streams import nirx_columns, oxysoft_columns, recorded, response

@@ -15,14 +15,15 @@ from sklearn.preprocessing import StandardScaler
 
 from affectrig import UserError
 from affectrig_analysis import score
-from affectrig_analysis.features.emg.features import muscles
-from affectrig_analysis.features.emg.seconds import amplitude_by_second, with_artefacts
-from affectrig_analysis.features.time_courses import TimeCourse, Viewing
+from affectrig_analysis.features.modalities.emg import amplitude_by_second, with_movement_marked
+from affectrig_analysis.features.time_courses import TimeCourse
+from affectrig_analysis.features.trials import Viewing
 from affectrig_analysis.models.evaluation.splitters import Fold, make_splitter
 from affectrig_analysis.models.recipes import RECIPES
 from affectrig_analysis.models.regression.fitting import FoldJob, RegressionSettings, cross_validate, fit_fold
 from affectrig_analysis.models.regression.scores import others_mean
 from affectrig_analysis.models.regression.windows import window_features
+from affectrig_signals.emg.muscles import muscles
 from tests.analysis.test_emg import attempt_at, muscle, tone
 from tests.lab import planted
 from tests.lab.studies import table
@@ -132,8 +133,8 @@ def test_a_brief_burst_in_all_muscles_is_movement_but_a_smile_or_a_grimace_is_no
     values[:, 60:70] += 30
     viewing = Viewing("p", 1, "b", 1, 1, "s", "")
     muscles = dict(zip(planted.MUSCLES, values, strict=True)) | {"trapezius": np.sin(np.arange(100))}
-    marked = with_artefacts([TimeCourse(viewing, "emg", *pair) for pair in muscles.items()])
-    assert [course.artefacts for course in marked] == [(20, 21)] * 3
+    marked = with_movement_marked([TimeCourse(viewing, "emg", *pair) for pair in muscles.items()])
+    assert [course.artifacts for course in marked] == [(20, 21)] * 3
 
 
 def test_movement_reaches_the_models_only_if_it_is_kept_and_the_methods_say_which(tmp_path):

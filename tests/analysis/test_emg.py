@@ -6,7 +6,7 @@ from affectrig import Recording, read
 from affectrig.data.channels import Channel
 from affectrig.store.attempts import Attempt
 from affectrig.store.plan import Trial
-from affectrig_analysis.features.emg.features import muscles
+from affectrig_signals.emg.muscles import muscles
 from affectrig_signals.emg.responses import emg_response
 from tests.lab import DATA, needs_data
 

@@ -14,16 +14,16 @@ from scipy.spatial.transform import Rotation
 from affectrig import UserError, read
 from affectrig.data.face_points import EMOTIONS, POINT_CHANNELS
 from affectrig.io.formats.video import read_cameras
+from affectrig_analysis.face_tools.camera_check import check_camera
 from affectrig_analysis.face_tools.scoring import audit_videos, score_files, track_file
 from affectrig_analysis.face_tools.training import train_model
-from affectrig_analysis.features.face import weights
-from affectrig_analysis.features.face.camera_check import check_camera
-from affectrig_analysis.features.face.verdicts import classify_response
-from affectrig_analysis.features.face.video import pictures_at
+from affectrig_analysis.features.video import weights
+from affectrig_analysis.features.video.decoding import pictures_at
 from affectrig_hardware.recording.video_writer import VideoWriter
 from affectrig_signals.face import networks
 from affectrig_signals.face.frames import score_frames
 from affectrig_signals.face.geometry import fit_shape_model
+from affectrig_signals.face.responses import classify_response
 from affectrig_signals.face.track import Track
 from affectrig_signals.face.tracking import track_pictures
 from affectrig_signals.face.trained import TrainedModels, load_trained

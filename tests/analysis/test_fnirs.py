@@ -10,8 +10,8 @@ from scipy import stats
 
 from affectrig import read
 from affectrig.config.scoring import Scoring
-from affectrig_analysis.features.fnirs.optodes import fnirs_preset
-from affectrig_analysis.features.fnirs.session import score_fnirs
+from affectrig_analysis.features.modalities.fnirs import fnirs_preset
+from affectrig_analysis.features.modalities.fnirs import score as score_fnirs
 from affectrig_signals.fnirs.cleaning import FnirsParameters, clean_fnirs
 from affectrig_signals.fnirs.response import expected_response, summary_features
 from tests.lab import DATA, needs_data

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from scipy.io import arff
 
-from affectrig_analysis.features.measures.autonomic import score_autonomic
-from affectrig_analysis.features.measures.session import score_measures
+from affectrig_analysis.features.measures.scoring import score_measures
+from affectrig_analysis.features.modalities.eda import score as score_eda
 from affectrig_signals.windows import count_in_windows, window_slice
 from tests.lab import DATA, needs_data
 from tests.lab.scoring import features, findings_of, reasons, recording_of
@@ -122,7 +122,7 @@ def test_a_skin_electrode_that_is_off_gives_no_response(course, kept):
     times = np.arange(80 * 50) / 50
     values = np.interp(times, [*course], [*course.values()]) + np.random.default_rng(0).normal(0, 0.003, len(times))
     results = findings_of(
-        score_autonomic, recording_of(values.clip(max=25)[:, None], ["palm"], 50, "eda", "uS"), [10, 30, 50], 6
+        score_eda, recording_of(values.clip(max=25)[:, None], ["palm"], 50, "eda", "uS"), [10, 30, 50], 6
     )
     assert ["skin_conductance_change" in row for row in results.features["eda"].values()] == kept
     assert len(reasons(results)) == kept.count(False)

@@ -12,7 +12,7 @@ import pytest
 from affectrig import Study, UserError
 from affectrig_analysis import score
 from affectrig_analysis.features import session_scores
-from affectrig_analysis.features.measures.session import score_measures
+from affectrig_analysis.features.measures.scoring import score_measures
 from affectrig_experiment.protocols import init_study
 from affectrig_experiment.simulation import sessions
 from affectrig_experiment.simulation.sessions import simulate

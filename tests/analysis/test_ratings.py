@@ -7,9 +7,10 @@ import pytest
 
 from affectrig import Study
 from affectrig_analysis import score
-from affectrig_analysis.features.time_courses import RatingTrace, Viewing, held_by_second
+from affectrig_analysis.execution.result_files import csv_bytes
+from affectrig_analysis.features.time_courses import RatingTrace, held_by_second
+from affectrig_analysis.features.trials import Viewing
 from affectrig_analysis.stats.ratings import rating_statistics, reliability
-from affectrig_analysis.tables.result_files import csv_bytes
 from affectrig_experiment.simulation.sessions import simulate
 from tests.lab import DATA, needs_data
 from tests.lab.manual import PAGES, follow

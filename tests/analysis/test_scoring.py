@@ -12,8 +12,8 @@ from PIL import Image
 
 from affectrig import UserError
 from affectrig_analysis import score
+from affectrig_analysis.execution.result_files import csv_bytes
 from affectrig_analysis.features.cohort import cohort_of
-from affectrig_analysis.tables.result_files import csv_bytes
 from affectrig_experiment.simulation.sessions import simulate
 from tests.lab.studies import block, make_study, seal_again, table, write
 

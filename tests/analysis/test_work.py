@@ -12,9 +12,8 @@ import pytest
 
 from affectrig import Study, UserError
 from affectrig_analysis import score
-from affectrig_analysis.execution import fingerprints
+from affectrig_analysis.execution import fingerprints, result_files
 from affectrig_analysis.execution.workers import affordable_jobs
-from affectrig_analysis.tables import result_files
 from tests.lab import planted, wait_until
 from tests.lab.studies import affectrig, seal_again
 

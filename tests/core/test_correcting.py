@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from affectrig import Study, UserError
+from affectrig.checks.integrity import check_sessions
 from affectrig.config.rig_file import Device, Rig
 from affectrig.data.plausibility import implausible_amplitudes
 from affectrig.errors import FaultList
 from affectrig.people.merge import merge
 from affectrig.store.channel_correction import correct
-from affectrig.store.integrity import check_sessions
-from affectrig_analysis.features.face.excerpts import FaceTools
 from affectrig_analysis.features.session_scores import score_session
+from affectrig_analysis.features.video.excerpts import FaceTools
 from affectrig_experiment.simulation import sessions
 from tests.lab.scoring import features, recording_of
 from tests.lab.studies import affectrig, block, make_study
@@ -35,7 +35,7 @@ def recorded(tmp_path, monkeypatch):
 
 def scored(study):
     scores = score_session(study.sessions()[0], study.settings.scoring, FaceTools(), [], {})
-    return features(scores.findings, "emg").filter(regex="corrugator|zygomaticus"), " ".join(scores.verdict.notes)
+    return features(scores.results, "emg").filter(regex="corrugator|zygomaticus"), " ".join(scores.quality.notes)
 
 
 def test_swapped_muscles_in_a_wrong_unit(recorded, tmp_path):

@@ -8,7 +8,8 @@ import pytest
 from PIL import ExifTags, Image, ImageCms
 
 from affectrig.errors import UserError
-from affectrig.io.media import load_picture, probe
+from affectrig.io.media.pictures import load_picture
+from affectrig.io.media.probing import probe
 from tests.lab import FAULTS, needs_faults
 from tests.lab.stimuli import quadrants
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from affectrig.io.media import load_picture, probe
+from affectrig.io.media.pictures import load_picture
+from affectrig.io.media.probing import probe
 from affectrig_experiment.presentation.display.clip_player import Video, load_sound
 from tests.lab import wait_until
 from tests.lab.stimuli import numbered_clip

@@ -15,11 +15,11 @@ from PIL import Image
 from affectrig.config.rig_file import ScreenSettings
 from affectrig.config.steps import StimulusStep
 from affectrig.errors import UserError
-from affectrig.io.media import probe
 from affectrig.io.media.animation import Animation
 from affectrig.io.media.clip import Clip
+from affectrig.io.media.probing import probe
 from affectrig.store.plan import Stimulus, Trial
-from affectrig_analysis.features.face.video import pictures_at
+from affectrig_analysis.features.video.decoding import pictures_at
 from affectrig_experiment.languages.fonts import Fonts
 from affectrig_experiment.languages.wording import english
 from affectrig_experiment.presentation.display.clip_player import load_sound

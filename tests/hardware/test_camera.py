@@ -160,7 +160,7 @@ def test_a_process_that_takes_over_is_told_which_camera_it_was(tmp_path, monkeyp
         process_manager.ProcessManager(job, run, SimpleQueue(), lambda *_, **__: None),
         CameraIdentity("C920", "usb"),
     )
-    processes.tend(watching=False)
+    processes.maintain(watching=False)
     first, spare = (child for child in started if child.name == "camera video")
     processes.handle(first, identity)
     processes.handle(first, Exited())

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from affectrig_analysis.features.face.verdicts import classify_response
 from affectrig_signals.face.frames import score_frames
+from affectrig_signals.face.responses import classify_response
 from affectrig_signals.face.tracking import track_pictures
 from affectrig_signals.face.trained import TrainedModels
 from tests.lab import DATA, MODELS

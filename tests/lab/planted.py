@@ -10,7 +10,8 @@ from scipy.special import expit
 from affectrig import Study
 from affectrig.config.scoring import Scoring
 from affectrig_analysis.features.cohort_scores import CohortScores
-from affectrig_analysis.features.time_courses import RatingTrace, TimeCourse, Viewing
+from affectrig_analysis.features.time_courses import RatingTrace, TimeCourse
+from affectrig_analysis.features.trials import Viewing
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
 from affectrig_analysis.models.classification.analysis import classify

@@ -8,6 +8,7 @@ from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
+from affectrig.checks.folder_problems import folder_problems
 from affectrig.errors import UserError, suggest
 from affectrig.io.files import drafted, require_empty
 from affectrig.io.tables import column_name
@@ -16,7 +17,6 @@ from affectrig.people.pending import finish_pending, people_locked
 from affectrig.people.roster import IdSet
 from affectrig.phrases import counted
 from affectrig.session import Session
-from affectrig.store.folder_problems import folder_problems
 from affectrig.study import Study
 from affectrig_analysis.bids.files import bids_label, write_json, write_tsv
 from affectrig_analysis.bids.session_files import Disclosure, SessionWriter

@@ -13,7 +13,8 @@ from affectrig.session import Session
 from affectrig.store.attempts import Attempt
 from affectrig.store.trial_rows import trial_row
 from affectrig_analysis.bids.files import write_json, write_physio, write_tsv
-from affectrig_analysis.features.trials import Row, scale_rows
+from affectrig_analysis.features.answer_scales import scale_rows
+from affectrig_analysis.features.trials import Row
 
 PADDING = "BAD_ACQ_SKIP"
 _DATE = re.compile(r"\b(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?[ -][A-Z][a-z]{2,8}[ -]\d\d)")

@@ -20,7 +20,6 @@ from affectrig_analysis.bids.files import MISSING, write_json, write_physio, wri
 
 MAX_PADDED_GAP_SECONDS = 60.0
 """After a longer gap, the recording continues in a new file."""
-_TYPES = {"eeg": "EEG", "emg": "EMG", "emg-envelope": "EMG", "eog": "EOG"}
 
 
 @dataclass(frozen=True)
@@ -146,7 +145,7 @@ def _write_metadata(
     sidecar: dict[str, Any],
 ) -> None:
     """Writes the JSON sidecar and the channel table. `names` are the channels' names in the data file."""
-    types = [_TYPES[channel.kind] for channel in channels]
+    types = [channel.properties.bids_type for channel in channels]
     timing = {"SamplingFrequency": rate, "RecordingDuration": (samples - 1) / rate, "RecordingType": "continuous"}
     counts = {f"{name}ChannelCount": types.count(name) for name in dict.fromkeys(types)}
     write_json(Path(f"{stem}_{datatype}.json"), sidecar | timing | {"SoftwareFilters": MISSING} | counts)

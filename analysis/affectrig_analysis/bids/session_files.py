@@ -54,12 +54,11 @@ def _columns_by_datatype(recording: Recording) -> dict[str, list[int]]:
 
 
 def _datatype(channel: Channel, has_eeg: bool) -> str | None:
-    if channel.kind in ("other", "trigger", "face"):
+    if not (folder := channel.properties.bids_folder):
         return None
-    if channel.kind == "fnirs":
-        return "nirs" if fits_snirf(channel) else "beh"
-    datatypes = {"eeg": "eeg", "emg": "emg", "emg-envelope": "emg"} | ({"eog": "eeg"} if has_eeg else {})
-    return datatypes.get(channel.kind, "beh") if channel.microvolts else "beh"
+    if folder == "nirs":
+        return folder if fits_snirf(channel) else "beh"
+    return folder if channel.microvolts and (folder != "eeg" or has_eeg) else "beh"
 
 
 def _corrections(run: Run) -> dict[tuple[str, str], str]:

@@ -1,14 +1,14 @@
 """Hashes the sessions, settings and other files that a study's results depend on."""
 
+from affectrig.checks.folder_problems import folder_problems
 from affectrig.config.face_model import FaceModel
 from affectrig.config.yaml_file import YamlFile
 from affectrig.own_code import read_sources, require_trust
 from affectrig.people import exclusions
 from affectrig.session import Session
-from affectrig.store.folder_problems import folder_problems
 from affectrig.study import Study
 from affectrig_analysis.execution.fingerprints import FileDigests, digest
-from affectrig_analysis.features.face.weights import weights_fault
+from affectrig_analysis.features.video.weights import weights_fault
 
 
 class Inventory:

@@ -15,13 +15,13 @@ from affectrig.errors import UserError
 from affectrig.io.files import require_file, write_atomically
 from affectrig.io.formats.reading import read
 from affectrig.io.formats.video import read_video
-from affectrig.io.media import load_picture
+from affectrig.io.media.pictures import load_picture
 from affectrig.io.suffixes import PICTURE_SUFFIXES
+from affectrig_analysis.execution.result_files import csv_bytes
 from affectrig_analysis.execution.workers import Progress, affordable_jobs, no_progress
-from affectrig_analysis.features.face.video import MAX_PICTURE_SIDE, pictures_at, track_video
-from affectrig_analysis.features.face.weights import require_weights
+from affectrig_analysis.features.video.decoding import MAX_PICTURE_SIDE, pictures_at, track_video
+from affectrig_analysis.features.video.weights import require_weights
 from affectrig_analysis.models.evaluation.agreement import concordance
-from affectrig_analysis.tables.result_files import csv_bytes
 from affectrig_signals.face.frames import score_frames
 from affectrig_signals.face.track import POSE, Track
 from affectrig_signals.face.tracking import ACTION_UNIT_PROXIES, track_pictures

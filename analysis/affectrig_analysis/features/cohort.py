@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from affectrig.checks.folder_problems import Problem
+from affectrig.checks.protocols import Protocol, protocol_notes, protocols_of
 from affectrig.errors import UserError
 from affectrig.people.visits import mismatched_visits
 from affectrig.session import Session
-from affectrig.store.folder_problems import Problem
-from affectrig.store.protocols import Protocol, protocol_notes, protocols_of
 from affectrig.study import Study
 from affectrig_analysis.features.trials import Row
 

@@ -11,11 +11,10 @@ from affectrig.store.trial_rows import yes_no
 from affectrig_analysis.features.earlier_viewings import earlier_viewings
 from affectrig_analysis.features.session_scores import SessionScores
 from affectrig_analysis.features.stimulus_names import StimulusKey, name_stimuli
-from affectrig_analysis.features.time_courses import Epoch, RatingTrace, TimeCourse, Viewing, rating_groups
-from affectrig_analysis.features.trials import Row
+from affectrig_analysis.features.time_courses import Epoch, RatingTrace, TimeCourse, rating_groups
+from affectrig_analysis.features.trials import ATTEMPT_KEYS, AttemptKey, Row, Viewing
 
 KEYS = TRIAL_COLUMNS[:8]
-ATTEMPT_KEYS = ["participant", "session", "block", "trial", "attempt"]
 UNLIKE_RANGE = 5
 """Ratings that span this many times the median participant's range may have been given on another scale."""
 _COUNTS = ("session", "trial", "attempt", "late_flips", "frames_shown", "dropped_frames", "sound_dropouts")
@@ -66,10 +65,10 @@ class CohortScores:
     @classmethod
     def gather(cls, sessions: list[SessionScores], unread: list[Row], notes: list[str]) -> "CohortScores":
         """Join the sessions. `unread` and `notes` are the rows and sentences about those that were not scored."""
-        simulated = sessions[0].verdict.simulated
+        simulated = sessions[0].quality.simulated
         features = {}
-        for name in dict.fromkeys(name for session in sessions for name in session.findings.features):
-            rows = [row for session in sessions for row in session.findings.features.get(name, {}).values()]
+        for name in dict.fromkeys(name for session in sessions for name in session.results.features):
+            rows = [row for session in sessions for row in session.results.features.get(name, {}).values()]
             features[name] = table_of(rows, KEYS).assign(simulated=yes_no(simulated))
         names = name_stimuli([stimulus for session in sessions for stimulus in session.stimuli])
         traces = [
@@ -84,7 +83,7 @@ class CohortScores:
             for trace in traces
             if trace.is_first and id(trace) not in usual
         ]
-        warnings = [text for session in sessions for text in session.findings.warnings]
+        warnings = [text for session in sessions for text in session.results.warnings]
         return cls(
             sessions=sessions,
             simulated=simulated,
@@ -92,8 +91,8 @@ class CohortScores:
             features=features,
             scales=_scales([row for session in sessions for row in session.scales]),
             traces=traces,
-            courses=[course for session in sessions for course in session.findings.courses],
-            left_out=[*unread, *(row for session in sessions for row in session.findings.left_out), *other_range],
+            courses=[course for session in sessions for course in session.results.courses],
+            left_out=[*unread, *(row for session in sessions for row in session.results.left_out), *other_range],
             notes=list(dict.fromkeys([*notes, *warnings, *_unlike_ranges(traces)])),
             stimulus_names=names,
         )
@@ -115,7 +114,7 @@ class CohortScores:
 
     @property
     def units(self) -> dict[str, str]:
-        return {name: unit for session in self.sessions for name, unit in session.findings.units.items()}
+        return {name: unit for session in self.sessions for name, unit in session.results.units.items()}
 
     def first_viewings(self) -> dict[Viewing, float]:
         """Return the duration of each first viewing that was shown to its end."""
@@ -125,26 +124,26 @@ class CohortScores:
 
     def without_repeats(self, table: pd.DataFrame) -> pd.DataFrame:
         """Drop the trials that the lab excluded, and repeated attempts, whose stimulus was no longer new."""
-        keys = [tuple(map(row.get, ATTEMPT_KEYS)) for s in self.sessions for row in (*s.excluded, *s.repeated)]
+        keys = [AttemptKey.in_row(row) for s in self.sessions for row in (*s.excluded, *s.repeated)]
         return table[~pd.MultiIndex.from_frame(table[ATTEMPT_KEYS]).isin(keys)] if keys else table
 
     def cleaning(self) -> dict[str, list[Row]]:
         """Return what cleaning removed from each run, by modality."""
         found: dict[str, list[Row]] = {}
         for session in self.sessions:
-            for modality, rows in session.findings.cleaning.items():
+            for modality, rows in session.results.cleaning.items():
                 found.setdefault(modality, []).extend(rows)
         return found
 
     def epochs(self, modality: str, block: str) -> list[Epoch]:
-        epochs = (epoch for session in self.sessions for epoch in session.findings.epochs)
+        epochs = (epoch for session in self.sessions for epoch in session.results.epochs)
         return [epoch for epoch in epochs if (epoch.modality, epoch.viewing.block) == (modality, block)]
 
 
 def _trials(sessions: list[SessionScores]) -> pd.DataFrame:
     earlier = earlier_viewings(shown for session in sessions for shown in session.presentations)
     rows = [
-        row | {"earlier_viewings": earlier.get(tuple(row[name] for name in ATTEMPT_KEYS))}
+        row | {"earlier_viewings": earlier.get(AttemptKey.in_row(row))}
         for session in sessions
         for row in session.trials
     ]

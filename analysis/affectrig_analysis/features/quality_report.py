@@ -6,19 +6,21 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from affectrig.config.scoring import FNIRS_LAG_SECONDS, Scoring
+from affectrig.config.scoring import Scoring
+from affectrig.data.channels import Kind
 from affectrig.data.quality import is_watched
 from affectrig.data.recording import Contents, Recording
-from affectrig.data.scorability import band_power_fault
+from affectrig.data.scorability import band_power_fault, unscorable_channels
 from affectrig.errors import UserError
 from affectrig.people.exclusions import Exclusion, read_exclusions, reasons_for
 from affectrig.phrases import counted
 from affectrig.session import Run, Session
 from affectrig.store.attempts import Attempt
 from affectrig.store.plan import TrialKey
+from affectrig_analysis.features.modalities import BY_KIND, modalities_of
 from affectrig_analysis.features.ratings import trace_fault
 from affectrig_analysis.features.trials import has_physiology, is_first, unscorable
-from affectrig_analysis.features.usability import channel_faults, scored_window, unusable_channels
+from affectrig_signals.faults import channel_faults
 
 
 @dataclass
@@ -107,11 +109,11 @@ class QualityReport:
         self.notes += [f"run {run.name}: {note}" for note in contents.notes]
 
     def _add_recording(self, recording: Recording, attempts: list[Attempt], scoring: Scoring) -> None:
-        kinds: dict[str, list[int]] = {}
+        kinds: dict[Kind, list[int]] = {}
         for column, channel in enumerate(recording.channels):
             if is_watched(channel) or channel.kind == "face":
                 kinds.setdefault(channel.kind, []).append(column)
-        times, unusable = recording.times, unusable_channels(recording, scoring.recipe) if attempts else {}
+        times, unusable = recording.times, unusable_channels(recording, scoring) if attempts else {}
         if fault := band_power_fault(recording.channels, recording.rate):
             self.notes.append(f"{recording.device}: {fault}.")
         for kind, columns in kinds.items():
@@ -119,12 +121,12 @@ class QualityReport:
             is_table = kind == "face" and not recording.videos
             modality = self.modalities.setdefault(f"{name} tracks" if is_table else name, DeviceQuality())
             modality.gaps += [times[b.start] - times[a.stop - 1] for a, b in pairwise(recording.segments)]
+            lag = _response_lag(kind, scoring) if attempts else 0
             for attempt in attempts:
                 if unscorable(attempt):
                     continue
-                start, end = scored_window(attempt, scoring.baseline)
-                if kind == "fnirs" and scoring.recipe != "paper":
-                    end += FNIRS_LAG_SECONDS
+                assert attempt.span
+                start, end = (attempt.baseline(scoring.baseline) or attempt.span)[0], attempt.span[1] + lag
                 faults = channel_faults(recording, columns, start, end)
                 bad = {column: fault for column in columns if (fault := unusable.get(column) or faults[column])}
                 modality.usable += not bad
@@ -172,7 +174,21 @@ class QualityReport:
         ]
 
 
-def verdict_lines(session: Session, scoring: Scoring) -> list[tuple[str, str]]:
+def unusable_channels(recording: Recording, scoring: Scoring) -> dict[int, str]:
+    """Return the columns that scoring leaves out of every trial of a run, each with its cause."""
+    causes = unscorable_channels(recording.channels, recording.rate)
+    for modality in modalities_of(recording.channels) if len(recording.times) > 1 else []:
+        if hasattr(modality.adapter, "unusable_channels"):
+            causes |= modality.adapter.unusable_channels(recording, scoring)
+    return causes
+
+
+def _response_lag(kind: Kind, scoring: Scoring) -> float:
+    find_lag = getattr(BY_KIND[kind].adapter, "response_lag", None) if kind in BY_KIND else None
+    return float(find_lag(scoring)) if find_lag else 0.0
+
+
+def closing_summary(session: Session, scoring: Scoring) -> list[tuple[str, str]]:
     """Return the closing summary as pairs of a heading and a text."""
     attempts = session.attempts()
     report, exclusions = QualityReport.begin(session, attempts), []

@@ -9,9 +9,9 @@ from affectrig.own_code import Sources
 from affectrig.session import Session
 from affectrig.store.attempts import IMPORTED_BASELINE_SECONDS, Attempt
 from affectrig.store.trial_rows import trial_keys
-from affectrig_analysis.features.face.excerpts import FaceTools
 from affectrig_analysis.features.time_courses import Epoch, TimeCourse
 from affectrig_analysis.features.trials import NO_BASELINE, AttemptKey, Row, Viewing, unscorable, viewing_keys
+from affectrig_analysis.features.video.excerpts import FaceTools
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class RunTrials:
     def session_keys(self) -> Row:
         return {"participant": self.session.participant, "session": self.session.number, "run": self.attempts[0].run}
 
-    def shared_out(
+    def trials_by_recording(
         self, contents: Contents, kind: Kind, what: str, results: "FeatureResults"
     ) -> list[tuple[Recording, list[Attempt]]]:
         """Assign each trial to the recording of this kind that covers it. Of several, that with most channels wins."""
@@ -114,7 +114,7 @@ class FeatureResults:
         """Add a row to left_out.csv."""
         self.left_out.append(keys | {"what": what, "reason": reason})
 
-    def did(self, text: str) -> None:
+    def add_method(self, text: str) -> None:
         """Add a sentence to the Methods, once."""
         if text not in self.methods:
             self.methods.append(text)

@@ -13,15 +13,10 @@ from affectrig.store.trial_rows import trial_keys, trial_row
 from affectrig_analysis.features.answer_scales import answer_meanings, scale_rows
 from affectrig_analysis.features.counts import Outcome, count_row
 from affectrig_analysis.features.earlier_viewings import Presentation, presentations
-from affectrig_analysis.features.eeg.session import score_eeg
-from affectrig_analysis.features.emg.seconds import with_artefacts
-from affectrig_analysis.features.emg.session import score_emg
 from affectrig_analysis.features.excluding import Met, score_without_channels
-from affectrig_analysis.features.face.excerpts import FaceTools
-from affectrig_analysis.features.face.session import score_face
-from affectrig_analysis.features.fnirs.session import score_fnirs
-from affectrig_analysis.features.measures.autonomic import score_autonomic
-from affectrig_analysis.features.measures.session import score_measures
+from affectrig_analysis.features.measures.scoring import score_measures
+from affectrig_analysis.features.modalities import modalities_of
+from affectrig_analysis.features.modalities.emg import with_movement_marked
 from affectrig_analysis.features.overview import Overview, summarize_run
 from affectrig_analysis.features.quality_report import QualityReport
 from affectrig_analysis.features.ratings import rating_traces, trace_fault, unusable
@@ -37,22 +32,21 @@ from affectrig_analysis.features.trials import (
     is_first,
     viewing_keys,
 )
-
-MODALITIES = (score_emg, score_eeg, score_fnirs, score_autonomic, score_face, score_measures)
+from affectrig_analysis.features.video.excerpts import FaceTools
 
 
 @dataclass
 class SessionScores:
     """All that the later stages need of one session. It is cached, and holds no raw signal."""
 
-    verdict: QualityReport
+    quality: QualityReport
     trials: list[Row]
     first_viewings: list[Viewing]
     """The first viewings that were shown to their end."""
     clip_blocks: list[str]
     traces: list[RatingTrace]
     scales: list[Row]
-    findings: FeatureResults
+    results: FeatureResults
     overviews: list[Overview]
     recency: tuple[bool, str]
     """Sessions that went through the window count as newer than those that `simulate` wrote."""
@@ -70,8 +64,9 @@ class SessionScores:
 
 
 def _score_modalities(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
-    for score_modality in MODALITIES:
-        score_modality(run, contents, results)
+    for modality in modalities_of(channel for recording in contents for channel in recording.channels):
+        modality.adapter.score(run, contents, results)
+    score_measures(run, contents, results)
 
 
 def score_session(
@@ -98,7 +93,7 @@ def score_session(
         if in_run and contents.streams:
             overviews.append(summarize_run(f"{session}, run {run.name}", contents, in_run))
         windowed = not run.entries("simulation")
-    results.courses = with_artefacts(results.courses)
+    results.courses = with_movement_marked(results.courses)
     quality.notes += results.notes
     excluded = [trial_keys(session, a) | {"reason": reasons[id(a)]} for a in attempts if reasons[id(a)]]
     outcomes = [_outcome(attempt, attempts, reasons[id(attempt)]) for attempt in attempts]
@@ -113,13 +108,13 @@ def score_session(
     possible = [rule for rule in exclusions if not rule.channel or any(map(rule.names, channels))]
     whole = [a for a in counted if has_physiology(a) and a.span and is_first(a, attempts)]
     return SessionScores(
-        verdict=quality,
+        quality=quality,
         trials=[trial_row(session, attempt) for attempt in attempts],
         first_viewings=[viewing_keys(session, attempt.trial, attempt.number) for attempt in whole],
         clip_blocks=sorted({stimulus.block for stimulus in session.info.plan.stimuli() if stimulus.seconds}),
         traces=[trace.thinned() for trace in traces],
         scales=[row for attempt in attempts for row in scale_rows(attempt)],
-        findings=results,
+        results=results,
         overviews=overviews,
         recency=(windowed, session.info.created),
         conditions=list(dict.fromkeys(name for attempt in attempts for name in attempt.trial.conditions)),

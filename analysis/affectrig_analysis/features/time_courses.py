@@ -26,7 +26,7 @@ class TimeCourse:
     values: Samples
     reason: str = ""
     """Why any value is missing."""
-    artefacts: tuple[int, ...] = ()
+    artifacts: tuple[int, ...] = ()
     """The seconds that hold a movement artifact."""
 
 

@@ -65,11 +65,8 @@ class _Importer:
         session, contents = self._session, interpret(original, reading)
         unscored = check_channels(contents, reading, original)
         person = self._study.roster.find(session.participant)
-        if (
-            person
-            and not person.agrees_to("face")
-            and any(channel.kind == "face" for channel in signal_channels(contents))
-        ):
+        consents = {channel.properties.consent for channel in signal_channels(contents)}
+        if person and "face" in consents and not person.agrees_to("face"):
             raise UserError(
                 f"{person.id} has not agreed to a recording of the face.", "See consent_face in participants.csv."
             )

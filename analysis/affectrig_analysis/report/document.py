@@ -3,13 +3,14 @@
 import msgspec
 import pandas as pd
 
+from affectrig_analysis.execution.result_files import csv_bytes
+from affectrig_analysis.features.modalities import BY_NAME
 from affectrig_analysis.features.trials import Row
 from affectrig_analysis.models.evaluation.inference import ALPHA
 from affectrig_analysis.stats.comparison import Statistics
-from affectrig_analysis.tables.result_files import csv_bytes
 
 ROWS_LISTED = 60
-SIGNAL_WORDS = {"eeg": "EEG", "fnirs": "fNIRS", "emg": "EMG", "eda": "skin conductance", "ecg": "heart rate"}
+SIGNAL_WORDS = {name: modality.title for name, modality in BY_NAME.items()}
 _ESTIMATE = r"\S+ \[\S+, \S+\](?:, p .*)?"
 
 

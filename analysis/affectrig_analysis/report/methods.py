@@ -9,10 +9,10 @@ from affectrig.phrases import counted
 from affectrig_analysis.execution.fingerprints import library_versions
 from affectrig_analysis.features.cohort_scores import KEYS, CohortScores
 from affectrig_analysis.features.counts import Totals
-from affectrig_analysis.features.emg.seconds import ARTEFACT_SDS, ARTEFACT_SURROUNDINGS
+from affectrig_analysis.features.modalities import BRAIN
+from affectrig_analysis.features.modalities.emg import ARTIFACT_SDS, ARTIFACT_SURROUNDINGS
 from affectrig_analysis.features.time_courses import LEAST_RATED_SHARE, rating_groups
 from affectrig_analysis.models.classification.analysis import VOTE, ClassificationResult
-from affectrig_analysis.models.classification.inputs import BRAIN
 from affectrig_analysis.models.evaluation.permutation import SHIFTS
 from affectrig_analysis.models.evaluation.splitters import HELD_OUT_WORDS
 from affectrig_analysis.models.recipes import AnalysisRecipe
@@ -60,7 +60,7 @@ def methods_text(
     """Return the paragraphs: the data and their preprocessing, and then each kind of analysis."""
     totals = Totals.of(scores.counts)
     scored = [session for session in scores.sessions if session.counts["scored"]]
-    steps = Counter(sentence for session in scored for sentence in session.findings.methods)
+    steps = Counter(sentence for session in scored for sentence in session.results.methods)
     processing = [text if count == totals.sessions else f"{text} (Sessions: {count}.)" for text, count in steps.items()]
     opening = (
         f"{'Simulated data' if scores.simulated else 'Data'} from {counted(totals.participants, 'participant')} in "
@@ -118,8 +118,8 @@ def _regression(results: list[RegressionResult], recipe: AnalysisRecipe, statist
     ]
     if movement:
         text.append(
-            f"A second in which all facial muscles were {ARTEFACT_SDS:g} robust SDs above the median of the "
-            f"surrounding {ARTEFACT_SURROUNDINGS} s was marked as movement, and {movement}."
+            f"A second in which all facial muscles were {ARTIFACT_SDS:g} robust SDs above the median of the "
+            f"surrounding {ARTIFACT_SURROUNDINGS} s was marked as movement, and {movement}."
         )
     if recipe.scale_signals and any(result.name.inputs != "face" for result in results):
         text.append(

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from affectrig.config.study_file import StudySettings
 from affectrig_analysis.execution.fingerprints import library_versions
+from affectrig_analysis.execution.result_files import ResultFiles, file_name
 from affectrig_analysis.execution.workers import Task, Workers
 from affectrig_analysis.features.cohort_scores import CohortScores
 from affectrig_analysis.features.counts import Totals
@@ -28,7 +29,6 @@ from affectrig_analysis.results import Results
 from affectrig_analysis.stats.comparison import Statistics
 from affectrig_analysis.stats.ratings import ratings_name
 from affectrig_analysis.stats.responses import design_factors, responses_of
-from affectrig_analysis.tables.result_files import ResultFiles, file_name
 
 SESSIONS_PLOTTED = 8
 """Only the newest sessions get a figure of their raw signals, because the report would grow too large with all."""
@@ -77,7 +77,7 @@ def report_contents(
         text = "These are the newest sessions, with up to two channels of each kind. Gaps in a recording are blank."
         yield Paragraph(text, quiet=True)
         yield from (Task(raw_signal_section, (painter, overview, overview is overviews[0])) for overview in overviews)
-    yield from quality_section([session.verdict for session in scores.sessions])
+    yield from quality_section([session.quality for session in scores.sessions])
     yield from left_out_section(results.left_out)
     yield Heading("Methods")
     classifications = [result for _, result in classes if result]

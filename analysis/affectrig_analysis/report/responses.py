@@ -3,6 +3,7 @@
 import pandas as pd
 
 from affectrig.phrases import counted, first_few
+from affectrig_analysis.execution.result_files import file_name
 from affectrig_analysis.features.time_courses import RatingTrace
 from affectrig_analysis.models.evaluation.inference import interval
 from affectrig_analysis.report.document import Block, Heading, Paragraph, figure, number, statistics_table
@@ -10,7 +11,6 @@ from affectrig_analysis.report.painter import FAINT, Painter, draw_average, draw
 from affectrig_analysis.stats.comparison import Statistics
 from affectrig_analysis.stats.ratings import rating_curves, ratings_name
 from affectrig_analysis.stats.responses import Factors, Response, by_condition, grand_average, measure_means
-from affectrig_analysis.tables.result_files import file_name
 
 PANELS_PLOTTED, CONDITIONS_PLOTTED, CLIPS_PLOTTED, RATERS_PLOTTED = 12, 24, 48, 40
 _MODE_WORDS = {"recall": "rated in cued recall", "online": "rated while watching"}

@@ -4,6 +4,7 @@ import pandas as pd
 from matplotlib.patches import Patch
 
 from affectrig.phrases import first_few
+from affectrig_analysis.execution.result_files import file_name
 from affectrig_analysis.features.cohort_scores import table_of
 from affectrig_analysis.features.overview import Overview
 from affectrig_analysis.features.quality_report import QualityReport
@@ -20,7 +21,6 @@ from affectrig_analysis.report.document import (
     table,
 )
 from affectrig_analysis.report.painter import INK, Painter
-from affectrig_analysis.tables.result_files import file_name
 
 CAUSES_LISTED = 100
 

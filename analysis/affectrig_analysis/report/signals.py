@@ -5,8 +5,6 @@ import numpy as np
 import pandas as pd
 
 from affectrig.phrases import first_few
-from affectrig_analysis.features.eeg.bands import BANDS
-from affectrig_analysis.features.face.verdicts import UNDETERMINED
 from affectrig_analysis.features.time_courses import Epoch
 from affectrig_analysis.models.classification.labels import LabelledTrials
 from affectrig_analysis.models.recipes import AnalysisRecipe
@@ -16,6 +14,8 @@ from affectrig_analysis.report.responses import by_label_figure
 from affectrig_analysis.stats.comparison import Statistics
 from affectrig_analysis.stats.face_agreement import SIDES, match_rates, with_verdicts
 from affectrig_analysis.stats.responses import Response, class_averages
+from affectrig_signals.eeg.band_power import BANDS
+from affectrig_signals.face.responses import UNDETERMINED
 
 PAIRS_PLOTTED, OPTODES_PLOTTED, STIMULI_PLOTTED = 8, 20, 60
 

@@ -5,13 +5,13 @@ import pandas as pd
 from scipy import stats
 
 from affectrig.data.recording import Samples
-from affectrig_analysis.features.eeg.bands import BANDS
 from affectrig_analysis.models.classification.inputs import electrodes
 from affectrig_analysis.models.classification.labels import VALENCES, LabelledTrials
 from affectrig_analysis.models.evaluation.permutation import null_labellings
 from affectrig_analysis.models.evaluation.splitters import Groups
 from affectrig_analysis.models.recipes import AnalysisRecipe
 from affectrig_analysis.stats.comparison import Statistics
+from affectrig_signals.eeg.band_power import BANDS
 
 LEAST_TRIALS = 8
 MOST_PERMUTATIONS, LEAST_PERMUTATIONS = 1999, 199

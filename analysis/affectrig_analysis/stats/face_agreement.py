@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from affectrig_analysis.features.cohort_scores import ATTEMPT_KEYS, Omissions
-from affectrig_analysis.features.face.verdicts import UNDETERMINED
+from affectrig_analysis.features.cohort_scores import Omissions
+from affectrig_analysis.features.modalities import BRAIN
+from affectrig_analysis.features.trials import ATTEMPT_KEYS
 from affectrig_analysis.models.classification.analysis import ClassificationResult
-from affectrig_analysis.models.classification.inputs import BRAIN
 from affectrig_analysis.models.classification.labels import LabelledTrials
 from affectrig_analysis.models.recipes import AnalysisRecipe
 from affectrig_analysis.stats.comparison import Statistics
+from affectrig_signals.face.responses import UNDETERMINED
 
 SIDES = ["negative", "positive"]
 

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from affectrig.data.recording import Samples
+from affectrig_analysis.execution.result_files import file_name
 from affectrig_analysis.features.time_courses import RatingTrace
 from affectrig_analysis.stats.comparison import Statistics
-from affectrig_analysis.tables.result_files import file_name
 
 POINTS_IN_A_TRACE = 200
 DOUBTFUL_R = 0.2

@@ -11,11 +11,12 @@ import pandas as pd
 from scipy import stats
 
 from affectrig.config.study_file import StudySettings
-from affectrig_analysis.features.cohort_scores import ATTEMPT_KEYS, CohortScores
+from affectrig_analysis.execution.result_files import file_name
+from affectrig_analysis.features.cohort_scores import CohortScores
 from affectrig_analysis.features.time_courses import Epoch
+from affectrig_analysis.features.trials import ATTEMPT_KEYS
 from affectrig_analysis.models.classification.labels import NO_LABEL, LabelledTrials
 from affectrig_analysis.stats.comparison import TEST_COLUMNS, Statistics, compare
-from affectrig_analysis.tables.result_files import file_name
 
 MOST_LABELS_COMPARED = 8
 Factors = tuple[list[str], list[str]]

@@ -8,10 +8,10 @@ import pandas as pd
 from affectrig.config.scoring import Scoring
 from affectrig.people.roster import OPTIONAL_COLUMNS, Participant, canonical_id
 from affectrig.store.trial_rows import yes_no
-from affectrig_analysis.features.cohort_scores import ATTEMPT_KEYS, CohortScores
-from affectrig_analysis.features.measures.words import in_words
+from affectrig_analysis.features.cohort_scores import CohortScores
+from affectrig_analysis.features.measures.methods import in_words
 from affectrig_analysis.features.time_courses import LEAST_RATED_SHARE, RatingTrace, rating_groups
-from affectrig_analysis.features.trials import REDONE, REPEATED
+from affectrig_analysis.features.trials import ATTEMPT_KEYS, REDONE, REPEATED, AttemptKey
 
 _KEYS = {
     "participant": "The participant's ID.",
@@ -44,7 +44,7 @@ class _Builder:
         self.keys = list(self.trials[ATTEMPT_KEYS].itertuples(index=False, name=None))
         self.columns: dict[str, pd.Series] = {}
         self.meanings: dict[str, tuple[str, str]] = {}
-        excluded = {tuple(map(row.get, ATTEMPT_KEYS)): row["reason"] for s in scores.sessions for row in s.excluded}
+        excluded = {AttemptKey.in_row(row): row["reason"] for s in scores.sessions for row in s.excluded}
         counts = self.trials.index.isin(scores.without_repeats(self.trials).index)
         repeats = np.where(counts, "", np.where(self.trials["stimulus"] == "", REDONE, REPEATED)).tolist()
         self.excluded = pd.Series([excluded.get(key, why) for key, why in zip(self.keys, repeats, strict=True)])
@@ -80,8 +80,8 @@ def data_tables(
     for name in rows.columns.difference([*OPTIONAL_COLUMNS, *scores.conditions], sort=False):
         table.add(name, rows[name], "A column of participants.csv.")
     missing: dict[tuple[object, ...], object] = {}
-    for row in (row for row in scores.left_out if row["what"] in scoring.measures):
-        key = tuple(map(row.get, ATTEMPT_KEYS))
+    for row in (row for row in scores.left_out if row["what"] in scoring.measures and "attempt" in row):
+        key = AttemptKey.in_row(row)
         missing[key] = f"{missing.get(key, '')}; {row['what']}: {row['reason']}".removeprefix("; ")
     last = {"excluded": table.excluded, "missing": table.by_key(missing), "simulated": yes_no(scores.simulated)}
     data = pd.DataFrame(table.columns | last)
@@ -164,7 +164,7 @@ def _codebook_entry(name: str, values: pd.Series, meaning: str, unit: str) -> di
 
 
 def _timecourses(scores: CohortScores, data: pd.DataFrame) -> pd.DataFrame:
-    epochs = [epoch for session in scores.sessions for epoch in session.findings.epochs if epoch.modality == "measure"]
+    epochs = [epoch for session in scores.sessions for epoch in session.results.epochs if epoch.modality == "measure"]
     about = data.loc[data["excluded"] == "", [*ATTEMPT_KEYS, "stimulus", "label", *scores.conditions]]
     if not epochs:
         return pd.DataFrame(columns=[*about, "measure", "time", "value", "simulated"])

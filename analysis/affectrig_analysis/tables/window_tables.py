@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from affectrig_analysis.execution.result_files import ResultFiles, csv_text, slices_of
 from affectrig_analysis.execution.workers import Workers
 from affectrig_analysis.models.regression.analysis import RegressionResult
-from affectrig_analysis.tables.result_files import ResultFiles, csv_text, slices_of
 
 
 def write_window_tables(result: RegressionResult, workers: Workers, files: ResultFiles) -> None:

@@ -59,7 +59,7 @@ class Scoring(Settings):
     face_trained: Annotated[tuple[Text, ...], Field(max_length=3)] = ()
 
     @property
-    def mends_motion(self) -> bool:
+    def corrects_motion(self) -> bool:
         """Whether fNIRS motion artifacts are corrected. The recipe decides unless `motion_correction` is set."""
         return self.recipe != "paper" if self.motion_correction is None else self.motion_correction
 

@@ -75,6 +75,8 @@ class KindProperties:
     """Whether many samples at the extreme values mean clipping."""
     has_blinks: bool = field(default=False, kw_only=True)
     """Whether it is missing, or not above zero, while the eyes are closed."""
+    allows_arbitrary_units: bool = field(default=False, kw_only=True)
+    """Whether it can also be scored in a unit that cannot be converted, such as pixels."""
     consent: Literal["face"] | None = field(default=None, kw_only=True)
     """The consent without which it is neither recorded nor imported."""
 
@@ -206,4 +208,5 @@ class Channel:
     def has_fitting_unit(self) -> bool:
         """Whether its unit is one that its kind can be measured in. Kinds such as respiration can have any."""
         is_light = self.kind == "fnirs" and self.unit in LIGHT_UNITS
-        return is_light or self.scale is not None or self.properties.unit is None
+        properties = self.properties
+        return is_light or self.scale is not None or properties.unit is None or properties.allows_arbitrary_units

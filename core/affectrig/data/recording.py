@@ -107,11 +107,6 @@ class Recording:
                 return segment
         return None
 
-    def between(self, start: float, end: float, segment: slice) -> slice:
-        """Return the rows of a segment that lie in a window. The start is inclusive, and the end exclusive."""
-        first, last = np.searchsorted(self.times[segment], (start - _ROUNDING, end - _ROUNDING))
-        return slice(segment.start + int(first), segment.start + int(last))
-
     def shifted(self, seconds: float) -> "Recording":
         """Return a copy whose samples and bad stretches are later by so many seconds."""
         spans = tuple(span._replace(start=span.start + seconds, end=span.end + seconds) for span in self.bad_spans)

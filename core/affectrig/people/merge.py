@@ -5,6 +5,8 @@ from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from affectrig.checks.folder_problems import Problem, folder_problems
+from affectrig.checks.protocols import changes_since
 from affectrig.config.study_file import StudySettings
 from affectrig.errors import FaultList, UserError
 from affectrig.io.files import copy_checked, drafted, write_atomically
@@ -19,10 +21,8 @@ from affectrig.phrases import counted
 from affectrig.session import Run, Session
 from affectrig.store import stored
 from affectrig.store.corrections import PATTERN as CORRECTIONS
-from affectrig.store.folder_problems import Problem, folder_problems
 from affectrig.store.identity import import_identity
 from affectrig.store.imports import Import, imports_in
-from affectrig.store.protocols import changes_since
 from affectrig.store.register import Register
 from affectrig.study import Study
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from affectrig.config.rig_file import ChannelSettings, Device
 from affectrig.data.channel_map import can_be_in, column_index, parse_channel_map
-from affectrig.data.channels import FNIRS_UNITS, VOLTAGES, Channel
+from affectrig.data.channels import FNIRS_UNITS, Channel
 from affectrig.data.plausibility import implausible_amplitudes
 from affectrig.data.recording import Recording
 from affectrig.errors import UserError, suggest
@@ -14,7 +14,6 @@ from affectrig.session import Run, Session
 from affectrig.store.corrections import Correction, add_correction, changes_in_words, correction_of
 from affectrig.store.run_signals import recorded_streams
 
-_KINDS_WITH_UNITS = (*VOLTAGES, "fnirs", "eda")
 _UNIT_REMEDY = f"Give uV, mV or V; for skin conductance uS; for fNIRS one of {', '.join(FNIRS_UNITS)}."
 
 
@@ -100,7 +99,7 @@ def _edited_channels(
         known = [channel.unit if channel.is_signal else "" for channel in (old, namesake)]
         unit = edit.unit or (common_unit if can_be_in(new, common_unit) else None)
         unit = unit or _infer_unit(new, column, known, [device.unit, old.unit])
-        if edit.unit and kind in _KINDS_WITH_UNITS and not can_be_in(new, unit):
+        if edit.unit and new.properties.unit and not can_be_in(new, unit):
             raise UserError(f"{name} cannot be in '{unit}'.", _UNIT_REMEDY)
         after[column] = replace(new, unit=unit)
     for name, count in Counter(channel.name.casefold() for channel in after if channel.is_signal).items():
@@ -115,10 +114,10 @@ def _infer_unit(channel: Channel, column: int, known: list[str], likely: list[st
     `known` holds the units of its column and of the channel that had its name. Either could be right, so the user must
     choose if they differ. `likely` holds the fallbacks.
     """
-    if channel.kind not in _KINDS_WITH_UNITS:
+    if not channel.properties.unit:
         return known[1] or channel.unit
     fitting = list(dict.fromkeys(unit for unit in known if can_be_in(channel, unit)))
-    if len({replace(channel, unit=unit).microvolts or unit for unit in fitting}) > 1:
+    if len({replace(channel, unit=unit).scale or unit for unit in fitting}) > 1:
         written = f"{column + 1}={channel.name}:{channel.kind}:{fitting[0]}"
         raise UserError(f"{channel.name} could be in {' or '.join(fitting)}.", f"Say which, as in {written}.")
     return next((unit for unit in (*fitting, *likely) if unit and can_be_in(channel, unit)), "")

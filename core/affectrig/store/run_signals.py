@@ -7,7 +7,6 @@ from typing import Protocol
 import numpy as np
 
 from affectrig.data import timeline
-from affectrig.data.channels import VOLTAGES, Channel
 from affectrig.data.recording import BadSpan, Contents, Event, Recording
 from affectrig.io.formats.video import read_cameras
 from affectrig.io.formats.xdf import read_xdf
@@ -22,8 +21,9 @@ class RunFiles(Protocol):
 
     folder: Path
     name: str
-    info: RunInfo
 
+    @property
+    def info(self) -> RunInfo: ...
     @property
     def journal_notes(self) -> list[str]: ...
     def entries(self, kind: str) -> list[Entry]: ...
@@ -126,7 +126,7 @@ def _joined(parts: list[Recording]) -> Recording:
     shared = [channel for channel in parts[0].channels if all(channel.name in names for names in by_name)]
     samples = [
         part.samples[:, [names[c.name][0] for c in shared]]
-        * [_unit_factor(names[c.name][1]) / _unit_factor(c) for c in shared]
+        * [(names[c.name][1].scale or 1) / (c.scale or 1) for c in shared]
         for part, names in zip(parts, by_name, strict=True)
     ]
     # A channel that only some of the files mark as bad is bad for the duration of those files.
@@ -143,9 +143,3 @@ def _joined(parts: list[Recording]) -> Recording:
         segments=timeline.slices(starts, offsets[-1]),
         bad_spans=tuple(bad_spans),
     )
-
-
-def _unit_factor(channel: Channel) -> float:
-    """Return the factor from a channel's unit to the unit in which its kind is scored."""
-    factors = {"eda": channel.microsiemens, "fnirs": channel.micromolar}
-    return (channel.microvolts if channel.kind in VOLTAGES else factors.get(channel.kind)) or 1

@@ -13,7 +13,7 @@ from affectrig.config.steps import AnyStep, LikertStep, QuestionnaireStep
 from affectrig.config.study_file import Block, StudySettings
 from affectrig.errors import FaultList, UserError
 from affectrig.io.files import relative_path, sha256
-from affectrig.io.media import Media, probe
+from affectrig.io.media.probing import Media, probe
 from affectrig.io.suffixes import CLIP_SUFFIXES
 from affectrig.own_code import Sources, hashes_of, read_sources
 from affectrig.people.roster import Participant

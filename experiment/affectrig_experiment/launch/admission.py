@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from affectrig.checks.protocols import CHANGES_NAMED, changes_since, protocol_changes
 from affectrig.config.rig_file import Rig
 from affectrig.errors import UserError, suggest
 from affectrig.io.tables import is_yes
 from affectrig.people.roster import Participant, canonical_id
 from affectrig.phrases import first_few
 from affectrig.session import Session
-from affectrig.store.protocols import CHANGES_NAMED, changes_since, protocol_changes
 from affectrig.store.register import Register
 from affectrig.study import Study
 from affectrig_experiment.design.materials import Materials, Visit

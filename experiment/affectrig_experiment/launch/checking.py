@@ -4,16 +4,16 @@ import shutil
 import statistics
 from pathlib import Path
 
+from affectrig.checks.integrity import check_sessions
 from affectrig.config.rig_file import Rig
 from affectrig.config.steps import StimulusStep
 from affectrig.config.study_file import StudySettings
 from affectrig.config.yaml_file import YamlFile
 from affectrig.data.scorability import NOT_SCORED_REMEDY
 from affectrig.errors import FaultList, UserError
-from affectrig.io.media import probe
+from affectrig.io.media.probing import probe
 from affectrig.people.roster import Participant
 from affectrig.store.delays import known_delays
-from affectrig.store.integrity import check_sessions
 from affectrig.store.plan import Plan
 from affectrig.study import Study
 from affectrig_experiment.design.balance import balance

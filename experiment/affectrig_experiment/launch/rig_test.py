@@ -32,6 +32,7 @@ from affectrig_experiment.launch.request import Request
 from affectrig_experiment.launch.running import run_session
 from affectrig_experiment.presentation.clips.writing import SOUND_RATE, write_video
 from affectrig_hardware.outputs.triggers import spacing
+from affectrig_signals.windows import samples_in_window, window_slice
 
 REPEATS = 12
 BEEP_AT_SECONDS = 0.2
@@ -172,7 +173,7 @@ def _arrivals(stream: Recording, sent: list[tuple[float, int]]) -> list[str]:
     lines = []
     for column, channel in enumerate(stream.channels):
         if channel.kind == "trigger":
-            windows = (stream.between(time - 0.05, time + SEARCH[1], slice(0, None)) for time, _ in sent)
+            windows = (window_slice(stream.times, (time - 0.05, time + SEARCH[1])) for time, _ in sent)
             missing = [
                 code for (_, code), part in zip(sent, windows, strict=True) if code not in stream.samples[part, column]
             ]
@@ -241,8 +242,8 @@ def measure_delay(recording: Recording, channel: str, onsets: list[float], sourc
     lags = []
     for onset in onsets:
         if segment := recording.segment_over(onset + BASELINE[0], onset + SEARCH[1]):
-            baseline = values[recording.between(onset + BASELINE[0], onset + BASELINE[1], segment)]
-            search = recording.between(onset + SEARCH[0], onset + SEARCH[1], segment)
+            baseline = values[samples_in_window(recording, segment, (onset + BASELINE[0], onset + BASELINE[1]))]
+            search = samples_in_window(recording, segment, (onset + SEARCH[0], onset + SEARCH[1]))
             if (
                 len(baseline) > 2
                 and (deflection := np.abs(values[search] - baseline.mean())).max() > ABOVE_NOISE * baseline.std()

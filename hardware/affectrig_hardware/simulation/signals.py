@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from affectrig.config.rig_file import Device
-from affectrig.data.channels import Channel, Kind
+from affectrig.data.channels import KINDS, Channel, Kind
 from affectrig.data.recording import Samples, Times
 from affectrig_hardware.simulation.body import Body, Signal, band, header_of, looped
 from affectrig_hardware.simulation.eeg import ALPHA_EFFECT, cap, eeg
@@ -60,7 +60,7 @@ def _listed_signal(body: Body, device: Device) -> Signal:
 
 
 def _of_kind(body: Body, kind: Kind, names: Sequence[str]) -> Signal:
-    """Simulate the channels of one kind. A kind that has no simulator gives zeros."""
+    """Simulate the channels of one kind. A kind that has no simulator stays at a plausible level."""
     simulators_by_kind: dict[Kind, Callable[[], Signal]] = {
         "eeg": lambda: cap(body, names, ALPHA_EFFECT),
         "emg": lambda: emg(body, names),
@@ -75,9 +75,13 @@ def _of_kind(body: Body, kind: Kind, names: Sequence[str]) -> Signal:
         ),
     }
     blink = body.bumps("blinks", every=5, width=0.08)
-    return (
-        simulators_by_kind[kind]() if kind in simulators_by_kind else _unresponsive(body, kind, "", 4, 0, np.zeros_like)
-    )
+    if kind in simulators_by_kind:
+        return simulators_by_kind[kind]()
+    unit, plausible = KINDS[kind].unit, KINDS[kind].plausible
+    if not (unit and plausible):
+        return _unresponsive(body, kind, "", 4, 0, np.zeros_like)
+    level = (plausible.low + plausible.high) / 2
+    return _unresponsive(body, kind, unit.symbol, 64, level / 100, lambda times: np.full_like(times, level))
 
 
 def _unresponsive(

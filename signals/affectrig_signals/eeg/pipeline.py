@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from affectrig.data.recording import Recording, Samples
-from affectrig_analysis.features.eeg.bad_channels import bad_channels, columns_of_reference
+from affectrig_signals.eeg.bad_channels import bad_channels, columns_of_reference
 from affectrig_signals.eeg.blinks import EyeActivity, blink_columns, eye_activity
 from affectrig_signals.eeg.filtering import ChannelSteps, filter_eeg, one_second_indices
 from affectrig_signals.eeg.ica import ArtifactComponents, find_artifact_components

@@ -8,7 +8,7 @@ from scipy import ndimage, signal
 
 from affectrig.data.measure_channels import UnmeasurableError
 from affectrig.data.recording import Recording, Samples, Times
-from affectrig_analysis.features.eeg.bands import SHORT_SECONDS, STANDARD_BINS, Band, log_band_power
+from affectrig_signals.eeg.band_power import SHORT_SECONDS, STANDARD_BINS, Band, log_band_power
 from affectrig_signals.eeg.blinks import EyeActivity, has_blink
 from affectrig_signals.faults import GAP
 from affectrig_signals.windows import Window, half_overlapping, samples_in_window

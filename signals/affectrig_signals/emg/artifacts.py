@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage, stats
 
 from affectrig.data.recording import Samples, Times
-from affectrig_analysis.features.emg.features import Muscle, facial_muscles
+from affectrig_signals.emg.muscles import Muscle, facial_muscles
 from affectrig_signals.windows import Window, count_in_windows
 
 STEP_SECONDS, BURST_SECONDS, SURROUNDING_SECONDS = 0.1, 0.3, 3.1

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import ndimage
 
 from affectrig.data.recording import Samples, Times
-from affectrig_analysis.features.emg.features import Muscle
 from affectrig_signals.emg.artifacts import MOVEMENT, NO_MOVEMENT, Movement
+from affectrig_signals.emg.muscles import Muscle
 from affectrig_signals.windows import Window
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from affectrig.config.measures import DEFAULT_REJECT_MICROVOLTS, Measure
 from affectrig.data.measure_channels import UnmeasurableError
 from affectrig.data.recording import Contents
-from affectrig_analysis.features.eeg.bad_channels import good_scalp_columns
-from affectrig_analysis.features.emg.features import Muscle, muscles
 from affectrig_analysis.features.measures.sources import Source, covering
+from affectrig_signals.eeg.bad_channels import good_scalp_columns
 from affectrig_signals.eeg.blinks import EyeActivity, blink_columns, eye_activity, has_blink
+from affectrig_signals.emg.muscles import Muscle, muscles
 from affectrig_signals.windows import Window, enclosing_window
 
 JOINED_WITHIN_SECONDS = 2.0

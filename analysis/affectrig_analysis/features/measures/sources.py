@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from affectrig.data.channels import Channel
-from affectrig.data.measure_channels import UnmeasurableError
-from affectrig.data.recording import Recording, Samples, Times
+from affectrig.config.measures import Measure
+from affectrig.data.channels import Channel, Kind
+from affectrig.data.measure_channels import UnmeasurableError, absence, measure_columns
+from affectrig.data.recording import Contents, Recording, Samples, Times
+from affectrig_analysis.features.modalities import BY_KIND
+from affectrig_signals.eeg.bad_channels import columns_of_reference
 from affectrig_signals.faults import GAP, channel_faults
-from affectrig_signals.filtering import Filter
+from affectrig_signals.filtering import Filter, describe_filter, interpolate_missing
 from affectrig_signals.windows import Window, samples_in_window, window_slice
 
 FAULT_MARGIN_SECONDS = 0.3
@@ -17,13 +20,13 @@ FAULT_MARGIN_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
-class Pipeline:
+class SignalPipeline:
     """How one kind of channel becomes the quantity that is measured."""
 
     quantity: str
     """What the Methods call it, such as "the skin conductance"."""
-    unit: str | None
-    """The unit of the result. None if it is the channel's own."""
+    unit: str | Callable[[Channel], str]
+    """The unit of the result, or a function that tells it from the channel."""
     clean: Callable[["Source", Window], Samples]
     """Returns samples × the source's columns in a window without a gap, with NaN where there is no value."""
     describe: Callable[["Source"], str | None]
@@ -38,7 +41,7 @@ class Source:
 
     recording: Recording
     columns: list[int]
-    pipeline: Pipeline
+    pipeline: SignalPipeline
     filter: Filter | None
     """The measure's own filter, if it has one."""
     reference: tuple[str, ...]
@@ -54,7 +57,8 @@ class Source:
 
     @property
     def unit(self) -> str:
-        return self.pipeline.unit or self.channel.unit
+        unit = self.pipeline.unit
+        return unit(self.channel) if callable(unit) else unit
 
     def cut(self, window: Window) -> tuple[Times, Samples]:
         """The times, and the cleaned samples × columns, in the window. Raises UnmeasurableError if it has a fault."""
@@ -88,13 +92,13 @@ def by_segment(clean_segment: Callable[[Source, slice], Samples]) -> Callable[[S
     return clean
 
 
-def by_channel(clean_channel: Callable[[Samples, Channel, Source], Samples]) -> Callable[[Source, Window], Samples]:
-    """Like `by_segment`, from a function of one channel's raw samples in a segment, as floats in its own unit."""
+def by_channel(clean_channel: Callable[[Samples, Source], Samples]) -> Callable[[Source, Window], Samples]:
+    """Like `by_segment`, from a function of one channel's samples in a segment, in its kind's unit if known."""
 
     def clean_segment(source: Source, segment: slice) -> Samples:
         samples, channels = source.recording.samples[segment], source.recording.channels
         return np.column_stack(
-            [clean_channel(samples[:, n].astype(float), channels[n], source) for n in source.columns]
+            [clean_channel(samples[:, n].astype(float) * (channels[n].scale or 1), source) for n in source.columns]
         )
 
     return by_segment(clean_segment)
@@ -103,3 +107,48 @@ def by_channel(clean_channel: Callable[[Samples, Channel, Source], Samples]) -> 
 def covering(sources: list[Source], window: Window) -> Source:
     """The source whose recording holds the window without a gap, or else the first, which then reports the gap."""
     return next((source for source in sources if source.recording.segment_over(*window)), sources[0])
+
+
+def filtered_on_request(quantity: str, unit: str | Callable[[Channel], str]) -> SignalPipeline:
+    """Makes the pipeline of a signal that is filtered only if the measure gives a band."""
+
+    def clean(values: Samples, source: Source) -> Samples:
+        return (source.filter or Filter()).apply(interpolate_missing(values), source.recording.rate)
+
+    return SignalPipeline(quantity, unit, by_channel(clean), describe_custom_filter)
+
+
+def describe_custom_filter(source: Source) -> str | None:
+    return describe_filter(source.filter) if source.filter else None
+
+
+def pipeline_of(kind: Kind) -> SignalPipeline:
+    """Returns the pipeline that the kind's modality defines. Any other kind keeps its unit."""
+    if kind not in BY_KIND:
+        return filtered_on_request("the signal", lambda channel: channel.unit)
+    pipeline: SignalPipeline = BY_KIND[kind].adapter.PIPELINES[kind]
+    return pipeline
+
+
+def sources_of(contents: Contents, measure: Measure, mains_hz: float, reference: tuple[str, ...] = ()) -> list[Source]:
+    """The measure's channels in each recording that has them. There are several if a device reconnected.
+
+    `reference` is the study's. Raises UnmeasurableError if no recording has the channels, or they cannot be used.
+    """
+    custom_filter, sources = None, []
+    if measure.band and measure.statistic != "power":
+        custom_filter = Filter(*measure.band, method=measure.filter or "fir")
+    for recording in contents:
+        if len(recording.times) > 1 and (
+            found := measure_columns(measure, recording.channels, recording.rate, reference)
+        ):
+            pipeline = pipeline_of(recording.channels[found.measured[0]].kind)
+            references = columns_of_reference(recording, found.reference)
+            sources.append(
+                Source(recording, found.measured, pipeline, custom_filter, found.reference, references, mains_hz)
+            )
+    if len({source.recording.device for source in sources}) > 1:
+        raise UnmeasurableError("two devices have channels of these names")
+    if not sources:
+        raise UnmeasurableError(absence(measure, [recording.channels for recording in contents]))
+    return sources

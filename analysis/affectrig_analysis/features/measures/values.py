@@ -13,11 +13,11 @@ from affectrig.data.measure_channels import UnmeasurableError
 from affectrig.data.recording import Samples, Times
 from affectrig.store.attempts import Attempt
 from affectrig.store.trial_rows import trial_row
-from affectrig_analysis.features.eeg.bands import SHORT_SECONDS
 from affectrig_analysis.features.measures.rejection import Rejection
 from affectrig_analysis.features.measures.sources import Source, covering
 from affectrig_analysis.features.results import RunTrials
 from affectrig_analysis.features.trials import Row
+from affectrig_signals.eeg.band_power import SHORT_SECONDS
 from affectrig_signals.eeg.responses import unfiltered_band_power
 from affectrig_signals.emg.artifacts import MOVEMENT, NO_MOVEMENT, find_movement
 from affectrig_signals.faults import GAP

@@ -11,10 +11,11 @@ from affectrig.data.recording import Samples
 from affectrig.data.timeline import Indices
 from affectrig_analysis.execution.workers import Workers
 from affectrig_analysis.features.cohort_scores import CohortScores, Omissions
+from affectrig_analysis.features.modalities import BY_NAME
 from affectrig_analysis.features.trials import Row
 from affectrig_analysis.models.classification.classifiers import CLASSIFIERS, DEFAULT_CLASSIFIERS
 from affectrig_analysis.models.classification.decoding import Decoding, decode
-from affectrig_analysis.models.classification.inputs import BRAIN, Inputs, gather_inputs
+from affectrig_analysis.models.classification.inputs import Inputs, gather_inputs
 from affectrig_analysis.models.classification.labels import MOST_CLASSES, NO_LABEL, LabelledTrials
 from affectrig_analysis.models.classification.scores import CVScores, fusion_gain, summarize_scores
 from affectrig_analysis.models.evaluation.inference import ModelName
@@ -83,7 +84,8 @@ def classify(
 ) -> tuple[ClassificationResult | None, Omissions]:
     """Return the results, or None if nothing could be classified, together with what was left out and why."""
     omissions, block, what = Omissions(), labelled.block, f"classifying {labelled.target}"
-    is_wanted = labelled.is_asked_for or any(name in scores.features for name in (*BRAIN, "face", "eda", "ecg"))
+    # With EMG alone, the tests by label already answer the question.
+    is_wanted = labelled.is_asked_for or any(name in scores.features for name in BY_NAME.keys() - {"emg"})
     if labelled.classes == [NO_LABEL] or not scores.features or not is_wanted:
         return None, omissions
     omissions.attempted.add((block, labelled.target))

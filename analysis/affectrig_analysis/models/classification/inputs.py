@@ -11,22 +11,10 @@ from affectrig.data.electrodes import standard_name
 from affectrig.data.recording import Samples
 from affectrig.data.timeline import Indices
 from affectrig.errors import suggest
-from affectrig_analysis.features.cohort_scores import ATTEMPT_KEYS, KEYS, Omissions
-from affectrig_analysis.features.trials import Row
+from affectrig_analysis.features.cohort_scores import KEYS, Omissions
+from affectrig_analysis.features.modalities import BRAIN, BY_NAME
+from affectrig_analysis.features.trials import ATTEMPT_KEYS, Row
 from affectrig_analysis.models.classification.labels import LabelledTrials
-
-BRAIN = ("eeg", "fnirs")
-MAIN_SETS = {
-    "eeg": "bands",
-    "fnirs": "summary",
-    "emg": "log_ratio",
-    "eda": "response",
-    "ecg": "rate",
-    "face": "changes",
-}
-"""The main feature table of each signal, with its name in the `features` column of models.csv."""
-_COLUMNS = {"emg": "_log_ratio$", "face": "_change$"}
-"""Patterns for the columns that are used, where a table also has others."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +37,7 @@ class Inputs:
 
     @property
     def is_main(self) -> bool:
-        return bool(self.parts) or MAIN_SETS.get(self.name) == self.features
+        return bool(self.parts) or (self.name in BY_NAME and BY_NAME[self.name].feature_set == self.features)
 
     def candidates(self) -> list[Samples]:
         """Return the values of each group of columns that can be selected. Most feature sets are a single group."""
@@ -70,13 +58,14 @@ def gather_inputs(
     labelled: LabelledTrials, features: dict[str, pd.DataFrame], scoring: Scoring, omissions: Omissions
 ) -> tuple[Samples, list[Inputs]]:
     """Return which trials have any signal, and every feature set on those trials. Losses are added to `omissions`."""
-    tables = {name: features_of(labelled, table, _COLUMNS.get(name, "")) for name, table in features.items()}
-    signals = [name for name in MAIN_SETS if name in tables and tables[name].size]
+    patterns = {name: modality.feature_columns for name, modality in BY_NAME.items()}
+    tables = {name: features_of(labelled, table, patterns.get(name, "")) for name, table in features.items()}
+    signals = [name for name in BY_NAME if name in tables and tables[name].size]
     usable = np.zeros(len(labelled.trials), bool)
     for name in signals:
         usable |= tables[name].notna().any(axis=1).to_numpy()
     tables = {name: table[usable] for name, table in tables.items() if name.partition("_")[0] in signals}
-    inputs = [_inputs(name, MAIN_SETS[name], tables[name]) for name in signals]
+    inputs = [_inputs(name, BY_NAME[name].feature_set, tables[name]) for name in signals]
     for parts in _fusions(inputs):
         inputs.append(_fused(parts))
         omissions.left_out += _lost_to_fusion(labelled, labelled.trials["participant"][usable], parts)
@@ -87,7 +76,7 @@ def gather_inputs(
             inputs.append(_inputs(modality, further, table))
         for title, channels in channel_sets.items() if modality == "eeg" else []:
             if columns := [column for column in table if _channels_of(column, tables["eeg"]) <= channels]:
-                inputs.append(_inputs(title, further or MAIN_SETS["eeg"], table[columns]))
+                inputs.append(_inputs(title, further or BY_NAME["eeg"].feature_set, table[columns]))
     return usable, inputs
 
 

@@ -7,8 +7,9 @@ import pandas as pd
 
 from affectrig.config.scoring import Scoring
 from affectrig.io.tables import parse_number
-from affectrig_analysis.features.cohort_scores import ATTEMPT_KEYS, CohortScores
-from affectrig_analysis.tables.result_files import file_name
+from affectrig_analysis.execution.result_files import file_name
+from affectrig_analysis.features.cohort_scores import CohortScores
+from affectrig_analysis.features.trials import ATTEMPT_KEYS
 
 VALENCES = ("negative", "neutral", "positive")
 MOST_CLASSES = 12

@@ -12,12 +12,12 @@ from affectrig.config.scoring import Scoring
 from affectrig.data.recording import Samples
 from affectrig.errors import suggest
 from affectrig_analysis.execution.fingerprints import library_versions
+from affectrig_analysis.execution.result_files import file_name
 from affectrig_analysis.execution.workers import Workers
 from affectrig_analysis.features.cohort_scores import CohortScores, Omissions
-from affectrig_analysis.features.emg.features import facial_muscles
-from affectrig_analysis.features.measures.autonomic import QUANTITIES
-from affectrig_analysis.features.time_courses import RatingTrace, TimeCourse, Viewing
-from affectrig_analysis.features.trials import Row
+from affectrig_analysis.features.modalities import MODALITIES
+from affectrig_analysis.features.time_courses import RatingTrace, TimeCourse
+from affectrig_analysis.features.trials import Row, Viewing
 from affectrig_analysis.models.evaluation.inference import ModelName
 from affectrig_analysis.models.evaluation.splitters import HELD_OUT_WORDS, LEAST_PARTICIPANTS, make_splitter
 from affectrig_analysis.models.recipes import RECIPES
@@ -32,7 +32,7 @@ from affectrig_analysis.models.regression.fitting import (
 )
 from affectrig_analysis.models.regression.scores import score_predictions
 from affectrig_analysis.models.regression.windows import SEQUENCE_WINDOWS, WINDOW_SECONDS
-from affectrig_analysis.tables.result_files import file_name
+from affectrig_signals.emg.muscles import facial_muscles
 
 Movement = Literal["kept", "left out"]
 LEAST_WINDOWS = 60
@@ -107,7 +107,7 @@ def predict_ratings(
             reason = f"each fold needs {LEAST_TRAINING_WINDOWS} windows of other clips to train on"
             omissions.skip(block, f"models of {what}, holding out {HELD_OUT_WORDS[held_out]}", reason)
         courses = [course for course in scores.courses if course.viewing in durations]
-        marked = {(c.viewing, second) for c in courses if c.name.casefold() in channels for second in c.artefacts}
+        marked = {(c.viewing, second) for c in courses if c.name.casefold() in channels for second in c.artifacts}
         if "emg" in modalities and _can_detect_movement(courses):
             result = replace(result, movement="kept" if keep_movement else "left out", movement_seconds=len(marked))
         mode = next(iter(traces.values())).mode
@@ -138,12 +138,13 @@ def fit_and_score(
 def _channel_sets(scores: CohortScores, scoring: Scoring, omissions: Omissions) -> dict[str, list[str]]:
     """Return the channels of each signal and each combination, by its name in the `inputs` column of models.csv."""
     sets = {"emg": _muscles(scores, scoring, omissions)} if "emg" in scores.features else {}
-    if face := sorted({course.name for course in scores.courses if course.modality == "face"}):
-        sets["face"] = face
-        if sets.get("emg"):
-            sets["emg+face"] = sets["emg"] + face
-    sets |= {kind: [name] for kind, name in QUANTITIES.items() if any(c.modality == kind for c in scores.courses)}
-    if len(body := [kind for kind in ("emg", *QUANTITIES) if sets.get(kind)]) > 1:
+    recorded = {(course.modality, course.name) for course in scores.courses}
+    for modality in sorted(MODALITIES, key=lambda modality: modality.source != "face"):
+        if names := sorted(name for of, name in recorded if of == modality.name):
+            sets.setdefault(modality.name, names)
+        if modality.name == "face" and names and sets.get("emg"):
+            sets["emg+face"] = sets["emg"] + names
+    if len(body := [m.name for m in MODALITIES if m.source == "body" and sets.get(m.name)]) > 1:
         sets["+".join(body)] = [name for kind in body for name in sets[kind]]
     return sets
 

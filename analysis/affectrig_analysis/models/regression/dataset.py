@@ -9,7 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from affectrig.data.recording import Samples
 from affectrig.data.timeline import Indices
-from affectrig_analysis.features.time_courses import RatingTrace, TimeCourse, Viewing, on_the_usual_range
+from affectrig_analysis.features.time_courses import RatingTrace, TimeCourse, on_the_usual_range
+from affectrig_analysis.features.trials import Viewing
 from affectrig_analysis.models.evaluation.splitters import Groups
 from affectrig_analysis.models.regression.windows import (
     SEQUENCE_WINDOWS,
@@ -77,7 +78,7 @@ def model_inputs(
         cleaned = [course.values.copy() for course in session]
         for course, values in zip(session, cleaned, strict=True):
             if not keep_movement:
-                values[list(course.artefacts)] = np.nan
+                values[list(course.artifacts)] = np.nan
         known, sd = np.concatenate([values[np.isfinite(values)] for values in cleaned]), 1.0
         if scale and len(known) and session[0].modality != "face":
             sd = known.clip(*np.percentile(known, (WINSORISED_PERCENT, 100 - WINSORISED_PERCENT))).std() or 1.0

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from affectrig.config.steps import LikertStep
-from affectrig.io.media import load_picture
+from affectrig.io.media.pictures import load_picture
 from affectrig.store.plan import Trial
 from affectrig_experiment.presentation.display.drawing import RGB
 from affectrig_experiment.presentation.display.inputs import Input

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from affectrig.config.steps import StimulusStep
 from affectrig.errors import UserError
-from affectrig.io.media import load_picture
 from affectrig.io.media.animation import is_animation
 from affectrig.io.media.clip import prepare_colours
 from affectrig.io.media.errors import naming_failures
+from affectrig.io.media.pictures import load_picture
 from affectrig.store.plan import Stimulus, Trial
 from affectrig_experiment.presentation.display.clip_player import Video, load_sound
 from affectrig_experiment.presentation.display.drawing import Box, Layer

@@ -3,7 +3,7 @@
 import numpy as np
 
 from affectrig.data.recording import Samples
-from affectrig_analysis.features.eeg.bands import BANDS, STANDARD_BINS, log_band_power
+from affectrig_signals.eeg.band_power import BANDS, STANDARD_BINS, log_band_power
 from affectrig_signals.windows import half_overlapping
 
 

@@ -1,9 +1,9 @@
 """The Methods sentences on facial EMG, written from the parameters that ran."""
 
-from affectrig_analysis.features.emg.features import Muscle
 from affectrig_analysis.features.results import RunTrials
 from affectrig_signals.emg import artifacts
 from affectrig_signals.emg.filtering import BAND_HZ, Band, can_notch, usable_band
+from affectrig_signals.emg.muscles import Muscle
 from affectrig_signals.windows import Window
 
 

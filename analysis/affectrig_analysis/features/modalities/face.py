@@ -8,8 +8,13 @@ import pandas as pd
 from affectrig.data.face_points import EMOTIONS
 from affectrig.data.recording import Contents, Recording, Samples, Times
 from affectrig.store.attempts import Attempt
-from affectrig_analysis.features.face.excerpts import excerpts_of, face_baseline, needed_frames, tracked_frames
-from affectrig_analysis.features.face.verdicts import (
+from affectrig_analysis.features.results import FeatureResults, RunTrials
+from affectrig_analysis.features.time_courses import Epoch, TimeCourse
+from affectrig_analysis.features.trials import course_seconds
+from affectrig_analysis.features.video.excerpts import excerpts_of, face_baseline, needed_frames, tracked_frames
+from affectrig_analysis.features.video.weights import WEIGHTS_REMEDY
+from affectrig_signals.face.frames import score_frames
+from affectrig_signals.face.responses import (
     BASELINE_SDS,
     MIN_RISE,
     UNDETERMINED,
@@ -17,12 +22,8 @@ from affectrig_analysis.features.face.verdicts import (
     classify_response,
     movement_features,
 )
-from affectrig_analysis.features.face.weights import WEIGHTS_REMEDY
-from affectrig_analysis.features.results import FeatureResults, RunTrials
-from affectrig_analysis.features.time_courses import Epoch, TimeCourse
-from affectrig_analysis.features.trials import course_seconds
-from affectrig_signals.face.frames import score_frames
 from affectrig_signals.face.track import Track
+from affectrig_signals.windows import window_slice
 
 MIN_FOUND_SHARE = 0.5
 MIN_FRAMES = 3
@@ -48,7 +49,7 @@ FACE_PRESETS = {
 }
 
 
-def score_face(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
+def score(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
     """Adds the face's features, epochs, time courses, exclusions and Methods sentences of one run to `results`."""
     preset = FACE_PRESETS[run.scoring.recipe]
     for recording, (attempts, rows) in needed_frames(contents, run.attempts, run.scoring).items():
@@ -71,7 +72,7 @@ def score_face(run: RunTrials, contents: Contents, results: FeatureResults) -> N
             | {"trials": len(attempts), "trials_kept": kept}
         )
         if "happiness" in frames and frames["happiness"].notna().any():
-            results.did(_methods_text(run, recording, frames, preset))
+            results.add_method(_methods_text(run, recording, frames, preset))
 
 
 def _load_track(run: RunTrials, contents: Contents, recording: Recording, rows: Samples) -> Track:
@@ -90,7 +91,9 @@ def _baseline(run: RunTrials, attempt: Attempt, preset: FacePreset) -> tuple[flo
 
 
 def _within(times: Times, window: tuple[float, float]) -> Samples:
-    return (times >= window[0]) & (times < window[1])
+    inside = np.zeros(len(times), bool)
+    inside[window_slice(times, window)] = True
+    return inside
 
 
 def _score_trial(

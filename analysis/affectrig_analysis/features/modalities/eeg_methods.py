@@ -5,19 +5,18 @@ from collections.abc import Sequence
 from affectrig.config.measures import AVERAGE
 from affectrig.data.measure_channels import reference_columns
 from affectrig.data.recording import Recording
-from affectrig_analysis.features.eeg.bands import BANDS
-from affectrig_analysis.features.eeg.parameters import BandPowerParameters
+from affectrig_signals.eeg.band_power import BANDS
 from affectrig_signals.eeg.blinks import BLINK_SDS, THRESHOLD_MICROVOLTS
 from affectrig_signals.eeg.ica import EYE_TOP_HZ, MUSCLE_BOTTOM_HZ
 from affectrig_signals.eeg.pipeline import CleanedEeg
 from affectrig_signals.eeg.responses import REJECT_MICROVOLTS, REJECT_RATIO
-from affectrig_signals.filtering import Filter
+from affectrig_signals.filtering import describe_filter
 
 
 def band_power_methods(
-    raw: Recording, cleaned: CleanedEeg, preset: BandPowerParameters, baseline: str, has_short_windows: bool
+    raw: Recording, cleaned: CleanedEeg, rejects_blinks: bool, baseline: str | None, has_short_windows: bool
 ) -> list[str]:
-    """Describes the cleaning and the band power of one recording. `baseline` names the trials' baseline."""
+    """Describes the cleaning and the band power of one recording. `baseline` names what is subtracted, if any is."""
     parameters = cleaned.parameters
     sentences = [
         "For band power, single spikes in the EEG were interpolated, and it was "
@@ -38,28 +37,21 @@ def band_power_methods(
     low_pass = f"The signal was then {describe_filter(parameters.final_filter)}. " if parameters.final_filter else ""
     floor = f"both {REJECT_MICROVOLTS} µV and " if all(channel.unit for channel in cleaned.recording.channels) else ""
     blink_rule = describe_blinks(["the frontal or EOG channels"])
-    blinks = f", or if they still held a blink, {blink_rule}" if preset.reject_blinks else ""
+    blinks = f", or if they still held a blink, {blink_rule}" if rejects_blinks else ""
     bands = ", ".join(f"{name.replace('_', ' ')} ({low}–{high} Hz)" for name, (low, high) in BANDS.items())
-    correction = f", minus that of {baseline}" if preset.subtract_baseline else ""
+    correction = f", minus that of {baseline}" if baseline else ""
     sentences.append(
         f"{low_pass}One-second segments were rejected if their peak-to-peak amplitude exceeded {floor}"
         f"{REJECT_RATIO:g} times the channel's median{blinks}. A trial was rejected if it lost over half of its "
         "baseline or stimulus. Band power is the logarithm of the mean power spectral density (Welch's method, 1 s "
         f"Hamming windows) in {bands}{correction}. Asymmetry is right minus left."
     )
-    if has_short_windows and preset.subtract_baseline:
+    if has_short_windows and baseline:
         sentences.append(
             "Where the baseline or the stimulus lasted under 3 s, the log power of the longer one was averaged over "
             "pieces as long as the shorter one."
         )
     return sentences
-
-
-def describe_filter(band: Filter) -> str:
-    """Completes "the signal was …" for a band-pass or a low-pass filter."""
-    high = f"{band.high:.4g} Hz"
-    cutoffs = f"filtered to {band.low:g}–{high}" if band.low else f"low-pass filtered at {high}"
-    return f"{cutoffs} (zero-phase {'fourth-order Butterworth' if band.method == 'butterworth' else 'FIR'})"
 
 
 def describe_reference(recording: Recording, reference: tuple[str, ...]) -> str:

@@ -6,15 +6,14 @@ from affectrig.config.measures import AVERAGE, Measure
 from affectrig.data.measure_channels import UnmeasurableError
 from affectrig.data.recording import Contents
 from affectrig.store.attempts import Attempt
-from affectrig_analysis.features.eeg.bad_channels import bad_channels
-from affectrig_analysis.features.measures.pipelines import sources_of
+from affectrig_analysis.features.measures.methods import measure_methods
 from affectrig_analysis.features.measures.rejection import Rejection
-from affectrig_analysis.features.measures.sources import Source
+from affectrig_analysis.features.measures.sources import Source, sources_of
 from affectrig_analysis.features.measures.values import Measurement, measure_trial
-from affectrig_analysis.features.measures.words import measure_methods
 from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_analysis.features.time_courses import Epoch
 from affectrig_analysis.features.trials import unscorable
+from affectrig_signals.eeg.bad_channels import bad_channels
 from affectrig_signals.emg.artifacts import OUTLYING_BASELINE, outlying_baselines
 
 Outcome = Measurement | str
@@ -40,7 +39,7 @@ def score_measures(run: RunTrials, contents: Contents, results: FeatureResults) 
             outcomes = _measure_trials(measure, sources, rejection, attempts, run)
             _add_description(name, measure, sources, run, results)
             for sentence in measure_methods(name, measure, sources[0], rejection, attempts):
-                results.did(sentence)
+                results.add_method(sentence)
         for attempt, outcome in zip(attempts, outcomes, strict=True):
             results.add("measures", run.keys(attempt), {name: None if isinstance(outcome, str) else outcome.value})
             if isinstance(outcome, str):

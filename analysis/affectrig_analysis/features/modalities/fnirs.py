@@ -1,17 +1,19 @@
 """Cuts a run's cleaned fNIRS into trials, collects their features, and writes the Methods sentences."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
+from affectrig.config.scoring import FNIRS_LAG_SECONDS, Scoring
 from affectrig.data.channels import Channel
 from affectrig.data.optodes import SHORT_BELOW_MM, has_optode_name, optodes_of
 from affectrig.data.recording import Contents, Recording
 from affectrig.data.scorability import unscorable_channels
 from affectrig.phrases import first_few
 from affectrig.store.attempts import Attempt
-from affectrig_analysis.features.fnirs.optodes import RESPONSE_DELAY_SECONDS, FnirsPreset, fnirs_preset
 from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_analysis.features.time_courses import Epoch
-from affectrig_analysis.features.usability import channel_faults
+from affectrig_signals.faults import channel_faults
 from affectrig_signals.fnirs import haemoglobin
 from affectrig_signals.fnirs.cleaning import (
     RESPONSE_BAND_HZ,
@@ -20,17 +22,60 @@ from affectrig_signals.fnirs.cleaning import (
     HaemoglobinSegment,
     clean_fnirs,
 )
+from affectrig_signals.fnirs.quality import find_bad_optodes
 from affectrig_signals.fnirs.response import glm_betas, summary_features
+from affectrig_signals.windows import window_slice
 
+RESPONSE_DELAY_SECONDS = 4.0
 EPOCH_TIMES = np.arange(-5, 26, dtype=np.float64)
 RESPONSE_TAIL_SECONDS = 20
 """A stimulus that ended this long before a segment began still gets a regressor in that segment's GLM."""
 
 
-def score_fnirs(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
+@dataclass(frozen=True)
+class FnirsPreset:
+    """How fNIRS is cleaned, and which part of each trial is measured."""
+
+    cleaning: FnirsParameters
+    window_delays: tuple[float, float]
+    """The measured window starts this many seconds after the onset, and ends this many after the offset."""
+    long_stimulus_seconds: float
+    """A block with a longer stimulus is detrended instead of high-pass filtered."""
+
+
+FNIRS_PRESETS = {
+    "default": FnirsPreset(FnirsParameters(), (RESPONSE_DELAY_SECONDS, FNIRS_LAG_SECONDS), 20.5),
+    # Sun, Ayaz and Akansu (2020)
+    "paper": FnirsPreset(FnirsParameters(min_coupling=None, band_hz=(None, 0.1), ica=True), (0, 0), float("inf")),
+}
+
+
+def fnirs_preset(scoring: Scoring) -> FnirsPreset:
+    """The preset of the study's recipe, with the study's own fNIRS settings applied."""
+    preset = FNIRS_PRESETS[scoring.recipe]
+    cleaning = replace(
+        preset.cleaning,
+        correct_motion=scoring.corrects_motion,
+        spacing_mm=scoring.spacing_mm,
+        path_factor=scoring.path_factor,
+    )
+    return replace(preset, cleaning=cleaning)
+
+
+def unusable_channels(recording: Recording, scoring: Scoring) -> dict[int, str]:
+    faults = find_bad_optodes(recording, fnirs_preset(scoring).cleaning.min_coupling)[0]
+    bad = (optode for optode in optodes_of(recording.channels) if optode.name in faults)
+    return {column: faults[optode.name] for optode in bad for column in optode.signals.values()}
+
+
+def response_lag(scoring: Scoring) -> float:
+    return fnirs_preset(scoring).window_delays[1]
+
+
+def score(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
     """Adds the fNIRS features, epochs, exclusions and Methods sentences of one run to `results`."""
     preset = fnirs_preset(run.scoring)
-    for recording, attempts in run.shared_out(contents, "fnirs", "fNIRS", results):
+    for recording, attempts in run.trials_by_recording(contents, "fnirs", "fNIRS", results):
         if unnamed := [c.name for c in recording.channels if c.kind == "fnirs" and not has_optode_name(c)]:
             cause = unscorable_channels([Channel(unnamed[0], "fnirs")], 0)[0]
             results.leave_out(run.session_keys, f"fNIRS channels {first_few(unnamed, 4)}", cause)
@@ -81,9 +126,7 @@ def _score_trial(
         reason = "the recording has a gap, or ends before the response" if cleaned.optodes else "no optode can be used"
         results.leave_out(keys, "fNIRS", reason)
         return False
-    in_baseline, in_window, in_trial = (
-        slice(*np.searchsorted(segment.times, span)) for span in (baseline, window, (start, end))
-    )
+    in_baseline, in_window, in_trial = (window_slice(segment.times, span) for span in (baseline, window, (start, end)))
     if in_baseline.stop == in_baseline.start or in_window.stop - in_window.start < 2:
         results.leave_out(keys, "fNIRS", "the baseline or the stimulus holds too few samples")
         return False
@@ -129,14 +172,14 @@ def _describe_conversion(cleaned: CleanedFnirs, parameters: FnirsParameters, res
     first = cleaned.optodes[0]
     results.settings_used.add("motion_correction")
     if first.is_haemoglobin:
-        results.did("fNIRS was recorded as haemoglobin concentrations.")
+        results.add_method("fNIRS was recorded as haemoglobin concentrations.")
     else:
         results.settings_used.add("path_factor")
         # Each of Artinis's emitters has a slightly different wavelength, so these can be ranges.
         ranked = zip(*(map(int, optode.signals) for optode in cleaned.optodes), strict=False)
         wavelengths = " and ".join("–".join(map(str, sorted({min(nm), max(nm)}))) for nm in ranked)
         ambient = "" if first.ambient is None else ", after subtracting ambient light,"
-        results.did(
+        results.add_method(
             f"fNIRS signals at {wavelengths} nm were converted{ambient} to haemoglobin concentrations by the modified "
             "Beer–Lambert law, with Prahl's extinction coefficients as in MNE and a path length factor of "
             f"{parameters.path_factor:g}. Dead, dark and saturated optodes were excluded."
@@ -145,20 +188,20 @@ def _describe_conversion(cleaned: CleanedFnirs, parameters: FnirsParameters, res
             results.settings_used.add("spacing_mm")
             spacing = f"{parameters.spacing_mm:g} mm"
             results.note(f"the optodes' spacing is not recorded, so it is taken as {spacing} (scoring.spacing_mm).")
-            results.did(f"The source–detector distance was assumed to be {spacing}.")
+            results.add_method(f"The source–detector distance was assumed to be {spacing}.")
     if np.isfinite(cleaned.median_coupling):
-        results.did(f"Optodes with a scalp coupling index below {parameters.min_coupling} were excluded.")
+        results.add_method(f"Optodes with a scalp coupling index below {parameters.min_coupling} were excluded.")
     if parameters.correct_motion:
         slope = f"{haemoglobin.MOTION_MIN_DENSITY_SLOPE:g} OD/s"
         if first.is_haemoglobin:
             slope = f"{haemoglobin.MOTION_MIN_MICROMOLAR_SLOPE:g} µM/s"
-        results.did(
+        results.add_method(
             "Motion artifacts were corrected by temporal derivative distribution repair (TDDR), which was applied "
             f"within {haemoglobin.MOTION_MARGIN_SECONDS:g} s of any slope that exceeded both "
             f"{haemoglobin.MOTION_SDS:g} robust SDs and {slope}."
         )
     if cleaned.short_channels:
-        results.did(
+        results.add_method(
             f"Source–detector pairs less than {SHORT_BELOW_MM:g} mm apart served as short-separation channels. The "
             "mean of those that shared a long pair's source or detector, or of all if none did, was regressed out of "
             "that pair's HbO and HbR, with the expected response as a covariate."
@@ -183,7 +226,7 @@ def _describe_features(run: RunTrials, preset: FnirsPreset, detrended: list[str]
     window = "during the stimulus"
     if any(preset.window_delays):
         window = "from {:g} s after onset to {:g} s after offset".format(*preset.window_delays)
-    results.did(
+    results.add_method(
         f"Haemoglobin was {filtering}. The features were the mean, median, SD, maximum, minimum and range of HbO, "
         f"HbR, their sum and their difference {window}, after subtracting the mean of {run.baseline_in_words}."
     )

@@ -9,8 +9,8 @@ from affectrig.session import Session
 from affectrig.study import Study
 from affectrig_analysis.execution.inventory import Inventory
 from affectrig_analysis.execution.workers import Workers
-from affectrig_analysis.features.face.excerpts import Excerpt, FaceTools, excerpts_of, tracked_frames
-from affectrig_analysis.features.face.weights import require_weights
+from affectrig_analysis.features.video.excerpts import Excerpt, FaceTools, excerpts_of, tracked_frames
+from affectrig_analysis.features.video.weights import require_weights
 from affectrig_signals.face.track import Track
 from affectrig_signals.face.trained import load_trained
 
@@ -52,7 +52,7 @@ def _excerpts(session: Session, scoring: Scoring) -> list[Excerpt]:
 
 def _track_excerpt(job: tuple[Path, Excerpt, Path | None]) -> Track:
     # Imported here, so that a study without video does not wait for OpenCV and PyAV to load.
-    from affectrig_analysis.features.face.video import track_video
+    from affectrig_analysis.features.video.decoding import track_video
 
     path, excerpt, model = job
     return track_video(path, excerpt.seconds, require_weights(), model)

@@ -10,24 +10,10 @@ from affectrig.data.channels import Kind
 from affectrig.data.measure_channels import UnmeasurableError
 from affectrig.data.recording import Contents, Samples
 from affectrig.store.attempts import Attempt
-from affectrig_analysis.features.measures.pipelines import sources_of
-from affectrig_analysis.features.measures.sources import Source, covering
+from affectrig_analysis.features.measures.sources import Source, covering, sources_of
 from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_analysis.features.time_courses import TimeCourse
 from affectrig_analysis.features.trials import NO_BASELINE, course_seconds, unscorable
-
-QUANTITIES = {"eda": "skin_conductance", "ecg": "heart_rate"}
-"""For each table of features, the name that its columns and its time course begin with."""
-SKIN_LATENCY_SECONDS = 1
-"""Sweat glands take this long to respond."""
-
-
-def score_autonomic(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
-    """Adds the changes in skin conductance and heart rate to the results."""
-    if skin := first_channel_sources(run, contents, results, "eda", QUANTITIES["eda"]):
-        score_changes(run, skin, results, "eda", QUANTITIES["eda"], {"peak": np.max}, SKIN_LATENCY_SECONDS)
-    if heart := first_channel_sources(run, contents, results, "ecg", QUANTITIES["ecg"]):
-        score_changes(run, heart, results, "ecg", QUANTITIES["ecg"], {"trough": np.min})
 
 
 def first_channel_sources(
@@ -67,7 +53,7 @@ def score_changes(
     """
     what, source = name.replace("_", " "), sources[0]
     shift = f" Its response window was shifted by {latency:g} s to allow for its latency." if latency else ""
-    results.did(
+    results.add_method(
         f"{what.capitalize()} was {source.pipeline.describe(source) or 'not filtered'}. A response is its mean minus "
         f"that of {run.baseline_in_words}.{shift}"
     )

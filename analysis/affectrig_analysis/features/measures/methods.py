@@ -2,13 +2,10 @@
 
 from affectrig.config.measures import Measure
 from affectrig.store.attempts import Attempt
-from affectrig_analysis.features.eeg.methods import describe_blinks, describe_filter, describe_reference
-from affectrig_analysis.features.emg.features import Muscle
-from affectrig_analysis.features.emg.methods import describe_emg_filter, describe_emg_rejection
 from affectrig_analysis.features.measures.rejection import Rejection
 from affectrig_analysis.features.measures.sources import Source
-from affectrig_analysis.features.skin_contact import LOW_PASS_ABOVE_RATE, LOW_PASS_HZ
-from affectrig_signals.emg.filtering import emg_band
+from affectrig_analysis.features.modalities.eeg_methods import describe_blinks
+from affectrig_analysis.features.modalities.emg_methods import describe_emg_rejection
 from affectrig_signals.windows import Window
 
 
@@ -55,30 +52,3 @@ def measure_methods(
 
 def _describe_window(window: Window | None, at: str) -> str:
     return f"from {window[0]:g} to {window[1]:g} s around the {at}'s onset" if window else f"throughout the {at}"
-
-
-# Each of the following completes "the signal was …" for one kind of channel.
-
-
-def describe_custom_filter(source: Source) -> str | None:
-    return describe_filter(source.filter) if source.filter else None
-
-
-def describe_eeg(source: Source) -> str:
-    reference = describe_reference(source.recording, source.reference)
-    return f"{describe_filter(source.filter)} and {reference}" if source.filter else reference
-
-
-def describe_emg(source: Source) -> str:
-    muscle = Muscle(source.channel.name, source.recording, source.columns[0])
-    return describe_emg_filter(muscle, source.mains_hz, emg_band(source.filter))
-
-
-def describe_eda(source: Source) -> str | None:
-    if source.filter or source.recording.rate <= LOW_PASS_ABOVE_RATE:
-        return describe_custom_filter(source)
-    return f"low-pass filtered at {LOW_PASS_HZ} Hz by NeuroKit2"
-
-
-def describe_ecg(source: Source) -> str:
-    return "derived from the R peaks that NeuroKit2 found in the ECG"

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from affectrig.checks.folder_problems import folder_problems, sealed_files
+from affectrig.checks.protocols import protocol_notes, protocols_of
 from affectrig.errors import FaultList, UserError
 from affectrig.phrases import first_few
 from affectrig.session import Session
 from affectrig.store.corrections import corrections_in
-from affectrig.store.folder_problems import folder_problems, sealed_files
-from affectrig.store.protocols import protocol_notes, protocols_of
 from affectrig.study import Study
 
 _MOST_NAMES = 6

@@ -1,27 +1,57 @@
 """Scores a run's EEG: it is cleaned as a whole, and then each trial's features are taken from it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from affectrig.config.measures import AVERAGE
-from affectrig.config.scoring import EEG_FEATURE_SETS
+from affectrig.config.scoring import EEG_FEATURE_SETS, Scoring
+from affectrig.data.channels import KINDS
 from affectrig.data.electrodes import frontal_pairs
 from affectrig.data.measure_channels import UnmeasurableError, reference_for
 from affectrig.data.recording import Contents, Recording, Samples
-from affectrig.data.scorability import LOWEST_RATES, band_power_fault
+from affectrig.data.scorability import band_power_fault
 from affectrig.store.attempts import Attempt
-from affectrig_analysis.features.eeg.bad_channels import bad_channels, columns_of_reference, scalp_columns
-from affectrig_analysis.features.eeg.bands import BANDS, SHORT_SECONDS
-from affectrig_analysis.features.eeg.methods import band_power_methods
-from affectrig_analysis.features.eeg.parameters import EEG_PRESETS, BandPowerParameters
+from affectrig_analysis.features.measures.sources import SignalPipeline, Source, by_segment, filtered_on_request
+from affectrig_analysis.features.modalities.eeg_methods import band_power_methods, describe_reference
 from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_analysis.features.trials import Row
+from affectrig_signals.eeg.bad_channels import bad_channels, columns_of_reference, scalp_columns
+from affectrig_signals.eeg.band_power import BANDS, SHORT_SECONDS
 from affectrig_signals.eeg.feature_sets import extract_features
+from affectrig_signals.eeg.filtering import BROADBAND, ChannelSteps
 from affectrig_signals.eeg.pipeline import CleanedEeg, EegParameters, preprocess, residual_eye_activity
 from affectrig_signals.eeg.responses import TOO_SHORT, EegResponse, amplitude_limits, eeg_response, is_long_enough
 from affectrig_signals.faults import channel_faults
+from affectrig_signals.filtering import Filter, describe_filter
 from affectrig_signals.windows import Window
+
+
+@dataclass(frozen=True)
+class BandPowerParameters:
+    """How the EEG is cleaned, and how each trial's band power is taken from it."""
+
+    cleaning: EegParameters
+    reject_blinks: bool
+    """Whether seconds are rejected if they still hold a blink after cleaning."""
+    subtract_baseline: bool
+
+
+_LOW_PASS = Filter(high=30, transition_hz=4)
+EEG_PRESETS = {
+    "default": BandPowerParameters(
+        EegParameters(BROADBAND, drop_bad_channels=True, ica="partial", final_filter=_LOW_PASS),
+        reject_blinks=True,
+        subtract_baseline=True,
+    ),
+    # Sun et al. (2020)
+    "paper": BandPowerParameters(
+        EegParameters(replace(BROADBAND, filter=_LOW_PASS), drop_bad_channels=True, ica="whole"),
+        reject_blinks=False,
+        subtract_baseline=False,
+    ),
+}
+
 
 ICA_MARGIN_SECONDS = 10
 """ICA is also fitted on this much before and after each trial, where people blink more."""
@@ -30,7 +60,7 @@ TrialWindows = tuple[Row, Window, Window]
 """A trial's keys, its baseline and its stimulus."""
 
 
-def score_eeg(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
+def score(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
     """Adds each trial's band power, and the feature sets that the study asks for, to the results."""
     has_eeg = any(channel.kind == "eeg" for recording in contents for channel in recording.channels)
     long_enough = [all(map(is_long_enough, windows)) for _, *windows in _trial_windows(run, run.attempts)]
@@ -38,9 +68,9 @@ def score_eeg(run: RunTrials, contents: Contents, results: FeatureResults) -> No
         results.leave_out(run.session_keys, "EEG band power", TOO_SHORT)
         return
     preset = EEG_PRESETS[run.scoring.recipe]
-    for raw, attempts in run.shared_out(contents, "eeg", "EEG", results):
+    for raw, attempts in run.trials_by_recording(contents, "eeg", "EEG", results):
         fault = band_power_fault(raw.channels, raw.rate)
-        if raw.rate < LOWEST_RATES["eeg"]:
+        if raw.rate < KINDS["eeg"].lowest_rate:
             fault = next(iter(bad_channels(raw).values()))
         if fault:
             results.leave_out(run.session_keys, "EEG band power", fault)
@@ -59,8 +89,9 @@ def score_eeg(run: RunTrials, contents: Contents, results: FeatureResults) -> No
         results.cleaning.setdefault("eeg", []).append(run.session_keys | _cleaning_row(cleaned, responses))
         if any(not response.rejection for response in responses):
             is_short = any(end - start < SHORT_SECONDS for _, *windows in trials for start, end in windows)
-            for sentence in band_power_methods(raw, cleaned, preset, run.baseline_in_words, is_short):
-                results.did(sentence)
+            baseline = run.baseline_in_words if preset.subtract_baseline else None
+            for sentence in band_power_methods(raw, cleaned, preset.reject_blinks, baseline, is_short):
+                results.add_method(sentence)
 
 
 def _trial_windows(run: RunTrials, attempts: list[Attempt]) -> list[TrialWindows]:
@@ -171,3 +202,23 @@ def _cleaning_row(cleaned: CleanedEeg, responses: list[EegResponse]) -> Row:
         "trials": len(responses),
         "trials_kept": sum(not response.rejection for response in responses),
     }
+
+
+def unusable_channels(recording: Recording, scoring: Scoring) -> dict[int, str]:
+    return bad_channels(recording)
+
+
+def _clean_for_measure(source: Source, segment: slice) -> Samples:
+    parameters = EegParameters(ChannelSteps(filter=source.filter or Filter()), source.reference)
+    return preprocess(source.recording, source.columns, parameters, [segment]).recording.samples
+
+
+def _describe_for_measure(source: Source) -> str:
+    reference = describe_reference(source.recording, source.reference)
+    return f"{describe_filter(source.filter)} and {reference}" if source.filter else reference
+
+
+PIPELINES = {
+    "eeg": SignalPipeline("the EEG", "µV", by_segment(_clean_for_measure), _describe_for_measure),
+    "eog": filtered_on_request("the EOG", "µV"),
+}

@@ -1,1 +1,0 @@
-"""Scores the EEG of each trial, and describes how."""

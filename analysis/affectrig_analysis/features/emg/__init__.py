@@ -1,1 +1,0 @@
-"""Scores the facial EMG of each trial, and describes how."""

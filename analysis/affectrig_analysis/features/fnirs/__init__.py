@@ -1,1 +1,0 @@
-"""Scores fNIRS trial by trial. The signal processing is in `affectrig_signals.fnirs`."""

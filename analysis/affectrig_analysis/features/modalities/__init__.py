@@ -1,0 +1,59 @@
+"""The one list of modalities. Scoring, the models, the report and the closing summary all loop over it.
+
+Each modality has an adapter: the module of its name in this package. The adapter defines
+
+- `score(run, contents, results)`, which adds the features of a run's trials to the results;
+- `PIPELINES`, if named measures can use its channels: how each of its kinds of channel is cleaned;
+- `unusable_channels(recording, scoring)`, if it judges channels by a whole run: the cause for each bad column;
+- `response_lag(scoring)`, if it is scored beyond the end of a stimulus: by how many seconds.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
+from typing import Literal
+
+from affectrig.data.channels import Channel, Kind
+
+
+@dataclass(frozen=True)
+class Modality:
+    """A signal that is scored in every trial with no setting, and is an input to the models."""
+
+    name: Kind
+    """The kind of its channels. It also names its table under features/, and its inputs in models.csv."""
+    title: str
+    """What the report calls it."""
+    source: Literal["brain", "body", "face"]
+    """Modalities with the same source are also combined in one model."""
+    feature_set: str
+    """What models.csv calls the features in its table."""
+    feature_columns: str = ""
+    """A regular expression for the columns that classifiers take. By default they take all."""
+    further_kinds: tuple[Kind, ...] = ()
+    """Other kinds of channel that its adapter handles."""
+
+    @property
+    def adapter(self) -> ModuleType:
+        """It is imported on first use, so that a study does not wait for the libraries of signals that it lacks."""
+        return import_module(f"{__name__}.{self.name}")
+
+
+MODALITIES = (
+    Modality("eeg", "EEG", "brain", "bands", further_kinds=("eog",)),
+    Modality("fnirs", "fNIRS", "brain", "summary"),
+    Modality("emg", "EMG", "body", "log_ratio", "_log_ratio$", further_kinds=("emg-envelope",)),
+    Modality("eda", "skin conductance", "body", "response"),
+    Modality("ecg", "heart rate", "body", "rate"),
+    Modality("face", "face", "face", "changes", "_change$"),
+)
+BY_NAME: dict[str, Modality] = {modality.name: modality for modality in MODALITIES}
+BY_KIND: dict[Kind, Modality] = {kind: m for m in MODALITIES for kind in (m.name, *m.further_kinds)}
+BRAIN = tuple(modality.name for modality in MODALITIES if modality.source == "brain")
+
+
+def modalities_of(channels: Iterable[Channel]) -> list[Modality]:
+    """Return the modalities that these channels belong to, in the order of the list."""
+    found = {BY_KIND.get(channel.kind) for channel in channels}
+    return [modality for modality in MODALITIES if modality in found]
