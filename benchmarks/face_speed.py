@@ -11,7 +11,7 @@ import numpy as np
 
 from affectrig.io.formats.video import read_video
 from affectrig_analysis.features.video.decoding import pictures_at, track_video
-from affectrig_hardware.recording.video_writer import VideoWriter
+from affectrig_hardware.sources.video_writer import VideoWriter
 from affectrig_signals.face import networks
 from affectrig_signals.face.frames import score_frames
 from affectrig_signals.face.trained import TrainedModels

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import median_abs_deviation
 
-from affectrig_experiment.presentation.clips.writing import write_video
+from affectrig_experiment.simulation.clips import write_video
 from tests.lab import ROOT
 from tests.lab.browser import browser_page
 from tests.lab.probes import microphone, photodiode, sound_onsets

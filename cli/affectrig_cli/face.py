@@ -41,7 +41,7 @@ def face(
 
 def weights() -> None:
     """Download the face networks' weights (4 MB) from their publishers."""
-    from affectrig_analysis.features.video.weights import download_weights
+    from affectrig_analysis.weights import download_weights
 
     say(f"The weights are in {download_weights()}, and their hashes are right.")
 

@@ -10,7 +10,7 @@ from affectrig_analysis.face_tools.scoring import score_files
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
 from affectrig_experiment.simulation import sessions
-from affectrig_hardware.recording.video_writer import VideoWriter
+from affectrig_hardware.sources.video_writer import VideoWriter
 from tests.analysis.test_work import pieces
 from tests.lab import DATA, faces, needs_data, needs_faces, planted
 from tests.lab.studies import affectrig, block, make_study, seal_again, table, write

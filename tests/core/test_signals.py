@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from affectrig import UserError, read
+from affectrig.config.channel_map import map_channels
 from affectrig.config.rig_file import Device
-from affectrig.data.channel_map import map_channels
 from affectrig.data.channels import Channel
 from affectrig.data.quality import fault
 from tests.lab import DATA, needs_data

@@ -5,8 +5,8 @@ import pytest
 import pyxdf
 
 from affectrig import Study
+from affectrig.config.channel_map import map_channels
 from affectrig.config.rig_file import Rig
-from affectrig.data.channel_map import map_channels
 from affectrig.data.channels import KINDS
 from affectrig.data.quality import fault
 from affectrig.store.attempts import read_attempts

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from affectrig.io.formats.video import read_cameras
-from affectrig_hardware.recording.video_writer import VideoWriter
+from affectrig_hardware.sources.video_writer import VideoWriter
 
 
 def test_each_frame_keeps_its_own_time_also_in_a_file_that_was_never_closed(tmp_path):

@@ -4,7 +4,7 @@ import av
 import numpy as np
 from PIL import Image
 
-from affectrig_experiment.presentation.clips.writing import SOUND_RATE, write_video
+from affectrig_experiment.simulation.clips import SOUND_RATE, write_video
 
 BITS = 14
 BEEP_SECONDS = 0.1

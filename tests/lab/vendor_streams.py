@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import numpy as np
 from scipy import stats
 
+from affectrig.config.channel_map import map_channels
 from affectrig.config.rig_file import Device
-from affectrig.data.channel_map import map_channels
 from affectrig.io.formats.xdf import read_xdf
 from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig.io.formats.xdf_writer import XdfWriter

@@ -5,11 +5,9 @@ import time
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
+from importlib.resources import files
 from pathlib import Path
 
-import affectrig
-import affectrig_analysis
-import affectrig_signals
 from affectrig.io.copy_names import is_system_file
 from affectrig.io.files import sha256
 from affectrig_analysis.execution.codec import encode_for_digest
@@ -37,9 +35,9 @@ def library_versions() -> dict[str, str]:
 @cache
 def software_digest() -> str:
     """Hash the library versions and affectrig's source, which can change while its version number stays the same."""
-    folders = [Path(str(package.__file__)).parent for package in (affectrig, affectrig_signals, affectrig_analysis)]
-    files = [path for folder in folders for path in folder.rglob("*.*") if path.suffix in (".py", ".jinja")]
-    return digest(library_versions(), sorted(path.read_text(encoding="utf-8") for path in files))
+    folders = [Path(str(files(package))) for package in ("affectrig", "affectrig_signals", "affectrig_analysis")]
+    sources = [path for folder in folders for path in folder.rglob("*.*") if path.suffix in (".py", ".jinja")]
+    return digest(library_versions(), sorted(path.read_text(encoding="utf-8") for path in sources))
 
 
 class FileDigests:

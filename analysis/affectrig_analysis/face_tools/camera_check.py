@@ -5,7 +5,7 @@ import numpy as np
 
 from affectrig.data.recording import Recording, Samples
 from affectrig_analysis.features.video.decoding import pictures_at
-from affectrig_analysis.features.video.weights import WEIGHTS_REMEDY, weights_fault, weights_folder
+from affectrig_analysis.weights import WEIGHTS_REMEDY, weights_fault, weights_folder
 from affectrig_signals.face.tracking import Crop, MeshTracker
 
 CHECKED_FRAMES = 30

@@ -20,8 +20,8 @@ from affectrig.io.suffixes import PICTURE_SUFFIXES
 from affectrig_analysis.execution.result_files import csv_bytes
 from affectrig_analysis.execution.workers import Progress, affordable_jobs, no_progress
 from affectrig_analysis.features.video.decoding import MAX_PICTURE_SIDE, pictures_at, track_video
-from affectrig_analysis.features.video.weights import require_weights
 from affectrig_analysis.models.evaluation.agreement import concordance
+from affectrig_analysis.weights import require_weights
 from affectrig_signals.face.frames import score_frames
 from affectrig_signals.face.track import POSE, Track
 from affectrig_signals.face.tracking import ACTION_UNIT_PROXIES, track_pictures

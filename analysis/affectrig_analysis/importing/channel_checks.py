@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from affectrig.data.channel_map import unit_is_used
+from affectrig.config.channel_map import unit_is_used
 from affectrig.data.channels import FNIRS_UNITS, VOLTAGES, Channel
 from affectrig.data.face_points import POINT_CHANNELS
 from affectrig.data.optodes import has_optode_name, is_haemoglobin

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from affectrig.errors import UserError, suggest
-from affectrig.io.tables import Grid, MissingHeader, TableRow, column_name, parse_number, read_grid, rows_below
+from affectrig.io.tables import Grid, MissingHeader, TableRow, column_name, read_grid, rows_below
+from affectrig.parsing import parse_number
 from affectrig.phrases import first_few
 from affectrig_analysis.importing import carma
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, fields
 from math import inf, isfinite
 from pathlib import Path
 
+from affectrig.config.channel_map import parse_channel_map, parse_kind
 from affectrig.config.rig_file import Device, Rig
-from affectrig.data.channel_map import parse_channel_map, parse_kind
 from affectrig.errors import UserError, suggest
 from affectrig.store.imports import Reading
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from affectrig.config.steps import ContinuousScale
 from affectrig.errors import UserError
-from affectrig.io.tables import TableRow, column_name, parse_number
+from affectrig.io.tables import TableRow, column_name
+from affectrig.parsing import parse_number
 from affectrig.store.plan import Imported
 from affectrig_analysis.features.time_courses import held_by_second
 from affectrig_analysis.importing import carma

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from affectrig.data.channel_map import column_index
+from affectrig.config.channel_map import column_index
 from affectrig.data.pulses import event_code, pulse_edges
 from affectrig.data.recording import Contents, Recording, Samples, Times
 from affectrig.errors import UserError, suggest

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from affectrig.config.base import AnyCase, Colour, Format, Name, Settings
 from affectrig.config.simulated_devices import CAP, HEADSET, MUSCLES, OPTODES, SIMULATED_KINDS, WITHOUT_A_RIG
 from affectrig.data.channels import Kind, bookkeeping_kind
-from affectrig.io.tables import parse_number
+from affectrig.parsing import parse_number
 
 Positive = Annotated[float, Field(gt=0)]
 Pixels = Annotated[int, Field(ge=16, le=16384)]

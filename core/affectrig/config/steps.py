@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from affectrig.config.base import AnyCase, Call, Colour, Name, Settings, Text, as_list, rising
 from affectrig.config.conditions import When
 from affectrig.errors import suggest
-from affectrig.io.tables import parse_number
+from affectrig.parsing import parse_number
 
 LONGEST_STEP = 7200
 KEY_NAMES = ("left", "right", "up", "down", "space", "enter")

@@ -75,7 +75,7 @@ class KindProperties:
     """Whether many samples at the extreme values mean clipping."""
     has_blinks: bool = field(default=False, kw_only=True)
     """Whether it is missing, or not above zero, while the eyes are closed."""
-    allows_arbitrary_units: bool = field(default=False, kw_only=True)
+    allows_any_unit: bool = field(default=False, kw_only=True)
     """Whether it can also be scored in a unit that cannot be converted, such as pixels."""
     consent: Literal["face"] | None = field(default=None, kw_only=True)
     """The consent without which it is neither recorded nor imported."""
@@ -209,4 +209,4 @@ class Channel:
         """Whether its unit is one that its kind can be measured in. Kinds such as respiration can have any."""
         is_light = self.kind == "fnirs" and self.unit in LIGHT_UNITS
         properties = self.properties
-        return is_light or self.scale is not None or properties.unit is None or properties.allows_arbitrary_units
+        return is_light or self.scale is not None or properties.unit is None or properties.allows_any_unit

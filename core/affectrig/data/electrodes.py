@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
-from affectrig.data.channels import Kind
+from affectrig.data.channels import Channel, Kind
 
 _SITE = re.compile(
     r"(?:eeg[ ._-]*)?(fp|af|ft|fc|tp|cp|po|[ftcpoi])(\d+|z)(?:[ _-]+(?:ref|avg?|le|[am][12]))?\.*", re.IGNORECASE
@@ -78,3 +79,13 @@ def near_the_eyes(names: Sequence[str]) -> list[bool]:
     foremost = {"fp", "af"} & set(rows) or {"f"}
     temples = ("f7", "f8", "f9", "f10")
     return [row in foremost or name.lower() in temples for row, name in zip(rows, names, strict=True)]
+
+
+def with_standard_names(channels: Sequence[Channel]) -> list[Channel]:
+    """An electrode gets one name on reading, so that it is the same in features, measures and exclusions."""
+    columns = [column for column, channel in enumerate(channels) if channel.kind == "eeg"]
+    renamed = list(channels)
+    for column, name in zip(columns, standard_names([channels[column].name for column in columns]), strict=True):
+        if name != (channel := channels[column]).name:
+            renamed[column] = replace(channel, name=name, label=channel.label or channel.name)
+    return renamed

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from affectrig.data.channels import LIGHT_UNITS, Channel
-from affectrig.io.tables import is_yes, parse_number
+from affectrig.parsing import is_yes, parse_number
 
 SHORT_BELOW_MM = 15.0
 """Light that travels a shorter way from source to detector stays in the scalp."""

@@ -3,7 +3,6 @@
 import csv
 import gzip
 import io
-import math
 import re
 import unicodedata
 import zlib
@@ -17,6 +16,7 @@ from affectrig.errors import UserError
 from affectrig.io import workbooks
 from affectrig.io.files import decode, decode_file, require_file, write_atomically
 from affectrig.io.psychopy_quotes import with_valid_quotes
+from affectrig.parsing import is_yes, parse_number
 
 LIMIT_MB = 100
 LIMIT_CELLS = 10_000_000
@@ -27,10 +27,6 @@ WORKBOOKS = workbooks.SUFFIXES
 MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "-"}
 """The spellings of a missing number. They do not apply to text, where NA or None may be a name."""
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]*)?")
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
-
-# Thousands marks that cannot be decimal signs: 1,250.5 or 1.250,5 or 1 250.
-_GROUPED = re.compile(r"[+-]?\d{1,3}(?=(?P<mark>[., ']))((?P=mark)\d{3})+(?:(?!(?P=mark))[.,]\d+|(?<=[ ']...))")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 Grid = list[tuple[int, list[str]]]
@@ -77,21 +73,6 @@ class TableRow:
 
     def error(self, cause: str, remedy: str) -> UserError:
         return UserError(cause, remedy, file=self.file, line=self.line)
-
-
-def is_yes(text: str) -> bool:
-    return text.lower() in {"yes", "y", "true", "1", "x"}
-
-
-def parse_number(text: str) -> float | None:
-    """Parse a finite number with a decimal point or comma. Return None for any other text."""
-    text = text if text.isascii() else unicodedata.normalize("NFKC", text).replace("−", "-")
-    if grouped := _GROUPED.fullmatch(text):
-        text = text.replace(grouped["mark"], "")
-    if not _NUMBER.fullmatch(text):
-        return None
-    value = float(text.replace(",", "."))
-    return value if math.isfinite(value) else None
 
 
 def column_name(text: str) -> str:

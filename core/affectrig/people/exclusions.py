@@ -7,7 +7,8 @@ from pathlib import Path
 from affectrig.data.channels import Channel
 from affectrig.data.electrodes import is_same_electrode
 from affectrig.errors import FaultList, UserError, suggest
-from affectrig.io.tables import TableRow, parse_number, read_table, write_table
+from affectrig.io.tables import TableRow, read_table, write_table
+from affectrig.parsing import parse_number
 from affectrig.people.roster import canonical_id, id_in
 from affectrig.store.plan import Trial
 

@@ -10,7 +10,8 @@ from typing import Literal
 from filelock import FileLock
 
 from affectrig.errors import UserError
-from affectrig.io.tables import TableRow, is_yes, read_header, read_table, write_table
+from affectrig.io.tables import TableRow, read_header, read_table, write_table
+from affectrig.parsing import is_yes
 
 COLUMNS = ("participant", "slot", "dropout", "simulated")
 OPTIONAL_COLUMNS = ("pilot", "language", "consent_face", "consent_share")

@@ -4,8 +4,8 @@ from collections import Counter
 from contextlib import ExitStack
 from dataclasses import replace
 
+from affectrig.config.channel_map import can_be_in, column_index, parse_channel_map
 from affectrig.config.rig_file import ChannelSettings, Device
-from affectrig.data.channel_map import can_be_in, column_index, parse_channel_map
 from affectrig.data.channels import FNIRS_UNITS, Channel
 from affectrig.data.plausibility import implausible_amplitudes
 from affectrig.data.recording import Recording

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from affectrig.config.channel_map import map_channels
 from affectrig.config.rig_file import Device
-from affectrig.data.channel_map import map_channels
 from affectrig.data.channels import VOLTAGES, Channel
 from affectrig.data.plausibility import implausible_amplitudes, usual_spacing, without_units
 from affectrig.data.pulses import trigger_events

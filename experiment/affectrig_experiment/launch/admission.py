@@ -6,7 +6,7 @@ from contextlib import suppress
 from affectrig.checks.protocols import CHANGES_NAMED, changes_since, protocol_changes
 from affectrig.config.rig_file import Rig
 from affectrig.errors import UserError, suggest
-from affectrig.io.tables import is_yes
+from affectrig.parsing import is_yes
 from affectrig.people.roster import Participant, canonical_id
 from affectrig.phrases import first_few
 from affectrig.session import Session

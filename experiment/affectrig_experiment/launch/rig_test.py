@@ -15,8 +15,8 @@ import numpy as np
 from PIL import Image
 from scipy.stats import median_abs_deviation
 
+from affectrig.config.channel_map import column_index
 from affectrig.config.rig_file import Rig
-from affectrig.data.channel_map import column_index
 from affectrig.data.recording import Contents, Recording
 from affectrig.errors import UserError
 from affectrig.io.files import unused_path
@@ -30,7 +30,7 @@ from affectrig.store.stored import Delay
 from affectrig.study import Study
 from affectrig_experiment.launch.request import Request
 from affectrig_experiment.launch.running import run_session
-from affectrig_experiment.presentation.clips.writing import SOUND_RATE, write_video
+from affectrig_experiment.simulation.clips import SOUND_RATE, write_video
 from affectrig_hardware.outputs.triggers import spacing
 from affectrig_signals.windows import samples_in_window, window_slice
 

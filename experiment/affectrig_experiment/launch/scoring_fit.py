@@ -6,12 +6,8 @@ from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
 
-from affectrig.config.measures import AS_RECORDED, AVERAGE, Measure
-from affectrig.config.rig_file import Device, Rig
-from affectrig.config.scoring import Scoring
-from affectrig.data.channel_map import can_be_in, map_channels
-from affectrig.data.channels import Channel
-from affectrig.data.measure_channels import (
+from affectrig.config.channel_map import can_be_in, map_channels
+from affectrig.config.measure_channels import (
     UnmeasurableError,
     absence,
     find_column,
@@ -19,6 +15,10 @@ from affectrig.data.measure_channels import (
     reference_columns,
     reference_for,
 )
+from affectrig.config.measures import AS_RECORDED, AVERAGE, Measure
+from affectrig.config.rig_file import Device, Rig
+from affectrig.config.scoring import Scoring
+from affectrig.data.channels import Channel
 from affectrig.data.scorability import device_problems
 from affectrig.errors import UserError
 from affectrig.io.formats.xdf_layout import StreamHeader

@@ -6,11 +6,11 @@ from itertools import islice
 
 import numpy as np
 
+from affectrig.config.channel_map import map_channels
 from affectrig.config.measures import Measure
 from affectrig.config.rig_file import Device, Rig
 from affectrig.config.steps import AnswerStep, StimulusStep
 from affectrig.config.trigger_codes import pulse_pattern
-from affectrig.data.channel_map import map_channels
 from affectrig.errors import FaultList, UserError
 from affectrig.io.formats.xdf_writer import XdfWriter
 from affectrig.session import Run, Session, software_versions, utc_now

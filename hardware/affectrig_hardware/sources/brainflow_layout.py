@@ -9,8 +9,8 @@ from typing import Any
 
 from brainflow.board_shim import BoardIds, BoardShim, BrainFlowError, BrainFlowPresets
 
+from affectrig.config.channel_map import column_index, map_channels
 from affectrig.config.rig_file import Board, Device
-from affectrig.data.channel_map import column_index, map_channels
 from affectrig.data.channels import VOLTAGES, Channel, Kind
 from affectrig.errors import UserError, suggest
 from affectrig.io.formats.xdf_layout import StreamHeader

@@ -16,7 +16,7 @@ from affectrig.io.files import unused_path
 from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware.messages import Begin, CameraIdentity, Chunk, Report, SignalPreview, Snapshot
 from affectrig_hardware.processes import Link
-from affectrig_hardware.recording.video_writer import VideoWriter
+from affectrig_hardware.sources.video_writer import VideoWriter
 from affectrig_hardware.sources.webcams import (
     DISCONNECTED_SECONDS,
     FIRST_FRAME_SECONDS,

@@ -7,8 +7,8 @@ from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any
 
+from affectrig.config.channel_map import map_channels, unit_is_used
 from affectrig.config.rig_file import Device
-from affectrig.data.channel_map import map_channels, unit_is_used
 from affectrig.errors import UserError
 from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware import lsl

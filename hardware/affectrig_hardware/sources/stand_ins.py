@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from affectrig.config.channel_map import map_channels
 from affectrig.config.rig_file import Device
-from affectrig.data.channel_map import map_channels
 from affectrig.data.channels import Channel
 from affectrig.data.recording import Samples
 from affectrig.io.formats.reading import read

@@ -5,9 +5,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from affectrig.config.measure_channels import UnmeasurableError, reference_columns
 from affectrig.config.measures import AVERAGE
 from affectrig.data.electrodes import on_the_scalp
-from affectrig.data.measure_channels import UnmeasurableError, reference_columns
 from affectrig.data.recording import Recording, Samples
 from affectrig.data.scorability import unscorable_channels
 from affectrig_signals.eeg.filtering import BROADBAND, filter_eeg, one_second_indices

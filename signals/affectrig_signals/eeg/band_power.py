@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import signal
 
-from affectrig.data.measure_channels import UnmeasurableError
+from affectrig.config.measure_channels import UnmeasurableError
 from affectrig.data.recording import Samples
 
 Band = tuple[float, float]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import ndimage, signal
 
-from affectrig.data.measure_channels import UnmeasurableError
+from affectrig.config.measure_channels import UnmeasurableError
 from affectrig.data.recording import Recording, Samples, Times
 from affectrig_signals.eeg.band_power import SHORT_SECONDS, STANDARD_BINS, Band, log_band_power
 from affectrig_signals.eeg.blinks import EyeActivity, has_blink

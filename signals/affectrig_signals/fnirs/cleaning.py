@@ -157,16 +157,19 @@ def _regress_out_scalp(values: Samples, scalp: Samples, expected: Samples, rate:
 
 
 def _best_component(values: Samples, expected: Samples) -> Samples:
-    """Reconstructs optodes × samples from the one FastICA component that has the highest t against `expected`."""
-    from sklearn.decomposition import FastICA
+    """Reconstructs optodes × samples from the independent component that has the highest t against `expected`.
+
+    Picard-O finds the same solutions as FastICA, which on these slow signals often fails to converge, and then gives
+    another result on each processor.
+    """
+    from picard import picard
 
     rank = int(np.linalg.matrix_rank(_centre(values)))
     if rank < 2 or not expected.std():
         return values
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        ica = FastICA(rank, random_state=0)
-        sources = ica.fit_transform(values.T).T
+        whitening, rotation, sources = picard(values, n_components=rank, tol=1e-9, max_iter=2000, random_state=0)
     # The t value rises with the correlation, and a component's sign is arbitrary.
     best = int(np.abs(np.corrcoef(expected, sources)[0, 1:]).argmax())
-    return np.outer(ica.mixing_[:, best], sources[best])
+    return np.outer(np.linalg.pinv(rotation @ whitening)[:, best], sources[best])

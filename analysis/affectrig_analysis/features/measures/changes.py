@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from affectrig.config.measure_channels import UnmeasurableError
 from affectrig.config.measures import Measure
 from affectrig.data.channels import Kind
-from affectrig.data.measure_channels import UnmeasurableError
 from affectrig.data.recording import Contents, Samples
 from affectrig.store.attempts import Attempt
 from affectrig_analysis.features.measures.sources import Source, covering, sources_of

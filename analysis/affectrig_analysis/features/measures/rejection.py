@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from affectrig.config.measure_channels import UnmeasurableError
 from affectrig.config.measures import DEFAULT_REJECT_MICROVOLTS, Measure
-from affectrig.data.measure_channels import UnmeasurableError
 from affectrig.data.recording import Contents
 from affectrig_analysis.features.measures.sources import Source, covering
 from affectrig_signals.eeg.bad_channels import good_scalp_columns

@@ -2,8 +2,8 @@
 
 import math
 
+from affectrig.config.measure_channels import UnmeasurableError
 from affectrig.config.measures import AVERAGE, Measure
-from affectrig.data.measure_channels import UnmeasurableError
 from affectrig.data.recording import Contents
 from affectrig.store.attempts import Attempt
 from affectrig_analysis.features.measures.methods import measure_methods

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from affectrig.config.measure_channels import UnmeasurableError, absence, measure_columns
 from affectrig.config.measures import Measure
 from affectrig.data.channels import Channel, Kind
-from affectrig.data.measure_channels import UnmeasurableError, absence, measure_columns
 from affectrig.data.recording import Contents, Recording, Samples, Times
 from affectrig_analysis.features.modalities import BY_KIND
 from affectrig_signals.eeg.bad_channels import columns_of_reference

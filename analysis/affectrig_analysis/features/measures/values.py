@@ -8,8 +8,8 @@ from numbers import Real
 import numpy as np
 
 from affectrig import own_code
+from affectrig.config.measure_channels import UnmeasurableError
 from affectrig.config.measures import Measure
-from affectrig.data.measure_channels import UnmeasurableError
 from affectrig.data.recording import Samples, Times
 from affectrig.store.attempts import Attempt
 from affectrig.store.trial_rows import trial_row

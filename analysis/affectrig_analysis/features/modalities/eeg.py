@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from affectrig.config.measure_channels import UnmeasurableError, reference_for
 from affectrig.config.measures import AVERAGE
 from affectrig.config.scoring import EEG_FEATURE_SETS, Scoring
 from affectrig.data.channels import KINDS
 from affectrig.data.electrodes import frontal_pairs
-from affectrig.data.measure_channels import UnmeasurableError, reference_for
 from affectrig.data.recording import Contents, Recording, Samples
 from affectrig.data.scorability import band_power_fault
 from affectrig.store.attempts import Attempt

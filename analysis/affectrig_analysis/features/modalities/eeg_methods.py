@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from affectrig.config.measure_channels import reference_columns
 from affectrig.config.measures import AVERAGE
-from affectrig.data.measure_channels import reference_columns
 from affectrig.data.recording import Recording
 from affectrig_signals.eeg.band_power import BANDS
 from affectrig_signals.eeg.blinks import BLINK_SDS, THRESHOLD_MICROVOLTS

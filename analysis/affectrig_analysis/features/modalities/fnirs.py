@@ -214,7 +214,7 @@ def _describe_features(run: RunTrials, preset: FnirsPreset, detrended: list[str]
     filtering = f"band-pass filtered at {low:g}–{high:g} Hz" if low else f"low-pass filtered at {high:g} Hz"
     filtering += " with zero phase"
     if preset.cleaning.ica:
-        filtering += ", and reduced to the FastICA component that best followed a double-gamma response to all stimuli"
+        filtering += ", and reduced to the ICA component that best followed a double-gamma response to all stimuli"
     detrending = (
         f"low-pass filtered at {RESPONSE_BAND_HZ[1]:g} Hz with zero phase, after subtracting a polynomial drift that "
         "was fitted together with the expected responses"

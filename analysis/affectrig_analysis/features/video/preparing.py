@@ -10,7 +10,7 @@ from affectrig.study import Study
 from affectrig_analysis.execution.inventory import Inventory
 from affectrig_analysis.execution.workers import Workers
 from affectrig_analysis.features.video.excerpts import Excerpt, FaceTools, excerpts_of, tracked_frames
-from affectrig_analysis.features.video.weights import require_weights
+from affectrig_analysis.weights import require_weights
 from affectrig_signals.face.track import Track
 from affectrig_signals.face.trained import load_trained
 

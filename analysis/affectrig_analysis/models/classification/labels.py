@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from affectrig.config.scoring import Scoring
-from affectrig.io.tables import parse_number
+from affectrig.parsing import parse_number
 from affectrig_analysis.execution.result_files import file_name
 from affectrig_analysis.features.cohort_scores import CohortScores
 from affectrig_analysis.features.trials import ATTEMPT_KEYS

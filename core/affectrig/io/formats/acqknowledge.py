@@ -14,7 +14,7 @@ from affectrig.errors import UserError
 from affectrig.io.files import require_file
 from affectrig.io.formats.assembly import sampled
 from affectrig.io.formats.text import LIMIT_MB, TextFile, is_number, split
-from affectrig.io.tables import parse_number
+from affectrig.parsing import parse_number
 
 _INTERVAL = re.compile(r"\s*([\d.,eE+-]+)\s*(msec|ms|sec|min|[uµ]sec|microsec)\w*/sample", re.IGNORECASE)
 _SECONDS = {"msec": 1e-3, "ms": 1e-3, "sec": 1.0, "min": 60.0}

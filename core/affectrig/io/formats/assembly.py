@@ -9,9 +9,8 @@ import numpy as np
 from scipy import ndimage
 
 from affectrig.data import packet_counter, timeline
-from affectrig.data.channel_map import with_standard_names
 from affectrig.data.channels import Channel, bookkeeping_kind
-from affectrig.data.electrodes import has_biosemi_labels, is_site, other_sensor
+from affectrig.data.electrodes import has_biosemi_labels, is_site, other_sensor, with_standard_names
 from affectrig.data.optodes import with_optode_names
 from affectrig.data.recording import Recording, Samples, Times
 

@@ -10,7 +10,7 @@ from affectrig.data.recording import Contents, Event
 from affectrig.errors import UserError
 from affectrig.io.formats.assembly import stamped
 from affectrig.io.formats.text import TextFile, is_number, split
-from affectrig.io.tables import parse_number
+from affectrig.parsing import parse_number
 
 LIGHTS = ("730", "ambient", "850")
 SATURATION = 4000.0

@@ -10,7 +10,7 @@ from affectrig.errors import UserError
 from affectrig.io.formats.assembly import sampled
 from affectrig.io.formats.cobi import sibling
 from affectrig.io.formats.text import TextFile, split
-from affectrig.io.tables import parse_number
+from affectrig.parsing import parse_number
 
 _RATES = (1, 4, 32, 64)
 _SENSORS = {

@@ -11,7 +11,7 @@ from affectrig.data.recording import Contents, Event, Recording, Samples, Times
 from affectrig.errors import UserError
 from affectrig.io.formats.assembly import named
 from affectrig.io.formats.text import TextFile, is_number, split
-from affectrig.io.tables import parse_number
+from affectrig.parsing import parse_number
 
 _SECONDS = {"hr": 3600.0, "h": 3600.0, "min": 60.0, "s": 1.0, "sec": 1.0, "ms": 1e-3}
 _COMMENT = re.compile(r"#(?:\*|\d+)\s+(.*?)(?=\s+#(?:\*|\d+)\s|\s*$)")

@@ -9,7 +9,7 @@ from affectrig.data.recording import Contents, Samples
 from affectrig.errors import UserError
 from affectrig.io.formats.assembly import by_counter, named, stamped
 from affectrig.io.formats.text import TextFile, is_number, split
-from affectrig.io.tables import parse_number
+from affectrig.parsing import parse_number
 
 _UNIX_SECONDS = (1e9, 4e9)
 _ELECTRODES_BY_COLUMNS = {15: 4, 24: 8, 32: 16}

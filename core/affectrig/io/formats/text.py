@@ -15,7 +15,8 @@ import pandas as pd
 from affectrig.data.recording import Samples
 from affectrig.errors import UserError
 from affectrig.io.files import decode, require_file
-from affectrig.io.tables import MISSING, parse_number
+from affectrig.io.tables import MISSING
+from affectrig.parsing import parse_number
 
 LIMIT_MB = 4000
 LIMIT_UNPACKED_MB = 500

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from affectrig.data import timeline
-from affectrig.data.channel_map import with_standard_names
 from affectrig.data.channels import VOLTAGES
 from affectrig.data.clock_offsets import synchronize
+from affectrig.data.electrodes import with_standard_names
 from affectrig.data.recording import Contents, Event, Recording, Samples, Times
 from affectrig.io.formats.assembly import named, stamped
 from affectrig.io.formats.xdf_chunks import RawStream, parse_file

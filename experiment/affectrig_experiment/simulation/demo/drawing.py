@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from affectrig_experiment.presentation.clips.writing import write_video
+from affectrig_experiment.simulation.clips import write_video
 
 WIDTH, HEIGHT = 1280, 960
 FPS = 25

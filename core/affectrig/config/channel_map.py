@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from affectrig.config.rig_file import ChannelSettings, Device
 from affectrig.data.channels import KINDS, LIGHT_UNITS, VOLTAGES, Channel, Kind, bookkeeping_kind
-from affectrig.data.electrodes import is_same_electrode, is_site, other_sensor, standard_names
+from affectrig.data.electrodes import is_same_electrode, is_site, other_sensor, with_standard_names
 from affectrig.data.optodes import has_optode_name, is_haemoglobin
 from affectrig.errors import UserError, suggest
 
@@ -103,16 +103,6 @@ def map_channels(device: Device, declared: Sequence[Channel], from_file: bool = 
     if not from_file and device.kind not in (None, "other", "trigger", *(channel.kind for channel in channels)):
         raise UserError(f"none of its channels is {device.kind}.", "Check its kind, or name one under 'channels'.")
     return with_standard_names(channels)
-
-
-def with_standard_names(channels: Sequence[Channel]) -> list[Channel]:
-    """An electrode gets one name on reading, so that it is the same in features, measures and exclusions."""
-    columns = [column for column, channel in enumerate(channels) if channel.kind == "eeg"]
-    renamed = list(channels)
-    for column, name in zip(columns, standard_names([channels[column].name for column in columns]), strict=True):
-        if name != (channel := channels[column]).name:
-            renamed[column] = replace(channel, name=name, label=channel.label or channel.name)
-    return renamed
 
 
 def _bipolar(channel: Channel, first: Channel, second: Channel, minus: int) -> Channel:
