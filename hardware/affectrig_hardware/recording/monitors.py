@@ -15,6 +15,8 @@ from affectrig_hardware.messages import Chunk
 from affectrig_hardware.recording.signal_checks import LossDetector, RangeMonitor, contact_quality
 
 STALL_SECONDS = 2.0
+EYES_CLOSED_SECONDS = 10
+"""A signal that blinks interrupt raises an alarm only after this long, since people also look away from the screen."""
 CHANNEL_CHECK_SECONDS = 0.5
 LOSS_ALARM_SECONDS = 3.0
 
@@ -30,7 +32,7 @@ class StreamMonitor:
         self._arrivals: deque[tuple[float, int]] = deque()
         self._recent: deque[Samples] = deque()
         self._checked_at = 0.0
-        self._suspect: dict[str, str] = {}
+        self._suspect_since: dict[str, float] = {}
         self._faults: dict[str, str] = {}
         self._losses = LossDetector()
         self._ranges: RangeMonitor | None = None
@@ -97,10 +99,14 @@ class StreamMonitor:
             if (fault := quality.fault(values, channel, rate))
         }
         # A fault must be found twice in a row, so that a brief artifact does not pause the session.
+        now = self._checked_at
+        self._suspect_since = {subject: self._suspect_since.get(subject, now) for subject in found}
+        patience = {f"{self.name}/{c.name}": EYES_CLOSED_SECONDS * c.properties.has_blinks for c in header.channels}
         self._faults = {
-            subject: f"the signal is {fault}" for subject, fault in found.items() if subject in self._suspect
+            subject: f"the signal is {fault}"
+            for subject, fault in found.items()
+            if now - self._suspect_since[subject] > patience[subject]
         }
-        self._suspect = found
         # A flat or saturated channel already explains an implausible amplitude.
         if self._ranges and not found:
             for kind, warning in self._ranges.warnings.items():
