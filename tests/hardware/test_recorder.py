@@ -119,6 +119,19 @@ def test_values_that_are_implausible_in_their_unit_raise_an_alarm(tmp_path, ampl
     recording.close()
 
 
+def test_a_blink_raises_no_alarm_but_a_lost_pupil_does(tmp_path, amplifier, monkeypatch):
+    monkeypatch.setattr("affectrig_hardware.recording.monitors.EYES_CLOSED_SECONDS", 3)
+    tracker, problems = amplifier(channels=["pupil"], rate=120), {}
+    recording = Recording(tmp_path, tracker.name, kind="pupil", unit="mm")
+    recording.record(0)
+    end = lsl.now() + 4.5
+    recording.until(lambda: problems.update(recording.report.problems) or lsl.now() > end)
+    assert not [subject for subject in problems if "pupil" in subject]
+    tracker.set("flat")
+    recording.until(lambda: recording.report.problems.get("amp/pupil") == "the signal is missing")
+    assert (recording.close()["amp"].channel("pupil")[: 4 * 120] == 0).mean() == pytest.approx(0.35, abs=0.1)
+
+
 def test_a_stream_that_cannot_be_scored_keeps_the_session_from_starting(tmp_path, amplifier):
     recording = Recording(tmp_path, amplifier(channels=["left", "right"], rate=10).name, kind="fnirs", unit="od")
     recording.until(lambda: recording.report.streams["amp"].refusal)

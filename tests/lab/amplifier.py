@@ -109,6 +109,8 @@ def _stream(
         values, times = noise[index % len(noise)], start + index / rate
         values[:, 0] = {"flat": 0, "saturated": np.clip(1000 * values[:, 0], -4000, 4000)}.get(state, values[:, 0])
         special = {"index": index, "truth": times - clock_shift, "Counter": index % 128}
+        if state == "well":  # with a blink of 0.7 s every 2 s
+            special["pupil"] = (4 + noise[index % len(noise), 0] / 1000) * (index / rate % 2 < 1.3)
         if screen:
             special["light"] = values[:, channels.index("light")] + 10.0 * pixels[5, 5, 1]
         for channel in special.keys() & set(channels):

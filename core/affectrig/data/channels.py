@@ -16,6 +16,7 @@ Kind = Literal[
     "eog",
     "resp",
     "temperature",
+    "pupil",
     "trigger",
     "other",
 ]
@@ -110,6 +111,7 @@ KINDS: dict[Kind, KindProperties] = {
     "eog": _biopotential("EOG", "eog", "eeg", highest=2000, lowest_rate=0),
     "resp": KindProperties("respiration", plausible=PlausibleRange(2, 120, "breathing rate")),
     "temperature": KindProperties("temperature", plausible=PlausibleRange(10, 45, "level")),
+    "pupil": KindProperties("pupil", LENGTH, PlausibleRange(1, 10, "level"), has_blinks=True, allows_any_unit=True),
     "trigger": KindProperties("trigger", mne_type="stim", bids_folder="", is_monitored=False),
     "other": KindProperties("other", bids_folder="", is_monitored=False),
 }

@@ -46,6 +46,7 @@ MODALITIES = (
     Modality("emg", "EMG", "body", "log_ratio", "_log_ratio$", further_kinds=("emg-envelope",)),
     Modality("eda", "skin conductance", "body", "response"),
     Modality("ecg", "heart rate", "body", "rate"),
+    Modality("pupil", "pupil size", "body", "dilation"),
     Modality("face", "face", "face", "changes", "_change$"),
 )
 BY_NAME: dict[str, Modality] = {modality.name: modality for modality in MODALITIES}
