@@ -121,7 +121,7 @@ def test_people_who_differ_in_their_answers_and_signals_score_at_chance():
 
 
 def test_signatures_of_stimuli_are_seldom_significant_and_an_effect_is():
-    """A short version of benchmarks/false_positives.py."""
+    """A true rate of 10% would pass this 2% of the time."""
 
     def p(seed, effect):
         labelled, scores = planted.class_study(seed, (effect, 0), people=4, widths=(16, 16))
@@ -130,7 +130,7 @@ def test_signatures_of_stimuli_are_seldom_significant_and_an_effect_is():
         assert ((rows["p"] < 0.05) == ((rows["low"] > 0.5) | (rows["high"] < 0.5))).all()
         return rows["p"]
 
-    assert ((pd.DataFrame(p(seed, 0) for seed in range(50)) <= 0.05).mean() <= 0.08).all()
+    assert ((pd.DataFrame(p(seed, 0) for seed in range(400)) <= 0.05).mean() <= 0.07).all()
     assert p(0, 2).tolist() == [1 / 40] * 3
 
 

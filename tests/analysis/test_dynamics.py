@@ -172,14 +172,14 @@ def test_the_lstm_halves_the_linear_models_error():
 
 
 def test_unrelated_signatures_of_clips_are_seldom_significant():
-    """A short version of benchmarks/false_positives.py."""
+    """A true rate of 10% would pass this 2% of the time."""
     found = []
-    for seed in range(50):
+    for seed in range(400):
         rows = trace_scores(planted.null_rows(seed, people=8, seconds=60), ("linear",), seed).summary
         tested = [row for row in rows if row["p"] is not None]
         assert len(tested) == 3 and all((row["p"] < 0.05) != (row["low"] <= 0 <= row["high"]) for row in tested)
         found.append({row["held_out"]: row["p"] for row in tested})
-    assert ((pd.DataFrame(found) <= 0.05).mean() <= 0.08).all()
+    assert ((pd.DataFrame(found) <= 0.05).mean() <= 0.07).all()
 
 
 def test_each_fault_is_a_stated_exclusion_and_the_rest_is_scored(tmp_path):

@@ -48,8 +48,8 @@ def test_an_unclear_signal_table_is_refused(tmp_path, text, told):
 @pytest.mark.parametrize(
     ("values", "found"),
     [
-        (NOISE, ""),
-        (np.round(NOISE / 15), ""),
+        (NOISE, None),
+        (np.round(NOISE / 15), None),
         (np.r_[NOISE, np.full(1000, 3.0), NOISE], "flat"),
         (np.clip(NOISE, -10, 10), "saturated"),
         (np.sign(np.sin(np.arange(3000) * 0.314 + 0.1)) * 187_500, "saturated"),
@@ -63,7 +63,7 @@ def test_flat_and_saturated_signal_is_told_from_quiet_signal(values, found):
 def test_declared_limits_find_a_saturated_optode():
     light = np.minimum(3998 + NOISE[:40], 4000)
     assert fault(light, Channel("S1_D1 730", "fnirs", limits=(0, 4000)), 4) == "saturated"
-    assert fault(light, Channel("S1_D1 730", "fnirs"), 4) == ""
+    assert fault(light, Channel("S1_D1 730", "fnirs"), 4) is None
 
 
 @needs_data

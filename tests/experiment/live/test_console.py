@@ -97,6 +97,9 @@ def test_a_session_is_run_from_the_console(tmp_path, start, screen, port):
         session.wait_for("command", name="repeat")
         wait_until(lambda: not has_keyboard())
         assert int(screen.xdotool("getmouselocation").split()[0][2:]) < 720, "the pointer is back too"
+        # A key that is down when the window learns of its focus counts as the operator's.
+        shows("The participant has the keyboard and the mouse")
+        page.wait_for_timeout(300)
         screen.press("7", "Return")
         session.answer("instructions_on", "key", "space", count=2)
         session.answer("likert_on/pictures/1", "key", "8", "Return", count=2)

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import linalg
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.covariance import ledoit_wolf
 from sklearn.metrics.pairwise import euclidean_distances
@@ -62,21 +63,21 @@ class RefittableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc
 
 
 class PolynomialSVM(RefittableClassifier):
-    """Equals SVC(kernel="poly", degree=3, coef0=1, gamma="auto", C=1). The first labelling always goes to SVC."""
+    """Equals SVC(kernel="poly", degree=3, coef0=1, gamma="auto", C=1). It fits SVC to a precomputed kernel."""
 
     def score_labellings(self, train: Samples, labellings: Indices, test: Samples) -> Samples:
         kernel, test_kernel = ((rows @ train.T / train.shape[1] + 1) ** 3 for rows in (train, test))
         counts = np.array([np.bincount(classes) for classes in labellings])
         weights = counts.mean(axis=1, keepdims=True) / counts if self.balanced else np.ones(counts.shape)
-        costs, with_svc = np.take_along_axis(weights, labellings, axis=1), 1 if counts.shape[1] == 2 else len(counts)
-        decisions = [
-            SVC(C=1, kernel="precomputed").fit(kernel, labellings[row], costs[row]).decision_function(test_kernel)
-            for row in range(with_svc)
-        ]
-        if with_svc < len(labellings):
-            from affectrig_analysis.models.classification.smo import refit_margins  # loading Numba takes a moment
-
-            decisions.extend(refit_margins(kernel, test_kernel, labellings[1:], costs[1:]))
+        # SVC makes a new random generator for each fit unless it is given one, although it does not use it here.
+        model, decisions = SVC(kernel="precomputed", random_state=np.random.RandomState(0)), []
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            for classes, costs in zip(labellings, np.take_along_axis(weights, labellings, axis=1), strict=True):
+                model.fit(kernel, classes, costs)
+                if counts.shape[1] == 2:  # this equals decision_function, without the checks that take most of its time
+                    decisions.append(test_kernel[:, model.support_] @ model.dual_coef_[0] + model.intercept_[0])
+                else:
+                    decisions.append(model.decision_function(test_kernel))
         return np.array([_for_each_class(decision) for decision in decisions])
 
 
