@@ -9,14 +9,14 @@ import mne
 import numpy as np
 import pandas as pd
 
-from affectrig.data.recording import BadSpan, Contents, Recording, Samples
+from affectrig.data.mne_raw import mne_info
+from affectrig.data.recording import Contents, Recording, Samples
 from affectrig.errors import UserError, suggest
 from affectrig.people.exclusions import Exclusion, read_exclusions, reasons_for
 from affectrig.session import Session
 from affectrig.store.attempts import Attempt
 from affectrig.store.trial_rows import trial_row
-from affectrig_signals.eeg.filtering import ChannelSteps
-from affectrig_signals.eeg.pipeline import EegParameters, preprocess
+from affectrig_signals.eeg.filtering import ChannelSteps, filter_eeg
 from affectrig_signals.filtering import Filter, interpolate_missing
 
 Band = tuple[float | None, float | None] | None
@@ -35,19 +35,26 @@ def epochs_of(session: Session, tmin: float, tmax: float, at: str, kind: str, ba
     template: Recording | None = None
     for run, contents in session.recordings():
         onsets = {n: a.onsets[step] for n, (a, step) in enumerate(trials) if a.run == run.name and step in a.offsets}
-        for recording in _recordings_of_kind(contents, kind):
+        for recording, columns in _recordings_of_kind(contents, kind):
             if band and not 0 <= (band[0] or 0) < (band[1] or recording.rate / 2.01) < recording.rate / 2:
                 raise UserError(f"the band must rise, and end below {recording.rate / 2:.0f} Hz.")
-            template = template or replace(recording, rate=_nominal_rate(recording.rate))
-            if _names(recording) != _names(template) or abs(recording.rate / template.rate - 1) > 0.01:
+            channels = [recording.channels[column] for column in columns]
+            template = template or Recording(
+                kind, np.zeros(0), np.zeros(0), channels, _nominal_rate(recording.rate), []
+            )
+            if [c.name for c in channels] != _names(template) or abs(recording.rate / template.rate - 1) > 0.01:
                 raise UserError(
                     f"{session} has {kind} of different channels or rates.", "Give a device's name as kind."
                 )
+            offsets = np.arange(round(tmin * template.rate), round(tmax * template.rate) + 1)
             for segment in recording.segments:
-                data |= _cut_segment(recording, segment, onsets, (tmin, tmax), band, template.rate)
+                data |= _cut_segment(replace(recording, segments=[segment]), columns, onsets, offsets, band)
     if not (template and data):
         raise UserError(f"{session} has no {kind} in any trial.")
-    return _join_epochs(session, [attempt for attempt, _ in trials], data, template, applicable, tmin)
+    del contents, recording  # the raw signal is freed before the epochs are copied together
+    epochs = _join_epochs(session, [attempt for attempt, _ in trials], data, template, applicable, tmin)
+    epochs.metadata = epochs.metadata.assign(at=at)
+    return epochs
 
 
 def _trials_with_step(session: Session, at: str) -> list[tuple[Attempt, int]]:
@@ -60,51 +67,52 @@ def _trials_with_step(session: Session, at: str) -> list[tuple[Attempt, int]]:
     return trials
 
 
-def _recordings_of_kind(contents: Contents, kind: str) -> Iterator[Recording]:
-    """Each recording with only its channels of this kind, or with all its signals if `kind` names its device."""
+def _recordings_of_kind(contents: Contents, kind: str) -> Iterator[tuple[Recording, list[int]]]:
+    """Each recording with its columns of this kind, or with all its signals if `kind` names its device."""
     for recording in contents:
         channels = recording.channels
         columns = [column for column, channel in enumerate(channels) if channel.kind == kind]
         if not columns and recording.device == kind:
             columns = [column for column, channel in enumerate(channels) if channel.is_signal]
         if columns and len(recording.times) > 1:
-            chosen = [channels[column] for column in columns]
-            yield replace(recording, samples=recording.samples[:, columns], channels=chosen, events=[])
+            yield recording, columns
 
 
 def _cut_segment(
-    recording: Recording, segment: slice, onsets: dict[int, float], limits: tuple[float, float], band: Band, rate: float
+    recording: Recording, columns: list[int], onsets: dict[int, float], offsets: Samples, band: Band
 ) -> dict[int, Samples]:
-    """The epoch around the sample nearest to each onset, unless it leaves the segment or meets a bad stretch."""
-    times = recording.times[segment]
-    if not (inside := {trial: onset for trial, onset in onsets.items() if times[0] <= onset <= times[-1]}):
-        return {}
-    samples = _filtered(recording, segment, Filter(*band)) if band else recording.samples[segment]
-    marked = [span for span in recording.bad_spans if any(map(span.covers, recording.channels))]
-    bad_spans = tuple(BadSpan(span.start, span.end, "BAD") for span in marked)
-    part = replace(recording, times=times, samples=samples, segments=[slice(0, len(times))], bad_spans=bad_spans)
-    nearest = np.interp(list(inside.values()), times, np.arange(len(times))).round().astype(int)
-    # MNE accepts only one event at a sample.
-    unique, event_of_trial = np.unique(nearest, return_inverse=True)
-    events = np.column_stack([unique, np.zeros_like(unique), np.ones_like(unique)])
-    raw = replace(part, rate=rate).to_mne()
-    epochs = mne.Epochs(raw, events, None, *limits, baseline=None, picks="all", preload=True, verbose="error")
-    by_event = dict(zip(epochs.selection, epochs.get_data(copy=False, verbose="error"), strict=True))
-    return {trial: by_event[event] for trial, event in zip(inside, event_of_trial, strict=True) if event in by_event}
+    """The epoch around the sample nearest to each onset in MNE's units, unless it leaves the recording's one segment.
+
+    An epoch that meets a stretch which the file marks as bad is left out too.
+    """
+    times, channels = recording.times[recording.segments[0]], [recording.channels[column] for column in columns]
+    marked = [span for span in recording.bad_spans if any(map(span.covers, channels))]
+    rows, indices = {}, np.arange(len(times), dtype=float)
+    for trial, onset in onsets.items():
+        around = round(np.interp(onset, times, indices)) + offsets
+        if not times[0] <= onset <= times[-1] or around[0] < 0 or around[-1] >= len(times):
+            continue
+        if not any(span.overlaps(times[around[0]], times[around[-1]]) for span in marked):
+            rows[trial] = around
+    epochs = {trial: np.empty((len(columns), len(offsets))) for trial in rows}
+    for place, (column, factor) in enumerate(zip(columns, mne_info(channels, recording.rate)[1], strict=True)):
+        values = _channel(recording, column, band) if rows else np.zeros(0)
+        for trial, around in rows.items():
+            epochs[trial][place] = values[around].astype(float) * factor
+    return epochs
 
 
-def _filtered(recording: Recording, segment: slice, band: Filter) -> Samples:
-    """The segment in each channel's own unit, filtered as for a named measure. Missing samples stay missing."""
-    raw, parameters = recording.samples[segment], EegParameters(ChannelSteps(filter=band))
-    filtered = np.empty(raw.shape, order="F")
-    for column, channel in enumerate(recording.channels):
-        if channel.kind == "eeg":
-            microvolts = preprocess(recording, [column], parameters, [segment]).recording.samples[:, 0]
-            filtered[:, column] = microvolts / (channel.microvolts or 1)
-        else:
-            filtered[:, column] = band.apply(interpolate_missing(raw[:, column]), recording.rate)
-    filtered[~np.isfinite(raw)] = np.nan
-    return filtered
+def _channel(recording: Recording, column: int, band: Band) -> Samples:
+    """One channel in its own unit, filtered as for a named measure. Missing samples stay missing."""
+    raw, channel = recording.samples[recording.segments[0], column], recording.channels[column]
+    if not band:
+        return raw
+    if channel.kind == "eeg":
+        microvolts = filter_eeg(recording, [column], ChannelSteps(filter=Filter(*band)))[0].samples[:, 0]
+        filtered = microvolts / (channel.microvolts or 1)
+    else:
+        filtered = Filter(*band).apply(interpolate_missing(raw), recording.rate)
+    return np.where(np.isfinite(raw), filtered, np.nan)
 
 
 def _join_epochs(
@@ -116,7 +124,7 @@ def _join_epochs(
     tmin: float,
 ) -> Any:
     """One Epochs object for all runs, with each attempt that is excluded or has no data in its drop log."""
-    info = template.to_mne(0).info
+    info = mne_info(template.channels, template.rate)[0]
     excluded_channels = [
         {
             channel.name
@@ -143,8 +151,11 @@ def _join_epochs(
     labels = [_condition(attempts[index]) for index in kept]
     # A condition has the same code in every session, so that participants' epochs can be concatenated.
     codes = {label: zlib.crc32(label.encode()) % 10**9 + 1 for label in labels}
+    joined = np.empty((len(kept), *data[kept[0]].shape))
+    for place, index in enumerate(kept):
+        joined[place] = data.pop(index)
     return mne.EpochsArray(
-        np.stack([data[index] for index in kept]),
+        joined,
         info,
         np.array([(index, 0, codes[label]) for index, label in zip(kept, labels, strict=True)]),
         round(tmin * template.rate) / template.rate,

@@ -16,12 +16,15 @@ from affectrig.people.exclusions import Exclusion, read_exclusions
 from affectrig.people.roster import IdSet
 from affectrig.session import Session
 from affectrig.study import Study
+from affectrig_analysis.execution.cache import SessionCache
+from affectrig_analysis.execution.fingerprints import digest
 from affectrig_analysis.execution.inventory import Inventory
 from affectrig_analysis.execution.result_files import ResultFiles, csv_bytes
 from affectrig_analysis.execution.workers import Workers
 from affectrig_analysis.features.cohort import cohort_of
 from affectrig_analysis.features.cohort_scores import KEYS, CohortScores, Omissions, table_of
 from affectrig_analysis.features.excluding import require_met
+from affectrig_analysis.features.measures.transforms import with_transforms
 from affectrig_analysis.features.session_scores import SessionScores, score_session
 from affectrig_analysis.features.unlike_scales import separate_scales
 from affectrig_analysis.features.video.excerpts import FaceTools
@@ -33,6 +36,7 @@ from affectrig_analysis.models.recipes import RECIPES
 from affectrig_analysis.models.regression.analysis import predict_ratings
 from affectrig_analysis.report.page import report_contents, write_report
 from affectrig_analysis.results import Results
+from affectrig_analysis.stats.averages import condition_averages
 from affectrig_analysis.stats.face_agreement import without_ambiguous
 from affectrig_analysis.stats.study import study_statistics
 from affectrig_analysis.tables import rating_file
@@ -79,6 +83,7 @@ def run_pipeline(
     model_rows += [row for _, result in classes if result for cv in result.cv_scores for row in cv.summary]
 
     data, codebook, timecourses = data_tables(scores, scoring, study.roster.read())
+    averages = condition_averages(scores, data, scoring, settings.seed)
     results = Results(
         folder=study.folder / "results",
         simulated=scores.simulated,
@@ -86,10 +91,11 @@ def run_pipeline(
         data=data,
         codebook=codebook,
         timecourses=timecourses,
+        averages=averages,
         features=scores.features,
         scales=scores.scales,
         models=table_of(model_rows, MODEL_COLUMNS),
-        statistics=study_statistics(scores, data, settings, regressions, classes, workers),
+        statistics=study_statistics(scores, averages, settings, regressions, classes, workers),
         left_out=table_of([*scores.left_out, *omitted.left_out], (*KEYS, "what", "reason")),
         counts=scores.counts,
         notes=list(dict.fromkeys([*scores.notes, *omitted.notes, *unused])),
@@ -130,10 +136,11 @@ def _score_sessions(
     sessions = [Session(session.folder) for session in cohort.sessions]
     exclusions = read_exclusions(study.folder)
     by_session = [[entry for entry in exclusions if entry.is_about(s.participant, s.number)] for s in sessions]
+    caches = [SessionCache(workers.cache.folder, digest(inventory.session_key(session))) for session in sessions]
     outcomes = workers.map(
         "Sessions",
         _try_session,
-        list(zip(sessions, prepare_faces(study, sessions, inventory, workers), by_session, strict=True)),
+        list(zip(sessions, prepare_faces(study, sessions, inventory, workers), by_session, caches, strict=True)),
         scoring,
         inventory.code,
         key=lambda job: (inventory.session_key(job[0]), job[2]),
@@ -144,6 +151,7 @@ def _score_sessions(
             cohort.leave_out(session, outcome.fault)
     if not (scored := [outcome.scores for outcome in outcomes if outcome.scores]):
         raise UserError("no session could be read.", " ".join(cohort.notes), file=study.folder)
+    workers.cache.keep(key for session in scored for key in session.cached_signals)
     unscored = [(row["participant"], row["session"]) for row in cohort.left_out if row["what"] in ("session", "run")]
     begun = IdSet(session.participant for session in sessions)
     unscored += [
@@ -156,21 +164,23 @@ def _score_sessions(
         if outcome.scores and outcome.scores.traces
     ]
     scored, scale_notes = separate_scales(scored)
-    scores = CohortScores.gather(scored, cohort.left_out, cohort.notes + scale_notes)
+    scores = with_transforms(CohortScores.gather(scored, cohort.left_out, cohort.notes + scale_notes), scoring)
     if len(cohort.protocols) > 1:
         numbers = {(s.participant, s.number): p.number for p in cohort.protocols for s in p.sessions}
         scores = replace(scores, protocols=numbers)
     return scores, rated, not any(outcome.is_transient for outcome in outcomes)
 
 
-def _try_session(job: tuple[Session, FaceTools, list[Exclusion]], scoring: Scoring, code: Sources) -> _SessionOutcome:
-    session, face, exclusions = job
+def _try_session(
+    job: tuple[Session, FaceTools, list[Exclusion], SessionCache], scoring: Scoring, code: Sources
+) -> _SessionOutcome:
+    session, face, exclusions, cache = job
     if not session.exists():
         raise UserError(
             "a worker cannot see this folder.", "Give all of them the study at this path.", file=session.folder
         )
     try:
-        return _SessionOutcome(score_session(session, scoring, face, exclusions, code))
+        return _SessionOutcome(score_session(session, scoring, face, exclusions, code, cache))
     except OwnCodeError as error:  # this is not the session's fault, so scoring stops
         raise UserError(str(error)) from None
     except UserError as error:

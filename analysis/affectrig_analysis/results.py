@@ -26,6 +26,9 @@ class Results:
         The meaning, unit and range of each column of `data`.
     timecourses : pandas.DataFrame
         One row for each time bin of each named measure that has bins.
+    averages : pandas.DataFrame
+        One row for each named measure in each session and condition, with its trial counts and standardised
+        measurement error.
     features : dict of str to pandas.DataFrame
         The feature tables, by their file names in ``features/``, such as ``"emg"``.
     scales : pandas.DataFrame
@@ -49,6 +52,7 @@ class Results:
     data: pd.DataFrame
     codebook: pd.DataFrame
     timecourses: pd.DataFrame
+    averages: pd.DataFrame
     features: dict[str, pd.DataFrame]
     scales: pd.DataFrame
     models: pd.DataFrame

@@ -16,7 +16,7 @@ def inspect(
 ) -> None:
     """List a recording's streams, channels and events."""
     from affectrig.data.inspection import describe, describe_in_words
-    from affectrig.io.formats.reading import read
+    from affectrig.io.formats.reading import read_outline
 
-    description = describe(read(file, rate))
+    description = describe(read_outline(file, rate))
     say(*([json.dumps(description)] if as_json else describe_in_words(description)))

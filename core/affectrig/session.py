@@ -204,11 +204,27 @@ class Session:
         Returns
         -------
         mne.Epochs
-            The metadata are the rows of trials.csv. Trials that were excluded, were cut short or contain a gap are
-            in ``drop_log``. Channels that are excluded throughout are in ``info["bads"]``.
+            The metadata are the rows of trials.csv, and ``at``. Trials that were excluded, were cut short or contain
+            a gap are in ``drop_log``. Channels that are excluded throughout are in ``info["bads"]``.
         """
         # Scoring builds on this package, so it is looked up by name instead of being imported.
         return resolve_name("affectrig_analysis.epochs:epochs_of")(self, tmin, tmax, at, kind, band)
+
+    def import_epochs(self, epochs: Any) -> None:
+        """Store EEG epochs that you have cleaned in MNE, for the measures that have ``epochs: cleaned``.
+
+        They replace any that were imported for the same step before. The recording itself is not changed.
+
+        Parameters
+        ----------
+        epochs : mne.Epochs
+            Epochs from `epochs`, with their metadata. Trials that you have dropped get no value.
+        """
+        resolve_name("affectrig_analysis.importing.cleaned_epochs:import_epochs")(self, epochs)
+
+    def cleaned_epochs_path(self, at: str) -> Path:
+        """Return where the cleaned epochs around a step are kept."""
+        return self.folder / "cleaned" / f"{at.casefold()}-epo.fif"
 
     def plan_of(self, run: Run) -> Plan:
         """Return the plan that a run followed. A run that was merged from another PC may have had its own."""

@@ -1,29 +1,38 @@
 """Finds the channels that cannot be used in a time window."""
 
 from collections.abc import Iterable
+from weakref import WeakKeyDictionary
 
 from affectrig.data import quality
 from affectrig.data.recording import Recording
-from affectrig_signals.eda import contact_fault
-from affectrig_signals.windows import samples_in_window
+from affectrig_signals.eda.cleaning import contact_fault
+from affectrig_signals.windows import Window, samples_in_window
 
 GAP = "the recording has a gap"
 
 
+_VALUES_AT_ONCE = 2_000_000
+
+_known_faults: WeakKeyDictionary[Recording, dict[Window, dict[int, str | None]]] = WeakKeyDictionary()
+"""The features, each named measure and the quality report ask about many of the same windows."""
+
+
 def channel_faults(recording: Recording, columns: Iterable[int], start: float, end: float) -> dict[int, str | None]:
     """For each column, why it cannot be used between these times, or None if it can."""
-    segment = recording.segment_over(start, end)
+    segment, columns = recording.segment_over(start, end), list(columns)
     if segment is None:
         return dict.fromkeys(columns, GAP)
-    part = samples_in_window(recording, segment, (start, end))
-    marked = [span for span in recording.bad_spans if span.overlaps(start, end)]
-    faults: dict[int, str | None] = {}
-    for column in columns:
-        channel = recording.channels[column]
-        if span := next((span for span in marked if span.covers(channel)), None):
-            faults[column] = f"its file marks this stretch as bad ({span.description})"
-        elif fault := quality.fault(recording.samples[part, column], channel, recording.rate):
-            faults[column] = f"the signal is {fault}"
-        else:
-            faults[column] = contact_fault(recording, column, part)
-    return faults
+    known = _known_faults.setdefault(recording, {}).setdefault((start, end), {})
+    if new := [column for column in dict.fromkeys(columns) if column not in known]:
+        part = samples_in_window(recording, segment, (start, end))
+        marked = [span for span in recording.bad_spans if span.overlaps(start, end)]
+        step = 1 + _VALUES_AT_ONCE // (1 + part.stop - part.start)
+        for group in (new[first : first + step] for first in range(0, len(new), step)):
+            channels = [recording.channels[column] for column in group]
+            found = quality.faults(recording.samples.T[group, part], channels, recording.rate)
+            for column, channel, fault in zip(group, channels, found, strict=True):
+                if marked and (span := next((span for span in marked if span.covers(channel)), None)):
+                    known[column] = f"its file marks this stretch as bad ({span.description})"
+                else:
+                    known[column] = f"the signal is {fault}" if fault else contact_fault(recording, column, part)
+    return {column: known[column] for column in columns}

@@ -1,14 +1,17 @@
 """Zero-phase filtering of any signal, and the interpolation that has to precede it."""
 
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any, Literal
 
 import numpy as np
+from scipy import signal
 
 from affectrig.data.recording import Samples
 
 HIGHEST_SHARE_OF_RATE = 0.45
 """An upper cutoff at this share of the sampling rate leaves room for a transition band."""
+_STOPBAND_DB = 80
 
 
 @dataclass(frozen=True)
@@ -58,3 +61,27 @@ def describe_filter(band: Filter) -> str:
     high = f"{band.high:.4g} Hz"
     cutoffs = f"filtered to {band.low:g}–{high}" if band.low else f"low-pass filtered at {high}"
     return f"{cutoffs} (zero-phase {'fourth-order Butterworth' if band.method == 'butterworth' else 'FIR'})"
+
+
+def resampling_ratio(rate: float, wanted: float | None) -> Fraction:
+    """The new rate over the old one. It is 1 if no rate is wanted, or if the two are within 2% of each other."""
+    if not wanted or abs(rate / wanted - 1) <= 0.02:
+        return Fraction(1)
+    return Fraction(wanted / round(rate)).limit_denominator(1000)
+
+
+def resample(values: Samples, rate: float, ratio: Fraction, keep_hz: float) -> Samples:
+    """Resamples one channel by a polyphase filter, without changing what lies below `keep_hz`.
+
+    What lies above that may be aliased, and has to be filtered out afterwards. That makes the filter several times
+    shorter. The first sample keeps its time, and no sample lies beyond the last.
+    """
+    if ratio == 1 or len(values) < 2:
+        return values
+    up, down = ratio.as_integer_ratio()
+    slower = rate * min(up / down, 1)
+    count, beta = signal.kaiserord(_STOPBAND_DB, (slower - 2 * keep_hz) / (rate * up / 2))
+    taps = signal.firwin(count | 1, slower / 2, window=("kaiser", beta), fs=rate * up)
+    offset = values.mean()  # the filter's ripple would turn an offset into a tone
+    resampled = signal.resample_poly(values - offset, up, down, window=taps, padtype="edge")
+    return np.asarray(resampled[: (len(values) - 1) * up // down + 1] + offset)

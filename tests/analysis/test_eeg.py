@@ -5,8 +5,8 @@ import pytest
 from scipy import signal
 
 from affectrig.data.electrodes import frontal_pairs, standard_names
-from affectrig_analysis.features.modalities.eeg import EEG_PRESETS
 from affectrig_analysis.features.modalities.eeg import score as score_eeg
+from affectrig_analysis.features.modalities.eeg_cleaning import EEG_PRESETS
 from affectrig_signals.eeg.blinks import eye_activity, has_blink
 from affectrig_signals.eeg.feature_sets import beta_alpha, emd, haf, hoc, statistics, wavelet
 from affectrig_signals.eeg.pipeline import preprocess

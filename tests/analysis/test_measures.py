@@ -16,7 +16,7 @@ from affectrig_analysis.features.measures.scoring import score_measures
 from affectrig_experiment.protocols import init_study
 from affectrig_experiment.simulation import sessions
 from affectrig_experiment.simulation.sessions import simulate
-from affectrig_signals.ecg import heart_rate
+from affectrig_signals.ecg import find_beats
 from tests.lab import planted
 from tests.lab.scoring import features, findings_of, reasons, recording_of
 from tests.lab.studies import affectrig, block, make_study, seal_again, table, write
@@ -149,8 +149,10 @@ def test_epochs_and_a_measure_agree_beside_a_step_and_a_missing_sample_stays_in_
 
 def test_heart_rate_follows_another_simulator_either_way_up_and_noise_has_none():
     ecg = neurokit2.ecg_simulate(60, sampling_rate=250, heart_rate=72, random_state=1)
-    assert [np.nanmean(heart_rate(sign * ecg, 250, 50)) for sign in (1, -1)] == pytest.approx([72, 72], abs=1)
-    assert np.isnan(heart_rate(np.random.default_rng(0).normal(size=75_000), 250, 50)).mean() > 0.95
+    assert [np.nanmean(find_beats(sign * ecg, 250, 50).heart_rate(len(ecg))) for sign in (1, -1)] == pytest.approx(
+        [72, 72], abs=1
+    )
+    assert np.isnan(find_beats(np.random.default_rng(0).normal(size=75_000), 250, 50).heart_rate(75_000)).mean() > 0.95
 
 
 @pytest.fixture

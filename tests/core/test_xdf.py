@@ -49,7 +49,7 @@ def test_a_file_cut_at_any_byte_gives_all_whole_chunks_and_states_the_loss(paddi
     """Field failure 16."""
     data, whole, values = small_file()
     for cut in range(4, len(data)):
-        streams, notes = parse(data[:cut] + bytes(padding))
+        streams, notes = parse(io.BytesIO(data[:cut] + bytes(padding)))
         expected = max((count for end, count in whole.items() if end <= cut), default=0)
         samples = streams[0].arrays()[1] if streams else values[:0]
         assert samples.tolist() == values[:expected].tolist(), cut
@@ -59,7 +59,7 @@ def test_a_file_cut_at_any_byte_gives_all_whole_chunks_and_states_the_loss(paddi
 def test_reading_goes_on_after_damage_in_the_middle():
     data, whole, values = small_file()
     second = sorted(whole)[1]
-    streams, notes = parse(data[: second - 60] + bytes(40) + data[second - 20 :])
+    streams, notes = parse(io.BytesIO(data[: second - 60] + bytes(40) + data[second - 20 :]))
     assert streams[0].arrays()[1].tolist() == [*values[:5].tolist(), *values[10:].tolist()]
     assert "damaged" in notes[0]
 

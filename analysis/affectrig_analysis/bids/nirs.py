@@ -66,14 +66,14 @@ def write_nirs(stem: Path, grid: Grid, sidecar: dict[str, Any]) -> Path:
         for role, optodes in (("source", sources), ("detector", detectors)):
             file[f"nirs/probe/{role}Pos3D"] = [positions.get(label, np.full(3, np.nan)) for label in optodes]
             file[f"nirs/probe/{role}Labels"] = np.array(optodes, dtype=h5py.string_dtype())
-        times = np.arange(len(grid.values)) / grid.rate
-        values = grid.values[:, [m.column for m in measurements]] * [_unit_factor(m.channel) for m in measurements]
+        times, recorded = np.arange(len(grid.rows)) / grid.rate, grid.values()
+        values = recorded[:, [m.column for m in measurements]] * [_unit_factor(m.channel) for m in measurements]
         _write_group(file, "data1", {"time": times, "dataTimeSeries": values})
         for number, m in enumerate(measurements, 1):
             indices = {"sourceIndex": sources.index(m.source) + 1, "detectorIndex": detectors.index(m.detector) + 1}
             _write_group(file, f"data1/measurementList{number}", indices | _data_type(m, wavelengths))
         for number, m in enumerate(ambient, 1):
-            series = {"name": m.channel.name, "time": times, "dataTimeSeries": grid.values[:, [m.column]]}
+            series = {"name": m.channel.name, "time": times, "dataTimeSeries": recorded[:, [m.column]]}
             _write_group(file, f"aux{number}", series)
     counts = {
         "NIRSChannelCount": len(measurements),

@@ -18,6 +18,7 @@ from affectrig.data.channels import Channel
 from affectrig.data.recording import Recording, Samples, Times
 from affectrig_analysis.bids.files import MISSING, write_json, write_physio, write_tsv
 
+ROWS_AT_ONCE = 10_000
 MAX_PADDED_GAP_SECONDS = 60.0
 """After a longer gap, the recording continues in a new file."""
 
@@ -28,12 +29,15 @@ class Grid:
 
     rate: float
     channels: list[Channel]
-    values: Samples
-    """Samples × channels. Recorded samples are unchanged, and a gap repeats the sample before it."""
+    samples: Samples
+    """The whole recording's samples, which are not copied until they are written."""
+    columns: list[int]
+    rows: Samples
+    """For each row of the grid, its row in `samples`. A gap repeats the sample before it."""
     times: Times
     """Each recorded sample's time on the run's clock."""
     positions: Times
-    """Each recorded sample's row in `values`."""
+    """Each recorded sample's row in the grid."""
     padding: list[tuple[int, int]]
     """The first row and the length of each stretch that was not recorded."""
 
@@ -45,9 +49,15 @@ class Grid:
     def overlaps(self, start: float, end: float) -> bool:
         return bool(start <= self.times[-1] and end >= self.times[0])
 
-    @property
-    def microvolts(self) -> Samples:
-        return np.asarray(self.values * [channel.microvolts or 1 for channel in self.channels])
+    def values(self, part: slice = slice(None)) -> Samples:
+        """Returns these rows × channels. The formats cannot hold missing values, so those become 0."""
+        rows = self.rows[part]
+        values = self.samples[rows[0] : rows[-1] + 1, self.columns][rows - rows[0]].astype(float)
+        values[~np.isfinite(values)] = 0
+        return np.asarray(values)
+
+    def microvolts(self, part: slice = slice(None)) -> Samples:
+        return np.asarray(self.values(part) * [channel.microvolts or 1 for channel in self.channels])
 
 
 def grids(recording: Recording, columns: list[int]) -> list[Grid]:
@@ -71,29 +81,34 @@ def _grid(recording: Recording, columns: list[int], segments: list[slice]) -> Gr
         repeats[before] = max(round((times[before + 1] - times[before]) * recording.rate), 2)
     positions = np.cumsum(repeats) - repeats
     padding = [(int(positions[i]) + 1, int(repeats[i]) - 1) for i in np.flatnonzero(repeats > 1)]
-    values = np.repeat(recording.samples[rows][:, columns].astype(float), repeats, axis=0)
-    # The formats cannot hold missing values, so those become 0 and are marked like a gap.
-    missing = ~np.isfinite(values)
-    edges = np.flatnonzero(np.diff(missing.any(axis=1), prepend=False, append=False)).reshape(-1, 2)
+    source_rows, is_missing = np.repeat(np.arange(rows.start, rows.stop), repeats), np.zeros(len(times), bool)
+    for column in columns:  # missing values are marked like a gap
+        is_missing |= ~np.isfinite(recording.samples[rows, column])
+    edges = np.flatnonzero(np.diff(np.repeat(is_missing, repeats), prepend=False, append=False)).reshape(-1, 2)
     padding += [(int(start), int(stop - start)) for start, stop in edges]
-    values[missing] = 0
-    channels = [recording.channels[column] for column in columns]
-    return Grid(float(f"{recording.rate:.9g}"), channels, values, times, positions.astype(float), sorted(padding))
+    rate, channels = float(f"{recording.rate:.9g}"), [recording.channels[column] for column in columns]
+    return Grid(
+        rate, channels, recording.samples, columns, source_rows, times, positions.astype(float), sorted(padding)
+    )
 
 
 def write_eeg(stem: Path, grid: Grid, sidecar: dict[str, Any], reference: str | None) -> tuple[Path, int]:
     """Writes EEG with its sidecar and channel table. Returns the data file, and the number of samples appended."""
     names = [channel.name for channel in grid.channels]
     pybv.write_brainvision(
-        data=grid.microvolts.T * 1e-6,
+        data=grid.microvolts(slice(ROWS_AT_ONCE)).T * 1e-6,
         sfreq=grid.rate,
         ch_names=names,
         fname_base=f"{stem.name}_eeg",
         folder_out=stem.parent,
         resolution=1.0,
     )
+    # pybv would need several copies of the whole recording. Its file is plain float32 in µV, so the rest is appended.
+    with Path(f"{stem}_eeg.eeg").open("ab") as file:
+        for start in range(ROWS_AT_ONCE, len(grid.rows), ROWS_AT_ONCE):
+            file.write(grid.microvolts(slice(start, start + ROWS_AT_ONCE)).astype("<f4").tobytes())
     sidecar = sidecar | {"EEGReference": reference or MISSING}
-    _write_metadata(stem, "eeg", grid.rate, len(grid.values), grid.channels, names, sidecar)
+    _write_metadata(stem, "eeg", grid.rate, len(grid.rows), grid.channels, names, sidecar)
     return Path(f"{stem}_eeg.vhdr"), 0
 
 
@@ -102,8 +117,8 @@ def write_emg(stem: Path, grid: Grid, sidecar: dict[str, Any], reference: str | 
     # A BDF file holds whole records only, and its header has eight characters for their duration.
     per_record = max(round(grid.rate), 1)
     record_seconds = float(f"{per_record / grid.rate:.7f}"[:8])
-    rate, appended = per_record / record_seconds, -len(grid.values) % per_record
-    values, names = np.pad(grid.microvolts, ((0, appended), (0, 0)), "edge"), _bdf_names(grid.channels)
+    rate, appended = per_record / record_seconds, -len(grid.rows) % per_record
+    values, names = np.pad(grid.microvolts(), ((0, appended), (0, 0)), "edge"), _bdf_names(grid.channels)
     signals = []
     for name, column in zip(names, values.T, strict=True):
         limits = math.floor(column.min()), math.floor(column.max()) + 1
@@ -118,7 +133,7 @@ def write_emg(stem: Path, grid: Grid, sidecar: dict[str, Any], reference: str | 
 
 def write_other_signals(stem: Path, device: str, grid: Grid, run_start: float, sidecar: dict[str, Any]) -> None:
     """Writes signals that have no BIDS data type of their own as a physio table, with n/a in the gaps."""
-    values = grid.values.copy()
+    values = grid.values()
     for first, count in grid.padding:
         values[first : first + count] = np.nan
     columns = {

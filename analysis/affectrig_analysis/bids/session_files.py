@@ -148,9 +148,9 @@ class SessionWriter:
             sidecar = {"TaskName": self._task, "PowerLineFrequency": run.info.rig.mains_hz} | sidecar
             write = write_eeg if datatype == "eeg" else write_emg
             path, appended = write(stem, grid, sidecar, self._reference(run, device))
-        padding = [*grid.padding, (len(grid.values), appended)] if appended else grid.padding
+        padding = [*grid.padding, (len(grid.rows), appended)] if appended else grid.padding
         padded_seconds = [(first / grid.rate, count / grid.rate) for first, count in padding]
-        exported.events.write(stem, grid.file_time, len(grid.values) / grid.rate, padded_seconds)
+        exported.events.write(stem, grid.file_time, len(grid.rows) / grid.rate, padded_seconds)
         self._scans.append({"filename": path.relative_to(self._folder).as_posix(), "acq_time": self._date(run, grid)})
 
     def _note_misplaced(self, device: str, channels: list[Channel]) -> None:

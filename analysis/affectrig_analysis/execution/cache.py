@@ -1,16 +1,20 @@
 """Stores each finished piece of work in a file that is named by the digest of its inputs."""
 
 import zlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from affectrig.io.files import write_atomically
 from affectrig_analysis.execution.codec import decode, encode
 from affectrig_analysis.execution.fingerprints import digest, software_digest
 
+Value = TypeVar("Value")
+
 
 class Cache:
-    """The folder results/cache. Each entry has a checksum, and is valid only for the software that wrote it."""
+    """The folder results/cache. Each entry has a checksum. Its key must cover the software that made it."""
 
     def __init__(self, folder: Path):
         self.folder = folder
@@ -36,6 +40,10 @@ class Cache:
     def store_encoded(self, key: str, data: bytes) -> None:
         write_atomically(self._path(key), (_checksum(data), data))
 
+    def keep(self, keys: Iterable[str]) -> None:
+        """Count these entries as used. A worker wrote them, or they will be needed when a setting changes."""
+        self._used.update(map(self._path, keys))
+
     def drop_unused(self) -> None:
         """Delete every entry that this scoring did not use, so that no data of a removed session are kept."""
         for path in set(self.folder.iterdir()) - self._used:
@@ -49,9 +57,27 @@ class Cache:
         return data[4:] if data[:4] == _checksum(data[4:]) and data[4:] else None
 
     def _path(self, key: str) -> Path:
-        path = self.folder / digest(software_digest(), key)
+        path = self.folder / digest(key)
         self._used.add(path)
         return path
+
+
+@dataclass
+class SessionCache:
+    """Keeps one session's cleaned signals, so that a changed window or exclusion does not clean them again."""
+
+    folder: Path
+    session_key: str
+    used: list[str] = field(default_factory=list)
+
+    def get(self, name: object, kind: type[Value], compute: Callable[[], Value]) -> Value:
+        """Return what is stored under this name, or else compute and store it."""
+        cache, key = Cache(self.folder), digest(software_digest(), self.session_key, name)
+        self.used.append(key)
+        value: Value | None = cache.load(key, kind)
+        if value is None:
+            cache.store(key, value := compute())
+        return value
 
 
 def _checksum(data: bytes | memoryview) -> bytes:

@@ -35,12 +35,14 @@ def decode(data: bytes | memoryview, kind: Any) -> Any:
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         file = io.BytesIO()
-        np.save(file, np.ascontiguousarray(value), allow_pickle=False)
-        return file.getvalue()
+        np.save(file, value, allow_pickle=False)
+        return file.getbuffer()
     if isinstance(value, pd.DataFrame):
         return [_plain_column(name, column) for name, column in value.items()]
     if isinstance(value, np.generic):
         return value.item()
+    if isinstance(value, slice):
+        return value.start, value.stop
     if isinstance(value, Path):
         return str(value)
     if isinstance(value, BaseModel):
@@ -59,6 +61,8 @@ def _restored(kind: Any, plain: Any) -> Any:
     origin = getattr(kind, "__origin__", kind)
     if origin is np.ndarray:
         return np.load(io.BytesIO(plain), allow_pickle=False)
+    if origin is slice:
+        return slice(*plain)
     if origin in (Counter, Path):
         return origin(plain)
     columns = {}

@@ -13,7 +13,7 @@ from affectrig.io.files import sha256
 from affectrig_analysis.execution.codec import encode_for_digest
 
 LIBRARIES = ["numpy", "scipy", "pandas", "scikit-learn", "lightgbm", "shap", "torch", "mne", "matplotlib", "bioread"]
-LIBRARIES += ["mne-nirs", "nilearn", "pywavelets", "emd", "neurokit2"]
+LIBRARIES += ["mne-nirs", "nilearn", "pywavelets", "emd", "neurokit2", "cvxopt", "python-picard"]
 LIBRARIES += ["av", "opencv-python-headless", "ai-edge-litert", "hmmlearn"]
 SETTLED_SECONDS = 3
 """A file that changed more recently than this could change again without getting a new timestamp."""
@@ -35,9 +35,16 @@ def library_versions() -> dict[str, str]:
 @cache
 def software_digest() -> str:
     """Hash the library versions and affectrig's source, which can change while its version number stays the same."""
-    folders = [Path(str(files(package))) for package in ("affectrig", "affectrig_signals", "affectrig_analysis")]
+    return source_digest(("affectrig", "affectrig_signals", "affectrig_analysis"), tuple(library_versions()))
+
+
+@cache
+def source_digest(packages: tuple[str, ...], libraries: tuple[str, ...]) -> str:
+    """Hash only these packages and libraries, for work that should outlast a release that does not change them."""
+    folders = [Path(str(files(package))) for package in packages]
     sources = [path for folder in folders for path in folder.rglob("*.*") if path.suffix in (".py", ".jinja")]
-    return digest(library_versions(), sorted(path.read_text(encoding="utf-8") for path in sources))
+    versions = [library_versions().get(name) for name in libraries]
+    return digest(versions, sorted(path.read_text(encoding="utf-8") for path in sources))
 
 
 class FileDigests:

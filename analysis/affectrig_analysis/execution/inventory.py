@@ -7,7 +7,7 @@ from affectrig.own_code import read_sources, require_trust
 from affectrig.people import exclusions
 from affectrig.session import Session
 from affectrig.study import Study
-from affectrig_analysis.execution.fingerprints import FileDigests, digest
+from affectrig_analysis.execution.fingerprints import FileDigests, digest, software_digest
 from affectrig_analysis.weights import weights_fault
 
 
@@ -32,6 +32,7 @@ class Inventory:
         self.code = read_sources(study) if any(measure.python for measure in scoring.measures.values()) else {}
         require_trust(study, self.code)
         self.key = digest(
+            software_digest(),
             self.code,
             files.of_file(study.folder / exclusions.NAME),
             self._sessions,

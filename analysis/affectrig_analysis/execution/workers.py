@@ -74,7 +74,8 @@ class Workers:
         `key` returns what identifies an item, or None if its result must never be cached. `keep` says whether a new
         result may be cached. The function's return annotation is the type that results are decoded to.
         """
-        kind, common = get_type_hints(function)["return"], digest(function.__module__, function.__name__, shared)
+        kind = get_type_hints(function)["return"]
+        common = digest(software_digest(), function.__module__, function.__name__, shared)
         keys = [None if (identity := key(item)) is None else digest(common, identity) for item in items]
         results = [self.cache.load(name, kind) if name else None for name in keys]
         if missing := [(place, items[place]) for place, result in enumerate(results) if result is None]:
@@ -85,10 +86,20 @@ class Workers:
         return [result for result in results if result is not None]
 
     def fill(
-        self, description: str, function: Callable[[Item], object], items: Sequence[Item], key: Callable[[Item], object]
+        self,
+        description: str,
+        function: Callable[[Item], object],
+        items: Sequence[Item],
+        key: Callable[[Item], object],
+        version: str | None = None,
     ) -> list[str]:
-        """Put each item's result in the cache and return the keys, for results that are too large to hold together."""
-        keys = [digest(function.__module__, function.__name__, key(item)) for item in items]
+        """Put each item's result in the cache and return the keys, for results that are too large to hold together.
+
+        `version` identifies the software that the results depend on. By default that is all of it.
+        """
+        keys = [
+            digest(version or software_digest(), function.__module__, function.__name__, key(item)) for item in items
+        ]
         if missing := [(place, item) for place, item in enumerate(items) if not self.cache.has(keys[place])]:
             for place, data in self._progress(self._run(function, missing, ()), description, len(missing)):
                 self.cache.store_encoded(keys[place], data)

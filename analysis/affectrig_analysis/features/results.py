@@ -9,6 +9,7 @@ from affectrig.own_code import Sources
 from affectrig.session import Session
 from affectrig.store.attempts import IMPORTED_BASELINE_SECONDS, Attempt
 from affectrig.store.trial_rows import trial_keys
+from affectrig_analysis.execution.cache import SessionCache
 from affectrig_analysis.features.time_courses import Epoch, TimeCourse
 from affectrig_analysis.features.trials import NO_BASELINE, AttemptKey, Row, Viewing, unscorable, viewing_keys
 from affectrig_analysis.features.video.excerpts import FaceTools
@@ -27,6 +28,9 @@ class RunTrials:
     mains_hz: float
     face: FaceTools = field(default_factory=FaceTools)
     code: Sources = field(default_factory=dict)
+    cache: SessionCache | None = None
+    with_excluded: list[Attempt] = field(default_factory=list)
+    """`attempts` and those that the lab excluded. Cleaning learns from all, so an exclusion changes no other trial."""
 
     @property
     def session_keys(self) -> Row:

@@ -10,6 +10,7 @@ from affectrig.people.exclusions import Exclusion, reasons_for
 from affectrig.session import Session
 from affectrig.store.attempts import Attempt
 from affectrig.store.trial_rows import trial_keys, trial_row
+from affectrig_analysis.execution.cache import SessionCache
 from affectrig_analysis.features.answer_scales import answer_meanings, scale_rows
 from affectrig_analysis.features.counts import Outcome, count_row
 from affectrig_analysis.features.earlier_viewings import Presentation, presentations
@@ -61,6 +62,8 @@ class SessionScores:
     presentations: list[Presentation]
     counts: Row
     """Its row of counts.csv."""
+    cached_signals: list[str]
+    """The cache keys of its cleaned signals."""
 
 
 def _score_modalities(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
@@ -70,7 +73,12 @@ def _score_modalities(run: RunTrials, contents: Contents, results: FeatureResult
 
 
 def score_session(
-    session: Session, scoring: Scoring, face: FaceTools, exclusions: list[Exclusion], code: Sources
+    session: Session,
+    scoring: Scoring,
+    face: FaceTools,
+    exclusions: list[Exclusion],
+    code: Sources,
+    cache: SessionCache | None = None,
 ) -> SessionScores:
     everything = session.attempts()
     attempts = [attempt for attempt in everything if not attempt.trial.practice]
@@ -86,8 +94,9 @@ def score_session(
         in_run = [attempt for attempt in everything if attempt.run == run.name]
         quality.add_run(run, contents, everything, scoring, exclusions)
         shown = [(a.onset, a.onset + a.duration) for a in in_run if a.onset is not None and a.duration]
-        scored = [attempt for attempt in in_run if has_physiology(attempt) and not reasons[id(attempt)]]
-        trials = RunTrials(session, scored, shown, scoring, run.info.rig.mains_hz, face, code)
+        recorded = [attempt for attempt in in_run if has_physiology(attempt)]
+        scored = [attempt for attempt in recorded if not reasons[id(attempt)]]
+        trials = RunTrials(session, scored, shown, scoring, run.info.rig.mains_hz, face, code, cache, recorded)
         score_without_channels(_score_modalities, trials, contents, exclusions, results)
         channels |= {channel for recording in contents for channel in recording.channels}
         if in_run and contents.streams:
@@ -130,6 +139,7 @@ def score_session(
         stimuli=listed_stimuli(session, attempts),
         presentations=presentations(session, everything),
         counts=count_row(session.participant, session.number, [outcome for outcome, _ in outcomes]),
+        cached_signals=cache.used if cache else [],
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from affectrig.errors import FaultList, UserError
 from affectrig.study import Study
+from affectrig_analysis.importing.cleaned_epochs import EPOCHS_SUFFIXES, import_epochs_file
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
 from affectrig_analysis.importing.ratings_only import import_ratings
@@ -44,7 +45,8 @@ def import_files(
         tables = {name: getattr(options, name) for name in ("events", "codes", "ratings")}
         paths = {name: _table_path(table, found_id, number) for name, table in tables.items() if table}
         with faults.catching():
-            yield from import_file(study, found_id, path, replace(options, **paths), number)  # type: ignore[arg-type]
+            importer = import_epochs_file if path.name.lower().endswith(EPOCHS_SUFFIXES) else import_file
+            yield from importer(study, found_id, path, replace(options, **paths), number)  # type: ignore[arg-type]
     faults.raise_any()
 
 

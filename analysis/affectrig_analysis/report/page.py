@@ -48,9 +48,11 @@ def report_contents(
     if scoring.measures:
         yield Heading("Measures by condition")
     keys, courses = ["participant", "block", "label", *scores.conditions], results.timecourses
+    units = results.codebook.set_index("column")["unit"]
     for name in scoring.measures:
-        data = results.data[[*keys, name]], courses.loc[courses["measure"] == name, [*keys, "time", "value"]]
-        about = name, scores.units.get(name, ""), design_factors(scores, settings)
+        averages = results.averages[results.averages["measure"] == name]
+        data = averages, courses.loc[courses["measure"] == name, [*keys, "time", "value"]]
+        about = name, units.get(name, ""), design_factors(scores, settings)
         yield Task(measure_section, (painter, *about, *data, _select(statistics, file_name("measure", name, "means"))))
     by_label = _select(statistics, "means-by-label", "tests-by-label", "correlations-with-norms")
     yield Task(responses_section, (painter, *responses_of(scores), by_label))

@@ -23,19 +23,21 @@ def measure_section(
     name: str,
     unit: str,
     factors: Factors,
-    data: pd.DataFrame,
+    averages: pd.DataFrame,
     courses: pd.DataFrame,
     statistics: Statistics,
 ) -> list[Block]:
     """Draw a named measure by condition, and its time course if it has bins."""
     blocks: list[Block] = [Heading(name, 3)]
-    if not data[name].notna().any():
+    if not averages["value"].notna().any():
         return [*blocks, Paragraph("No trial has a value. If the measure applied to any, left_out.csv says why.")]
     axis = f"{name} ({unit})" if unit else name
-    blocks.append(_measure_means(painter, name, axis, _first_panels(measure_means(name, data, factors))))
+    blocks.append(_measure_means(painter, name, axis, _first_panels(measure_means(averages, factors))))
     if len(courses):
         blocks.append(_measure_courses(painter, name, axis, _first_panels(by_condition(courses, factors))))
-    return blocks + statistics_table(statistics, file_name("measure", name, "means"), "Means and standard deviations")
+    return blocks + statistics_table(
+        statistics, file_name("measure", name, "means"), "Means, trial counts and measurement error"
+    )
 
 
 def _first_panels(rows: pd.DataFrame) -> pd.DataFrame:

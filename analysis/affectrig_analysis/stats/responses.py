@@ -94,19 +94,29 @@ def by_condition(rows: pd.DataFrame, factors: Factors) -> pd.DataFrame:
     return rows.assign(panel=panels, condition=conditions)
 
 
-def measure_means(name: str, data: pd.DataFrame, factors: Factors) -> pd.DataFrame:
-    """Return each participant's mean `value` of a named measure in each condition, and their number of `trials`."""
-    groups = by_condition(data.dropna(subset=name), factors).groupby(["panel", "condition", "label", "participant"])
-    return groups[name].agg(value="mean", trials="size").reset_index()
+def measure_means(averages: pd.DataFrame, factors: Factors) -> pd.DataFrame:
+    """Return each participant's `value` in each condition, from one measure's rows of averages.csv.
+
+    Several visits are weighted by their numbers of `trials`.
+    """
+    rows = by_condition(averages.dropna(subset="value"), factors)
+    rows = rows.assign(value=rows["value"] * rows["trials"])
+    sums = rows.groupby(["panel", "condition", "label", "participant"])[["value", "trials"]].sum()
+    return sums.assign(value=sums["value"] / sums["trials"]).reset_index()
 
 
-def measure_statistics(name: str, data: pd.DataFrame, factors: Factors) -> Statistics:
-    """Describe a named measure by condition."""
-    if not data[name].notna().any():
+def measure_statistics(name: str, averages: pd.DataFrame, factors: Factors) -> Statistics:
+    """Describe a named measure by condition, with its trial counts and the root mean square of its SMEs."""
+    if not averages["value"].notna().any():
         return {}
-    conditions = measure_means(name, data, factors).groupby(["panel", "condition"])
-    means = (
-        conditions["value"].agg(participants="size", mean="mean", sd="std").assign(trials=conditions["trials"].sum())
+    conditions = measure_means(averages, factors).groupby(["panel", "condition"])
+    cells = by_condition(averages.assign(variance=averages["sme"] ** 2), factors).groupby(["panel", "condition"])
+    means = conditions["value"].agg(participants="size", mean="mean", sd="std")
+    means = means.assign(
+        trials=conditions["trials"].sum(),
+        trials_left_out=cells["trials_left_out"].sum(),
+        fewest_trials=conditions["trials"].min(),
+        sme=np.sqrt(cells["variance"].mean()),
     )
     return {file_name("measure", name, "means"): means.reset_index().rename(columns={"panel": "block"})}
 

@@ -22,14 +22,14 @@ from affectrig_analysis.stats.responses import design_factors, label_statistics,
 
 def study_statistics(
     scores: CohortScores,
-    data: pd.DataFrame,
+    averages: pd.DataFrame,
     settings: StudySettings,
     regressions: list[RegressionResult],
     classes: list[tuple[LabelledTrials, ClassificationResult | None]],
     workers: Workers,
 ) -> Statistics:
-    """Return every table of statistics by its file name. `data` is the table of data.csv."""
-    parts = workers.map("Statistics", _compute, list(_tasks(scores, data, settings, classes)), key=Task.key)
+    """Return every table of statistics by its file name. `averages` is the table of averages.csv."""
+    parts = workers.map("Statistics", _compute, list(_tasks(scores, averages, settings, classes)), key=Task.key)
     parts += [regression_statistics(result, RECIPES[settings.scoring.recipe]) for result in regressions]
     parts += [classification_statistics(result) for _, result in classes if result]
     return {name: table for part in parts for name, table in part.items()}
@@ -37,16 +37,14 @@ def study_statistics(
 
 def _tasks(
     scores: CohortScores,
-    data: pd.DataFrame,
+    averages: pd.DataFrame,
     settings: StudySettings,
     classes: list[tuple[LabelledTrials, ClassificationResult | None]],
 ) -> Iterator[Task[Statistics]]:
     """Yield the statistics that are slow enough in a large study to be shared among the workers and cached."""
     recipe, factors = RECIPES[settings.scoring.recipe], design_factors(scores, settings)
-    for name in settings.scoring.measures:
-        yield Task(
-            measure_statistics, (name, data[["participant", "block", "label", *scores.conditions, name]], factors)
-        )
+    for name, rows in averages.groupby("measure", sort=False):
+        yield Task(measure_statistics, (name, rows, factors))
     yield Task(label_statistics, responses_of(scores))
     for traces in rating_groups(scores.traces):
         yield Task(rating_statistics, (traces,))

@@ -9,7 +9,7 @@ from affectrig.config.scoring import Scoring
 from affectrig.people.roster import OPTIONAL_COLUMNS, Participant, canonical_id
 from affectrig.store.trial_rows import yes_no
 from affectrig_analysis.features.cohort_scores import CohortScores
-from affectrig_analysis.features.measures.methods import in_words
+from affectrig_analysis.features.measures.methods import column_meanings
 from affectrig_analysis.features.time_courses import LEAST_RATED_SHARE, RatingTrace, rating_groups
 from affectrig_analysis.features.trials import ATTEMPT_KEYS, REDONE, REPEATED, AttemptKey
 
@@ -125,11 +125,11 @@ def _add_continuous_ratings(table: _Builder) -> None:
 
 def _add_measures(table: _Builder, scoring: Scoring) -> None:
     features = table.scores.features.get("measures", table.trials[ATTEMPT_KEYS].iloc[:0])
-    joined = table.trials[ATTEMPT_KEYS].merge(features, "left", ATTEMPT_KEYS).reindex(columns=list(scoring.measures))
+    joined = table.trials[ATTEMPT_KEYS].merge(features, "left", ATTEMPT_KEYS)
     for name, measure in scoring.measures.items():
-        meaning = in_words(measure)
-        unit = table.scores.units.get(name, "")
-        table.add(name, joined[name].astype(float), f"{meaning[0].upper()}{meaning[1:]}.", unit, is_response=True)
+        for column, (meaning, unit) in column_meanings(name, measure, table.scores.units.get(name, "")).items():
+            values = joined.reindex(columns=[column])[column].astype(float)
+            table.add(column, values, meaning, unit, is_response=True)
 
 
 def _add_once_a_session(table: _Builder, names: list[str]) -> None:

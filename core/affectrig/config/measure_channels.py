@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from affectrig.config.measures import AS_RECORDED, AVERAGE, Measure
 from affectrig.data.channels import VOLTAGES, Channel
-from affectrig.data.electrodes import is_same_electrode, on_the_scalp
+from affectrig.data.electrodes import is_same_electrode, is_site, on_the_scalp
 from affectrig.data.scorability import unscorable_channels
 from affectrig.errors import suggest
 from affectrig.phrases import counted
 
 FEWEST_FOR_DEFAULT_AVERAGE = 8
+FEWEST_TO_INTERPOLATE_FROM = 8
 
 
 class UnmeasurableError(Exception):
@@ -79,7 +80,9 @@ def measure_columns(
         raise UnmeasurableError(f"{chosen[0].name} is raw {kind}, which has features of its own")
     if keys := _keys_without_effect(measure, kind):
         raise UnmeasurableError(f"{keys[0]} does not apply to {chosen[0].name}, which is {kind}")
-    for column in unscorable.keys() & columns:
+    sites = [n for n, channel in enumerate(channels) if channel.kind == "eeg" and is_site(channel.name)]
+    can_interpolate = len(set(sites) - unscorable.keys()) >= FEWEST_TO_INTERPOLATE_FROM
+    for column in (unscorable.keys() & columns) - set(sites if can_interpolate else ()):
         raise UnmeasurableError(f"{channels[column].name} cannot be scored: {unscorable[column]}")
     if measure.band and 0 < rate <= 2 * measure.band[1]:
         raise UnmeasurableError(f"{rate:.0f} Hz is too slow for this band")
@@ -98,12 +101,14 @@ def _keys_without_effect(measure: Measure, kind: str) -> list[str]:
     for_eeg = {
         "reference": measure.reference,
         "ocular": measure.ocular,
-        "statistic: power": measure.statistic == "power",
+        "epochs": measure.epochs,
     }
     keys = [key for key, is_given in for_eeg.items() if is_given and kind != "eeg"]
+    if measure.definition.kinds and kind not in measure.definition.kinds:
+        keys.append(f"statistic: {measure.statistic}")
     if kind == "emg" and measure.filter == "fir":
         keys.append("filter: fir")
-    return [*keys, "band"] if measure.band and kind == "ecg" else keys
+    return [*keys, "band"] if measure.band and kind in ("ecg", "ppg") else keys
 
 
 def absence(measure: Measure, devices: Sequence[Sequence[Channel]]) -> str:

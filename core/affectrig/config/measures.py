@@ -1,10 +1,14 @@
 """The settings under `scoring.measures`. A measure is a statistic of some channels in a window around a step."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from affectrig.config.base import AnyCase, Call, Name, Settings, Text, as_list, rising
+from affectrig.data.channels import Kind
+from affectrig.errors import suggest
 
 _MAX_BINS = 2000
 
@@ -15,6 +19,63 @@ Band = Annotated[tuple[Annotated[float, Field(ge=0)], float], AfterValidator(ris
 Names = Annotated[tuple[Text, ...], Field(max_length=256), BeforeValidator(as_list)]
 AVERAGE, AS_RECORDED = "average", "recorded"
 DEFAULT_REJECT_MICROVOLTS = 150.0
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """What a value of `statistic` applies to, and the keys that it has by default."""
+
+    kinds: tuple[Kind, ...] = ()
+    """The kinds of channel. Empty means all."""
+    defaults: Mapping[str, object] = field(default_factory=dict)
+    keys: tuple[str, ...] = ()
+    """Which of OPTIONAL_KEYS it takes."""
+    band: tuple[float, float] | None = None
+    """The Butterworth filter that is applied unless the measure has a `band`."""
+    is_never_negative: bool = False
+    seconds_after: float = 0
+    """The signal is needed for this long beyond the window."""
+    least_seconds: float = 0
+    """The shortest window that it can be computed from."""
+
+
+OPTIONAL_KEYS = ("baseline", "minus", "log_ratio", "bin", "threshold", "polarity")
+_OF_A_WAVEFORM = Statistic(keys=("baseline", "minus", "log_ratio", "bin"))
+_HEART: tuple[Kind, ...] = ("ecg", "ppg")
+_SKIN_RESPONSES = Statistic(("eda",), {"threshold": 0.02}, ("threshold",), (0, 1))
+STATISTICS = {
+    "mean": _OF_A_WAVEFORM,
+    "peak": _OF_A_WAVEFORM,
+    "minimum": _OF_A_WAVEFORM,
+    "latency": Statistic(keys=("baseline", "minus", "polarity")),
+    "power": Statistic(("eeg",), keys=("baseline", "minus", "bin")),
+    "scr": replace(
+        _SKIN_RESPONSES, defaults={"threshold": 0.02, "window": (1, 4)}, is_never_negative=True, seconds_after=5
+    ),
+    "scr_rate": replace(_SKIN_RESPONSES, is_never_negative=True, least_seconds=10),
+    "scl": replace(_SKIN_RESPONSES, is_never_negative=True),
+    "phasic": Statistic(("eda",), {"window": (1, 4)}, band=(0, 1), is_never_negative=True, seconds_after=5),
+    "deceleration": Statistic(_HEART, {"window": (0, 3), "baseline": (-1, 0), "bin": 0.5}, ("baseline", "bin")),
+    "acceleration": Statistic(_HEART, {"window": (3, 6), "baseline": (-1, 0), "bin": 0.5}, ("baseline", "bin")),
+    "rmssd": Statistic(_HEART, is_never_negative=True, least_seconds=10),
+    "sdnn": Statistic(_HEART, is_never_negative=True, least_seconds=10),
+    "hf_power": Statistic(_HEART, is_never_negative=True, least_seconds=60),
+    "startle": Statistic(
+        ("emg", "emg-envelope"),
+        {"window": (0.02, 0.15), "baseline": (-0.05, 0)},
+        ("baseline",),
+        (28, 500),
+        is_never_negative=True,
+    ),
+}
+FURTHER_COLUMNS = {"scr": ("amplitude", "latency", "probability"), "startle": ("amplitude", "latency", "probability")}
+"""A measure with one of these statistics also has a column `<name>_<suffix>` for each suffix."""
+
+
+def _check_statistic(name: str) -> str:
+    if name not in STATISTICS:
+        raise ValueError(f"there is no statistic '{name}'. {suggest(name, STATISTICS)}")
+    return name
 
 
 def _check_reference(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -64,19 +125,53 @@ class Measure(Settings):
     """Start and end in seconds from the step's onset. The default is the whole step."""
     baseline: Baseline | None = None
     bin: Annotated[float, Field(gt=0)] | None = None
-    statistic: Annotated[Literal["mean", "peak", "power"], AnyCase] = "mean"
+    statistic: Annotated[str, AnyCase, AfterValidator(_check_statistic)] = "mean"
+    threshold: Annotated[float, Field(gt=0, le=10)] | None = None
+    """The smallest skin conductance response, in µS."""
+    polarity: Annotated[Literal["positive", "negative"], AnyCase] | None = None
+    """Whose area a latency halves. The default is positive."""
+    transform: Annotated[Literal["log1p", "sqrt", "z", "t"], AnyCase] | None = None
     log_ratio: bool = False
     reject: Reject | None = None
     """Without it, only EEG is screened, at DEFAULT_REJECT_MICROVOLTS."""
-    ocular: Annotated[Literal["reject", "none"], AnyCase] | None = None
-    """How blinks in EEG are handled. By default, trials that contain one are rejected."""
+    ocular: Annotated[Literal["correct", "reject", "none"], AnyCase] | None = None
+    """How blinks in EEG are handled. By default they are corrected, except for `power`."""
+    epochs: Annotated[Literal["cleaned"], AnyCase] | None = None
+    """Whether the EEG is taken from epochs that the lab has cleaned and imported."""
     blocks: Names = ()
     python: Call | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _add_defaults(cls, data: Any) -> Any:
+        given = {str(key).lower(): value for key, value in data.items()} if isinstance(data, dict) else {}
+        statistic = STATISTICS.get(str(given.get("statistic")).lower())
+        missing = {k: v for k, v in statistic.defaults.items() if given.get(k) is None} if statistic else {}
+        return {k: v for k, v in data.items() if str(k).lower() not in missing} | missing if missing else data
+
+    @model_validator(mode="after")
+    def _check_statistic_keys(self) -> Self:
+        definition = self.definition
+        for key in OPTIONAL_KEYS:
+            if getattr(self, key) and key not in definition.keys:
+                raise ValueError(f"{key} has no effect on the statistic {self.statistic}. Remove it")
+        if self.window and self.window[1] - self.window[0] < definition.least_seconds:
+            raise ValueError(f"{self.statistic} needs a window of {definition.least_seconds:g} s or more")
+        if self.statistic == "latency" and not (self.baseline and self.window):
+            raise ValueError("latency halves the area above a baseline, within a window. Give both")
+        if self.transform in ("log1p", "sqrt") and not definition.is_never_negative:
+            raise ValueError(f"{self.transform} needs a statistic that is never negative, such as scr. Use z or t")
+        if self.transform and self.bin and not definition.defaults:
+            raise ValueError("a transform applies to each trial's value, and not to bins. Use two measures")
+        cleaning = [key for key in ("reference", "band", "ocular") if getattr(self, key)]
+        if self.epochs and (cleaning or self.statistic == "power"):
+            raise ValueError(f"cleaned epochs are measured as they are. Remove {(*cleaning, 'statistic: power')[0]}")
+        return self
+
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
-        if self.statistic == "power" and (not self.band or self.log_ratio):
-            raise ValueError("power needs a band, as in [8, 13], and is a logarithm without log_ratio")
+        if self.statistic == "power" and not self.band:
+            raise ValueError("power needs a band, as in [8, 13]")
         if self.filter and (not self.band or self.statistic == "power"):
             raise ValueError("filter needs a band, and has no effect on power. Remove it")
         if self.statistic == "power" and self.reject and (self.reject.window or self.reject.channels):
@@ -90,6 +185,24 @@ class Measure(Settings):
             if not 1 <= round(bins) <= _MAX_BINS or abs(bins - round(bins)) > 1e-6:
                 raise ValueError(f"bin needs a window that it divides evenly, into {_MAX_BINS} parts at most")
         return self
+
+    @property
+    def definition(self) -> Statistic:
+        return STATISTICS[self.statistic]
+
+    @property
+    def corrects_blinks(self) -> bool:
+        return self.ocular == "correct" or not (self.ocular or self.epochs or self.statistic == "power")
+
+    @property
+    def last_second(self) -> float | None:
+        """How long after its step's onset it needs the signal. None if that is until the step ends."""
+        rejection = self.reject.window[1] if self.reject and self.reject.window else 0
+        return max(self.window[1] + self.definition.seconds_after, rejection) if self.window else None
+
+    def suffixes(self) -> tuple[str, ...]:
+        """What ends the names of its further columns."""
+        return (*FURTHER_COLUMNS.get(self.statistic, ()), *(["raw"] if self.transform else []))
 
     @property
     def for_rejection(self) -> "Measure":

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, field_validator
 
 from affectrig.config.base import AnyCase, Name, Settings, Text
 from affectrig.config.measures import Measure, Reference
@@ -57,6 +57,14 @@ class Scoring(Settings):
     reference: Reference = ()
     face_model: Text | None = None
     face_trained: Annotated[tuple[Text, ...], Field(max_length=3)] = ()
+
+    @field_validator("measures")
+    @classmethod
+    def _check_column_names(cls, measures: dict[str, Measure]) -> dict[str, Measure]:
+        for name, measure in measures.items():
+            for column in {f"{name}_{suffix}" for suffix in measure.suffixes()} & measures.keys():
+                raise ValueError(f"the measure {name} has a column {column} of its own. Rename the measure {column}")
+        return measures
 
     @property
     def corrects_motion(self) -> bool:

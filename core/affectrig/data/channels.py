@@ -13,6 +13,7 @@ Kind = Literal[
     "face",
     "eda",
     "ecg",
+    "ppg",
     "eog",
     "resp",
     "temperature",
@@ -50,7 +51,7 @@ class PlausibleRange(NamedTuple):
 
     low: float
     high: float
-    statistic: Literal["change", "magnitude", "level", "spread", "breathing rate"]
+    statistic: Literal["change", "magnitude", "level", "spread", "breathing rate", "pulse rate"]
     """What is compared with the range. The module `plausibility` defines each."""
 
 
@@ -108,6 +109,7 @@ KINDS: dict[Kind, KindProperties] = {
     "face": KindProperties("face", bids_folder="", is_monitored=False, consent="face"),
     "eda": KindProperties("skin conductance", CONDUCTANCE, PlausibleRange(0.005, 100, "magnitude")),
     "ecg": _biopotential("ECG", "ecg", "beh", highest=5000, lowest_rate=99),
+    "ppg": KindProperties("pulse", plausible=PlausibleRange(20, 300, "pulse rate"), lowest_rate=20),
     "eog": _biopotential("EOG", "eog", "eeg", highest=2000, lowest_rate=0),
     "resp": KindProperties("respiration", plausible=PlausibleRange(2, 120, "breathing rate")),
     "temperature": KindProperties("temperature", plausible=PlausibleRange(10, 45, "level")),

@@ -12,7 +12,8 @@ VALUES_LISTED = 12
 
 
 def describe(contents: Contents) -> dict[str, Any]:
-    doubts = [doubt for stream in contents for doubt in (*amplitude_doubts(stream), *geometry_doubts(stream))]
+    sampled = [stream.excerpt or stream for stream in contents]
+    doubts = [doubt for stream in sampled for doubt in (*amplitude_doubts(stream), *geometry_doubts(stream))]
     return {
         "streams": [_stream(stream) for stream in contents],
         "events": [event._asdict() for event in contents.events],
@@ -23,15 +24,16 @@ def describe(contents: Contents) -> dict[str, Any]:
 def _stream(stream: Recording) -> dict[str, Any]:
     unknown = [column for column, channel in enumerate(stream.channels) if channel.kind == "other"]
     lines = {stream.channels[column].name: pulse_edges(stream, column) for column in unknown}
+    channels = (stream.excerpt or stream).channels
     return {
         "name": stream.name,
         "rate": round(stream.rate, 4),
         "samples": len(stream.times),
-        "channels": [channel.name for channel in stream.channels],
+        "channels": [channel.name for channel in channels],
         "segments": len(stream.segments),
         "start": float(stream.times[0]) if len(stream.times) else None,
-        "kinds": [None if c.kind == "other" and not c.auxiliary else c.kind for c in stream.channels],
-        "units": [channel.unit or None for channel in stream.channels],
+        "kinds": [None if c.kind == "other" and not c.auxiliary else c.kind for c in channels],
+        "units": [channel.unit or None for channel in channels],
         "pulses": {name: len(edges.leading) for name, edges in lines.items() if edges},
     }
 

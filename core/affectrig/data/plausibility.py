@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -57,18 +58,18 @@ def _spread(values: Samples, rate: float) -> tuple[float, float]:
     return (spread, spread) if spread else (math.nan, math.nan)
 
 
-def _breaths_a_minute(values: Samples, rate: float) -> tuple[float, float]:
-    """A belt has no unit, so its median frequency is judged, after differencing has removed the drift."""
+def _cycles_a_minute(values: Samples, rate: float, lag_seconds: float) -> tuple[float, float]:
+    """A belt or a pulse sensor has no unit, so its median frequency is judged. Differencing removes the drift."""
     known = values[: round(600 * rate)].astype(float)
-    known, lag = known[np.isfinite(known)], max(round(rate / 2), 1)
+    known, lag = known[np.isfinite(known)], max(round(rate * lag_seconds), 1)
     if len(known) < 30 * rate or not np.ptp(known):
         return math.nan, math.nan
     per_tenth = max(round(rate * WHOLE_CYCLES_SECONDS), 1)
     changes = (known[lag:] - known[:-lag])[: (len(known) - lag) // per_tenth * per_tenth].reshape(-1, per_tenth).mean(1)
     power = np.abs(np.fft.rfft(changes - changes.mean())) ** 2
     middle = np.searchsorted(np.cumsum(power), power.sum() / 2)
-    breaths = 60 * float(np.fft.rfftfreq(len(changes), per_tenth / rate)[middle])
-    return breaths, breaths
+    cycles = 60 * float(np.fft.rfftfreq(len(changes), per_tenth / rate)[middle])
+    return cycles, cycles
 
 
 _STATISTICS: dict[str, Size] = {
@@ -76,7 +77,8 @@ _STATISTICS: dict[str, Size] = {
     "magnitude": _magnitude,
     "level": _level,
     "spread": _spread,
-    "breathing rate": _breaths_a_minute,
+    "breathing rate": partial(_cycles_a_minute, lag_seconds=0.5),
+    "pulse rate": partial(_cycles_a_minute, lag_seconds=0.1),
 }
 
 
@@ -102,7 +104,7 @@ def _quantity_of(channel: Channel) -> tuple[_Quantity, float] | None:
     if channel.kind == "temperature" and channel.unit.lower().endswith(("f", "fahrenheit")):
         return _Quantity(properties.title, " °F", PlausibleRange(50, 113, "level")), 1
     if properties.unit is None:
-        unit = " °C" if channel.kind == "temperature" else " breaths a minute"
+        unit = {"temperature": " °C", "resp": " breaths a minute"}.get(channel.kind, " cycles a minute")
         return _Quantity(properties.title, unit, properties.plausible), 1
     title = "spread of haemoglobin" if channel.kind == "fnirs" else properties.title
     quantity = _Quantity(title, f" {properties.unit.symbol}", properties.plausible)

@@ -80,6 +80,8 @@ class Recording:
     device: str = ""
     videos: tuple[tuple[Path, int], ...] = ()
     bad_spans: tuple[BadSpan, ...] = ()
+    excerpt: "Recording | None" = None
+    """Only in an outline for `affectrig inspect`, which lacks most channels: some seconds of all of them."""
 
     def channel(self, name: str) -> Samples:
         """Return the samples of one channel.
@@ -158,7 +160,7 @@ class Recording:
 
 def with_bipolar_channels(samples: Samples, channels: Sequence[Channel]) -> tuple[Samples, list[Channel]]:
     """Compute the bipolar channels. A difference is missing while either of its electrodes is saturated."""
-    result = samples.astype(float)
+    result = samples.astype(np.result_type(samples, np.float32))
     for column, channel in enumerate(channels):
         if channel.minus is not None:
             pair = samples[:, [column, channel.minus]].astype(float)

@@ -9,7 +9,8 @@ from affectrig.checks.folder_problems import Problem, folder_problems
 from affectrig.checks.protocols import changes_since
 from affectrig.config.study_file import StudySettings
 from affectrig.errors import FaultList, UserError
-from affectrig.io.files import copy_checked, drafted, write_atomically
+from affectrig.io.copy_names import original_files
+from affectrig.io.files import copy_checked, drafted, sha256, write_atomically
 from affectrig.io.tables import TableRow, write_table
 from affectrig.people.exclusions import NAME as EXCLUSIONS
 from affectrig.people.exclusions import exclusion_rows
@@ -189,12 +190,23 @@ def _copy_session(study: Study, other: Study, ours: Session, theirs: Session) ->
                 copy_checked((path for path in run.files("*.*") if path not in withheld), draft)
             lines.append(f"Copied {ours}: run {run.name} ({', '.join(run.info.blocks)})")
         lines += _copy_corrections(ours, run)
-    lines += _copy_imports(ours, theirs, withheld)
+    lines += _copy_imports(ours, theirs, withheld) + _copy_cleaned_epochs(ours, theirs)
     listed = study.roster.find(ours.participant)
     if listed and not listed.agrees_to("face") and videos_in(ours.folder):
         lines.append(
             f"Note: {listed.id} has not agreed to face video, and has some: see 'participants withdraw --video'."
         )
+    return lines
+
+
+def _copy_cleaned_epochs(ours: Session, theirs: Session) -> list[str]:
+    lines = []
+    for path in original_files(theirs.folder / "cleaned", "*-epo.fif"):
+        if not (ours_path := ours.folder / "cleaned" / path.name).exists():
+            write_atomically(ours_path, path.read_bytes())
+            lines.append(f"Copied {ours}: the cleaned epochs {path.name}")
+        elif sha256(ours_path) != sha256(path):
+            lines.append(f"Note: {ours} has other cleaned epochs on the other PC. This one's {path.name} is kept.")
     return lines
 
 

@@ -130,7 +130,8 @@ def interpret(contents: Contents, reading: Reading) -> Contents:
         first += len(channels)
         samples = stream.samples
         if reading.gain not in (None, 1):
-            samples = samples / [reading.gain if channel.kind in VOLTAGES else 1 for channel in channels]
+            gains = [reading.gain if channel.kind in VOLTAGES else 1 for channel in channels]
+            samples = samples / np.array(gains, np.result_type(samples, np.float32))
         bad_spans = tuple(_for_mapped_channels(span, stream.channels, channels) for span in stream.bad_spans)
         mapped_stream = replace(stream, channels=channels, samples=samples, device=reading.name, bad_spans=bad_spans)
         streams.append(mapped_stream.with_bipolar_channels())

@@ -126,7 +126,7 @@ def _joined(parts: list[Recording]) -> Recording:
     shared = [channel for channel in parts[0].channels if all(channel.name in names for names in by_name)]
     samples = [
         part.samples[:, [names[c.name][0] for c in shared]]
-        * [(names[c.name][1].scale or 1) / (c.scale or 1) for c in shared]
+        * np.array([(names[c.name][1].scale or 1) / (c.scale or 1) for c in shared], np.result_type(part.samples, "f4"))
         for part, names in zip(parts, by_name, strict=True)
     ]
     # A channel that only some of the files mark as bad is bad for the duration of those files.

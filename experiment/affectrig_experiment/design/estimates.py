@@ -39,10 +39,11 @@ def expected_bytes(trials: Sequence[Trial], rig: Rig) -> float:
 def response_lag(trial: Trial, index: int, rig: Rig, measures: Sequence[Measure]) -> float:
     """Return the seconds that the recording must go on after a step, to cover every scoring window locked to it."""
     lags = [
-        max(measure.window[1], measure.reject.window[1] if measure.reject and measure.reject.window else 0)
-        - (trial.steps[index].duration or 0)
+        measure.last_second - (trial.steps[index].duration or 0)
         for measure in measures
-        if measure.window and measure.applies_to(trial.block) and trial.step_called(measure.at) == index
+        if measure.last_second is not None
+        and measure.applies_to(trial.block)
+        and trial.step_called(measure.at) == index
     ]
     if rig.has_fnirs and index == trial.stimulus_index:
         lags.append(FNIRS_LAG_SECONDS)

@@ -1,4 +1,4 @@
-"""The EEG pipeline's steps for single channels: spike repair, filtering, resampling and re-referencing."""
+"""The EEG pipeline's steps for single channels: spike repair, resampling and filtering."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -10,11 +10,13 @@ from affectrig.data import timeline
 from affectrig.data.channels import Channel
 from affectrig.data.quality import WHOLE_CYCLES_SECONDS, window_length
 from affectrig.data.recording import Recording, Samples
-from affectrig_signals.filtering import Filter, interpolate_missing
+from affectrig_signals.filtering import Filter, interpolate_missing, resample, resampling_ratio
 from affectrig_signals.windows import Window
 
 COMMON_RATE = 128
 """Features are computed at this rate, so that zero crossings and differences mean the same on every amplifier."""
+UNFILTERED_KEEP_HZ = 20
+"""Only the search for blinks resamples without a filter of its own."""
 SPIKE_SDS, SPIKE_SECONDS = 25.0, 0.025
 SLOW_HIGH_PASS_HZ = 1
 """A high-pass filter below this cutoff would spread a dropout or an electrode pop as a drift that looks real."""
@@ -32,9 +34,9 @@ class ChannelSteps:
 
     repair_spikes: bool = False
     remove_offset: bool = False
-    filter: Filter = field(default_factory=Filter)
     resample_hz: float | None = None
-    """The filter has to remove what lies above the new Nyquist frequency."""
+    filter: Filter = field(default_factory=Filter)
+    """After resampling, it needs an upper cutoff well below the new Nyquist frequency."""
 
     def limited_to(self, rate: float) -> "ChannelSteps":
         """These steps with the filter's upper cutoff lowered to what the sampling rate allows."""
@@ -47,53 +49,33 @@ BROADBAND = ChannelSteps(
 """Suits ICA and the detection of bad channels."""
 
 
-def filter_eeg(
-    recording: Recording, columns: Sequence[int], steps: ChannelSteps, reference_columns: Sequence[int] = ()
-) -> tuple[Recording, list[float]]:
-    """Applies the steps to each segment of these columns, and subtracts the mean of the reference columns.
+def filter_eeg(recording: Recording, columns: Sequence[int], steps: ChannelSteps) -> tuple[Recording, list[float]]:
+    """Applies the steps to each segment of these columns.
 
     Returns a recording that is in µV where the unit is known, and the times of the repaired spikes. It works on one
     channel at a time, since the raw signal can fill gigabytes.
     """
-    step = recording.rate / (steps.resample_hz or recording.rate)
-    step = step if abs(step - 1) > 0.02 else 1.0
-    channels = [recording.channels[column] for column in columns]
-    # An EOG channel is re-referenced only if the amplifier gave it no reference either.
-    referenced = [row for row, channel in enumerate(channels) if channel.kind == "eeg" or channel.unreferenced]
-    parts, times, spike_times = [], [], []
-    for segment in recording.segments:
-        raw_times = recording.times[segment]
-        positions = np.arange(0, len(raw_times) - 0.999, step)
-        part, reference = np.empty((len(columns), len(positions))), np.zeros(len(positions))
-        is_spike = np.zeros(len(raw_times), bool)
-        for column in dict.fromkeys([*columns, *reference_columns]):
-            channel = recording.channels[column]
-            values = interpolate_missing(recording.samples[segment, column]) * (channel.microvolts or 1)
+    ratio, channels = resampling_ratio(recording.rate, steps.resample_hz), [recording.channels[n] for n in columns]
+    rate, keep_hz = recording.rate * ratio, steps.filter.high or UNFILTERED_KEEP_HZ
+    lengths = [int((segment.stop - segment.start - 1) * ratio) + 1 for segment in recording.segments]
+    segments = timeline.slices(np.cumsum(lengths[:-1], dtype=np.intp), sum(lengths))
+    times, spike_times = np.empty(sum(lengths)), []
+    samples = np.empty((len(columns), len(times)), np.result_type(recording.samples, np.float32))
+    for segment, part in zip(recording.segments, segments, strict=True):
+        raw_times, is_spike = recording.times[segment], np.zeros(segment.stop - segment.start, bool)
+        for row, (column, channel) in enumerate(zip(columns, channels, strict=True)):
+            values = interpolate_missing(recording.samples[segment, column])
+            values *= channel.microvolts or 1
             if steps.repair_spikes:
                 is_spike |= _repair_spikes(values, recording.rate)
+            values = resample(values, recording.rate, ratio, keep_hz)
             if steps.remove_offset:
                 values -= values.mean()
-            values = _filter_channel(values, channel, recording.rate, steps.filter)
-            if step != 1:
-                values = ndimage.map_coordinates(values, [positions], order=5, mode="nearest")
-            part[np.equal(columns, column)] = values
-            if column in reference_columns:
-                reference += values * (reference_columns.count(column) / len(reference_columns))
-        for row in referenced:
-            part[row] -= reference
-        parts.append(part)
-        times.append(np.interp(positions, np.arange(len(raw_times)), raw_times))
+            samples[row, part] = _filter_channel(values, channel, rate, steps.filter)
+        times[part] = np.interp(np.arange(part.stop - part.start) / float(ratio), np.arange(len(raw_times)), raw_times)
         spike_times += raw_times[np.diff(is_spike, prepend=False) & is_spike].tolist()
-    bounds = np.cumsum([0, *map(len, times)])
-    filtered = Recording(
-        recording.name,
-        np.concatenate(times),
-        (np.hstack(parts) if len(parts) > 1 else parts[0]).T,
-        [Channel(channel.name, channel.kind, "uV" if channel.microvolts else "") for channel in channels],
-        recording.rate / step,
-        timeline.slices(bounds[:-1], bounds[-1]),
-        bad_spans=recording.bad_spans,
-    )
+    described = [Channel(channel.name, channel.kind, "uV" if channel.microvolts else "") for channel in channels]
+    filtered = Recording(recording.name, times, samples.T, described, rate, segments, bad_spans=recording.bad_spans)
     return filtered, spike_times
 
 
@@ -112,11 +94,20 @@ def one_second_indices(recording: Recording, windows: Sequence[Window]) -> Sampl
 
 def _repair_spikes(values: Samples, rate: float) -> Samples:
     """Interpolates spikes in place, before a filter can spread them. Returns a mask of where they were."""
-    deviations = np.abs(values - ndimage.median_filter(values, 2 * round(SPIKE_SECONDS * rate) + 1, mode="mirror"))
     differences = np.diff(values[:: max(round(rate / COMMON_RATE), 1)], prepend=values[0])
-    robust_sd = 1.4826 * np.median(np.abs(differences))
-    is_spike = np.asarray((deviations > SPIKE_SDS * robust_sd) & (robust_sd > 0))
-    values[is_spike] = np.interp(np.flatnonzero(is_spike), np.flatnonzero(~is_spike), values[~is_spike])
+    threshold, is_spike = SPIKE_SDS * 1.4826 * np.median(np.abs(differences)), np.zeros(len(values), bool)
+    # The running median is slow, so it is taken only around the blocks whose range could hold a spike.
+    half = round(SPIKE_SECONDS * rate)
+    starts = np.arange(0, len(values), block := 4 * half + 1)
+    highs, lows = np.maximum.reduceat(values, starts), np.minimum.reduceat(values, starts)
+    is_suspect = ndimage.maximum_filter1d(highs, 3) - ndimage.minimum_filter1d(lows, 3) > threshold
+    if threshold > 0 and is_suspect.any():
+        around = np.repeat(ndimage.maximum_filter1d(is_suspect, 3), block)[: len(values)]
+        nearby = values[around]
+        is_spike[around] = np.abs(nearby - ndimage.median_filter(nearby, 2 * half + 1, mode="mirror")) > threshold
+        is_spike &= np.repeat(is_suspect, block)[: len(values)]
+        if is_spike.any():
+            values[is_spike] = np.interp(np.flatnonzero(is_spike), np.flatnonzero(~is_spike), values[~is_spike])
     return is_spike
 
 
@@ -126,20 +117,20 @@ def _filter_channel(values: Samples, channel: Channel, rate: float, band: Filter
     So the filter does not spread them, and they can still be rejected where they occurred.
     """
     is_slow = band.low and band.low < SLOW_HIGH_PASS_HZ
-    if not (is_slow and channel.microvolts and _may_hold_artifacts(values, rate)):
+    if not (is_slow and channel.microvolts and may_hold_artifacts(values, rate)):
         return band.apply(values, rate)
     remainder, artifacts = _separate_artifacts(values, rate)
     filtered = band.apply(remainder, rate)
     return filtered + replace(band, low=None).apply(artifacts, rate) if artifacts.any() else filtered
 
 
-def _may_hold_artifacts(microvolts: Samples, rate: float) -> bool:
-    """A quick test that misses nothing that `_find_artifacts` would find. Most channels need no more than this."""
+def may_hold_artifacts(values: Samples, rate: float, microvolts: float = 1) -> bool:
+    """A quick test that finds any missing sample, and all that `_find_artifacts` would. Most channels pass it."""
     length = window_length(rate) // 4
-    starts = np.arange(0, max(len(microvolts) - length, 1), length)
-    highs, lows = np.maximum.reduceat(microvolts, starts), np.minimum.reduceat(microvolts, starts)
+    starts = np.arange(0, max(len(values) - length, 1), length)
+    highs, lows = np.maximum.reduceat(values, starts), np.minimum.reduceat(values, starts)
     amplitudes = ndimage.maximum_filter1d(highs, 10) - ndimage.minimum_filter1d(lows, 10)
-    return bool((highs == lows).any() or amplitudes.max() > ARTIFACT_MICROVOLTS)
+    return not (highs > lows).all() or bool(amplitudes.max() * microvolts > ARTIFACT_MICROVOLTS)
 
 
 def _separate_artifacts(microvolts: Samples, rate: float) -> tuple[Samples, Samples]:

@@ -44,13 +44,14 @@ class ArtifactComponents:
     def muscle_count(self) -> int:
         return len(self.is_eye) - self.eye_count
 
-    def artifact_in(self, values: Samples, rate: float, whole_components: bool) -> Samples:
-        """What to subtract from channels × samples.
+    def remove_from(self, values: Samples, rows: list[int], rate: float, whole_components: bool) -> None:
+        """Subtracts the artifacts in place, from these rows of channels × samples.
 
         With few electrodes a component also holds brain signal. Unless `whole_components` is set, most of that is
         spared by keeping to the artifact's frequencies and, for the eyes, to its times.
         """
-        sources = self.unmixing @ values
+        sources = (self.unmixing @ np.eye(len(values))[rows]).astype(values.dtype) @ values
+        sources = sources.astype(float)
         if not whole_components:
             for source, is_eye in zip(sources, self.is_eye, strict=True):
                 if is_eye:
@@ -58,29 +59,32 @@ class ArtifactComponents:
                     source[:] = slow * _deflection_mask(slow, rate)
                 else:
                     source[:] = Filter(low=MUSCLE_BOTTOM_HZ).apply(source, rate)
-        return np.asarray(self.mixing @ sources)
+        for row, weights in zip(rows, self.mixing, strict=True):
+            values[row] -= weights @ sources
 
 
 def find_artifact_components(
     values: Samples, names: list[str], eog: Samples, rate: float, top_hz: float
 ) -> ArtifactComponents | None:
     """Fits ICA on channels × samples in µV, low-pass filtered at `top_hz`. None if there are too few of either."""
-    eigenvalues = np.linalg.eigvalsh(np.atleast_2d(np.cov(values))) if values.shape[1] > 1 else np.zeros(1)
+    fitted = values[:, :: 1 + values.shape[1] // MAX_SAMPLES].astype(float)
+    eigenvalues = np.linalg.eigvalsh(np.atleast_2d(np.cov(fitted))) if values.shape[1] > 1 else np.zeros(1)
     # An average reference or a duplicated channel lowers the rank.
     count = min(int(np.sum(eigenvalues > 1e-6 * eigenvalues.max())), MAX_COMPONENTS)
     if count < MIN_CHANNELS or values.shape[1] < SAMPLES_PER_WEIGHT * count**2:
         return None
-    mixing, unmixing = _fit(values, rate, count)
-    sources = unmixing @ values
-    hz, power = signal.periodogram(half_overlapping(sources, round(rate)), rate, "hann")
-    power = power.mean(axis=1)  # Welch's method, several times as fast as SciPy's loop over the windows
+    mixing, unmixing = _fit(fitted, rate, count)
+    sources = unmixing.astype(values.dtype) @ values
+    # This is Welch's method, several times as fast as SciPy's loop over the windows.
+    hz, windows = np.fft.rfftfreq(round(rate), 1 / rate), half_overlapping(sources, round(rate))
+    power = np.array([signal.periodogram(source, rate, "hann")[1].mean(axis=0) for source in windows])
     is_eye = np.array(near_the_eyes(names))[np.abs(mixing).argmax(axis=0)]
     is_eye &= power[:, hz < EYE_HZ].sum(axis=1) > EYE_SHARE * power.sum(axis=1)
     for channel in eog:
-        is_eye |= np.abs(np.corrcoef(channel, sources)[0, 1:]) > EYE_CORRELATION
+        is_eye |= np.abs([np.corrcoef(channel, source)[0, 1] for source in sources]) > EYE_CORRELATION
     band = (hz > 6.5) & (hz < top_hz - 1.5)
     slopes = np.polyfit(np.log(hz[band]), np.log(power[:, band]).T, 1)[0]
-    is_bursty = stats.kurtosis(sources, axis=1) > BURSTY_KURTOSIS
+    is_bursty = stats.kurtosis(unmixing @ fitted, axis=1) > BURSTY_KURTOSIS
     is_muscle = ~is_eye & (slopes > np.where(is_bursty, BURSTY_MUSCLE_SLOPE, MUSCLE_SLOPE))
     # However many components meet the criteria, only the clearest few are removed.
     strongest, steepest = np.argsort(-(mixing**2).sum(axis=0)), np.argsort(-slopes)
@@ -102,7 +106,7 @@ def _fit(values: Samples, rate: float, count: int) -> tuple[Samples, Samples]:
     )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Gaussian components never converge, and are never removed
-        ica.fit(raw, decim=1 + values.shape[1] // MAX_SAMPLES, verbose="error")
+        ica.fit(raw, verbose="error")
     return ica.get_components(), ica.unmixing_matrix_ @ ica.pca_components_[:count]
 
 

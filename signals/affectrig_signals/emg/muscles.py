@@ -83,13 +83,13 @@ class Muscle:
         latest[band] = window, recording.times[part], values
         return latest[band][1:]
 
-    def amplitude(self, window: Window, mains_hz: float, band: Band = BAND_HZ) -> Samples:
+    def amplitude(self, window: Window, mains_hz: float, band: Band = BAND_HZ) -> tuple[Times, Samples]:
         """The rectified signal in a window without faults. A wider window that was just filtered is reused."""
         latest = self._cache(mains_hz).latest
         start, end = latest[band][0] if band in latest else window
         wider = (start, end) if start <= window[0] and window[1] <= end else window
         times, values = self.amplitude_around(wider, mains_hz, band)
-        return values[window_slice(times, window)]
+        return times[part := window_slice(times, window)], values[part]
 
     def mean_amplitudes(
         self, windows: list[Window], mains_hz: float, ignored: Callable[[Window, Times], Samples] | None = None

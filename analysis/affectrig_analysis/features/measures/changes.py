@@ -30,7 +30,7 @@ def first_channel_sources(
     if any(channel.name != first for channel in channels):
         results.note(f"{what} is taken from {first}. Other channels need a named measure.")
     try:
-        return sources_of(contents, Measure(channels=(first,)), run.mains_hz)
+        return sources_of(contents, Measure(channels=(first,)), run)
     except UnmeasurableError as error:
         results.leave_out(run.session_keys, what, str(error))
         return []

@@ -8,8 +8,8 @@ from affectrig.config.measure_channels import UnmeasurableError
 from affectrig.config.measures import DEFAULT_REJECT_MICROVOLTS, Measure
 from affectrig.data.recording import Contents
 from affectrig_analysis.features.measures.sources import Source, covering
-from affectrig_signals.eeg.bad_channels import good_scalp_columns
-from affectrig_signals.eeg.blinks import EyeActivity, blink_columns, eye_activity, has_blink
+from affectrig_analysis.features.modalities.eeg_measures import eye_activities
+from affectrig_signals.eeg.blinks import EyeActivity, has_blink
 from affectrig_signals.emg.muscles import Muscle, muscles
 from affectrig_signals.windows import Window, enclosing_window
 
@@ -31,17 +31,23 @@ class Rejection:
     """Empty unless blinks are rejected."""
     muscles: list[Muscle]
     """Empty unless movement is rejected."""
+    rejects_outlying_baselines: bool
 
     @classmethod
     def of(
         cls, measure: Measure, sources: list[Source], watched: list[Source], contents: Contents, reject_movement: bool
     ) -> "Rejection":
         kind = sources[0].channel.kind
-        default_limit = DEFAULT_REJECT_MICROVOLTS if kind == "eeg" else None
+        is_raw_eeg, screens_emg = (
+            kind == "eeg" and not measure.epochs,
+            kind in ("emg", "emg-envelope") and reject_movement,
+        )
+        default_limit = DEFAULT_REJECT_MICROVOLTS if is_raw_eeg else None
         limit, window = (measure.reject.over, measure.reject.window) if measure.reject else (default_limit, None)
-        eyes = _eye_activities(sources, contents) if kind == "eeg" and measure.ocular != "none" else []
-        moving = muscles(contents.streams) if kind in ("emg", "emg-envelope") and reject_movement else []
-        return cls(limit, watched, window, eyes, moving)
+        eyes = eye_activities(sources, contents) if is_raw_eeg and measure.ocular != "none" else []
+        # A startle is itself a brief burst on several muscles.
+        moving = muscles(contents.streams) if screens_emg and measure.statistic != "startle" else []
+        return cls(limit, watched, window, eyes, moving, screens_emg)
 
     @property
     def limit_with_unit(self) -> str:
@@ -62,19 +68,3 @@ class Rejection:
             raise UnmeasurableError(f"its peak-to-peak amplitude is over {self.limit_with_unit}")
         if any(activity.peak_to_peak(window) > self.limit for activity in self.eyes for window in windows):
             raise UnmeasurableError(f"an eye movement of over {self.limit:g} µV")
-
-
-def _eye_activities(sources: list[Source], contents: Contents) -> list[EyeActivity]:
-    """Looks for blinks at the frontal electrodes, at the measure's own, and in the EOG of any device."""
-    activities = []
-    for source in sources:
-        recording = source.recording
-        columns = list(dict.fromkeys([*blink_columns(recording, good_scalp_columns(recording)), *source.columns]))
-        activities.append(eye_activity(recording, columns, source.reference_columns))
-    references = {source.recording: source.reference_columns for source in sources}
-    for recording in contents:
-        for column, channel in enumerate(recording.channels):
-            if channel.kind == "eog" and not channel.marked_bad and channel.microvolts and len(recording.times) > 1:
-                reference = references.get(recording, []) if channel.unreferenced else []
-                activities.append(eye_activity(recording, [column], reference))
-    return activities

@@ -1,7 +1,9 @@
 """The channels that a measure names in one recording, cleaned by their kind's pipeline and cut to any window."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from affectrig.config.measures import Measure
 from affectrig.data.channels import Channel, Kind
 from affectrig.data.recording import Contents, Recording, Samples, Times
 from affectrig_analysis.features.modalities import BY_KIND
+from affectrig_analysis.features.results import RunTrials
 from affectrig_signals.eeg.bad_channels import columns_of_reference
 from affectrig_signals.faults import GAP, channel_faults
 from affectrig_signals.filtering import Filter, describe_filter, interpolate_missing
@@ -17,6 +20,40 @@ from affectrig_signals.windows import Window, samples_in_window, window_slice
 
 FAULT_MARGIN_SECONDS = 0.3
 """A fault can be detected only in half a second of signal, so this much is also checked on either side of a window."""
+
+
+Cut = tuple[Times, Samples]
+"""The times, and the samples × channels, in one window."""
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A measure's value in one trial, with its time course if the measure has bins."""
+
+    value: float
+    baseline: float = math.nan
+    """The baseline's mean over all channels, if the measure has a baseline."""
+    bin_times: Times = field(default_factory=lambda: np.empty(0))
+    """The middle of each bin, relative to the onset."""
+    bin_values: Samples = field(default_factory=lambda: np.empty(0))
+    further: Mapping[str, float] = field(default_factory=dict)
+    """The values of its further columns, by their suffixes."""
+    waveform: Cut | None = None
+    """The baseline-corrected signal in the window, if the statistic has to be taken from the average over trials."""
+
+
+def response_columns(magnitude: float, latency: float) -> dict[str, float]:
+    """The further columns of a response that may fail to occur. Its magnitude is then 0, and it has no amplitude."""
+    return {"amplitude": magnitude or math.nan, "latency": latency, "probability": float(magnitude > 0)}
+
+
+class TrialTimes(NamedTuple):
+    """Where a measure lies in one trial, on the run's clock."""
+
+    onset: float
+    window: Window
+    baseline: Window | None
 
 
 @dataclass(frozen=True)
@@ -27,28 +64,30 @@ class SignalPipeline:
     """What the Methods call it, such as "the skin conductance"."""
     unit: str | Callable[[Channel], str]
     """The unit of the result, or a function that tells it from the channel."""
-    clean: Callable[["Source", Window], Samples]
-    """Returns samples × the source's columns in a window without a gap, with NaN where there is no value."""
+    clean: Callable[["Source", Window], Cut]
+    """Returns the source's columns in a window without a gap, with NaN where there is no value."""
     describe: Callable[["Source"], str | None]
     """Completes "the signal was …", or returns None if nothing was done to it."""
     missing_reason: str = "a fault lies just beside it"
     """Why a window that holds NaN has no value."""
+    statistics: Mapping[str, Callable[["Source", TrialTimes], Measurement]] = field(default_factory=dict)
+    """The statistics that only this kind has, such as a skin conductance response."""
+    replaced_columns: Callable[["Source"], Collection[int]] = lambda source: ()
+    """The columns that cleaning replaces altogether, and whose faults therefore do not matter."""
 
 
 @dataclass(frozen=True)
 class Source:
-    """Some channels of one recording, with the pipeline and the parameters that clean them."""
+    """A measure's channels in one recording, with the pipeline that cleans them."""
 
     recording: Recording
     columns: list[int]
     pipeline: SignalPipeline
-    filter: Filter | None
-    """The measure's own filter, if it has one."""
-    reference: tuple[str, ...]
-    reference_columns: list[int]
-    mains_hz: float
-    cleaned_segments: dict[int, Samples] = field(default_factory=dict)
-    """Those that were cleaned so far, by their first row."""
+    measure: Measure
+    run: RunTrials
+    reference: tuple[str, ...] = ()
+    reference_columns: list[int] = field(default_factory=list)
+    _computed: dict[object, Any] = field(default_factory=dict)
 
     @property
     def channel(self) -> Channel:
@@ -60,39 +99,62 @@ class Source:
         unit = self.pipeline.unit
         return unit(self.channel) if callable(unit) else unit
 
-    def cut(self, window: Window) -> tuple[Times, Samples]:
-        """The times, and the cleaned samples × columns, in the window. Raises UnmeasurableError if it has a fault."""
-        recording = self.recording
+    @property
+    def filter(self) -> Filter | None:
+        """The measure's own filter, or else that of its statistic, if there is one."""
+        measure, usual = self.measure, self.measure.definition.band
+        if measure.band and measure.statistic != "power":
+            return Filter(*measure.band, method=measure.filter or ("butterworth" if usual else "fir"))
+        if usual and self.channel.kind != "emg-envelope":
+            return Filter(*usual, method="butterworth").limited_to(self.recording.rate)
+        return None
+
+    def once(self, key: object, compute: Callable[[], Value]) -> Value:
+        """Returns what `compute` gave when it was first called under this key."""
+        if key not in self._computed:
+            self._computed[key] = compute()
+        return cast(Value, self._computed[key])
+
+    def require_faultless(self, window: Window) -> slice:
+        """Returns the segment that holds the window. Raises UnmeasurableError if there is a gap or a fault."""
+        recording, replaced = self.recording, self.pipeline.replaced_columns(self)
         if not (segment := recording.segment_over(*window)):
             raise UnmeasurableError(GAP)
         first = max(window[0] - FAULT_MARGIN_SECONDS, recording.times[segment.start])
         last = min(window[1] + FAULT_MARGIN_SECONDS, recording.times[segment.stop - 1])
-        for column, fault in channel_faults(recording, [*self.columns, *self.reference_columns], first, last).items():
+        columns = [*(column for column in self.columns if column not in replaced), *self.reference_columns]
+        for column, fault in channel_faults(recording, columns, first, last).items():
             if fault:
                 raise UnmeasurableError(f"in {recording.channels[column].name}, {fault}")
-        part = samples_in_window(recording, segment, window)
-        if part.start == part.stop:
+        return segment
+
+    def cut(self, window: Window) -> Cut:
+        """The cleaned signal in the window. Raises UnmeasurableError if it has a fault."""
+        segment = self.require_faultless(window)
+        part = samples_in_window(self.recording, segment, window)
+        if part.start == part.stop or not len((cut := self.pipeline.clean(self, window))[0]):
             raise UnmeasurableError("the window is shorter than a sample")
-        values = self.pipeline.clean(self, window)
-        if np.isnan(values).any():
+        if np.isnan(cut[1]).any():
             raise UnmeasurableError(self.pipeline.missing_reason)
-        return recording.times[part], values
+        return cut
 
 
-def by_segment(clean_segment: Callable[[Source, slice], Samples]) -> Callable[[Source, Window], Samples]:
+def by_segment(clean_segment: Callable[[Source, slice], Samples]) -> Callable[[Source, Window], Cut]:
     """Makes a pipeline's `clean` from a function that cleans a whole unbroken segment, which it calls only once."""
 
-    def clean(source: Source, window: Window) -> Samples:
+    def clean(source: Source, window: Window) -> Cut:
         segment = source.recording.segment_over(*window)
         assert segment
-        if segment.start not in source.cleaned_segments:
-            source.cleaned_segments[segment.start] = clean_segment(source, segment)
-        return source.cleaned_segments[segment.start][window_slice(source.recording.times[segment], window)]
+        cleaned, times = (
+            source.once(segment.start, lambda: clean_segment(source, segment)),
+            source.recording.times[segment],
+        )
+        return times[part := window_slice(times, window)], cleaned[part]
 
     return clean
 
 
-def by_channel(clean_channel: Callable[[Samples, Source], Samples]) -> Callable[[Source, Window], Samples]:
+def by_channel(clean_channel: Callable[[Samples, Source], Samples]) -> Callable[[Source, Window], Cut]:
     """Like `by_segment`, from a function of one channel's samples in a segment, in its kind's unit if known."""
 
     def clean_segment(source: Source, segment: slice) -> Samples:
@@ -130,23 +192,19 @@ def pipeline_of(kind: Kind) -> SignalPipeline:
     return pipeline
 
 
-def sources_of(contents: Contents, measure: Measure, mains_hz: float, reference: tuple[str, ...] = ()) -> list[Source]:
+def sources_of(contents: Contents, measure: Measure, run: RunTrials) -> list[Source]:
     """The measure's channels in each recording that has them. There are several if a device reconnected.
 
-    `reference` is the study's. Raises UnmeasurableError if no recording has the channels, or they cannot be used.
+    Raises UnmeasurableError if no recording has the channels, or they cannot be used.
     """
-    custom_filter, sources = None, []
-    if measure.band and measure.statistic != "power":
-        custom_filter = Filter(*measure.band, method=measure.filter or "fir")
+    sources = []
     for recording in contents:
         if len(recording.times) > 1 and (
-            found := measure_columns(measure, recording.channels, recording.rate, reference)
+            found := measure_columns(measure, recording.channels, recording.rate, run.scoring.reference)
         ):
             pipeline = pipeline_of(recording.channels[found.measured[0]].kind)
             references = columns_of_reference(recording, found.reference)
-            sources.append(
-                Source(recording, found.measured, pipeline, custom_filter, found.reference, references, mains_hz)
-            )
+            sources.append(Source(recording, found.measured, pipeline, measure, run, found.reference, references))
     if len({source.recording.device for source in sources}) > 1:
         raise UnmeasurableError("two devices have channels of these names")
     if not sources:

@@ -1,7 +1,6 @@
 """Computes a named measure's value in one trial."""
 
 import math
-from dataclasses import dataclass, field
 from itertools import pairwise
 from numbers import Real
 
@@ -14,29 +13,19 @@ from affectrig.data.recording import Samples, Times
 from affectrig.store.attempts import Attempt
 from affectrig.store.trial_rows import trial_row
 from affectrig_analysis.features.measures.rejection import Rejection
-from affectrig_analysis.features.measures.sources import Source, covering
+from affectrig_analysis.features.measures.sources import Cut, Measurement, Source, TrialTimes, covering
 from affectrig_analysis.features.results import RunTrials
 from affectrig_analysis.features.trials import Row
 from affectrig_signals.eeg.band_power import SHORT_SECONDS
 from affectrig_signals.eeg.responses import unfiltered_band_power
 from affectrig_signals.emg.artifacts import MOVEMENT, NO_MOVEMENT, find_movement
 from affectrig_signals.faults import GAP
+from affectrig_signals.waveforms import waveform_statistic
 from affectrig_signals.windows import Window, edge_indices, enclosing_window
 
-Cut = tuple[Times, Samples]
-"""The times, and the samples × channels, in one window."""
-
-
-@dataclass(frozen=True)
-class Measurement:
-    """A measure's value in one trial, with its time course if the measure has bins."""
-
-    value: float
-    baseline: float
-    """The baseline's mean over all channels, or NaN if the measure has no baseline."""
-    bin_times: Times = field(default_factory=lambda: np.empty(0))
-    """The middle of each bin, relative to the onset."""
-    bin_values: Samples = field(default_factory=lambda: np.empty(0))
+NO_AREA = "the waveform has no area of that polarity"
+OF_THE_AVERAGE = ("peak", "minimum", "latency")
+"""Noise biases these in single trials of EEG, so each condition's value comes from the average of its waveforms."""
 
 
 def measure_trial(
@@ -52,6 +41,9 @@ def measure_trial(
     source = covering(sources, span)
     if not source.recording.segment_over(*span):
         raise UnmeasurableError(GAP)
+    if own_statistic := source.pipeline.statistics.get(measure.statistic):
+        rejection.require_clean(onset, windows)
+        return own_statistic(source, TrialTimes(onset, window, baseline))
     movement = find_movement(rejection.muscles, span, baseline, run.mains_hz) if rejection.muscles else NO_MOVEMENT
     cuts = [source.cut(each) for each in windows]
     if any(map(movement.rejects, windows)):
@@ -65,15 +57,26 @@ def measure_trial(
         change, row = values - (before[1].mean(axis=0) if before else 0), trial_row(run.session, attempt)
         return Measurement(_call_lab_function(run.code, measure.python, times - onset, change, row), baseline_mean)
 
+    rate, is_latency = source.recording.rate, measure.statistic == "latency"
+
     def value(part: slice) -> float:
-        return _against_baseline(measure, rejection, (times[part], values[part]), before, source.recording.rate)
+        return _against_baseline(
+            measure, rejection, (times[part] - (onset if is_latency else 0), values[part]), before, rate
+        )
 
     edges = np.linspace(*window, round((window[1] - window[0]) / measure.bin) + 1) if measure.bin else np.empty(0)
     bounds = edge_indices(times, edges)
     if (np.diff(bounds) == 0).any() and not len(movement.times):
         raise UnmeasurableError("a bin is shorter than a sample")
     bins = np.array([value(slice(first, last)) if last > first else math.nan for first, last in pairwise(bounds)])
-    return Measurement(value(slice(None)), baseline_mean, ((edges[:-1] + edges[1:]) / 2 - onset).round(6), bins)
+    whole = {"deceleration": bins.min, "acceleration": bins.max}.get(measure.statistic, lambda: value(slice(None)))()
+    waveform = None
+    if source.channel.kind == "eeg" and measure.statistic in OF_THE_AVERAGE and not measure.log_ratio:
+        waveform = times - onset, _combined(measure, values) - (_combined(measure, before[1]).mean() if before else 0)
+    elif math.isnan(whole):
+        raise UnmeasurableError(NO_AREA)
+    middles = ((edges[:-1] + edges[1:]) / 2 - onset).round(6)
+    return Measurement(float(whole), baseline_mean, middles, bins, waveform=waveform)
 
 
 def _locate(attempt: Attempt, step: str, window: Window | None) -> tuple[float, Window]:
@@ -97,23 +100,27 @@ def _against_baseline(measure: Measure, rejection: Rejection, cut: Cut, baseline
     shortest = min(len(cut[0]), len(baseline[0])) if baseline else math.inf
     match_length = int(shortest) if shortest < SHORT_SECONDS * rate else None
 
-    def combined(times: Times, values: Samples) -> Samples:
-        """The mean of `channels` minus the mean of `minus`, at each sample or of the log power."""
+    def course(times: Times, values: Samples) -> Samples:
+        """The waveform, or its log power."""
         if measure.statistic == "power":
             assert measure.band and rejection.limit
             limit, eyes = rejection.limit, rejection.eyes
             values = unfiltered_band_power(times, values.T, rate, measure.band, limit, eyes, match_length)[None]
-        count = len(measure.channels)
-        return np.asarray(values[:, :count].mean(axis=1) - (values[:, count:].mean(axis=1) if measure.minus else 0))
+        return _combined(measure, values)
 
-    course = combined(*cut)
-    during = float(course.max() if measure.statistic == "peak" else course.mean())
-    if not baseline:
-        return during
-    before = float(combined(*baseline).mean())
+    statistic = measure.statistic if measure.statistic in OF_THE_AVERAGE else "mean"
+    before = float(course(*baseline).mean()) if baseline else 0.0
+    change = course(*cut) - (0 if measure.log_ratio else before)
+    during = float(waveform_statistic(cut[0], change, statistic, measure.polarity == "negative"))
     if measure.log_ratio and not (during > 0 and before > 0):
         raise UnmeasurableError("a ratio needs values above zero")
-    return math.log(during / before) if measure.log_ratio else during - before
+    return math.log(during / before) if measure.log_ratio else during
+
+
+def _combined(measure: Measure, values: Samples) -> Samples:
+    """The mean of `channels` minus the mean of `minus`, in each row."""
+    count = len(measure.channels)
+    return np.asarray(values[:, :count].mean(axis=1) - (values[:, count:].mean(axis=1) if measure.minus else 0))
 
 
 def _call_lab_function(code: own_code.Sources, call: str, times: Times, values: Samples, row: Row) -> float:

@@ -45,7 +45,7 @@ MODALITIES = (
     Modality("fnirs", "fNIRS", "brain", "summary"),
     Modality("emg", "EMG", "body", "log_ratio", "_log_ratio$", further_kinds=("emg-envelope",)),
     Modality("eda", "skin conductance", "body", "response"),
-    Modality("ecg", "heart rate", "body", "rate"),
+    Modality("ecg", "heart rate", "body", "rate", further_kinds=("ppg",)),
     Modality("pupil", "pupil size", "body", "dilation"),
     Modality("face", "face", "face", "changes", "_change$"),
 )

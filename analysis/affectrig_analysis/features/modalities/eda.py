@@ -1,15 +1,31 @@
-"""Scores skin conductance as each trial's change from its baseline."""
+"""Scores skin conductance: each trial's change from its baseline, and the statistics of its responses."""
+
+import math
 
 import numpy as np
 
-from affectrig.data.recording import Contents, Samples
+from affectrig.config.measure_channels import UnmeasurableError
+from affectrig.data.recording import Contents, Samples, Times
 from affectrig_analysis.features.measures.changes import first_channel_sources, score_changes
-from affectrig_analysis.features.measures.sources import SignalPipeline, Source, by_channel, describe_custom_filter
+from affectrig_analysis.features.measures.sources import (
+    Cut,
+    Measurement,
+    SignalPipeline,
+    Source,
+    TrialTimes,
+    by_channel,
+    describe_custom_filter,
+    response_columns,
+)
 from affectrig_analysis.features.results import FeatureResults, RunTrials
-from affectrig_signals.eda import LOW_PASS_ABOVE_RATE, LOW_PASS_HZ, clean_eda
+from affectrig_signals.eda.cleaning import LOW_PASS_ABOVE_RATE, LOW_PASS_HZ, clean_eda
+from affectrig_signals.eda.responses import SkinResponses, find_responses, phasic_driver
+from affectrig_signals.windows import Window, count_in_windows, window_slice
 
 LATENCY_SECONDS = 1
 """Sweat glands take this long to respond."""
+ELICITED_SECONDS = (1, 4)
+"""A response that begins in this window after a stimulus's onset does not count as spontaneous."""
 
 
 def score(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
@@ -27,4 +43,62 @@ def _describe(source: Source) -> str | None:
     return f"low-pass filtered at {LOW_PASS_HZ} Hz by NeuroKit2"
 
 
-PIPELINES = {"eda": SignalPipeline("the skin conductance", "µS", by_channel(_clean), _describe)}
+def _whole_segment(source: Source, segment: slice) -> Cut:
+    """The cleaned mean of the channels. Faults are not looked for, since each trial looks for its own."""
+    times = source.recording.times[segment]
+    times, values = source.pipeline.clean(source, (times[0], times[-1] + 1 / source.recording.rate))
+    return times, values.mean(axis=1)
+
+
+def _responses(source: Source, window: Window) -> SkinResponses:
+    """All responses in the segment that holds the window."""
+    segment, threshold = source.require_faultless(window), source.measure.threshold
+    assert threshold
+    return source.once(
+        ("responses", segment.start), lambda: find_responses(*_whole_segment(source, segment), threshold)
+    )
+
+
+def _largest_response(source: Source, trial: TrialTimes) -> Measurement:
+    start, end = trial.window[0] - LATENCY_SECONDS, trial.window[1] + LATENCY_SECONDS
+    found = _responses(source, (start, end)).beginning_in(trial.window)
+    if not len(found.onsets):
+        return Measurement(0.0, further=response_columns(0.0, math.nan))
+    largest = int(found.amplitudes.argmax())
+    source.require_faultless((start, max(end, found.peaks[largest] + 2 / source.recording.rate)))
+    magnitude, latency = float(found.amplitudes[largest]), float(found.onsets[largest] - trial.onset)
+    return Measurement(magnitude, further=response_columns(magnitude, latency))
+
+
+def _spontaneous_rate(source: Source, trial: TrialTimes) -> Measurement:
+    if trial.window[1] - trial.window[0] < source.measure.definition.least_seconds - 0.1:
+        raise UnmeasurableError(f"a rate needs {source.measure.definition.least_seconds:g} s")
+    stimuli = np.sort([onset for onset, _ in source.run.shown])
+
+    def is_spontaneous(times: Times) -> Samples:
+        return np.asarray(count_in_windows(stimuli, times - ELICITED_SECONDS[1], times - ELICITED_SECONDS[0]) == 0)
+
+    onsets = _responses(source, trial.window).beginning_in(trial.window).onsets
+    minutes = (trial.window[1] - trial.window[0]) / 60 * is_spontaneous(source.cut(trial.window)[0]).mean()
+    if not minutes:
+        raise UnmeasurableError("every response in the window could be one to a stimulus")
+    return Measurement(float(is_spontaneous(onsets).sum() / minutes))
+
+
+def _tonic_level(source: Source, trial: TrialTimes) -> Measurement:
+    times, values = source.cut(trial.window)
+    is_quiet = ~_responses(source, trial.window).during(times)
+    return Measurement(float(values[is_quiet].mean() if is_quiet.any() else values.mean(axis=1).min()))
+
+
+def _phasic_activity(source: Source, trial: TrialTimes) -> Measurement:
+    segment, rate = source.require_faultless(trial.window), source.recording.rate
+    driver = source.once(("driver", segment.start), lambda: phasic_driver(_whole_segment(source, segment)[1], rate))
+    inside = driver[window_slice(source.recording.times[segment], trial.window)]
+    if not len(inside) or np.isnan(inside).any():
+        raise UnmeasurableError("the recording is too short to decompose")
+    return Measurement(float(inside.mean()))
+
+
+_STATISTICS = {"scr": _largest_response, "scr_rate": _spontaneous_rate, "scl": _tonic_level, "phasic": _phasic_activity}
+PIPELINES = {"eda": SignalPipeline("the skin conductance", "µS", by_channel(_clean), _describe, statistics=_STATISTICS)}

@@ -1,10 +1,8 @@
 """Scores a run's EEG: it is cleaned as a whole, and then each trial's features are taken from it."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
 
-from affectrig.config.measure_channels import UnmeasurableError, reference_for
+from affectrig.config.measure_channels import UnmeasurableError
 from affectrig.config.measures import AVERAGE
 from affectrig.config.scoring import EEG_FEATURE_SETS, Scoring
 from affectrig.data.channels import KINDS
@@ -12,49 +10,19 @@ from affectrig.data.electrodes import frontal_pairs
 from affectrig.data.recording import Contents, Recording, Samples
 from affectrig.data.scorability import band_power_fault
 from affectrig.store.attempts import Attempt
-from affectrig_analysis.features.measures.sources import SignalPipeline, Source, by_segment, filtered_on_request
-from affectrig_analysis.features.modalities.eeg_methods import band_power_methods, describe_reference
+from affectrig_analysis.features.measures.sources import filtered_on_request
+from affectrig_analysis.features.modalities.eeg_cleaning import EEG_PRESETS, BandPowerParameters, cleaned_eeg
+from affectrig_analysis.features.modalities.eeg_measures import MEASURE_PIPELINE
+from affectrig_analysis.features.modalities.eeg_methods import band_power_methods
 from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_analysis.features.trials import Row
-from affectrig_signals.eeg.bad_channels import bad_channels, columns_of_reference, scalp_columns
+from affectrig_signals.eeg.bad_channels import bad_channels
 from affectrig_signals.eeg.band_power import BANDS, SHORT_SECONDS
 from affectrig_signals.eeg.feature_sets import extract_features
-from affectrig_signals.eeg.filtering import BROADBAND, ChannelSteps
-from affectrig_signals.eeg.pipeline import CleanedEeg, EegParameters, preprocess, residual_eye_activity
+from affectrig_signals.eeg.pipeline import CleanedEeg, residual_eye_activity
 from affectrig_signals.eeg.responses import TOO_SHORT, EegResponse, amplitude_limits, eeg_response, is_long_enough
 from affectrig_signals.faults import channel_faults
-from affectrig_signals.filtering import Filter, describe_filter
 from affectrig_signals.windows import Window
-
-
-@dataclass(frozen=True)
-class BandPowerParameters:
-    """How the EEG is cleaned, and how each trial's band power is taken from it."""
-
-    cleaning: EegParameters
-    reject_blinks: bool
-    """Whether seconds are rejected if they still hold a blink after cleaning."""
-    subtract_baseline: bool
-
-
-_LOW_PASS = Filter(high=30, transition_hz=4)
-EEG_PRESETS = {
-    "default": BandPowerParameters(
-        EegParameters(BROADBAND, drop_bad_channels=True, ica="partial", final_filter=_LOW_PASS),
-        reject_blinks=True,
-        subtract_baseline=True,
-    ),
-    # Sun et al. (2020)
-    "paper": BandPowerParameters(
-        EegParameters(replace(BROADBAND, filter=_LOW_PASS), drop_bad_channels=True, ica="whole"),
-        reject_blinks=False,
-        subtract_baseline=False,
-    ),
-}
-
-
-ICA_MARGIN_SECONDS = 10
-"""ICA is also fitted on this much before and after each trial, where people blink more."""
 
 TrialWindows = tuple[Row, Window, Window]
 """A trial's keys, its baseline and its stimulus."""
@@ -78,7 +46,7 @@ def score(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
         results.settings_used.add("reference")
         trials = _trial_windows(run, attempts)
         try:
-            cleaned = _clean(raw, trials, preset.cleaning, run.scoring.reference)
+            cleaned = cleaned_eeg(run, raw, preset.cleaning)
         except UnmeasurableError as error:
             results.leave_out(run.session_keys, "EEG band power", str(error))
             results.warnings.append(f"Some sessions have no EEG band power: {str(error).removesuffix('.')}.")
@@ -101,19 +69,6 @@ def _trial_windows(run: RunTrials, attempts: list[Attempt]) -> list[TrialWindows
         for attempt in attempts
         if (baseline := attempt.baseline(run.scoring.baseline)) and attempt.span
     ]
-
-
-def _clean(
-    raw: Recording, trials: list[TrialWindows], preset: EegParameters, study_reference: tuple[str, ...]
-) -> CleanedEeg:
-    """Cleans the scalp electrodes with the preset, adapted to this recording's rate and reference."""
-    reference = reference_for(raw.channels, study_reference)
-    parameters = replace(preset, channel_steps=preset.channel_steps.limited_to(raw.rate), reference=reference)
-    # A single reference electrode is zero against itself.
-    reference_columns = columns_of_reference(raw, reference)
-    columns = [column for column in scalp_columns(raw) if [column] != reference_columns]
-    around = [(baseline[0] - ICA_MARGIN_SECONDS, stimulus[1] + ICA_MARGIN_SECONDS) for _, baseline, stimulus in trials]
-    return preprocess(raw, columns, parameters, ica_windows=around)
 
 
 def _score_trials(
@@ -208,17 +163,4 @@ def unusable_channels(recording: Recording, scoring: Scoring) -> dict[int, str]:
     return bad_channels(recording)
 
 
-def _clean_for_measure(source: Source, segment: slice) -> Samples:
-    parameters = EegParameters(ChannelSteps(filter=source.filter or Filter()), source.reference)
-    return preprocess(source.recording, source.columns, parameters, [segment]).recording.samples
-
-
-def _describe_for_measure(source: Source) -> str:
-    reference = describe_reference(source.recording, source.reference)
-    return f"{describe_filter(source.filter)} and {reference}" if source.filter else reference
-
-
-PIPELINES = {
-    "eeg": SignalPipeline("the EEG", "µV", by_segment(_clean_for_measure), _describe_for_measure),
-    "eog": filtered_on_request("the EOG", "µV"),
-}
+PIPELINES = {"eeg": MEASURE_PIPELINE, "eog": filtered_on_request("the EOG", "µV")}

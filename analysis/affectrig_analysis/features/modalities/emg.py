@@ -7,11 +7,20 @@ from scipy import stats
 
 from affectrig.data.recording import Contents, Samples
 from affectrig.store.attempts import Attempt
-from affectrig_analysis.features.measures.sources import SignalPipeline, Source, filtered_on_request
+from affectrig_analysis.features.measures.sources import (
+    Cut,
+    Measurement,
+    SignalPipeline,
+    Source,
+    TrialTimes,
+    filtered_on_request,
+    response_columns,
+)
 from affectrig_analysis.features.modalities.emg_methods import describe_emg_filter, emg_methods
 from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_analysis.features.time_courses import TimeCourse
 from affectrig_analysis.features.trials import NO_BASELINE, Viewing, course_seconds, unscorable
+from affectrig_signals.emg import startle
 from affectrig_signals.emg.artifacts import (
     NO_MOVEMENT,
     OUTLYING_BASELINE,
@@ -116,18 +125,30 @@ def with_movement_marked(courses: list[TimeCourse]) -> list[TimeCourse]:
     return marked + [course for course in courses if course.modality != "emg"]
 
 
-def _clean_for_measure(source: Source, window: Window) -> Samples:
+def _clean_for_measure(source: Source, window: Window) -> Cut:
     """Only the window and its margins are filtered, so that saturation elsewhere cannot ring into it."""
     channels, band = [Muscle("", source.recording, column) for column in source.columns], emg_band(source.filter)
-    return np.column_stack([m.amplitude(window, source.mains_hz, band) * (m.channel.microvolts or 1) for m in channels])
+    times, values = zip(*(muscle.amplitude(window, source.run.mains_hz, band) for muscle in channels), strict=True)
+    return times[0], np.column_stack(values) * [muscle.channel.microvolts or 1 for muscle in channels]
+
+
+def _startle(source: Source, trial: TrialTimes) -> Measurement:
+    assert trial.baseline
+    onset, margin = trial.onset, startle.SMOOTHING_SECONDS
+    times, values = source.cut((min(trial.baseline[0], onset - startle.NOISE_SECONDS), trial.window[1] + margin))
+    window, baseline = ((start - onset, end - onset) for start, end in (trial.window, trial.baseline))
+    magnitude, latency, level = startle.startle_response(times - onset, values.mean(axis=1), window, baseline)
+    return Measurement(magnitude, level, further=response_columns(magnitude, latency))
 
 
 def _describe_for_measure(source: Source) -> str:
     muscle = Muscle(source.channel.name, source.recording, source.columns[0])
-    return describe_emg_filter(muscle, source.mains_hz, emg_band(source.filter))
+    return describe_emg_filter(muscle, source.run.mains_hz, emg_band(source.filter))
 
 
 PIPELINES = {
-    "emg": SignalPipeline("the rectified EMG", "µV", _clean_for_measure, _describe_for_measure),
-    "emg-envelope": filtered_on_request("the rectified EMG", "µV"),
+    "emg": SignalPipeline(
+        "the rectified EMG", "µV", _clean_for_measure, _describe_for_measure, statistics={"startle": _startle}
+    ),
+    "emg-envelope": replace(filtered_on_request("the rectified EMG", "µV"), statistics={"startle": _startle}),
 }

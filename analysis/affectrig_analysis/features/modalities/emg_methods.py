@@ -6,6 +6,12 @@ from affectrig_signals.emg.filtering import BAND_HZ, Band, can_notch, usable_ban
 from affectrig_signals.emg.muscles import Muscle
 from affectrig_signals.windows import Window
 
+OUTLIER_RULE = (
+    f"In blocks of {artifacts.MIN_BASELINES} trials or more, a muscle's value was also rejected if its log "
+    f"baseline amplitude lay over {artifacts.OUTLIER_SDS:g} robust SDs, and a factor of "
+    f"{artifacts.OUTLIER_RATIO:g}, from that participant's median."
+)
+
 
 def emg_methods(run: RunTrials, scored: list[Muscle]) -> list[str]:
     """Describes how these muscles' responses were computed."""
@@ -45,9 +51,4 @@ def describe_emg_rejection(muscles: list[Muscle], windows: list[Window]) -> str:
     sentences = [f"A trial's EMG was rejected as movement if {where} ({size} the median of the surrounding 3 s)."]
     if any(map(artifacts.is_long, windows)):
         sentences.append(f"From windows over {artifacts.LONG_WINDOW_SECONDS:g} s, only the burst was removed.")
-    sentences.append(
-        f"In blocks of {artifacts.MIN_BASELINES} trials or more, a muscle's value was also rejected if its log "
-        f"baseline amplitude lay over {artifacts.OUTLIER_SDS:g} robust SDs, and a factor of "
-        f"{artifacts.OUTLIER_RATIO:g}, from that participant's median."
-    )
-    return " ".join(sentences)
+    return " ".join([*sentences, OUTLIER_RULE])

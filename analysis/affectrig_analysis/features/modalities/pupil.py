@@ -6,7 +6,7 @@ from affectrig.config.measure_channels import UnmeasurableError
 from affectrig.config.measures import Measure
 from affectrig.data.recording import Contents, Samples
 from affectrig_analysis.features.measures.changes import score_changes
-from affectrig_analysis.features.measures.sources import SignalPipeline, Source, by_segment, sources_of
+from affectrig_analysis.features.measures.sources import Cut, SignalPipeline, Source, by_segment, sources_of
 from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_signals.filtering import describe_filter
 from affectrig_signals.pupil import LONGEST_BLINK_SECONDS, LOW_PASS, MARGIN_SECONDS, clean_pupil
@@ -26,7 +26,7 @@ def score(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
     try:
         if not eyes:
             raise UnmeasurableError("no eye was tracked")
-        sources = sources_of(contents, Measure(channels=tuple(eyes)), run.mains_hz)
+        sources = sources_of(contents, Measure(channels=tuple(eyes)), run)
     except UnmeasurableError as error:
         results.leave_out(run.session_keys, "pupil size", str(error))
         return
@@ -48,9 +48,10 @@ def _clean_segment(source: Source, segment: slice) -> Samples:
     return np.stack(eyes, axis=1)
 
 
-def _clean(source: Source, window: Window) -> Samples:
-    size, is_lost = by_segment(_clean_segment)(source, window).transpose(2, 0, 1)
-    return np.where(is_lost.mean(axis=0) > MOST_LOST, np.nan, size)
+def _clean(source: Source, window: Window) -> Cut:
+    times, cleaned = by_segment(_clean_segment)(source, window)
+    size, is_lost = cleaned.transpose(2, 0, 1)
+    return times, np.where(is_lost.mean(axis=0) > MOST_LOST, np.nan, size)
 
 
 def _describe(source: Source) -> str:

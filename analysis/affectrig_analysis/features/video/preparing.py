@@ -7,12 +7,17 @@ from affectrig.errors import UserError
 from affectrig.io.suffixes import CLIP_SUFFIXES
 from affectrig.session import Session
 from affectrig.study import Study
+from affectrig_analysis.execution.fingerprints import source_digest
 from affectrig_analysis.execution.inventory import Inventory
 from affectrig_analysis.execution.workers import Workers
 from affectrig_analysis.features.video.excerpts import Excerpt, FaceTools, excerpts_of, tracked_frames
 from affectrig_analysis.weights import require_weights
 from affectrig_signals.face.track import Track
 from affectrig_signals.face.trained import load_trained
+
+_TRACKING_PACKAGES = ("affectrig_signals.face", "affectrig.io.media", "affectrig_analysis.features.video")
+_TRACKING_LIBRARIES = ("av", "opencv-python-headless", "ai-edge-litert")
+"""Tracking takes hours, so it is repeated only when a release changes one of these."""
 
 
 def prepare_faces(study: Study, sessions: list[Session], inventory: Inventory, workers: Workers) -> list[FaceTools]:
@@ -30,6 +35,7 @@ def prepare_faces(study: Study, sessions: list[Session], inventory: Inventory, w
         _track_excerpt,
         [(session.folder / excerpt.video, excerpt, model) for session, excerpt in jobs],
         key=lambda job: (inventory.files.of_file(job[0]), job[1].seconds, inventory.face_model),
+        version=source_digest(_TRACKING_PACKAGES, _TRACKING_LIBRARIES),
     )
     keys_by_session: dict[Session, dict[str, str]] = {session: {} for session in sessions}
     for (session, excerpt), key in zip(jobs, keys, strict=True):

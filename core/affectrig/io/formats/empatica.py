@@ -16,7 +16,7 @@ _RATES = (1, 4, 32, 64)
 _SENSORS = {
     "eda": Channel("eda", "eda", "uS"),
     "temp": Channel("temperature", "temperature", "°C"),
-    "bvp": Channel("bvp"),
+    "bvp": Channel("bvp", "ppg"),
     "hr": Channel("heart_rate", unit="bpm"),
 }
 _SENSOR_IN_NAME = re.compile(rf"(?<![a-z])({'|'.join(_SENSORS)})(?![a-z])", re.IGNORECASE)

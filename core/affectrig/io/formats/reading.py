@@ -26,6 +26,7 @@ _BY_SUFFIX = {
     ".edf .bdf .gdf .vhdr .vmrk .eeg .set .fif .fif.gz .cnt .raw": "through_mne:read_with_mne",
     ".hdr .wl1 .wl2 .mff": "through_mne:read_folder",
 }
+_CAN_OUTLINE = ("xdf:", "through_mne:")
 _BY_CONTENT = {
     "face_tables:is_face_table": "face_tables:read_face_table",
     "labchart:is_labchart": "labchart:read_labchart",
@@ -64,10 +65,18 @@ def read(path: str | PathLike[str], rate: float | None = None) -> Contents:
     --------
     >>> raw = read("sub-01.bdf")[0].to_mne()
     """
-    path = Path(path)
+    return _read_at_rate(Path(path), rate, outline=False)
+
+
+def read_outline(path: Path, rate: float | None) -> Contents:
+    """Like `read`, but where the format allows, most channels of a dense stream are only in its `excerpt`."""
+    return _read_at_rate(path, rate, outline=True)
+
+
+def _read_at_rate(path: Path, rate: float | None, outline: bool) -> Contents:
     if rate is not None and not 0.001 <= rate <= 1e6:
         raise UserError(f"{rate:g} cannot be a sampling rate.", "Give it in Hz.")
-    contents = read_by_own_times(path, rate)
+    contents = read_by_own_times(path, rate, outline)
     file_rates = [stream.rate for stream in contents if stream.rate]
     # Dropped frames lower a video's mean rate, but not its median rate.
     median_rates = [
@@ -83,20 +92,21 @@ def read(path: str | PathLike[str], rate: float | None = None) -> Contents:
     return contents
 
 
-def read_by_own_times(path: Path, rate: float | None) -> Contents:
+def read_by_own_times(path: Path, rate: float | None, outline: bool = False) -> Contents:
     """Like `read`, but ignore `rate` if the file has its own times, even if the two disagree."""
     if not path.is_dir():
         require_file(path)
-    contents = _read(path, rate)
+    contents = _read(path, rate, outline)
     coded = [event for stream in contents for event in trigger_events(stream)]
     return replace(contents.with_events(coded), files=contents.files or [path])
 
 
-def _read(path: Path, rate: float | None) -> Contents:
+def _read(path: Path, rate: float | None, outline: bool) -> Contents:
     name = ".mff" if path.is_dir() else path.name.lower()
     for suffixes, reader in _BY_SUFFIX.items():
         if name.endswith(tuple(suffixes.split())):
-            return cast(Contents, _function(reader)(path, rate))
+            options = {"outline": outline} if reader.startswith(_CAN_OUTLINE) else {}
+            return cast(Contents, _function(reader)(path, rate, **options))
     file = TextFile.open(path)
     reader = next((reader for test, reader in _BY_CONTENT.items() if _function(test)(file)), "delimited:read_delimited")
     return cast(Contents, _function(reader)(file, rate))

@@ -14,10 +14,11 @@ import mne
 import numpy as np
 
 from affectrig.data.channels import Channel, Kind, bookkeeping_kind
-from affectrig.data.recording import BadSpan, Contents, Event
+from affectrig.data.recording import BadSpan, Contents, Event, Samples
 from affectrig.errors import UserError
 from affectrig.io.formats.assembly import by_counter, sampled
 from affectrig.io.formats.emotiv import emotiv_channel, is_emotiv_montage
+from affectrig.io.formats.outline import DENSE_VALUES, EXCERPT_VALUES, event_columns
 from affectrig.phrases import first_few
 
 _KINDS: dict[str, Kind] = {"eeg": "eeg", "emg": "emg", "ecg": "ecg", "eog": "eog", "resp": "resp", "gsr": "eda"}
@@ -28,6 +29,7 @@ _BOUNDARY = re.compile(r"New Segment.*|(BAD |EDGE )?boundary|BAD_ACQ_SKIP")
 _BAD = re.compile(r"bad.*", re.IGNORECASE)
 _CUT_SHORT = re.compile(r"match the file size|truncat|Invalid tag|Omitted \d+ annotation", re.IGNORECASE)
 _EGI = (".raw", ".mff")
+_VALUES_AT_ONCE = 1_000_000
 
 
 class Annotation(NamedTuple):
@@ -37,7 +39,7 @@ class Annotation(NamedTuple):
     channels: tuple[str, ...] = ()
 
 
-def read_folder(path: Path, rate: float | None = None) -> Contents:
+def read_folder(path: Path, rate: float | None = None, outline: bool = False) -> Contents:
     """Read a NIRx or EGI recording, given its folder or any file in it."""
     folder = path if path.is_dir() else path.parent
     files = [file for file in sorted(folder.iterdir()) if file.is_file()]
@@ -47,14 +49,14 @@ def read_folder(path: Path, rate: float | None = None) -> Contents:
         remedy = f"Give one of its files: {first_few([file.name for file in files], 8)}." if files else ""
         raise UserError("only a NIRx or EGI recording is read as a folder.", remedy, file=folder)
     elif folder.suffix == ".mff":
-        contents = read_with_mne(folder)
+        contents = read_with_mne(folder, outline=outline)
     else:  # MNE knows it by the folder's ending, which an imported copy lacks
         with TemporaryDirectory() as scratch:
-            contents = read_with_mne(shutil.copytree(folder, Path(scratch) / f"{folder.name}.mff"))
+            contents = read_with_mne(shutil.copytree(folder, Path(scratch) / f"{folder.name}.mff"), outline=outline)
     return replace(contents, files=[file.resolve() for file in files])
 
 
-def read_with_mne(path: Path, rate: float | None = None, suffix: str = "") -> Contents:
+def read_with_mne(path: Path, rate: float | None = None, suffix: str = "", outline: bool = False) -> Contents:
     """Read a file with MNE, keeping each channel in the unit that the file states."""
     path = path.with_suffix(".vhdr") if path.suffix.lower() in (".eeg", ".vmrk") else path
     suffix = suffix or path.suffix.lower()
@@ -68,9 +70,16 @@ def read_with_mne(path: Path, rate: float | None = None, suffix: str = "") -> Co
             warnings.simplefilter("always")
             # MNE would cut an EDF channel called Trigger to whole numbers, even if it is analogue.
             raw = opener(path, **({"stim_channel": False} if suffix == ".edf" else {}))
-            values = raw.get_data().T
+            channels, factors = _channels(path, raw, suffix)
+            columns, excerpt = list(range(len(channels))), None
+            if outline and raw.n_times * len(channels) > DENSE_VALUES:
+                middle, half = raw.n_times // 2, EXCERPT_VALUES // len(channels) // 2
+                values = raw.get_data(start=middle - half, stop=middle + half).T * factors
+                excerpt = sampled(path.stem, values, channels, raw.info["sfreq"])
+                columns, channels = event_columns(excerpt.channels), excerpt.channels
+            values = _samples(raw, columns, factors, in_one_piece=suffix in (".edf", ".bdf") and _mixes_rates(raw))
             if suffix == ".edf":
-                _read_triggers_unfiltered(path, raw, values)
+                _read_triggers_unfiltered(path, raw, columns, factors, values)
     except Exception as error:  # MNE raises whatever its parsers meet
         raise UserError(
             f"MNE cannot read it ({error}).", "Check that it is whole, with its companion files.", file=path
@@ -78,18 +87,11 @@ def read_with_mne(path: Path, rate: float | None = None, suffix: str = "") -> Co
     notes = [f"{path.name} is cut short or damaged: {w.message}" for w in warned if _CUT_SHORT.search(str(w.message))]
     if suffix == ".vhdr" and _ends_within_a_sample(path, raw):
         notes.append(f"{path.name} is cut short: its data end within a sample.")
-    names, hz = raw.ch_names, float(raw.info["sfreq"])
-    described = [_channel(raw, index, suffix, unit) for index, unit in enumerate(_stated_units(path, raw, suffix))]
-    values = values * [factor for _, factor in described]
-    is_biosemi = suffix == ".bdf" and _is_from_biosemi(path)
-    channels = [
-        replace(channel, marked_bad=name in raw.info["bads"], unreferenced=is_biosemi)
-        for name, (channel, _) in zip(names, described, strict=True)
-    ]
-    if is_emotiv_montage(names):
+    names, hz = [raw.ch_names[n] for n in columns], float(raw.info["sfreq"])
+    if is_emotiv_montage(raw.ch_names):
         recording = by_counter(path.stem, values.round(6), list(map(emotiv_channel, names)), hz, notes)
     else:
-        recording = sampled(path.stem, values, channels, hz)
+        recording = sampled(path.stem, values, [channels[n] for n in columns], hz)
     annotations, boundaries = [], []
     for annotation in raw.annotations:
         onset, duration, text = annotation["onset"] - raw.first_time, annotation["duration"], annotation["description"]
@@ -98,12 +100,44 @@ def read_with_mne(path: Path, rate: float | None = None, suffix: str = "") -> Co
         else:
             # MNE knows nothing of the packets that the counter shows to be lost.
             late = recording.times[min(max(int(onset * hz), 0), len(recording.times) - 1)] - int(onset * hz) / hz
-            about = tuple(recording.channels[names.index(name)].name for name in annotation.get("ch_names", ()))
+            about = tuple(
+                (excerpt or recording).channels[raw.ch_names.index(name)].name
+                for name in annotation.get("ch_names", ())
+            )
             annotations.append(Annotation(float(onset + max(late, 0)), float(duration), str(text), about))
     events, bad_spans = events_and_bad_spans(annotations)
     files = [path, *(Path(file) for file in raw.filenames if Path(file).is_file()), *_marker_file(path)]
     unique_files = list(dict.fromkeys(file.resolve() for file in files))
-    return Contents([replace(recording, bad_spans=bad_spans)], events, notes, unique_files).broken_at(boundaries)
+    recording = replace(recording, bad_spans=bad_spans, excerpt=excerpt)
+    return Contents([recording], events, notes, unique_files).broken_at(boundaries)
+
+
+def _channels(path: Path, raw: Any, suffix: str) -> tuple[list[Channel], Samples]:
+    """Describe the channels, and return the factor from MNE's values to each one's unit."""
+    described = [_channel(raw, index, suffix, unit) for index, unit in enumerate(_stated_units(path, raw, suffix))]
+    is_biosemi = suffix == ".bdf" and _is_from_biosemi(path)
+    channels = [
+        replace(channel, marked_bad=name in raw.info["bads"], unreferenced=is_biosemi)
+        for name, (channel, _) in zip(raw.ch_names, described, strict=True)
+    ]
+    return channels, np.array([factor for _, factor in described])
+
+
+def _samples(raw: Any, columns: list[int], factors: Samples, in_one_piece: bool) -> Samples:
+    """Read samples × columns in small pieces. A dense file is held in single precision, which 24 bits fit into."""
+    is_large = raw.n_times * len(raw.ch_names) > DENSE_VALUES
+    values = np.empty((len(columns), raw.n_times), np.float32 if is_large else float)
+    step = raw.n_times if in_one_piece else max(_VALUES_AT_ONCE // len(raw.ch_names), 1)
+    for start in range(0, raw.n_times, step):
+        piece = raw.get_data(columns, start, min(start + step, raw.n_times))
+        np.multiply(piece, factors[columns, None], out=values[:, start : start + step])
+    return values.T
+
+
+def _mixes_rates(raw: Any) -> bool:
+    """Whether MNE has to resample some signals of an EDF file, which leaves an artifact at the edge of each piece."""
+    header = raw._raw_extras[0]
+    return len(set(header["n_samps"][header["sel"]])) > 1
 
 
 def _is_from_biosemi(path: Path) -> bool:
@@ -192,12 +226,13 @@ def _channel(raw: Any, index: int, suffix: str, unit: str) -> tuple[Channel, flo
     return Channel(name, kind, unit or {1e-6: "uV", 1e-3: "mV"}.get(to_volts, "")), 1 / to_volts
 
 
-def _read_triggers_unfiltered(path: Path, raw: Any, values: Any) -> None:
+def _read_triggers_unfiltered(path: Path, raw: Any, columns: list[int], factors: Samples, values: Samples) -> None:
     """Read each trigger channel at its own rate, since MNE's resampling would turn its codes into ripples."""
-    for column, name in enumerate(raw.ch_names):
+    for column, name in enumerate(raw.ch_names[n] for n in columns):
         if bookkeeping_kind(name) == "trigger":
             alone = mne.io.read_raw_edf(path, include=[name], stim_channel=False)
-            values[:, column] = alone.get_data()[0][np.arange(raw.n_times) * alone.n_times // raw.n_times]
+            codes = alone.get_data()[0] * factors[columns[column]]
+            values[:, column] = codes[np.arange(raw.n_times) * alone.n_times // raw.n_times]
 
 
 def _ends_within_a_sample(header: Path, raw: Any) -> bool:

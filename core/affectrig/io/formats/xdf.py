@@ -9,30 +9,28 @@ import numpy as np
 from affectrig.data import timeline
 from affectrig.data.channels import VOLTAGES
 from affectrig.data.clock_offsets import synchronize
-from affectrig.data.electrodes import with_standard_names
 from affectrig.data.recording import Contents, Event, Recording, Samples, Times
-from affectrig.io.formats.assembly import named, stamped
-from affectrig.io.formats.xdf_chunks import RawStream, parse_file
-from affectrig.io.formats.xdf_layout import StreamHeader
+from affectrig.io.formats.assembly import stamped
+from affectrig.io.formats.xdf_chunks import RawStream, described_channels, parse_file
 
 LOWEST_RATE = 20
 
 
-def read_xdf_file(path: Path, rate: float | None = None) -> Contents:
-    return read_xdf([path])
+def read_xdf_file(path: Path, rate: float | None = None, outline: bool = False) -> Contents:
+    return read_xdf([path], outline)
 
 
-def read_xdf(paths: Sequence[Path]) -> Contents:
+def read_xdf(paths: Sequence[Path], outline: bool = False) -> Contents:
     """Read one file, or the files of one run. A device that reconnected gives one Recording with a gap."""
     notes: list[str] = []
     sources: dict[object, list[RawStream]] = {}
     for path in paths:
-        raw_streams, damage = parse_file(path)
+        raw_streams, damage = parse_file(path, outline)
         notes += damage
         for raw in raw_streams:
             header = raw.header
             ours = header.device or header.uid.startswith("affectrig-")
-            key = (header.device, header.name, header.channels, header.rate) if ours else object()
+            key = (header.device, header.name, header.channels, header.rate, *raw.columns) if ours else object()
             sources.setdefault(key, []).append(raw)
     events: list[Event] = []
     streams = []
@@ -42,7 +40,7 @@ def read_xdf(paths: Sequence[Path]) -> Contents:
         if header.format == "string" or (header.type.lower() == "markers" and not _is_sampled_at(header.rate, times)):
             events += [Event(float(t), _text(row)) for t, row in zip(times, values, strict=True)]
         else:
-            streams.append(_recording(header, times, values, joins, notes))
+            streams.append(_recording(parts[0], times, values, joins, notes))
     events.sort(key=lambda event: event.time)
     return Contents([replace(stream, events=events) for stream in streams], events, notes)
 
@@ -80,18 +78,16 @@ def _join(parts: list[RawStream]) -> tuple[Times, Samples, timeline.Indices]:
     return np.concatenate(synced), samples, np.cumsum([raw.count for raw in filled[:-1]], dtype=np.intp)
 
 
-def _recording(
-    header: StreamHeader, times: Times, values: Samples, breaks: timeline.Indices, notes: list[str]
-) -> Recording:
-    channels = list(header.channels)
-    if not header.device:  # another recorder's file
-        typed = (c if c.kind != "other" or c.auxiliary else replace(c, kind=header.kind) for c in named(channels))
-        channels = named(list(typed))
+def _recording(raw: RawStream, times: Times, values: Samples, breaks: timeline.Indices, notes: list[str]) -> Recording:
+    header, channels, excerpt = raw.header, described_channels(raw.header), None
     rate = header.rate
     if not rate and any(channel.kind in VOLTAGES for channel in channels):
         rate = usual if (usual := _usual_rate(times)) >= LOWEST_RATE else 0.0
-    recording = stamped(header.name, times, values, with_standard_names(channels), rate, notes, breaks)
-    return replace(recording.with_bipolar_channels(), device=header.device)
+    if raw.excerpt is not None:
+        excerpt = Recording(header.name, times[: len(raw.excerpt)], raw.excerpt, channels, rate, [])
+        channels = [replace(channels[column], minus=None) for column in raw.columns]
+    recording = stamped(header.name, times, values, channels, rate, notes, breaks)
+    return replace(recording.with_bipolar_channels(), device=header.device, excerpt=excerpt)
 
 
 def _usual_rate(times: Times) -> float:

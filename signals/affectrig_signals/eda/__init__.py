@@ -1,0 +1,1 @@
+"""Skin conductance: cleaning, electrode faults, and the scoring of responses."""
