@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, Literal
+from functools import lru_cache
+from typing import Literal
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import signal
 
 from affectrig.data.recording import Samples
@@ -32,24 +34,35 @@ class Filter:
         """Filters along the last axis. No value may be missing."""
         if not (self.low or self.high):
             return values
-        from mne.filter import filter_data
-
-        design: dict[str, Any] = {}
-        if self.method == "butterworth":
-            design = {"method": "iir", "iir_params": {"order": 4, "ftype": "butter", "output": "sos"}}
-        elif self.high and self.transition_hz:
-            design = {"h_trans_bandwidth": min(self.transition_hz, rate / 2 - self.high)}
         if self.low:  # an offset would cause a transient at both ends
             values = values - values.mean(axis=-1, keepdims=True)
-        return np.asarray(filter_data(values, rate, self.low or None, self.high, verbose="error", **design))
+        if self.method == "butterworth":
+            from mne.filter import filter_data
+
+            design = {"method": "iir", "iir_params": {"order": 4, "ftype": "butter", "output": "sos"}}
+            return np.asarray(filter_data(values, rate, self.low or None, self.high, verbose="error", **design))
+        # This gives the same as MNE's filter_data, which would design the filter again for each channel.
+        taps, length = _fir_taps(self, rate), values.shape[-1]
+        edge = min(len(taps) // 2, length - 1)
+        padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(edge, edge)], "reflect", reflect_type="odd")
+        filtered = signal.oaconvolve(padded, np.array(taps, ndmin=values.ndim), axes=-1)
+        return np.asarray(filtered[..., edge + len(taps) // 2 :][..., :length])
 
 
-def interpolate_missing(values: Samples) -> Samples:
+@lru_cache(maxsize=32)
+def _fir_taps(band: Filter, rate: float) -> Samples:
+    from mne.filter import create_filter
+
+    width = min(band.transition_hz, rate / 2 - band.high) if band.high and band.transition_hz else "auto"
+    return np.asarray(create_filter(None, rate, band.low or None, band.high, h_trans_bandwidth=width, verbose="error"))
+
+
+def interpolate_missing(values: Samples, dtype: DTypeLike = float) -> Samples:
     """A copy as floats with missing samples interpolated linearly, so that no filter spreads them.
 
     If all are missing, it holds zeros.
     """
-    filled = values.astype(float)
+    filled = values.astype(dtype)
     known = np.isfinite(filled)
     if not known.all():
         filled[~known] = np.interp(np.flatnonzero(~known), np.flatnonzero(known), filled[known]) if known.any() else 0
@@ -77,11 +90,16 @@ def resample(values: Samples, rate: float, ratio: Fraction, keep_hz: float) -> S
     shorter. The first sample keeps its time, and no sample lies beyond the last.
     """
     if ratio == 1 or len(values) < 2:
-        return values
+        return values.astype(float, copy=False)
     up, down = ratio.as_integer_ratio()
-    slower = rate * min(up / down, 1)
-    count, beta = signal.kaiserord(_STOPBAND_DB, (slower - 2 * keep_hz) / (rate * up / 2))
-    taps = signal.firwin(count | 1, slower / 2, window=("kaiser", beta), fs=rate * up)
+    taps = _resampling_taps(rate, up, down, keep_hz).astype(values.dtype)
     offset = values.mean()  # the filter's ripple would turn an offset into a tone
     resampled = signal.resample_poly(values - offset, up, down, window=taps, padtype="edge")
-    return np.asarray(resampled[: (len(values) - 1) * up // down + 1] + offset)
+    return np.asarray(resampled[: (len(values) - 1) * up // down + 1].astype(float) + offset)
+
+
+@lru_cache(maxsize=32)
+def _resampling_taps(rate: float, up: int, down: int, keep_hz: float) -> Samples:
+    slower = rate * min(up / down, 1)
+    count, beta = signal.kaiserord(_STOPBAND_DB, (slower - 2 * keep_hz) / (rate * up / 2))
+    return np.asarray(signal.firwin(count | 1, slower / 2, window=("kaiser", beta), fs=rate * up))

@@ -1,5 +1,6 @@
 """The input and the output of each modality's adapter: a run's trials, and the features found in them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from affectrig.config.scoring import Scoring
@@ -9,7 +10,7 @@ from affectrig.own_code import Sources
 from affectrig.session import Session
 from affectrig.store.attempts import IMPORTED_BASELINE_SECONDS, Attempt
 from affectrig.store.trial_rows import trial_keys
-from affectrig_analysis.execution.cache import SessionCache
+from affectrig_analysis.execution.cache import SessionCache, Value
 from affectrig_analysis.features.time_courses import Epoch, TimeCourse
 from affectrig_analysis.features.trials import NO_BASELINE, AttemptKey, Row, Viewing, unscorable, viewing_keys
 from affectrig_analysis.features.video.excerpts import FaceTools
@@ -35,6 +36,11 @@ class RunTrials:
     @property
     def session_keys(self) -> Row:
         return {"participant": self.session.participant, "session": self.session.number, "run": self.attempts[0].run}
+
+    def cached(self, raw: Recording, parameters: object, kind: type[Value], compute: Callable[[], Value]) -> Value:
+        """Return what `compute` makes of this recording with these parameters, from the cache if it is there."""
+        name = (self.attempts[0].run, raw.device, raw.name, raw.channels, raw.times[[0, -1]], kind.__name__, parameters)
+        return self.cache.get(name, kind, compute) if self.cache else compute()
 
     def trials_by_recording(
         self, contents: Contents, kind: Kind, what: str, results: "FeatureResults"

@@ -56,7 +56,7 @@ def filter_eeg(recording: Recording, columns: Sequence[int], steps: ChannelSteps
     channel at a time, since the raw signal can fill gigabytes.
     """
     ratio, channels = resampling_ratio(recording.rate, steps.resample_hz), [recording.channels[n] for n in columns]
-    rate, keep_hz = recording.rate * ratio, steps.filter.high or UNFILTERED_KEEP_HZ
+    rate, keep_hz = recording.rate * float(ratio), steps.filter.high or UNFILTERED_KEEP_HZ
     lengths = [int((segment.stop - segment.start - 1) * ratio) + 1 for segment in recording.segments]
     segments = timeline.slices(np.cumsum(lengths[:-1], dtype=np.intp), sum(lengths))
     times, spike_times = np.empty(sum(lengths)), []
@@ -64,7 +64,7 @@ def filter_eeg(recording: Recording, columns: Sequence[int], steps: ChannelSteps
     for segment, part in zip(recording.segments, segments, strict=True):
         raw_times, is_spike = recording.times[segment], np.zeros(segment.stop - segment.start, bool)
         for row, (column, channel) in enumerate(zip(columns, channels, strict=True)):
-            values = interpolate_missing(recording.samples[segment, column])
+            values = interpolate_missing(recording.samples[segment, column], samples.dtype)
             values *= channel.microvolts or 1
             if steps.repair_spikes:
                 is_spike |= _repair_spikes(values, recording.rate)

@@ -13,7 +13,7 @@ from affectrig_signals.filtering import Filter
 from affectrig_signals.windows import half_overlapping
 
 MIN_CHANNELS, MAX_COMPONENTS = 4, 24
-SAMPLES_PER_WEIGHT, MAX_SAMPLES = 20, 50_000
+SAMPLES_PER_WEIGHT, MAX_SAMPLES = 20, 25_000
 TOLERANCE, MAX_ITERATIONS, SEED = 1e-7, 500, 0
 EYE_HZ, EYE_SHARE, EYE_CORRELATION = 5.0, 0.65, 0.7
 """An eye component has this share of its power below this frequency, or this correlation with an EOG channel."""
@@ -67,7 +67,7 @@ def find_artifact_components(
     values: Samples, names: list[str], eog: Samples, rate: float, top_hz: float
 ) -> ArtifactComponents | None:
     """Fits ICA on channels × samples in µV, low-pass filtered at `top_hz`. None if there are too few of either."""
-    fitted = values[:, :: 1 + values.shape[1] // MAX_SAMPLES].astype(float)
+    fitted = values[:, spread_evenly(values.shape[1])].astype(float)
     eigenvalues = np.linalg.eigvalsh(np.atleast_2d(np.cov(fitted))) if values.shape[1] > 1 else np.zeros(1)
     # An average reference or a duplicated channel lowers the rank.
     count = min(int(np.sum(eigenvalues > 1e-6 * eigenvalues.max())), MAX_COMPONENTS)
@@ -91,6 +91,11 @@ def find_artifact_components(
     eyes = strongest[is_eye[strongest]][: min(MAX_EYE_COMPONENTS, count // 3)]
     removed = np.r_[eyes, steepest[is_muscle[steepest]][: count // 4]]
     return ArtifactComponents(mixing[:, removed], unmixing[removed], is_eye[removed])
+
+
+def spread_evenly(count: int) -> Samples:
+    """The indices of up to MAX_SAMPLES of so many samples. Neighbouring samples add little to a fit but time."""
+    return np.linspace(0, count - 1, min(count, MAX_SAMPLES)).round().astype(int)
 
 
 def _fit(values: Samples, rate: float, count: int) -> tuple[Samples, Samples]:

@@ -10,7 +10,7 @@ from affectrig.data.recording import Recording, Samples
 from affectrig_signals.eeg.bad_channels import bad_channels, columns_of_reference
 from affectrig_signals.eeg.blinks import EyeActivity, blink_columns, eye_activity
 from affectrig_signals.eeg.filtering import ChannelSteps, filter_eeg, one_second_indices
-from affectrig_signals.eeg.ica import MAX_SAMPLES, ArtifactComponents, find_artifact_components
+from affectrig_signals.eeg.ica import ArtifactComponents, find_artifact_components, spread_evenly
 from affectrig_signals.eeg.ocular import MIN_ICA_CHANNELS, OcularCorrection, blinking_samples, fit_correction
 from affectrig_signals.filtering import Filter
 from affectrig_signals.windows import Window
@@ -80,7 +80,7 @@ def preprocess(
         components = _fit_ica(filtered, good, eog, usable, parameters.channel_steps.filter.high or rate / 2)
         if sources := _eye_sources(filtered, good, eog, usable, components):
             method, unmixing, samples = sources
-            samples = samples[:: 1 + len(samples) // MAX_SAMPLES]
+            samples = samples[spread_evenly(len(samples))]
             unreferenced = values[:, samples] + np.outer(is_referenced, reference[samples])
             unmixing = unmixing - np.outer(unmixing @ is_referenced, weights)
             correction = fit_correction(method, unmixing, unreferenced, order, len(raw.channels))

@@ -66,6 +66,5 @@ def cleaned_eeg(run: RunTrials, raw: Recording, preset: EegParameters) -> Cleane
 
     known = _cleaned.setdefault(raw, {})
     if parameters not in known:
-        name = (run.attempts[0].run, raw.device, raw.name, raw.channels, raw.times[[0, -1]], parameters, around)
-        known[parameters] = run.cache.get(name, CleanedEeg, clean) if run.cache else clean()
+        known[parameters] = run.cached(raw, (parameters, around), CleanedEeg, clean)
     return known[parameters]

@@ -42,12 +42,7 @@ def interpolated(source: Source) -> dict[int, Samples]:
 
 def eye_activities(sources: list[Source], contents: Contents) -> list[EyeActivity]:
     """Looks for blinks that are left at the frontal electrodes and at the measure's own, and in any uncorrected EOG."""
-    activities = []
-    for source in sources:
-        recording = source.recording
-        columns = list(dict.fromkeys([*blink_columns(recording, good_scalp_columns(recording)), *source.columns]))
-        steps = ChannelSteps(resample_hz=_downsampled_rate(recording.rate, BLINK_SEARCH_RATE))
-        activities.append(eye_activity(_cleaned(source, columns, steps), range(len(columns))))
+    activities = list(map(_eye_activity, sources))
     references = {source.recording: source.reference_columns for source in sources}
     for recording in contents if not all(map(ocular_correction, sources)) else []:
         for column, channel in enumerate(recording.channels):
@@ -68,17 +63,30 @@ def _steps(source: Source) -> ChannelSteps:
     return ChannelSteps(resample_hz=rate, filter=band)
 
 
-def _cleaned(source: Source, columns: list[int], steps: ChannelSteps) -> Recording:
+def _weights(source: Source, columns: list[int]) -> tuple[Samples, list[str]]:
+    """The weights that clean these columns, and their names."""
     recording, correction = source.recording, ocular_correction(source)
     weights = cleaning_weights(recording, columns, source.reference_columns, interpolated(source), correction)
-    return filter_sums(recording, weights, [recording.channels[column].name for column in columns], steps)
+    return weights, [recording.channels[column].name for column in columns]
+
+
+def _eye_activity(source: Source) -> EyeActivity:
+    raw = source.recording
+    columns = list(dict.fromkeys([*blink_columns(raw, good_scalp_columns(raw)), *source.columns]))
+    sums = (*_weights(source, columns), ChannelSteps(resample_hz=_downsampled_rate(raw.rate, BLINK_SEARCH_RATE)))
+    return source.run.cached(raw, sums, EyeActivity, lambda: eye_activity(filter_sums(raw, *sums), range(len(columns))))
+
+
+def _cleaned(source: Source) -> Recording:
+    raw, sums = source.recording, (*_weights(source, source.columns), _steps(source))
+    return source.run.cached(raw, sums, Recording, lambda: filter_sums(raw, *sums))
 
 
 def _clean(source: Source, window: Window) -> Cut:
     for column in set(source.columns) - interpolated(source).keys():
         if (channel := source.recording.channels[column]).marked_bad:
             raise UnmeasurableError(f"its file marks {channel.name} as bad, and too few good electrodes surround it")
-    cleaned = source.once("cleaned", lambda: _cleaned(source, source.columns, _steps(source)))
+    cleaned = source.once("cleaned", lambda: _cleaned(source))
     segment = source.recording.segment_over(*window)
     part = samples_in_window(cleaned, cleaned.segments[source.recording.segments.index(segment or slice(0))], window)
     return cleaned.times[part], cleaned.samples[part].astype(float)

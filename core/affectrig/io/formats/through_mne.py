@@ -29,7 +29,7 @@ _BOUNDARY = re.compile(r"New Segment.*|(BAD |EDGE )?boundary|BAD_ACQ_SKIP")
 _BAD = re.compile(r"bad.*", re.IGNORECASE)
 _CUT_SHORT = re.compile(r"match the file size|truncat|Invalid tag|Omitted \d+ annotation", re.IGNORECASE)
 _EGI = (".raw", ".mff")
-_VALUES_AT_ONCE = 1_000_000
+_VALUES_AT_ONCE = 250_000
 
 
 class Annotation(NamedTuple):
