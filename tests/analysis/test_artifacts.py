@@ -34,13 +34,18 @@ def test_more_blinks_in_one_condition_give_no_effect(eyes):
     onsets, is_second, differences = 5.0 + 4 * np.arange(80), np.arange(80) % 2 == 1, []
     for rng in map(np.random.default_rng, range(12)):
         blinking = rng.random(80) < np.where(is_second, 0.35, 0.1)
-        measures = {"lpp": LPP, "unguarded": LPP | {"ocular": "none"}}
+        measures = {"lpp": LPP | {"ocular": "reject"}, "unguarded": LPP | {"ocular": "none"}, "default": LPP}
         results = findings_of(score_measures, with_blinks(rng, shares, onsets, blinking), onsets, 2, measures=measures)
         found = features(results, "measures").astype(float)
         assert found["lpp"].isna().tolist() == blinking.tolist()
+        # Six electrodes are too few for ICA, but an EOG allows a regression.
+        assert found["default"].isna().tolist() == (blinking & (eyes == "frontal")).tolist()
         differences.append(found[is_second].mean() - found[~is_second].mean())
-    guarded, unguarded = np.mean(differences, axis=0)
-    assert abs(guarded) < 0.5 and unguarded > 1.5 and set(reasons(results).values()) == {"a blink"}
+    guarded, unguarded, default = np.mean(differences, axis=0)
+    assert ("regression on the EOG, which" in results.methods[-1]) == (eyes == "EOG")
+    assert (
+        abs(guarded) < 0.5 and abs(default) < 0.5 and unguarded > 1.5 and set(reasons(results).values()) == {"a blink"}
+    )
     assert "they held a blink" in results.methods[0] and "No ICA was applied" in results.methods[0]
 
 

@@ -35,7 +35,7 @@ def regulation(folder, people, effect=1.0, changes=()):
 def contrasts(data):
     pictures = data[data["block"] == "pictures"]
     emotional, cue = pictures.groupby(pictures["label"] != "neutral"), pictures.groupby("instruction")["frown"].mean()
-    return emotional[["lpp", "scr", "heart"]].mean().diff().iloc[-1].to_dict() | {
+    return emotional[["lpp", "scr_raw", "heart"]].mean().diff().iloc[-1].to_dict() | {
         "cue": cue["reappraise"] - cue["look"]
     }
 
@@ -48,6 +48,8 @@ def no_face_or_fnirs(monkeypatch):
 def test_the_shortened_regulation_study(tmp_path, no_face_or_fnirs):
     """The three studies have the same noise, which their differences are free of."""
     short = [("sample: 72", "sample: 12"), ("stimulus: 180", "stimulus: 40")]
+    rejecting = "    uncorrected: {channels: [Cz, Pz], reference: [TP9, TP10], band: [0.1, 30], window: [0.4, 1], "
+    short.append(("    erp:", f"{rejecting}baseline: [-0.2, 0], ocular: reject}}\n    erp:"))
     study = regulation(tmp_path / "planted", 1, 1, short)
     others = (
         regulation(tmp_path / "none", 1, 0, short),
@@ -56,11 +58,12 @@ def test_the_shortened_regulation_study(tmp_path, no_face_or_fnirs):
     with_effect, without, uncued = (score(variant, jobs=1) for variant in (study, *others))
     found = pd.Series(contrasts(with_effect.data)) - pd.Series(contrasts(without.data))
     # The heart is 3 beats a minute slower for 4 s of the window, and as much faster for 1.5 s.
-    assert found[["lpp", "scr"]].tolist() == pytest.approx([5, 0.3], rel=0.1)
+    assert found[["lpp", "scr_raw"]].tolist() == pytest.approx([5, 0.3], rel=0.1)
     assert found["heart"] == pytest.approx(-3 * 2.5 / 6, abs=0.4)
     cues = (with_effect.data["frown"] - uncued.data["frown"]).groupby(with_effect.data["instruction"]).mean()
     assert cues.tolist() == pytest.approx([0, -0.2], abs=0.01)
     _agrees_with_mne(study)
+    assert with_effect.data["lpp"].count() > with_effect.data["uncorrected"].count()
     data, codebook = table(study, "data"), table(study, "codebook").set_index("column")
     assert list(codebook.index) == list(data) and codebook.loc["lpp", "unit"] == "µV"
     pictures, mood = data[data["block"] == "pictures"], data[data["block"] == "before"].iloc[0]
@@ -85,7 +88,7 @@ def _agrees_with_mne(study):
         raw.filter(0.1, 30, verbose="error"), events, None, -0.2, 1, picks=["Cz", "Pz"], verbose="error"
     )
     expected = theirs.get_data(units="uV", tmin=0.4).mean(axis=(1, 2))
-    ours = table(study, "data").query("block == 'pictures' and session == 1")["lpp"].to_numpy()
+    ours = table(study, "data").query("block == 'pictures' and session == 1")["uncorrected"].to_numpy()
     # Only the trials that are near a blink, as MNE finds those, have no value.
     blinks = mne.preprocessing.find_eog_events(raw, ch_name="Fp1", thresh=80e-6, verbose="error")[:, 0]
     distance = np.abs((blinks - events[:, :1]) / raw.info["sfreq"] - 0.4).min(axis=1)
@@ -104,7 +107,7 @@ def _agrees_with_mne(study):
 @pytest.mark.soak
 def test_the_planted_effects_come_back_from_the_full_study(tmp_path, no_face_or_fnirs, monkeypatch):
     """With 40 people, a tenth of the late potential is 2.7 standard errors. With 8 it is only 1.2."""
-    monkeypatch.setattr(session_scores, "MODALITIES", [score_measures])
+    monkeypatch.setattr(session_scores, "modalities_of", lambda channels: [])
     found = contrasts(score(regulation(tmp_path / "study", 40), jobs=1).data)
     print(found)
     assert [found["lpp"], found["cue"]] == pytest.approx([5, -0.2], rel=0.1)

@@ -65,7 +65,7 @@ def import_epochs(session: Session, epochs: Any) -> str:
             or abs((known[key].onset or onset) - onset) > 0.001
         ):
             raise UserError(f"{session} has no trial {key[1]} of '{key[0]}' at that time.", "Make the epochs again.")
-    stored = epochs.copy().load_data().pick("eeg", exclude=()).anonymize(verbose="error")
+    stored = epochs.copy().load_data().pick("eeg", exclude=())
     # The ID stays out of the file, so that a relabelled session needs no change.
     stored.metadata = metadata[["block", "trial", "attempt"]].reset_index(drop=True)
     with session.locked(), TemporaryDirectory() as scratch:

@@ -1,6 +1,7 @@
 """Simulated peripheral physiology: facial EMG, skin conductance and ECG."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -17,6 +18,7 @@ RESPONSE_US = 0.3
 SLOWING_BPM = 3.0
 # The P, Q, R, S and T waves: position and width as fractions of a beat, and amplitude in µV.
 _WAVES = ((0.2, 0.025, 120), (0.37, 0.008, -120), (0.4, 0.01, 1100), (0.43, 0.009, -250), (0.68, 0.05, 280))
+_PULSE_WAVES = ((0.3, 0.07, 1000), (0.5, 0.15, 500))
 
 
 def emg(body: Body, muscles: Sequence[str] = MUSCLES) -> Signal:
@@ -49,16 +51,17 @@ def eda(body: Body) -> Signal:
     def samples(start: int, stop: int) -> Samples:
         values = level + 0.1 * looped(drift, start, stop) + 0.003 * looped(sensor, start, stop)
         for part, since, size in body.since_onsets(np.arange(start, stop) / rate, 20):
-            rise = np.maximum(since - 1, 0) / 2  # it begins after 1 s, and peaks at 3 s
+            rise = np.maximum(since - 2, 0) / 2  # it begins after 2 s, and peaks at 4 s
             values[part, 0] += RESPONSE_US * size * (rise * np.exp(1 - rise)) ** 2
         return np.asarray(values, np.float32)
 
     return Signal(header_of("eda", rate, [Channel("eda", unit="uS")]), samples)
 
 
-def ecg(body: Body) -> Signal:
-    """Simulate an ECG, with a heart rate deceleration after each stimulus that is not neutral."""
+def heart(body: Body, kind: Literal["ecg", "ppg"]) -> Signal:
+    """Simulate an ECG or a pulse, with a heart rate deceleration after each stimulus that is not neutral."""
     rate, bpm = 256, body.rng("ecg").uniform(60, 80)
+    shape = _WAVES if kind == "ecg" else _PULSE_WAVES
     sensor = body.noise("ecg sensor", rate, 1, band(0.1, 100))
 
     def samples(start: int, stop: int) -> Samples:
@@ -67,7 +70,11 @@ def ecg(body: Body) -> Signal:
         # The heart slows from 0.5 to 4.5 s after onset, and then speeds up until it has caught up.
         for part, since, size in body.since_onsets(times, 8.5):
             beats[part] -= SLOWING_BPM / 60 * size * np.interp(since, (0.5, 4.5, 8.5), (0, 4, 0))
-        waves = sum(height * np.exp(-(((beats % 1 - position) / width) ** 2) / 2) for position, width, height in _WAVES)
+        waves = sum(height * np.exp(-(((beats % 1 - position) / width) ** 2) / 2) for position, width, height in shape)
         return np.asarray(np.reshape(waves, (-1, 1)) + 15 * looped(sensor, start, stop), np.float32)
 
-    return Signal(header_of("ecg", rate, [Channel("ecg", unit="uV")]), samples)
+    return Signal(header_of(kind, rate, [Channel(kind, unit="uV" if kind == "ecg" else "")]), samples)
+
+
+def ecg(body: Body) -> Signal:
+    return heart(body, "ecg")

@@ -1,17 +1,17 @@
 """Skin conductance responses: scored from trough to peak, or by continuous decomposition."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
-from scipy import signal
+from scipy import ndimage
 
 from affectrig.data.recording import Samples, Times
 from affectrig_signals.windows import Window, edge_indices
 
-LONGEST_RISE_SECONDS = 5.0
-LEAST_SLOPE = 0.005
-"""In µS a second. A slower rise is drift, however far it goes."""
+LEVEL_SHARE = 0.05
+"""The signal counts as level while its slope is under this share of the steepest in the rise that follows."""
+LATE_SECONDS = 2.0
+"""A signal that is still level this long after a window has only drifted from its trough into a later response."""
 RECOVERY_SECONDS = 5.0
 """The tonic level leaves out each response until this long after its peak."""
 DECOMPOSITION_HZ = 8
@@ -21,18 +21,31 @@ RECOVERY_CONSTANT, RISE_CONSTANT = 2.0, 0.7
 
 @dataclass(frozen=True)
 class SkinResponses:
-    """The responses in one unbroken segment, in order of time."""
+    """The responses in one unbroken segment, in order of time.
 
+    Where the tonic level drifts upwards, a response's trough can lie long before it. Its onset is therefore kept too:
+    the last moment at which the signal was level. Amplitudes are in µS.
+    """
+
+    troughs: Times
     onsets: Times
     peaks: Times
-    amplitudes: Samples
-    """In µS."""
+    from_trough: Samples
+    from_onset: Samples
 
-    def where(self, mask: Samples) -> "SkinResponses":
-        return SkinResponses(self.onsets[mask], self.peaks[mask], self.amplitudes[mask])
+    def largest(self, window: Window, threshold: float) -> tuple[float, float, float] | None:
+        """The start, the peak's time and the amplitude of the largest response that begins in the window.
 
-    def beginning_in(self, window: Window) -> "SkinResponses":
-        return self.where((self.onsets >= window[0]) & (self.onsets < window[1]))
+        A response is scored from its trough, or from its onset if the trough lies before the window.
+        """
+        is_early = self.troughs < window[0]
+        starts = np.where(is_early, self.onsets, self.troughs)
+        begins_inside = (starts >= window[0]) & (starts < window[1]) & (self.onsets < window[1] + LATE_SECONDS)
+        amplitudes = np.where(is_early, self.from_onset, self.from_trough) * begins_inside
+        if amplitudes.max(initial=0) < threshold:
+            return None
+        best = amplitudes.argmax()
+        return float(starts[best]), float(self.peaks[best]), float(amplitudes[best])
 
     def during(self, times: Times) -> Samples:
         """For each of these times, whether it lies in a response or in its recovery."""
@@ -40,27 +53,14 @@ class SkinResponses:
 
 
 def find_responses(times: Times, microsiemens: Samples, threshold: float) -> SkinResponses:
-    """Finds each rise of at least `threshold` in a low-pass filtered signal.
-
-    Every distinct maximum of the slope is one response, so a response that begins during another is scored from the
-    inflection between them. The onset is where the steepest tangent meets the trough's level. The trough itself would
-    come too early, since a zero-phase filter spreads the rise backwards.
-    """
-    if len(times) < 3:
-        return SkinResponses(*np.zeros((3, 0)))
-    slope = np.gradient(microsiemens, period := (times[-1] - times[0]) / (len(times) - 1))
-    steepest, shape = signal.find_peaks(np.pad(slope.clip(0), 1), LEAST_SLOPE, prominence=0)
-    steepest = steepest[shape["prominences"] >= 0.5 * shape["peak_heights"]] - 1
-    bounds = [0, *(first + int(slope[first:last].argmin()) for first, last in pairwise(steepest)), len(slope) - 1]
-    found = []
-    for middle, first, last in zip(steepest, bounds, bounds[1:], strict=False):
-        trough = first + int(np.flatnonzero(slope[first:middle] <= 0.05 * slope[middle]).max(initial=0))
-        last = max(min(last, trough + round(LONGEST_RISE_SECONDS / period)), middle)
-        peak = middle + int(np.flatnonzero(slope[middle:last] <= 0).min(initial=last - middle))
-        onset = times[middle] - (microsiemens[middle] - microsiemens[trough]) / slope[middle]
-        if (amplitude := np.ptp(microsiemens[trough : peak + 1])) >= threshold:
-            found.append((onset, times[peak], amplitude))
-    return SkinResponses(*np.reshape(found, (-1, 3)).T)
+    """Finds each rise of at least `threshold` from a trough to the next peak, in a low-pass filtered signal."""
+    steps, found = np.diff(microsiemens), []
+    for (rise,) in ndimage.find_objects(ndimage.label(np.append(steps, 0) > 0)[0]):
+        slopes, top = steps[rise], microsiemens[rise.stop]
+        onset = rise.start + np.flatnonzero(slopes[: slopes.argmax()] <= LEVEL_SHARE * slopes.max()).max(initial=0)
+        if top - microsiemens[rise.start] >= threshold:
+            found.append((*times[[rise.start, onset, rise.stop]], *(top - microsiemens[[rise.start, onset]])))
+    return SkinResponses(*np.reshape(found, (-1, 5)).T)
 
 
 def phasic_driver(microsiemens: Samples, rate: float) -> Samples:

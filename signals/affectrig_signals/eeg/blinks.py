@@ -32,11 +32,13 @@ class EyeActivity:
     """Samples × channels, in µV where the unit is known."""
     blink_times: Times
     """The times of the samples that pass the threshold."""
+    channels_needed: int
+    """How many channels must show a deflection."""
 
     def peak_to_peak(self, window: Window) -> float:
         """The peak-to-peak amplitude in the window, which also shows saccades and closed eyes."""
         inside = self.smoothed[window_slice(self.times, window)]
-        return float(np.sort(np.ptp(inside, axis=0))[-_channels_needed(len(self.names))]) if inside.size else 0.0
+        return float(np.sort(np.ptp(inside, axis=0))[-self.channels_needed]) if inside.size else 0.0
 
 
 def has_blink(eyes: Sequence[EyeActivity], starts: Times | float, ends: Times | float) -> Samples:
@@ -57,8 +59,13 @@ def blink_columns(recording: Recording, electrodes: Sequence[int]) -> list[int]:
     return chosen if chosen and len(electrodes) > _FEW_ELECTRODES else list(electrodes)
 
 
-def eye_activity(recording: Recording, columns: Sequence[int], reference_columns: Sequence[int] = ()) -> EyeActivity:
-    """Finds the blinks in these columns, against the mean of the reference columns."""
+def eye_activity(
+    recording: Recording, columns: Sequence[int], reference_columns: Sequence[int] = (), is_corrected: bool = False
+) -> EyeActivity:
+    """Finds the blinks in these columns, against the mean of the reference columns.
+
+    Among many channels, or after ocular correction, a deflection in a single one is taken to be an electrode's noise.
+    """
     step = max(int(recording.rate // _DETECTION_RATE), 1)
     reference = sum(_smoothed(recording, column, step) for column in reference_columns) / max(len(reference_columns), 1)
     smoothed = np.column_stack([_smoothed(recording, column, step) - reference for column in columns])
@@ -73,16 +80,9 @@ def eye_activity(recording: Recording, columns: Sequence[int], reference_columns
         has_unit = recording.channels[column].microvolts
         deflected += deflections > (np.clip(threshold, *THRESHOLD_MICROVOLTS) if has_unit else 2 * threshold)
     order = np.argsort(times := np.concatenate(segment_times), kind="stable")
-    names, is_blink = (
-        [recording.channels[column].name for column in columns],
-        deflected >= _channels_needed(len(columns)),
-    )
-    return EyeActivity(names, times[order], smoothed[order], times[order][is_blink[order]])
-
-
-def _channels_needed(count: int) -> int:
-    """How many of so many channels must show a deflection. Among many, a single one is an electrode pop."""
-    return 2 if count > _MANY_ELECTRODES else 1
+    needed = min(2 if is_corrected or len(columns) > _MANY_ELECTRODES else 1, len(columns))
+    names = [recording.channels[column].name for column in columns]
+    return EyeActivity(names, times[order], smoothed[order], times[order][deflected[order] >= needed], needed)
 
 
 def _smoothed(recording: Recording, column: int, step: int) -> Samples:

@@ -5,7 +5,7 @@ from affectrig.store.attempts import Attempt
 from affectrig_analysis.features.measures.rejection import Rejection
 from affectrig_analysis.features.measures.sources import Source
 from affectrig_analysis.features.measures.values import OF_THE_AVERAGE
-from affectrig_analysis.features.modalities.eeg_measures import describe_correction
+from affectrig_analysis.features.modalities.eeg_measures import describe_correction, ocular_correction
 from affectrig_analysis.features.modalities.eeg_methods import describe_blinks
 from affectrig_analysis.features.modalities.emg_methods import OUTLIER_RULE, describe_emg_rejection
 from affectrig_signals import ecg
@@ -22,18 +22,16 @@ _STATISTICS = {
     "phasic": "the mean phasic driver of {signal}",
     "deceleration": "the lowest mean of {signal} in bins of {bin} s",
     "acceleration": "the highest mean of {signal} in bins of {bin} s",
-    "rmssd": "the root mean square of successive differences (RMSSD) of the interbeat intervals behind {signal}",
-    "sdnn": "the standard deviation (SDNN) of the interbeat intervals behind {signal}",
-    "hf_power": "the high-frequency power of the interbeat intervals behind {signal}",
+    "rmssd": "the root mean square of successive differences (RMSSD) of the interbeat intervals at {channels}",
+    "sdnn": "the standard deviation (SDNN) of the interbeat intervals at {channels}",
+    "hf_power": "the high-frequency power of the interbeat intervals at {channels}",
     "startle": "the peak of {signal}",
 }
 _NORMAL_BEATS = (
     "Only intervals between normal beats were used, by the rules of Lipponen and Tarvainen (2019), and had to fill "
     f"{ecg.MIN_NORMAL_SHARE:.0%} of the window."
 )
-_RESPONSE = (
-    "A response was a rise of at least {threshold} µS, with its onset where the steepest tangent met the trough."
-)
+_RESPONSE = "A response was a rise of at least {threshold} µS from a trough to the next peak."
 _DETAILS = {
     "scr": f"{_RESPONSE} Trials without one were scored as 0 for the magnitude, and as missing for the amplitude.",
     "scr_rate": f"{_RESPONSE} The time from 1 to 4 s after each stimulus's onset was left out.",
@@ -79,7 +77,13 @@ def in_words(measure: Measure, quantity: str = "the signal") -> str:
         signal += f" minus {', '.join(measure.minus)}"
     band = "–".join(f"{edge:g}" for edge in measure.band or ())
     template = _STATISTICS.get(measure.statistic, f"the {measure.statistic} of {{signal}}")
-    text = template.format(signal=signal, band=band, bin=measure.bin, polarity=measure.polarity or "positive")
+    text = template.format(
+        signal=signal,
+        channels=", ".join(measure.channels),
+        band=band,
+        bin=measure.bin,
+        polarity=measure.polarity or "positive",
+    )
     if measure.python:
         text = f"what {measure.python} makes of {signal}"
     text += f"{'' if measure.statistic == 'scr' else ','} {_describe_window(measure.window, measure.at)}"
@@ -127,7 +131,10 @@ def measure_methods(
         causes.append(f"their peak-to-peak amplitude{where}{when} exceeded {rejection.limit_with_unit}")
     if rejection.eyes:
         names = list(dict.fromkeys(name for activity in rejection.eyes for name in activity.names))
-        causes.append(f"they held a blink, {describe_blinks(names)}")
+        where = ", in two channels or more" if rejection.eyes[0].channels_needed > 1 else ""
+        causes.append(
+            f"they {'still ' if ocular_correction(source) else ''}held a blink, {describe_blinks(names)}{where}"
+        )
     if causes:
         rejected = "Windows of 2 s" if measure.statistic == "power" else "Trials"
         sentences.append(f"{rejected} were rejected if {', or if '.join(causes)}.")

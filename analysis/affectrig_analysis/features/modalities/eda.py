@@ -61,13 +61,12 @@ def _responses(source: Source, window: Window) -> SkinResponses:
 
 def _largest_response(source: Source, trial: TrialTimes) -> Measurement:
     start, end = trial.window[0] - LATENCY_SECONDS, trial.window[1] + LATENCY_SECONDS
-    found = _responses(source, (start, end)).beginning_in(trial.window)
-    if not len(found.onsets):
+    assert source.measure.threshold
+    if not (found := _responses(source, (start, end)).largest(trial.window, source.measure.threshold)):
         return Measurement(0.0, further=response_columns(0.0, math.nan))
-    largest = int(found.amplitudes.argmax())
-    source.require_faultless((start, max(end, found.peaks[largest] + 2 / source.recording.rate)))
-    magnitude, latency = float(found.amplitudes[largest]), float(found.onsets[largest] - trial.onset)
-    return Measurement(magnitude, further=response_columns(magnitude, latency))
+    onset, peak, magnitude = found
+    source.require_faultless((start, max(end, peak + 2 / source.recording.rate)))
+    return Measurement(magnitude, further=response_columns(magnitude, onset - trial.onset))
 
 
 def _spontaneous_rate(source: Source, trial: TrialTimes) -> Measurement:
@@ -78,7 +77,8 @@ def _spontaneous_rate(source: Source, trial: TrialTimes) -> Measurement:
     def is_spontaneous(times: Times) -> Samples:
         return np.asarray(count_in_windows(stimuli, times - ELICITED_SECONDS[1], times - ELICITED_SECONDS[0]) == 0)
 
-    onsets = _responses(source, trial.window).beginning_in(trial.window).onsets
+    onsets = _responses(source, trial.window).onsets
+    onsets = onsets[window_slice(onsets, trial.window)]
     minutes = (trial.window[1] - trial.window[0]) / 60 * is_spontaneous(source.cut(trial.window)[0]).mean()
     if not minutes:
         raise UnmeasurableError("every response in the window could be one to a stimulus")

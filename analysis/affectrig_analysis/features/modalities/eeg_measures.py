@@ -74,7 +74,11 @@ def _eye_activity(source: Source) -> EyeActivity:
     raw = source.recording
     columns = list(dict.fromkeys([*blink_columns(raw, good_scalp_columns(raw)), *source.columns]))
     sums = (*_weights(source, columns), ChannelSteps(resample_hz=_downsampled_rate(raw.rate, BLINK_SEARCH_RATE)))
-    return source.run.cached(raw, sums, EyeActivity, lambda: eye_activity(filter_sums(raw, *sums), range(len(columns))))
+
+    def find() -> EyeActivity:
+        return eye_activity(filter_sums(raw, *sums), range(len(columns)), is_corrected=bool(ocular_correction(source)))
+
+    return source.run.cached(raw, sums, EyeActivity, find)
 
 
 def _cleaned(source: Source) -> Recording:
