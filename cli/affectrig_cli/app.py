@@ -15,6 +15,7 @@ from affectrig_cli import (
     inspect,
     merge,
     participants,
+    power,
     rig,
     run,
     score,
@@ -37,6 +38,7 @@ app.command()(inspect.inspect)
 app.command("import")(importing.import_files)
 app.command()(correct.correct)
 app.command()(score.score)
+app.command()(power.power)
 app.add_typer(participants.app, name="participants")
 app.command()(export.export)
 app.command()(face.face)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str, plural: str = "") -> str:
     """Return a number with its noun, as in '1 trial' or '3 trials'."""
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+    return f"{count} {noun}" if count == 1 else f"{count} {plural or noun + 's'}"
 
 
 def first_few(names: Sequence[str], most: int) -> str:

@@ -30,6 +30,27 @@ def _feature_set(name: str) -> str:
     return name
 
 
+def _check_contrast(weights: dict[str, dict[str, float]]) -> dict[str, dict[str, float]]:
+    if not all(any(levels.values()) for levels in weights.values()):
+        raise ValueError("each factor needs a level with a weight, as in {label: {negative: 1, neutral: -1}}")
+    if not any(abs(sum(levels.values())) <= 0.011 * max(map(abs, levels.values())) for levels in weights.values()):
+        raise ValueError("the weights of one factor must add up to 0, as in {label: {negative: 1, neutral: -1}}")
+    return {factor: _balanced(levels) for factor, levels in weights.items()}
+
+
+def _balanced(levels: dict[str, float]) -> dict[str, float]:
+    """Weights such as 0.33, 0.33, 0.33 and -1 would otherwise leave a part of the overall mean in the contrast."""
+    positive, negative = (sum(abs(w) for w in levels.values() if sign * w > 0) for sign in (1, -1))
+    if not 0 < abs(positive - negative) <= 0.011 * max(map(abs, levels.values())):
+        return levels
+    return {level: w * max(positive, negative) / (positive if w > 0 else negative) for level, w in levels.items()}
+
+
+Contrasts = dict[str, dict[str, dict[str, float]]]
+"""For each planned contrast, the weights of its factors' levels."""
+_Contrast = Annotated[dict[Text, dict[Text, float]], Field(min_length=1, max_length=6), AfterValidator(_check_contrast)]
+
+
 class Analysis(Settings):
     """One block and the column to predict in it. `split` divides a numeric column into two classes."""
 
@@ -46,6 +67,7 @@ class Scoring(Settings):
     models: tuple[Annotated[Model, AnyCase], ...] = ()
     analyses: Annotated[tuple[Analysis, ...], Field(max_length=200)] | None = None
     measures: Annotated[dict[Name, Measure], Field(max_length=100)] = Field(default_factory=dict)
+    contrasts: Annotated[dict[Name, _Contrast], Field(max_length=50)] = Field(default_factory=dict)
     muscles: Annotated[tuple[Text, ...], Field(min_length=1, max_length=16)] | None = None
     features: tuple[Annotated[str, AnyCase, AfterValidator(_feature_set)], ...] = ()
     channel_sets: Annotated[tuple[Channels | Text, ...], Field(max_length=64)] = ()
@@ -87,9 +109,16 @@ class Scoring(Settings):
         return {name.lower() for name in (*named, *self.reference)}
 
     def for_sessions(self) -> "Scoring":
-        """Reset the settings that only the models use, so that changing one does not score the sessions again."""
+        """Reset the settings that only the analyses use, so that changing one does not score the sessions again."""
         return self.model_copy(
-            update={"models": (), "analyses": None, "muscles": None, "channel_sets": (), "permutations": 0}
+            update={
+                "models": (),
+                "analyses": None,
+                "muscles": None,
+                "channel_sets": (),
+                "permutations": 0,
+                "contrasts": {},
+            }
         )
 
     def models_among(self, family: tuple[str, ...], defaults: tuple[str, ...]) -> tuple[str, ...]:

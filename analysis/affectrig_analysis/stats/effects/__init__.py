@@ -1,0 +1,1 @@
+"""Tests whether the conditions differ on each variable: mixed models, ANOVAs, contrasts and power."""

@@ -1,0 +1,48 @@
+"""The contrasts of a design: each pair of a factor's levels, and those that the study planned."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from affectrig.config.scoring import Contrasts
+from affectrig.data.recording import Samples
+from affectrig_analysis.stats.effects.design import Factor
+
+MOST_LEVELS_PAIRED = 8
+
+
+@dataclass(frozen=True)
+class Contrast:
+    name: str
+    weights: dict[str, Samples]
+    """For each of its factors, the weight of each level."""
+    is_planned: bool = False
+
+    @property
+    def term(self) -> str:
+        return ":".join(self.weights)
+
+
+def contrasts_of(factors: Sequence[Factor], planned: Contrasts) -> list[Contrast]:
+    """List the pairwise contrasts, and then each planned one whose factors and levels this design has."""
+    contrasts = []
+    for factor in factors:
+        levels, identity = factor.levels, np.eye(len(factor.levels))
+        for first, second in combinations(range(len(levels)), 2) if len(levels) <= MOST_LEVELS_PAIRED else ():
+            name = f"{levels[first]} - {levels[second]}"
+            contrasts.append(Contrast(name, {factor.name: identity[first] - identity[second]}))
+    for name, by_factor in planned.items():
+        wanted = {factor.casefold(): levels for factor, levels in by_factor.items()}
+        weights = {f.name: _weights(f, wanted[f.name.casefold()]) for f in factors if f.name.casefold() in wanted}
+        if len(weights) == len(wanted) and all(levels.any() for levels in weights.values()):
+            contrasts.append(Contrast(name, weights, is_planned=True))
+    return contrasts
+
+
+def _weights(factor: Factor, by_level: dict[str, float]) -> Samples:
+    """Levels that the contrast does not name get 0. All do if it names one that the factor lacks."""
+    given = {level.casefold(): weight for level, weight in by_level.items() if weight}
+    weights = np.array([given.get(level.casefold(), 0.0) for level in factor.levels])
+    return weights if np.count_nonzero(weights) == len(given) else 0 * weights
