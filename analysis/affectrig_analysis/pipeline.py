@@ -37,8 +37,11 @@ from affectrig_analysis.models.regression.analysis import predict_ratings
 from affectrig_analysis.report.page import report_contents, write_report
 from affectrig_analysis.results import Results
 from affectrig_analysis.stats.averages import condition_averages
+from affectrig_analysis.stats.effects.r_script import r_script
+from affectrig_analysis.stats.effects.study import study_effects
 from affectrig_analysis.stats.face_agreement import without_ambiguous
 from affectrig_analysis.stats.study import study_statistics
+from affectrig_analysis.stats.waveforms import waveforms_of
 from affectrig_analysis.tables import rating_file
 from affectrig_analysis.tables.data_table import data_tables
 from affectrig_analysis.tables.window_tables import write_window_tables
@@ -84,6 +87,8 @@ def run_pipeline(
 
     data, codebook, timecourses = data_tables(scores, scoring, study.roster.read())
     averages = condition_averages(scores, data, scoring, settings.seed)
+    effects = study_effects(data, codebook, averages, timecourses, scoring.contrasts, workers)
+    waveforms = waveforms_of(scores, data, effects)
     results = Results(
         folder=study.folder / "results",
         simulated=scores.simulated,
@@ -92,13 +97,16 @@ def run_pipeline(
         codebook=codebook,
         timecourses=timecourses,
         averages=averages,
+        effects=effects.table,
         features=scores.features,
         scales=scores.scales,
         models=table_of(model_rows, MODEL_COLUMNS),
-        statistics=study_statistics(scores, averages, settings, regressions, classes, workers),
+        statistics=study_statistics(
+            scores, data, averages, effects, waveforms, settings, regressions, classes, workers
+        ),
         left_out=table_of([*scores.left_out, *omitted.left_out], (*KEYS, "what", "reason")),
         counts=scores.counts,
-        notes=list(dict.fromkeys([*scores.notes, *omitted.notes, *unused])),
+        notes=list(dict.fromkeys([*scores.notes, *omitted.notes, *unused, *effects.unused_contrasts()])),
     )
 
     files = ResultFiles(results.folder)
@@ -108,7 +116,9 @@ def run_pipeline(
     files.write_long(rating_file.NAME, chain([rating_file.HEADER], lines))
     for result in regressions:
         write_window_tables(result, workers, files)
-    contents = report_contents(scores, results, settings, regressions, classes)
+    if len(effects.table):
+        files.write("effects.R", r_script(effects.variables, effects.tests, effects.planned).encode())
+    contents = report_contents(scores, results, effects, waveforms, settings, study.roster.read(), regressions, classes)
     write_report(settings.name, results, contents, workers, files)
     files.drop_earlier()
     return results, files.names, is_repeatable

@@ -29,6 +29,8 @@ class Results:
     averages : pandas.DataFrame
         One row for each named measure in each session and condition, with its trial counts and standardised
         measurement error.
+    effects : pandas.DataFrame
+        One row for each test of a term or a contrast, by mixed model and by ANOVA, for each dependent variable.
     features : dict of str to pandas.DataFrame
         The feature tables, by their file names in ``features/``, such as ``"emg"``.
     scales : pandas.DataFrame
@@ -37,7 +39,7 @@ class Results:
         The cross-validated scores of each model, with confidence intervals and p-values.
     statistics : dict of str to pandas.DataFrame
         The descriptive statistics and tests that the report shows, by their file names in ``tables/``, such as
-        ``"tests-by-label"``. A table is present only if the study has the data for it.
+        ``"means-by-label"``. A table is present only if the study has the data for it.
     left_out : pandas.DataFrame
         Each session, trial, channel, rating or analysis that was left out, with the reason.
     counts : pandas.DataFrame
@@ -53,6 +55,7 @@ class Results:
     codebook: pd.DataFrame
     timecourses: pd.DataFrame
     averages: pd.DataFrame
+    effects: pd.DataFrame
     features: dict[str, pd.DataFrame]
     scales: pd.DataFrame
     models: pd.DataFrame

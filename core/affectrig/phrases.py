@@ -12,3 +12,8 @@ def first_few(names: Sequence[str], most: int) -> str:
     """List at most `most` names, and count the rest, as in 'a, b and 3 more'."""
     listed = ", ".join(names[:most])
     return f"{listed} and {len(names) - most} more" if len(names) > most else listed
+
+
+def listed(words: Sequence[str]) -> str:
+    """Join words as in 'a, b and c'."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -49,7 +49,7 @@ def test_the_shortened_regulation_study(tmp_path, no_face_or_fnirs):
     """The three studies have the same noise, which their differences are free of."""
     short = [("sample: 72", "sample: 12"), ("stimulus: 180", "stimulus: 40")]
     rejecting = "    uncorrected: {channels: [Cz, Pz], reference: [TP9, TP10], band: [0.1, 30], window: [0.4, 1], "
-    short.append(("    erp:", f"{rejecting}baseline: [-0.2, 0], ocular: reject}}\n    erp:"))
+    short.append(("    frown:", f"{rejecting}baseline: [-0.2, 0], ocular: reject}}\n    frown:"))
     study = regulation(tmp_path / "planted", 1, 1, short)
     others = (
         regulation(tmp_path / "none", 1, 0, short),

@@ -42,7 +42,7 @@ def software_digest() -> str:
 def source_digest(packages: tuple[str, ...], libraries: tuple[str, ...]) -> str:
     """Hash only these packages and libraries, for work that should outlast a release that does not change them."""
     folders = [Path(str(files(package))) for package in packages]
-    sources = [path for folder in folders for path in folder.rglob("*.*") if path.suffix in (".py", ".jinja")]
+    sources = [path for folder in folders for path in folder.rglob("*.*") if path.suffix in (".py", ".jinja", ".R")]
     versions = [library_versions().get(name) for name in libraries]
     return digest(versions, sorted(path.read_text(encoding="utf-8") for path in sources))
 

@@ -90,8 +90,10 @@ class FeatureResults:
     """Sentences for the top of the report."""
     methods: list[str] = field(default_factory=list)
     """Sentences for the Methods, on how the signals were processed."""
+    method_topics: dict[str, str] = field(default_factory=dict)
+    """The paragraph of the Methods that each sentence belongs to. One that is not listed is about a named measure."""
     units: dict[str, str] = field(default_factory=dict)
-    """The unit of each named measure."""
+    """The unit of each named measure, and of each change from baseline."""
     settings_used: set[str] = field(default_factory=set)
     """The keys of `scoring` that were applied to a signal."""
 
@@ -105,6 +107,7 @@ class FeatureResults:
             if AttemptKey.in_row(row) in wanted if "attempt" in row else with_the_rest:
                 self.left_out.append(row)
         self.units |= other.units
+        self.method_topics |= other.method_topics
         self.settings_used |= other.settings_used
         if with_the_rest:
             for modality, cleaned in other.cleaning.items():

@@ -13,6 +13,7 @@ from affectrig.store.trial_rows import trial_keys, trial_row
 from affectrig_analysis.execution.cache import SessionCache
 from affectrig_analysis.features.answer_scales import answer_meanings, scale_rows
 from affectrig_analysis.features.counts import Outcome, count_row
+from affectrig_analysis.features.descriptions import procedure_sentences, recording_sentences
 from affectrig_analysis.features.earlier_viewings import Presentation, presentations
 from affectrig_analysis.features.excluding import Met, score_without_channels
 from affectrig_analysis.features.measures.scoring import score_measures
@@ -62,6 +63,9 @@ class SessionScores:
     presentations: list[Presentation]
     counts: Row
     """Its row of counts.csv."""
+    procedure: list[str]
+    recording: list[str]
+    """These two are sentences for the Methods."""
     cached_signals: list[str]
     """The cache keys of its cleaned signals."""
 
@@ -69,6 +73,7 @@ class SessionScores:
 def _score_modalities(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
     for modality in modalities_of(channel for recording in contents for channel in recording.channels):
         modality.adapter.score(run, contents, results)
+        results.method_topics = dict.fromkeys(results.methods, modality.title) | results.method_topics
     score_measures(run, contents, results)
 
 
@@ -85,6 +90,7 @@ def score_session(
     reasons = {id(attempt): reasons_for(attempt.trial, exclusions) for attempt in everything}
     counted, channels = [attempt for attempt in attempts if not reasons[id(attempt)]], set[Channel]()
     quality, results, overviews, windowed = QualityReport.begin(session, everything), FeatureResults(), [], True
+    recorded_signals: list[str] = []
     for attempt in counted:
         for scale in attempt.trial.scales:
             untouched = "the scale was never touched" if trace_fault(attempt, scale) == "untouched" else None
@@ -101,6 +107,7 @@ def score_session(
         channels |= {channel for recording in contents for channel in recording.channels}
         if in_run and contents.streams:
             overviews.append(summarize_run(f"{session}, run {run.name}", contents, in_run))
+        recorded_signals += recording_sentences(contents, run.info.rig, quality.imported)
         windowed = not run.entries("simulation")
     results.courses = with_movement_marked(results.courses)
     quality.notes += results.notes
@@ -139,6 +146,8 @@ def score_session(
         stimuli=listed_stimuli(session, attempts),
         presentations=presentations(session, everything),
         counts=count_row(session.participant, session.number, [outcome for outcome, _ in outcomes]),
+        procedure=procedure_sentences(session),
+        recording=list(dict.fromkeys(recorded_signals)),
         cached_signals=cache.used if cache else [],
     )
 

@@ -3,18 +3,18 @@
 import numpy as np
 import pandas as pd
 
+from affectrig.phrases import listed
 from affectrig_analysis.models.classification.analysis import VOTE, ClassificationResult
 from affectrig_analysis.models.classification.scores import ROC_GRID, CVScores
 from affectrig_analysis.models.evaluation.splitters import HELD_OUT_WORDS
 from affectrig_analysis.report.document import (
-    Block,
+    Element,
     Heading,
     Paragraph,
     data_file,
     estimate,
     figure,
     inputs_in_words,
-    listed,
     statistics_table,
     table,
 )
@@ -34,11 +34,11 @@ _PUBLISHED_SPLIT = (
 )
 
 
-def classification_section(painter: Painter, result: ClassificationResult, statistics: Statistics) -> list[Block]:
+def classification_section(painter: Painter, result: ClassificationResult, statistics: Statistics) -> list[Element]:
     labelled, name = result.labelled, result.labelled.file_name("classes")
     primary, chance = result.main_scores(result.primary), 1 / len(labelled.classes)
     colours = {_title(scores): SERIES[place % len(SERIES)] for place, scores in enumerate(primary)}
-    blocks: list[Block] = [
+    blocks: list[Element] = [
         Heading(f"Decoding {labelled.target}: {labelled.block}"),
         Paragraph(_in_words(result, primary, chance)),
         table(_overview(result, chance)),
@@ -106,7 +106,7 @@ def _overview(result: ClassificationResult, chance: float) -> pd.DataFrame:
 
 def _accuracy_figure(
     painter: Painter, name: str, result: ClassificationResult, colours: dict[str, str], chance: float
-) -> Block:
+) -> Element:
     participants = result.labelled.trials["participant"].unique()
     shown = [held_out for held_out in result.folds if held_out != "stimulus" or len(result.folds) < 4]
     with painter.grid(len(shown), 3, 3.3) as sheet:
@@ -129,7 +129,7 @@ def _accuracy_figure(
     return figure(f"{name}-participants", caption, sheet.svg, numbers)
 
 
-def _roc_figure(painter: Painter, name: str, result: ClassificationResult, colours: dict[str, str]) -> Block:
+def _roc_figure(painter: Painter, name: str, result: ClassificationResult, colours: dict[str, str]) -> Element:
     shown, curves = roc_schemes(result), []
     with painter.grid(len(shown), 2, 4.8) as sheet:
         for ax, held_out in zip(sheet.axes, shown, strict=True):
@@ -148,7 +148,7 @@ def _roc_figure(painter: Painter, name: str, result: ClassificationResult, colou
     return figure(f"{name}-roc", caption, sheet.svg, pd.concat(curves))
 
 
-def _confusion_figure(painter: Painter, name: str, result: ClassificationResult, primary: list[CVScores]) -> Block:
+def _confusion_figure(painter: Painter, name: str, result: ClassificationResult, primary: list[CVScores]) -> Element:
     classes, numbers = result.labelled.classes, []
     places = np.arange(len(classes)) + 0.5
     with painter.grid(len(primary), 5 if len(classes) < 4 else 3, 1.5 + 0.35 * len(classes)) as sheet:

@@ -22,6 +22,8 @@ class Heading(msgspec.Struct, tag=True):
 class Paragraph(msgspec.Struct, tag=True):
     text: str
     quiet: bool = False
+    is_apa: bool = False
+    """Whether its statistical symbols are set in italics."""
 
 
 class Figure(msgspec.Struct, tag=True):
@@ -49,7 +51,31 @@ class DataFile(msgspec.Struct, tag=True):
     content: bytes
 
 
-Block = Heading | Paragraph | Figure | Table | DataFile
+class Items(msgspec.Struct, tag=True):
+    """A list, each item with a few words in bold before it."""
+
+    items: list[tuple[str, str]]
+    is_warning: bool = False
+
+
+class ForestRow(msgspec.Struct):
+    cells: list[str]
+    places: tuple[float, float, float]
+    """The interval's ends and, between them, the effect size, in percent of the plot's width."""
+    is_significant: bool
+
+
+class Forest(msgspec.Struct, tag=True):
+    """A table of effects whose last column is their forest plot."""
+
+    header: list[str]
+    rows: list[ForestRow]
+    ticks: list[tuple[float, str]]
+    """The axis's marks, in percent of the plot's width. Zero is in the middle."""
+    caption: str
+
+
+Element = Heading | Paragraph | Figure | Table | DataFile | Items | Forest
 
 
 def figure(name: str, caption: str, svg: str, numbers: pd.DataFrame, folded_under: str = "") -> Figure:
@@ -72,7 +98,7 @@ def table(rows: pd.DataFrame, folded_under: str = "", file: str = "") -> Table:
     return Table([name.replace("_", " ") for name in rows], cells, numeric, folded_under, note)
 
 
-def statistics_table(statistics: Statistics, name: str, folded_under: str = "") -> list[Block]:
+def statistics_table(statistics: Statistics, name: str, folded_under: str = "") -> list[Element]:
     """Show one table of statistics, or nothing if the study does not have it."""
     return [table(statistics[name], folded_under, f"tables/{name}.csv")] if name in statistics else []
 
@@ -112,11 +138,11 @@ def p_text(p: float, equals: str = "= ") -> str:
     return f"< {ALPHA}" if p < ALPHA <= round(p, 3) else f"{equals}{p:.3f}"
 
 
-def listed(words: list[str] | tuple[str, ...]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
 def _cell(name: str, value: object) -> str:
     if pd.isna(value):
         return ""
-    return (p_text(value, "") if name in ("p", "q") else number(value)) if isinstance(value, float) else str(value)
+    return (
+        (p_text(value, "") if name in ("p", "q", "p_adjusted") else number(value))
+        if isinstance(value, float)
+        else str(value)
+    )

@@ -1,262 +1,255 @@
-"""Writes the report's Methods text from the parameters and the analyses that ran."""
+"""Writes the report's Methods in APA style, from what was recorded and from the parameters that ran."""
 
 from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
 
 import pandas as pd
 
-from affectrig.config.scoring import FEATURE_SETS
-from affectrig.phrases import counted
+from affectrig.parsing import parse_number
+from affectrig.people.roster import Participant, canonical_id
+from affectrig.phrases import counted, first_few, listed
 from affectrig_analysis.execution.fingerprints import library_versions
-from affectrig_analysis.features.cohort_scores import KEYS, CohortScores
+from affectrig_analysis.features.cohort_scores import CohortScores
 from affectrig_analysis.features.counts import Totals
-from affectrig_analysis.features.modalities import BRAIN
-from affectrig_analysis.features.modalities.emg import ARTIFACT_SDS, ARTIFACT_SURROUNDINGS
-from affectrig_analysis.features.time_courses import LEAST_RATED_SHARE, rating_groups
-from affectrig_analysis.models.classification.analysis import VOTE, ClassificationResult
-from affectrig_analysis.models.evaluation.permutation import SHIFTS
-from affectrig_analysis.models.evaluation.splitters import HELD_OUT_WORDS
-from affectrig_analysis.models.recipes import AnalysisRecipe
-from affectrig_analysis.models.regression.analysis import Movement, RegressionResult
-from affectrig_analysis.models.regression.dataset import WINSORISED_PERCENT
-from affectrig_analysis.models.regression.fitting import DEPTH, INTERACTION_WINDOWS, TREES
-from affectrig_analysis.models.regression.windows import SEQUENCE_WINDOWS, WINDOW_SECONDS
-from affectrig_analysis.report.document import listed
+from affectrig_analysis.features.session_scores import SessionScores
+from affectrig_analysis.features.trials import REDONE, REPEATED
+from affectrig_analysis.report import apa
+from affectrig_analysis.report.document import Element, Heading, Paragraph
+from affectrig_analysis.report.summary import sessions_not_analysed
+from affectrig_analysis.results import Results
 from affectrig_analysis.stats.comparison import Statistics
+from affectrig_analysis.stats.effects.design import MOST_LEVELS
+from affectrig_analysis.stats.effects.study import StudyEffects
+from affectrig_analysis.stats.effects.variables import stimulus_column
+from affectrig_analysis.stats.waveforms import PERMUTATIONS
 
-_MODELS = {
-    "linear": "linear regression",
-    "forest": f"a random forest ({TREES} trees of depth {DEPTH})",
-    "lstm": "an LSTM over ten windows (64 hidden units, dropout 0.2, leaky ReLU, and a sigmoid output over the scale's "
-    "range; trained with Adam at a learning rate of 0.001 in batches of 100)",
-    "svm": "a support vector machine with a polynomial kernel (degree 3, coef0 = 1, C = 1)",
-    "qda": "quadratic discriminant analysis with Ledoit–Wolf covariances",
-    "knn": "a five-nearest-neighbours classifier",
-    "mahalanobis": "a minimum Mahalanobis distance classifier with Ledoit–Wolf covariances",
+_CITATIONS = {
+    "Picard)": "Picard; Ablin et al., 2018)",
+    "NeuroKit2": "NeuroKit2 (Makowski et al., 2021)",
+    "(TDDR)": "(TDDR; Fishburn et al., 2019)",
+    "was smoothed by a Hann window": "was smoothed (Blumenthal et al., 2005) by a Hann window",
+    "across blinks and abrupt changes (": "across blinks and abrupt changes (Kret & Sjak-Shie, 2019; ",
 }
-_TESTED_METRICS = {
-    "r_within": "r within clips (when clips were held out)",
-    "r_partial": "the partial r given the others' mean rating and prediction (when only participants were held out)",
-}
-_PERMUTED = {
-    "stimuli": "between stimuli, in the same way for all participants and within any held-out folds of stimuli",
-    "viewings": "between each participant's viewings of the same stimulus",
-    "runs": "between each participant's runs of consecutive trials of one class",
-}
-_AVERAGED = "were computed within each participant and then averaged, with t confidence intervals widened by √2."
-_P_AND_INTERVAL = (
-    "Where an estimate had a permutation test, its two-sided p-value is the larger of the permutation p-value and that "
-    "of a t-test over participants (with the standard error multiplied by √2), and its confidence interval spans the "
-    "95% intervals of both tests."
+"""The sentences on each signal get a citation where they first use these words."""
+_TO_ADD = (
+    "Still to add, since the data do not show it: ethics approval and consent; recruitment, inclusion criteria and "
+    "payment; how the sample size was decided, and any preregistration; the source of the stimuli and the viewing "
+    "conditions{sensors}{people}."
 )
 
 
-def methods_text(
+def methods_section(
     scores: CohortScores,
-    recipe: AnalysisRecipe,
-    regressions: list[RegressionResult],
-    classifications: list[ClassificationResult],
-    statistics: Statistics,
-) -> list[str]:
-    """Return the paragraphs: the data and their preprocessing, and then each kind of analysis."""
-    totals = Totals.of(scores.counts)
-    scored = [session for session in scores.sessions if session.counts["scored"]]
-    steps = Counter(sentence for session in scored for sentence in session.results.methods)
-    processing = [text if count == totals.sessions else f"{text} (Sessions: {count}.)" for text, count in steps.items()]
-    opening = (
-        f"{'Simulated data' if scores.simulated else 'Data'} from {counted(totals.participants, 'participant')} in "
-        f"{counted(totals.sessions, 'session')} were scored with affectrig {library_versions()['affectrig']}, "
-        f"using the recipe '{recipe.name}'."
-    )
-    paragraphs = [[opening, *processing, *_ratings(scores)]]
-    if regressions:
-        paragraphs += _regression(regressions, recipe, statistics)
-    if classifications:
-        paragraphs.append(_classification(classifications))
-    if not recipe.is_published and (differences := _differences_from_sun(classifications, scores, recipe)):
-        paragraphs.append([_differs_from("EEG and fNIRS analysis of Sun et al. (2020)", differences)])
-    return [" ".join(sentences) for sentences in paragraphs]
-
-
-def _ratings(scores: CohortScores) -> list[str]:
-    raters: dict[tuple[int, str], set[str]] = {}
-    for number, group in enumerate(rating_groups(scores.traces)):
-        for trace in group:
-            if trace.fault != "untouched":
-                raters.setdefault((number, trace.stimulus), set()).add(trace.viewing.participant)
-    if not raters:
-        return []
-    text = [
-        "Continuous ratings were averaged within each second. A trial's mean rating was computed only if at least "
-        f"{LEAST_RATED_SHARE:.0%} of the trial was rated."
-    ]
-    if max(map(len, raters.values())) > 1:
-        text.append(
-            "Inter-rater reliability was estimated as the two-way random-effects intraclass correlation over seconds, "
-            "with variance components from Henderson's method III."
-        )
-    return text
-
-
-def _models_in_words(models: list[str]) -> str:
-    return listed([_MODELS.get(model, f"the custom estimator '{model}'") for model in models])
-
-
-def _differs_from(source: str, differences: list[str]) -> str:
-    return f"This differs from the {source}, which scoring.recipe: paper runs, as follows: {'; '.join(differences)}."
-
-
-def _regression(results: list[RegressionResult], recipe: AnalysisRecipe, statistics: Statistics) -> list[list[str]]:
-    """Return the sentences of one paragraph on the regressions, and of another that compares them with the paper."""
-    folds = pd.DataFrame([fold for result in results for fold in result.folds])
-    models, movement = list(folds["model"].unique()), next((r.movement for r in results if r.movement), None)
-    modes = {"recall": "rated in cued recall", "online": "rated while watching"}
-    targets = dict.fromkeys(f"{r.name.target} in '{r.name.block}' ({modes[r.mode]})" for r in results)
-    signals = dict.fromkeys(channel.replace("face_", "facial ") for result in results for channel in result.channels)
-    text = [
-        f"To predict {listed(list(targets))}, the signals ({listed(list(signals))}) were averaged within each second "
-        "of a viewing, and the baseline mean was subtracted."
-    ]
-    if movement:
-        text.append(
-            f"A second in which all facial muscles were {ARTIFACT_SDS:g} robust SDs above the median of the "
-            f"surrounding {ARTIFACT_SURROUNDINGS} s was marked as movement, and {movement}."
-        )
-    if recipe.scale_signals and any(result.name.inputs != "face" for result in results):
-        text.append(
-            f"Each physiological signal was divided by its SD in that session (winsorised at {WINSORISED_PERCENT}%)."
-        )
-    text.append(
-        f"The features were each channel's mean, maximum, minimum, SD, kurtosis and skewness in {WINDOW_SECONDS}-s "
-        "windows that advanced by 1 s, and the target was the rating in a window's last second. Ratings were "
-        f"predicted by {_models_in_words(models)}."
-    )
-    if "lstm" in models:
-        text.append(
-            "The LSTM was trained for 50 epochs, and the epoch that was best on the tested participant was kept."
-            if recipe.lstm_validates_on_test
-            else "The LSTM was trained for up to 50 epochs, with early stopping on 20% of the training participants."
-        )
-        text.append(f"All models used the windows that had {WINDOW_SECONDS + SEQUENCE_WINDOWS - 1} s of signal.")
-    schemes = [
-        f"{HELD_OUT_WORDS[held_out]} ({' or '.join(map(str, sorted(set(counts))))} folds)"
-        for held_out, counts in folds.groupby("held_out", sort=False)["folds"]
-    ]
-    text.append(f"Cross-validation held out {'; '.join(schemes)}. Scores {_AVERAGED}")
-    text += _regression_tests(results, recipe, statistics)
-    if any(result.explanation for result in results):
-        versions, library = library_versions(), recipe.forest_library
-        how = f"out of fold, with interaction values from up to {INTERACTION_WINDOWS:,} windows"
-        if recipe.explain_best_fold:
-            how = "for the fold with the lowest mean squared error"
-        text.append(
-            f"The forest ({library} {versions[library.lower()]}) was explained with SHAP {versions['shap']}, {how}."
-        )
-    if not any("emg" in result.name.inputs for result in results):
-        return [text]
-    if recipe.is_published:
-        return [text, _as_kawamura(models, movement)]
-    differences = _differences_from_kawamura(recipe, models, len(schemes) > 1, movement)
-    return [text, [_differs_from("EMG analysis of Kawamura et al. (2024)", differences)]]
-
-
-def _regression_tests(results: list[RegressionResult], recipe: AnalysisRecipe, statistics: Statistics) -> list[str]:
-    tested = {row["metric"] for result in results for row in result.summary if row["p"] is not None}
-    names = [result.file_name("tests") for result in results]
-    tests, text = {test for name in names if name in statistics for test in statistics[name]["test"]}, []
-    if tested:
-        text += [
-            f"The permutation test used {SHIFTS} circular shifts of the ratings, which were the same for all "
-            "participants within a clip, and Fisher's z of the null distribution was multiplied by √2.",
-            f"It was applied to {listed([words for name, words in _TESTED_METRICS.items() if name in tested])}.",
-            _P_AND_INTERVAL,
-        ]
-    if any(row["p"] is not None for result in results for row in result.differences):
-        text.append("With clips held out, pairs of models were compared by the same test, with Bonferroni correction.")
-    if "ANOVA" in tests:
-        correction = "" if recipe.assume_sphericity else " (Greenhouse–Geisser corrected)"
-        text.append(
-            f"With only participants held out, models were compared by a repeated-measures ANOVA{correction} and "
-            "Bonferroni-corrected paired t-tests, which treat the clips as fixed."
-        )
-    if "t against 0" in tests:
-        text.append("Each r was also tested against zero by a t-test, which a model can pass by recognising the clips.")
-    return text
-
-
-def _as_kawamura(models: list[str], movement: Movement | None) -> list[str]:
-    exception = ", except that movement was left out" if movement == "left out" else ""
-    text = [
-        f"This is the EMG analysis of Kawamura et al. (2024){exception}. Its r pools clips that every participant "
-        "saw, so a model can score well by recognising the clip."
-    ]
-    if "lstm" in models:
-        text.append("Its LSTM is selected on the tested participant, which biases the LSTM's scores upwards.")
-    return [*text, "The permutation test, r within clips, partial r, CCC and the mean trace were added to it."]
-
-
-def _differences_from_kawamura(
-    recipe: AnalysisRecipe, models: list[str], holds_out_clips: bool, movement: Movement | None
-) -> list[str]:
-    has_forest, has_anova = "forest" in models, len(models) > 1
-    applies = {
-        "clips are also held out": holds_out_clips,
-        "r within clips, partial r, CCC and a baseline without EMG are added": True,
-        "a permutation test replaces the t-test of r": not recipe.test_r_against_zero,
-        "amplitudes are scaled within each session": recipe.scale_signals,
-        "movement is detected by a rule instead of a human coder": movement == "left out",
-        "movement is not removed": movement != "left out",
-        "the ANOVA uses Fisher's z": has_anova and recipe.compare_fisher_z,
-        "sphericity is not assumed": has_anova and not recipe.assume_sphericity,
-        "the forest finds its splits in histograms": has_forest and recipe.forest_library == "LightGBM",
-        "SHAP explains every fold instead of the best one": has_forest and not recipe.explain_best_fold,
-        "the LSTM is selected without the tested participants": "lstm" in models and not recipe.lstm_validates_on_test,
-        "participants are held out from the LSTM in groups": "lstm" in models and recipe.lstm_folds is not None,
+    results: Results,
+    effects: StudyEffects,
+    recipe: str,
+    people: list[Participant],
+    models: list[str],
+) -> list[Element]:
+    """`models` are the paragraphs on the predictive models."""
+    sessions = [session for session in scores.sessions if session.counts["scored"]]
+    analysed = results.data[results.data["excluded"] == ""]
+    demographics = _demographics(people, set(analysed["participant"]))
+    parts = {
+        "Participants": [" ".join([*_participants(results, analysed, scores), *demographics])],
+        "Stimuli and procedure": [" ".join([*_stimuli(analysed), *_by_session([s.procedure for s in sessions])])],
+        "Recording": [" ".join(_by_session([session.recording for session in sessions]))],
+        "Signal processing and measures": _processing(sessions, recipe),
+        "Exclusions": [" ".join(_exclusions(results, analysed, effects))],
+        "Statistical analysis": [" ".join(_statistics(effects, results.statistics))],
+        "Continuous ratings and predictive models": models,
     }
-    return [difference for difference, is_true in applies.items() if is_true]
+    sensors = (
+        "; the make of each amplifier, and the placement and impedance of its sensors"
+        if any(s.recording for s in sessions)
+        else ""
+    )
+    ages = (
+        "; age and gender, which the columns age and gender of participants.csv would supply"
+        if not demographics
+        else ""
+    )
+    blocks: list[Element] = [
+        Heading("Methods text"),
+        Paragraph(_TO_ADD.format(sensors=sensors, people=ages), quiet=True),
+    ]
+    for title, paragraphs in parts.items():
+        if any(paragraphs):
+            blocks += [Heading(title, 3), *(Paragraph(text, is_apa=True) for text in paragraphs if text)]
+    cited = apa.cited_in(" ".join(text for paragraphs in parts.values() for text in paragraphs))
+    return [*blocks, *([Heading("References", 3)] if cited else []), *map(Paragraph, cited)]
 
 
-def _classification(results: list[ClassificationResult]) -> list[str]:
-    names, text = [scores.name for result in results for scores in result.cv_scores], []
-    for result in results:
-        folds = "; ".join(f"{HELD_OUT_WORDS[held_out]} ({count} folds)" for held_out, count in result.folds.items())
-        text.append(
-            f"In '{result.labelled.block}', the classes were {result.labelled.rule}. Cross-validation held out {folds}."
-        )
-        if result.has_p:
-            text.append(
-                f"For the permutation test, each classifier was refitted {result.permutations} times with the labels "
-                f"permuted {_PERMUTED[result.exchanged]}."
+def _by_session(sentences: list[list[str]]) -> list[str]:
+    """Each sentence once. One that does not hold for all sessions says for how many it does."""
+    counts = Counter(sentence for of_session in sentences for sentence in of_session)
+    return [text if count == len(sentences) else f"{text} (Sessions: {count}.)" for text, count in counts.items()]
+
+
+def _participants(results: Results, analysed: pd.DataFrame, scores: CohortScores) -> Iterator[str]:
+    totals = Totals.of(results.counts)
+    yield (
+        f"{'Simulated data' if results.simulated else 'Data'} from {counted(totals.participants, 'participant')} in "
+        f"{counted(totals.sessions, 'session')} were analysed."
+    )
+    for name in scores.conditions:
+        levels = analysed[analysed[name].fillna("") != ""].groupby("participant")[name]
+        if len(levels) and levels.nunique().max() == 1:
+            sizes = levels.first().value_counts().sort_index()
+            yield (
+                f"The between-participant factor {name} had the levels "
+                f"{listed([f'{level} (n = {n})' for level, n in sizes.items()])}."
             )
-    models = list(dict.fromkeys(name.model for name in names if not name.model.endswith(VOTE)))
-    text.append(
-        "Within each training fold, features were standardised and missing values were imputed with the mean. Trials "
-        f"were classified by {_models_in_words(models)}."
-    )
-    if further := [words for key, words in FEATURE_SETS.items() if any(name.features == key for name in names)]:
-        text.append(f"These additional feature sets were each tested alone: {listed(further)}.")
-    if any(result.fusion_gains for result in results):
-        text.append(
-            "Signals were fused at the feature level by concatenation, and at the decision level by adding their "
-            "classifiers' scores (vote). Each fusion was compared with its parts on the trials that had all of them."
+    visits = results.counts[results.counts["scored"] > 0].groupby("participant").size()
+    if len(visits) and visits.max() > 1:
+        yield f"{(visits == visits.max()).sum()} of the participants attended {visits.max()} visits."
+    for reason, count in Counter(
+        reason for _, reason in sessions_not_analysed(results.counts, results.left_out)
+    ).items():
+        yield (
+            f"{counted(count, 'further participant or visit', 'further participants or visits')} gave no data "
+            f"({reason})."
         )
-    text.append(f"Balanced accuracy and the area under the ROC curve {_AVERAGED}")
-    return [*text, _P_AND_INTERVAL] if any(result.has_p for result in results) else text
 
 
-def _differences_from_sun(
-    results: list[ClassificationResult], scores: CohortScores, recipe: AnalysisRecipe
-) -> list[str]:
-    """List the differences in words only, because the sentences about each signal already give its parameters."""
-    tables = {name: scores.features[name] for name in BRAIN if name in scores.features}
-    scored = {name for name, table in tables.items() if table.drop(columns=[*KEYS, "simulated"]).notna().any(axis=None)}
-    brain_models = [cv.name for result in results for cv in result.cv_scores if cv.name.inputs in BRAIN]
-    has_eeg_model = any(name.inputs == "eeg" for name in brain_models)
-    has_weights = any(name.model in ("svm", "qda", "knn") for name in brain_models)
-    applies = {
-        "band power is corrected by the baseline's power instead of its voltage": "eeg" in scored,
-        "band power is correlated within participants": has_eeg_model and recipe.correlate_within_participants,
-        "the fNIRS window allows for the haemodynamic delay, and slow drift is removed": "fnirs" in scored,
-        "fNIRS is not reduced to its best ICA component, because that selection can fit noise": "fnirs" in scored,
-        "classes are weighted equally": has_weights and recipe.balance_classes,
-    }
-    return [difference for difference, is_true in applies.items() if is_true]
+def _demographics(people: list[Participant], analysed: set[str]) -> list[str]:
+    """Describe the roster's columns `age`, and `gender` or `sex`."""
+    ids = set(map(canonical_id, analysed))
+    rows, sentences = [person.columns for person in people if canonical_id(person.id) in ids], []
+    ages = pd.Series([parse_number(row.get("age", "")) for row in rows], dtype=float).dropna()
+    if len(ages) > 1:
+        known = "" if len(ages) == len(ids) else f", n = {len(ages)}"
+        sentences.append(
+            f"They were {ages.min():g} to {ages.max():g} years old (M = {ages.mean():.1f}, SD = "
+            f"{ages.std():.1f}{known})."
+        )
+    for name in ("gender", "sex"):
+        if counts := Counter(row[name].lower() for row in rows if row.get(name)):
+            sentences.append(
+                f"Their {name} was recorded as {listed([f'{value} (n = {n})' for value, n in counts.most_common()])}."
+            )
+    return sentences
+
+
+def _stimuli(analysed: pd.DataFrame) -> Iterator[str]:
+    named = analysed[analysed["stimulus"] != ""].drop_duplicates(["block", "label", stimulus_column(analysed)])
+    for block, stimuli in named.groupby("block", sort=False):
+        labels = []
+        for label, rows in stimuli[stimuli["label"] != ""].groupby("label"):
+            norms = {name: rows[f"norm_{name}"].dropna().astype(float) for name in ("valence", "arousal")}
+            described = [
+                f"normative {name} M = {v.mean():.2f}, SD = {v.std():.2f}" for name, v in norms.items() if len(v) > 1
+            ]
+            labels.append(f"{len(rows)} {label}" + (f" ({'; '.join(described)})" if described else ""))
+        kinds = f": {listed(labels)}" if 0 < len(labels) <= MOST_LEVELS else ""
+        yield (
+            f"The block '{block}' used "
+            f"{counted(stimuli[stimulus_column(stimuli)].nunique(), 'stimulus', 'stimuli')}{kinds}."
+        )
+
+
+def _processing(sessions: list[SessionScores], recipe: str) -> list[str]:
+    """A paragraph on the software, one on each modality, and one on each named measure."""
+    sentences = [session.results.methods for session in sessions]
+    topics = {text: topic for session in sessions for text, topic in session.results.method_topics.items()}
+    paragraphs: dict[str, list[str]] = {}
+    for text, counted_text in zip(dict.fromkeys(chain(*sentences)), _by_session(sentences), strict=True):
+        paragraphs.setdefault(topics.get(text, text), []).append(counted_text)
+    versions = library_versions()
+    uses_mne = any(topic in ("EEG", "fNIRS") for topic in paragraphs) or any(
+        "EEG" in text for text in chain(*sentences)
+    )
+    with_mne = f" and MNE-Python {versions['mne']} (Gramfort et al., 2013)" if uses_mne else ""
+    opening = f"The data were scored with affectrig {versions['affectrig']}{with_mne}, using the recipe '{recipe}'."
+    text = "\n".join([opening, *map(" ".join, paragraphs.values())])
+    for words, cited in _CITATIONS.items():
+        text = text.replace(words, cited, 1)
+    return text.split("\n")
+
+
+def _exclusions(results: Results, analysed: pd.DataFrame, effects: StudyEffects) -> Iterator[str]:
+    totals = results.counts[["begun", "excluded", "repeated", "incomplete"]].sum()
+    causes = {"excluded": "excluded by the researchers", "repeated": "repeated attempts", "incomplete": "not completed"}
+    lost = [f"{totals[name]:,} were {words}" for name, words in causes.items() if totals[name]]
+    yield (
+        f"Of the {totals['begun']:,} trials that were begun, apart from practice, "
+        f"{listed(lost) or 'none was excluded as a whole'}."
+    )
+    if len(
+        reasons := results.data.loc[results.data["excluded"] != "", "excluded"].loc[
+            lambda r: ~r.isin([REPEATED, REDONE])
+        ]
+    ):
+        yield (
+            "The researchers' reasons were: "
+            f"{first_few([f'{reason} ({n})' for reason, n in reasons.value_counts().items()], 8)}."
+        )
+    shares, begun = [], analysed.groupby(["block", "participant"]).size()
+    for variable in (variable for variable in effects.variables if variable.role in ("measure", "feature")):
+        rows, all_trials = variable.rows.groupby("participant"), begun[variable.block]
+        kept = (rows["trials"].sum() if variable.is_averaged else rows.size()).reindex(all_trials.index, fill_value=0)
+        if kept.sum() < all_trials.sum():
+            share = f"{1 - kept.sum() / all_trials.sum():.1%} for {variable.title} in '{variable.block}'"
+            shares.append(
+                f"{share} (leaving M = {kept.mean():.1f} trials per participant, range {kept.min()}–{kept.max()})"
+            )
+    if shares:
+        yield f"The shares of the remaining trials that were lost to artifacts or missing signal were {listed(shares)}."
+    elif any(variable.role in ("measure", "feature") for variable in effects.variables):
+        yield "No trial was lost to artifacts or missing signal."
+
+
+def _statistics(effects: StudyEffects, statistics: Statistics) -> Iterator[str]:
+    if not (tested := list(effects.tested())):
+        return
+    designs = {(variable.block, tuple(factor.name for factor in tests.factors)): None for variable, tests, _ in tested}
+    factors = [f"{' × '.join(names)} in '{block}'" for block, names in designs]
+    yield f"Each dependent variable was analysed with all main effects and interactions of {listed(factors)}."
+    if mixed := [tests for _, tests, _ in tested if tests.terms is not None]:
+        yield (
+            "Linear mixed models were fitted to the single trials by restricted maximum likelihood, with participants "
+            "and stimuli as crossed random effects (Judd et al., 2012). They had correlated random intercepts and "
+            "slopes, by participant for each within-participant factor and by stimulus for each factor that varied "
+            "within stimuli, and one variance for each interaction of those factors. Where that fit was singular "
+            f"({sum(tests.was_simplified for tests in mixed)} of {len(mixed)} models), each factor's slopes were "
+            "replaced by one variance. Variances that were estimated as zero were dropped. Type III tests used "
+            "Satterthwaite's degrees of freedom (Kuznetsova et al., 2017). The effect size d is a difference divided "
+            "by the total SD of single trials (Westfall et al., 2014), and ηp² was derived from F and its degrees of "
+            "freedom."
+        )
+    yield (
+        "Type III ANOVAs on the participants' means were computed as well, with the Greenhouse–Geisser correction, and "
+        "without participants who lacked a condition."
+    )
+    for name, weights in effects.planned.items():
+        if (effects.table["contrast"] == name).any():
+            parts = [
+                f"{factor} ({', '.join(f'{level} {w:+.3g}' for level, w in levels.items())})"
+                for factor, levels in weights.items()
+            ]
+            yield f"The planned contrast '{name}' weighted {' by '.join(parts)}.".replace(" -", " −")
+    has_features = any(variable.role == "feature" for variable, _, _ in tested)
+    yield (
+        "Tests were two-sided, with α = .05. Within each variable, p-values were corrected (Holm, 1979) separately "
+        "over its terms, over each factor's pairwise comparisons, and over its planned contrasts."
+    )
+    if has_features:
+        yield (
+            "For the automatically scored features, each p-value was then also corrected for the false discovery rate "
+            "over the features of its block (Benjamini & Hochberg, 1995)."
+        )
+    if any(name.endswith("-clusters") for name in statistics):
+        yield (
+            "Waveforms and scalp maps were compared between pairs of levels by cluster-based permutation tests over "
+            f"participants (Maris & Oostenveld, 2007), with {PERMUTATIONS:,} permutations, a cluster-forming "
+            "threshold of p < .05 and no correction over pairs. Their bands are within-participant confidence "
+            "intervals (Morey, 2008)."
+        )
+    if any(variable.role == "measure" for variable, _, _ in tested):
+        yield (
+            "The precision of each participant's values was quantified by the standardised measurement error (Luck "
+            "et al., 2021)."
+        )
+    if "reliability" in statistics:
+        yield "Split-half reliability was the correlation of odd and even trials, with the Spearman–Brown correction."

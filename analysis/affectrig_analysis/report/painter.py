@@ -32,7 +32,7 @@ _STYLE: Any = {
 
 
 @dataclass
-class Sheet:
+class Plot:
     """A Matplotlib figure while it is being drawn."""
 
     figure: Any
@@ -72,7 +72,7 @@ class Painter:
         return [label for label in known if label in present] + sorted(present - set(known))
 
     @contextmanager
-    def grid(self, count: int, columns: int, row_inches: float) -> Iterator[Sheet]:
+    def grid(self, count: int, columns: int, row_inches: float) -> Iterator[Plot]:
         columns = min(columns, max(count, 2))
         rows = math.ceil(count / columns)
         with self.sheet(rows * row_inches + 0.3) as sheet:
@@ -80,10 +80,10 @@ class Painter:
             yield sheet
 
     @contextmanager
-    def sheet(self, height: float, layout: Any = "constrained") -> Iterator[Sheet]:
+    def sheet(self, height: float, layout: Any = "constrained") -> Iterator[Plot]:
         with mpl.rc_context(_STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
-            sheet = Sheet(Figure(figsize=(WIDTH_INCHES, height), layout=layout))
+            sheet = Plot(Figure(figsize=(WIDTH_INCHES, height), layout=layout))
             yield sheet
             if self.simulated:
                 sheet.figure.supxlabel("simulated data", x=0.995, ha="right", color="#9a6700", fontsize=8.5)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from affectrig.data.recording import Samples
-from affectrig.phrases import counted
+from affectrig.phrases import counted, listed
 from affectrig_analysis.models.evaluation.splitters import HELD_OUT_WORDS
 from affectrig_analysis.models.recipes import AnalysisRecipe
 from affectrig_analysis.models.regression.analysis import RegressionResult
@@ -12,12 +12,11 @@ from affectrig_analysis.models.regression.fitting import Explanation
 from affectrig_analysis.models.regression.scores import BASELINE
 from affectrig_analysis.report.document import (
     SIGNAL_WORDS,
-    Block,
+    Element,
     Heading,
     Paragraph,
     estimate,
     figure,
-    listed,
     number,
     p_text,
     statistics_table,
@@ -39,7 +38,7 @@ _MODEL_WORDS = {BASELINE: "others' mean trace", "lstm": "LSTM"}
 _SIGNAL_WORDS = SIGNAL_WORDS | {"emg": "facial EMG", "face": "facial expression"}
 
 
-def regression_section(painter: Painter, result: RegressionResult, statistics: Statistics) -> list[Block]:
+def regression_section(painter: Painter, result: RegressionResult, statistics: Statistics) -> list[Element]:
     summary, name = pd.DataFrame(result.summary), result.name
     models = list(summary["model"].unique())
     colours = {model: GREY if model == BASELINE else SERIES[i % len(SERIES)] for i, model in enumerate(models)}
@@ -123,7 +122,7 @@ def _overview(summary: pd.DataFrame) -> pd.DataFrame:
 
 def _participants_figure(
     painter: Painter, result: RegressionResult, summary: pd.DataFrame, colours: dict[str, str]
-) -> Block:
+) -> Element:
     scores = result.by_participant[result.by_participant["held_out"] == "participant"]
     ends = summary[summary["held_out"] == "participant"].set_index(["metric", "model"])
     with painter.grid(3, 3, 3.2) as sheet:
@@ -137,7 +136,7 @@ def _participants_figure(
     return figure(result.file_name("participants"), caption, sheet.svg, result.by_participant)
 
 
-def _trace_figures(painter: Painter, result: RegressionResult, colours: dict[str, str]) -> list[Block]:
+def _trace_figures(painter: Painter, result: RegressionResult, colours: dict[str, str]) -> list[Element]:
     data, models = result.data, [model for model in colours if model != BASELINE]
     predicted = result.predictions("participant", slice(None))
     predicted["stimulus"] = np.array(data.clips, object)[data.viewings]
@@ -148,7 +147,7 @@ def _trace_figures(painter: Painter, result: RegressionResult, colours: dict[str
         ("traces", "The mean over participants, each of whom was predicted while held out.", predicted),
         ("example", f"Participant {median}, who has the median r.", predicted[predicted["participant"] == median]),
     )
-    blocks: list[Block] = []
+    blocks: list[Element] = []
     for name, caption, rows in views:
         means = rows.groupby(["stimulus", "time"])[["rated", *models]].mean()
         clips = means.index.unique("stimulus")
@@ -169,7 +168,7 @@ def _trace_figures(painter: Painter, result: RegressionResult, colours: dict[str
     return blocks
 
 
-def shap_section(painter: Painter, result: RegressionResult, recipe: AnalysisRecipe) -> list[Block]:
+def shap_section(painter: Painter, result: RegressionResult, recipe: AnalysisRecipe) -> list[Element]:
     """Draw the forest's feature importance, dependence plots, interaction matrix and strongest interaction."""
     shap, names = result.explanation, result.data.names
     assert shap
@@ -196,7 +195,7 @@ def _sample_of(count: int) -> Samples:
     return np.sort(np.random.default_rng(0).permutation(count)[:POINTS_PLOTTED])
 
 
-def _importance_figure(painter: Painter, result: RegressionResult, importance: pd.Series) -> Block:
+def _importance_figure(painter: Painter, result: RegressionResult, importance: pd.Series) -> Element:
     with painter.sheet(0.9 + 0.19 * len(importance)) as sheet:
         ax = sheet.figure.add_subplot()
         ax.barh(importance.index[::-1], importance.to_numpy()[::-1], color=SERIES[1])
@@ -208,7 +207,7 @@ def _importance_figure(painter: Painter, result: RegressionResult, importance: p
 
 def _dependence_figure(
     painter: Painter, result: RegressionResult, shap: Explanation, features: list[str], recipe: AnalysisRecipe
-) -> Block:
+) -> Element:
     chosen, numbers = _sample_of(len(shap.rows)), []
     limit = 1.05 * np.abs(shap.values[chosen]).max() or 1
     with painter.grid(len(features), 4, 1.9) as sheet:
@@ -224,7 +223,7 @@ def _dependence_figure(
     return figure(result.file_name("shap-dependence"), caption, sheet.svg, pd.concat(numbers))
 
 
-def _interactions_figure(painter: Painter, result: RegressionResult, strength: Samples) -> Block:
+def _interactions_figure(painter: Painter, result: RegressionResult, strength: Samples) -> Element:
     names = result.data.names
     with painter.sheet(2.2 + 0.22 * len(names)) as sheet:
         ax = sheet.figure.add_subplot(sheet.figure.add_gridspec(1, 3, width_ratios=(0.1, 2, 1))[1])
@@ -238,7 +237,7 @@ def _interactions_figure(painter: Painter, result: RegressionResult, strength: S
     return figure(result.file_name("shap-interactions"), caption, sheet.svg, numbers.reset_index(name="mean_abs"))
 
 
-def _pair_figure(painter: Painter, result: RegressionResult, shap: Explanation, first: int, second: int) -> Block:
+def _pair_figure(painter: Painter, result: RegressionResult, shap: Explanation, first: int, second: int) -> Element:
     chosen, names = _sample_of(len(shap.interaction_rows)), result.data.names
     values, effect = result.data.features_of(shap.interaction_rows[chosen]), shap.interactions[chosen, first, second]
     with painter.grid(2, 2, 3.0) as sheet:

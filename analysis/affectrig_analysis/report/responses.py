@@ -1,20 +1,20 @@
 """The report's sections on responses: named measures, EMG and answers by label, and continuous ratings."""
 
+import numpy as np
 import pandas as pd
 
 from affectrig.phrases import counted, first_few
 from affectrig_analysis.execution.result_files import file_name
 from affectrig_analysis.features.time_courses import RatingTrace
 from affectrig_analysis.models.evaluation.inference import interval
-from affectrig_analysis.report.document import Block, Heading, Paragraph, figure, number, statistics_table
+from affectrig_analysis.report.document import Element, Heading, Paragraph, figure, number, statistics_table
 from affectrig_analysis.report.painter import FAINT, Painter, draw_average, draw_participants, draw_reference
 from affectrig_analysis.stats.comparison import Statistics
 from affectrig_analysis.stats.ratings import rating_curves, ratings_name
-from affectrig_analysis.stats.responses import Factors, Response, by_condition, grand_average, measure_means
+from affectrig_analysis.stats.responses import Factors, Response, grand_average, measure_means
 
 PANELS_PLOTTED, CONDITIONS_PLOTTED, CLIPS_PLOTTED, RATERS_PLOTTED = 12, 24, 48, 40
 _MODE_WORDS = {"recall": "rated in cued recall", "online": "rated while watching"}
-_LINE_STYLES = ("-", "--", ":", "-.")
 _MEANS = "Grey lines show each participant's mean {over}. Coloured points show the group mean with its 95% CI."
 
 
@@ -24,17 +24,14 @@ def measure_section(
     unit: str,
     factors: Factors,
     averages: pd.DataFrame,
-    courses: pd.DataFrame,
     statistics: Statistics,
-) -> list[Block]:
-    """Draw a named measure by condition, and its time course if it has bins."""
-    blocks: list[Block] = [Heading(name, 3)]
+) -> list[Element]:
+    """Draw a named measure by condition."""
+    blocks: list[Element] = [Heading(name, 3)]
     if not averages["value"].notna().any():
         return [*blocks, Paragraph("No trial has a value. If the measure applied to any, left_out.csv says why.")]
     axis = f"{name} ({unit})" if unit else name
     blocks.append(_measure_means(painter, name, axis, _first_panels(measure_means(averages, factors))))
-    if len(courses):
-        blocks.append(_measure_courses(painter, name, axis, _first_panels(by_condition(courses, factors))))
     return blocks + statistics_table(
         statistics, file_name("measure", name, "means"), "Means, trial counts and measurement error"
     )
@@ -44,8 +41,9 @@ def _first_panels(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[rows["panel"].isin(sorted(rows["panel"].unique())[:PANELS_PLOTTED])]
 
 
-def _measure_means(painter: Painter, name: str, axis: str, participants: pd.DataFrame) -> Block:
+def _measure_means(painter: Painter, name: str, axis: str, participants: pd.DataFrame) -> Element:
     panels, labels = participants.groupby("panel"), participants.groupby("condition")["label"].first()
+    numbers = []
     with painter.grid(len(panels), 2, 3.3) as sheet:
         for ax, (panel, rows) in zip(sheet.axes, panels, strict=True):
             means = rows.pivot_table("value", "participant", "condition").iloc[:, :CONDITIONS_PLOTTED]
@@ -53,39 +51,25 @@ def _measure_means(painter: Painter, name: str, axis: str, participants: pd.Data
             draw_participants(ax, means, [painter.colour(labels[condition]) for condition in means], _intervals(means))
             draw_reference(ax)
             ax.set(title=panel, ylabel=axis)
-    numbers = participants.drop(columns=["label", "trials"])
-    return figure(file_name("measure", name), _MEANS.format(over="over all visits"), sheet.svg, numbers)
-
-
-def _measure_courses(painter: Painter, name: str, axis: str, courses: pd.DataFrame) -> Block:
-    panels, numbers = courses.groupby("panel"), []
-    with painter.grid(len(panels), 2, 3.3) as sheet:
-        for ax, (panel, in_panel) in zip(sheet.axes, panels, strict=True):
-            ax.sharey(sheet.axes[0])
-            for label, with_label in in_panel.groupby("label"):
-                for place, (condition, rows) in enumerate(with_label.groupby("condition")):
-                    average = grand_average(rows.pivot_table("value", "time", "participant"))
-                    draw_average(ax, average, painter.colour(label), condition, _LINE_STYLES[place % len(_LINE_STYLES)])
-                    numbers.append(average.assign(block=panel, condition=condition))
-            draw_reference(ax)
-            ax.set(title=panel, xlabel="time from onset (s)", ylabel=axis)
-        sheet.legend()
-    caption = "Lines show the grand average, and bands its 95% CI over participants."
-    return figure(file_name("measure", name, "course"), caption, sheet.svg, pd.concat(numbers))
+            numbers.append(_drawn_means(means, "condition").assign(panel=panel))
+    columns = ["panel", "condition", "participant", "value", "low", "high"]
+    return figure(
+        file_name("measure", name), _MEANS.format(over="over all visits"), sheet.svg, pd.concat(numbers)[columns]
+    )
 
 
 def responses_section(
-    painter: Painter, muscles: list[Response], answers: list[Response], statistics: Statistics
-) -> list[Block]:
-    """Draw EMG and answers by stimulus label, and the answers against the stimulus norms."""
-    if not muscles and not answers:
+    painter: Painter, muscles: list[Response], features: list[Response], answers: list[Response], statistics: Statistics
+) -> list[Element]:
+    """Draw the main features and the answers by stimulus label, and the answers against the stimulus norms."""
+    if not (muscles or features or answers):
         return []
-    blocks: list[Block] = [Heading("Responses by label")]
-    for name, title, responses in (("emg", "Facial EMG", muscles), ("answers", "Answers", answers)):
+    blocks: list[Element] = [Heading("Responses by label")]
+    groups = ("emg", "Facial EMG", muscles), ("features", "Other signals", features), ("answers", "Answers", answers)
+    for name, title, responses in groups:
         if responses:
             blocks += [Heading(title, 3), by_label_figure(painter, f"{name}-by-label", responses)]
     blocks += statistics_table(statistics, "means-by-label", "Means and standard deviations")
-    blocks += statistics_table(statistics, "tests-by-label", "Manipulation check: do the labels differ?")
     if with_norms := [response for response in answers if response.norm]:
         blocks += [Heading("Answers against the normative ratings", 3), _norms_figure(painter, with_norms)]
         blocks += statistics_table(statistics, "correlations-with-norms")
@@ -93,7 +77,7 @@ def responses_section(
     return blocks
 
 
-def by_label_figure(painter: Painter, name: str, responses: list[Response], opening: str = "") -> Block:
+def by_label_figure(painter: Painter, name: str, responses: list[Response], opening: str = "") -> Element:
     """Draw a panel for each response. `opening` goes before the caption."""
     numbers = []
     with painter.grid(len(responses), 4, 2.7) as sheet:
@@ -105,16 +89,25 @@ def by_label_figure(painter: Painter, name: str, responses: list[Response], open
                 ax.set_ylim(response.limits[0] - 0.3, response.limits[1] + 0.3)
             else:
                 draw_reference(ax)
-            numbers.append(means.stack().dropna().reset_index(name="value").assign(measure=response.title))
+            numbers.append(_drawn_means(means, "label").assign(measure=response.title))
     caption = opening + _MEANS.format(over="without repeated attempts")
-    return figure(name, caption, sheet.svg, pd.concat(numbers)[["measure", "participant", "label", "value"]])
+    return figure(
+        name, caption, sheet.svg, pd.concat(numbers)[["measure", "participant", "label", "value", "low", "high"]]
+    )
+
+
+def _drawn_means(means: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Each participant's values, followed by the group's means and intervals in rows without a participant."""
+    low, high = np.transpose(_intervals(means))
+    group = pd.DataFrame({column: means.columns, "value": means.mean().to_numpy(), "low": low, "high": high})
+    return pd.concat([means.rename_axis(columns=column).stack().dropna().reset_index(name="value"), group])
 
 
 def _intervals(means: pd.DataFrame) -> list[tuple[float, float]]:
     return [interval(means[column].dropna().to_numpy(), widening=1) for column in means]
 
 
-def _norms_figure(painter: Painter, responses: list[Response]) -> Block:
+def _norms_figure(painter: Painter, responses: list[Response]) -> Element:
     numbers = []
     with painter.grid(len(responses), 3, 2.9) as sheet:
         for ax, response in zip(sheet.axes, responses, strict=True):
@@ -125,10 +118,10 @@ def _norms_figure(painter: Painter, responses: list[Response]) -> Block:
     return figure("answers-against-norms", "Each point is one stimulus.", sheet.svg, pd.concat(numbers))
 
 
-def ratings_section(painter: Painter, traces: list[RatingTrace], statistics: Statistics) -> list[Block]:
+def ratings_section(painter: Painter, traces: list[RatingTrace], statistics: Statistics) -> list[Element]:
     """Draw and describe one block's continuous ratings of one dimension."""
     first, name = traces[0], ratings_name(traces)
-    blocks: list[Block] = [
+    blocks: list[Element] = [
         Heading(f"{first.viewing.block}: {first.dimension}, {_MODE_WORDS[first.mode]}", 3),
         Paragraph(_ratings_in_words(name, statistics)),
     ]
@@ -158,7 +151,7 @@ def _ratings_in_words(name: str, statistics: Statistics) -> str:
     return " ".join(text)
 
 
-def _ratings_figure(painter: Painter, traces: list[RatingTrace], labels: pd.Series) -> Block:
+def _ratings_figure(painter: Painter, traces: list[RatingTrace], labels: pd.Series) -> Element:
     curves = rating_curves(traces)
     averages = {clip: grand_average(ratings) for clip, ratings in curves.items()}
     low, high = min(trace.limits[0] for trace in traces), max(trace.limits[1] for trace in traces)
@@ -172,4 +165,6 @@ def _ratings_figure(painter: Painter, traces: list[RatingTrace], labels: pd.Seri
     if len(curves) > CLIPS_PLOTTED:
         caption += f" Only the first {CLIPS_PLOTTED} clips are drawn, but the CSV file has all of them."
     numbers = pd.concat(averages, names=["stimulus"]).reset_index(level=0).rename(columns={"participants": "raters"})
+    drawn = pd.concat({clip: ratings.iloc[:, :RATERS_PLOTTED] for clip, ratings in curves.items()}).add_prefix("rater_")
+    numbers = pd.concat([numbers.reset_index(drop=True), drawn.reset_index(drop=True)], axis=1)
     return figure(ratings_name(traces), caption, sheet.svg, numbers)

@@ -11,7 +11,7 @@ from affectrig_analysis.features.quality_report import QualityReport
 from affectrig_analysis.features.trials import Row
 from affectrig_analysis.models.classification.labels import NO_LABEL
 from affectrig_analysis.report.document import (
-    Block,
+    Element,
     Heading,
     Paragraph,
     Table,
@@ -25,7 +25,7 @@ from affectrig_analysis.report.painter import INK, Painter
 CAUSES_LISTED = 100
 
 
-def raw_signal_section(painter: Painter, overview: Overview, is_open: bool) -> list[Block]:
+def raw_signal_section(painter: Painter, overview: Overview, is_open: bool) -> list[Element]:
     """Draw one run's raw signals, with its stimuli shaded. The figure is collapsed unless `is_open`."""
     inches = 1.3 + 0.62 * len(overview.traces)
     with painter.sheet(inches, layout=None) as sheet:  # measuring every label would double the time
@@ -54,12 +54,15 @@ def raw_signal_section(painter: Painter, overview: Overview, is_open: bool) -> l
         pd.DataFrame({"channel": t.name, "unit": t.unit, "time": overview.times, "low": t.low, "high": t.high})
         for t in overview.traces
     )
+    numbers = pd.concat(
+        [numbers, pd.DataFrame(overview.stimuli, columns=["time", "end", "label"]).assign(channel="stimuli")]
+    )
     name = file_name("signals", overview.title.removeprefix("participant "))
     return [figure(name, overview.title, sheet.svg, numbers, "" if is_open else overview.title)]
 
 
-def cleaning_section(cleaning: dict[str, list[Row]]) -> list[Block]:
-    blocks: list[Block] = [Heading("What preprocessing removed")] if cleaning else []
+def cleaning_section(cleaning: dict[str, list[Row]]) -> list[Element]:
+    blocks: list[Element] = [Heading("What preprocessing removed")] if cleaning else []
     for modality, rows in cleaning.items():
         numbers = table_of(rows, ())
         shown = table(numbers.drop(columns="run"), file=f"tables/{modality}-cleaning.csv")
@@ -67,10 +70,10 @@ def cleaning_section(cleaning: dict[str, list[Row]]) -> list[Block]:
     return blocks
 
 
-def quality_section(reports: list[QualityReport]) -> list[Block]:
+def quality_section(reports: list[QualityReport]) -> list[Element]:
     """List the operator's notes, and then the data quality of each session."""
     notes = pd.DataFrame({"session": report.name} | note for report in reports for note in report.operator_notes)
-    blocks: list[Block] = []
+    blocks: list[Element] = []
     if len(notes):
         blocks += [Heading("The operator's notes"), table(notes), data_file("notes", notes)]
     blocks.append(Heading("Sessions"))
@@ -82,7 +85,7 @@ def quality_section(reports: list[QualityReport]) -> list[Block]:
     return blocks
 
 
-def left_out_section(left_out: pd.DataFrame) -> list[Block]:
+def left_out_section(left_out: pd.DataFrame) -> list[Element]:
     if not len(left_out):
         return [Heading("Left out"), Paragraph("Nothing was left out, apart from any practice trials.")]
     # Causes that differ only in their counts are listed together.

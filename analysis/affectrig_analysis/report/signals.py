@@ -8,7 +8,7 @@ from affectrig.phrases import first_few
 from affectrig_analysis.features.time_courses import Epoch
 from affectrig_analysis.models.classification.labels import LabelledTrials
 from affectrig_analysis.models.recipes import AnalysisRecipe
-from affectrig_analysis.report.document import Block, Heading, Paragraph, figure, number, statistics_table
+from affectrig_analysis.report.document import Element, Heading, Paragraph, figure, number, statistics_table
 from affectrig_analysis.report.painter import FAINT, Painter, draw_average, draw_reference
 from affectrig_analysis.report.responses import by_label_figure
 from affectrig_analysis.stats.comparison import Statistics
@@ -22,9 +22,9 @@ PAIRS_PLOTTED, OPTODES_PLOTTED, STIMULI_PLOTTED = 8, 20, 60
 
 def eeg_section(
     painter: Painter, labelled: LabelledTrials, bands: pd.DataFrame, statistics: Statistics, recipe: AnalysisRecipe
-) -> list[Block]:
+) -> list[Element]:
     """Draw the correlations of band power with the classes as scalp maps, and the alpha asymmetry by class."""
-    name, blocks = labelled.file_name("eeg"), list[Block]()
+    name, blocks = labelled.file_name("eeg"), list[Element]()
     if (correlations := statistics.get(f"{name}-correlations")) is not None:
         blocks += [Paragraph(_correlations_in_words(labelled.target, correlations, recipe))]
         blocks += [_scalp_maps(painter, name, correlations)]
@@ -55,7 +55,7 @@ def _correlations_in_words(target: str, correlations: pd.DataFrame, recipe: Anal
     return f"{opening} {how}. After false-discovery-rate correction, {significant} correlations have q < 0.05."
 
 
-def _scalp_maps(painter: Painter, name: str, correlations: pd.DataFrame) -> Block:
+def _scalp_maps(painter: Painter, name: str, correlations: pd.DataFrame) -> Element:
     montage = mne.channels.make_standard_montage("colin27_1005")
     places = {electrode.lower(): tuple(place) for electrode, place in montage.get_positions()["ch_pos"].items()}
     placed = correlations.assign(place=correlations["electrode"].str.lower().map(places)).dropna(subset="place")
@@ -78,7 +78,7 @@ def _scalp_maps(painter: Painter, name: str, correlations: pd.DataFrame) -> Bloc
     return figure(f"{name}-scalp", caption, sheet.svg, placed.drop(columns="place"))
 
 
-def fnirs_section(painter: Painter, labelled: LabelledTrials, epochs: list[Epoch]) -> list[Block]:
+def fnirs_section(painter: Painter, labelled: LabelledTrials, epochs: list[Epoch]) -> list[Element]:
     """Draw each optode's grand-average HbO and HbR response by class."""
     numbers = class_averages(labelled, epochs)
     if not len(numbers):
@@ -107,7 +107,7 @@ def face_section(
     epochs: list[Epoch],
     statistics: Statistics,
     recipe: AnalysisRecipe,
-) -> list[Block]:
+) -> list[Element]:
     """Show the valence that faces expressed for each stimulus, and the time course of each emotion by class."""
     name = labelled.file_name("face")
     if f"{name}-stimuli" not in statistics:
@@ -146,7 +146,7 @@ def _face_in_words(
     return " ".join([*text, "An expression need not reflect a feeling, and disgust and fear are often missed."])
 
 
-def _verdicts_figure(painter: Painter, name: str, stimuli: pd.DataFrame) -> Block:
+def _verdicts_figure(painter: Painter, name: str, stimuli: pd.DataFrame) -> Element:
     shown = stimuli.head(STIMULI_PLOTTED)
     with painter.sheet(3.2) as sheet:
         sheet.axes, below = [ax := sheet.figure.add_subplot()], np.zeros(len(shown))
@@ -162,7 +162,7 @@ def _verdicts_figure(painter: Painter, name: str, stimuli: pd.DataFrame) -> Bloc
     return figure(f"{name}-verdicts", caption, sheet.svg, stimuli)
 
 
-def _emotions_figure(painter: Painter, name: str, labelled: LabelledTrials, epochs: list[Epoch]) -> list[Block]:
+def _emotions_figure(painter: Painter, name: str, labelled: LabelledTrials, epochs: list[Epoch]) -> list[Element]:
     averages = class_averages(labelled, epochs)
     if not len(averages):
         return []

@@ -19,6 +19,7 @@ from affectrig_analysis.features.trials import ATTEMPT_KEYS, AttemptKey
 from affectrig_signals.waveforms import waveform_statistic
 
 BOOTSTRAP_SAMPLES = 1000
+_OF = {False: "trials", True: "average waveform"}
 
 
 def condition_averages(scores: CohortScores, data: pd.DataFrame, scoring: Scoring, seed: int) -> pd.DataFrame:
@@ -39,17 +40,18 @@ def condition_averages(scores: CohortScores, data: pd.DataFrame, scoring: Scorin
         rejected = {AttemptKey.in_row(row) for row in scores.left_out if row["what"] == name and "attempt" in row}
         keys = pd.MultiIndex.from_frame(trials[ATTEMPT_KEYS])
         rows = trials[trials[name].notna() | keys.isin(rejected)]
+        raw_column = f"{name}_raw" if measure.transform else name
         for column in [name, *(f"{name}_{suffix}" for suffix in measure.suffixes())]:
             groups = rows.astype({column: float}).groupby(cell, dropna=False, sort=False)
             table = groups[column].agg(value="mean", trials="count", trials_left_out="size", sme="sem")
-            if waveforms[name] and column == (f"{name}_raw" if measure.transform else name):
+            if waveforms[name] and column == raw_column:
                 table[["value", "trials", "sme"]] = [
                     _of_average(group, waveforms[name], measure, seed) for _, group in groups
                 ]
-            table = table.astype({"trials": int})
+            table = table.astype({"trials": int}).assign(of=_OF[bool(waveforms[name]) and column == raw_column])
             table["trials_left_out"] -= table["trials"]
             tables.append(table.reset_index().assign(measure=column))
-    columns = [*cell, "measure", "value", "trials", "trials_left_out", "sme"]
+    columns = [*cell, "measure", "value", "trials", "trials_left_out", "sme", "of"]
     joined = pd.concat(tables, ignore_index=True)[columns] if tables else pd.DataFrame(columns=columns)
     return joined.assign(simulated=yes_no(scores.simulated))
 

@@ -1,4 +1,4 @@
-"""Means of the responses by condition, the manipulation check, and the answers' correlations with stimulus norms.
+"""Means of the responses by condition, and the answers' correlations with stimulus norms.
 
 Trials are always averaged within each participant first.
 """
@@ -16,9 +16,9 @@ from affectrig_analysis.features.cohort_scores import CohortScores
 from affectrig_analysis.features.time_courses import Epoch
 from affectrig_analysis.features.trials import ATTEMPT_KEYS
 from affectrig_analysis.models.classification.labels import NO_LABEL, LabelledTrials
-from affectrig_analysis.stats.comparison import TEST_COLUMNS, Statistics, compare
+from affectrig_analysis.stats.comparison import Statistics
+from affectrig_analysis.stats.effects.variables import DependentVariable
 
-MOST_LABELS_COMPARED = 8
 Factors = tuple[list[str], list[str]]
 """The names of the between-participant factors, and those of the within-participant factors."""
 
@@ -47,24 +47,34 @@ class Response:
         )
 
 
-def responses_of(scores: CohortScores) -> tuple[list[Response], list[Response]]:
-    """Return each muscle and each answer in each block, without excluded and repeated trials."""
-    emg = scores.without_repeats(scores.features.get("emg", scores.trials.iloc[:0]))
+def responses_of(scores: CohortScores, variables: list[DependentVariable]) -> tuple[list[Response], ...]:
+    """Return the muscles, the other main features and the answers of each block."""
     trials = scores.named_by_content(scores.without_repeats(scores.trials))
-    return list(_muscles(emg)), list(_answers(trials, scores.scales))
+    features = [variable for variable in variables if variable.role == "feature"]
+    muscles, others = (
+        [
+            Response(
+                f"{v.block}: {v.title}",
+                "log ratio to baseline" if is_muscle else f"change ({v.unit})".removesuffix(" ()"),
+                _values(v.rows, "value"),
+            )
+            for v in features
+            if v.name.endswith("_log_ratio") == is_muscle
+        ]
+        for is_muscle in (True, False)
+    )
+    return muscles, others, list(_answers(trials, scores.scales))
 
 
-def label_statistics(muscles: list[Response], answers: list[Response]) -> Statistics:
-    """Describe each response by label, test whether the labels differ, and correlate the answers with the norms."""
-    means, tests, correlations = [], [], []
-    for response in (*muscles, *answers):
+def label_statistics(*groups: list[Response]) -> Statistics:
+    """Describe each response by label, and correlate the answers with the norms."""
+    means, correlations = [], []
+    for response in (response for group in groups for response in group):
         about, by_participant = {"measure": response.title}, response.by_participant()
         for label, trials in response.values.groupby("label"):
             values = by_participant[label]
             counts = {"participants": values.count(), "trials": len(trials)}
             means.append(about | {"label": label, "mean": values.mean(), "sd": values.std()} | counts)
-        if by_participant.shape[1] <= MOST_LABELS_COMPARED:
-            tests += [about | row for row in compare(by_participant)]
         if response.norm:
             stimuli, (r, p) = response.by_stimulus(), (np.nan, np.nan)
             if stimuli["answer"].nunique() > 1:
@@ -72,7 +82,6 @@ def label_statistics(muscles: list[Response], answers: list[Response]) -> Statis
             correlations.append(about | {"norm": response.norm, "stimuli": len(stimuli), "r": r, "p": p})
     tables = {
         "means-by-label": pd.DataFrame(means),
-        "tests-by-label": pd.DataFrame(tests, columns=["measure", *TEST_COLUMNS]),
         "correlations-with-norms": pd.DataFrame(correlations),
     }
     return {name: table for name, table in tables.items() if len(table)}
@@ -149,13 +158,6 @@ def _values(table: pd.DataFrame, column: str, *others: str) -> pd.DataFrame:
     rows = table.dropna(subset=column)
     labels, values = rows["label"].replace("", NO_LABEL), rows[column].astype(float)
     return rows[["participant", "stimulus", *others]].assign(label=labels, value=values)
-
-
-def _muscles(emg: pd.DataFrame) -> Iterator[Response]:
-    for block, table in emg.groupby("block", sort=False):
-        for column in table.columns[table.columns.str.endswith("_log_ratio")]:
-            if len(values := _values(table, column)):
-                yield Response(f"{block}: {column.removesuffix('_log_ratio')}", "log ratio to baseline", values)
 
 
 def _answers(trials: pd.DataFrame, scales: pd.DataFrame) -> Iterator[Response]:

@@ -15,21 +15,33 @@ from affectrig_analysis.models.recipes import RECIPES
 from affectrig_analysis.models.regression.analysis import RegressionResult
 from affectrig_analysis.stats.comparison import Statistics, classification_statistics, regression_statistics
 from affectrig_analysis.stats.eeg_correlations import eeg_statistics
+from affectrig_analysis.stats.effects.study import StudyEffects
 from affectrig_analysis.stats.face_agreement import brain_predictions, face_statistics
 from affectrig_analysis.stats.ratings import rating_statistics
 from affectrig_analysis.stats.responses import design_factors, label_statistics, measure_statistics, responses_of
+from affectrig_analysis.stats.screening import screening_statistics
+from affectrig_analysis.stats.waveforms import Waveforms, waveform_statistics
 
 
 def study_statistics(
     scores: CohortScores,
+    data: pd.DataFrame,
     averages: pd.DataFrame,
+    effects: StudyEffects,
+    waveforms: list[Waveforms],
     settings: StudySettings,
     regressions: list[RegressionResult],
     classes: list[tuple[LabelledTrials, ClassificationResult | None]],
     workers: Workers,
 ) -> Statistics:
-    """Return every table of statistics by its file name. `averages` is the table of averages.csv."""
-    parts = workers.map("Statistics", _compute, list(_tasks(scores, averages, settings, classes)), key=Task.key)
+    """Return every table of statistics by its file name. `data` and `averages` are the tables of those names."""
+    tasks = [
+        Task(label_statistics, responses_of(scores, effects.variables)),
+        Task(screening_statistics, (effects.variables, data[["participant", "block", "excluded"]])),
+        *(Task(waveform_statistics, (each, settings.seed)) for each in waveforms),
+        *_tasks(scores, averages, settings, classes),
+    ]
+    parts = workers.map("Statistics", _compute, tasks, key=Task.key)
     parts += [regression_statistics(result, RECIPES[settings.scoring.recipe]) for result in regressions]
     parts += [classification_statistics(result) for _, result in classes if result]
     return {name: table for part in parts for name, table in part.items()}
@@ -45,7 +57,6 @@ def _tasks(
     recipe, factors = RECIPES[settings.scoring.recipe], design_factors(scores, settings)
     for name, rows in averages.groupby("measure", sort=False):
         yield Task(measure_statistics, (name, rows, factors))
-    yield Task(label_statistics, responses_of(scores))
     for traces in rating_groups(scores.traces):
         yield Task(rating_statistics, (traces,))
     for labelled, result in classes:

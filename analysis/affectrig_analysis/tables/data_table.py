@@ -10,6 +10,7 @@ from affectrig.people.roster import OPTIONAL_COLUMNS, Participant, canonical_id
 from affectrig.store.trial_rows import yes_no
 from affectrig_analysis.features.cohort_scores import CohortScores
 from affectrig_analysis.features.measures.methods import column_meanings
+from affectrig_analysis.features.modalities import MODALITIES, MainFeature
 from affectrig_analysis.features.time_courses import LEAST_RATED_SHARE, RatingTrace, rating_groups
 from affectrig_analysis.features.trials import ATTEMPT_KEYS, REDONE, REPEATED, AttemptKey
 
@@ -36,26 +37,26 @@ MOST_LEVELS, MOST_WORDINGS = 12, 4
 
 
 class _Builder:
-    """Collects the columns of data.csv, each with its meaning and unit for the codebook."""
+    """Collects the columns of data.csv, each with its meaning, unit and role for the codebook."""
 
     def __init__(self, scores: CohortScores):
         self.scores = scores
         self.trials = scores.trials[scores.trials["dimension"].fillna("") == ""].reset_index(drop=True)
         self.keys = list(self.trials[ATTEMPT_KEYS].itertuples(index=False, name=None))
         self.columns: dict[str, pd.Series] = {}
-        self.meanings: dict[str, tuple[str, str]] = {}
+        self.meanings: dict[str, tuple[str, str, str]] = {}
         excluded = {AttemptKey.in_row(row): row["reason"] for s in scores.sessions for row in s.excluded}
         counts = self.trials.index.isin(scores.without_repeats(self.trials).index)
         repeats = np.where(counts, "", np.where(self.trials["stimulus"] == "", REDONE, REPEATED)).tolist()
         self.excluded = pd.Series([excluded.get(key, why) for key, why in zip(self.keys, repeats, strict=True)])
 
-    def add(self, name: str, values: pd.Series, meaning: str, unit: str = "", is_response: bool = False) -> None:
+    def add(self, name: str, values: pd.Series, meaning: str, unit: str = "", role: str = "") -> None:
         """Add a column. A name that is taken gets a number, and a response is left empty in excluded rows."""
         free = next(
             n for n in (name, *(f"{name}_{i}" for i in range(2, 99))) if n not in self.columns and n not in _LAST
         )
-        self.columns[free] = values.where(self.excluded == "") if is_response else values
-        self.meanings[free] = meaning, unit
+        self.columns[free] = values.where(self.excluded == "") if role not in ("", "factor", "covariate") else values
+        self.meanings[free] = meaning, unit, role
 
     def by_key(self, values: dict[tuple[object, ...], object]) -> pd.Series:
         return pd.Series([values.get(key) for key in self.keys])
@@ -68,17 +69,21 @@ def data_tables(
     table = _Builder(scores)
     for name, meaning in _KEYS.items():
         table.add(name, table.trials[name], meaning)
+    by_content = scores.named_by_content(table.trials)["stimulus"]
+    if not by_content.equals(table.trials["stimulus"].astype(str)):
+        table.add("stimulus_content", by_content, "One name for each distinct file. The tests take it as the stimulus.")
     if scores.protocols:
         numbers = pd.Series([scores.protocols[key[:2]] for key in table.keys])
         table.add("protocol", numbers, "Which version of the study this session had. The report says how they differ.")
     _add_measures(table, scoring)
     _add_trial_columns(table)
     _add_continuous_ratings(table)
+    _add_main_features(table)
     _add_once_a_session(table, [*scoring.measures, *(name for s in scores.sessions for name in s.subscales)])
     roster = {canonical_id(person.id): person.columns for person in people}
     rows = pd.DataFrame([roster.get(canonical_id(name), {}) for name in table.trials["participant"]])
     for name in rows.columns.difference([*OPTIONAL_COLUMNS, *scores.conditions], sort=False):
-        table.add(name, rows[name], "A column of participants.csv.")
+        table.add(name, rows[name], "A column of participants.csv.", role="covariate")
     missing: dict[tuple[object, ...], object] = {}
     for row in (row for row in scores.left_out if row["what"] in scoring.measures and "attempt" in row):
         key = AttemptKey.in_row(row)
@@ -86,7 +91,7 @@ def data_tables(
     last = {"excluded": table.excluded, "missing": table.by_key(missing), "simulated": yes_no(scores.simulated)}
     data = pd.DataFrame(table.columns | last)
     data = data[list(dict.fromkeys([*_KEYS, *scores.conditions, *data]))]
-    meanings = table.meanings | {name: (meaning, "") for name, meaning in _LAST.items()}
+    meanings = table.meanings | {name: (meaning, "", "") for name, meaning in _LAST.items()}
     codebook = pd.DataFrame([_codebook_entry(name, data[name], *meanings[name]) for name in data])
     return data, codebook, _timecourses(scores, data)
 
@@ -103,10 +108,11 @@ def _add_trial_columns(table: _Builder) -> None:
         ranges = " or ".join(dict.fromkeys(f"{row.low:g} to {row.high:g}" for row in scales.itertuples()))
         if name in answers:
             unit = ranges or ("s" if name.endswith("_rt") else "")
-            table.add(name, table.trials[name], answers[name], unit, is_response=True)
+            role = "answer" if (scales["type"] != "item").any() else "other answer"
+            table.add(name, table.trials[name], answers[name], unit, role)
         else:
             origin = "A factor of the design." if name in scores.conditions else "A column of the manifest."
-            table.add(name, table.trials[name], origin)
+            table.add(name, table.trials[name], origin, role="factor" if name in scores.conditions else "")
 
 
 def _add_continuous_ratings(table: _Builder) -> None:
@@ -117,10 +123,10 @@ def _add_continuous_ratings(table: _Builder) -> None:
         name, rating = f"{dimension}_{mode}", f"continuous {mode} rating of {dimension}"
         means = table.by_key({trace.viewing.key: trace.mean for trace in traces})
         meaning = f"The mean of the {rating}, where there is one. Empty if under {LEAST_RATED_SHARE:.0%} was rated."
-        table.add(f"{name}_mean", means.astype(float), meaning, is_response=True)
+        table.add(f"{name}_mean", means.astype(float), meaning, role="rating")
         shares = table.by_key({trace.viewing.key: trace.rated_share for trace in traces})
         meaning = f"The share of the stimulus's duration, from 0 to 1, that has a {rating}."
-        table.add(f"{name}_share", shares.astype(float), meaning, is_response=True)
+        table.add(f"{name}_share", shares.astype(float), meaning, role="detail")
 
 
 def _add_measures(table: _Builder, scoring: Scoring) -> None:
@@ -129,7 +135,21 @@ def _add_measures(table: _Builder, scoring: Scoring) -> None:
     for name, measure in scoring.measures.items():
         for column, (meaning, unit) in column_meanings(name, measure, table.scores.units.get(name, "")).items():
             values = joined.reindex(columns=[column])[column].astype(float)
-            table.add(column, values, meaning, unit, is_response=True)
+            table.add(column, values, meaning, unit, "measure" if column == name else "detail")
+
+
+def _add_main_features(table: _Builder) -> None:
+    for modality in (modality for modality in MODALITIES if modality.name in table.scores.features):
+        features = table.trials[ATTEMPT_KEYS].merge(table.scores.features[modality.name], "left", ATTEMPT_KEYS)
+        if hasattr(modality.adapter, "main_features"):
+            main = modality.adapter.main_features(features)
+        else:
+            meaning = f"The mean {modality.title} during the stimulus, minus that in the baseline."
+            changes = features.filter(regex="_change$").items()
+            main = {name: MainFeature(values, meaning, table.scores.units.get(name, "")) for name, values in changes}
+        for name, feature in main.items():
+            if feature.values.notna().any():
+                table.add(name, feature.values.astype(float), feature.meaning, feature.unit, "feature")
 
 
 def _add_once_a_session(table: _Builder, names: list[str]) -> None:
@@ -141,12 +161,13 @@ def _add_once_a_session(table: _Builder, names: list[str]) -> None:
         for name in filter(table.columns.__contains__, dict.fromkeys(names)) if has_one_trial[block] else ():
             values = table.columns[name][rows.index].groupby([rows[key] for key in visit]).first().rename("value")
             if values.notna().any():
-                meaning, unit = table.meanings[name]
+                meaning, unit, _ = table.meanings[name]
                 repeated = trials[visit].join(values, on=visit)["value"]
-                table.add(f"{block}_{name}", repeated, f"This session's {name} in the block {block}. {meaning}", unit)
+                meaning = f"This session's {name} in the block {block}. {meaning}"
+                table.add(f"{block}_{name}", repeated, meaning, unit, "covariate")
 
 
-def _codebook_entry(name: str, values: pd.Series, meaning: str, unit: str) -> dict[str, object]:
+def _codebook_entry(name: str, values: pd.Series, meaning: str, unit: str, role: str) -> dict[str, object]:
     known = values.dropna()
     known = known[known.astype(str) != ""]
     is_number = pd.api.types.is_numeric_dtype(values)
@@ -160,6 +181,7 @@ def _codebook_entry(name: str, values: pd.Series, meaning: str, unit: str) -> di
         "values": seen,
         "empty": len(values) - len(known),
         "meaning": meaning,
+        "role": role,
     }
 
 

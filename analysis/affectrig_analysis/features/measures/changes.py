@@ -52,6 +52,7 @@ def score_changes(
     course, which is not shifted. The columns of a source with several are averaged.
     """
     what, source = name.replace("_", " "), sources[0]
+    results.units[f"{name}_change"] = source.unit
     shift = f" Its response window was shifted by {latency:g} s to allow for its latency." if latency else ""
     results.add_method(
         f"{what.capitalize()} was {source.pipeline.describe(source) or 'not filtered'}. A response is its mean minus "

@@ -7,6 +7,7 @@ from affectrig.config.measures import AVERAGE, FURTHER_COLUMNS, Measure
 from affectrig.data.recording import Contents
 from affectrig.store.attempts import Attempt
 from affectrig_analysis.features.measures.cleaned_epochs import CleanedEpochs
+from affectrig_analysis.features.measures.displays import erp_displays
 from affectrig_analysis.features.measures.methods import measure_methods, unit_of
 from affectrig_analysis.features.measures.rejection import Rejection
 from affectrig_analysis.features.measures.sources import Measurement, Source, sources_of
@@ -73,6 +74,8 @@ def _from_recordings(
         for index in outlying_baselines(baselines, [attempt.trial.block for attempt in attempts]):
             outcomes[index] = OUTLYING_BASELINE
     _add_description(name, sources, rejection, attempts, results)
+    measured = [attempt for attempt, outcome in zip(attempts, outcomes, strict=True) if not isinstance(outcome, str)]
+    results.epochs += erp_displays(name, sources, measured)
     return outcomes
 
 

@@ -72,7 +72,10 @@ def measure_trial(
     whole = {"deceleration": bins.min, "acceleration": bins.max}.get(measure.statistic, lambda: value(slice(None)))()
     waveform = None
     if source.channel.kind == "eeg" and measure.statistic in OF_THE_AVERAGE and not measure.log_ratio:
-        waveform = times - onset, _combined(measure, values) - (_combined(measure, before[1]).mean() if before else 0)
+        waveform = (
+            times - onset,
+            combined_channels(measure, values) - (combined_channels(measure, before[1]).mean() if before else 0),
+        )
     elif math.isnan(whole):
         raise UnmeasurableError(NO_AREA)
     middles = ((edges[:-1] + edges[1:]) / 2 - onset).round(6)
@@ -106,7 +109,7 @@ def _against_baseline(measure: Measure, rejection: Rejection, cut: Cut, baseline
             assert measure.band and rejection.limit
             limit, eyes = rejection.limit, rejection.eyes
             values = unfiltered_band_power(times, values.T, rate, measure.band, limit, eyes, match_length)[None]
-        return _combined(measure, values)
+        return combined_channels(measure, values)
 
     statistic = measure.statistic if measure.statistic in OF_THE_AVERAGE else "mean"
     before = float(course(*baseline).mean()) if baseline else 0.0
@@ -117,7 +120,7 @@ def _against_baseline(measure: Measure, rejection: Rejection, cut: Cut, baseline
     return math.log(during / before) if measure.log_ratio else during
 
 
-def _combined(measure: Measure, values: Samples) -> Samples:
+def combined_channels(measure: Measure, values: Samples) -> Samples:
     """The mean of `channels` minus the mean of `minus`, in each row."""
     count = len(measure.channels)
     return np.asarray(values[:, :count].mean(axis=1) - (values[:, count:].mean(axis=1) if measure.minus else 0))

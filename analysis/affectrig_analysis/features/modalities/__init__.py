@@ -4,6 +4,7 @@ Each modality has an adapter: the module of its name in this package. The adapte
 
 - `score(run, contents, results)`, which adds the features of a run's trials to the results;
 - `PIPELINES`, if named measures can use its channels: how each of its kinds of channel is cleaned;
+- `main_features(table)`, unless its main features are the columns of its table that end in `_change`;
 - `unusable_channels(recording, scoring)`, if it judges channels by a whole run: the cause for each bad column;
 - `response_lag(scoring)`, if it is scored beyond the end of a stimulus: by how many seconds.
 """
@@ -12,9 +13,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 from affectrig.data.channels import Channel, Kind
+
+
+class MainFeature(NamedTuple):
+    """A feature that goes into data.csv and is tested."""
+
+    values: Any
+    """A pandas Series, with the rows of the modality's table."""
+    meaning: str
+    unit: str
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Scores a run's EEG: it is cleaned as a whole, and then each trial's features are taken from it."""
 
 import numpy as np
+import pandas as pd
 
 from affectrig.config.measure_channels import UnmeasurableError
 from affectrig.config.measures import AVERAGE
@@ -11,6 +12,7 @@ from affectrig.data.recording import Contents, Recording, Samples
 from affectrig.data.scorability import band_power_fault
 from affectrig.store.attempts import Attempt
 from affectrig_analysis.features.measures.sources import filtered_on_request
+from affectrig_analysis.features.modalities import MainFeature
 from affectrig_analysis.features.modalities.eeg_cleaning import EEG_PRESETS, BandPowerParameters, cleaned_eeg
 from affectrig_analysis.features.modalities.eeg_measures import MEASURE_PIPELINE
 from affectrig_analysis.features.modalities.eeg_methods import band_power_methods
@@ -164,3 +166,13 @@ def unusable_channels(recording: Recording, scoring: Scoring) -> dict[int, str]:
 
 
 PIPELINES = {"eeg": MEASURE_PIPELINE, "eog": filtered_on_request("the EOG", "µV")}
+
+
+def main_features(table: pd.DataFrame) -> dict[str, MainFeature]:
+    """The alpha asymmetry of F3 and F4, or without those of the first frontal pair."""
+    pairs = frontal_pairs([column.removesuffix("_theta") for column in table if column.endswith("_theta")])
+    if not (pairs := [pair for pair in pairs if "{}-{}_alpha".format(*pair) in table]):
+        return {}
+    left, right = min(pairs, key=lambda pair: pair != ("F3", "F4"))
+    meaning = f"The log alpha power at {right} minus that at {left}, as in features/eeg.csv."
+    return {"frontal_asymmetry": MainFeature(table[f"{left}-{right}_alpha"], meaning, "log ratio")}

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from affectrig.data.recording import Contents, Samples
@@ -16,6 +17,7 @@ from affectrig_analysis.features.measures.sources import (
     filtered_on_request,
     response_columns,
 )
+from affectrig_analysis.features.modalities import MainFeature
 from affectrig_analysis.features.modalities.emg_methods import describe_emg_filter, emg_methods
 from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_analysis.features.time_courses import TimeCourse
@@ -152,3 +154,10 @@ PIPELINES = {
     ),
     "emg-envelope": replace(filtered_on_request("the rectified EMG", "µV"), statistics={"startle": _startle}),
 }
+
+
+def main_features(table: pd.DataFrame) -> dict[str, MainFeature]:
+    meaning = "The logarithm of this muscle's mean amplitude during the stimulus over that in the baseline."
+    return {
+        name: MainFeature(values, meaning, "log ratio") for name, values in table.filter(regex="_log_ratio$").items()
+    }

@@ -8,6 +8,7 @@ import pandas as pd
 from affectrig.data.face_points import EMOTIONS
 from affectrig.data.recording import Contents, Recording, Samples, Times
 from affectrig.store.attempts import Attempt
+from affectrig_analysis.features.modalities import MainFeature
 from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_analysis.features.time_courses import Epoch, TimeCourse
 from affectrig_analysis.features.trials import course_seconds
@@ -176,3 +177,10 @@ def _methods_text(run: RunTrials, recording: Recording, frames: pd.DataFrame, pr
         )
     exception = "unless the lab's network gave them" if run.scoring.face_model else "and were not measured directly"
     return " ".join([*sentences, f"Facial valence and arousal were derived from the emotions, {exception}."])
+
+
+def main_features(table: pd.DataFrame) -> dict[str, MainFeature]:
+    meaning = "The mean valence of the facial expression during the stimulus, minus that in the baseline."
+    return (
+        {"face_valence_change": MainFeature(table["valence_change"], meaning, "")} if "valence_change" in table else {}
+    )

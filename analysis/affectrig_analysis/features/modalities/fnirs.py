@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from affectrig.config.scoring import FNIRS_LAG_SECONDS, Scoring
 from affectrig.data.channels import Channel
@@ -11,6 +12,7 @@ from affectrig.data.recording import Contents, Recording
 from affectrig.data.scorability import unscorable_channels
 from affectrig.phrases import first_few
 from affectrig.store.attempts import Attempt
+from affectrig_analysis.features.modalities import MainFeature
 from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_analysis.features.time_courses import Epoch
 from affectrig_signals.faults import channel_faults
@@ -230,3 +232,12 @@ def _describe_features(run: RunTrials, preset: FnirsPreset, detrended: list[str]
         f"Haemoglobin was {filtering}. The features were the mean, median, SD, maximum, minimum and range of HbO, "
         f"HbR, their sum and their difference {window}, after subtracting the mean of {run.baseline_in_words}."
     )
+
+
+def main_features(table: pd.DataFrame) -> dict[str, MainFeature]:
+    meaning = "The mean change in {} from baseline, averaged over the optodes that can be used in this trial."
+    columns = {name: table.filter(regex=f"_{name.lower()}_mean$") for name in ("HbO", "HbR")}
+    return {
+        f"{name.lower()}_change": MainFeature(values.mean(axis=1), meaning.format(name), "µM")
+        for name, values in columns.items()
+    }

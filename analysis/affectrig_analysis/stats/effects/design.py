@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import combinations
 
 import numpy as np
@@ -73,8 +72,12 @@ def subsets(factors: Sequence[Factor], smallest: int = 1) -> list[tuple[Factor, 
 
 def cell_weights(factors: Sequence[Factor], weights: Mapping[str, Samples]) -> Samples:
     """Contrasts × cells. `weights` has contrasts × levels for some factors, and the others are averaged over."""
-    parts = (weights.get(f.name, np.full(len(f.levels), 1 / len(f.levels))) for f in factors)
-    return np.asarray(reduce(np.kron, map(np.atleast_2d, parts), np.ones((1, 1))))
+    cells = np.ones((1, 1))
+    for factor in factors:
+        cells = np.asarray(
+            np.kron(cells, weights.get(factor.name, np.full(len(factor.levels), 1 / len(factor.levels))))
+        )
+    return cells
 
 
 def design_of(variable: DependentVariable) -> Design | None:
@@ -152,3 +155,10 @@ def _can_sample_stimuli(variable: DependentVariable, rows: pd.DataFrame, notes: 
             f"A label has only {counted(per_label.min(), 'stimulus', 'stimuli')}, which is too few to generalise from."
         )
     return bool(rows["stimulus"].duplicated().any())
+
+
+def factors_to_draw(variable: DependentVariable) -> tuple[Factor, ...]:
+    """The factors that vary, also if there are too few participants to test them."""
+    rows = variable.rows
+    varying = {name: column for name, column in variable.factors.items() if 1 < rows[name].nunique() <= MOST_LEVELS}
+    return tuple(_factor(rows, name, (column,), False) for name, column in varying.items())

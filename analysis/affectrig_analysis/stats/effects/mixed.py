@@ -54,7 +54,7 @@ class RandomTerm:
         products = np.array(
             [np.outer(columns[:, a], columns[:, b]) for a, b in zip(*np.triu_indices(columns.shape[1]), strict=True)]
         )
-        return np.asarray(products + products.swapaxes(1, 2)) / 2
+        return np.asarray((products + products.swapaxes(1, 2)) / 2)
 
 
 @dataclass(frozen=True)

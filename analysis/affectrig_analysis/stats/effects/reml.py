@@ -2,7 +2,8 @@
 
 General mixed-model libraries take seconds for one fit of a study's size. Here each trial belongs to one cell of its
 participant and one of its stimulus, so the larger factor can be eliminated in small blocks. The variances
-are found in a few steps of the average-information algorithm (Gilmour et al., 1995). The tests compare it with lmerTest.
+are found in a few steps of the average-information algorithm (Gilmour et al., 1995).
+The tests compare the results with those of lmerTest.
 """
 
 from dataclasses import dataclass
@@ -168,7 +169,7 @@ class RemlProblem:
 
         def whiten(vectors: Samples) -> Samples:
             sums = (self._large.T @ vectors).reshape(*large.shape, -1)
-            return np.asarray(vectors - self._large @ (shrinkage @ sums).reshape(flat)) / float(residual)
+            return np.asarray((vectors - self._large @ (shrinkage @ sums).reshape(flat)) / residual)
 
         def project(vectors: Samples) -> tuple[Samples, Samples]:
             solution = inverse @ (self._columns.T @ whiten(vectors))

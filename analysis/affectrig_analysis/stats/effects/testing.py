@@ -97,8 +97,7 @@ def holm(p: Samples) -> Samples:
 def _mixed_rows(design: Design, model: MixedModel, contrasts: list[Contrast]) -> list[Row]:
     rows = []
     for term in subsets(design.factors):
-        # Satterthwaite's df for several contrasts depend on their coding. lmerTest compares each level with the first.
-        weights = {f.name: np.eye(len(f.levels))[1:] - np.eye(len(f.levels))[0] for f in term}
+        weights = {factor.name: _coding(design, factor) for factor in term}
         statistic, df1, df2, p = model.fit.f_test(cell_weights(design.factors, weights))
         size = {"effect_size": statistic * df1 / (statistic * df1 + df2), "effect_size_name": "partial eta squared"}
         rows.append(_of_term(term) | {"statistic": statistic, "df1": df1, "df2": df2, "p": p} | size)
@@ -111,6 +110,17 @@ def _mixed_rows(design: Design, model: MixedModel, contrasts: list[Contrast]) ->
         rows.append(_of_contrast(contrast) | row | sizes | {"effect_size_name": "d (total SD)"})
     counts = _counts(design.rows)
     return [row | counts | {"model": "mixed"} for row in rows]
+
+
+def _coding(design: Design, factor: Factor) -> Samples:
+    """A factor's contrasts as lmerTest takes them. The choice affects Satterthwaite's df a little, but not F."""
+    identity = np.eye(len(factor.levels))
+    if len(design.factors) > 1:
+        return np.asarray(identity[1:] - identity[0])
+    # A single factor gets sequential contrasts of its sum-coded columns.
+    columns = np.column_stack([np.ones(len(identity)), (identity[:-1] - identity[-1]).T])
+    root = np.linalg.cholesky(columns.T * np.bincount(design.cells([factor])) @ columns).T
+    return np.asarray(root / root.diagonal()[:, None] @ np.linalg.inv(columns))[1:]
 
 
 def _anova_rows(design: Design, contrasts: list[Contrast], bins: pd.DataFrame) -> list[Row]:

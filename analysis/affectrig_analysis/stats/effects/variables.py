@@ -27,6 +27,8 @@ class DependentVariable:
     @property
     def title(self) -> str:
         """Its name as the report gives it."""
+        if self.name in ("hbo_change", "hbr_change"):
+            return f"Hb{self.name[2].upper()}"
         return (
             self.name.removesuffix("_change").removesuffix("_log_ratio").replace("_", " ")
             if self.role in ("feature", "rating")

@@ -41,7 +41,6 @@ scoring:
   analyses: []                       # the measures only; remove this line to train classifiers too
   measures:
     lpp: {channels: [Cz, Pz], reference: [TP9, TP10], band: [0.1, 30], window: [0.4, 1], baseline: [-0.2, 0]}
-    erp: {channels: [Cz, Pz], reference: [TP9, TP10], band: [0.1, 30], window: [-0.2, 2], baseline: [-0.2, 0], bin: 0.02}
     frown: {channels: [corrugator], window: [0, 6], bin: 0.5, baseline: {at: cue, window: [-1, 0]}, log_ratio: true}
     scr: {channels: [palm], statistic: scr, window: [1, 4], threshold: 0.02, transform: log1p}
     heart: {channels: [chest], window: [0, 6], bin: 0.5, baseline: [-1, 0]}
@@ -50,3 +49,6 @@ scoring:
     skin_level: {channels: [palm], statistic: scl, blocks: [resting]}
     rmssd: {channels: [chest], statistic: rmssd, blocks: [resting]}
     asymmetry: {channels: [F4], minus: [F3], reference: average, statistic: power, band: [8, 13], blocks: [resting]}
+  contrasts:
+    emotional: {label: {negative: 0.5, positive: 0.5, neutral: -1}}
+    reappraisal: {instruction: {reappraise: 1, look: -1}}

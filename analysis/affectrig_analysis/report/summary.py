@@ -1,0 +1,216 @@
+"""The report's first screen: who was analysed, what differed, and what needs a look."""
+
+from collections.abc import Iterator
+from textwrap import shorten
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from affectrig.phrases import counted, first_few
+from affectrig_analysis.execution.result_files import csv_bytes
+from affectrig_analysis.features.counts import Totals
+from affectrig_analysis.models.evaluation.inference import ALPHA
+from affectrig_analysis.report import apa
+from affectrig_analysis.report.document import DataFile, Element, Forest, ForestRow, Heading, Items, Paragraph, p_text
+from affectrig_analysis.report.painter import GREY, INK, Painter
+from affectrig_analysis.stats.comparison import Statistics
+from affectrig_analysis.stats.effects.study import StudyEffects
+from affectrig_analysis.stats.effects.testing import TIME
+from affectrig_analysis.stats.effects.variables import VISIT, DependentVariable
+
+MOST_ROWS, MOST_FLAGS = 16, 12
+_ADVICE = {
+    "few usable trials": "left_out.csv gives the reasons.",
+    "reversed signal": "Check whether leads or channels were swapped. 'affectrig correct' renames them.",
+    "doubtful rater": "Check whether they understood the scale.",
+}
+
+
+def headline_rows(effects: StudyEffects) -> pd.DataFrame:
+    """Choose each variable's rows from its mixed model, or else its ANOVA, and add its `title` and `unit`.
+
+    These are the planned contrasts, and for each factor that has none, the pair of levels with the smallest p.
+    """
+    parts = []
+    for variable, _, rows in effects.tested():
+        rows = rows[(rows["model"] == rows["model"].iloc[0]) & (rows["contrast"] != "")]
+        is_planned = rows["contrast"].isin(list(effects.planned))
+        pairs = rows[~is_planned & ~rows["term"].isin(rows.loc[is_planned, "term"])]
+        chosen = pd.concat([rows[is_planned], pairs.loc[pairs.groupby("term", sort=False)["p"].idxmin()]])
+        parts.append(
+            chosen.assign(
+                title=variable.title, unit=plain_unit(variable), is_planned=chosen.index.isin(rows.index[is_planned])
+            )
+        )
+    return pd.concat(parts) if parts else effects.table.assign(title="", unit="", is_planned=False)
+
+
+def plain_unit(variable: DependentVariable) -> str:
+    """A unit that can follow a number. A scale's range is none."""
+    return "" if variable.role == "answer" or variable.unit == "log ratio" else variable.unit
+
+
+def term_in_words(term: str) -> str:
+    return term.replace(":", " × ")
+
+
+def summary_section(
+    painter: Painter, effects: StudyEffects, counts: pd.DataFrame, left_out: pd.DataFrame
+) -> list[Element]:
+    blocks: list[Element] = [Paragraph(_who(counts, left_out))]
+    rows = headline_rows(effects)
+    if len(rows):
+        is_found = rows["p_adjusted"] < ALPHA
+        # Planned contrasts come first for a place, then the differences that were found, and then the rest.
+        order = (2 * ~rows["is_planned"] + ~is_found).sort_values(kind="stable")
+        limit = (
+            MOST_ROWS if len(rows) <= MOST_ROWS else min(max((rows["is_planned"] | is_found).sum(), 6), 2 * MOST_ROWS)
+        )
+        shown = rows.index.isin(order.index[:limit])
+        blocks += [_forest(rows[shown]), *_forest_files(painter, rows[shown])]
+        blocks.append(Items([*_not_shown(rows[~shown]), *_interactions(effects)]))
+    elif not effects.limits():
+        blocks.append(Paragraph("Nothing was compared, because no block has two labels, conditions, groups or visits."))
+    return [*blocks, *(Paragraph(limit, quiet=True) for limit in effects.limits())]
+
+
+def _who(counts: pd.DataFrame, left_out: pd.DataFrame) -> str:
+    totals = Totals.of(counts)
+    participants, sessions = counted(totals.participants, "participant"), counted(totals.sessions, "session")
+    text = f"Analysed: {participants}, with {totals.trials:,} of {totals.trials_begun:,} trials in {sessions}."
+    missing = sessions_not_analysed(counts, left_out)
+    if not missing:
+        return f"{text} No one was left out."
+    return f"{text} Not analysed: {first_few([f'{who} ({reason})' for who, reason in missing], 8)}."
+
+
+def sessions_not_analysed(counts: pd.DataFrame, left_out: pd.DataFrame) -> list[tuple[str, str]]:
+    """Each participant or single visit that gave no trial, with its commonest reason."""
+    analysed, missing = set(counts.loc[counts["scored"] > 0, "participant"]), {}
+    empty = counts.loc[counts["scored"] == 0, ["participant", "session"]]
+    rows = pd.concat([left_out[left_out["what"] == "session"], left_out[left_out["what"] == "trial"].merge(empty)])
+    for (participant, session), reasons in rows.groupby(["participant", "session"], sort=False)["reason"]:
+        who = f"{participant}, visit {session}" if participant in analysed else participant
+        missing[who] = shorten(reasons.mode()[0].removesuffix("."), 90, placeholder=" …")
+    return list(missing.items())
+
+
+def _names(rows: pd.DataFrame) -> list[str]:
+    """The block is named only if there are several."""
+    return [f"{row.title} ({row.block})" if rows["block"].nunique() > 1 else row.title for row in rows.itertuples()]
+
+
+def _comparison(row: Any) -> str:
+    first, _, second = row.contrast.partition(" - ")
+    if row.is_planned:
+        return f"{row.contrast} (planned)"
+    return f"visit {first} − visit {second}" if row.term == VISIT else f"{first} − {second}"
+
+
+def _forest(rows: pd.DataFrame) -> Forest:
+    reach = max(float(rows[["effect_size_low", "effect_size_high"]].abs().max(axis=None)), 0.5)
+    tick = max(step for step in (0.25, 0.5, 1, 2, 4, 10, 20, 50) if step <= 0.8 * reach)
+    reach, body = min(1.08 * reach, 3 * tick), []
+
+    def place(size: float) -> float:
+        return round(50 + 50 * float(np.clip(np.nan_to_num(size) / reach, -1, 1)), 1)
+
+    for name, row in zip(_names(rows), rows.itertuples(), strict=True):
+        estimate, low, high = (apa.fixed(v, apa.decimals_for(row.se)) for v in (row.estimate, row.low, row.high))
+        is_found = bool(row.p_adjusted < ALPHA)
+        finding = ("higher" if row.estimate > 0 else "lower") if is_found else "not reliable"
+        cells = [
+            name,
+            _comparison(row),
+            finding,
+            f"{estimate} {row.unit}".strip(),
+            f"[{low}, {high}]",
+            p_text(row.p_adjusted, ""),
+            str(row.participants),
+        ]
+        body.append(
+            ForestRow(
+                cells, (place(row.effect_size_low), place(row.effect_size), place(row.effect_size_high)), is_found
+            )
+        )
+    header = ["Measure", "Comparison", "The first is", "Difference", "95% CI", "p", "n"]
+    return Forest(
+        header, body, [(place(size), f"{size:g}".replace("-", "−")) for size in (-tick, 0, tick)], _caption(rows)
+    )
+
+
+def _caption(rows: pd.DataFrame) -> str:
+    text = "The tests are mixed models with participants and stimuli as random effects"
+    if (rows["model"] == "anova").any():
+        text += ", or ANOVAs where none could be fitted"
+    return (
+        f"{text}. A factor without a planned contrast is shown by its clearest pair of levels. p has Holm's correction "
+        "within each measure, and for automatic features also the false discovery rate's. The intervals are "
+        "uncorrected. n counts participants. The plot shows d, the difference in SDs of single trials. "
+        "figures/effects.svg has it as a figure, and effects.csv has every test."
+    )
+
+
+def _forest_files(painter: Painter, rows: pd.DataFrame) -> list[Element]:
+    labels = [f"{name}: {_comparison(row)}" for name, row in zip(_names(rows), rows.itertuples(), strict=True)]
+    with painter.sheet(1 + 0.28 * len(rows)) as sheet:
+        ax, colours = sheet.figure.add_subplot(), np.where(rows["p_adjusted"] < ALPHA, INK, GREY)
+        ax.hlines(range(len(rows)), rows["effect_size_low"], rows["effect_size_high"], colours)
+        ax.scatter(rows["effect_size"], range(len(rows)), c=colours, s=22, zorder=3)
+        ax.axvline(0, color=GREY, linewidth=0.7, linestyle=":")
+        ax.set_yticks(range(len(rows)), labels)
+        ax.set(xlabel="effect size d, with its 95% CI", ylim=(len(rows) - 0.4, -0.6))
+    numbers = rows.drop(columns=["title", "unit", "is_planned"]).assign(row=labels)
+    return [DataFile("figures/effects.svg", sheet.svg.encode()), DataFile("figures/effects.csv", csv_bytes(numbers))]
+
+
+def _not_shown(rows: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    rows = rows.assign(name=_names(rows), is_found=rows["p_adjusted"] < ALPHA)
+    for (is_found, term), names in rows.sort_values("is_found", ascending=False, kind="stable").groupby(
+        ["is_found", "term"], sort=False
+    )["name"]:
+        opening = "Also differing" if is_found else "No reliable difference"
+        yield f"{opening} by {term_in_words(term)}:", f"{first_few(list(names.unique()), 14)}."
+
+
+def _interactions(effects: StudyEffects) -> Iterator[tuple[str, str]]:
+    tested = [
+        (variable, row)
+        for variable, _, rows in effects.tested()
+        for row in rows[(rows["model"] == rows["model"].iloc[0]) & (rows["contrast"] == "")].itertuples()
+        if ":" in row.term and TIME not in row.term.split(":")
+    ]
+    found = [
+        f"{term_in_words(row.term)} for {variable.title} (p {p_text(row.p_adjusted)})"
+        for variable, row in tested
+        if row.p_adjusted < ALPHA
+    ]
+    if tested:
+        yield "Interactions:", f"{first_few(found, 8)}." if found else "none was reliable."
+
+
+def flag_section(statistics: Statistics) -> list[Element]:
+    """List by participant what needs a look. Nothing is excluded for it."""
+    flags = [statistics["flags"]] if "flags" in statistics else []
+    for name, raters in statistics.items():
+        if name.startswith("ratings-") and name.endswith("-raters"):
+            doubtful = raters[raters["doubt"] != ""]
+            flags.append(
+                doubtful[["participant"]].assign(
+                    measure="continuous rating", flag="doubtful rater", detail=doubtful["doubt"]
+                )
+            )
+    if not flags or not len(rows := pd.concat(flags)):
+        return [Items([("Needs a look:", "no participant was flagged.")])]
+    items = []
+    for (participant, flag), group in rows.groupby(["participant", "flag"]):
+        details = list(dict.fromkeys(group["measure"] + " (" + group["detail"].str.replace("-", "−") + ")"))
+        items.append((f"{participant}, {flag}:", f"{first_few(details, 4)}. {_ADVICE[flag]}"))
+    more = (
+        [("And more:", f"{len(items) - MOST_FLAGS} further flags are in tables/flags.csv.")]
+        if len(items) > MOST_FLAGS
+        else []
+    )
+    opening = Paragraph("These participants are still included. exclusions.csv leaves someone out.", quiet=True)
+    return [Heading("Needs a look", 3), Items([*items[:MOST_FLAGS], *more], is_warning=True), opening]

@@ -1,0 +1,74 @@
+"""Tests all of a study's dependent variables."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from affectrig.config.scoring import Contrasts
+from affectrig.phrases import first_few
+from affectrig_analysis.execution.workers import Workers
+from affectrig_analysis.stats.effects.testing import MOST_TIME_BINS, VariableTests, effects_table, run_tests
+from affectrig_analysis.stats.effects.variables import VISIT, DependentVariable, variables_of
+
+
+@dataclass(frozen=True)
+class StudyEffects:
+    variables: list[DependentVariable]
+    tests: list[VariableTests]
+    """One for each variable."""
+    table: pd.DataFrame
+    """effects.csv."""
+    planned: Contrasts
+
+    def tested(self) -> Iterator[tuple[DependentVariable, VariableTests, pd.DataFrame]]:
+        """Yield each variable that has tests, with its rows of the table."""
+        rows = dict(list(self.table.groupby(["block", "measure"], sort=False)))
+        for variable, tests in zip(self.variables, self.tests, strict=True):
+            if tests.rows:
+                yield variable, tests, rows[variable.block, variable.name]
+
+    def limits(self) -> list[str]:
+        """The sentences on what limits the tests, each with the variables that it applies to."""
+        names: dict[tuple[str, str], list[str]] = {}
+        for variable, tests in zip(self.variables, self.tests, strict=True):
+            for note in tests.notes:
+                names.setdefault((variable.block, note), []).append(variable.title)
+        in_block = Counter(variable.block for variable in self.variables)
+        return [
+            f"In '{block}'{'' if len(titles) == in_block[block] else f', for {first_few(titles, 5)}'}: {note}"
+            for (block, note), titles in names.items()
+        ]
+
+    def unused_contrasts(self) -> Iterator[str]:
+        for name in self.planned:
+            if not (self.table["contrast"] == name).any():
+                known = {f"{f.name} ({', '.join(f.levels)})": None for tests in self.tests for f in tests.factors}
+                hint = f" The factors are: {'; '.join(known)}." if known else ""
+                yield (
+                    f"The contrast '{name}' had no effect, because no block that was tested has all of its "
+                    f"levels.{hint}"
+                )
+
+
+def study_effects(
+    data: pd.DataFrame,
+    codebook: pd.DataFrame,
+    averages: pd.DataFrame,
+    timecourses: pd.DataFrame,
+    planned: Contrasts,
+    workers: Workers,
+) -> StudyEffects:
+    """The arguments are the tables of these names."""
+    variables, jobs = variables_of(data, codebook, averages), []
+    binned = dict(list(timecourses.groupby(["block", "measure"], sort=False)))
+    for variable in variables:
+        bins = binned.get((variable.block, variable.name), timecourses.iloc[:0])
+        if variable.is_averaged or bins["time"].nunique() > MOST_TIME_BINS:
+            bins = bins.iloc[:0]
+        jobs.append(
+            (variable, bins[["participant", "trial", "time", "value"]].assign(**{VISIT: bins["session"].astype(str)}))
+        )
+    tests = workers.map("Tests", run_tests, jobs, planned)
+    return StudyEffects(variables, tests, effects_table(variables, tests), planned)
