@@ -59,3 +59,9 @@ def test_an_export_in_pieces_is_read_whole_by_mne(tmp_path):
     affectrig("export", study.folder, "--bids", tmp_path / "bids")
     raw = mne.io.read_raw(next((tmp_path / "bids").rglob("*.vhdr")), verbose="error")
     assert np.allclose(raw.get_data(units="uV").T, samples()[:, :16], atol=1e-3)
+
+
+def test_an_xdf_whose_chunks_are_joined_into_blocks_is_read_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(xdf_chunks, "DENSE_VALUES", 200_000)
+    recording = read(xdf(tmp_path))[0]
+    assert np.array_equal(recording.samples, samples()) and np.allclose(recording.times, np.arange(COUNT) / 1000)

@@ -38,6 +38,9 @@ class RawStream:
     columns: list[int] = field(default_factory=list)
     latest: list[Samples] = field(default_factory=list)
     """The latest chunk, with all of its channels."""
+    _blocks: int = 0
+    _in_blocks: int = 0
+    """So many of the first chunks were each joined from smaller ones, and hold so many samples."""
 
     def add(self, times: Times, values: Samples, outline: bool) -> None:
         if outline and self.excerpt is None and self.count * values.shape[1] > DENSE_VALUES:
@@ -49,6 +52,11 @@ class RawStream:
         self.time_chunks.append(times if self.excerpt is None else times.copy())  # a view would keep the whole chunk
         self.value_chunks.append(values if self.excerpt is None else values[:, self.columns])
         self.count += len(times)
+        if not outline and (self.count - self._in_blocks) * values.shape[1] > DENSE_VALUES:
+            # The system gets back the memory of a large block when it is freed, but not that of many small chunks.
+            for chunks in (self.time_chunks, self.value_chunks):
+                chunks[self._blocks :] = [np.concatenate(chunks[self._blocks :])]
+            self._blocks, self._in_blocks = self._blocks + 1, self.count
 
     def arrays(self) -> tuple[Times, Samples]:
         """Join the chunks, with each channel contiguous. Each is freed once copied, so the file is in memory once."""
