@@ -105,19 +105,29 @@ def _r_peaks(ecg: Samples, rate: float, mains_hz: float) -> tuple[Samples, Sampl
     """The cleaned signal and its peaks, whichever way round the leads were attached."""
     import neurokit2
 
-    cleaned, length = neurokit2.ecg_clean(ecg, sampling_rate=round(rate), powerline=mains_hz), round(2 * rate)
-    pieces = cleaned[: len(cleaned) // length * length].reshape(-1, length)
-    upright = cleaned if np.median(pieces.max(axis=1) + pieces.min(axis=1)) >= 0 else -cleaned
+    cleaned = neurokit2.ecg_clean(ecg, sampling_rate=round(rate), powerline=mains_hz)
+    upright = cleaned if _asymmetry(cleaned, rate) >= 0 else -cleaned
     return upright, np.asarray(neurokit2.ecg_findpeaks(upright, sampling_rate=round(rate))["ECG_R_Peaks"], int)
 
 
 def _systolic_peaks(pulse: Samples, rate: float) -> tuple[Samples, Samples]:
-    """A pulse rises faster than it falls. Sensors that report the light itself have it upside down."""
+    """Sensors that report the light itself have the pulse upside down.
+
+    An upright one rises faster than it falls. A sensor's high-pass filter can hide that, but leaves narrow, tall peaks.
+    """
     import neurokit2
 
     cleaned = neurokit2.ppg_clean(pulse, sampling_rate=round(rate))
-    upright = cleaned if np.median(np.diff(cleaned)) <= 0 else -cleaned
+    upright = cleaned if _asymmetry(np.diff(cleaned), rate) + _asymmetry(cleaned, rate) >= 0 else -cleaned
     try:
         return upright, np.asarray(neurokit2.ppg_findpeaks(upright, sampling_rate=round(rate))["PPG_Peaks"], int)
     except IndexError:  # NeuroKit2 fails so on a signal without any pulse
         return upright, np.zeros(0, int)
+
+
+def _asymmetry(values: Samples, rate: float) -> float:
+    """From -1 to 1: how much further a typical 2 s of the signal reaches above zero than below it."""
+    length = round(2 * rate)
+    pieces = values[: len(values) // length * length].reshape(-1, length)
+    highs, lows = pieces.max(axis=1), pieces.min(axis=1)
+    return float(np.median((highs + lows) / np.maximum(highs - lows, np.finfo(float).tiny)))
