@@ -1,7 +1,11 @@
 """Finds the channels that cannot be used in a time window."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy import ndimage
 
 from affectrig.data import quality
 from affectrig.data.recording import Recording
@@ -36,3 +40,12 @@ def channel_faults(recording: Recording, columns: Iterable[int], start: float, e
                 else:
                     known[column] = f"the signal is {fault}" if fault else contact_fault(recording, column, part)
     return {column: known[column] for column in columns}
+
+
+def faultless_stretches(recording: Recording, columns: Sequence[int], segment: slice) -> list[slice]:
+    """The parts of a segment that lie between the faults of these columns, to the nearest second or so."""
+    count = max(int((segment.stop - segment.start) / max(recording.rate, 1)), 1)
+    edges = np.linspace(segment.start, segment.stop, count + 1).round().astype(int)
+    bounds = np.append(recording.times[edges[:-1]], recording.times[segment.stop - 1])
+    is_sound = [not any(channel_faults(recording, columns, *second).values()) for second in pairwise(bounds)]
+    return [slice(edges[part.start], edges[part.stop]) for (part,) in ndimage.find_objects(ndimage.label(is_sound)[0])]

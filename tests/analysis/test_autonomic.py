@@ -7,11 +7,13 @@ import pytest
 
 from affectrig import read
 from affectrig.config.measures import Measure
+from affectrig_analysis import score
 from affectrig_analysis.features.measures.scoring import score_measures
 from affectrig_analysis.features.modalities.ecg import score as score_heart
 from affectrig_signals.ecg import find_beats
-from tests.lab import DATA, needs_data
+from tests.lab import DATA, needs_data, planted
 from tests.lab.scoring import features, findings_of, reasons, recording_of
+from tests.lab.studies import affectrig, write
 
 
 def measured(values, rate, kind, onsets, seconds, **measures):
@@ -76,6 +78,23 @@ def test_the_tonic_level_and_the_spontaneous_rate_leave_out_what_is_not_theirs()
     found = measured(values, 50, "eda", [10], 123, level={"statistic": "scl"}, count={"statistic": "scr_rate"})[0]
     assert found["count"].item() == pytest.approx(2, abs=0.01)
     assert 0 < found["level"].item() - 5 < 0.4 * (values[500:6650].mean() - 5)
+
+
+@pytest.mark.parametrize("statistic", ["scr", "phasic", "scl"])
+def test_an_electrode_that_comes_off_changes_no_trial_beside_it(statistic):
+    times, onsets = np.arange(200 * 32) / 32, 10 + 12.0 * np.arange(15)
+    values = skin(times, zip(onsets[::2] + 1.5, np.linspace(0.3, 0.8, 8), strict=True), level=20)
+    broken = np.where((times > 89.2) & (times < 97), 0, values)
+    whole, found = (measured(x, 32, "eda", onsets, 6, m={"statistic": statistic})[0]["m"] for x in (values, broken))
+    assert found.isna().tolist() == (onsets == 94).tolist()
+    assert found.dropna().tolist() == pytest.approx(whole[found.notna()], abs=0.02, rel=0.1 * (statistic == "phasic"))
+
+
+def test_a_falling_level_has_no_phasic_activity_at_the_ends_of_the_recording():
+    for seconds in (100, 103, 107):
+        values = skin(times := np.arange(seconds * 32) / 32, [(40, 0.5)], level=8) - 0.02 * times
+        found = measured(values, 32, "eda", [1, seconds - 7], 2, m={"statistic": "phasic"})[0]["m"]
+        assert found.max() < 0.03
 
 
 def test_decomposition_separates_trials_that_overlap():
@@ -144,6 +163,17 @@ def test_a_real_pulse_gives_the_heart_rate_of_the_ecg_beside_it(person, sign):
     assert features(results, "ecg")["heart_rate_change"].notna().mean() > 0.8 and "pulse" in results.methods[0]
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_pulse_from_a_sensor_with_a_high_pass_filter_is_found_either_way_up(sign):
+    """Such a pulse falls faster than it rises, into a dip before its dicrotic wave."""
+    beats = beat_times(lambda time: 1 + 0.05 * np.sin(time), 60)
+    since = np.arange(6000)[:, None] / 100 - beats
+    waves = ((1, 0, 0.08), (-0.5, 0.16, 0.09), (0.25, 0.36, 0.07), (-0.3, 0.52, 0.12))
+    pulse = sum(size * np.exp(-(((since - delay) / width) ** 2)) for size, delay, width in waves).sum(axis=1)
+    found = find_beats(sign * pulse, 100, 50, is_pulse=True).positions / 100
+    assert found[:55].tolist() == pytest.approx(beats[:55], abs=0.02)
+
+
 def test_noise_has_no_pulse_and_no_variability():
     noise = np.random.default_rng(0).normal(size=20_000)
     for kind in ("ecg", "ppg"):
@@ -167,3 +197,17 @@ def test_noise_has_no_pulse_and_no_variability():
 def test_a_key_that_cannot_take_effect_is_refused(keys, told):
     with pytest.raises(ValueError, match=told):
         Measure.model_validate({"channels": "a"} | keys)
+
+
+@pytest.mark.parametrize("transform", ["log1p", "sqrt"])
+def test_the_negative_level_of_a_zeroed_amplifier_is_not_transformed(tmp_path, transform):
+    measures = {"m": {"channels": "eda", "statistic": "scl", "transform": transform}}
+    study, times = planted.imported_study(tmp_path / "study", analyses=[], measures=measures), np.arange(2000) / 20
+    pd.DataFrame({"palm": skin(times, [], level=2) - 0.04 * times}).to_csv(file := tmp_path / "eda.csv", index=False)
+    events = write(tmp_path / "events.csv", "onset,duration\n24,2\n64,2\n")
+    affectrig(
+        "import", study.folder, "-p", "01", file, "--as", "eda", "--unit", "uS", "--rate", "20", "--events", events
+    )
+    data = score(study, jobs=1).data
+    assert data["m"].tolist() == pytest.approx([getattr(np, transform)(1), np.nan], abs=0.01, nan_ok=True)
+    assert "it is negative" in data["missing"][1]

@@ -12,9 +12,13 @@ LEVEL_SHARE = 0.05
 """The signal counts as level while its slope is under this share of the steepest in the rise that follows."""
 LATE_SECONDS = 2.0
 """A signal that is still level this long after a window has only drifted from its trough into a later response."""
+DRIFT_SECONDS, DRIFT_MICROSIEMENS = 5.0, 0.02
+"""A rise that lasts longer than this, and gains less than so much in every second of it, is a drift of the level."""
 RECOVERY_SECONDS = 5.0
 """The tonic level leaves out each response until this long after its peak."""
 DECOMPOSITION_HZ = 8
+PADDING_SECONDS = 30
+"""cvxEDA's tonic level fits badly near the signal's ends, and the driver makes up for it. So the ends are held."""
 RECOVERY_CONSTANT, RISE_CONSTANT = 2.0, 0.7
 """The time constants, in seconds, of the response that NeuroKit2's cvxEDA assumes."""
 
@@ -58,9 +62,15 @@ def find_responses(times: Times, microsiemens: Samples, threshold: float) -> Ski
     for (rise,) in ndimage.find_objects(ndimage.label(np.append(steps, 0) > 0)[0]):
         slopes, top = steps[rise], microsiemens[rise.stop]
         onset = rise.start + np.flatnonzero(slopes[: slopes.argmax()] <= LEVEL_SHARE * slopes.max()).max(initial=0)
-        if top - microsiemens[rise.start] >= threshold:
+        whole = slice(rise.start, rise.stop + 1)
+        if top - microsiemens[rise.start] >= threshold and not _is_drift(times[whole], microsiemens[whole]):
             found.append((*times[[rise.start, onset, rise.stop]], *(top - microsiemens[[rise.start, onset]])))
     return SkinResponses(*np.reshape(found, (-1, 5)).T)
+
+
+def _is_drift(times: Times, rise: Samples) -> bool:
+    gains = np.interp(times + 1, times, rise) - rise
+    return bool(times[-1] - times[0] > DRIFT_SECONDS and gains.max() < DRIFT_MICROSIEMENS)
 
 
 def phasic_driver(microsiemens: Samples, rate: float) -> Samples:
@@ -76,9 +86,10 @@ def phasic_driver(microsiemens: Samples, rate: float) -> Samples:
     if len(values) * period < 20 or not (spread := values.std()):
         return np.full(len(microsiemens), np.nan)
     # cvxEDA's penalties are meant for a standardised signal.
-    parts = neurokit2.eda_phasic((values - values.mean()) / spread, sampling_rate=1 / period, method="cvxeda")
+    padded = np.pad((values - values.mean()) / spread, pad := round(PADDING_SECONDS / period), "edge")
+    parts = neurokit2.eda_phasic(padded, sampling_rate=1 / period, method="cvxeda")
     phasic = spread * parts["EDA_Phasic"].to_numpy()
     # NeuroKit2 returns only the sum of the responses, so their known shape is divided out again.
     slope, curvature = np.gradient(phasic, period), np.pad(np.diff(phasic, 2), 1) / period**2
     driver = phasic + (RECOVERY_CONSTANT + RISE_CONSTANT) * slope + RECOVERY_CONSTANT * RISE_CONSTANT * curvature
-    return np.asarray(np.interp(np.arange(len(microsiemens)), np.arange(len(values)) * step, driver.clip(0)))
+    return np.asarray(np.interp(np.arange(len(microsiemens)), np.arange(len(values)) * step, driver[pad:-pad].clip(0)))

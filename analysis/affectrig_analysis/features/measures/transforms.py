@@ -22,11 +22,13 @@ def with_transforms(scores: CohortScores, scoring: Scoring) -> CohortScores:
         for column in [name, *([f"{name}_amplitude"] if "amplitude" in measure.suffixes() else [])]:
             values = table[column].astype(float)
             if measure.transform in ("log1p", "sqrt"):
-                table[column] = getattr(np, measure.transform)(values)
+                table[column] = getattr(np, measure.transform)(values.where(values >= 0))
             else:
                 z = (values - mean) / sd.where(sd > 0)
                 table[column] = z if measure.transform == "z" else 50 + 10 * z
         lost = table.loc[table[name].isna() & table[f"{name}_raw"].notna(), list(KEYS)]
         reason = "it cannot be standardised, because this participant's values do not vary"
+        if measure.transform in ("log1p", "sqrt"):
+            reason = f"it is negative, and so has no {measure.transform}"
         left_out += [row | {"what": name, "reason": reason} for row in lost.to_dict("records")]
     return replace(scores, features=scores.features | {"measures": table}, left_out=left_out)

@@ -20,7 +20,8 @@ from affectrig_analysis.features.measures.sources import (
 from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_signals.eda.cleaning import LOW_PASS_ABOVE_RATE, LOW_PASS_HZ, clean_eda
 from affectrig_signals.eda.responses import SkinResponses, find_responses, phasic_driver
-from affectrig_signals.windows import Window, count_in_windows, window_slice
+from affectrig_signals.faults import faultless_stretches
+from affectrig_signals.windows import Window, count_in_windows, samples_in_window, window_slice
 
 LATENCY_SECONDS = 1
 """Sweat glands take this long to respond."""
@@ -43,20 +44,36 @@ def _describe(source: Source) -> str | None:
     return f"low-pass filtered at {LOW_PASS_HZ} Hz by NeuroKit2"
 
 
-def _whole_segment(source: Source, segment: slice) -> Cut:
-    """The cleaned mean of the channels. Faults are not looked for, since each trial looks for its own."""
-    times = source.recording.times[segment]
-    times, values = source.pipeline.clean(source, (times[0], times[-1] + 1 / source.recording.rate))
-    return times, values.mean(axis=1)
+def _stretch(source: Source, window: Window) -> tuple[int, Cut]:
+    """The first row and the cleaned mean of the channels, for the stretch without a fault that holds the window.
+
+    The steps at a fault's ends are far larger than a response, so no filter or decomposition may reach across them.
+    """
+    recording, segment = source.recording, source.require_faultless(window)
+    stretches = source.once(("parts", segment.start), lambda: faultless_stretches(recording, source.columns, segment))
+    inside = samples_in_window(recording, segment, window)
+    if not (part := next((s for s in stretches if s.start <= inside.start and inside.stop <= s.stop), None)):
+        raise UnmeasurableError(source.pipeline.missing_reason)
+
+    def clean() -> Cut:
+        raw = (recording.samples[part, n].astype(float) * (recording.channels[n].scale or 1) for n in source.columns)
+        return recording.times[part], np.mean([_clean(values, source) for values in raw], axis=0)
+
+    return part.start, source.once(("stretch", part.start), clean)
+
+
+def _cut(source: Source, window: Window) -> Cut:
+    times, values = _stretch(source, window)[1]
+    if not len(times[part := window_slice(times, window)]):
+        raise UnmeasurableError("the window is shorter than a sample")
+    return times[part], values[part]
 
 
 def _responses(source: Source, window: Window) -> SkinResponses:
-    """All responses in the segment that holds the window."""
-    segment, threshold = source.require_faultless(window), source.measure.threshold
+    """All responses in the stretch that holds the window."""
+    (first, signal), threshold = _stretch(source, window), source.measure.threshold
     assert threshold
-    return source.once(
-        ("responses", segment.start), lambda: find_responses(*_whole_segment(source, segment), threshold)
-    )
+    return source.once(("responses", first), lambda: find_responses(*signal, threshold))
 
 
 def _largest_response(source: Source, trial: TrialTimes) -> Measurement:
@@ -65,7 +82,7 @@ def _largest_response(source: Source, trial: TrialTimes) -> Measurement:
     if not (found := _responses(source, (start, end)).largest(trial.window, source.measure.threshold)):
         return Measurement(0.0, further=response_columns(0.0, math.nan))
     onset, peak, magnitude = found
-    source.require_faultless((start, max(end, peak + 2 / source.recording.rate)))
+    _stretch(source, (start, max(end, peak + 2 / source.recording.rate)))  # its peak may lie in a fault
     return Measurement(magnitude, further=response_columns(magnitude, onset - trial.onset))
 
 
@@ -79,24 +96,24 @@ def _spontaneous_rate(source: Source, trial: TrialTimes) -> Measurement:
 
     onsets = _responses(source, trial.window).onsets
     onsets = onsets[window_slice(onsets, trial.window)]
-    minutes = (trial.window[1] - trial.window[0]) / 60 * is_spontaneous(source.cut(trial.window)[0]).mean()
+    minutes = (trial.window[1] - trial.window[0]) / 60 * is_spontaneous(_cut(source, trial.window)[0]).mean()
     if not minutes:
         raise UnmeasurableError("every response in the window could be one to a stimulus")
     return Measurement(float(is_spontaneous(onsets).sum() / minutes))
 
 
 def _tonic_level(source: Source, trial: TrialTimes) -> Measurement:
-    times, values = source.cut(trial.window)
+    times, values = _cut(source, trial.window)
     is_quiet = ~_responses(source, trial.window).during(times)
-    return Measurement(float(values[is_quiet].mean() if is_quiet.any() else values.mean(axis=1).min()))
+    return Measurement(float(values[is_quiet].mean() if is_quiet.any() else values.min()))
 
 
 def _phasic_activity(source: Source, trial: TrialTimes) -> Measurement:
-    segment, rate = source.require_faultless(trial.window), source.recording.rate
-    driver = source.once(("driver", segment.start), lambda: phasic_driver(_whole_segment(source, segment)[1], rate))
-    inside = driver[window_slice(source.recording.times[segment], trial.window)]
+    first, (times, values) = _stretch(source, (trial.window[0] - LATENCY_SECONDS, trial.window[1]))
+    driver = source.once(("driver", first), lambda: phasic_driver(values, source.recording.rate))
+    inside = driver[window_slice(times, trial.window)]
     if not len(inside) or np.isnan(inside).any():
-        raise UnmeasurableError("the recording is too short to decompose")
+        raise UnmeasurableError("the recording between its gaps and faults is too short to decompose")
     return Measurement(float(inside.mean()))
 
 
