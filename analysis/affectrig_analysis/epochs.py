@@ -1,5 +1,6 @@
 """A session's trials as MNE Epochs. `Session.epochs` finds this module by name, since core cannot import it."""
 
+import json
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,6 +17,7 @@ from affectrig.people.exclusions import Exclusion, read_exclusions, reasons_for
 from affectrig.session import Session
 from affectrig.store.attempts import Attempt
 from affectrig.store.trial_rows import trial_row
+from affectrig_analysis.features.measures.cleaned_epochs import ORIGIN, channel_signatures
 from affectrig_signals.eeg.filtering import ChannelSteps, filter_eeg
 from affectrig_signals.filtering import Filter, interpolate_missing
 
@@ -33,6 +35,7 @@ def epochs_of(session: Session, tmin: float, tmax: float, at: str, kind: str, ba
     trials = _trials_with_step(session, at)
     data: dict[int, Samples] = {}
     template: Recording | None = None
+    signatures = {}
     for run, contents in session.recordings():
         onsets = {n: a.onsets[step] for n, (a, step) in enumerate(trials) if a.run == run.name and step in a.offsets}
         for recording, columns in _recordings_of_kind(contents, kind):
@@ -47,13 +50,15 @@ def epochs_of(session: Session, tmin: float, tmax: float, at: str, kind: str, ba
                     f"{session} has {kind} of different channels or rates.", "Give a device's name as kind."
                 )
             offsets = np.arange(round(tmin * template.rate), round(tmax * template.rate) + 1)
+            signatures[run.name] = channel_signatures(session, run.name, contents, _names(template))
             for segment in recording.segments:
                 data |= _cut_segment(replace(recording, segments=[segment]), columns, onsets, offsets, band)
     if not (template and data):
         raise UserError(f"{session} has no {kind} in any trial.")
     del contents, recording  # the raw signal is freed before the epochs are copied together
     epochs = _join_epochs(session, [attempt for attempt, _ in trials], data, template, applicable, tmin)
-    epochs.metadata = epochs.metadata.assign(at=at)
+    epochs.metadata["at"] = at
+    epochs.info["description"] = ORIGIN + json.dumps(signatures)
     return epochs
 
 

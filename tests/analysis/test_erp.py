@@ -126,6 +126,45 @@ def test_a_pop_in_one_electrode_does_not_drift_into_others_through_the_average_r
     assert found["m"].tolist() == pytest.approx(clean["m"], abs=0.2)
 
 
+def few_electrodes_with_eog():
+    """Five unreferenced electrodes with a bipolar EOG, and MNE's values for the same EEG without its blinks."""
+    names, onsets = ["Fz", "Cz", "Pz", "P7", "P8"], np.arange(20.0, 130, 2)
+    clean, columns = cap(150, 250), [CAP.ch_names.index(name) for name in names]
+    pulses = np.zeros(len(clean))
+    for start in range(300, len(clean) - 100, 777):
+        pulses[start : start + 80] = 300 * np.hanning(80)
+    values = clean[:, columns] + np.outer(pulses, [0.4, 0.2, 0.1, 0.02, 0.02])
+    eog = pulses + np.random.default_rng(1).normal(0, 1, len(clean))
+    recording = recording_of(np.column_stack([values, eog]), [*names, "VEOG"], 250, "eeg", "uV", unreferenced=True)
+    recording.channels[-1] = replace(recording.channels[-1], kind="eog", unreferenced=False)
+    truth = mne_lpp(as_raw(clean, 250).set_eeg_reference(["P7", "P8"], verbose="error"), onsets, ["Fz"])
+    return recording, onsets, truth
+
+
+def test_the_eog_corrects_eeg_that_only_the_measure_gives_a_reference():
+    recording, onsets, truth = few_electrodes_with_eog()
+    found, results = measured(recording, onsets, m=LPP | {"channels": "Fz", "reference": ["P7", "P8"]})
+    assert found["m"].tolist() == pytest.approx(truth, abs=0.7) and "corrected by regression" in results.methods[0]
+
+
+def test_a_trial_has_no_value_while_the_channel_that_corrects_it_has_a_fault():
+    recording, onsets, truth = few_electrodes_with_eog()
+    recording.samples[100 * 250 :, -1] = 0
+    found, results = measured(recording, onsets, m=LPP | {"channels": "Fz", "reference": ["P7", "P8"]})
+    assert found["m"].tolist() == pytest.approx(np.where(onsets < 100, truth, np.nan), abs=0.7, nan_ok=True)
+    assert set(reasons(results).values()) == {"in VEOG, the signal is flat"}
+
+
+def test_a_bad_reference_and_a_fault_beside_an_interpolated_channel_are_named():
+    values, onsets, column = cap(100, 250), np.arange(20.0, 80, 2), CAP.ch_names.index
+    values[:, column("P7")] += np.random.default_rng(1).normal(0, 80, len(values))
+    values[:, column("Cz")], values[70 * 250 :, column("FC1")] = 0, np.nan
+    lpp = LPP | {"channels": "Cz", "reference": ["P7", "P8"], "ocular": "none", "reject": 1000}
+    found, results = measured(recording_of(values, CAP.ch_names, 250, "eeg", "uV"), onsets, m=lpp)
+    assert found["m"].isna().tolist() == (onsets >= 70).tolist() and "FC1" in reasons(results)["m", 29]
+    assert results.notes == ["The measure m uses P7 as it is, although it is over 4 times as noisy as the others."]
+
+
 def test_the_area_latency_of_a_triangle():
     times = np.arange(0.002, 1, 0.004)
     latencies = waveform_statistic(times, np.array([times, -times, 1 - times]), "latency")
@@ -211,3 +250,17 @@ def test_epochs_that_were_cleaned_in_mne_come_back_in(oddball, tmp_path):
     epochs.metadata = None
     with pytest.raises(UserError, match="which trials"):
         session.import_epochs(epochs)
+
+
+def test_cleaned_epochs_outlast_an_exclusion_but_not_a_correction_of_the_recording(oddball, tmp_path):
+    session, p3 = oddball.session("01"), P3 | {"epochs": "cleaned"}
+    session.import_epochs(before := session.epochs().pick(["Pz", "Cz"]))
+    write(oddball.folder / "exclusions.csv", "participant,channel,reason\n01,Cz,came loose\n")
+    first = scored(oddball, m=p3).data["m"]
+    options = ["--events", tmp_path / "events.csv", "--gain", "2"]
+    affectrig("import", oddball.folder, "-p", "01", tmp_path / "eeg_raw.fif", *options)
+    session.import_epochs(before)
+    stale = scored(oddball, m=p3).data
+    assert first.notna().all() and stale["m"].isna().all() and "make them again" in stale["missing"][0]
+    session.import_epochs(session.epochs())
+    assert scored(oddball, m=p3).data["m"].tolist() == pytest.approx(first / 2, abs=1e-3)

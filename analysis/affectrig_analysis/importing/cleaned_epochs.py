@@ -42,6 +42,8 @@ def import_epochs_file(study: Study, participant: str, path: Path, options: Impo
 
 def import_epochs(session: Session, epochs: Any) -> str:
     """Implements `Session.import_epochs`. Returns the step that the epochs are locked to."""
+    import mne
+
     if not session.exists():
         raise UserError(f"{session} does not exist.", "Check the ID.")
     metadata = getattr(epochs, "metadata", None)
@@ -67,7 +69,8 @@ def import_epochs(session: Session, epochs: Any) -> str:
             raise UserError(f"{session} has no trial {key[1]} of '{key[0]}' at that time.", "Make the epochs again.")
     stored = epochs.copy().load_data().pick("eeg", exclude=())
     # The ID stays out of the file, so that a relabelled session needs no change.
-    stored.metadata = metadata[["block", "trial", "attempt"]].reset_index(drop=True)
+    with mne.use_log_level("error"):
+        stored.metadata = metadata[["block", "trial", "attempt"]].reset_index(drop=True)
     with session.locked(), TemporaryDirectory() as scratch:
         stored.save(draft := Path(scratch, "cleaned-epo.fif"), verbose="error")
         if len(list(Path(scratch).iterdir())) > 1:

@@ -11,6 +11,7 @@ from affectrig_analysis.features.measures.methods import measure_methods, unit_o
 from affectrig_analysis.features.measures.rejection import Rejection
 from affectrig_analysis.features.measures.sources import Measurement, Source, sources_of
 from affectrig_analysis.features.measures.values import NO_AREA, measure_trial
+from affectrig_analysis.features.modalities.eeg_measures import interpolated
 from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_analysis.features.time_courses import Epoch
 from affectrig_analysis.features.trials import unscorable
@@ -79,7 +80,7 @@ def _from_recordings(
 def _from_cleaned_epochs(
     name: str, measure: Measure, attempts: list[Attempt], run: RunTrials, contents: Contents, results: FeatureResults
 ) -> list[Outcome]:
-    epochs, outcomes = CleanedEpochs(run, measure), list[Outcome]()
+    epochs, outcomes = CleanedEpochs(run, measure, contents), list[Outcome]()
     for attempt in attempts:
         try:
             sources, watched = ([epochs.source(each, attempt, contents)] for each in (measure, measure.for_rejection))
@@ -129,7 +130,9 @@ def _add_description(
             channel = source.recording.channels[column].name
             if source.reference == (AVERAGE,):
                 left_out.add((f"{channel} in the average reference of {name}", cause))
-            if column in source.pipeline.replaced_columns(source):
+            if column in interpolated(source):
                 left_out.add((f"{channel} in {name}", f"{cause}, so it was interpolated"))
+            elif column in (*source.columns, *source.reference_columns):
+                results.note(f"The measure {name} uses {channel} as it is, although {cause}.")
     for what, cause in sorted(left_out):
         results.leave_out(keys, what, cause)

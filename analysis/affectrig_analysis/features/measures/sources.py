@@ -72,8 +72,8 @@ class SignalPipeline:
     """Why a window that holds NaN has no value."""
     statistics: Mapping[str, Callable[["Source", TrialTimes], Measurement]] = field(default_factory=dict)
     """The statistics that only this kind has, such as a skin conductance response."""
-    replaced_columns: Callable[["Source"], Collection[int]] = lambda source: ()
-    """The columns that cleaning replaces altogether, and whose faults therefore do not matter."""
+    needed_columns: Callable[["Source"], Collection[int]] = lambda source: source.columns
+    """The columns that the cleaned signal is made from. A fault in any of them leaves a trial without a value."""
 
 
 @dataclass(frozen=True)
@@ -117,12 +117,11 @@ class Source:
 
     def require_faultless(self, window: Window) -> slice:
         """Returns the segment that holds the window. Raises UnmeasurableError if there is a gap or a fault."""
-        recording, replaced = self.recording, self.pipeline.replaced_columns(self)
+        recording, columns = self.recording, self.pipeline.needed_columns(self)
         if not (segment := recording.segment_over(*window)):
             raise UnmeasurableError(GAP)
         first = max(window[0] - FAULT_MARGIN_SECONDS, recording.times[segment.start])
         last = min(window[1] + FAULT_MARGIN_SECONDS, recording.times[segment.stop - 1])
-        columns = [*(column for column in self.columns if column not in replaced), *self.reference_columns]
         for column, fault in channel_faults(recording, columns, first, last).items():
             if fault:
                 raise UnmeasurableError(f"in {recording.channels[column].name}, {fault}")

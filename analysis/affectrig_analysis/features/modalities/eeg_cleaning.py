@@ -45,12 +45,12 @@ ICA_MARGIN_SECONDS = 10
 _cleaned: WeakKeyDictionary[Recording, dict[EegParameters, CleanedEeg]] = WeakKeyDictionary()
 
 
-def cleaned_eeg(run: RunTrials, raw: Recording, preset: EegParameters) -> CleanedEeg:
+def cleaned_eeg(run: RunTrials, raw: Recording, preset: EegParameters, asked: tuple[str, ...] = ()) -> CleanedEeg:
     """Cleans the scalp electrodes with the preset, adapted to this recording's rate and reference.
 
-    Raises UnmeasurableError if the study's reference cannot be used.
+    The reference is the study's, unless another is `asked` for. Raises UnmeasurableError if it cannot be used.
     """
-    reference = reference_for(raw.channels, run.scoring.reference)
+    reference = reference_for(raw.channels, asked or run.scoring.reference)
     parameters = replace(preset, channel_steps=preset.channel_steps.limited_to(raw.rate), reference=reference)
     # A single reference electrode is zero against itself.
     reference_columns = columns_of_reference(raw, reference)

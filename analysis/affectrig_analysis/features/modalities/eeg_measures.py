@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from affectrig.config.measure_channels import UnmeasurableError
+from affectrig.config.measures import AS_RECORDED
 from affectrig.data.recording import Contents, Recording, Samples
 from affectrig_analysis.features.measures.sources import Cut, SignalPipeline, Source
 from affectrig_analysis.features.modalities.eeg_cleaning import EEG_PRESETS, cleaned_eeg
@@ -20,15 +21,18 @@ from affectrig_signals.windows import Window, samples_in_window
 LOWEST_ERP_RATE, HIGHEST_DOWNSAMPLED_HZ, SHORTEST_DOWNSAMPLED_BIN = 250, 50, 0.02
 """A fast recording is downsampled by a whole factor to no less than this rate, if the band and the bins allow it."""
 BLINK_SEARCH_RATE = 100
+LEAST_WEIGHT = 0.02
+"""A channel with this weight in the correction or interpolation of another must be free of faults in a trial."""
 
 
 def ocular_correction(source: Source) -> OcularCorrection | None:
     """The correction that applies to this measure. Without one, trials with a blink are rejected."""
 
     def find() -> OcularCorrection | None:
-        with suppress(UnmeasurableError):  # the band power reports a reference that cannot be used
-            return cleaned_eeg(source.run, source.recording, EEG_PRESETS["default"].cleaning).ocular_correction
-        return None
+        preset = EEG_PRESETS["default"].cleaning
+        with suppress(UnmeasurableError):  # the band power reports a study's reference that cannot be used
+            return cleaned_eeg(source.run, source.recording, preset).ocular_correction
+        return cleaned_eeg(source.run, source.recording, preset, source.reference or (AS_RECORDED,)).ocular_correction
 
     has_eog = any(channel.kind == "eog" for channel in source.recording.channels)
     is_possible = has_eog or len(good_scalp_columns(source.recording)) >= MIN_ICA_CHANNELS
@@ -68,6 +72,17 @@ def _weights(source: Source, columns: list[int]) -> tuple[Samples, list[str]]:
     recording, correction = source.recording, ocular_correction(source)
     weights = cleaning_weights(recording, columns, source.reference_columns, interpolated(source), correction)
     return weights, [recording.channels[column].name for column in columns]
+
+
+def _needed_columns(source: Source) -> list[int]:
+    """Without the channel that shows it, a blink is not corrected, or is even added to the others."""
+
+    def find() -> list[int]:
+        own = [column for column in source.columns if column not in interpolated(source)]
+        weights = np.abs(_weights(source, source.columns)[0]).max(axis=0)
+        return [*own, *source.reference_columns, *np.flatnonzero(weights >= LEAST_WEIGHT).tolist()]
+
+    return source.once("needed", find)
 
 
 def _eye_activity(source: Source) -> EyeActivity:
@@ -128,4 +143,4 @@ def describe_correction(source: Source) -> list[str]:
     return sentences
 
 
-MEASURE_PIPELINE = SignalPipeline("the EEG", "µV", _clean, _describe, replaced_columns=interpolated)
+MEASURE_PIPELINE = SignalPipeline("the EEG", "µV", _clean, _describe, needed_columns=_needed_columns)
