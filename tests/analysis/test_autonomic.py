@@ -90,11 +90,12 @@ def test_an_electrode_that_comes_off_changes_no_trial_beside_it(statistic):
     assert found.dropna().tolist() == pytest.approx(whole[found.notna()], abs=0.02, rel=0.1 * (statistic == "phasic"))
 
 
-def test_a_falling_level_has_no_phasic_activity_at_the_ends_of_the_recording():
-    for seconds in (100, 103, 107):
-        values = skin(times := np.arange(seconds * 32) / 32, [(40, 0.5)], level=8) - 0.02 * times
-        found = measured(values, 32, "eda", [1, seconds - 7], 2, m={"statistic": "phasic"})[0]["m"]
-        assert found.max() < 0.03
+@needs_data
+@pytest.mark.parametrize("seconds", [500, 703])
+def test_the_last_trials_phasic_activity_is_as_if_the_recording_had_gone_on(seconds):
+    values, phasic = pd.read_csv(DATA / "case-physio" / "sub_1_physiology.csv.gz")["gsr"], {"statistic": "phasic"}
+    whole, cut = (measured(x, 100, "eda", [seconds - 7], 2, m=phasic)[0] for x in (values, values[: 100 * seconds]))
+    assert cut["m"].item() == pytest.approx(whole["m"].item(), abs=0.02)
 
 
 def test_decomposition_separates_trials_that_overlap():
