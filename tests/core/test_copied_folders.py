@@ -128,6 +128,11 @@ def test_a_folder_that_is_no_session_is_named(study):
     assert "sessions/new folder is an unknown folder" in "\n".join(check_study(study))
 
 
+def test_the_folder_of_cleaned_epochs_is_known(study):
+    write(study.session("sim01").cleaned_epochs_path("stimulus"), "epochs")
+    assert "unknown folder" not in "\n".join(check_study(study))
+
+
 def test_a_lost_person_is_named_by_check_and_score(study):
     shutil.rmtree(study.session("sim01").folder.parent)
     assert "sessions/sub-sim01/ses-1 is gone" in "\n".join(check_study(study))

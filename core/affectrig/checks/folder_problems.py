@@ -104,9 +104,10 @@ class _FolderChecker:
             pairs += [(original, path) for path in visible_in(folder) if (original := original_of(path))]
         problems += [problem(*self._compare(session, original, copy, intact)) for original, copy in pairs]
         known = {*runs, *imports, *(copy for _, copy in pairs)}
+        known |= {session.folder / name for name in ("runs", "imports", "merged", "cleaned")}
         for parent in (session.folder, session.folder / "runs", session.folder / "imports"):
             for folder in filter(Path.is_dir, visible_in(parent)):
-                if folder not in known and folder.name not in ("runs", "imports", "merged"):
+                if folder not in known:
                     problems.append(problem(self.unknown(folder), "note"))
         return problems
 
