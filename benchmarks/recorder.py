@@ -40,7 +40,7 @@ def main(seconds, folder, stack):
         time.sleep(0.995)
     ended = session.wait_for("trial_end")["time"]
     session.finish()
-    print(f"The closing verdict was printed {time.monotonic() - ended:.1f} s after the last trial (target: within 30).")
+    print(f"The quality summary was printed {time.monotonic() - ended:.1f} s after the last trial (target: within 30).")
     shares = []
     for name, values in readings.items():
         clock, used, megabytes = np.transpose(values)

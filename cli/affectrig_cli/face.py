@@ -9,7 +9,7 @@ import typer
 from affectrig_cli.common import Jobs, Rate, say, with_progress
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...")]
-Model = Annotated[Path | None, typer.Option(metavar="YAML", help="The file that describes your own ONNX model.")]
+OnnxModel = Annotated[Path | None, typer.Option(metavar="YAML", help="The file that describes your own ONNX model.")]
 Trained = Annotated[
     list[Path] | None, typer.Option(metavar="JSON", help="A model from face-train. Repeat the option for several.")
 ]
@@ -25,7 +25,7 @@ def face(
     files: Files,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="TABLE")],
     points: Annotated[bool, typer.Option("--points", help="Add the 41 facial landmarks.")] = False,
-    model: Model = None,
+    model: OnnxModel = None,
     trained: Trained = None,
     rate: Rate = None,
     jobs: Jobs = None,
@@ -50,7 +50,7 @@ def audit(
     files: Files,
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="TABLE")] = None,
     seconds: Annotated[float, typer.Option(min=1, help="How many seconds of each video to use.")] = 120,
-    model: Model = None,
+    model: OnnxModel = None,
     trained: Trained = None,
     jobs: Jobs = None,
 ) -> None:

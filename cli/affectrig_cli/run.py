@@ -72,9 +72,9 @@ def run_and_report(study: "Study", request: "Request", rig: str = "") -> None:
         return closing_summary(session, study.settings.scoring)
 
     result = run_session(study, request, *study.rig(rig), summarise_quality)
-    if result.verdict:
+    if result.quality:
         title = f"Data of {result.session}{' (simulated)' if result.session.simulated else ''}:"
-        say(title, *(f"  {name:<14}{text}" for name, text in result.verdict))
+        say(title, *(f"  {name:<14}{text}" for name, text in result.quality))
     if not result.run:
         say("No trial was begun, so the same command starts afresh.")
     elif not result.ending.complete:

@@ -10,7 +10,7 @@ from affectrig_cli.common import names_in, say
 app = typer.Typer(no_args_is_help=True, help="Write a manifest from the lab's own copy of a stimulus set.")
 
 Folder = Annotated[Path, typer.Argument(help="The folder of stimulus files. Subfolders are searched too.")]
-Output = Annotated[
+Manifest = Annotated[
     Path, typer.Option("--output", "-o", help="The manifest to write, such as STUDY/manifests/pictures.csv.")
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing manifest.")]
@@ -22,7 +22,7 @@ Count = Annotated[int, typer.Option(min=0, help="The number of pictures with thi
 def from_set(
     context: typer.Context,
     folder: Folder,
-    output: Output,
+    output: Manifest,
     norms: Annotated[Path | None, typer.Option(help="The table of norms, if it is not found in FOLDER.")] = None,
     positive: Count = 10,
     negative: Count = 10,
@@ -45,7 +45,7 @@ def from_set(
 
 
 @app.command("folder")
-def from_folder(folder: Folder, output: Output, overwrite: Overwrite = False) -> None:
+def from_folder(folder: Folder, output: Manifest, overwrite: Overwrite = False) -> None:
     """List every picture and clip in a folder, labelled by its subfolder."""
     from affectrig.config.stimulus_sets.manifests import manifest_from_folder
 

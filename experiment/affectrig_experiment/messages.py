@@ -65,7 +65,7 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CommandOutcome:
     """The result of an operator's command, as it is shown to them."""
 
     text: str

@@ -45,7 +45,7 @@ class ClockOffset:
 
 
 @dataclass(frozen=True)
-class Identity:
+class SourceIdentity:
     """Identifies the LSL source that was first connected. After a disconnection, no other source is accepted."""
 
     source_id: str
@@ -66,7 +66,7 @@ class StreamState:
     gaps: int = 0
     cautions: tuple[str, ...] = ()
     """Warnings about results that cannot be computed from this device."""
-    identity: Identity | None = None
+    identity: SourceIdentity | None = None
     refusal: str | None = None
     """The reason why the session must not start with this stream, if there is one."""
     contacts: dict[str, str] = field(default_factory=dict)
@@ -106,7 +106,7 @@ class Report:
     streams: dict[str, StreamState] = field(default_factory=dict)
     written: dict[str, float] = field(default_factory=dict)
     """The last saved timestamp of each stream."""
-    sights: list[SignalPreview | Snapshot] = field(default_factory=list)
+    previews: list[SignalPreview | Snapshot] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

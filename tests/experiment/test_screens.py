@@ -14,7 +14,7 @@ from affectrig_experiment.presentation.display.inputs import Input
 from affectrig_experiment.presentation.display.refresh import Refresh
 from affectrig_experiment.presentation.screens.affect_grid import AffectGridScreen
 from affectrig_experiment.presentation.screens.base import Page
-from affectrig_experiment.presentation.screens.continuous_rating import Rating, Slider
+from affectrig_experiment.presentation.screens.continuous_rating import RatingInput, Slider
 from affectrig_experiment.presentation.screens.likert import LikertScreen
 from affectrig_experiment.presentation.screens.question import ChoiceScreen, TypedScreen
 from affectrig_experiment.presentation.screens.text import TextScreen
@@ -67,7 +67,7 @@ def test_a_continuous_scale_is_missing_until_the_mouse_really_moves(name):
     """Field failure 6."""
     step = StimulusStep(rate=[{"name": name, "range": (-100, 100)}])
     slider = Slider(page(), step)
-    rating = Rating(step, slider)
+    rating = RatingInput(step, slider)
     for nudge in ((1, 1), (50, 0) if name == "arousal" else (0, 50)):
         rating.handle(Input("move", "", *np.add(slider.point([0.5]), nudge)))
     assert rating.values == [None]
@@ -79,7 +79,7 @@ def test_a_continuous_scale_is_missing_until_the_mouse_really_moves(name):
 
 def test_a_joystick_rates_two_dimensions_and_the_mouse_does_not_disturb_it():
     step = StimulusStep(rate=["arousal", "valence"], by="joystick")
-    rating = Rating(step, Slider(page(), step))
+    rating = RatingInput(step, Slider(page(), step))
     for action in (Input("stick", "", 0.03, -0.02), Input("move", "", 0, 0)):
         rating.handle(action)
     assert rating.values == [None, None]

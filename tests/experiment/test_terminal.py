@@ -5,13 +5,13 @@ import io
 import pytest
 from rich.console import Console
 
-from affectrig_experiment.supervision.terminal import Status, _panel
+from affectrig_experiment.supervision.terminal import StatusPanel, _panel
 
 
 @pytest.mark.parametrize("width", [60, 80, 110, 200])
 def test_the_prompt_is_whole_at_any_width(width):
     prompt = "Is fnirs recording, and did the test marker (code 7) show there? Press y to start participant 01."
     console = Console(file=io.StringIO(), width=width, force_terminal=True, record=True, color_system="standard")
-    console.print(_panel(Status("Participant 01", 0.5, [], prompt)))
+    console.print(_panel(StatusPanel("Participant 01", 0.5, [], prompt)))
     text = console.export_text()
     assert prompt in " ".join(text.split()) and "\nIs fnirs" in text

@@ -149,7 +149,7 @@ def test_a_silent_stream_raises_an_alarm_if_it_is_scored(tmp_path, monkeypatch, 
 def test_a_correction_changes_only_the_stream_that_it_names(tmp_path, monkeypatch):
     """A Muse's EEG and its motion have the same number of channels."""
     device = Device(kind="eeg", brainflow="MUSE_2_BOARD")
-    monkeypatch.setattr(sessions._Walk, "_write_streams", lambda walk: None)
+    monkeypatch.setattr(sessions._SimulatedRun, "_write_streams", lambda walk: None)
     monkeypatch.setattr(sessions, "_rig", lambda study: Rig(format=1, devices={"it": device}))
     (session,) = sessions.simulate(make_study(tmp_path), 1)
     (run,) = session.runs()
@@ -164,8 +164,8 @@ def test_a_correction_changes_only_the_stream_that_it_names(tmp_path, monkeypatc
 def test_the_console_has_a_trace_for_each_scored_stream(tmp_path, monkeypatch):
     device, picture = Device(kind="eeg", brainflow="GALEA_BOARD", channels={"eda2": "palm"}), PageState()
     report = recorded(tmp_path, device, pulled(monkeypatch, device)[0])
-    for sight in report.sights:
-        picture.take(sight)
+    for preview in report.previews:
+        picture.take(preview)
     traces = json.loads(picture.as_json())["traces"]
     assert traces["it/it auxiliary"]["names"] == ["palm"] and "C3" in traces["it"]["names"]
     assert {"palm", "C3"} <= report.streams["it"].contacts.keys()

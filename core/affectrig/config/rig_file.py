@@ -165,7 +165,7 @@ class Device(Settings):
 DRIVERS = [name for name, field in Device.model_fields.items() if DRIVER in field.metadata]
 SOURCES = ("lsl", *DRIVERS, "replay", "simulated", "webcam", "file")
 
-Box = Literal[
+BoxName = Literal[
     "raw",
     "brainproducts",
     "brainproducts-plus",
@@ -181,7 +181,7 @@ class Trigger(Settings):
     """An output for event markers: a serial port or an LSL stream."""
 
     serial: str | None = None
-    box: Annotated[Box, AnyCase] = "raw"
+    box: Annotated[BoxName, AnyCase] = "raw"
     baud: Annotated[int, Field(gt=0)] | None = None
     reset: bool | None = None
     pulse_ms: Annotated[int, Field(ge=1, le=500)] = 20

@@ -43,8 +43,8 @@ class Log:
 
     def rename(self, participant: str, right: str, action: str) -> None:
         """Give a participant's entries with this action to the ID `right`."""
-        if theirs := self.about(participant, action):
-            renamed = (replace(entry, participant=right) if entry in theirs else entry for entry in self.entries())
+        if entries := self.about(participant, action):
+            renamed = (replace(entry, participant=right) if entry in entries else entry for entry in self.entries())
             write_table(self._path, list(map(asdict, renamed)))
 
     def add(self, action: str, participant: str = "", detail: str = "", dropping: list[LogEntry] | None = None) -> None:

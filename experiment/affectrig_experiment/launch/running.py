@@ -42,14 +42,14 @@ QualityLines = Sequence[tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class Result:
+class RunResult:
     """How a run ended, and the quality of the session's data."""
 
     session: Session
     run: Run | None
     """The run, or None if no trial was started."""
     ending: Ending
-    verdict: QualityLines = ()
+    quality: QualityLines = ()
 
 
 def run_session(
@@ -58,7 +58,7 @@ def run_session(
     rig: Rig,
     rig_path: Path,
     assess_quality: Callable[[Session], QualityLines] = lambda session: (),
-) -> Result:
+) -> RunResult:
     """Check the study, enrol the participant, and supervise one run to its end.
 
     `assess_quality` is called afterwards, and its lines are shown on the console. The caller supplies it, because this
@@ -99,7 +99,7 @@ def run_session(
             job = make_job(session, materials, visit, rig, rig_path, blocks, request, terminal)
             if not job.trials:
                 terminal.say(f"No trial of {', '.join(blocks)} is left for {session}.")
-                return Result(session, session.runs()[-1], Ending(complete=True))
+                return RunResult(session, session.runs()[-1], Ending(complete=True))
             unscorable = scoring_cautions(materials.settings.scoring, rig, rig_path.parent)
             cautions = history_cautions(study, session, is_new)
             for caution in cautions:
@@ -119,7 +119,7 @@ def run_session(
         quality = () if false_start else assess_quality(session)
         headline = ending.error or ("Finished" if ending.complete else "Stopped before the end")
         console.close_with(headline=headline[:1].upper() + headline[1:], quality=quality)
-        return Result(session, None if false_start else Run(run.folder), ending, quality)
+        return RunResult(session, None if false_start else Run(run.folder), ending, quality)
 
 
 def require_display() -> None:

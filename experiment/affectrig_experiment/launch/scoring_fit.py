@@ -46,7 +46,7 @@ def known_streams(name: str, device: Device, folder: Path, header: StreamHeader 
     if device.driver:
         described = import_module(f"affectrig_hardware.sources.{device.driver}").describe(name, device)
         headers = described if isinstance(described, list) else [described]
-        return [KnownStream(name, list(each.channels), each.rate) for each in headers]
+        return [KnownStream(name, list(stream.channels), stream.rate) for stream in headers]
     if device.replay:
         from affectrig_hardware.sources.stand_ins import replay_feed
 

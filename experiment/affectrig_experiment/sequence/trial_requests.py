@@ -4,7 +4,7 @@ Each request names its trial. One that arrives too late is refused, so that it n
 """
 
 from affectrig.store.plan import Trial
-from affectrig_experiment.messages import Outcome, trial_name
+from affectrig_experiment.messages import CommandOutcome, trial_name
 from affectrig_experiment.sequence.remaining import StimulusRules
 
 
@@ -26,7 +26,7 @@ class TrialRequests:
         """The name of the trial that a skip would apply to now."""
         return trial_name(self.running or self.repeat or (None if self.skips_upcoming else self.upcoming))
 
-    def ask_skip(self, name: str) -> Outcome | None:
+    def ask_skip(self, name: str) -> CommandOutcome | None:
         """Request a skip. Returns None for the trial in progress, whose outcome is reported when it ends."""
         if self.running and name == trial_name(self.running):
             self.skips_running = True
@@ -35,11 +35,11 @@ class TrialRequests:
             return self.cancel_repeat(name)
         if self.upcoming and name == trial_name(self.upcoming):
             self.skips_upcoming = True
-            return Outcome(f"{name} will be skipped.")
+            return CommandOutcome(f"{name} will be skipped.")
         cause = f"{name} is not skipped: it is already over." if name else "There is no trial to skip."
-        return Outcome(cause, is_refusal=True)
+        return CommandOutcome(cause, is_refusal=True)
 
-    def ask_repeat(self, name: str) -> Outcome:
+    def ask_repeat(self, name: str) -> CommandOutcome:
         if not self.latest or name != trial_name(self.latest):
             cause = "only the present or the last trial can be"
         elif self.repeat not in (None, self.latest):
@@ -48,11 +48,11 @@ class TrialRequests:
             cause = reason
         else:
             self.repeat = self.latest
-            return Outcome(f"{name} will be repeated.")
-        return Outcome(f"{name} is not repeated: {cause}.", is_refusal=True)
+            return CommandOutcome(f"{name} will be repeated.")
+        return CommandOutcome(f"{name} is not repeated: {cause}.", is_refusal=True)
 
-    def cancel_repeat(self, name: str) -> Outcome:
+    def cancel_repeat(self, name: str) -> CommandOutcome:
         if not self.repeat or name != trial_name(self.repeat):
-            return Outcome(f"The repeat of {name} is not cancelled: it is no longer waiting.", is_refusal=True)
+            return CommandOutcome(f"The repeat of {name} is not cancelled: it is no longer waiting.", is_refusal=True)
         self.repeat = None
-        return Outcome(f"The repeat of {name} is cancelled.")
+        return CommandOutcome(f"The repeat of {name} is cancelled.")

@@ -68,7 +68,7 @@ def simulate(study: Study, participants: int, effect: float = 1.0, seed: int | N
                     anchor_clock=START_CLOCK,
                 )
                 feelings = Feelings(study.settings.seed if seed is None else seed, session.info.slot, effect, number)
-                _Walk(session, session.add_run(info), feelings, measures).write()
+                _SimulatedRun(session, session.add_run(info), feelings, measures).write()
                 session.seal()
                 Register(study.folder).record([session])
         yield session
@@ -86,7 +86,7 @@ def _rig(study: Study) -> Rig:
     return Rig(format=1, devices=devices)
 
 
-class _Walk:
+class _SimulatedRun:
     """Steps through a plan on a simulated clock, and writes the run's journal and XDF file."""
 
     def __init__(self, session: Session, run: Run, feelings: Feelings, measures: list[Measure]):

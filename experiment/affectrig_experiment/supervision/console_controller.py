@@ -7,7 +7,7 @@ from affectrig.config.rig_file import Device, Rig
 from affectrig_experiment.console.host import Console
 from affectrig_experiment.console.messages import PageCommand
 from affectrig_experiment.design.estimates import expected_bytes
-from affectrig_experiment.messages import Command, Job, Outcome, trial_name
+from affectrig_experiment.messages import Command, CommandOutcome, Job, trial_name
 from affectrig_experiment.supervision.message_router import MessageRouter
 from affectrig_experiment.supervision.status import Alarms, by_device, rate_text
 from affectrig_hardware.lsl import now
@@ -93,7 +93,9 @@ class ConsoleController:
                 if command.name == "note":
                     self.save_draft()
             elif refusal := self._refusal(command):
-                self._router.tell(Outcome(f"{command.name.capitalize()} has no effect: {refusal}.", is_refusal=True))
+                self._router.tell(
+                    CommandOutcome(f"{command.name.capitalize()} has no effect: {refusal}.", is_refusal=True)
+                )
             else:
                 commands.append(Command(_COMMANDS.get(command.name, command.name), command.trial))
         return commands

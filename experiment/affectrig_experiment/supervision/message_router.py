@@ -12,9 +12,9 @@ from affectrig.store.journal import Entry, encode, entry
 from affectrig_experiment.console.host import Console
 from affectrig_experiment.messages import (
     Command,
+    CommandOutcome,
     Finished,
     Job,
-    Outcome,
     Responding,
     Waiting,
     WindowState,
@@ -22,7 +22,7 @@ from affectrig_experiment.messages import (
 )
 from affectrig_experiment.simulation import respondent
 from affectrig_experiment.supervision.process_manager import ProcessManager
-from affectrig_experiment.supervision.status import Progress, RecentEvents, outcome_of
+from affectrig_experiment.supervision.status import RecentEvents, RunProgress, outcome_of
 from affectrig_experiment.supervision.terminal import Terminal
 from affectrig_hardware.lsl import now
 from affectrig_hardware.messages import Report
@@ -47,7 +47,7 @@ class MessageRouter:
         self._commands: list[Command] = []
         self._window_report: tuple[float, Report] | None = None
         self._awake_since = self._polled_at = time.monotonic()
-        self.progress = Progress(job.trials)
+        self.progress = RunProgress(job.trials)
         self.processes = ProcessManager(job, run, self._inbox, self.note)
         self.window = Child(
             "window", "affectrig_experiment.presentation.window.process", (job, run.name), self._inbox, urgent=True
@@ -82,7 +82,7 @@ class MessageRouter:
         """Write an entry to the journal, stamped with the present time."""
         self._write([entry(kind, now(), **fields)])
 
-    def tell(self, outcome: Outcome) -> None:
+    def tell(self, outcome: CommandOutcome) -> None:
         """Write a command's outcome to the journal, and show it to the operator."""
         self.note("outcome", text=outcome.text, refused=outcome.is_refusal)
 
@@ -99,7 +99,7 @@ class MessageRouter:
                     self._from_window(message)
                 else:
                     self.processes.handle(child, message)
-                    for preview in message.sights if isinstance(message, Report) else ():
+                    for preview in message.previews if isinstance(message, Report) else ():
                         self._console.send(preview)
         if self._console.pid not in (None, self._console_pid):
             self._console_pid = self._console.pid
@@ -135,7 +135,7 @@ class MessageRouter:
                 self._window_report = time.monotonic(), message
             case Command():
                 self._commands.append(message)
-            case Outcome():
+            case CommandOutcome():
                 self.tell(message)
             case WindowState():
                 self.window_state = message

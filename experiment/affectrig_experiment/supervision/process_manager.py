@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from affectrig.session import Run
 from affectrig_experiment.messages import Job
-from affectrig_hardware.messages import Begin, CameraIdentity, Chunk, Identity, Marker, Report, Shown, StreamState
+from affectrig_hardware.messages import Begin, CameraIdentity, Chunk, Marker, Report, Shown, SourceIdentity, StreamState
 from affectrig_hardware.processes import Child, Exited, Failed, Inbox, Ready, Stop
 
 SILENCE_SECONDS = 3.0
@@ -44,7 +44,7 @@ class ProcessManager:
     def __init__(self, job: Job, run: Run, inbox: Inbox, note: Callable[..., None]):
         self._inbox = inbox
         self._note = note
-        self._identities: dict[str, Identity] = {}
+        self._identities: dict[str, SourceIdentity] = {}
         self._written: dict[str, float] = {}
         self._closed: set[str] = set()
         devices, uuid = job.rig.devices, run.info.session_uuid

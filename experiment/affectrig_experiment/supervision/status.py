@@ -9,7 +9,7 @@ from affectrig.phrases import counted, first_few
 from affectrig.store.journal import Entry
 from affectrig.store.plan import Trial
 from affectrig_experiment.design.estimates import duration_text, expected_seconds
-from affectrig_experiment.messages import SOUND, Outcome
+from affectrig_experiment.messages import SOUND, CommandOutcome
 from affectrig_hardware.messages import StreamState
 
 LISTED = 6
@@ -56,7 +56,7 @@ class Alarms:
         return subjects
 
 
-class Progress:
+class RunProgress:
     """The present trial of a run, and an estimate of the time that is left."""
 
     def __init__(self, trials: tuple[Trial, ...]):
@@ -96,15 +96,15 @@ class Progress:
         return max(self._seconds[self._index] - (now - self._since), 0) + sum(self._seconds[self._index + 1 :])
 
 
-def outcome_of(item: Entry) -> Outcome | None:
+def outcome_of(item: Entry) -> CommandOutcome | None:
     """Return what to tell the operator about a journal entry, if it concerns a command or an unfinished trial."""
     trial = f"{item.get('block')}/{item.get('trial')}"
     if item["type"] == "outcome":
-        return Outcome(item["text"], item["refused"])
+        return CommandOutcome(item["text"], item["refused"])
     if item["type"] == "trial_end" and item["status"] != "complete":
-        return Outcome(f"{trial} is {item['status']}: {item['reason']}.")
+        return CommandOutcome(f"{trial} is {item['status']}: {item['reason']}.")
     if item["type"] == "blanked":
-        return Outcome(f"The stimulus of {trial} will never be shown to this person again.")
+        return CommandOutcome(f"The stimulus of {trial} will never be shown to this person again.")
     return None
 
 
@@ -115,7 +115,7 @@ class RecentEvents:
         self._markers: deque[tuple[float, str]] = deque(maxlen=40)
         self._answers: deque[tuple[str, str]] = deque(maxlen=LISTED)
         self._notes: deque[tuple[str, str]] = deque(maxlen=LISTED)
-        self._outcomes: deque[tuple[float, Outcome]] = deque(maxlen=3)
+        self._outcomes: deque[tuple[float, CommandOutcome]] = deque(maxlen=3)
 
     def take(self, item: Entry) -> None:
         """Update the lists with a journal entry."""

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from affectrig.errors import UserError
 from affectrig.session import Run
 from affectrig_experiment.console.host import Console
-from affectrig_experiment.messages import SOUND, Command, Job, Outcome, trial_name
+from affectrig_experiment.messages import SOUND, Command, CommandOutcome, Job, trial_name
 from affectrig_experiment.supervision.console_controller import ConsoleController
 from affectrig_experiment.supervision.message_router import MessageRouter
 from affectrig_experiment.supervision.status import Alarms, by_device, health_rows
-from affectrig_experiment.supervision.terminal import WINDOW_HELP, Status, Terminal
+from affectrig_experiment.supervision.terminal import WINDOW_HELP, StatusPanel, Terminal
 from affectrig_hardware.lsl import now
 from affectrig_hardware.messages import Begin
 
@@ -214,7 +214,7 @@ class Supervisor:
             prompt = f"Really {what}? Press y here, or Ctrl+Y in the window. Otherwise the session continues."
         rows = health_rows(self._job.rig, router.processes.streams, router.problems())
         headline = f"{self._title}.  {router.progress.text(now())}"
-        self._terminal.show(Status(headline, router.progress.fraction(now()), rows, prompt))
+        self._terminal.show(StatusPanel(headline, router.progress.fraction(now()), rows, prompt))
         return [command.name for command in router.poll() + self._controller.commands() if not self._handle(command)]
 
     def _handle(self, command: Command) -> bool:
@@ -233,10 +233,10 @@ class Supervisor:
             case "pause":
                 self._paused = True
                 after = trial_name(router.progress.trial)
-                router.tell(Outcome(f"The session pauses after {after}." if after else "The session pauses."))
+                router.tell(CommandOutcome(f"The session pauses after {after}." if after else "The session pauses."))
             case "continue":
                 if self._paused or self._blanked:
-                    router.tell(Outcome("The session continues."))
+                    router.tell(CommandOutcome("The session continues."))
                 self._paused = self._blanked = self._alarm_pause_due = False
                 self._accept_alarms()
                 router.window.send(Command("unblank"))

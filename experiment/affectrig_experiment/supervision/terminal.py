@@ -75,7 +75,7 @@ WINDOW_HELP = "In the participant's window: Esc blanks, Ctrl+P pauses, Ctrl+R co
 
 
 @dataclass(frozen=True)
-class Status:
+class StatusPanel:
     """The contents of the live panel."""
 
     headline: str
@@ -91,11 +91,11 @@ class Terminal:
     def __init__(self) -> None:
         self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=not sys.stdout.isatty())
         self.interactive = bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
-        self._queue: SimpleQueue[Text | Status | None] = SimpleQueue()
+        self._queue: SimpleQueue[Text | StatusPanel | None] = SimpleQueue()
         self._printer = threading.Thread(target=self._print_all, daemon=True)
         self._exits = ExitStack()
         self._pressed: Callable[[], str] = lambda: ""
-        self._shown: Status | None = None
+        self._shown: StatusPanel | None = None
 
     def __enter__(self) -> Self:
         if self.interactive:
@@ -118,7 +118,7 @@ class Terminal:
     def alarm(self, text: str) -> None:
         self.say(f"ALARM  {text}", "bold red")
 
-    def show(self, status: Status) -> None:
+    def show(self, status: StatusPanel) -> None:
         """Update the panel. If the output is not a terminal, only a new prompt is printed."""
         if status == self._shown:
             return
@@ -137,7 +137,7 @@ class Terminal:
                     live.update(_panel(item), refresh=True)
 
 
-def _panel(status: Status) -> Group:
+def _panel(status: StatusPanel) -> Group:
     table = Table.grid(padding=(0, 2))
     for name, is_working, text in status.rows:
         table.add_row(Text("ok" if is_working else "!!", "green" if is_working else "bold red"), Text(name), Text(text))

@@ -21,10 +21,10 @@ from affectrig_hardware.messages import (
     Begin,
     Chunk,
     ClockOffset,
-    Identity,
     Report,
     SignalPreview,
     Snapshot,
+    SourceIdentity,
     StreamState,
 )
 from affectrig_hardware.processes import Link
@@ -79,7 +79,7 @@ class Recorder:
                 self._buffer.popleft()
             return Report()
         self._write_buffer(*self._output, now)
-        return replace(self._report(self._output[0], now), sights=previews)
+        return replace(self._report(self._output[0], now), previews=previews)
 
     def close(self) -> None:
         for source in self._sources.values():
@@ -168,7 +168,7 @@ def serve(
     link: Link,
     rig: Rig,
     wanted: dict[str, dict[str, str]],
-    identities: dict[str, Identity],
+    identities: dict[str, SourceIdentity],
     folder: Path,
     session_uuid: str,
 ) -> None:

@@ -131,7 +131,7 @@ def _record(link: Link, name: str, writer: VideoWriter, first: tuple[float, Any]
             previews: list[SignalPreview | Snapshot] = []
             if frame and frame[0] - snapshot_at > SNAPSHOT_SECONDS:
                 previews, snapshot_at = [_snapshot(name, *frame)], frame[0]
-            link.send(Report({"disk": file.error} if file.error else {}, file.waiting_bytes, sights=previews))
+            link.send(Report({"disk": file.error} if file.error else {}, file.waiting_bytes, previews=previews))
             times = []
 
 

@@ -7,7 +7,7 @@ from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware import lsl
 
 
-def headers_in_sight(rig: Rig) -> dict[str, StreamHeader]:
+def visible_headers(rig: Rig) -> dict[str, StreamHeader]:
     """Return the stream header of each LSL device that exactly one visible stream matches, without recording it."""
     wanted = {name: device.lsl.wanted for name, device in rig.devices.items() if device.lsl}
     if not wanted:

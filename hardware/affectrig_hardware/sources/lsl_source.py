@@ -12,7 +12,7 @@ from affectrig.config.rig_file import Device
 from affectrig.errors import UserError
 from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware import lsl
-from affectrig_hardware.messages import Chunk, ClockOffset, Identity
+from affectrig_hardware.messages import Chunk, ClockOffset, SourceIdentity
 
 OFFSET_SECONDS = 2.0
 SEARCH_AFTER_SECONDS = 2.0
@@ -26,7 +26,7 @@ WARNING_LAG = 0.25
 class LslSource:
     """The connection to one device's stream. All blocking calls run in its own thread, so `pull` never waits."""
 
-    def __init__(self, name: str, device: Device, wanted: dict[str, str], identity: Identity | None):
+    def __init__(self, name: str, device: Device, wanted: dict[str, str], identity: SourceIdentity | None):
         self.name = name
         self.identity = identity
         self.problem: str | None = "looking for its LSL stream"
@@ -169,7 +169,7 @@ class LslSource:
         inlet.open_stream(timeout=2)
         self._lags = deque(maxlen=self._lags.maxlen)  # replaced, because the recorder's thread may be reading it
         self._measure_offset(inlet, header)
-        self.identity = self.identity or Identity(
+        self.identity = self.identity or SourceIdentity(
             candidates[0].source_id(), candidates[0].hostname(), len(header.channels)
         )
         self._last_sample_at = lsl.now()

@@ -127,7 +127,7 @@ def _screen(index: int) -> Any:
     return screens[index]
 
 
-class Window:
+class ParticipantWindow:
     """The participant's window. Opening it measures the refresh rate."""
 
     def __init__(self, settings: ScreenSettings, background: RGB, joystick: Joystick | None = None):

@@ -105,7 +105,7 @@ class Slider:
         return sheet
 
 
-class Rating:
+class RatingInput:
     """Turns the mouse, the arrow keys or a joystick into a rating, which has no value until it is first moved."""
 
     def __init__(self, step: StimulusStep, slider: Slider):

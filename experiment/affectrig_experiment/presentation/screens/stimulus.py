@@ -16,7 +16,7 @@ from affectrig_experiment.presentation.display.clip_player import Video, load_so
 from affectrig_experiment.presentation.display.drawing import Box, Layer
 from affectrig_experiment.presentation.display.inputs import Input
 from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen
-from affectrig_experiment.presentation.screens.continuous_rating import Rating, Slider
+from affectrig_experiment.presentation.screens.continuous_rating import RatingInput, Slider
 from affectrig_hardware.lsl import now
 from affectrig_hardware.outputs.speaker import Playback
 
@@ -48,7 +48,7 @@ class StimulusScreen(Screen):
         # The pointer stays in this window, and moves along this scale even if another screen shows it.
         self.slider = Slider(page, step, alone=bool(second)) if step.rate else None
         self._second = Slider(replace(page, area=second), step, alone=True) if step.rate and second else None
-        self.rating = Rating(step, self.slider) if self.slider else None
+        self.rating = RatingInput(step, self.slider) if self.slider else None
         self.pointer_to = self.rating.pointer if self.rating else None
         self.samples: list[tuple[float, float, list[float | None]]] = []
         """The ratings not yet written to the journal: each flip's time, its time in the clip, and the values shown."""

@@ -2,7 +2,7 @@
 
 from affectrig.store.event_logger import EventLogger
 from affectrig.store.journal import Entry
-from affectrig_experiment.messages import SOUND, Command, Job, Outcome
+from affectrig_experiment.messages import SOUND, Command, CommandOutcome, Job
 from affectrig_experiment.sequence.remaining import StimulusRules
 from affectrig_experiment.sequence.trial_requests import TrialRequests
 from affectrig_hardware.lsl import now
@@ -68,7 +68,7 @@ class Controls:
             case "end" | "close":
                 self.ending = True
 
-    def tell(self, outcome: Outcome | None) -> None:
+    def tell(self, outcome: CommandOutcome | None) -> None:
         """Send a command's outcome to the supervisor, which shows it to the operator."""
         if outcome:
             self.link.send(outcome)

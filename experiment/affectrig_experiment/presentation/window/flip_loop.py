@@ -10,7 +10,7 @@ from affectrig.config.steps import AnswerStep, AnyStep
 from affectrig.store.plan import Trial
 from affectrig_experiment.messages import Command, Job, WindowState, trial_name
 from affectrig_experiment.presentation.display.drawing import Box, Layer
-from affectrig_experiment.presentation.display.psychopy_window import Window
+from affectrig_experiment.presentation.display.psychopy_window import ParticipantWindow
 from affectrig_experiment.presentation.screens.base import Screen
 from affectrig_experiment.presentation.screens.stimulus import StimulusScreen
 from affectrig_experiment.presentation.screens.text import TextScreen
@@ -43,7 +43,7 @@ class StimulusError(Exception):
 class FlipLoop:
     """Draws, flips and reads input once for each refresh. All of it runs in the drawing thread."""
 
-    def __init__(self, window: Window, controls: Controls, job: Job):
+    def __init__(self, window: ParticipantWindow, controls: Controls, job: Job):
         self.window = window
         self._controls = controls
         self._job = job

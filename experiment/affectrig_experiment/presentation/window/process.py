@@ -7,7 +7,7 @@ from affectrig.errors import UserError
 from affectrig.store.journal import entry
 from affectrig_experiment.messages import Finished, Job
 from affectrig_experiment.presentation.display.drawing import Theme
-from affectrig_experiment.presentation.display.psychopy_window import Joystick, Window
+from affectrig_experiment.presentation.display.psychopy_window import Joystick, ParticipantWindow
 from affectrig_experiment.presentation.screens.base import Equipment, Page, rgb
 from affectrig_experiment.presentation.screens.building import check_python_steps
 from affectrig_experiment.presentation.screens.stimulus import require_room
@@ -55,7 +55,7 @@ def _present(controls: Controls, job: Job, run: str) -> bool:
     settings, speaker = job.rig.screen, controls.speaker
     theme = Theme(rgb(settings.background))
     by_stick = any(getattr(step, "by", "") == "joystick" for trial in job.trials for step in trial.steps)
-    window = Window(settings, theme.background, Joystick() if by_stick and not job.autopilot else None)
+    window = ParticipantWindow(settings, theme.background, Joystick() if by_stick and not job.autopilot else None)
     try:
         refresh = window.refresh
         facts = {"size": window.area[2:], "renderer": window.renderer, "vsync": refresh.vsync}

@@ -9,7 +9,7 @@ from affectrig.config.trigger_codes import pulse_pattern
 from affectrig.store.attempts import Status
 from affectrig.store.plan import Trial
 from affectrig_experiment.design.estimates import response_lag
-from affectrig_experiment.messages import Command, Job, Outcome, Responding, Waiting, trial_name
+from affectrig_experiment.messages import Command, CommandOutcome, Job, Responding, Waiting, trial_name
 from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen
 from affectrig_experiment.presentation.screens.building import build_screen
 from affectrig_experiment.presentation.screens.stimulus import ClipScreen
@@ -173,7 +173,7 @@ class Runner:
         self._event_logger.end_trial(trial, status, reason)
         self._controls.rules.note_viewing(trial, seen_to_end)
         if self._requests.skips_running and status != "skipped":
-            self._controls.tell(Outcome(f"{trial_name(trial)} is not skipped: it had ended.", is_refusal=True))
+            self._controls.tell(CommandOutcome(f"{trial_name(trial)} is not skipped: it had ended.", is_refusal=True))
         self._requests.running, self._requests.skips_running = None, False
 
     def _record_blank(self) -> None:
@@ -229,7 +229,7 @@ class Runner:
         requests, index = self._requests, self._job.trials.index(trial)
         if reason := self._controls.rules.skip_reason(trial):
             requests.repeat = None
-            self._controls.tell(Outcome(f"{trial_name(trial)} is not repeated: {reason}.", is_refusal=True))
+            self._controls.tell(CommandOutcome(f"{trial_name(trial)} is not repeated: {reason}.", is_refusal=True))
             return False
         self._build(index)
         self._event_logger.begin_screen("instructions")
