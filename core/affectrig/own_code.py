@@ -3,7 +3,7 @@
 import hashlib
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
@@ -77,9 +77,7 @@ def call(sources: Sources, name: str, *arguments: object) -> Any:
     """Call 'file.py:function'. Any exception becomes an OwnCodeError that names the line in that file."""
     file, _, function = name.rpartition(":")
     try:
-        functions: dict[str, Callable[..., Any]] = {
-            k: v for k, v in _load_module(file, sources[file]).items() if callable(v)
-        }
+        functions = {key: value for key, value in _load_module(file, sources[file]).items() if callable(value)}
         if function not in functions:
             raise OwnCodeError(f"{file} has no function '{function}'.", suggest(function, functions))
         return functions[function](*arguments)

@@ -235,6 +235,11 @@ class Rig(Settings):
         return any(device.is_stand_in for device in self.devices.values())
 
     @property
+    def file_devices(self) -> list[str]:
+        """The names of the devices whose own programs record them."""
+        return [name for name, device in self.devices.items() if device.file]
+
+    @property
     def has_fnirs(self) -> bool:
         return any("fnirs" in (d.kind, *(c.kind for c in d.channels.values())) for d in self.devices.values())
 

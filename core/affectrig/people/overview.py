@@ -2,7 +2,7 @@
 
 from affectrig.errors import UserError
 from affectrig.people.log import WITHDRAWN, Log
-from affectrig.people.roster import Participant, canonical_id
+from affectrig.people.roster import CONSENTS, Participant, canonical_id
 from affectrig.session import Session
 from affectrig.store.imports import imports_in
 from affectrig.study import Study
@@ -31,7 +31,7 @@ def participant_rows(study: Study) -> list[tuple[str, ...]]:
             str(person.slot or ""),
             person.language or study.settings.language,
         )
-        consents = tuple("yes" if person.agrees_to(what) else "no" for what in ("face", "share"))
+        consents = tuple("yes" if person.agrees_to(what) else "no" for what in CONSENTS)
         for number, trials, remarks in [_progress(session) for session in visits] or [("", "not begun", [])]:
             rows.append((*about, *consents, number, trials, "; ".join(flags + remarks)))
     receipts = Log(study.folder).entries(WITHDRAWN)

@@ -18,6 +18,7 @@ OPTIONAL_COLUMNS = ("pilot", "language", "consent_face", "consent_share")
 RESERVED_COLUMNS = (*COLUMNS, *OPTIONAL_COLUMNS, "listed")
 ID_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}"
 Consent = Literal["face", "share"]
+CONSENTS: tuple[Consent, ...] = ("face", "share")
 
 
 @dataclass(frozen=True)

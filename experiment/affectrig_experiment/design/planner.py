@@ -79,7 +79,8 @@ def make_plan(
                 for stimulus, assigned in _ordered(block, counterbalancing, stimuli.get(block.name, ()), session, rng)
             ]
         for number, draft in enumerate(drafts, 1):
-            values = person | draft.conditions | trial_values(draft.stimulus, block.name, number, session)
+            of_trial = draft.conditions | trial_values(draft.stimulus, block.name, number, session)
+            values = person | of_trial
             due = [shown for shown in written if holds(shown.step.when, values)]
             texts = {name: wording.texts.get(value, value) for name, value in values.items()}
             unfilled = draft.steps or (shown.step for shown in due)
@@ -90,9 +91,7 @@ def make_plan(
                 "preface": fill(_preface(block, number, wording.words), texts),
                 "subscales": tuple(subscale for shown in due for subscale in shown.subscales),
                 # The roster's columns are left out, because they may identify the participant.
-                "values": draft.conditions | trial_values(draft.stimulus, block.name, number, session)
-                if any(isinstance(step, PythonStep) for step in steps)
-                else {},
+                "values": of_trial if any(isinstance(step, PythonStep) for step in steps) else {},
             }
             if steps:
                 trials.append(draft.model_copy(update=finished))

@@ -7,7 +7,7 @@ from affectrig.checks.protocols import CHANGES_NAMED, changes_since, protocol_ch
 from affectrig.config.rig_file import Rig
 from affectrig.errors import UserError, suggest
 from affectrig.parsing import is_yes
-from affectrig.people.roster import Participant, canonical_id
+from affectrig.people.roster import CONSENTS, Participant, canonical_id
 from affectrig.phrases import first_few
 from affectrig.session import Session
 from affectrig.store.register import Register
@@ -15,8 +15,6 @@ from affectrig.study import Study
 from affectrig_experiment.design.materials import Materials, Visit
 from affectrig_experiment.launch.request import Request
 from affectrig_experiment.sequence.remaining import remaining_trials
-
-CONSENTS = ("face", "share")
 
 
 def roster_changes(

@@ -108,7 +108,7 @@ def check_fit(settings: StudySettings, rig: Rig, rig_path: Path, faults: FaultLi
 
 def _check_devices(rig_path: Path, rig: Rig, faults: FaultList) -> list[KnownStream]:
     """Add the faults in each device's settings, and return what is known of the channels that they will record."""
-    from affectrig_hardware.sources.lsl_headers import visible_headers
+    from affectrig_hardware.sources.lsl_source import visible_headers
 
     folder, headers, streams = rig_path.parent, visible_headers(rig), []
     for name, device in rig.devices.items():

@@ -11,7 +11,7 @@ from affectrig.store.stored import Delay, RunInfo
 from affectrig_experiment.design.estimates import expected_bytes
 from affectrig_experiment.design.materials import Materials, Visit
 from affectrig_experiment.launch.request import Request
-from affectrig_experiment.messages import Job
+from affectrig_experiment.messages import Job, trial_name
 from affectrig_experiment.sequence.remaining import (
     blanked_stimuli,
     remaining_trials,
@@ -42,7 +42,7 @@ def make_job(
         if attempt.status == "interrupted" and attempt.trial.key not in shown_again and request.resume:
             when = "after its stimulus appeared" if attempt.onset else "before its stimulus appeared"
             terminal.say(
-                f"{attempt.trial.block}/{attempt.trial.number} was interrupted {when} ({attempt.reason}), and is "
+                f"{trial_name(attempt.trial)} was interrupted {when} ({attempt.reason}), and is "
                 "not shown again. --repeat-interrupted repeats such trials, unless their stimulus was blanked.",
                 "yellow",
             )

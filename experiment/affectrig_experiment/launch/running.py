@@ -130,10 +130,9 @@ def require_display() -> None:
 
 def _require_confirmation(rig: Rig, request: Request, terminal: Terminal) -> None:
     """Refuse to start if a vendor's program must be recording and nobody can confirm that it is."""
-    self_recording = [name for name, device in rig.devices.items() if device.file]
-    if self_recording and not (terminal.interactive or request.confirmed or request.autopilot):
+    if rig.file_devices and not (terminal.interactive or request.confirmed or request.autopilot):
         raise UserError(
-            f"{', '.join(self_recording)} records its own file, and there is no terminal to confirm that in.",
+            f"{', '.join(rig.file_devices)} records its own file, and there is no terminal to confirm that in.",
             "Run this in a terminal, or start that recording and add --confirmed.",
         )
 

@@ -41,11 +41,11 @@ def answer(feelings: Feelings, trial: Trial, step: AnswerStep) -> list[Any]:
 
     if isinstance(step, AffectGridStep):
         return [1 + round(8 * overall(dimension)) for dimension in ("valence", "arousal")]
+    dimension = "arousal" if "arousal" in step.name.lower() else "valence"
     if isinstance(step, LikertStep):
-        dimension = "arousal" if "arousal" in step.name.lower() else "valence"
         return [1 + round((step.points - 1) * overall(dimension))]
     if isinstance(step, VasStep):
-        share = round(overall("arousal" if "arousal" in step.name.lower() else "valence"), 2)
+        share = round(overall(dimension), 2)
         return [round(step.range[0] + (step.range[1] - step.range[0]) * share, 6)]
     if isinstance(step, PythonStep):
         return [step.keys[rng.integers(len(step.keys))]] if step.keys else []

@@ -31,8 +31,7 @@ class ConsoleController:
         self._console = console
         self._title = title[:1].upper() + title[1:]
         self._needed_bytes = expected_bytes(job.trials, job.rig)
-        self_recording = [name for name, device in job.rig.devices.items() if device.file]
-        self._programs = self_recording or [trigger.label for trigger in job.rig.triggers]
+        self._programs = job.rig.file_devices or [trigger.label for trigger in job.rig.triggers]
         self._possible: list[str] = []
         self._draft = PageCommand("draft")
         self._draft_clock = ""

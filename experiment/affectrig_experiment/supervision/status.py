@@ -9,7 +9,7 @@ from affectrig.phrases import counted, first_few
 from affectrig.store.journal import Entry
 from affectrig.store.plan import Trial
 from affectrig_experiment.design.estimates import duration_text, expected_seconds
-from affectrig_experiment.messages import SOUND, CommandOutcome
+from affectrig_experiment.messages import SOUND, CommandOutcome, trial_name
 from affectrig_hardware.messages import StreamState
 
 LISTED = 6
@@ -87,7 +87,7 @@ class RunProgress:
         if self._index is None:
             return f"{len(self._trials)} trials"
         trial = self._trials[self._index]
-        name = " ".join(filter(None, (f"{trial.block}/{trial.number}", trial.stimulus_id, trial.recall)))
+        name = " ".join(filter(None, (trial_name(trial), trial.stimulus_id, trial.recall)))
         return f"Trial {self._index + 1} of {len(self._trials)}: {name}"
 
     def _left(self, now: float) -> float:
@@ -164,7 +164,7 @@ def rate_text(device: Device, state: StreamState) -> str:
 
 def health_rows(rig: Rig, streams: dict[str, StreamState], problems: dict[str, str]) -> list[tuple[str, bool, str]]:
     """Return the rows of the terminal's panel: a name, whether it is working, and a description."""
-    working = {name: "records its own file" for name, device in rig.devices.items() if device.file}
+    working = dict.fromkeys(rig.file_devices, "records its own file")
     for name, state in streams.items():
         gaps = f", {counted(state.gaps, 'short gap')} so far" if state.gaps else ""
         working[name] = rate_text(rig.devices[name], state) + gaps

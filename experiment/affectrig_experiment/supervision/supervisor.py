@@ -103,12 +103,11 @@ class Supervisor:
     def _await_operator(self) -> bool:
         """Send the test marker, and wait for the operator to confirm. Returns False if the run was stopped first."""
         router, rig = self._router, self._job.rig
-        self_recording = [name for name, device in rig.devices.items() if device.file]
         asks = self._terminal.interactive and self._job.asks_operator
         question = f"Start {self._title}? Press y."
         if rig.triggers:
             router.window.send(Command("test_marker"))
-            systems = ", ".join(self_recording or [trigger.label for trigger in rig.triggers])
+            systems = ", ".join(rig.file_devices or [trigger.label for trigger in rig.triggers])
             question = (
                 f"Is {systems} recording, and did the test marker (code {self._job.codes.pulse}) show there? "
                 f"Press y to start {self._title}, or t to send the marker again."
@@ -136,7 +135,7 @@ class Supervisor:
                 break
         if self._is_active():
             by = "operator" if asks else "autopilot" if self._job.autopilot else "command line"
-            router.note("confirmed", by=by, devices=self_recording)
+            router.note("confirmed", by=by, devices=rig.file_devices)
         return self._is_active()
 
     def _run_trials(self) -> None:
@@ -206,11 +205,8 @@ class Supervisor:
         if unconfirmed and now() > unconfirmed.until:
             self._unconfirmed = None
         if self._unconfirmed:
-            what = (
-                f"skip {self._unconfirmed.command.trial}"
-                if self._unconfirmed.command.name == "skip"
-                else "end the session"
-            )
+            asked = self._unconfirmed.command
+            what = f"skip {asked.trial}" if asked.name == "skip" else "end the session"
             prompt = f"Really {what}? Press y here, or Ctrl+Y in the window. Otherwise the session continues."
         rows = health_rows(self._job.rig, router.processes.streams, router.problems())
         headline = f"{self._title}.  {router.progress.text(now())}"
@@ -303,9 +299,8 @@ class Supervisor:
         def stop(*_: object) -> None:
             self._stop_requests += 1
 
-        handlers = dict.fromkeys(("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"), stop)
-        wanted = {getattr(signal, name): handler for name, handler in handlers.items() if hasattr(signal, name)}
-        before = {number: signal.signal(number, handler) for number, handler in wanted.items()}
+        names = [name for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+        before = {getattr(signal, name): signal.signal(getattr(signal, name), stop) for name in names}
         if hasattr(signal, "SIGTSTP"):  # Ctrl-Z would stop the journal while the window went on
             before[signal.SIGTSTP] = signal.signal(signal.SIGTSTP, signal.SIG_IGN)
         try:

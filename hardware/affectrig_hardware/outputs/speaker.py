@@ -82,9 +82,8 @@ class Speaker:
         """Fill the next audio block. PortAudio calls this from its own thread."""
         self._called_at = lsl.now()
         output_delay = timing.outputBufferDacTime - timing.currentTime
-        heard_at = self._called_at + (
-            output_delay if 0 < output_delay < 2 else self.latency
-        )  # some drivers report no times
+        # Some drivers report no times.
+        heard_at = self._called_at + (output_delay if 0 < output_delay < 2 else self.latency)
         if status.output_underflow:
             self._origins.clear()
         # The driver's reported times jitter. Their running median is steady, and still follows the sound card's drift.

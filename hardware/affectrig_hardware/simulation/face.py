@@ -7,7 +7,7 @@ from affectrig.data.channels import Channel
 from affectrig.data.face_points import POINT_CHANNELS, POINTS
 from affectrig.data.recording import Samples
 from affectrig.io.formats.xdf_layout import StreamHeader
-from affectrig_hardware.simulation.body import Body, Signal
+from affectrig_hardware.simulation.body import Body, Signal, looped
 
 RATE = 10
 SMILE_MM, FROWN_MM = 6.0, 5.0
@@ -61,7 +61,7 @@ def face(body: Body) -> Signal:
 
     def samples(start: int, stop: int) -> Samples:
         times = np.arange(start, stop) / RATE
-        drift = np.take(slow, np.arange(start, stop), axis=0, mode="wrap")
+        drift = looped(slow, start, stop)
         expression = 0.1 * drift[:, 3:]
         for part, _, response in body.responses("face", times, np.array([expressiveness])):
             expression[part] += response

@@ -14,7 +14,6 @@ from affectrig_hardware.simulation.body import Body, Signal, band, header_of, lo
 HBO_EFFECT = 0.25
 LIGHT_PATH = math.log(10) * 1e-6 * 3 * 6
 """Converts extinction in 1/(M·cm) to natural-log absorbance per µM, over 3 cm with a pathlength factor of 6."""
-_ABSORPTION = np.array([[390, 1102], [1058, 691]]) * LIGHT_PATH  # of HbO and HbR, at 730 and 850 nm
 
 _NAME = re.compile(r"(.*?)[ _\[-]*(\d{3}|hbo|hbr|ambient)\s*(?:nm)?\]?", re.IGNORECASE)
 # The extinction of HbO and HbR in 1/(M·cm), by wavelength in nm, from Prahl's table.
@@ -56,10 +55,11 @@ def fnirs(body: Body) -> Signal:
     micromolar = _haemoglobin(body, rate, rng.uniform(0.7, 1.3))
     sensor = body.noise("fnirs sensor", rate, 12, band(0, 2))
     motion = body.bumps("head movements", every=200, width=0.4)
+    absorption = np.array([_absorption(730), _absorption(850)])
 
     def samples(start: int, stop: int) -> Samples:
         movement = 0.04 * motion(np.arange(start, stop) / rate)[:, None, None]
-        detected = light * np.exp(-micromolar(start, stop) @ _ABSORPTION.T + movement) + ambient
+        detected = light * np.exp(-micromolar(start, stop) @ absorption.T + movement) + ambient
         triplets = np.stack(
             [detected[..., 0], np.broadcast_to(ambient[:, 0], detected.shape[:2]), detected[..., 1]], axis=-1
         )

@@ -58,7 +58,7 @@ def eda(body: Body) -> Signal:
     return Signal(header_of("eda", rate, [Channel("eda", unit="uS")]), samples)
 
 
-def heart(body: Body, kind: Literal["ecg", "ppg"]) -> Signal:
+def heart(body: Body, kind: Literal["ecg", "ppg"] = "ecg") -> Signal:
     """Simulate an ECG or a pulse, with a heart rate deceleration after each stimulus that is not neutral."""
     rate, bpm = 256, body.rng("ecg").uniform(60, 80)
     shape = _WAVES if kind == "ecg" else _PULSE_WAVES
@@ -74,7 +74,3 @@ def heart(body: Body, kind: Literal["ecg", "ppg"]) -> Signal:
         return np.asarray(np.reshape(waves, (-1, 1)) + 15 * looped(sensor, start, stop), np.float32)
 
     return Signal(header_of(kind, rate, [Channel(kind, unit="uV" if kind == "ecg" else "")]), samples)
-
-
-def ecg(body: Body) -> Signal:
-    return heart(body, "ecg")

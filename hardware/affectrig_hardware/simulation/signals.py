@@ -12,7 +12,7 @@ from affectrig.data.recording import Samples, Times
 from affectrig_hardware.simulation.body import Body, Signal, band, header_of, looped
 from affectrig_hardware.simulation.eeg import ALPHA_EFFECT, cap, eeg
 from affectrig_hardware.simulation.fnirs import fnirs, named_optodes
-from affectrig_hardware.simulation.peripheral import ecg, eda, emg, heart
+from affectrig_hardware.simulation.peripheral import eda, emg, heart
 
 Simulators = Mapping[str, Callable[[Body], Signal]]
 SIGNALS: dict[str, Callable[[Body], Signal]] = {
@@ -21,7 +21,7 @@ SIGNALS: dict[str, Callable[[Body], Signal]] = {
     "cap": cap,
     "fnirs": fnirs,
     "eda": eda,
-    "ecg": ecg,
+    "ecg": heart,
 }
 
 ENVELOPE_SAMPLES = 50
@@ -67,7 +67,7 @@ def _of_kind(body: Body, kind: Kind, names: Sequence[str]) -> Signal:
         "emg-envelope": lambda: _envelope(emg(body, names)),
         "fnirs": lambda: named_optodes(body, names),
         "eda": lambda: eda(body),
-        "ecg": lambda: ecg(body),
+        "ecg": lambda: heart(body, "ecg"),
         "ppg": lambda: heart(body, "ppg"),
         "eog": lambda: _unresponsive(body, kind, "uV", 256, 5, lambda times: 200 * blink(times)),
         "resp": lambda: _unresponsive(body, kind, "", 32, 0.02, lambda times: np.sin(2 * np.pi * 0.23 * times)),

@@ -3,12 +3,13 @@
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any
 
 from affectrig.config.channel_map import map_channels, unit_is_used
-from affectrig.config.rig_file import Device
+from affectrig.config.rig_file import Device, Rig
 from affectrig.errors import UserError
 from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware import lsl
@@ -197,3 +198,18 @@ class LslSource:
 def _ambiguity_message(matches: list[Any]) -> str:
     listed = "; ".join(f"source_id '{s.source_id()}' on hostname '{s.hostname()}'" for s in matches)
     return f"{len(matches)} LSL streams match it ({listed}). Add source_id or hostname to its 'lsl' key."
+
+
+def visible_headers(rig: Rig) -> dict[str, StreamHeader]:
+    """Return the stream header of each LSL device that exactly one visible stream matches, without recording it."""
+    wanted = {name: device.lsl.wanted for name, device in rig.devices.items() if device.lsl}
+    if not wanted:
+        return {}
+    lsl.configure(rig.network)
+    streams, headers = lsl.find_streams(), {}
+    for name, fields in wanted.items():
+        matches = lsl.matching_streams(streams, fields)
+        if len(matches) == 1:
+            with suppress(lsl.LostError, lsl.LslTimeout, ValueError):  # treat it as not visible
+                headers[name] = StreamHeader.from_xml(lsl.open_inlet(matches[0]).info(timeout=2).as_xml())
+    return headers

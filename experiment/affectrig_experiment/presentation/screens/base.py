@@ -135,7 +135,6 @@ class Screen:
 
     def handle(self, action: Input) -> None:
         """Respond to an input from the participant."""
-        pass
 
     def set_possession(self, has_keyboard: bool, has_pointer: bool, time: float) -> None:
         """Note whether the participant now has the keyboard and the pointer."""
@@ -150,7 +149,6 @@ class Screen:
 
     def close(self) -> None:
         """Stop any sound, and release any file."""
-        pass
 
     def _finish(self, answer: list[Any], chosen_at: float, now: float) -> None:
         self.answer, self.answered_at, self.ends_at = answer, chosen_at, now + FEEDBACK_SECONDS
