@@ -1,4 +1,4 @@
-"""The command `export`."""
+"""`affectrig export`: writes a study as a BIDS data set."""
 
 from pathlib import Path
 from typing import Annotated

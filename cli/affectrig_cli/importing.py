@@ -23,7 +23,7 @@ def import_files(
     ] = "",
     session: Annotated[int, typer.Option(min=1, help="The session (visit) number.")] = 1,
     device: Annotated[str, _option("--device", "NAME", "Use the channel settings of this device in rig.yaml.")] = "",
-    kind: Annotated[str, _option("--as", "KIND", "The kind of signal, such as eeg, fnirs, emg, eda or ecg.")] = "",
+    kind: Annotated[str, _option("--as", "KIND", "The kind of signal, such as eeg, fnirs, emg, eda or pupil.")] = "",
     channels: Annotated[
         str, _option("--channels", "MAP", "The channels to use, such as 4=zygomaticus,1=palm:eda:uS.")
     ] = "",

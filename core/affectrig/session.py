@@ -1,4 +1,4 @@
-"""A session, its runs, and the rows that describe its trials."""
+"""A session and its runs."""
 
 import platform
 import secrets

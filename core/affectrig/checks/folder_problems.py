@@ -49,7 +49,7 @@ def folder_problems(study: Study, digest: Digest = sha256) -> list[Problem]:
 
 
 def _conflicting_tables(folder: Path) -> Iterator[str]:
-    """A sync tool's second version of a table may hold a refusal, an exclusion or a withdrawal that the first lacks."""
+    """Describe a sync tool's conflicting tables, which may hold a refusal, an exclusion or a withdrawal."""
     for path in visible_in(folder):
         for table in ("participants", "exclusions", "log"):
             if path.suffix == ".csv" and "conflict" in path.name.lower() and is_named_as_copy(path.stem, table):

@@ -58,7 +58,7 @@ def _no_such_channel(key: str, names: Sequence[str]) -> UserError:
 
 
 def _electrodes(key: str, channels: Sequence[Channel]) -> tuple[int, int | None]:
-    """The column that a key of the map names; for a bipolar key such as EXG1-EXG2, also the one to subtract."""
+    """Return the column that a key of the map names and, for a bipolar key such as EXG1-EXG2, the one to subtract."""
     if (column := _find_column(key, channels)) is not None:
         return column, None
     for place in (place for place, character in enumerate(key) if character == "-"):

@@ -134,7 +134,10 @@ class Device(Settings):
         if self.simulated == "listed" and (not self.channels or self.kind == "face"):
             raise ValueError("'simulated: listed' needs a list of signals under 'channels'")
         if self.simulated and self.simulated != "listed" and self.kind not in SIMULATED_KINDS:
-            raise ValueError("a simulated device needs kind: eeg, fnirs, emg, eda, ecg or face")
+            raise ValueError(
+                "a simulated device needs kind: eeg, fnirs, emg, eda, ecg or face. "
+                "For any other kind, write 'simulated: listed' and list its channels"
+            )
         named = self.channels and all(channel.kind for channel in self.channels.values())
         if not (self.kind or named or self.is_camera or self.file):
             raise ValueError("say what it records: add 'kind' to the device or to each of its channels")

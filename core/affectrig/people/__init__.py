@@ -1,1 +1,1 @@
-"""The commands that manage a study's participants: listing, merging, relabelling and withdrawal."""
+"""A study's participants: the roster, exclusions, merging, relabelling and withdrawal."""

@@ -52,7 +52,7 @@ def fingerprints_of(study: Study, participant: str) -> list[str]:
 
 
 def folders_of(study: Study, participant: str, fingerprints: Collection[str]) -> list[Path]:
-    """The person's folders, and each copy of one of their sessions, runs or imports.
+    """List the person's folders, and each copy of one of their sessions, runs or imports.
 
     Raises a UserError if any of them also holds someone else's data.
     """
@@ -97,7 +97,7 @@ def _records_of(study: Study, fingerprints: Collection[str]) -> list[Path]:
 
 
 def possible_copies(study: Study, participant: str, deleted: Collection[Path]) -> list[Path]:
-    """Folders and tables that may hold the person's data, but have no UUID to prove it. They are never deleted."""
+    """List folders and tables that may hold the person's data, but have no UUID to prove it. They are never deleted."""
     others, found = _other_owners(study, participant), []
     for folder, subfolders, _ in _walk(study):
         if folder in deleted:
@@ -113,7 +113,7 @@ def possible_copies(study: Study, participant: str, deleted: Collection[Path]) -
 
 
 def _walk(study: Study) -> Iterator[tuple[Path, list[str], list[str]]]:
-    """Like os.walk for all folders inside the study, apart from those that a withdrawal deletes whole."""
+    """Walk through all folders inside the study, apart from those that a withdrawal deletes whole."""
     for place, subfolders, files in os.walk(study.folder):
         if Path(place) == study.folder:
             subfolders[:] = sorted(set(subfolders) - {"results", ".deleting"})
@@ -122,14 +122,14 @@ def _walk(study: Study) -> Iterator[tuple[Path, list[str], list[str]]]:
 
 
 def _other_owners(study: Study, participant: str) -> dict[str, str]:
-    """The participant of every session that is someone else's, by the session's UUID."""
+    """Return the participant of each session that is someone else's, by the session's UUID."""
     owners = {entry.session_uuid: entry.participant for entry in register.Register(study.folder).entries().values()}
     owners |= {uuid: session.participant for session in study.sessions() for uuid in session_uuids(session.folder)}
     return {uuid: owner for uuid, owner in owners.items() if not same_id(owner, participant)}
 
 
 def _require_nobody_else(study: Study, participant: str, fingerprints: Collection[str], folders: list[Path]) -> None:
-    """A slip of the mouse can put one person's folder inside another's, where it would be deleted with it."""
+    """Refuse if another participant's data lie inside these folders, as after an accidental move."""
     others = _other_owners(study, participant)
     for folder in (Path(place) for top in folders for place, _, _ in os.walk(top)):
         uuid = session_uuid(folder) or session_of_run(folder)

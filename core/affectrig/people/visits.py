@@ -1,4 +1,4 @@
-"""Whether each person's visits belong together."""
+"""Checks that all visits of a participant were planned for the same slot and group."""
 
 from collections.abc import Iterable
 from contextlib import suppress

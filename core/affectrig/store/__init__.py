@@ -1,1 +1,1 @@
-"""The files that affectrig writes in a study: plans, journals, imports, corrections, checksums and the roster."""
+"""The files that affectrig writes in a study: plans, journals, imports, corrections, checksums and the register."""

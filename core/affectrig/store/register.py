@@ -92,7 +92,7 @@ class Register:
                 stored.save(path, entry)
 
     def missing(self, sessions: Iterable[Session]) -> dict[Path, RegisteredRun]:
-        """The entries whose run is in none of these sessions, unless its session was imported or simulated again."""
+        """Return the entries whose run is in none of these sessions, unless it was imported or simulated again."""
         present: set[tuple[str, str]] = set()
         visits = {}
         for session in sessions:
@@ -110,7 +110,7 @@ class Register:
         }
 
     def moved(self, sessions: Iterable[Session]) -> list[MovedSession]:
-        """The sessions that lie in another participant's folder than the one they were recorded in."""
+        """List the sessions that were recorded under one participant's ID and now lie in another's folder."""
         entries: dict[str, dict[Path, RegisteredRun]] = {}
         for path, entry in self.entries().items():
             entries.setdefault(entry.session_uuid, {})[path] = entry

@@ -16,7 +16,7 @@ from affectrig_hardware.recording.signal_checks import LossDetector, RangeMonito
 
 STALL_SECONDS = 2.0
 EYES_CLOSED_SECONDS = 10
-"""A signal that blinks interrupt raises an alarm only after this long, since people also look away from the screen."""
+"""A missing pupil raises an alarm only after this long, because people blink and look away from the screen."""
 CHANNEL_CHECK_SECONDS = 0.5
 LOSS_ALARM_SECONDS = 3.0
 
