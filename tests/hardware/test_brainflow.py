@@ -149,7 +149,7 @@ def test_a_silent_stream_raises_an_alarm_if_it_is_scored(tmp_path, monkeypatch, 
 def test_a_correction_changes_only_the_stream_that_it_names(tmp_path, monkeypatch):
     """A Muse's EEG and its motion have the same number of channels."""
     device = Device(kind="eeg", brainflow="MUSE_2_BOARD")
-    monkeypatch.setattr(sessions._SimulatedRun, "_write_streams", lambda walk: None)
+    monkeypatch.setattr(sessions._SimulatedRun, "_write_streams", lambda run: None)
     monkeypatch.setattr(sessions, "_rig", lambda study: Rig(format=1, devices={"it": device}))
     (session,) = sessions.simulate(make_study(tmp_path), 1)
     (run,) = session.runs()
