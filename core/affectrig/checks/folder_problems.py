@@ -49,7 +49,7 @@ def folder_problems(study: Study, digest: Digest = sha256) -> list[Problem]:
 
 
 def _conflicting_tables(folder: Path) -> Iterator[str]:
-    """A sync tool's second version of a table may hold a refusal, an exclusion or a withdrawal that the first lacks."""
+    """Describe a sync tool's conflicting tables, which may hold a refusal, an exclusion or a withdrawal."""
     for path in visible_in(folder):
         for table in ("participants", "exclusions", "log"):
             if path.suffix == ".csv" and "conflict" in path.name.lower() and is_named_as_copy(path.stem, table):
@@ -104,9 +104,10 @@ class _FolderChecker:
             pairs += [(original, path) for path in visible_in(folder) if (original := original_of(path))]
         problems += [problem(*self._compare(session, original, copy, intact)) for original, copy in pairs]
         known = {*runs, *imports, *(copy for _, copy in pairs)}
+        known |= {session.folder / name for name in ("runs", "imports", "merged", "cleaned")}
         for parent in (session.folder, session.folder / "runs", session.folder / "imports"):
             for folder in filter(Path.is_dir, visible_in(parent)):
-                if folder not in known and folder.name not in ("runs", "imports", "merged"):
+                if folder not in known:
                     problems.append(problem(self.unknown(folder), "note"))
         return problems
 

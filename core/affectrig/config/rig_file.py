@@ -134,7 +134,10 @@ class Device(Settings):
         if self.simulated == "listed" and (not self.channels or self.kind == "face"):
             raise ValueError("'simulated: listed' needs a list of signals under 'channels'")
         if self.simulated and self.simulated != "listed" and self.kind not in SIMULATED_KINDS:
-            raise ValueError("a simulated device needs kind: eeg, fnirs, emg, eda, ecg or face")
+            raise ValueError(
+                "a simulated device needs kind: eeg, fnirs, emg, eda, ecg or face. "
+                "For any other kind, write 'simulated: listed' and list its channels"
+            )
         named = self.channels and all(channel.kind for channel in self.channels.values())
         if not (self.kind or named or self.is_camera or self.file):
             raise ValueError("say what it records: add 'kind' to the device or to each of its channels")
@@ -165,7 +168,7 @@ class Device(Settings):
 DRIVERS = [name for name, field in Device.model_fields.items() if DRIVER in field.metadata]
 SOURCES = ("lsl", *DRIVERS, "replay", "simulated", "webcam", "file")
 
-Box = Literal[
+BoxName = Literal[
     "raw",
     "brainproducts",
     "brainproducts-plus",
@@ -181,7 +184,7 @@ class Trigger(Settings):
     """An output for event markers: a serial port or an LSL stream."""
 
     serial: str | None = None
-    box: Annotated[Box, AnyCase] = "raw"
+    box: Annotated[BoxName, AnyCase] = "raw"
     baud: Annotated[int, Field(gt=0)] | None = None
     reset: bool | None = None
     pulse_ms: Annotated[int, Field(ge=1, le=500)] = 20
@@ -233,6 +236,11 @@ class Rig(Settings):
     @property
     def has_stand_ins(self) -> bool:
         return any(device.is_stand_in for device in self.devices.values())
+
+    @property
+    def file_devices(self) -> list[str]:
+        """The names of the devices whose own programs record them."""
+        return [name for name, device in self.devices.items() if device.file]
 
     @property
     def has_fnirs(self) -> bool:

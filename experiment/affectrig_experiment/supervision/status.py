@@ -9,7 +9,7 @@ from affectrig.phrases import counted, first_few
 from affectrig.store.journal import Entry
 from affectrig.store.plan import Trial
 from affectrig_experiment.design.estimates import duration_text, expected_seconds
-from affectrig_experiment.messages import SOUND, Outcome
+from affectrig_experiment.messages import SOUND, CommandOutcome, trial_name
 from affectrig_hardware.messages import StreamState
 
 LISTED = 6
@@ -56,7 +56,7 @@ class Alarms:
         return subjects
 
 
-class Progress:
+class RunProgress:
     """The present trial of a run, and an estimate of the time that is left."""
 
     def __init__(self, trials: tuple[Trial, ...]):
@@ -87,7 +87,7 @@ class Progress:
         if self._index is None:
             return f"{len(self._trials)} trials"
         trial = self._trials[self._index]
-        name = " ".join(filter(None, (f"{trial.block}/{trial.number}", trial.stimulus_id, trial.recall)))
+        name = " ".join(filter(None, (trial_name(trial), trial.stimulus_id, trial.recall)))
         return f"Trial {self._index + 1} of {len(self._trials)}: {name}"
 
     def _left(self, now: float) -> float:
@@ -96,15 +96,15 @@ class Progress:
         return max(self._seconds[self._index] - (now - self._since), 0) + sum(self._seconds[self._index + 1 :])
 
 
-def outcome_of(item: Entry) -> Outcome | None:
+def outcome_of(item: Entry) -> CommandOutcome | None:
     """Return what to tell the operator about a journal entry, if it concerns a command or an unfinished trial."""
     trial = f"{item.get('block')}/{item.get('trial')}"
     if item["type"] == "outcome":
-        return Outcome(item["text"], item["refused"])
+        return CommandOutcome(item["text"], item["refused"])
     if item["type"] == "trial_end" and item["status"] != "complete":
-        return Outcome(f"{trial} is {item['status']}: {item['reason']}.")
+        return CommandOutcome(f"{trial} is {item['status']}: {item['reason']}.")
     if item["type"] == "blanked":
-        return Outcome(f"The stimulus of {trial} will never be shown to this person again.")
+        return CommandOutcome(f"The stimulus of {trial} will never be shown to this person again.")
     return None
 
 
@@ -115,7 +115,7 @@ class RecentEvents:
         self._markers: deque[tuple[float, str]] = deque(maxlen=40)
         self._answers: deque[tuple[str, str]] = deque(maxlen=LISTED)
         self._notes: deque[tuple[str, str]] = deque(maxlen=LISTED)
-        self._outcomes: deque[tuple[float, Outcome]] = deque(maxlen=3)
+        self._outcomes: deque[tuple[float, CommandOutcome]] = deque(maxlen=3)
 
     def take(self, item: Entry) -> None:
         """Update the lists with a journal entry."""
@@ -164,7 +164,7 @@ def rate_text(device: Device, state: StreamState) -> str:
 
 def health_rows(rig: Rig, streams: dict[str, StreamState], problems: dict[str, str]) -> list[tuple[str, bool, str]]:
     """Return the rows of the terminal's panel: a name, whether it is working, and a description."""
-    working = {name: "records its own file" for name, device in rig.devices.items() if device.file}
+    working = dict.fromkeys(rig.file_devices, "records its own file")
     for name, state in streams.items():
         gaps = f", {counted(state.gaps, 'short gap')} so far" if state.gaps else ""
         working[name] = rate_text(rig.devices[name], state) + gaps
