@@ -25,6 +25,7 @@ from affectrig_analysis.features.cohort import cohort_of
 from affectrig_analysis.features.cohort_scores import KEYS, CohortScores, Omissions, table_of
 from affectrig_analysis.features.excluding import require_met
 from affectrig_analysis.features.measures.transforms import with_transforms
+from affectrig_analysis.features.measures.units import leave_out_other_units
 from affectrig_analysis.features.session_scores import SessionScores, score_session
 from affectrig_analysis.features.unlike_scales import separate_scales
 from affectrig_analysis.features.video.excerpts import FaceTools
@@ -164,6 +165,7 @@ def _score_sessions(
         if outcome.scores and outcome.scores.traces
     ]
     scored, scale_notes = separate_scales(scored)
+    leave_out_other_units(scored, scoring)
     scores = with_transforms(CohortScores.gather(scored, cohort.left_out, cohort.notes + scale_notes), scoring)
     if len(cohort.protocols) > 1:
         numbers = {(s.participant, s.number): p.number for p in cohort.protocols for s in p.sessions}

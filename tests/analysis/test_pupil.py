@@ -72,3 +72,16 @@ def test_a_table_with_empty_cells_for_blinks_reaches_the_results_and_the_export(
     assert "interpolated linearly across blinks" in (study.folder / "results/report.html").read_text(encoding="utf-8")
     affectrig("export", study.folder, "--bids", tmp_path / "bids")
     assert list((tmp_path / "bids").rglob("*pupil*_physio.tsv.gz"))
+
+
+def test_a_measure_does_not_pool_millimetres_with_percent(tmp_path):
+    measures = {"dilation": {"channels": "left", "window": [0, 12], "baseline": [-1, 0], "bin": 1}}
+    study = make_study(tmp_path / "study", format=1, imported=True, scoring={"measures": measures})
+    events = write(tmp_path / "events.csv", "onset,duration\n" + "\n".join(f"{onset},12" for onset in ONSETS))
+    for person, unit, factor in [("01", "px", 30), ("02", "mm", 1), ("03", "mm", 1.1)]:
+        path = tmp_path / f"{person}.csv"
+        pd.DataFrame({"time": TIMES, "left": factor * as_tracked(true_size(), np.nan)}).to_csv(path, index=False)
+        affectrig("import", study.folder, "-p", person, path, "--as", "pupil", "--unit", unit, "--events", events)
+    assert "it is in %, and in the other sessions in mm" in affectrig("score", study.folder)
+    assert table(study, "data")["dilation"].notna().tolist() == [False] * 4 + [True] * 8
+    assert len(table(study, "timecourses")) == 8 * 12

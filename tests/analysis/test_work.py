@@ -65,7 +65,8 @@ def test_only_what_changed_is_done_again(study, scored, monkeypatch):
     assert pieces(study)["Sessions"] == 1
     planted.imported_study(study.folder, models=["linear"], baseline=5)
     assert pieces(study)["Sessions"] == 4
-    monkeypatch.setattr("affectrig_analysis.execution.cache.software_digest", lambda: "another release")
+    for module in ("cache", "inventory", "workers"):
+        monkeypatch.setattr(f"affectrig_analysis.execution.{module}.software_digest", lambda: "another release")
     assert pieces(study)["Sessions"] == 4
 
 

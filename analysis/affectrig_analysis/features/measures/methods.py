@@ -9,7 +9,7 @@ from affectrig_analysis.features.modalities.eeg_measures import describe_correct
 from affectrig_analysis.features.modalities.eeg_methods import describe_blinks
 from affectrig_analysis.features.modalities.emg_methods import OUTLIER_RULE, describe_emg_rejection
 from affectrig_signals import ecg
-from affectrig_signals.eda.responses import RECOVERY_SECONDS
+from affectrig_signals.eda.responses import DRIFT_MICROSIEMENS, DRIFT_SECONDS, RECOVERY_SECONDS
 from affectrig_signals.emg import startle
 from affectrig_signals.windows import Window
 
@@ -31,7 +31,10 @@ _NORMAL_BEATS = (
     "Only intervals between normal beats were used, by the rules of Lipponen and Tarvainen (2019), and had to fill "
     f"{ecg.MIN_NORMAL_SHARE:.0%} of the window."
 )
-_RESPONSE = "A response was a rise of at least {threshold} µS from a trough to the next peak."
+_RESPONSE = (
+    "A response was a rise of at least {threshold} µS from a trough to the next peak. "
+    f"A rise of over {DRIFT_SECONDS:g} s that stayed under {DRIFT_MICROSIEMENS:g} µS/s counted as drift."
+)
 _DETAILS = {
     "scr": f"{_RESPONSE} Trials without one were scored as 0 for the magnitude, and as missing for the amplitude.",
     "scr_rate": f"{_RESPONSE} The time from 1 to 4 s after each stimulus's onset was left out.",
