@@ -7,7 +7,7 @@ from affectrig.config.rig_file import Device, Rig
 from affectrig_experiment.console.host import Console
 from affectrig_experiment.console.messages import PageCommand
 from affectrig_experiment.design.estimates import expected_bytes
-from affectrig_experiment.messages import Command, Job, Outcome, trial_name
+from affectrig_experiment.messages import Command, CommandOutcome, Job, trial_name
 from affectrig_experiment.supervision.message_router import MessageRouter
 from affectrig_experiment.supervision.status import Alarms, by_device, rate_text
 from affectrig_hardware.lsl import now
@@ -31,8 +31,7 @@ class ConsoleController:
         self._console = console
         self._title = title[:1].upper() + title[1:]
         self._needed_bytes = expected_bytes(job.trials, job.rig)
-        self_recording = [name for name, device in job.rig.devices.items() if device.file]
-        self._programs = self_recording or [trigger.label for trigger in job.rig.triggers]
+        self._programs = job.rig.file_devices or [trigger.label for trigger in job.rig.triggers]
         self._possible: list[str] = []
         self._draft = PageCommand("draft")
         self._draft_clock = ""
@@ -93,7 +92,9 @@ class ConsoleController:
                 if command.name == "note":
                     self.save_draft()
             elif refusal := self._refusal(command):
-                self._router.tell(Outcome(f"{command.name.capitalize()} has no effect: {refusal}.", is_refusal=True))
+                self._router.tell(
+                    CommandOutcome(f"{command.name.capitalize()} has no effect: {refusal}.", is_refusal=True)
+                )
             else:
                 commands.append(Command(_COMMANDS.get(command.name, command.name), command.trial))
         return commands
