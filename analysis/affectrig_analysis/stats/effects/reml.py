@@ -197,10 +197,14 @@ class RemlProblem:
             working[:, place] = effects[:, factor.members, factor.cells].T
         traces[-1] = (trials - (len(normal) - size) - parameters[:-1] @ traces[:-1]) / residual
         deviance = (trials - counts.size) * np.log(residual) + log_determinants.sum() + log_determinant
+        information = working.T @ project(working)[0]
+        # A determinant's sign misses an even number of negative eigenvalues.
+        if not np.isfinite(information).all() or information.diagonal().min() < -1e-9 * information[-1, -1]:
+            return None
         return _Evaluation(
             deviance=float(deviance + self._values @ projected[:, 0]),
             gradient=traces - projected[:, 0] @ working,
-            information=working.T @ project(working)[0],
+            information=information,
             means=solution[size:, 0],
             covariance=inverse[size:, size:],
         )
@@ -212,5 +216,5 @@ def _indicators(codes: Samples, count: int) -> sparse.csr_array:
 
 def _solve(information: Samples, gradient: Samples) -> Samples:
     """The parameters differ greatly in size, and some may not be told apart by the data."""
-    scale = np.sqrt(np.maximum(information.diagonal(), 1e-300))
+    scale = np.sqrt(np.where(information.diagonal() > 0, information.diagonal(), np.inf))
     return np.asarray(np.linalg.lstsq(information / np.outer(scale, scale), gradient / scale, rcond=1e-10)[0] / scale)
