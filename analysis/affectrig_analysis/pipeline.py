@@ -45,6 +45,7 @@ from affectrig_analysis.stats.study import study_statistics
 from affectrig_analysis.stats.waveforms import waveforms_of
 from affectrig_analysis.tables import rating_file
 from affectrig_analysis.tables.data_table import data_tables
+from affectrig_analysis.tables.named_columns import with_named_columns
 from affectrig_analysis.tables.window_tables import write_window_tables
 from affectrig_analysis.unused_settings import unused_settings
 
@@ -70,6 +71,8 @@ def run_pipeline(
     settings, scoring = study.settings, study.settings.scoring
     regressors, classifiers = _split_estimators(estimators)
     scores, rated, is_repeatable = _score_sessions(study, inventory, workers)
+    people = study.roster.read()
+    scores = with_named_columns(scores, scoring, people)
 
     regressions, omitted = predict_ratings(scores, scoring, settings.seed, regressors, workers)
     classes, omissions = [], [omitted]
@@ -86,7 +89,7 @@ def run_pipeline(
     model_rows = [row for result in regressions for row in result.summary]
     model_rows += [row for _, result in classes if result for cv in result.cv_scores for row in cv.summary]
 
-    data, codebook, timecourses = data_tables(scores, scoring, study.roster.read())
+    data, codebook, timecourses = data_tables(scores, scoring, people)
     averages = condition_averages(scores, data, scoring, settings.seed)
     effects = study_effects(data, codebook, averages, timecourses, scoring.contrasts, workers)
     waveforms = waveforms_of(scores, data, effects)
@@ -119,7 +122,7 @@ def run_pipeline(
         write_window_tables(result, workers, files)
     if len(effects.table):
         files.write("effects.R", r_script(effects.variables, effects.tests, effects.planned).encode())
-    contents = report_contents(scores, results, effects, waveforms, settings, study.roster.read(), regressions, classes)
+    contents = report_contents(scores, results, effects, waveforms, settings, people, regressions, classes)
     write_report(settings.name, results, contents, workers, files)
     files.drop_earlier()
     return results, files.names, is_repeatable

@@ -10,7 +10,7 @@ from affectrig_cli.common import say, with_progress
 from affectrig_cli.run import run_and_report
 from affectrig_cli.score import score
 
-COHORT = 8
+COHORT = 15
 EFFECT = 0.5
 """Half the simulator's usual effect size, at which every classifier would be nearly perfect."""
 
@@ -25,18 +25,18 @@ def demo(
     import webbrowser
 
     from affectrig.io.files import unused_path
-    from affectrig.study import Study
     from affectrig_experiment.launch.request import Request
     from affectrig_experiment.launch.running import require_display
-    from affectrig_experiment.simulation.demo import FULL_LENGTH, make_demo_study
+    from affectrig_experiment.simulation.demo import make_demo_study
     from affectrig_experiment.simulation.sessions import simulate
 
     require_display()
     folder = folder or unused_path(Path("affectrig-demo"))
-    say(f"Creating a study in {folder}. A session of about a minute follows, with simulated answers.")
-    run_and_report(make_demo_study(folder), Request("demo", autopilot=True))
-    cohort = list(with_progress(simulate(Study(folder, FULL_LENGTH), COHORT, EFFECT), "Simulating", COHORT))
-    say(f"Simulated {len(cohort)} more participants, who went through {FULL_LENGTH}.")
+    say(f"Creating a study in {folder}. A short session follows, with simulated answers.")
+    study = make_demo_study(folder)
+    run_and_report(study, Request("demo", autopilot=True))
+    cohort = list(with_progress(simulate(study, COHORT, EFFECT), "Simulating", COHORT))
+    say(f"Simulated {len(cohort)} more participants.")
     score(folder)
     if browser and sys.stdout.isatty():
         webbrowser.open((folder / "results" / "report.html").resolve().as_uri())

@@ -58,6 +58,9 @@ def test_the_worked_example_in_the_manual_gives_the_published_effect(tmp_path, m
     assert corrugator.mean() == pytest.approx(-0.112, abs=0.0005)
     assert zygomaticus.mean() == pytest.approx(0.033, abs=0.001)
     assert stats.ttest_1samp(corrugator, 0).statistic == pytest.approx(-2.13, abs=0.005)
+    tested = table(Study("mimicry"), "effects").query("measure == 'corrugator_log_ratio' and model == 'anova'")
+    pair = tested.set_index("contrast").loc["angry - happy", ["estimate", "statistic", "df2"]]
+    assert pair.tolist() == pytest.approx([0.112, 2.13, 24], abs=0.005)
     write(Path("mimicry/study.yaml"), {"format": 1, "imported": True, "scoring": {"baseline": 2}})
     by_default = score("mimicry").emg.filter(like="log_ratio")
     assert by_default.isna().sum().to_dict() == {"corrugator_log_ratio": 2, "zygomaticus_log_ratio": 11}

@@ -14,7 +14,7 @@ from affectrig_analysis.stats.ratings import rating_statistics, reliability
 from affectrig_experiment.simulation.sessions import simulate
 from tests.lab import DATA, needs_data
 from tests.lab.manual import PAGES, follow
-from tests.lab.studies import block, make_study, table, write
+from tests.lab.studies import affectrig, block, make_study, table, write
 
 SHROUT_AND_FLEISS = np.array(
     [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]], float
@@ -67,8 +67,8 @@ def test_a_study_with_no_devices_gets_ratings_and_the_check_against_the_norms(tm
     assert table(study, "tables/correlations-with-norms")["r"].item() == pytest.approx(
         means.corr().iloc[0, 1], abs=1e-5
     )
-    assert table(study, "tables/tests-by-label").query("measure == 'pictures: grid_valence'")["p"].max() < 0.01
-    assert {"tests-by-label", "ratings-pictures-valence-online-reliability"} < set(results.statistics)
+    assert results.effects.query("measure == 'grid_valence'")["p"].max() < 0.05
+    assert "ratings-pictures-valence-online-reliability" in results.statistics
     for name, from_cache in score(study).statistics.items():
         assert from_cache.equals(results.statistics[name])
         assert csv_bytes(from_cache) == (results.folder / "tables" / f"{name}.csv").read_bytes()
@@ -95,6 +95,21 @@ def test_the_case_ratings_give_their_published_means_and_pingouins_icc(tmp_path,
     theirs = pingouin.intraclass_corr(seconds, "second", "rater", "valence", nan_policy="omit")["ICC"]
     ours = clips.loc[7, ["icc_single", "icc_consistency", "icc_mean"]].tolist()
     assert ours == pytest.approx(theirs[[1, 2, 4]].tolist(), abs=1e-3)
+
+
+@needs_data
+def test_the_four_kinds_of_clip_in_case_differ_in_valence_as_published(tmp_path):
+    kinds = dict(enumerate(np.repeat(["amusing", "boring", "relaxed", "scary"], 2), 1))
+    for person in range(1, 13):
+        rated = pd.read_csv(DATA / "case-ratings" / f"sub_{person}.csv").query("video <= 8").drop(columns="arousal")
+        rated.assign(label=rated["video"].map(kinds)).to_csv(tmp_path / f"sub_{person}.csv", index=False)
+    affectrig("init", study := tmp_path / "case", "--protocol", "imported")
+    columns = ["--columns", "session_time=jstime:ms,stimulus=video", "--rating-range", 0.5, 9.5]
+    affectrig("import", study, "--ratings", tmp_path / "sub_{participant}.csv", *columns)
+    results = score(study)
+    found = results.effects.query("model == 'anova' and contrast == ''").iloc[0]
+    assert found[["statistic", "df1", "df2"]].tolist() == pytest.approx([32.6, 3, 33], abs=0.05)
+    assert "too few to generalise" in results.report.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("hz", [10, 60, 144])

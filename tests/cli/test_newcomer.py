@@ -49,7 +49,9 @@ def programs(request, tmp_path, monkeypatch, make_screen):
 def test_the_demo_runs_from_nothing_to_a_report(programs, monkeypatch):
     monkeypatch.delenv("LOKY_MAX_CPU_COUNT")
     told, study = affectrig("demo", command=[programs / "affectrig"]), Study("affectrig-demo")
-    assert "8 of 8 complete" in told and "Scored 248 trials of 9 simulated sessions" in told
+    assert "14 of 14 complete" in told and "Scored 224 trials of 16 simulated sessions" in told
+    frown = table(study, "effects").query("measure == 'frown' and model == 'mixed'").iloc[-1]
+    assert frown["contrast"] == "negative - positive" and frown["low"] > 0 and frown["participants"] == 16
     emg = table(study, "features/emg").query("participant == 'demo'")
     assert emg.groupby("label")["corrugator_log_ratio"].mean().diff()["positive"] < -0.2
     assert (study.folder / "results" / "report.html").stat().st_size > 100_000

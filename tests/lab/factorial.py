@@ -46,3 +46,14 @@ def effects_of(rows, planned=None):
     """Returns the table of effects, and the variable's tests."""
     tests = run_tests((variable_of(rows), NO_BINS), planned or {})
     return effects_table([variable_of(rows)], [tests]), tests
+
+
+def share_significant(studies, shifted=("label", 0), **design):
+    """The share of simulated studies with p < .05, by model and term. `shifted` adds to a factor's first level."""
+    tables = []
+    for seed in range(studies):
+        rows = trials(seed, **design)
+        rows["value"] += shifted[1] * (rows[shifted[0]] == rows[shifted[0]].min())
+        tables += run_tests((variable_of(rows), NO_BINS), {}).rows
+    terms = pd.DataFrame(tables).query("contrast == ''")
+    return (terms["p"] < 0.05).groupby([terms["model"], terms["term"]]).mean()

@@ -2,8 +2,10 @@
 
 import subprocess
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from affectrig_analysis.stats.effects.r_script import r_script
@@ -45,34 +47,39 @@ def run_script(folder):
     return pd.read_csv(Path(folder, "r.csv")).fillna({"contrast": ""})
 
 
+def answers_of_r(measures):
+    """Runs the script that affectrig writes, on tables of trials that become a block each."""
+    variables = [replace(variable_of(rows), block=f"b{number}") for number, rows in enumerate(measures)]
+    data = pd.concat(variable.rows.assign(block=variable.block) for variable in variables)
+    script = r_script(variables, [effects_of(rows, PLANNED)[1] for rows in measures], PLANNED)
+    with tempfile.TemporaryDirectory() as folder:
+        for file in ("data.csv", "averages.csv"):
+            data.rename(columns={"visit": "session", "value": "y"}).to_csv(Path(folder, file), index=False)
+        Path(folder, "effects.R").write_text(script, encoding="utf-8")
+        return run_script(folder)
+
+
 def ask_r():
-    tables = {}
-    for name, make in DESIGNS.items():
-        with tempfile.TemporaryDirectory() as folder:
-            rows = make()
-            data = rows.rename(columns={"visit": "session", "value": "y"}).assign(block="b")
-            for file in ("data.csv", "averages.csv"):
-                data.to_csv(Path(folder, file), index=False)
-            script = r_script([variable_of(rows)], [effects_of(rows, PLANNED)[1]], PLANNED)
-            Path(folder, "effects.R").write_text(script, encoding="utf-8")
-            tables[name] = run_script(folder).drop(columns=["block", "measure"])
+    tables = {name: answers_of_r([make()]).drop(columns=["block", "measure"]) for name, make in DESIGNS.items()}
     return pd.concat(tables, names=["design"]).reset_index(level=0)
 
 
-def compare(ours, theirs):
-    """Joins the two tables by their tests. R adds brackets and letters to some names, and orders factors otherwise."""
+def assert_agree(ours, theirs):
+    """Compares the two tables. R adds brackets and letters to some names, and orders factors otherwise."""
 
     def keyed(table):
         terms = [":".join(sorted(term.replace("/", "_").split(":"))) for term in table["term"]]
         contrasts = table["contrast"].str.replace(r"[()]|\bX(?=\d)|visit(?=\d)", "", regex=True)
+        contrasts = contrasts.str.replace("X.b.", "<b>")
         return table.assign(term=terms, contrast=contrasts.str.replace(".", "/")).set_index(
             ["model", "term", "contrast"]
         )
 
     ours, theirs = keyed(ours), keyed(theirs)
     assert sorted(ours.index) == sorted(theirs.index)
-    columns = ["estimate", "se", "statistic", "df1", "df2", "p"]
-    return ours[columns], theirs.loc[ours.index, columns].astype(float)
+    for column in ["estimate", "se", "statistic", "df1", "df2", "p"]:
+        expected = theirs.loc[ours.index, column].astype(float)
+        np.testing.assert_allclose(ours[column], expected, rtol=2e-3, atol=1e-5 * expected.abs().max(), err_msg=column)
 
 
 if __name__ == "__main__":

@@ -61,6 +61,9 @@ class CohortScores:
     stimulus_names: dict[StimulusKey, str] = field(default_factory=dict)
     protocols: dict[tuple[str, int], int] = field(default_factory=dict)
     """The protocol version of each participant and session. It is empty if all sessions had the same."""
+    named_factors: list[str] = field(default_factory=list)
+    named_answers: list[str] = field(default_factory=list)
+    """The columns of `trials` that `scoring.factors` and `scoring.answers` name."""
 
     @classmethod
     def gather(cls, sessions: list[SessionScores], unread: list[Row], notes: list[str]) -> "CohortScores":
@@ -110,7 +113,8 @@ class CohortScores:
 
     @property
     def conditions(self) -> list[str]:
-        return list(dict.fromkeys(name for session in self.sessions for name in session.conditions))
+        of_design = (name for session in self.sessions for name in session.conditions)
+        return list(dict.fromkeys([*of_design, *self.named_factors]))
 
     @property
     def units(self) -> dict[str, str]:

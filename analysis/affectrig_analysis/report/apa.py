@@ -3,6 +3,8 @@
 import math
 import re
 
+from markupsafe import Markup
+
 from affectrig_analysis.report.document import p_text
 
 REFERENCES = {
@@ -62,8 +64,14 @@ REFERENCES = {
     "Psychology: General, 143(5), 2020–2045.",
 }
 """By their citations in parentheses."""
-SYMBOL = re.compile(r"(?<![\w'’-])(?:[Ft](?=\()|(?:p|d|dz|M|SD|N|n|r|b)(?= [=<]))")
-"""The statistical symbols that are set in italics."""
+_SYMBOL = r"(?<![\w'’-])(?:[Ft](?=\()|(?:p|d|dz|M|SD|N|n|r|b)(?= [=<]))"
+_JOURNAL = r"(?<=\. )[^.]+, \d+(?=(?:\(\d+\))?, [^ ]+\.$)"
+
+
+def as_html(text: str) -> Markup:
+    """Set the statistical symbols in italics, or in a reference the journal and its volume."""
+    parts = re.split(f"({_JOURNAL if text in REFERENCES.values() else _SYMBOL})", re.sub(r"(?<= )-(?=\d)", "−", text))
+    return Markup().join(Markup("<i>{}</i>").format(part) if n % 2 else part for n, part in enumerate(parts))
 
 
 def cited_in(text: str) -> list[str]:

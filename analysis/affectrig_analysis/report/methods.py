@@ -78,7 +78,7 @@ def methods_section(
         if any(paragraphs):
             blocks += [Heading(title, 3), *(Paragraph(text, is_apa=True) for text in paragraphs if text)]
     cited = apa.cited_in(" ".join(text for paragraphs in parts.values() for text in paragraphs))
-    return [*blocks, *([Heading("References", 3)] if cited else []), *map(Paragraph, cited)]
+    return [*blocks, *([Heading("References", 3)] if cited else []), *(Paragraph(text, is_apa=True) for text in cited)]
 
 
 def _by_session(sentences: list[list[str]]) -> list[str]:
@@ -103,7 +103,7 @@ def _participants(results: Results, analysed: pd.DataFrame, scores: CohortScores
             )
     visits = results.counts[results.counts["scored"] > 0].groupby("participant").size()
     if len(visits) and visits.max() > 1:
-        yield f"{(visits == visits.max()).sum()} of the participants attended {visits.max()} visits."
+        yield f"Of the participants, {(visits == visits.max()).sum()} attended all {visits.max()} visits."
     for reason, count in Counter(
         reason for _, reason in sessions_not_analysed(results.counts, results.left_out)
     ).items():

@@ -4,7 +4,6 @@ import base64
 from collections.abc import Iterable, Iterator
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
 
 from affectrig.config.study_file import StudySettings
 from affectrig.people.roster import Participant
@@ -18,7 +17,7 @@ from affectrig_analysis.models.classification.inputs import features_of
 from affectrig_analysis.models.classification.labels import LabelledTrials
 from affectrig_analysis.models.recipes import RECIPES, AnalysisRecipe
 from affectrig_analysis.models.regression.analysis import RegressionResult
-from affectrig_analysis.report.apa import SYMBOL
+from affectrig_analysis.report import apa
 from affectrig_analysis.report.classification import classification_section
 from affectrig_analysis.report.document import DataFile, Element, Figure, Heading, Paragraph
 from affectrig_analysis.report.methods import methods_section
@@ -68,7 +67,7 @@ def report_contents(
         about = (
             name,
             units.get(name, ""),
-            design_factors(scores, settings),
+            design_factors(scores),
             results.averages[results.averages["measure"] == name],
         )
         yield Task(measure_section, (painter, *about, _select(statistics, file_name("measure", name, "means"))))
@@ -125,7 +124,7 @@ def write_report(
         loader=PackageLoader("affectrig_analysis", "report"), autoescape=True, undefined=StrictUndefined
     )
     environment.filters["data_uri"] = lambda svg: "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
-    environment.filters["apa"] = lambda text: Markup(SYMBOL.sub(r"<i>\g<0></i>", escape(text)))
+    environment.filters["apa"] = apa.as_html
     page = environment.get_template("report.html.jinja").render(
         name=name,
         version=library_versions()["affectrig"],

@@ -11,7 +11,7 @@ from affectrig_analysis.report.document import Element, Heading, Paragraph, figu
 from affectrig_analysis.report.painter import FAINT, Painter, draw_average, draw_participants, draw_reference
 from affectrig_analysis.stats.comparison import Statistics
 from affectrig_analysis.stats.ratings import rating_curves, ratings_name
-from affectrig_analysis.stats.responses import Factors, Response, grand_average, measure_means
+from affectrig_analysis.stats.responses import FactorNames, Response, grand_average, measure_means
 
 PANELS_PLOTTED, CONDITIONS_PLOTTED, CLIPS_PLOTTED, RATERS_PLOTTED = 12, 24, 48, 40
 _MODE_WORDS = {"recall": "rated in cued recall", "online": "rated while watching"}
@@ -22,7 +22,7 @@ def measure_section(
     painter: Painter,
     name: str,
     unit: str,
-    factors: Factors,
+    factors: FactorNames,
     averages: pd.DataFrame,
     statistics: Statistics,
 ) -> list[Element]:

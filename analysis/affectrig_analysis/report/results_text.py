@@ -12,7 +12,7 @@ from affectrig.phrases import counted, listed
 from affectrig_analysis.models.evaluation.inference import ALPHA
 from affectrig_analysis.report import apa
 from affectrig_analysis.report.document import Element, Heading, Paragraph, statistics_table, table
-from affectrig_analysis.report.summary import plain_unit, term_in_words
+from affectrig_analysis.report.summary import decimals_of, plain_unit, term_in_words
 from affectrig_analysis.stats.comparison import Statistics
 from affectrig_analysis.stats.effects.design import NO_LEVEL
 from affectrig_analysis.stats.effects.study import StudyEffects
@@ -57,6 +57,7 @@ def _sentences(
     leading = rows[rows["model"] == rows["model"].iloc[0]]
     terms = leading[(leading["contrast"] == "") & ~leading["term"].str.split(":").map(lambda names: TIME in names)]
     contrasts, first = leading[leading["contrast"] != ""], leading.iloc[0]
+    unit, decimals = plain_unit(variable), decimals_of(contrasts)
     stimuli = f", {counted(first['stimuli'], 'stimulus', 'stimuli')}" if first["stimuli"] else ""
     sample = f"{first['participants']} participants{stimuli} and {first['trials']:,} trials"
     yield (
@@ -65,17 +66,17 @@ def _sentences(
     )
     for row in contrasts[contrasts["contrast"].isin(list(planned))].itertuples():
         verdict = "was significant" if row.p_adjusted < ALPHA else "was not significant"
-        yield f"The planned contrast '{row.contrast}' {verdict}, {_difference(row, plain_unit(variable))}."
+        yield f"The planned contrast '{row.contrast}' {verdict}, {_difference(row, unit, decimals)}."
     for row in terms.itertuples():
         is_found, is_interaction = row.p_adjusted < ALPHA, ":" in row.term
         if is_interaction and not is_found:
             continue
         effect = f"{term_in_words(row.term)} interaction" if is_interaction else f"effect of {row.term}"
         yield f"The {effect} was {'' if is_found else 'not '}significant, {_f_test(row)}."
-        if is_found and not is_interaction:
+        if is_found and row.term.count(":") < 2:
             yield _means(variable, row.term, tests)
             pairs = contrasts[(contrasts["term"] == row.term) & ~contrasts["contrast"].isin(list(planned))]
-            yield from (_pair(pair, plain_unit(variable)) for pair in pairs.itertuples())
+            yield from (_pair(pair, unit, decimals) for pair in pairs.itertuples())
     if len(others := terms[terms["term"].str.contains(":") & (terms["p_adjusted"] >= ALPHA)]):
         further = "other " if len(others) < terms["term"].str.contains(":").sum() else ""
         smallest = apa.p_value(math.floor(others["p_adjusted"].min() * 1000) / 1000).removeprefix("= ")
@@ -90,27 +91,27 @@ def _f_test(row: Any) -> str:
     return f"{test}, p {apa.p_value(row.p_adjusted)}{epsilon}, ηp² = {size}"
 
 
-def _difference(row: Any, unit: str) -> str:
-    estimate, low, high = (apa.fixed(v, apa.decimals_for(row.se)) for v in (row.estimate, row.low, row.high))
+def _difference(row: Any, unit: str, decimals: int) -> str:
+    estimate, low, high = (apa.fixed(v, decimals) for v in (row.estimate, row.low, row.high))
     test = f"t({apa.degrees(row.df2)}) = {apa.fixed(row.statistic)}, p {apa.p_value(row.p_adjusted)}"
     size = f"{row.effect_size_name.split()[0]} = {apa.fixed(row.effect_size)}"
     return f"b = {f'{estimate} {unit}'.strip()}, 95% CI [{low}, {high}], {test}, {size}"
 
 
-def _pair(row: Any, unit: str) -> str:
+def _pair(row: Any, unit: str, decimals: int) -> str:
     first, second = (f"visit {level}" if row.term == VISIT else level for level in row.contrast.split(" - ", 1))
     if row.p_adjusted >= ALPHA:
-        return f"Values did not differ significantly between {first} and {second}, {_difference(row, unit)}."
+        return f"Values did not differ significantly between {first} and {second}, {_difference(row, unit, decimals)}."
     return (
         f"Values were {'higher' if row.estimate > 0 else 'lower'} for {first} than for {second}, "
-        f"{_difference(row, unit)}."
+        f"{_difference(row, unit, decimals)}."
     )
 
 
 def _means(variable: DependentVariable, term: str, tests: VariableTests) -> str:
-    """The mean and SD of the participants' means at each level."""
-    factor = next(factor for factor in tests.factors if factor.name == term)
-    names = [name for name, column in variable.factors.items() if column in factor.columns]
+    """The mean and SD of the participants' means at each level, or in each cell of an interaction."""
+    columns = [column for factor in tests.factors if factor.name in term.split(":") for column in factor.columns]
+    names = [name for name, column in variable.factors.items() if column in columns]
     means = variable.rows.groupby([*names, "participant"])["value"].mean().groupby(level=names).agg(["mean", "std"])
     decimals = apa.decimals_for(means["std"].max())
     parts = [
@@ -118,4 +119,4 @@ def _means(variable: DependentVariable, term: str, tests: VariableTests) -> str:
         f"{apa.fixed(sd, decimals)})"
         for level, mean, sd in means.itertuples()
     ]
-    return f"The levels were {listed(parts)}."
+    return f"The means were as follows: {listed(parts)}."

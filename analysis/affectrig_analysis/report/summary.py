@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from affectrig.phrases import counted, first_few
+from affectrig.config.scoring import Contrasts
+from affectrig.data.recording import Samples
+from affectrig.phrases import counted, first_few, listed
 from affectrig_analysis.execution.result_files import csv_bytes
 from affectrig_analysis.features.counts import Totals
 from affectrig_analysis.models.evaluation.inference import ALPHA
@@ -19,7 +21,9 @@ from affectrig_analysis.stats.effects.study import StudyEffects
 from affectrig_analysis.stats.effects.testing import TIME
 from affectrig_analysis.stats.effects.variables import VISIT, DependentVariable
 
-MOST_ROWS, MOST_FLAGS = 16, 12
+FEWEST_ROWS, MOST_ROWS, MOST_FLAGS = 8, 18, 12
+LARGEST_D = 5
+"""A larger effect is drawn at the plot's edge, so that the others can still be told apart."""
 _ADVICE = {
     "few usable trials": "left_out.csv gives the reasons.",
     "reversed signal": "Check whether leads or channels were swapped. 'affectrig correct' renames them.",
@@ -28,22 +32,27 @@ _ADVICE = {
 
 
 def headline_rows(effects: StudyEffects) -> pd.DataFrame:
-    """Choose each variable's rows from its mixed model, or else its ANOVA, and add its `title` and `unit`.
+    """Choose each variable's rows from its mixed model, or else its ANOVA, and add how they are to be shown.
 
-    These are the planned contrasts, and for each factor that has none, the pair of levels with the smallest p.
+    These are the planned contrasts, and each factor's pair of levels with the smallest p. A factor with a planned
+    contrast gets its pair only if that shows a difference which the contrast misses.
     """
     parts = []
     for variable, _, rows in effects.tested():
         rows = rows[(rows["model"] == rows["model"].iloc[0]) & (rows["contrast"] != "")]
-        is_planned = rows["contrast"].isin(list(effects.planned))
-        pairs = rows[~is_planned & ~rows["term"].isin(rows.loc[is_planned, "term"])]
-        chosen = pd.concat([rows[is_planned], pairs.loc[pairs.groupby("term", sort=False)["p"].idxmin()]])
-        parts.append(
-            chosen.assign(
-                title=variable.title, unit=plain_unit(variable), is_planned=chosen.index.isin(rows.index[is_planned])
-            )
-        )
-    return pd.concat(parts) if parts else effects.table.assign(title="", unit="", is_planned=False)
+        rows = rows.assign(is_planned=rows["contrast"].isin(list(effects.planned)), is_found=rows["p_adjusted"] < ALPHA)
+        planned, pairs = rows[rows["is_planned"]], rows[~rows["is_planned"]]
+        pairs = pairs.loc[pairs.groupby("term", sort=False)["p"].idxmin()]
+        is_covered = pairs["term"].isin(planned.loc[planned["is_found"], "term"])
+        is_covered |= pairs["term"].isin(planned["term"]) & ~pairs["is_found"]
+        display = {"title": variable.title, "unit": plain_unit(variable), "decimals": decimals_of(rows)}
+        parts.append(pd.concat([planned, pairs[~is_covered]]).assign(**display))
+    return pd.concat(parts) if parts else effects.table
+
+
+def decimals_of(contrasts: pd.DataFrame) -> int:
+    """One variable's differences are all rounded alike."""
+    return apa.decimals_for(contrasts["se"].max())
 
 
 def plain_unit(variable: DependentVariable) -> str:
@@ -61,15 +70,12 @@ def summary_section(
     blocks: list[Element] = [Paragraph(_who(counts, left_out))]
     rows = headline_rows(effects)
     if len(rows):
-        is_found = rows["p_adjusted"] < ALPHA
-        # Planned contrasts come first for a place, then the differences that were found, and then the rest.
-        order = (2 * ~rows["is_planned"] + ~is_found).sort_values(kind="stable")
-        limit = (
-            MOST_ROWS if len(rows) <= MOST_ROWS else min(max((rows["is_planned"] | is_found).sum(), 6), 2 * MOST_ROWS)
-        )
+        # The differences that were found come first for a place, and then the planned contrasts.
+        order = (2 * ~rows["is_found"] + ~rows["is_planned"]).sort_values(kind="stable")
+        limit = len(rows) if len(rows) <= MOST_ROWS else np.clip(rows["is_found"].sum(), FEWEST_ROWS, MOST_ROWS)
         shown = rows.index.isin(order.index[:limit])
-        blocks += [_forest(rows[shown]), *_forest_files(painter, rows[shown])]
-        blocks.append(Items([*_not_shown(rows[~shown]), *_interactions(effects)]))
+        blocks += [_forest(rows[shown], effects.planned), *_forest_files(painter, rows[shown])]
+        blocks.append(Items([*_not_shown(rows, shown), *_interactions(effects)]))
     elif not effects.limits():
         blocks.append(Paragraph("Nothing was compared, because no block has two labels, conditions, groups or visits."))
     return [*blocks, *(Paragraph(limit, quiet=True) for limit in effects.limits())]
@@ -97,8 +103,9 @@ def sessions_not_analysed(counts: pd.DataFrame, left_out: pd.DataFrame) -> list[
 
 
 def _names(rows: pd.DataFrame) -> list[str]:
-    """The block is named only if there are several."""
-    return [f"{row.title} ({row.block})" if rows["block"].nunique() > 1 else row.title for row in rows.itertuples()]
+    """The block is named only for a variable that occurs in several."""
+    blocks = rows.groupby("title")["block"].nunique()
+    return [f"{row.title} ({row.block})" if blocks[row.title] > 1 else row.title for row in rows.itertuples()]
 
 
 def _comparison(row: Any) -> str:
@@ -108,22 +115,33 @@ def _comparison(row: Any) -> str:
     return f"visit {first} − visit {second}" if row.term == VISIT else f"{first} − {second}"
 
 
-def _forest(rows: pd.DataFrame) -> Forest:
-    reach = max(float(rows[["effect_size_low", "effect_size_high"]].abs().max(axis=None)), 0.5)
-    tick = max(step for step in (0.25, 0.5, 1, 2, 4, 10, 20, 50) if step <= 0.8 * reach)
-    reach, body = min(1.08 * reach, 3 * tick), []
+def _finding(row: Any, planned: Contrasts) -> str:
+    if not row.is_found:
+        return "not significant"
+    if ":" in row.term:
+        return "above 0" if row.estimate > 0 else "below 0"
+    if row.is_planned:
+        (weights,) = planned[row.contrast].values()
+        others = listed([level for level, weight in weights.items() if weight < 0])
+    else:
+        others = row.contrast.partition(" - ")[2]
+    return f"{'higher' if row.estimate > 0 else 'lower'} than {'visit ' if row.term == VISIT else ''}{others}"
+
+
+def _forest(rows: pd.DataFrame, planned: Contrasts) -> Forest:
+    largest = rows[["effect_size_low", "effect_size_high"]].abs().max(axis=None)
+    reach, body = 1.08 * float(np.clip(np.nan_to_num(largest), 0.5, LARGEST_D)), []
+    tick = max(step for step in (0.25, 0.5, 1, 2, 4) if step <= 0.8 * reach)
 
     def place(size: float) -> float:
         return round(50 + 50 * float(np.clip(np.nan_to_num(size) / reach, -1, 1)), 1)
 
     for name, row in zip(_names(rows), rows.itertuples(), strict=True):
-        estimate, low, high = (apa.fixed(v, apa.decimals_for(row.se)) for v in (row.estimate, row.low, row.high))
-        is_found = bool(row.p_adjusted < ALPHA)
-        finding = ("higher" if row.estimate > 0 else "lower") if is_found else "not reliable"
+        estimate, low, high = (apa.fixed(v, row.decimals) for v in (row.estimate, row.low, row.high))
         cells = [
             name,
             _comparison(row),
-            finding,
+            _finding(row, planned),
             f"{estimate} {row.unit}".strip(),
             f"[{low}, {high}]",
             p_text(row.p_adjusted, ""),
@@ -131,10 +149,10 @@ def _forest(rows: pd.DataFrame) -> Forest:
         ]
         body.append(
             ForestRow(
-                cells, (place(row.effect_size_low), place(row.effect_size), place(row.effect_size_high)), is_found
+                cells, (place(row.effect_size_low), place(row.effect_size), place(row.effect_size_high)), row.is_found
             )
         )
-    header = ["Measure", "Comparison", "The first is", "Difference", "95% CI", "p", "n"]
+    header = ["Measure", "Comparison", "Finding", "Difference", "95% CI", "p", "n"]
     return Forest(
         header, body, [(place(size), f"{size:g}".replace("-", "−")) for size in (-tick, 0, tick)], _caption(rows)
     )
@@ -145,9 +163,10 @@ def _caption(rows: pd.DataFrame) -> str:
     if (rows["model"] == "anova").any():
         text += ", or ANOVAs where none could be fitted"
     return (
-        f"{text}. A factor without a planned contrast is shown by its clearest pair of levels. p has Holm's correction "
+        f"{text}. A factor is shown by its planned contrast or its clearest pair of levels. p has Holm's correction "
         "within each measure, and for automatic features also the false discovery rate's. The intervals are "
-        "uncorrected. n counts participants. The plot shows d, the difference in SDs of single trials. "
+        "uncorrected. n counts participants. The plot shows d, the difference in SDs of single trials, "
+        f"up to ±{LARGEST_D}. "
         "figures/effects.svg has it as a figure, and effects.csv has every test."
     )
 
@@ -161,17 +180,23 @@ def _forest_files(painter: Painter, rows: pd.DataFrame) -> list[Element]:
         ax.axvline(0, color=GREY, linewidth=0.7, linestyle=":")
         ax.set_yticks(range(len(rows)), labels)
         ax.set(xlabel="effect size d, with its 95% CI", ylim=(len(rows) - 0.4, -0.6))
-    numbers = rows.drop(columns=["title", "unit", "is_planned"]).assign(row=labels)
+    numbers = rows.drop(columns=["title", "unit", "decimals", "is_planned", "is_found"]).assign(row=labels)
     return [DataFile("figures/effects.svg", sheet.svg.encode()), DataFile("figures/effects.csv", csv_bytes(numbers))]
 
 
-def _not_shown(rows: pd.DataFrame) -> Iterator[tuple[str, str]]:
-    rows = rows.assign(name=_names(rows), is_found=rows["p_adjusted"] < ALPHA)
-    for (is_found, term), names in rows.sort_values("is_found", ascending=False, kind="stable").groupby(
-        ["is_found", "term"], sort=False
-    )["name"]:
-        opening = "Also differing" if is_found else "No reliable difference"
-        yield f"{opening} by {term_in_words(term)}:", f"{first_few(list(names.unique()), 14)}."
+def _not_shown(rows: pd.DataFrame, is_shown: Samples) -> Iterator[tuple[str, str]]:
+    """Name the rows that have no place in the table, by their factor or their planned contrast."""
+    what = ("by " + rows["term"]).mask(rows["is_planned"], "for the planned contrast '" + rows["contrast"] + "'")
+    rows, never_found = rows.assign(name=_names(rows), what=what, is_shown=is_shown), []
+    for what, group in rows.groupby("what", sort=False):
+        if not group["is_found"].any() and not group["is_shown"].any():
+            never_found.append(str(what))
+            continue
+        for is_found, names in group[~group["is_shown"]].groupby("is_found")["name"]:
+            opening = "Also differing" if is_found else "No significant difference"
+            yield f"{opening} {what}:", f"{first_few(list(names.unique()), 14)}."
+    if never_found:
+        yield f"No significant difference {' or '.join(never_found)}", "on any measure."
 
 
 def _interactions(effects: StudyEffects) -> Iterator[tuple[str, str]]:
@@ -187,7 +212,7 @@ def _interactions(effects: StudyEffects) -> Iterator[tuple[str, str]]:
         if row.p_adjusted < ALPHA
     ]
     if tested:
-        yield "Interactions:", f"{first_few(found, 8)}." if found else "none was reliable."
+        yield "Interactions:", f"{first_few(found, 8)}." if found else "none was significant."
 
 
 def flag_section(statistics: Statistics) -> list[Element]:

@@ -80,7 +80,7 @@ def _courses(
                 xlabel="time from onset (s)",
                 ylabel=unit,
             )
-            ax.legend(loc="upper left", fontsize=8, handlelength=1.2)
+            ax.legend(loc="upper left", fontsize=8, handlelength=1.2, frameon=True, edgecolor="none")
         low, high = sheet.axes[0].get_ylim()
         pairs = clusters.groupby("term")["contrast"].nunique().max() if len(clusters) else 0
         sheet.axes[0].set_ylim(low - 0.1 * pairs * (high - low), high + 0.12 * (high - low))

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from affectrig.config.study_file import StudySettings
 from affectrig_analysis.execution.result_files import file_name
 from affectrig_analysis.features.cohort_scores import CohortScores
 from affectrig_analysis.features.time_courses import Epoch
@@ -19,7 +18,7 @@ from affectrig_analysis.models.classification.labels import NO_LABEL, LabelledTr
 from affectrig_analysis.stats.comparison import Statistics
 from affectrig_analysis.stats.effects.variables import DependentVariable
 
-Factors = tuple[list[str], list[str]]
+FactorNames = tuple[list[str], list[str]]
 """The names of the between-participant factors, and those of the within-participant factors."""
 
 
@@ -87,12 +86,13 @@ def label_statistics(*groups: list[Response]) -> Statistics:
     return {name: table for name, table in tables.items() if len(table)}
 
 
-def design_factors(scores: CohortScores, settings: StudySettings) -> Factors:
-    between = [name for name in scores.conditions if name in settings.between]
+def design_factors(scores: CohortScores) -> FactorNames:
+    levels = scores.trials.groupby("participant")[scores.conditions].nunique()
+    between = [name for name in scores.conditions if levels[name].max() == 1]
     return between, [name for name in scores.conditions if name not in between]
 
 
-def by_condition(rows: pd.DataFrame, factors: Factors) -> pd.DataFrame:
+def by_condition(rows: pd.DataFrame, factors: FactorNames) -> pd.DataFrame:
     """Add `panel` (the block and between factors) and `condition` (the label and within factors) to each row."""
 
     def joined(columns: list[str]) -> pd.Series:
@@ -103,7 +103,7 @@ def by_condition(rows: pd.DataFrame, factors: Factors) -> pd.DataFrame:
     return rows.assign(panel=panels, condition=conditions)
 
 
-def measure_means(averages: pd.DataFrame, factors: Factors) -> pd.DataFrame:
+def measure_means(averages: pd.DataFrame, factors: FactorNames) -> pd.DataFrame:
     """Return each participant's `value` in each condition, from one measure's rows of averages.csv.
 
     Several visits are weighted by their numbers of `trials`.
@@ -114,7 +114,7 @@ def measure_means(averages: pd.DataFrame, factors: Factors) -> pd.DataFrame:
     return sums.assign(value=sums["value"] / sums["trials"]).reset_index()
 
 
-def measure_statistics(name: str, averages: pd.DataFrame, factors: Factors) -> Statistics:
+def measure_statistics(name: str, averages: pd.DataFrame, factors: FactorNames) -> Statistics:
     """Describe a named measure by condition, with its trial counts and the root mean square of its SMEs."""
     if not averages["value"].notna().any():
         return {}

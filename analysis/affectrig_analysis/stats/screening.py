@@ -64,9 +64,14 @@ def _unusual(variable: DependentVariable) -> Iterator[tuple[str, str, str]]:
     others, agreement = (profiles.sum() - profiles.fillna(0)) / (profiles.count() - profiles.notna()), {}
     for participant, trials in rows.groupby("participant"):
         expected = trials["label"].map(others.loc[participant]).astype(float)
-        if len(trials) > 3 and expected.notna().all() and expected.nunique() > 1 and trials["value"].nunique() > 1:
+        if len(trials) > 3 and expected.notna().all() and _varies(expected) and _varies(trials["value"]):
             agreement[participant] = stats.pearsonr(expected, trials["value"], alternative="less")
     for participant, (r, p) in agreement.items():
         agreeing = sum(result.statistic > 0 for result in agreement.values()) / max(len(agreement) - 1, 1)
         if p < REVERSED_P and agreeing >= LEAST_AGREEING:
             yield participant, "doubtful rater" if is_report else "reversed signal", f"r = {r:.2f} with the others"
+
+
+def _varies(values: pd.Series) -> bool:
+    """By more than rounding errors."""
+    return bool(values.std() > 1e-9 * values.abs().max())

@@ -54,7 +54,7 @@ def _tasks(
     classes: list[tuple[LabelledTrials, ClassificationResult | None]],
 ) -> Iterator[Task[Statistics]]:
     """Yield the statistics that are slow enough in a large study to be shared among the workers and cached."""
-    recipe, factors = RECIPES[settings.scoring.recipe], design_factors(scores, settings)
+    recipe, factors = RECIPES[settings.scoring.recipe], design_factors(scores)
     for name, rows in averages.groupby("measure", sort=False):
         yield Task(measure_statistics, (name, rows, factors))
     for traces in rating_groups(scores.traces):

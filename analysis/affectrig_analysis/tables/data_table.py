@@ -108,8 +108,10 @@ def _add_trial_columns(table: _Builder) -> None:
         ranges = " or ".join(dict.fromkeys(f"{row.low:g} to {row.high:g}" for row in scales.itertuples()))
         if name in answers:
             unit = ranges or ("s" if name.endswith("_rt") else "")
-            role = "answer" if (scales["type"] != "item").any() else "other answer"
+            role = "answer" if (scales["type"] != "item").any() or name in scores.named_answers else "other answer"
             table.add(name, table.trials[name], answers[name], unit, role)
+        elif name in scores.named_answers:
+            table.add(name, table.trials[name], "An answer that another program recorded.", role="answer")
         else:
             origin = "A factor of the design." if name in scores.conditions else "A column of the manifest."
             table.add(name, table.trials[name], origin, role="factor" if name in scores.conditions else "")

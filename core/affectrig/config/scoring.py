@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from affectrig.config.base import AnyCase, Name, Settings, Text
 from affectrig.config.measures import Measure, Reference
@@ -68,6 +68,8 @@ class Scoring(Settings):
     analyses: Annotated[tuple[Analysis, ...], Field(max_length=200)] | None = None
     measures: Annotated[dict[Name, Measure], Field(max_length=100)] = Field(default_factory=dict)
     contrasts: Annotated[dict[Name, _Contrast], Field(max_length=50)] = Field(default_factory=dict)
+    factors: Annotated[tuple[Text, ...], Field(max_length=6)] = ()
+    answers: Annotated[tuple[Text, ...], Field(max_length=100)] = ()
     muscles: Annotated[tuple[Text, ...], Field(min_length=1, max_length=16)] | None = None
     features: tuple[Annotated[str, AnyCase, AfterValidator(_feature_set)], ...] = ()
     channel_sets: Annotated[tuple[Channels | Text, ...], Field(max_length=64)] = ()
@@ -87,6 +89,13 @@ class Scoring(Settings):
             for column in {f"{name}_{suffix}" for suffix in measure.suffixes()} & measures.keys():
                 raise ValueError(f"the measure {name} has a column {column} of its own. Rename the measure {column}")
         return measures
+
+    @field_validator("answers")
+    @classmethod
+    def _check_roles(cls, answers: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        for name in set(map(str.casefold, answers)) & set(map(str.casefold, info.data.get("factors", ()))):
+            raise ValueError(f"{name} is also under factors. Remove one of the two")
+        return answers
 
     @property
     def corrects_motion(self) -> bool:
@@ -118,6 +127,8 @@ class Scoring(Settings):
                 "channel_sets": (),
                 "permutations": 0,
                 "contrasts": {},
+                "factors": (),
+                "answers": (),
             }
         )
 

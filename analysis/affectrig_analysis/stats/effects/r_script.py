@@ -27,6 +27,8 @@ def _call(variable: DependentVariable, tests: VariableTests, planned: Contrasts)
     columns = ", ".join(f"{names[factor.name]} = {_vector(factor.columns)}" for factor in tests.factors)
     within = _vector(names[factor.name] for factor in tests.factors if factor.is_within)
     random = _vector(term.formula(names.__getitem__) for term in tests.terms or ())
+    if tests.terms == []:
+        random = "character(0)"
     arguments = [_text(variable.block), _text(variable.name), f"list({columns})", within, random]
     contrasts = [
         f"{_text(contrast.name)} = list("

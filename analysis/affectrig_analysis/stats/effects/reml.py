@@ -165,7 +165,10 @@ class RemlProblem:
         sign, log_determinant = np.linalg.slogdet(system)
         if sign <= 0:
             return None
-        inverse = np.linalg.solve(system.T, scaling).T
+        try:
+            inverse = np.linalg.solve(system.T, scaling).T
+        except np.linalg.LinAlgError:
+            return None
 
         def whiten(vectors: Samples) -> Samples:
             sums = (self._large.T @ vectors).reshape(*large.shape, -1)

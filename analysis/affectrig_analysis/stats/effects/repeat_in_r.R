@@ -43,6 +43,10 @@ test <- function(block, measure, factors, within, random, planned = list(), aver
     fit <- lmerTest::lmer(formula, trials, control = lme4::lmerControl("bobyqa", optCtrl = list(maxfun = 1e5)))
     table <- anova(fit)
     rbind(terms("mixed", rownames(table), table$`F value`, table$NumDF, table$DenDF, table$`Pr(>F)`), contrasts("mixed", fit))
+  } else if (!is.null(random)) {  # all random variances were estimated as zero
+    fit <- lm(formula, trials)
+    table <- drop1(fit, . ~ ., test = "F")[-1, ]
+    rbind(terms("mixed", rownames(table), table$`F value`, table$Df, fit$df.residual, table$`Pr(>F)`), contrasts("mixed", fit))
   }
   anova <- try({
     between <- setdiff(names(factors), within)
