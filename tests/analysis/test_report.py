@@ -124,7 +124,9 @@ def test_columns_of_an_imported_log_and_of_the_roster_become_factors_and_answers
         pd.DataFrame(events).to_csv(tmp_path / f"events_{person}.csv", index=False, sep=";")
         signal = pd.DataFrame({"time": np.arange(4000) / RATE, "corrugator": rng.normal(10, 0.5, 4000)})
         signal.to_csv(tmp_path / f"emg_{person}.csv", index=False)
-    write(study.folder / "participants.csv", "participant,clinic\n" + "\n".join(f"{p},{'ab'[int(p) % 2]}" for p in people))
+    write(
+        study.folder / "participants.csv", "participant,clinic\n" + "\n".join(f"{p},{'ab'[int(p) % 2]}" for p in people)
+    )
     files = [tmp_path / "emg_{participant}.csv", "--events", tmp_path / "events_{participant}.csv"]
     affectrig("import", study.folder, *files, "--as", "emg-envelope", "--unit", "uV")
     results = score(study)

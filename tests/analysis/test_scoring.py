@@ -101,6 +101,10 @@ def test_the_report_draws_in_a_browser_and_runs_nobodys_text(study, tmp_path):
     offline = "--headless --disable-gpu --disable-background-networking --disable-component-update --no-first-run"
     options = [*offline.split(), f"--user-data-dir={tmp_path / 'profile'}", *["--no-sandbox"] * (os.geteuid() == 0)]
     shot = [f"--screenshot={tmp_path / 'page.png'}", "--window-size=1100,2200", "--dump-dom"]
+    unfolded = report.read_text(encoding="utf-8").replace(
+        "<details><summary><h2>Responses", "<details open><summary><h2>"
+    )
+    report = write(tmp_path / "report.html", unfolded)
     page = subprocess.run(
         ["chromium", *options, *shot, report.as_uri()], capture_output=True, text=True, check=True
     ).stdout

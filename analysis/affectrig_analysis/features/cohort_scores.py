@@ -183,4 +183,6 @@ def table_of(rows: list[Row], first: tuple[str, ...], last: tuple[str, ...] = ()
         # One missing value would otherwise turn every 7 into 7.0.
         if name in _COUNTS or (table[name].notna().any() and all(type(value) is int for value in values)):
             table[name] = table[name].astype("Int64")
+        elif name == "participant":  # it would count as a number if no row had one
+            table[name] = table[name].astype("str")
     return table
