@@ -37,7 +37,7 @@ def _sound_layout(frame: av.AudioFrame) -> tuple[str, str, int]:
 
 
 def _resampled(frames: Iterator[av.AudioFrame], rate: int) -> Iterator[tuple[float | None, list[av.AudioFrame]]]:
-    resampler = av.AudioResampler("s16", "stereo", rate)
+    resampler = av.AudioResampler("s16", "stereo", rate, threads=1)  # more would outlive it, as in FilterChain
     for frame in frames:
         yield frame.time, resampler.resample(frame)
     yield None, resampler.resample(None)
