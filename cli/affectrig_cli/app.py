@@ -16,6 +16,7 @@ from affectrig_cli import (
     merge,
     participants,
     power,
+    review,
     rig,
     run,
     score,
@@ -38,6 +39,7 @@ app.command()(inspect.inspect)
 app.command("import")(importing.import_files)
 app.command()(correct.correct)
 app.command()(score.score)
+app.command()(review.review)
 app.command()(power.power)
 app.add_typer(participants.app, name="participants")
 app.command()(export.export)

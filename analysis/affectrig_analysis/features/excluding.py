@@ -33,14 +33,14 @@ def score_without_channels(
         groups.setdefault(tuple(rule for rule in of_channels if rule.covers(attempt.trial)), []).append(attempt)
     for number, (applied, attempts) in enumerate(sorted(groups.items(), key=lambda pair: -len(pair[1]))):
         whole_run = FeatureResults()
-        score(run, _without(contents, applied), whole_run)
+        score(run, without_channels(contents, applied), whole_run)
         results.take(whole_run, {AttemptKey.of(run.session, attempt) for attempt in attempts}, number == 0)
         for attempt in attempts:
             for rule in applied:
                 results.leave_out(run.keys(attempt), f"channel {rule.channel}", f"excluded: {rule.reason}")
 
 
-def _without(contents: Contents, exclusions: tuple[Exclusion, ...]) -> Contents:
+def without_channels(contents: Contents, exclusions: tuple[Exclusion, ...]) -> Contents:
     """Give the excluded channels the kind 'other', which no modality scores."""
 
     def kept(recording: Recording) -> Recording:

@@ -32,6 +32,11 @@ class RunTrials:
     cache: SessionCache | None = None
     with_excluded: list[Attempt] = field(default_factory=list)
     """`attempts` and those that the lab excluded. Cleaning learns from all, so an exclusion changes no other trial."""
+    kept: list[Attempt] = field(default_factory=list)
+    """Those of `attempts` that the lab has decided to keep, whatever the rules on artifacts say."""
+
+    def keeps(self, attempt: Attempt) -> bool:
+        return any(attempt is other for other in self.kept)
 
     @property
     def session_keys(self) -> Row:

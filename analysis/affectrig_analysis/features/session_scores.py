@@ -58,6 +58,8 @@ class SessionScores:
     """Each answer's column with its description. A column has several if its wording varies."""
     excluded: list[Row]
     repeated: list[Row]
+    kept: int
+    """The number of trials that the lab has exempted from the rules on artifacts."""
     met: list[Met]
     stimuli: list[ListedStimulus]
     presentations: list[Presentation]
@@ -91,6 +93,7 @@ def score_session(
     counted, channels = [attempt for attempt in attempts if not reasons[id(attempt)]], set[Channel]()
     quality, results, overviews, windowed = QualityReport.begin(session, everything), FeatureResults(), [], True
     recorded_signals: list[str] = []
+    kept_count = 0
     for attempt in counted:
         for scale in attempt.trial.scales:
             untouched = "the scale was never touched" if trace_fault(attempt, scale) == "untouched" else None
@@ -102,7 +105,11 @@ def score_session(
         shown = [(a.onset, a.onset + a.duration) for a in in_run if a.onset is not None and a.duration]
         recorded = [attempt for attempt in in_run if has_physiology(attempt)]
         scored = [attempt for attempt in recorded if not reasons[id(attempt)]]
-        trials = RunTrials(session, scored, shown, scoring, run.info.rig.mains_hz, face, code, cache, recorded)
+        kept = [
+            attempt for attempt in scored if any(rule.is_kept and rule.covers(attempt.trial) for rule in exclusions)
+        ]
+        kept_count += len(kept)
+        trials = RunTrials(session, scored, shown, scoring, run.info.rig.mains_hz, face, code, cache, recorded, kept)
         score_without_channels(_score_modalities, trials, contents, exclusions, results)
         channels |= {channel for recording in contents for channel in recording.channels}
         if in_run and contents.streams:
@@ -137,6 +144,7 @@ def score_session(
         subscales=list(dict.fromkeys(subscale.name for attempt in attempts for subscale in attempt.trial.subscales)),
         answers=list(dict.fromkeys(pair for attempt in attempts for pair in answer_meanings(attempt.trial).items())),
         excluded=excluded,
+        kept=kept_count,
         repeated=[trial_keys(session, attempt) for attempt in attempts if not is_first(attempt, attempts)],
         met=list(
             dict.fromkeys(

@@ -1,4 +1,4 @@
-"""exclusions.csv: the participants, trials and channels that the lab has decided to leave out, with the reasons."""
+"""exclusions.csv: the participants, trials and channels that the lab leaves out or keeps, with the reasons."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from affectrig.store.plan import Trial
 
 NAME = "exclusions.csv"
 _SELECTORS = ("participant", "session", "block", "trial", "stimulus", "channel")
-_REMARKS = ("reason", "note", "notes", "comment", "comments", "remark", "remarks", "date", "by")
+_REMARKS = ("reason", "decision", "note", "notes", "comment", "comments", "remark", "remarks", "date", "by")
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class Exclusion:
     stimulus: str
     channel: str
     reason: str
+    is_kept: bool = False
+    """Whether the row keeps trials that an artifact rule would reject, in place of excluding anything."""
 
     def is_about(self, participant: str, session: int) -> bool:
         """Whether the row applies to this session."""
@@ -35,8 +37,12 @@ class Exclusion:
 
     def covers(self, trial: Trial) -> bool:
         """Whether the row applies to this trial."""
-        in_block = self.block in ("", trial.block.casefold()) and self.trial in (0, trial.number)
-        return in_block and self.stimulus in ("", trial.stimulus_id.casefold())
+        return self.covers_row(trial.block, trial.number, trial.stimulus_id)
+
+    def covers_row(self, block: str, trial: int, stimulus: str) -> bool:
+        """Whether the row applies to the trial that has these keys in a result table."""
+        in_block = self.block in ("", block.casefold()) and self.trial in (0, trial)
+        return in_block and self.stimulus in ("", stimulus.casefold())
 
     def names(self, channel: Channel) -> bool:
         """Whether the row names this channel or its kind.
@@ -50,7 +56,8 @@ class Exclusion:
 
 def reasons_for(trial: Trial, exclusions: Iterable[Exclusion]) -> str:
     """Join the reasons for which a whole trial is excluded. The text is empty if it is not."""
-    return "; ".join(dict.fromkeys(row.reason for row in exclusions if not row.channel and row.covers(trial)))
+    of_trials = (row for row in exclusions if not row.channel and not row.is_kept)
+    return "; ".join(dict.fromkeys(row.reason for row in of_trials if row.covers(trial)))
 
 
 def read_exclusions(folder: Path) -> dict[Exclusion, TableRow]:
@@ -62,22 +69,24 @@ def read_exclusions(folder: Path) -> dict[Exclusion, TableRow]:
         raise UserError(f"there is a column '{name}'.", suggest(name, _SELECTORS + _REMARKS), file=folder / NAME)
     for row in rows:
         with faults.catching():
-            if not (row["reason"] and any(row[name] for name in _SELECTORS)):
-                raise row.error("the row must say what is left out, and why.", "Fill it in, or remove it.")
-            person = id_in(row["participant"])
-            block, stimulus, channel = (row[name].casefold() for name in ("block", "stimulus", "channel"))
-            exclusion = Exclusion(
-                person,
-                _whole_number(row, "session"),
-                block,
-                _whole_number(row, "trial"),
-                stimulus,
-                channel,
-                row["reason"],
-            )
-            found[exclusion] = row
+            found[exclusion_in(row)] = row
     faults.raise_any()
     return found
+
+
+def exclusion_in(row: TableRow) -> Exclusion:
+    """Interpret one row. Raises a UserError if it is invalid."""
+    if not (row["reason"] and any(row[name] for name in _SELECTORS)):
+        raise row.error("the row must say what is left out, and why.", "Fill it in, or remove it.")
+    block, stimulus, channel, decision = (row[name].casefold() for name in ("block", "stimulus", "channel", "decision"))
+    if decision not in ("", "exclude", "keep"):
+        raise row.error(f"the decision is '{row['decision']}'.", "Write exclude or keep, or leave it empty to exclude.")
+    if decision == "keep" and channel:
+        raise row.error("only a whole trial can be kept.", "Empty the row's channel.")
+    session, trial = _whole_number(row, "session"), _whole_number(row, "trial")
+    return Exclusion(
+        id_in(row["participant"]), session, block, trial, stimulus, channel, row["reason"], decision == "keep"
+    )
 
 
 def _whole_number(row: TableRow, column: str) -> int:

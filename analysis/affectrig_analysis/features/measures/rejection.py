@@ -1,5 +1,6 @@
 """The rules that keep blinks, movement and large artifacts out of a named measure."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,6 +49,11 @@ class Rejection:
         # A startle is itself a brief burst on several muscles.
         moving = muscles(contents.streams) if screens_emg and measure.statistic != "startle" else []
         return cls(limit, watched, window, eyes, moving, screens_emg)
+
+    @classmethod
+    def none(cls, measure: Measure, sources: list[Source]) -> "Rejection":
+        """No rule applies. Band power always compares its windows with a limit."""
+        return cls(math.inf if measure.statistic == "power" else None, sources, None, [], [], False)
 
     @property
     def limit_with_unit(self) -> str:

@@ -27,7 +27,7 @@ Outcome = Measurement | str
 def score_measures(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
     """Adds the value of each measure in `scoring.measures` to the results, for the trials that it applies to."""
     for name, measure in run.scoring.measures.items():
-        if not (attempts := [attempt for attempt in run.attempts if _applies(measure, attempt)]):
+        if not (attempts := [attempt for attempt in run.attempts if applies_to(measure, attempt)]):
             continue
         try:
             if measure.epochs:
@@ -73,7 +73,8 @@ def _from_recordings(
     if rejection.rejects_outlying_baselines:
         baselines = [math.nan if isinstance(outcome, str) else outcome.baseline for outcome in outcomes]
         for index in outlying_baselines(baselines, [attempt.trial.block for attempt in attempts]):
-            outcomes[index] = OUTLYING_BASELINE
+            if not run.keeps(attempts[index]):
+                outcomes[index] = OUTLYING_BASELINE
     _add_description(name, sources, rejection, attempts, results)
     measured = [attempt for attempt, outcome in zip(attempts, outcomes, strict=True) if not isinstance(outcome, str)]
     results.epochs += erp_displays(name, sources, measured)
@@ -97,7 +98,7 @@ def _from_cleaned_epochs(
     return outcomes
 
 
-def _applies(measure: Measure, attempt: Attempt) -> bool:
+def applies_to(measure: Measure, attempt: Attempt) -> bool:
     """A trial without a stimulus, such as a rest, gets a measure with a window only if the measure names its block."""
     trial, steps = attempt.trial, (measure.at, (measure.baseline and measure.baseline.at) or measure.at)
     has_steps = all(trial.step_called(name) is not None for name in steps)
@@ -109,6 +110,8 @@ def _applies(measure: Measure, attempt: Attempt) -> bool:
 def _outcome(
     measure: Measure, sources: list[Source], rejection: Rejection, attempt: Attempt, run: RunTrials
 ) -> Outcome:
+    if run.keeps(attempt):
+        rejection = Rejection.none(measure, sources)
     try:
         return unscorable(attempt) or measure_trial(measure, sources, rejection, attempt, run)
     except UnmeasurableError as error:

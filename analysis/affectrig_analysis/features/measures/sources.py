@@ -41,6 +41,8 @@ class Measurement:
     """The values of its further columns, by their suffixes."""
     waveform: Cut | None = None
     """The baseline-corrected signal in the window, if the statistic has to be taken from the average over trials."""
+    peak_time: float = math.nan
+    """When its peak or its latency was detected, on the run's clock."""
 
 
 def response_columns(magnitude: float, latency: float) -> dict[str, float]:

@@ -32,10 +32,10 @@ def measure_trial(
     measure: Measure, sources: list[Source], rejection: Rejection, attempt: Attempt, run: RunTrials
 ) -> Measurement:
     """Raises UnmeasurableError, with the reason, if the trial has no value."""
-    onset, window = _locate(attempt, measure.at, measure.window)
+    onset, window = locate_window(attempt, measure.at, measure.window)
     baseline = None
     if measure.baseline:
-        baseline = _locate(attempt, measure.baseline.at or measure.at, measure.baseline.window)[1]
+        baseline = locate_window(attempt, measure.baseline.at or measure.at, measure.baseline.window)[1]
     windows = [window, baseline] if baseline else [window]
     span = enclosing_window(windows)
     source = covering(sources, span)
@@ -79,10 +79,13 @@ def measure_trial(
     elif math.isnan(whole):
         raise UnmeasurableError(NO_AREA)
     middles = ((edges[:-1] + edges[1:]) / 2 - onset).round(6)
-    return Measurement(float(whole), baseline_mean, middles, bins, waveform=waveform)
+    peak_time = onset + whole if is_latency else math.nan
+    if measure.statistic in ("peak", "minimum"):
+        peak_time = times[(np.argmax if measure.statistic == "peak" else np.argmin)(combined_channels(measure, values))]
+    return Measurement(float(whole), baseline_mean, middles, bins, waveform=waveform, peak_time=float(peak_time))
 
 
-def _locate(attempt: Attempt, step: str, window: Window | None) -> tuple[float, Window]:
+def locate_window(attempt: Attempt, step: str, window: Window | None) -> tuple[float, Window]:
     """The step's onset, and the window on the run's clock. Without a window, it is the whole step."""
     index = attempt.trial.step_called(step)
     if index is None or index not in attempt.offsets or index not in attempt.onsets:

@@ -83,7 +83,7 @@ def _largest_response(source: Source, trial: TrialTimes) -> Measurement:
         return Measurement(0.0, further=response_columns(0.0, math.nan))
     onset, peak, magnitude = found
     _stretch(source, (start, max(end, peak + 2 / source.recording.rate)))  # its peak may lie in a fault
-    return Measurement(magnitude, further=response_columns(magnitude, onset - trial.onset))
+    return Measurement(magnitude, further=response_columns(magnitude, onset - trial.onset), peak_time=peak)
 
 
 def _spontaneous_rate(source: Source, trial: TrialTimes) -> Measurement:

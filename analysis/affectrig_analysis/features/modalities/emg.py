@@ -71,7 +71,7 @@ def score(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
 
 def _movement(run: RunTrials, channels: list[Muscle], attempt: Attempt) -> Movement:
     baseline = attempt.baseline(run.scoring.baseline)
-    if not (run.scoring.rejects_emg_artifacts and baseline and attempt.span):
+    if not (run.scoring.rejects_emg_artifacts and baseline and attempt.span) or run.keeps(attempt):
         return NO_MOVEMENT
     return find_movement(channels, (baseline[0], attempt.span[1]), baseline, run.mains_hz)
 
@@ -88,7 +88,8 @@ def _add_responses(run: RunTrials, name: str, responses: list[EmgResponse], resu
     if run.scoring.rejects_emg_artifacts:
         blocks = [attempt.trial.block for attempt in run.attempts]
         for index in outlying_baselines([response.baseline for response in responses], blocks):
-            responses[index] = EmgResponse(OUTLYING_BASELINE)
+            if not run.keeps(run.attempts[index]):
+                responses[index] = EmgResponse(OUTLYING_BASELINE)
     for attempt, response in zip(run.attempts, responses, strict=True):
         values = {f"{name}_log_ratio": response.log_ratio, f"{name}_change_uv": response.change_uv}
         results.add("emg", run.keys(attempt), values)
@@ -140,7 +141,7 @@ def _startle(source: Source, trial: TrialTimes) -> Measurement:
     times, values = source.cut((min(trial.baseline[0], onset - startle.NOISE_SECONDS), trial.window[1] + margin))
     window, baseline = ((start - onset, end - onset) for start, end in (trial.window, trial.baseline))
     magnitude, latency, level = startle.startle_response(times - onset, values.mean(axis=1), window, baseline)
-    return Measurement(magnitude, level, further=response_columns(magnitude, latency))
+    return Measurement(magnitude, level, further=response_columns(magnitude, latency), peak_time=onset + latency)
 
 
 def _describe_for_measure(source: Source) -> str:

@@ -1,0 +1,117 @@
+"""Writes the reviewer's decisions into exclusions.csv, and keeps them there while a spreadsheet has it open."""
+
+import time
+from dataclasses import dataclass
+from datetime import date
+from threading import Lock
+
+from affectrig.errors import UserError
+from affectrig.io.tables import write_table
+from affectrig.people.exclusions import NAME, Exclusion, exclusion_in, exclusion_rows, read_exclusions
+from affectrig.people.roster import canonical_id
+from affectrig.session import Session
+from affectrig.study import Study
+
+COLUMNS = ("participant", "session", "block", "trial", "channel", "reason")
+SAVE_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Change:
+    """A row that is to be in the file, or to be absent from it."""
+
+    session: Session
+    rule: Exclusion
+    cells: dict[str, str]
+    is_added: bool
+
+
+class Decisions:
+    """The changes since the review began. All tabs share them."""
+
+    def __init__(self, study: Study):
+        self._folder, self._lock = study.folder, Lock()
+        self._history: list[Change] = []
+        self._wanted: dict[Exclusion, Change] = {}
+        self._in_file = {rule: row.cells for rule, row in read_exclusions(study.folder).items()}
+        self._saved_at = 0.0
+        self.problem = ""
+        """Why the file does not hold all decisions yet."""
+
+    def rules(self) -> list[Exclusion]:
+        """The lab's own rows and the decisions, whether or not those could be saved."""
+        with self._lock:
+            rules = dict.fromkeys([*self._in_file, *self._wanted])
+            return [rule for rule in rules if rule not in self._wanted or self._wanted[rule].is_added]
+
+    def add(self, session: Session, block: str, trial: int, channel: str, reason: str, keep: bool, blind: bool) -> None:
+        """A `trial` of 0 with no block stands for the whole session."""
+        reason = " ".join(reason.split())
+        if not reason:
+            raise UserError("a decision needs a reason.")
+        person = canonical_id(session.participant)
+        rule = Exclusion(person, session.number, block.casefold(), trial, "", channel.casefold(), reason, keep)
+        cells = dict(
+            zip(
+                COLUMNS,
+                (session.participant, str(session.number), block, str(trial or ""), channel, reason),
+                strict=True,
+            )
+        )
+        cells |= {"decision": "keep"} if keep else {}
+        cells |= {
+            "date": date.today().isoformat(),
+            "note": f"reviewed {'blind' if blind else 'with the condition shown'}",
+        }
+        if rule not in self.rules():
+            self._make(Change(session, rule, cells, True))
+
+    def remove(self, session: Session, rule: Exclusion) -> None:
+        cells = self._wanted[rule].cells if rule in self._wanted else self._in_file[rule]
+        self._make(Change(session, rule, cells, False))
+
+    def undo(self) -> Change | None:
+        """Take back the latest change, and return it."""
+        with self._lock:
+            if not self._history:
+                return None
+            last = self._history.pop()
+            self._wanted[last.rule] = Change(last.session, last.rule, last.cells, not last.is_added)
+        self.save()
+        return last
+
+    def unsaved(self) -> list[Change]:
+        return [change for rule, change in self._wanted.items() if (rule in self._in_file) != change.is_added]
+
+    def save_if_due(self) -> None:
+        if time.monotonic() - self._saved_at > SAVE_SECONDS:
+            self.save()
+
+    def save(self) -> None:
+        """Read the file again, and make the changes that it lacks. A spreadsheet may have saved an older copy."""
+        with self._lock:
+            self._saved_at = time.monotonic()
+            # Nothing may be written about someone who has withdrawn meanwhile.
+            self._wanted = {rule: change for rule, change in self._wanted.items() if change.session.exists()}
+            try:
+                self._in_file = {rule: row.cells for rule, row in read_exclusions(self._folder).items()}
+                if changes := self.unsaved():
+                    self._write(changes)
+                self.problem = ""
+            except (UserError, OSError) as error:
+                self.problem = str(error)
+
+    def _make(self, change: Change) -> None:
+        with self._lock:
+            self._history.append(change)
+            self._wanted[change.rule] = change
+        self.save()
+
+    def _write(self, changes: list[Change]) -> None:
+        if any((self._folder / name).exists() for name in (f"~${NAME}", f".~lock.{NAME}#")):
+            raise UserError("a spreadsheet has it open.", "Close it there.", file=self._folder / NAME)
+        rows, removed = exclusion_rows(self._folder), {change.rule for change in changes if not change.is_added}
+        kept = [row.cells for row in rows if exclusion_in(row) not in removed]
+        added = [change.cells for change in changes if change.is_added]
+        write_table(self._folder / NAME, kept + added, list(rows[0].cells) if rows else COLUMNS)
+        self._in_file = {rule: row.cells for rule, row in read_exclusions(self._folder).items()}
