@@ -62,7 +62,8 @@ class LocalHandler(BaseHTTPRequestHandler):
         if not self._is_allowed():
             return
         if file := self.server.files.get(address.path):
-            text = file.read_text(encoding="utf-8").replace("{token}", self.server.token)
+            text = file.read_text(encoding="utf-8")
+            text = text.replace("{token}", self.server.token) if file.suffix == ".html" else text
             self.answer(HTTPStatus.OK, text.encode(), f"{_TYPES[file.suffix]}; charset=utf-8")
         else:
             self.get(address.path)
