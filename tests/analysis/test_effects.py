@@ -1,6 +1,7 @@
 """The mixed models and ANOVAs: against R, under the null hypothesis, and on designs that cannot be tested."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from affectrig_analysis.report import methods, results_text, summary
 from affectrig_analysis.stats.effects.contrasts import contrasts_of
 from affectrig_analysis.stats.effects.design import design_of
 from affectrig_analysis.stats.effects.mixed import fit_mixed_model
 from affectrig_analysis.stats.effects.power import ContrastVariance
+from affectrig_analysis.stats.effects.study import StudyEffects
 from affectrig_analysis.stats.effects.testing import effects_table, run_tests
 from affectrig_analysis.stats.screening import screening_statistics, split_half
 from tests.lab import r_answers
@@ -54,6 +57,7 @@ def test_the_corrections_are_holms_within_a_measure_and_the_false_discovery_rate
     pairs = found.query("model == 'mixed' and contrast != ''")
     raw, adjusted = (pairs[column].to_numpy().reshape(4, 3) for column in ("p", "p_adjusted"))
     expected = np.array([pingouin.multicomp(row, method="holm")[1] for row in raw])
+    expected = np.maximum(expected, found.query("model == 'mixed' and contrast == ''")[["p"]].to_numpy())
     expected[1:] = np.transpose([pingouin.multicomp(column, method="fdr_bh")[1] for column in expected[1:].T])
     assert adjusted == pytest.approx(expected)
 
@@ -154,3 +158,27 @@ def test_swapped_leads_lost_trials_and_a_constant_rater_are_flagged_and_no_one_e
 def test_split_half_reliability_is_the_share_of_true_variance():
     rows = trials(0, 400, 20, person=0.3, slope=0, stimulus=0)
     assert split_half(rows)["spearman_brown"] == pytest.approx(0.09 / (0.09 + 1 / 20), abs=0.06)
+
+
+def study_of(*variables, planned=None):
+    tests = [run_tests((variable, NO_BINS), planned or {}) for variable in variables]
+    return StudyEffects(list(variables), tests, effects_table(list(variables), tests), planned or {})
+
+
+def results_of(effects):
+    return " ".join(paragraph.text for paragraph in results_text.results_section(effects)[2:])
+
+
+def test_a_factor_of_two_levels_has_the_same_p_in_the_summary_as_in_the_text():
+    effects = study_of(variable_of(trials(0, 12, 24, 2, 2, 2, effect=0.5)))
+    terms = effects.table.query("model == 'mixed' and contrast == ''").set_index("term")["p_adjusted"]
+    rows = summary.headline_rows(effects)
+    assert len(rows) == 3 and rows["p_adjusted"].tolist() == pytest.approx(terms[rows["term"]].tolist())
+
+
+def test_the_summary_names_the_block_and_a_factor_whose_pairs_are_not_compared():
+    rows = trials(0, 10, 36)
+    many = rows.assign(label=(rows["trial"] % 9).astype(str), value=rows["value"] + rows["trial"] % 9)
+    effects = study_of(variable_of(rows), replace(variable_of(many), block="c"))
+    assert summary.headline_rows(effects)["title"].tolist() == ["y (b)"]
+    assert "label for y (c)" in str(list(summary._overall_only(effects)))

@@ -232,7 +232,9 @@ def _statistics(effects: StudyEffects, statistics: Statistics) -> Iterator[str]:
     has_features = any(variable.role == "feature" for variable, _, _ in tested)
     yield (
         "Tests were two-sided, with α = .05. Within each variable, p-values were corrected (Holm, 1979) separately "
-        "over its terms, over each factor's pairwise comparisons, and over its planned contrasts."
+        "over its terms, over each factor's pairwise comparisons, and over its planned contrasts. A pairwise "
+        "comparison was given its factor's corrected p-value where that was larger. Named measures and answers were "
+        "not corrected for each other."
     )
     if has_features:
         yield (

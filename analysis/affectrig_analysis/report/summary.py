@@ -45,7 +45,7 @@ def headline_rows(effects: StudyEffects) -> pd.DataFrame:
         pairs = pairs.loc[pairs.groupby("term", sort=False)["p"].idxmin()]
         is_covered = pairs["term"].isin(planned.loc[planned["is_found"], "term"])
         is_covered |= pairs["term"].isin(planned["term"]) & ~pairs["is_found"]
-        display = {"title": variable.title, "unit": plain_unit(variable), "decimals": decimals_of(rows)}
+        display = {"title": effects.title_of(variable), "unit": plain_unit(variable), "decimals": decimals_of(rows)}
         parts.append(pd.concat([planned, pairs[~is_covered]]).assign(**display))
     return pd.concat(parts) if parts else effects.table
 
@@ -75,7 +75,10 @@ def summary_section(
         limit = len(rows) if len(rows) <= MOST_ROWS else np.clip(rows["is_found"].sum(), FEWEST_ROWS, MOST_ROWS)
         shown = rows.index.isin(order.index[:limit])
         blocks += [_forest(rows[shown], effects.planned), *_forest_files(painter, rows[shown])]
-        blocks.append(Items([*_not_shown(rows, shown), *_interactions(effects)]))
+        blocks.append(Items([*_not_shown(rows, shown), *_overall_only(effects), *_interactions(effects)]))
+    elif len(effects.table):
+        blocks.append(Paragraph("No pair of levels was compared. 'All tests' has the test of each factor."))
+        blocks.append(Items([*_overall_only(effects), *_interactions(effects)]))
     elif not effects.limits():
         blocks.append(Paragraph("Nothing was compared, because no block has two labels, conditions, groups or visits."))
     return [*blocks, *(Paragraph(limit, quiet=True) for limit in effects.limits())]
@@ -100,12 +103,6 @@ def sessions_not_analysed(counts: pd.DataFrame, left_out: pd.DataFrame) -> list[
         who = f"{participant}, visit {session}" if participant in analysed else participant
         missing[who] = shorten(reasons.mode()[0].removesuffix("."), 90, placeholder=" …")
     return list(missing.items())
-
-
-def _names(rows: pd.DataFrame) -> list[str]:
-    """The block is named only for a variable that occurs in several."""
-    blocks = rows.groupby("title")["block"].nunique()
-    return [f"{row.title} ({row.block})" if blocks[row.title] > 1 else row.title for row in rows.itertuples()]
 
 
 def _comparison(row: Any) -> str:
@@ -136,10 +133,10 @@ def _forest(rows: pd.DataFrame, planned: Contrasts) -> Forest:
     def place(size: float) -> float:
         return round(50 + 50 * float(np.clip(np.nan_to_num(size) / reach, -1, 1)), 1)
 
-    for name, row in zip(_names(rows), rows.itertuples(), strict=True):
+    for row in rows.itertuples():
         estimate, low, high = (apa.fixed(v, row.decimals) for v in (row.estimate, row.low, row.high))
         cells = [
-            name,
+            str(row.title),
             _comparison(row),
             _finding(row, planned),
             f"{estimate} {row.unit}".strip(),
@@ -172,7 +169,7 @@ def _caption(rows: pd.DataFrame) -> str:
 
 
 def _forest_files(painter: Painter, rows: pd.DataFrame) -> list[Element]:
-    labels = [f"{name}: {_comparison(row)}" for name, row in zip(_names(rows), rows.itertuples(), strict=True)]
+    labels = [f"{row.title}: {_comparison(row)}" for row in rows.itertuples()]
     with painter.sheet(1 + 0.28 * len(rows)) as sheet:
         ax, colours = sheet.figure.add_subplot(), np.where(rows["p_adjusted"] < ALPHA, INK, GREY)
         ax.hlines(range(len(rows)), rows["effect_size_low"], rows["effect_size_high"], colours)
@@ -187,7 +184,7 @@ def _forest_files(painter: Painter, rows: pd.DataFrame) -> list[Element]:
 def _not_shown(rows: pd.DataFrame, is_shown: Samples) -> Iterator[tuple[str, str]]:
     """Name the rows that have no place in the table, by their factor or their planned contrast."""
     what = ("by " + rows["term"]).mask(rows["is_planned"], "for the planned contrast '" + rows["contrast"] + "'")
-    rows, never_found = rows.assign(name=_names(rows), what=what, is_shown=is_shown), []
+    rows, never_found = rows.assign(name=rows["title"], what=what, is_shown=is_shown), []
     for what, group in rows.groupby("what", sort=False):
         if not group["is_found"].any() and not group["is_shown"].any():
             never_found.append(str(what))
@@ -199,6 +196,18 @@ def _not_shown(rows: pd.DataFrame, is_shown: Samples) -> Iterator[tuple[str, str
         yield f"No significant difference {' or '.join(never_found)}", "on any measure."
 
 
+def _overall_only(effects: StudyEffects) -> Iterator[tuple[str, str]]:
+    """Name the factors that are significant although no contrast of theirs is, or that have too many levels to pair."""
+    found = []
+    for variable, _, rows in effects.tested():
+        rows = rows[(rows["model"] == rows["model"].iloc[0]) & (rows["p_adjusted"] < ALPHA)]
+        for row in rows.drop_duplicates("term", keep=False).itertuples():
+            if not row.contrast and ":" not in row.term and row.term != TIME:
+                found.append(f"{row.term} for {effects.title_of(variable)} (p {p_text(row.p_adjusted)})")
+    if found:
+        yield "Significant over all levels, without a significant pair:", f"{first_few(found, 8)}."
+
+
 def _interactions(effects: StudyEffects) -> Iterator[tuple[str, str]]:
     tested = [
         (variable, row)
@@ -207,7 +216,7 @@ def _interactions(effects: StudyEffects) -> Iterator[tuple[str, str]]:
         if ":" in row.term and TIME not in row.term.split(":")
     ]
     found = [
-        f"{term_in_words(row.term)} for {variable.title} (p {p_text(row.p_adjusted)})"
+        f"{term_in_words(row.term)} for {effects.title_of(variable)} (p {p_text(row.p_adjusted)})"
         for variable, row in tested
         if row.p_adjusted < ALPHA
     ]

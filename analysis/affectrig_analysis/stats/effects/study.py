@@ -29,6 +29,12 @@ class StudyEffects:
             if tests.rows:
                 yield variable, tests, rows[variable.block, variable.name]
 
+    def title_of(self, variable: DependentVariable) -> str:
+        """The variable's title, with its block if it was tested in several."""
+        pairs = zip(self.variables, self.tests, strict=True)
+        blocks = {other.block for other, tests in pairs if tests.rows and other.title == variable.title}
+        return f"{variable.title} ({variable.block})" if len(blocks) > 1 else variable.title
+
     def limits(self) -> list[str]:
         """The sentences on what limits the tests, each with the variables that it applies to."""
         names: dict[tuple[str, str], list[str]] = {}

@@ -76,12 +76,16 @@ def effects_table(variables: list[DependentVariable], tests: list[VariableTests]
     """Join the rows, and adjust p.
 
     Holm's correction is made within each variable and model, for three kinds of family: the terms, the pairs of one
-    factor, and the planned contrasts. For the automatic features, each resulting p is then also corrected for the false
-    discovery rate over the block's features.
+    factor, and the planned contrasts. A pair's p is at least its factor's, since a pair of a factor with two levels
+    would otherwise escape all correction. For the automatic features, each resulting p is then also corrected for the
+    false discovery rate over the block's features.
     """
     rows = [row | {"role": variable.role} for variable, each in zip(variables, tests, strict=True) for row in each.rows]
     table = pd.DataFrame(rows, columns=[*COLUMNS, "family", "role"])
     table["p_adjusted"] = table.groupby(["block", "measure", "model", "family"])["p"].transform(holm).astype(float)
+    is_pair, keys = (table["contrast"] != "") & (table["family"] != "planned"), ["block", "measure", "model", "term"]
+    of_term = table["p_adjusted"].where(table["contrast"] == "").groupby([table[key] for key in keys]).transform("max")
+    table.loc[is_pair, "p_adjusted"] = np.fmax(table["p_adjusted"], of_term)
     features = table[table["role"] == "feature"].groupby(["block", "model", "term", "contrast"])["p_adjusted"]
     table.loc[table["role"] == "feature", "p_adjusted"] = features.transform(stats.false_discovery_control)
     numbers = dict.fromkeys(COLUMNS[5:], float) | dict.fromkeys(["participants", "stimuli", "trials"], int)
