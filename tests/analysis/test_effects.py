@@ -182,3 +182,18 @@ def test_the_summary_names_the_block_and_a_factor_whose_pairs_are_not_compared()
     effects = study_of(variable_of(rows), replace(variable_of(many), block="c"))
     assert summary.headline_rows(effects)["title"].tolist() == ["y (b)"]
     assert "label for y (c)" in str(list(summary._overall_only(effects)))
+
+
+def test_a_planned_contrast_is_a_difference_of_means_however_its_weights_are_scaled():
+    planned = {f"x{n}": {"label": {"negative": n, "positive": n, "neutral": -2 * n}} for n in (0.5, 1)}
+    found = effects_of(trials(0, 10, 30, 3, effect=1), planned)[0].query("model == 'mixed'").set_index("contrast")
+    assert (
+        found.loc["x1", ["estimate", "effect_size"]].tolist() == found.loc["x0.5", ["estimate", "effect_size"]].tolist()
+    )
+
+
+def test_a_planned_contrast_tells_levels_apart_that_differ_by_case():
+    factors = design_of(variable_of(trials(0, 5).replace({"negative": "Sad", "neutral": "sad"}))).factors
+    planned = {"case": {"label": {"sad": 1, "Sad": -1}}, "absent": {"label": {"sad": 1, "calm": -1}}}
+    found = {c.name: c.weights["label"].tolist() for c in contrasts_of(factors, planned) if c.is_planned}
+    assert found == {"case": [-1, 1]}

@@ -19,6 +19,7 @@ from affectrig_analysis.report.document import Element, Heading, Paragraph
 from affectrig_analysis.report.summary import sessions_not_analysed
 from affectrig_analysis.results import Results
 from affectrig_analysis.stats.comparison import Statistics
+from affectrig_analysis.stats.effects.contrasts import scaled
 from affectrig_analysis.stats.effects.design import MOST_LEVELS
 from affectrig_analysis.stats.effects.study import StudyEffects
 from affectrig_analysis.stats.effects.variables import stimulus_column
@@ -225,7 +226,7 @@ def _statistics(effects: StudyEffects, statistics: Statistics) -> Iterator[str]:
     for name, weights in effects.planned.items():
         if (effects.table["contrast"] == name).any():
             parts = [
-                f"{factor} ({', '.join(f'{level} {w:+.3g}' for level, w in levels.items())})"
+                f"{factor} ({', '.join(f'{level} {w:+.3g}' for level, w in scaled(levels).items())})"
                 for factor, levels in weights.items()
             ]
             yield f"The planned contrast '{name}' weighted {' by '.join(parts)}.".replace(" -", " −")

@@ -43,6 +43,18 @@ def contrasts_of(factors: Sequence[Factor], planned: Contrasts) -> list[Contrast
 
 def _weights(factor: Factor, by_level: dict[str, float]) -> Samples:
     """Levels that the contrast does not name get 0. All do if it names one that the factor lacks."""
-    given = {level.casefold(): weight for level, weight in by_level.items() if weight}
-    weights = np.array([given.get(level.casefold(), 0.0) for level in factor.levels])
-    return weights if np.count_nonzero(weights) == len(given) else 0 * weights
+    weights, levels = np.zeros(len(factor.levels)), np.array(factor.levels)
+    for name, weight in scaled(by_level).items():
+        is_named = (
+            levels == name if name in factor.levels else np.array([x.casefold() == name.casefold() for x in levels])
+        )
+        if weight and is_named.sum() != 1:
+            return 0 * weights
+        weights[is_named] += weight
+    return weights
+
+
+def scaled(by_level: dict[str, float]) -> dict[str, float]:
+    """Make a contrast a difference between two weighted means. As they stand, 1, 1 and -2 would double it and its d."""
+    size = max(sum(abs(w) for w in by_level.values() if sign * w > 0) for sign in (1, -1))
+    return {level: weight / size for level, weight in by_level.items()}
