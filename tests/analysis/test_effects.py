@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from affectrig_analysis.report import methods, results_text, summary
+from affectrig_analysis.report import methods, results_text, summary, waveforms
 from affectrig_analysis.stats.effects.contrasts import contrasts_of
 from affectrig_analysis.stats.effects.design import design_of
 from affectrig_analysis.stats.effects.mixed import fit_mixed_model
@@ -197,3 +197,33 @@ def test_a_planned_contrast_tells_levels_apart_that_differ_by_case():
     planned = {"case": {"label": {"sad": 1, "Sad": -1}}, "absent": {"label": {"sad": 1, "calm": -1}}}
     found = {c.name: c.weights["label"].tolist() for c in contrasts_of(factors, planned) if c.is_planned}
     assert found == {"case": [-1, 1]}
+
+
+def test_the_methods_and_the_caption_claim_only_the_models_that_ran():
+    named, unnamed = variable_of(trials(0, 8)), variable_of(trials(0, 8).assign(stimulus=""), "z")
+    for variables, words in [
+        ([named], "participants and stimuli as crossed random effects."),
+        ([unnamed], "participants as the only random effect"),
+        ([named, unnamed], "(only participants for z)"),
+    ]:
+        effects = study_of(*variables)
+        assert words in " ".join(methods._statistics(effects, {}))
+        assert words in summary._caption(summary.headline_rows(effects), effects)
+    assert "single trials" not in " ".join(methods._statistics(study_of(replace(named, is_averaged=True)), {}))
+    sparse = study_of(variable_of(trials(0, 6, 30, 3, 2, missing=0.75)))
+    assert "ANOVA" not in " ".join(methods._statistics(sparse, {}))
+
+
+def test_the_text_keeps_levels_whole_and_gives_no_sd_of_one_person():
+    rows = trials(0, 9, effect=2).replace({"negative": "face - angry", "neutral": "face - calm"})
+    is_alone = rows["participant"] == "p00"
+    effects = study_of(variable_of(rows.assign(group=np.where(is_alone, "a", "b"), value=rows["value"] + 9 * is_alone)))
+    assert "higher for face - angry than for face - calm," in results_of(effects) and ", n = 1)" in results_of(effects)
+    assert summary._finding(list(summary.headline_rows(effects).itertuples())[1], {}) == "higher than face - calm"
+
+
+@pytest.mark.parametrize(("people", "words"), [(5, " No cluster test was made for label"), (6, " Bars")])
+def test_a_waveforms_caption_says_whether_clusters_were_tested(people, words):
+    rows = trials(0, people)
+    values = pd.DataFrame(np.ones((len(rows), 8)), pd.MultiIndex.from_frame(rows[["participant", "label"]]))
+    assert waveforms._on_clusters(values, design_of(variable_of(rows)).factors, "Bars").startswith(words)

@@ -104,7 +104,8 @@ def _participants(results: Results, analysed: pd.DataFrame, scores: CohortScores
             )
     visits = results.counts[results.counts["scored"] > 0].groupby("participant").size()
     if len(visits) and visits.max() > 1:
-        yield f"Of the participants, {(visits == visits.max()).sum()} attended all {visits.max()} visits."
+        every = "both" if visits.max() == 2 else f"all {visits.max()}"
+        yield f"Of the participants, {(visits == visits.max()).sum()} gave data in {every} visits."
     for reason, count in Counter(
         reason for _, reason in sessions_not_analysed(results.counts, results.left_out)
     ).items():
@@ -201,28 +202,50 @@ def _exclusions(results: Results, analysed: pd.DataFrame, effects: StudyEffects)
         yield "No trial was lost to artifacts or missing signal."
 
 
+def _models(effects: StudyEffects) -> Iterator[str]:
+    tested = list(effects.tested())
+    if mixed := {variable.is_averaged for variable, tests, _ in tested if tests.terms is not None}:
+        fits = [tests for _, tests, _ in tested if tests.terms is not None]
+        values = {False: "the single trials", True: "the values of each participant's average waveforms"}
+        data = " or to ".join(values[is_averaged] for is_averaged in sorted(mixed))
+        has_stimuli = any(tests.has_stimuli for tests in fits)
+        by_stimulus = ", and by stimulus for each of these, other than the visit, that varied within stimuli"
+        yield (
+            f"Linear mixed models were fitted to {data} by restricted maximum likelihood, with "
+            f"{effects.random_effects()}.{' This follows Judd et al. (2012).' if has_stimuli else ''} As far as the "
+            "design could determine them, the models had correlated random intercepts and slopes by participant for "
+            f"each within-participant factor{by_stimulus if has_stimuli else ''}, and one variance for each "
+            "interaction of those factors."
+        )
+        if simplified := sum(tests.was_simplified for tests in fits):
+            yield (
+                f"Where that fit was singular or failed ({simplified} of {counted(len(fits), 'model')}), each factor's "
+                "slopes were replaced by one variance."
+            )
+        yield (
+            "Variances that were estimated as zero were dropped. Type III tests used Satterthwaite's degrees of "
+            "freedom (Kuznetsova et al., 2017). The effect size d is a difference divided by the total SD of the "
+            "modelled values (Westfall et al., 2014), and ηp² was derived from F and its degrees of freedom."
+        )
+    if (effects.table["model"] == "anova").any():
+        yield (
+            f"Type III ANOVAs on the participants' means were computed{' as well' if mixed else ''}, with the "
+            "Greenhouse–Geisser correction, and without participants who lacked a condition."
+        )
+    if others := [effects.title_of(variable) for variable, tests, _ in tested if tests.terms is None]:
+        yield (
+            f"The ANOVA is reported for {listed(others)}, where no mixed model could be fitted. Its effect sizes dz "
+            "and, between groups, d are in SDs of the participants' contrast scores."
+        )
+
+
 def _statistics(effects: StudyEffects, statistics: Statistics) -> Iterator[str]:
     if not (tested := list(effects.tested())):
         return
     designs = {(variable.block, tuple(factor.name for factor in tests.factors)): None for variable, tests, _ in tested}
     factors = [f"{' × '.join(names)} in '{block}'" for block, names in designs]
     yield f"Each dependent variable was analysed with all main effects and interactions of {listed(factors)}."
-    if mixed := [tests for _, tests, _ in tested if tests.terms is not None]:
-        yield (
-            "Linear mixed models were fitted to the single trials by restricted maximum likelihood, with participants "
-            "and stimuli as crossed random effects (Judd et al., 2012). They had correlated random intercepts and "
-            "slopes, by participant for each within-participant factor and by stimulus for each factor that varied "
-            "within stimuli, and one variance for each interaction of those factors. Where that fit was singular "
-            f"({sum(tests.was_simplified for tests in mixed)} of {len(mixed)} models), each factor's slopes were "
-            "replaced by one variance. Variances that were estimated as zero were dropped. Type III tests used "
-            "Satterthwaite's degrees of freedom (Kuznetsova et al., 2017). The effect size d is a difference divided "
-            "by the total SD of single trials (Westfall et al., 2014), and ηp² was derived from F and its degrees of "
-            "freedom."
-        )
-    yield (
-        "Type III ANOVAs on the participants' means were computed as well, with the Greenhouse–Geisser correction, and "
-        "without participants who lacked a condition."
-    )
+    yield from _models(effects)
     for name, weights in effects.planned.items():
         if (effects.table["contrast"] == name).any():
             parts = [
@@ -242,12 +265,13 @@ def _statistics(effects: StudyEffects, statistics: Statistics) -> Iterator[str]:
             "For the automatically scored features, each p-value was then also corrected for the false discovery rate "
             "over the features of its block (Benjamini & Hochberg, 1995)."
         )
-    if any(name.endswith("-clusters") for name in statistics):
+    if clusters := [table for name, table in statistics.items() if name.endswith("-clusters")]:
+        maps = " and scalp maps" if any(table["electrodes"].notna().any() for table in clusters) else ""
         yield (
-            "Waveforms and scalp maps were compared between pairs of levels by cluster-based permutation tests over "
-            f"participants (Maris & Oostenveld, 2007), with {PERMUTATIONS:,} permutations, a cluster-forming "
-            "threshold of p < .05 and no correction over pairs. Their bands are within-participant confidence "
-            "intervals (Morey, 2008)."
+            f"Waveforms{maps} were compared between pairs of levels by cluster-based permutation tests over "
+            f"participants (Maris & Oostenveld, 2007), with {PERMUTATIONS:,} permutations (or all, if there were "
+            "fewer), a cluster-forming threshold of p < .05 and no correction over pairs. The waveforms' bands are "
+            "95% confidence intervals, within participants (Morey, 2008) unless they compare groups."
         )
     if any(variable.role == "measure" for variable, _, _ in tested):
         yield (

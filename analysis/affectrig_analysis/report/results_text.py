@@ -12,7 +12,7 @@ from affectrig.phrases import counted, listed
 from affectrig_analysis.models.evaluation.inference import ALPHA
 from affectrig_analysis.report import apa
 from affectrig_analysis.report.document import Element, Heading, Paragraph, statistics_table, table
-from affectrig_analysis.report.summary import decimals_of, plain_unit, term_in_words
+from affectrig_analysis.report.summary import decimals_of, plain_unit, term_in_words, with_levels
 from affectrig_analysis.stats.comparison import Statistics
 from affectrig_analysis.stats.effects.design import NO_LEVEL
 from affectrig_analysis.stats.effects.study import StudyEffects
@@ -56,7 +56,7 @@ def _sentences(
 ) -> Iterator[str]:
     leading = rows[rows["model"] == rows["model"].iloc[0]]
     terms = leading[(leading["contrast"] == "") & ~leading["term"].str.split(":").map(lambda names: TIME in names)]
-    contrasts, first = leading[leading["contrast"] != ""], leading.iloc[0]
+    contrasts, first = with_levels(leading[leading["contrast"] != ""], tests), leading.iloc[0]
     unit, decimals = plain_unit(variable), decimals_of(contrasts)
     stimuli = f", {counted(first['stimuli'], 'stimulus', 'stimuli')}" if first["stimuli"] else ""
     sample = f"{first['participants']} participants{stimuli} and {first['trials']:,} trials"
@@ -99,7 +99,7 @@ def _difference(row: Any, unit: str, decimals: int) -> str:
 
 
 def _pair(row: Any, unit: str, decimals: int) -> str:
-    first, second = (f"visit {level}" if row.term == VISIT else level for level in row.contrast.split(" - ", 1))
+    first, second = (f"visit {level}" if row.term == VISIT else level for level in (row.first, row.second))
     if row.p_adjusted >= ALPHA:
         return f"Values did not differ significantly between {first} and {second}, {_difference(row, unit, decimals)}."
     return (
@@ -112,11 +112,13 @@ def _means(variable: DependentVariable, term: str, tests: VariableTests) -> str:
     """The mean and SD of the participants' means at each level, or in each cell of an interaction."""
     columns = [column for factor in tests.factors if factor.name in term.split(":") for column in factor.columns]
     names = [name for name, column in variable.factors.items() if column in columns]
-    means = variable.rows.groupby([*names, "participant"])["value"].mean().groupby(level=names).agg(["mean", "std"])
+    rows = variable.rows.replace({name: {"": NO_LEVEL} for name in names})
+    rows = rows.assign(**{VISIT: "visit " + rows[VISIT]})
+    means = rows.groupby([*names, "participant"])["value"].mean().groupby(level=names).agg(["mean", "std"])
     decimals = apa.decimals_for(means["std"].max())
     parts = [
-        f"{'/'.join(np.atleast_1d(level)) or NO_LEVEL} (M = {apa.fixed(mean, decimals)}, SD = "
-        f"{apa.fixed(sd, decimals)})"
+        f"{'/'.join(np.atleast_1d(level))} (M = {apa.fixed(mean, decimals)}, "
+        + ("n = 1)" if np.isnan(sd) else f"SD = {apa.fixed(sd, decimals)})")
         for level, mean, sd in means.itertuples()
     ]
     return f"The means were as follows: {listed(parts)}."

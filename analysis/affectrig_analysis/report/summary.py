@@ -1,6 +1,7 @@
 """The report's first screen: who was analysed, what differed, and what needs a look."""
 
 from collections.abc import Iterator
+from itertools import combinations
 from textwrap import shorten
 from typing import Any
 
@@ -18,7 +19,7 @@ from affectrig_analysis.report.document import DataFile, Element, Forest, Forest
 from affectrig_analysis.report.painter import GREY, INK, Painter
 from affectrig_analysis.stats.comparison import Statistics
 from affectrig_analysis.stats.effects.study import StudyEffects
-from affectrig_analysis.stats.effects.testing import TIME
+from affectrig_analysis.stats.effects.testing import TIME, VariableTests
 from affectrig_analysis.stats.effects.variables import VISIT, DependentVariable
 
 FEWEST_ROWS, MOST_ROWS, MOST_FLAGS = 8, 18, 12
@@ -38,8 +39,8 @@ def headline_rows(effects: StudyEffects) -> pd.DataFrame:
     contrast gets its pair only if that shows a difference which the contrast misses.
     """
     parts = []
-    for variable, _, rows in effects.tested():
-        rows = rows[(rows["model"] == rows["model"].iloc[0]) & (rows["contrast"] != "")]
+    for variable, tests, rows in effects.tested():
+        rows = with_levels(rows[(rows["model"] == rows["model"].iloc[0]) & (rows["contrast"] != "")], tests)
         rows = rows.assign(is_planned=rows["contrast"].isin(list(effects.planned)), is_found=rows["p_adjusted"] < ALPHA)
         planned, pairs = rows[rows["is_planned"]], rows[~rows["is_planned"]]
         pairs = pairs.loc[pairs.groupby("term", sort=False)["p"].idxmin()]
@@ -48,6 +49,13 @@ def headline_rows(effects: StudyEffects) -> pd.DataFrame:
         display = {"title": effects.title_of(variable), "unit": plain_unit(variable), "decimals": decimals_of(rows)}
         parts.append(pd.concat([planned, pairs[~is_covered]]).assign(**display))
     return pd.concat(parts) if parts else effects.table
+
+
+def with_levels(contrasts: pd.DataFrame, tests: VariableTests) -> pd.DataFrame:
+    """Add each pair's `first` and `second` level. Its name cannot be split, since a level may hold ' - ' itself."""
+    pairs = {(f.name, f"{a} - {b}"): (a, b) for f in tests.factors for a, b in combinations(f.levels, 2)}
+    levels = [pairs.get(key, ("", "")) for key in zip(contrasts["term"], contrasts["contrast"], strict=True)]
+    return contrasts.assign(first=[pair[0] for pair in levels], second=[pair[1] for pair in levels])
 
 
 def decimals_of(contrasts: pd.DataFrame) -> int:
@@ -74,7 +82,7 @@ def summary_section(
         order = (2 * ~rows["is_found"] + ~rows["is_planned"]).sort_values(kind="stable")
         limit = len(rows) if len(rows) <= MOST_ROWS else np.clip(rows["is_found"].sum(), FEWEST_ROWS, MOST_ROWS)
         shown = rows.index.isin(order.index[:limit])
-        blocks += [_forest(rows[shown], effects.planned), *_forest_files(painter, rows[shown])]
+        blocks += [_forest(rows[shown], effects), *_forest_files(painter, rows[shown])]
         blocks.append(Items([*_not_shown(rows, shown), *_overall_only(effects), *_interactions(effects)]))
     elif len(effects.table):
         blocks.append(Paragraph("No pair of levels was compared. 'All tests' has the test of each factor."))
@@ -106,7 +114,7 @@ def sessions_not_analysed(counts: pd.DataFrame, left_out: pd.DataFrame) -> list[
 
 
 def _comparison(row: Any) -> str:
-    first, _, second = row.contrast.partition(" - ")
+    first, second = row.first, row.second
     if row.is_planned:
         return f"{row.contrast} (planned)"
     return f"visit {first} − visit {second}" if row.term == VISIT else f"{first} − {second}"
@@ -121,11 +129,11 @@ def _finding(row: Any, planned: Contrasts) -> str:
         (weights,) = planned[row.contrast].values()
         others = listed([level for level, weight in weights.items() if weight < 0])
     else:
-        others = row.contrast.partition(" - ")[2]
+        others = row.second
     return f"{'higher' if row.estimate > 0 else 'lower'} than {'visit ' if row.term == VISIT else ''}{others}"
 
 
-def _forest(rows: pd.DataFrame, planned: Contrasts) -> Forest:
+def _forest(rows: pd.DataFrame, effects: StudyEffects) -> Forest:
     largest = rows[["effect_size_low", "effect_size_high"]].abs().max(axis=None)
     reach, body = 1.08 * float(np.clip(np.nan_to_num(largest), 0.5, LARGEST_D)), []
     tick = max(step for step in (0.25, 0.5, 1, 2, 4) if step <= 0.8 * reach)
@@ -138,7 +146,7 @@ def _forest(rows: pd.DataFrame, planned: Contrasts) -> Forest:
         cells = [
             str(row.title),
             _comparison(row),
-            _finding(row, planned),
+            _finding(row, effects.planned),
             f"{estimate} {row.unit}".strip(),
             f"[{low}, {high}]",
             p_text(row.p_adjusted, ""),
@@ -151,19 +159,26 @@ def _forest(rows: pd.DataFrame, planned: Contrasts) -> Forest:
         )
     header = ["Measure", "Comparison", "Finding", "Difference", "95% CI", "p", "n"]
     return Forest(
-        header, body, [(place(size), f"{size:g}".replace("-", "−")) for size in (-tick, 0, tick)], _caption(rows)
+        header,
+        body,
+        [(place(size), f"{size:g}".replace("-", "−")) for size in (-tick, 0, tick)],
+        _caption(rows, effects),
     )
 
 
-def _caption(rows: pd.DataFrame) -> str:
-    text = "The tests are mixed models with participants and stimuli as random effects"
-    if (rows["model"] == "anova").any():
+def _caption(rows: pd.DataFrame, effects: StudyEffects) -> str:
+    text = f"The tests are mixed models with {effects.random_effects()}"
+    if (is_anova := rows["model"] == "anova").all():
+        text = "The tests are ANOVAs, since no mixed model could be fitted"
+    elif is_anova.any():
         text += ", or ANOVAs where none could be fitted"
+    is_of_means = is_anova.any() or any(variable.is_averaged for variable, _, _ in effects.tested())
+    of_means = " (of participants' values, for an ANOVA or a measure of average waveforms)" if is_of_means else ""
     return (
         f"{text}. A factor is shown by its planned contrast or its clearest pair of levels. p has Holm's correction "
         "within each measure, and for automatic features also the false discovery rate's. The intervals are "
-        "uncorrected. n counts participants. The plot shows d, the difference in SDs of single trials, "
-        f"up to ±{LARGEST_D}. "
+        "uncorrected. n counts participants. The plot shows d, the difference in SDs of single trials"
+        f"{of_means}, up to ±{LARGEST_D}. "
         "figures/effects.svg has it as a figure, and effects.csv has every test."
     )
 
@@ -177,7 +192,9 @@ def _forest_files(painter: Painter, rows: pd.DataFrame) -> list[Element]:
         ax.axvline(0, color=GREY, linewidth=0.7, linestyle=":")
         ax.set_yticks(range(len(rows)), labels)
         ax.set(xlabel="effect size d, with its 95% CI", ylim=(len(rows) - 0.4, -0.6))
-    numbers = rows.drop(columns=["title", "unit", "decimals", "is_planned", "is_found"]).assign(row=labels)
+    numbers = rows.drop(columns=["title", "unit", "decimals", "is_planned", "is_found", "first", "second"]).assign(
+        row=labels
+    )
     return [DataFile("figures/effects.svg", sheet.svg.encode()), DataFile("figures/effects.csv", csv_bytes(numbers))]
 
 

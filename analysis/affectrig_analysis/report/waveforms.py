@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from affectrig.config.measures import Measure
+from affectrig.phrases import listed
+from affectrig_analysis.features.measures.displays import POINTS
 from affectrig_analysis.models.evaluation.inference import ALPHA
 from affectrig_analysis.report.document import Element, figure, statistics_table
 from affectrig_analysis.report.painter import FAINT, INK, Painter, draw_average, draw_reference
@@ -14,9 +16,13 @@ from affectrig_analysis.stats.effects.design import Factor
 from affectrig_analysis.stats.effects.variables import VISIT
 from affectrig_analysis.stats.waveforms import (
     CLUSTER_COLUMNS,
+    LEAST_FOR_CLUSTERS,
+    LEAST_POINTS,
+    MOST_LEVELS_TESTED,
     Waveforms,
     condition_curves,
     electrode_info,
+    gets_cluster_tests,
     participant_means,
 )
 
@@ -90,10 +96,29 @@ def _courses(
         )
     caption = (
         "Grand averages with 95% CIs, which are within-participant intervals unless the levels are groups. The "
-        "vertical line is the onset, and the grey area the measured window. Bars mark clusters with p < 0.05. A "
-        "cluster shows that two waveforms differ, but not exactly when, and it treats the stimuli as fixed."
+        "vertical line is the onset, and the grey area the measured window."
+    )
+    if not measure.bin:
+        caption += f" The waveforms are averaged in {POINTS} steps."
+    caption += _on_clusters(
+        values,
+        factors,
+        "Bars mark clusters with p < 0.05. A cluster shows that two waveforms differ, but not exactly when, and it "
+        "treats the stimuli as fixed.",
     )
     return figure(f"{waveforms.name}-course", caption, sheet.svg, pd.concat([part for part in numbers if len(part)]))
+
+
+def _on_clusters(values: pd.DataFrame, factors: list[Factor], legend: str) -> str:
+    """A figure without marks must not pass for a test that found nothing."""
+    untested = [factor.name for factor in factors if not gets_cluster_tests(participant_means(values, factor))]
+    text = f" {legend}" if len(untested) < len(factors) else ""
+    if untested:
+        text += (
+            f" No cluster test was made for {listed(untested)}: it needs {LEAST_FOR_CLUSTERS} participants, "
+            f"{LEAST_POINTS} points and at most {MOST_LEVELS_TESTED} levels."
+        )
+    return text
 
 
 def _maps(painter: Painter, waveforms: Waveforms, factors: list[Factor], clusters: pd.DataFrame) -> list[Element]:
@@ -129,6 +154,9 @@ def _maps(painter: Painter, waveforms: Waveforms, factors: list[Factor], cluster
         sheet.figure.colorbar(image, ax=sheet.axes, label="µV", shrink=0.7)
     caption = (
         "The mean amplitude in the measured window minus that in the baseline, with the measure's reference and ocular "
-        "correction but without its filter. The nose points up. White dots mark clusters with p < 0.05."
+        "correction but without its filter. The nose points up."
     )
+    caption += _on_clusters(values, factors, "White dots mark clusters with p < 0.05.")
+    if len(maps) > len(shown):
+        caption += f" {len(shown)} of {len(maps)} differences are drawn."
     return [figure(f"{waveforms.name}-scalp", caption, sheet.svg, pd.concat(numbers))]

@@ -20,7 +20,7 @@ from affectrig_analysis.stats.effects.design import NO_LEVEL, Factor, factors_to
 from affectrig_analysis.stats.effects.study import StudyEffects
 from affectrig_analysis.stats.effects.variables import VISIT
 
-PERMUTATIONS, LEAST_FOR_CLUSTERS, MOST_LEVELS_TESTED = 1000, 6, 4
+PERMUTATIONS, LEAST_FOR_CLUSTERS, MOST_LEVELS_TESTED, LEAST_POINTS = 1000, 6, 4, 4
 CLUSTER_COLUMNS = ["term", "contrast", "start", "end", "electrodes", "p", "participants"]
 
 
@@ -90,17 +90,27 @@ def condition_curves(means: pd.DataFrame, is_within: bool) -> pd.DataFrame:
     return pd.concat(curves, names=["level", "time"]).reset_index()
 
 
+def gets_cluster_tests(means: pd.DataFrame) -> bool:
+    """Whether these means have enough participants, and few enough levels."""
+    levels, participants = (means.index.get_level_values(level).nunique() for level in (0, 1))
+    return 1 < levels <= MOST_LEVELS_TESTED and participants >= LEAST_FOR_CLUSTERS and means.shape[1] >= LEAST_POINTS
+
+
 def cluster_tests(means: pd.DataFrame, factor: Factor, seed: int, on_scalp: bool = False) -> list[Row]:
     """Compare each pair of levels by MNE's cluster permutation test over participants, and list all clusters."""
     from mne.stats import permutation_cluster_1samp_test, permutation_cluster_test, ttest_ind_no_p
 
     levels, rows = list(means.index.get_level_values(0).unique()), []
-    for first, second in combinations(levels, 2) if len(levels) <= MOST_LEVELS_TESTED else ():
+    for first, second in combinations(levels, 2) if gets_cluster_tests(means) else ():
         samples = [means.loc[first] - means.loc[second]] if factor.is_within else [means.loc[first], means.loc[second]]
         samples = [sample.dropna(how="all") for sample in samples]
         # An electrode that some participants lack is left out, and so is a bin at which nothing varies.
         columns = means.columns[pd.concat(samples).notna().all() & (pd.concat(samples).std() > 1e-9)]
-        if (count := sum(map(len, samples))) < LEAST_FOR_CLUSTERS or min(map(len, samples)) < 2 or len(columns) < 4:
+        if (
+            (count := sum(map(len, samples))) < LEAST_FOR_CLUSTERS
+            or min(map(len, samples)) < 2
+            or len(columns) < LEAST_POINTS
+        ):
             continue
         arrays = [sample[columns].to_numpy() for sample in samples]
         options = {

@@ -35,6 +35,15 @@ class StudyEffects:
         blocks = {other.block for other, tests in pairs if tests.rows and other.title == variable.title}
         return f"{variable.title} ({variable.block})" if len(blocks) > 1 else variable.title
 
+    def random_effects(self) -> str:
+        """What the mixed models took as random effects, in words."""
+        mixed = [(variable, tests) for variable, tests, _ in self.tested() if tests.terms is not None]
+        if not any(tests.has_stimuli for _, tests in mixed):
+            return "participants as the only random effect"
+        others = [self.title_of(variable) for variable, tests in mixed if not tests.has_stimuli]
+        exception = f" (only participants for {first_few(others, 4)})" if others else ""
+        return f"participants and stimuli as crossed random effects{exception}"
+
     def limits(self) -> list[str]:
         """The sentences on what limits the tests, each with the variables that it applies to."""
         names: dict[tuple[str, str], list[str]] = {}

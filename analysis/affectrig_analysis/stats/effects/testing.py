@@ -39,6 +39,8 @@ class VariableTests:
     terms: list[RandomTerm] | None = None
     """The random terms of its mixed model, or None if it has none."""
     was_simplified: bool = False
+    has_stimuli: bool = False
+    """Whether the stimuli were a random effect, before any variance of zero was dropped."""
     notes: list[str] = field(default_factory=list)
     """Sentences on what could not be tested, and on what limits the tests."""
 
@@ -53,7 +55,7 @@ def run_tests(job: tuple[DependentVariable, pd.DataFrame], planned: Contrasts) -
     if not design:
         return VariableTests()
     tests, contrasts = (
-        VariableTests([], design.factors, notes=list(design.notes)),
+        VariableTests([], design.factors, has_stimuli=design.has_stimuli, notes=list(design.notes)),
         contrasts_of(design.factors, planned),
     )
     try:
