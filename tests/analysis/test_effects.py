@@ -227,3 +227,17 @@ def test_a_waveforms_caption_says_whether_clusters_were_tested(people, words):
     rows = trials(0, people)
     values = pd.DataFrame(np.ones((len(rows), 8)), pd.MultiIndex.from_frame(rows[["participant", "label"]]))
     assert waveforms._on_clusters(values, design_of(variable_of(rows)).factors, "Bars").startswith(words)
+
+
+def test_trials_that_a_measure_does_not_apply_to_are_not_lost():
+    data = trials(0, 6, 30).assign(block="b", excluded="", missing="")
+    is_probed, is_lost = data["trial"] <= 10, (data["participant"] == "p01") & (data["trial"] <= 6)
+    data = data.assign(y=data["value"].where(is_probed & ~is_lost), missing=np.where(is_lost, "x: a gap; y: a gap", ""))
+    flags = screening_statistics([variable_of(data.dropna())], data)["flags"]
+    assert flags[["participant", "detail"]].to_numpy().tolist() == [["p01", "4 of 10"]]
+
+
+def test_a_term_without_any_error_variance_gets_a_sentence():
+    rows = trials(0, 8, 2, groups=2)
+    tests = effects_of(rows.assign(value=rows.groupby("participant")["value"].transform("first")))[1]
+    assert "The ANOVA cannot test label and group:label" in " ".join(tests.notes)

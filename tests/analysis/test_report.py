@@ -27,6 +27,7 @@ def study(tmp_path_factory):
     contrasts = {"threat": {"label": {"Negative": 1, "neutral": -1}}, "typo": {"label": {"negativ": 1, "neutral": -1}}}
     scoring = {"baseline": 1, "analyses": [], "measures": {"frown": frown}, "contrasts": contrasts}
     scoring["answers"] = ["liking"]
+    scoring["measures"]["endless"] = {"channels": "corrugator", "window": [0, 200]}
     study = make_study(folder / "study", imported=True, scoring=scoring)
     onsets, times = 3 + 7 * np.arange(TRIALS), np.arange(175 * RATE) / RATE
     for person in (f"{n:02}" for n in range(1, PEOPLE + 1)):
@@ -66,6 +67,7 @@ def test_the_first_screen_has_the_answer_and_the_menu_opens_text_that_can_be_pas
         assert box["y"] + box["height"] < 768 and page.locator("table:visible").count() == 1
         assert "Analysed: 7 participants" in summary and f"Not analysed: {EXCLUDED} (" in summary
         assert f"{SWAPPED}, reversed signal" in summary and summary.count("reversed signal") == 1
+        assert "endless has no value in any trial" in summary
         row = page.inner_text("tr.found >> nth=0")
         assert "higher than neutral" in row and f"{threat(study)['estimate']:.2f}"[:3] in row
         page.click("nav >> text=Results text")
@@ -74,7 +76,10 @@ def test_the_first_screen_has_the_answer_and_the_menu_opens_text_that_can_be_pas
         assert {"t", "p", "F", "d"} <= set(page.locator("#part-2 i").all_inner_texts()) and "<i>" not in results
         page.click("nav >> text=Methods text")
         methods, _, references = page.inner_text("#part-3").partition("References")
-        assert all(words in methods for words in ("100 Hz", "frown is", "fell asleep", "Satterthwaite", "'threat'"))
+        assert all(
+            words in methods
+            for words in ("100 Hz", "frown is", "fell asleep", "100% for endless", "Satterthwaite", "'threat'")
+        )
         years = re.findall(r"(?:, |\()((?:19|20)\d\d)[;)]", methods)
         assert sorted(years) == sorted(re.findall(r"\. \((\d{4})\)\.", references))
         assert "Scandinavian Journal of Statistics, 6" in page.locator("#part-3 i").all_inner_texts()
@@ -124,7 +129,9 @@ def test_columns_of_an_imported_log_and_of_the_roster_become_factors_and_answers
         pd.DataFrame(events).to_csv(tmp_path / f"events_{person}.csv", index=False, sep=";")
         signal = pd.DataFrame({"time": np.arange(4000) / RATE, "corrugator": rng.normal(10, 0.5, 4000)})
         signal.to_csv(tmp_path / f"emg_{person}.csv", index=False)
-    write(study.folder / "participants.csv", "participant,clinic\n" + "\n".join(f"{p},{'ab'[int(p) % 2]}" for p in people))
+    write(
+        study.folder / "participants.csv", "participant,clinic\n" + "\n".join(f"{p},{'ab'[int(p) % 2]}" for p in people)
+    )
     files = [tmp_path / "emg_{participant}.csv", "--events", tmp_path / "events_{participant}.csv"]
     affectrig("import", study.folder, *files, "--as", "emg-envelope", "--unit", "uV")
     results = score(study)

@@ -23,6 +23,7 @@ from affectrig_analysis.stats.effects.contrasts import scaled
 from affectrig_analysis.stats.effects.design import MOST_LEVELS
 from affectrig_analysis.stats.effects.study import StudyEffects
 from affectrig_analysis.stats.effects.variables import stimulus_column
+from affectrig_analysis.stats.screening import trial_counts
 from affectrig_analysis.stats.waveforms import PERMUTATIONS
 
 _CITATIONS = {
@@ -187,10 +188,10 @@ def _exclusions(results: Results, analysed: pd.DataFrame, effects: StudyEffects)
             "The researchers' reasons were: "
             f"{first_few([f'{reason} ({n})' for reason, n in reasons.value_counts().items()], 8)}."
         )
-    shares, begun = [], analysed.groupby(["block", "participant"]).size()
+    shares = [f"100% for {name}" for name in effects.without_values]
     for variable in (variable for variable in effects.variables if variable.role in ("measure", "feature")):
-        rows, all_trials = variable.rows.groupby("participant"), begun[variable.block]
-        kept = (rows["trials"].sum() if variable.is_averaged else rows.size()).reindex(all_trials.index, fill_value=0)
+        remaining = analysed[(analysed["status"] == "complete") | analysed[variable.name].notna()]
+        kept, all_trials = trial_counts(variable, remaining)
         if kept.sum() < all_trials.sum():
             share = f"{1 - kept.sum() / all_trials.sum():.1%} for {variable.title} in '{variable.block}'"
             shares.append(

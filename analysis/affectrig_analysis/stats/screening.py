@@ -1,5 +1,6 @@
 """Screens the participants for data that need a look, and gives each variable's split-half reliability."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -18,11 +19,11 @@ FLAG_COLUMNS = ["participant", "block", "measure", "flag", "detail"]
 
 def screening_statistics(variables: list[DependentVariable], data: pd.DataFrame) -> Statistics:
     """Return the tables `flags` and `reliability`. `data` is the table of data.csv."""
-    begun = data[data["excluded"] == ""].groupby(["block", "participant"]).size()
+    analysed = data[data["excluded"] == ""]
     flags, reliabilities = [], []
     for variable in variables:
         about = {"block": variable.block, "measure": variable.name}
-        for participant, flag, detail in (*_few_trials(variable, begun[variable.block]), *_unusual(variable)):
+        for participant, flag, detail in (*_few_trials(variable, analysed), *_unusual(variable)):
             flags.append(about | {"participant": participant, "flag": flag, "detail": detail})
         if row := split_half(variable.rows):
             reliabilities.append(about | row)
@@ -42,9 +43,22 @@ def split_half(rows: pd.DataFrame) -> Row | None:
     return {"participants": len(means), "r": r, "spearman_brown": 2 * r / (1 + abs(r))}
 
 
-def _few_trials(variable: DependentVariable, begun: pd.Series) -> Iterator[tuple[str, str, str]]:
-    rows = variable.rows.groupby("participant")
-    usable = (rows["trials"].sum() if variable.is_averaged else rows.size()).reindex(begun.index, fill_value=0)
+def trial_counts(variable: DependentVariable, trials: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    """Count each participant's trials with a value, and those among these rows of data.csv that could have had one.
+
+    A measure does not apply to a trial without its step, such as a startle probe. That trial has no reason in `missing`.
+    """
+    trials, rows = trials[trials["block"] == variable.block], variable.rows.groupby("participant")
+    if variable.role == "measure" and "missing" in trials:
+        was_lost = trials["missing"].fillna("").astype(str).str.contains(f"(?:^|; ){re.escape(variable.name)}: ")
+        trials = trials[trials[variable.name].notna() | was_lost]
+    possible = trials.groupby("participant").size()
+    usable = rows["trials"].sum() if variable.is_averaged else rows.size()
+    return usable.reindex(possible.index, fill_value=0), possible
+
+
+def _few_trials(variable: DependentVariable, analysed: pd.DataFrame) -> Iterator[tuple[str, str, str]]:
+    usable, begun = trial_counts(variable, analysed)
     # An answer that a protocol asks in only some trials is judged by what the others have.
     expected = np.minimum(begun, usable.max()) if variable.role == "answer" else begun
     for participant in begun.index[usable < LEAST_USABLE_SHARE * expected]:

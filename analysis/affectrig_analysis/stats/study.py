@@ -37,7 +37,7 @@ def study_statistics(
     """Return every table of statistics by its file name. `data` and `averages` are the tables of those names."""
     tasks = [
         Task(label_statistics, responses_of(scores, effects.variables)),
-        Task(screening_statistics, (effects.variables, data[["participant", "block", "excluded"]])),
+        Task(screening_statistics, (effects.variables, data)),
         *(Task(waveform_statistics, (each, settings.seed)) for each in waveforms),
         *_tasks(scores, averages, settings, classes),
     ]

@@ -21,6 +21,8 @@ class StudyEffects:
     table: pd.DataFrame
     """effects.csv."""
     planned: Contrasts
+    without_values: tuple[str, ...] = ()
+    """The named measures that lost every trial that they apply to."""
 
     def tested(self) -> Iterator[tuple[DependentVariable, VariableTests, pd.DataFrame]]:
         """Yield each variable that has tests, with its rows of the table."""
@@ -51,7 +53,7 @@ class StudyEffects:
             for note in tests.notes:
                 names.setdefault((variable.block, note), []).append(variable.title)
         in_block = Counter(variable.block for variable in self.variables)
-        return [
+        return [f"{name} has no value in any trial. left_out.csv says why." for name in self.without_values] + [
             f"In '{block}'{'' if len(titles) == in_block[block] else f', for {first_few(titles, 5)}'}: {note}"
             for (block, note), titles in names.items()
         ]
@@ -86,4 +88,7 @@ def study_effects(
             (variable, bins[["participant", "trial", "time", "value"]].assign(**{VISIT: bins["session"].astype(str)}))
         )
     tests = workers.map("Tests", run_tests, jobs, planned)
-    return StudyEffects(variables, tests, effects_table(variables, tests), planned)
+    with_values, applied = {variable.name for variable in variables}, set(averages["measure"])
+    measures = codebook.loc[codebook["role"] == "measure", "column"]
+    lost = tuple(name for name in measures if name in applied - with_values)
+    return StudyEffects(variables, tests, effects_table(variables, tests), planned, lost)

@@ -9,6 +9,7 @@ from scipy import stats
 
 from affectrig.config.scoring import Contrasts
 from affectrig.data.recording import Samples
+from affectrig.phrases import first_few
 from affectrig_analysis.features.trials import Row
 from affectrig_analysis.stats.effects.anova import Anova, t_columns
 from affectrig_analysis.stats.effects.contrasts import Contrast, contrasts_of
@@ -66,7 +67,12 @@ def run_tests(job: tuple[DependentVariable, pd.DataFrame], planned: Contrasts) -
     except UntestableError as error:
         tests.notes.append(str(error))
     try:
-        tests.rows.extend(_anova_rows(design, contrasts, bins))
+        tests.rows.extend(rows := _anova_rows(design, contrasts, bins))
+        done = {row["term"] for row in rows if not row["contrast"]}
+        if lacking := [name for term in subsets(design.factors) if (name := str(_of_term(term)["term"])) not in done]:
+            tests.notes.append(
+                f"The ANOVA cannot test {first_few(lacking, 4)}, where participants do not differ at all."
+            )
     except UntestableError as error:
         tests.notes.append(str(error))
     for row in tests.rows:
