@@ -118,14 +118,19 @@ def test_the_r_script_repeats_the_tests_from_data_csv(study):
         r_answers.assert_agree(rows, theirs[theirs["measure"] == measure])
 
 
-def test_columns_of_an_imported_log_and_of_the_roster_become_factors_and_answers(tmp_path):
-    scoring = {"baseline": 1, "analyses": [], "factors": ["Task", "clinic", "tsak"], "answers": ["rating"]}
+@pytest.mark.parametrize(
+    ("column", "factor"), [("Task Type", "task_type"), ("time", "time_factor"), ("value", "value_factor")]
+)
+def test_columns_of_an_imported_log_and_of_the_roster_become_factors_and_answers(tmp_path, column, factor):
+    scoring = {"baseline": 1, "analyses": [], "factors": [column.title(), "clinic", "tsak"], "answers": ["rating"]}
+    scoring["contrasts"] = {"planned": {column: {"look": 1, "regulate": -1}}}
+    scoring["measures"] = {"frown": {"channels": "corrugator", "window": [0, 1], "bin": 0.5}}
     study, rng = make_study(tmp_path / "study", imported=True, scoring=scoring), np.random.default_rng(0)
     people = [f"{n:02}" for n in range(1, 7)]
     for person in people:
         tasks = np.tile(["look", "Look ", "regulate", "regulate"], 3)
         ratings = [f"{value:.1f}".replace(".", ",") for value in rng.normal(5, 0.5, 12) - 2 * (tasks == "regulate")]
-        events = {"onset": 2 + 3 * np.arange(12), "duration": 1, "task": tasks, "rating": ["None", *ratings[1:]]}
+        events = {"onset": 2 + 3 * np.arange(12), "duration": 1, column: tasks, "rating": ["None", *ratings[1:]]}
         pd.DataFrame(events).to_csv(tmp_path / f"events_{person}.csv", index=False, sep=";")
         signal = pd.DataFrame({"time": np.arange(4000) / RATE, "corrugator": rng.normal(10, 0.5, 4000)})
         signal.to_csv(tmp_path / f"emg_{person}.csv", index=False)
@@ -136,6 +141,7 @@ def test_columns_of_an_imported_log_and_of_the_roster_become_factors_and_answers
     affectrig("import", study.folder, *files, "--as", "emg-envelope", "--unit", "uV")
     results = score(study)
     found = results.effects.query("measure == 'rating' and model == 'mixed'").set_index("contrast")
-    assert set(found["term"]) == {"clinic", "task", "clinic:task"} and found.loc["a - b", "p"] > 0.05
+    assert set(found["term"]) == {"clinic", factor, f"clinic:{factor}"} and found.loc["a - b", "p"] > 0.05
     assert found.loc["look - regulate", ["estimate", "trials"]].tolist() == pytest.approx([2, 66], abs=0.3)
+    assert found.loc["planned", "estimate"] == found.loc["look - regulate", "estimate"]
     assert "'tsak' in scoring.factors had no effect" in str(results.notes) and "6 trials" in str(results.notes)

@@ -8,7 +8,9 @@ import numpy as np
 
 from affectrig.config.scoring import Contrasts
 from affectrig.data.recording import Samples
+from affectrig.io.tables import column_name
 from affectrig_analysis.stats.effects.design import Factor
+from affectrig_analysis.stats.effects.variables import factor_name
 
 MOST_LEVELS_PAIRED = 8
 
@@ -34,11 +36,16 @@ def contrasts_of(factors: Sequence[Factor], planned: Contrasts) -> list[Contrast
             name = f"{levels[first]} - {levels[second]}"
             contrasts.append(Contrast(name, {factor.name: identity[first] - identity[second]}))
     for name, by_factor in planned.items():
-        wanted = {factor.casefold(): levels for factor, levels in by_factor.items()}
-        weights = {f.name: _weights(f, wanted[f.name.casefold()]) for f in factors if f.name.casefold() in wanted}
+        wanted = {_name_among(factors, factor): levels for factor, levels in by_factor.items()}
+        weights = {f.name: _weights(f, wanted[f.name]) for f in factors if f.name in wanted}
         if len(weights) == len(wanted) and all(levels.any() for levels in weights.values()):
             contrasts.append(Contrast(name, weights, is_planned=True))
     return contrasts
+
+
+def _name_among(factors: Sequence[Factor], written: str) -> str:
+    names, wanted = {column_name(factor.name): factor.name for factor in factors}, column_name(written)
+    return names.get(wanted) or names.get(factor_name(wanted), written)
 
 
 def _weights(factor: Factor, by_level: dict[str, float]) -> Samples:
