@@ -240,4 +240,10 @@ def test_trials_that_a_measure_does_not_apply_to_are_not_lost():
 def test_a_term_without_any_error_variance_gets_a_sentence():
     rows = trials(0, 8, 2, groups=2)
     tests = effects_of(rows.assign(value=rows.groupby("participant")["value"].transform("first")))[1]
-    assert "The ANOVA cannot test label and group:label" in " ".join(tests.notes)
+    assert "The ANOVA cannot test label, group:label" in " ".join(tests.notes)
+
+
+def test_an_empty_group_in_the_roster_gets_a_sentence():
+    rows = trials(0, 9, groups=2)
+    tests = effects_of(rows.assign(group=rows["group"].mask(rows["participant"] == "p00", "")))[1]
+    assert tests.notes == ["group is empty in trials of 1 participant, which were compared as the level 'none'."]

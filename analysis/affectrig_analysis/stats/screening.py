@@ -46,7 +46,7 @@ def split_half(rows: pd.DataFrame) -> Row | None:
 def trial_counts(variable: DependentVariable, trials: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     """Count each participant's trials with a value, and those among these rows of data.csv that could have had one.
 
-    A measure does not apply to a trial without its step, such as a startle probe. That trial has no reason in `missing`.
+    A measure does not apply to a trial without its step, such as a startle probe. `missing` then gives no reason.
     """
     trials, rows = trials[trials["block"] == variable.block], variable.rows.groupby("participant")
     if variable.role == "measure" and "missing" in trials:

@@ -90,6 +90,9 @@ def design_of(variable: DependentVariable) -> Design | None:
             notes.append(f"{name} has {levels} levels, where {MOST_LEVELS} can be compared, so it is not a factor.")
         elif levels > 1:
             columns[name] = (column,)
+            if (is_empty := variable.rows[name] == "").any():
+                people = counted(rows.loc[is_empty, "participant"].nunique(), "participant")
+                notes.append(f"{name} is empty in trials of {people}, which were compared as the level '{NO_LEVEL}'.")
     if VISIT in columns and (reason := _why_visits_are_pooled(rows, list(columns))):
         notes.append(f"The visits were pooled, because {reason}.")
         del columns[VISIT]
