@@ -44,7 +44,7 @@ def power_lines(
         f"power, two-sided at α = {ALPHA}:",
         f"  {'stimuli' if design.has_stimuli else 'trials':>9}  participants",
     ]
-    trials = len(design.rows) / participants
+    trials = (design.rows["trials"].sum() if variable.is_averaged else len(design.rows)) / participants
     for multiple in STIMULUS_MULTIPLES if design.has_stimuli else (1,):
         stimuli = math.ceil(multiple * variance.stimuli / variance.labels) * variance.labels
         needed = variance.participants_needed(difference, stimuli, power)
@@ -55,6 +55,13 @@ def power_lines(
     if design.has_stimuli:
         lines.append(
             f"This assumes {trials / variance.stimuli:.2g} usable trials for each participant and stimulus, as here."
+        )
+    sources = {"participants": variance.by_participant} | (
+        {"stimuli": variance.by_stimulus} if design.has_stimuli else {}
+    )
+    if zero := [name for name, size in sources.items() if size <= 1e-9 * model.residual_variance]:
+        lines.append(
+            f"The pilot showed no variance of this difference over {' or '.join(zero)}, so these numbers are likely too low."
         )
     if participants < SMALL_PILOT:
         lines.append(f"Variances from {participants} participants are uncertain, so plan for more than this.")

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from affectrig_analysis import planning
 from affectrig_analysis.report import methods, results_text, summary, waveforms
 from affectrig_analysis.stats.effects.contrasts import contrasts_of
 from affectrig_analysis.stats.effects.design import design_of
@@ -247,3 +249,12 @@ def test_an_empty_group_in_the_roster_gets_a_sentence():
     rows = trials(0, 9, groups=2)
     tests = effects_of(rows.assign(group=rows["group"].mask(rows["participant"] == "p00", "")))[1]
     assert tests.notes == ["group is empty in trials of 1 participant, which were compared as the level 'none'."]
+
+
+def test_power_counts_the_trials_in_an_average_and_warns_of_a_variance_of_zero(monkeypatch):
+    rows = trials(0, 12, 8).assign(stimulus="", trials=25)
+    rows["value"] -= rows.groupby(["participant", "label"])["value"].transform("mean")
+    monkeypatch.setattr(planning, "_chosen_variable", lambda *_: replace(variable_of(rows), is_averaged=True))
+    study = SimpleNamespace(settings=SimpleNamespace(scoring=SimpleNamespace(contrasts={})))
+    lines = planning.power_lines(study, SimpleNamespace(simulated=False), "y", 0.5, "", "", 0.8)
+    assert lines[2].split()[0] == "200" and "no variance of this difference over participants" in " ".join(lines)
