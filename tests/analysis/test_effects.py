@@ -18,6 +18,7 @@ from affectrig_analysis.stats.effects.contrasts import contrasts_of
 from affectrig_analysis.stats.effects.design import design_of
 from affectrig_analysis.stats.effects.mixed import fit_mixed_model
 from affectrig_analysis.stats.effects.power import ContrastVariance
+from affectrig_analysis.stats.effects.r_script import r_script
 from affectrig_analysis.stats.effects.study import StudyEffects
 from affectrig_analysis.stats.effects.testing import effects_table, run_tests
 from affectrig_analysis.stats.screening import screening_statistics, split_half
@@ -258,3 +259,9 @@ def test_power_counts_the_trials_in_an_average_and_warns_of_a_variance_of_zero(m
     study = SimpleNamespace(settings=SimpleNamespace(scoring=SimpleNamespace(contrasts={})))
     lines = planning.power_lines(study, SimpleNamespace(simulated=False), "y", 0.5, "", "", 0.8)
     assert lines[2].split()[0] == "200" and "no variance of this difference over participants" in " ".join(lines)
+
+
+def test_names_stay_text_in_the_r_script_in_any_locale():
+    effects = study_of(variable_of(trials(0, 5), 'größe"); q("'))
+    script = r_script(effects.variables, effects.tests, {})
+    assert script.isascii() and r'"gr\U000000f6\U000000dfe\"); q(\""' in script

@@ -51,7 +51,8 @@ def _r_name(name: str, place: int) -> str:
 
 
 def _text(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+    """In ASCII, which R reads alike in every locale."""
+    return re.sub("[^ -~]", lambda found: f"\\U{ord(found[0]):08x}", json.dumps(text, ensure_ascii=False))
 
 
 def _vector(texts: Iterable[str]) -> str:
