@@ -208,6 +208,7 @@ def test_the_methods_and_the_caption_claim_only_the_models_that_ran():
         ([named], "participants and stimuli as crossed random effects."),
         ([unnamed], "participants as the only random effect"),
         ([named, unnamed], "(only participants for z)"),
+        ([named, replace(unnamed, block="rest")], "(only participants for the block 'rest')"),
     ]:
         effects = study_of(*variables)
         assert words in " ".join(methods._statistics(effects, {}))

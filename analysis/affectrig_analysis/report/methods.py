@@ -57,7 +57,7 @@ def methods_section(
         "Participants": [" ".join([*_participants(results, analysed, scores), *demographics])],
         "Stimuli and procedure": [" ".join([*_stimuli(analysed), *_by_session([s.procedure for s in sessions])])],
         "Recording": [" ".join(_by_session([session.recording for session in sessions]))],
-        "Signal processing and measures": _processing(sessions, recipe),
+        "Signal processing and measures": [*_processing(sessions, recipe), " ".join(_features(results, effects))],
         "Exclusions": [" ".join(_exclusions(results, analysed, effects))],
         "Statistical analysis": [" ".join(_statistics(effects, results.statistics))],
         "Continuous ratings and predictive models": models,
@@ -169,6 +169,15 @@ def _processing(sessions: list[SessionScores], recipe: str) -> list[str]:
     for words, cited in _CITATIONS.items():
         text = text.replace(words, cited, 1)
     return text.split("\n")
+
+
+def _features(results: Results, effects: StudyEffects) -> Iterator[str]:
+    """Define the main features that were tested, in the codebook's words."""
+    meanings = results.codebook.set_index("column")["meaning"]
+    titles = {variable.name: variable.title for variable, _, _ in effects.tested() if variable.role == "feature"}
+    for name, title in titles.items():
+        meaning = str(meanings[name]).partition(", as in features/")[0].removesuffix(".")
+        yield f"The automatically scored feature '{title}' is {meaning[0].lower()}{meaning[1:]}."
 
 
 def _exclusions(results: Results, analysed: pd.DataFrame, effects: StudyEffects) -> Iterator[str]:

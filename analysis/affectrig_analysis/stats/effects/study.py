@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from affectrig.config.scoring import Contrasts
-from affectrig.phrases import first_few
+from affectrig.phrases import first_few, listed
 from affectrig_analysis.execution.workers import Workers
 from affectrig_analysis.stats.effects.testing import MOST_TIME_BINS, VariableTests, effects_table, run_tests
 from affectrig_analysis.stats.effects.variables import VISIT, DependentVariable, variables_of
@@ -42,8 +42,13 @@ class StudyEffects:
         mixed = [(variable, tests) for variable, tests, _ in self.tested() if tests.terms is not None]
         if not any(tests.has_stimuli for _, tests in mixed):
             return "participants as the only random effect"
-        others = [self.title_of(variable) for variable, tests in mixed if not tests.has_stimuli]
-        exception = f" (only participants for {first_few(others, 4)})" if others else ""
+        crossed = {variable.block for variable, tests in mixed if tests.has_stimuli}
+        others = {
+            self.title_of(variable) if variable.block in crossed else f"the block '{variable.block}'": None
+            for variable, tests in mixed
+            if not tests.has_stimuli
+        }
+        exception = f" (only participants for {listed(list(others))})" if others else ""
         return f"participants and stimuli as crossed random effects{exception}"
 
     def limits(self) -> list[str]:
