@@ -61,7 +61,7 @@ def power_lines(
     )
     if zero := [name for name, size in sources.items() if size <= 1e-9 * model.residual_variance]:
         lines.append(
-            f"The pilot showed no variance of this difference over {' or '.join(zero)}, so these numbers are likely too low."
+            f"The pilot showed no variance of this difference over {' or '.join(zero)}, so plan for more than this."
         )
     if participants < SMALL_PILOT:
         lines.append(f"Variances from {participants} participants are uncertain, so plan for more than this.")

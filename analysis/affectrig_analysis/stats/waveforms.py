@@ -93,7 +93,8 @@ def condition_curves(means: pd.DataFrame, is_within: bool) -> pd.DataFrame:
 def gets_cluster_tests(means: pd.DataFrame) -> bool:
     """Whether these means have enough participants, and few enough levels."""
     levels, participants = (means.index.get_level_values(level).nunique() for level in (0, 1))
-    return 1 < levels <= MOST_LEVELS_TESTED and participants >= LEAST_FOR_CLUSTERS and means.shape[1] >= LEAST_POINTS
+    is_enough = participants >= LEAST_FOR_CLUSTERS and means.shape[1] >= LEAST_POINTS
+    return bool(is_enough and 1 < levels <= MOST_LEVELS_TESTED)
 
 
 def cluster_tests(means: pd.DataFrame, factor: Factor, seed: int, on_scalp: bool = False) -> list[Row]:
