@@ -266,3 +266,11 @@ def test_names_stay_text_in_the_r_script_in_any_locale():
     effects = study_of(variable_of(trials(0, 5), 'größe"); q("'))
     script = r_script(effects.variables, effects.tests, {})
     assert script.isascii() and r'"gr\U000000f6\U000000dfe\"); q(\""' in script
+
+
+def test_who_was_not_analysed_is_found_also_if_nothing_left_out_has_a_participant():
+    counts = pd.DataFrame({"participant": ["a", "b"], "session": 1, "scored": [5, 0]})
+    left_out = pd.DataFrame({"participant": [np.nan], "session": np.nan, "what": "analysis", "reason": "too few"})
+    assert summary.sessions_not_analysed(counts, left_out) == []
+    left_out = pd.concat([left_out, counts.assign(what="trial", reason="asleep")], ignore_index=True)
+    assert summary.sessions_not_analysed(counts, left_out) == [("b", "asleep")]

@@ -105,9 +105,12 @@ def _who(counts: pd.DataFrame, left_out: pd.DataFrame) -> str:
 def sessions_not_analysed(counts: pd.DataFrame, left_out: pd.DataFrame) -> list[tuple[str, str]]:
     """Each participant or single visit that gave no trial, with its commonest reason."""
     analysed, missing = set(counts.loc[counts["scored"] > 0, "participant"]), {}
-    empty = counts.loc[counts["scored"] == 0, ["participant", "session"]]
-    rows = pd.concat([left_out[left_out["what"] == "session"], left_out[left_out["what"] == "trial"].merge(empty)])
-    for (participant, session), reasons in rows.groupby(["participant", "session"], sort=False)["reason"]:
+    keys = ["participant", "session"]
+    is_empty = pd.MultiIndex.from_frame(left_out[keys]).isin(
+        pd.MultiIndex.from_frame(counts.loc[counts["scored"] == 0, keys])
+    )
+    rows = left_out[(left_out["what"] == "session") | ((left_out["what"] == "trial") & is_empty)]
+    for (participant, session), reasons in rows.groupby(keys, sort=False)["reason"]:
         who = f"{participant}, visit {session}" if participant in analysed else participant
         missing[who] = shorten(reasons.mode()[0].removesuffix("."), 90, placeholder=" …")
     return list(missing.items())
