@@ -274,3 +274,9 @@ def test_who_was_not_analysed_is_found_also_if_nothing_left_out_has_a_participan
     assert summary.sessions_not_analysed(counts, left_out) == []
     left_out = pd.concat([left_out, counts.assign(what="trial", reason="asleep")], ignore_index=True)
     assert summary.sessions_not_analysed(counts, left_out) == [("b", "asleep")]
+
+
+def test_a_change_within_one_group_is_a_dz_and_a_difference_between_groups_a_d():
+    planned = {"within": {"group": {"control": 1}, "label": {"negative": 1, "neutral": -1}}}
+    found = effects_of(trials(0, 10, groups=2), planned)[0].query("model == 'anova'").set_index("contrast")
+    assert found.loc[["within", "control - training"], "effect_size_name"].tolist() == ["dz", "d"]

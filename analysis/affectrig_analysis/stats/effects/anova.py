@@ -62,7 +62,7 @@ class Anova:
         relative_error = np.sqrt(np.sum(between**2 / self.group_sizes))
         row = t_columns(estimate, sd * relative_error, self.df)
         ends = special.nctdtrinc(self.df, [0.975, 0.025], row["statistic"]) * relative_error
-        name = "d" if weights.keys() & {factor.name for factor in self.design.between} else "dz"
+        name = "d" if np.isclose(between.sum(), 0) else "dz"  # a change within one group compares no groups
         sizes = {"effect_size": estimate / sd, "effect_size_low": ends[0], "effect_size_high": ends[1]}
         return row | sizes | {"effect_size_name": name}
 
