@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from affectrig.config.scoring import Contrasts
-from affectrig.phrases import first_few
+from affectrig.phrases import first_few, listed
 from affectrig_analysis.execution.workers import Workers
 from affectrig_analysis.stats.effects.testing import MOST_TIME_BINS, VariableTests, effects_table, run_tests
 from affectrig_analysis.stats.effects.variables import VISIT, DependentVariable, variables_of
@@ -21,6 +21,8 @@ class StudyEffects:
     table: pd.DataFrame
     """effects.csv."""
     planned: Contrasts
+    without_values: tuple[str, ...] = ()
+    """The named measures that lost every trial that they apply to."""
 
     def tested(self) -> Iterator[tuple[DependentVariable, VariableTests, pd.DataFrame]]:
         """Yield each variable that has tests, with its rows of the table."""
@@ -29,6 +31,26 @@ class StudyEffects:
             if tests.rows:
                 yield variable, tests, rows[variable.block, variable.name]
 
+    def title_of(self, variable: DependentVariable) -> str:
+        """The variable's title, with its block if it was tested in several."""
+        pairs = zip(self.variables, self.tests, strict=True)
+        blocks = {other.block for other, tests in pairs if tests.rows and other.title == variable.title}
+        return f"{variable.title} ({variable.block})" if len(blocks) > 1 else variable.title
+
+    def random_effects(self) -> str:
+        """What the mixed models took as random effects, in words."""
+        mixed = [(variable, tests) for variable, tests, _ in self.tested() if tests.terms is not None]
+        if not any(tests.has_stimuli for _, tests in mixed):
+            return "participants as the only random effect"
+        crossed = {variable.block for variable, tests in mixed if tests.has_stimuli}
+        others = {
+            self.title_of(variable) if variable.block in crossed else f"the block '{variable.block}'": None
+            for variable, tests in mixed
+            if not tests.has_stimuli
+        }
+        exception = f" (only participants for {listed(list(others))})" if others else ""
+        return f"participants and stimuli as crossed random effects{exception}"
+
     def limits(self) -> list[str]:
         """The sentences on what limits the tests, each with the variables that it applies to."""
         names: dict[tuple[str, str], list[str]] = {}
@@ -36,7 +58,7 @@ class StudyEffects:
             for note in tests.notes:
                 names.setdefault((variable.block, note), []).append(variable.title)
         in_block = Counter(variable.block for variable in self.variables)
-        return [
+        return [f"{name} has no value in any trial. left_out.csv says why." for name in self.without_values] + [
             f"In '{block}'{'' if len(titles) == in_block[block] else f', for {first_few(titles, 5)}'}: {note}"
             for (block, note), titles in names.items()
         ]
@@ -71,4 +93,7 @@ def study_effects(
             (variable, bins[["participant", "trial", "time", "value"]].assign(**{VISIT: bins["session"].astype(str)}))
         )
     tests = workers.map("Tests", run_tests, jobs, planned)
-    return StudyEffects(variables, tests, effects_table(variables, tests), planned)
+    with_values, applied = {variable.name for variable in variables}, set(averages["measure"])
+    measures = codebook.loc[codebook["role"] == "measure", "column"]
+    lost = tuple(name for name in measures if name in applied - with_values)
+    return StudyEffects(variables, tests, effects_table(variables, tests), planned, lost)

@@ -9,6 +9,7 @@ from scipy import stats
 
 from affectrig.config.scoring import Contrasts
 from affectrig.data.recording import Samples
+from affectrig.phrases import first_few
 from affectrig_analysis.features.trials import Row
 from affectrig_analysis.stats.effects.anova import Anova, t_columns
 from affectrig_analysis.stats.effects.contrasts import Contrast, contrasts_of
@@ -39,6 +40,8 @@ class VariableTests:
     terms: list[RandomTerm] | None = None
     """The random terms of its mixed model, or None if it has none."""
     was_simplified: bool = False
+    has_stimuli: bool = False
+    """Whether the stimuli were a random effect, before any variance of zero was dropped."""
     notes: list[str] = field(default_factory=list)
     """Sentences on what could not be tested, and on what limits the tests."""
 
@@ -53,7 +56,7 @@ def run_tests(job: tuple[DependentVariable, pd.DataFrame], planned: Contrasts) -
     if not design:
         return VariableTests()
     tests, contrasts = (
-        VariableTests([], design.factors, notes=list(design.notes)),
+        VariableTests([], design.factors, has_stimuli=design.has_stimuli, notes=list(design.notes)),
         contrasts_of(design.factors, planned),
     )
     try:
@@ -64,7 +67,12 @@ def run_tests(job: tuple[DependentVariable, pd.DataFrame], planned: Contrasts) -
     except UntestableError as error:
         tests.notes.append(str(error))
     try:
-        tests.rows.extend(_anova_rows(design, contrasts, bins))
+        tests.rows.extend(rows := _anova_rows(design, contrasts, bins))
+        done = {row["term"] for row in rows if not row["contrast"]}
+        if lacking := [name for term in subsets(design.factors) if (name := str(_of_term(term)["term"])) not in done]:
+            tests.notes.append(
+                f"The ANOVA cannot test {first_few(lacking, 4)}, where participants do not differ at all."
+            )
     except UntestableError as error:
         tests.notes.append(str(error))
     for row in tests.rows:
@@ -76,12 +84,16 @@ def effects_table(variables: list[DependentVariable], tests: list[VariableTests]
     """Join the rows, and adjust p.
 
     Holm's correction is made within each variable and model, for three kinds of family: the terms, the pairs of one
-    factor, and the planned contrasts. For the automatic features, each resulting p is then also corrected for the false
-    discovery rate over the block's features.
+    factor, and the planned contrasts. A pair's p is at least its factor's, since a pair of a factor with two levels
+    would otherwise escape all correction. For the automatic features, each resulting p is then also corrected for the
+    false discovery rate over the block's features.
     """
     rows = [row | {"role": variable.role} for variable, each in zip(variables, tests, strict=True) for row in each.rows]
     table = pd.DataFrame(rows, columns=[*COLUMNS, "family", "role"])
     table["p_adjusted"] = table.groupby(["block", "measure", "model", "family"])["p"].transform(holm).astype(float)
+    is_pair, keys = (table["contrast"] != "") & (table["family"] != "planned"), ["block", "measure", "model", "term"]
+    of_term = table["p_adjusted"].where(table["contrast"] == "").groupby([table[key] for key in keys]).transform("max")
+    table.loc[is_pair, "p_adjusted"] = np.fmax(table["p_adjusted"], of_term)
     features = table[table["role"] == "feature"].groupby(["block", "model", "term", "contrast"])["p_adjusted"]
     table.loc[table["role"] == "feature", "p_adjusted"] = features.transform(stats.false_discovery_control)
     numbers = dict.fromkeys(COLUMNS[5:], float) | dict.fromkeys(["participants", "stimuli", "trials"], int)
