@@ -234,7 +234,8 @@ def _models(effects: StudyEffects) -> Iterator[str]:
             )
         yield (
             "Variances that were estimated as zero were dropped. Type III tests used Satterthwaite's degrees of "
-            "freedom (Kuznetsova et al., 2017). The effect size d is a difference divided by the total SD of the "
+            "freedom (Kuznetsova et al., 2017), which approach the number of trials where such a variance is zero. "
+            "The effect size d is a difference divided by the total SD of the "
             "modelled values (Westfall et al., 2014), and ηp² was derived from F and its degrees of freedom."
         )
     if (effects.table["model"] == "anova").any():

@@ -11,9 +11,15 @@ from affectrig.parsing import parse_number
 from affectrig.people.roster import Participant, canonical_id
 from affectrig.phrases import counted, first_few
 from affectrig_analysis.features.cohort_scores import KEYS, CohortScores
-from affectrig_analysis.stats.effects.variables import factor_name
 
 _OWN_COLUMNS = (*KEYS, "status", "onset", "duration", "reason", "dimension", "simulated")
+_TAKEN = {"visit", "time", "value", "measure", "trials", "trials_left_out", "sme", "of", "excluded", "missing"}
+"""The tables of results have columns of these names."""
+
+
+def factor_name(column: str) -> str:
+    """The name of the factor that a column becomes. A colon would make it read as an interaction."""
+    return f"{column}_factor" if column in _TAKEN else column.replace(":", "_")
 
 
 def with_named_columns(scores: CohortScores, scoring: Scoring, people: list[Participant]) -> CohortScores:

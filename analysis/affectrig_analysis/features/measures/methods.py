@@ -15,8 +15,9 @@ from affectrig_signals.windows import Window
 
 _STATISTICS = {
     "latency": "the 50% area latency of the {polarity} deflection of {signal}",
+    "peak": "the maximum of {signal}",
     "power": "the log power in {band} Hz (Welch's method) of {signal}",
-    "scr": "the trough-to-peak amplitude of the largest response in {signal} that began",
+    "scr": "the trough-to-peak magnitude of the largest response in {signal} that began",
     "scr_rate": "the number of spontaneous responses a minute in {signal}",
     "scl": "the tonic level of {signal}",
     "phasic": "the mean phasic driver of {signal}",

@@ -10,7 +10,7 @@ from affectrig.config.scoring import Contrasts
 from affectrig.data.recording import Samples
 from affectrig.io.tables import column_name
 from affectrig_analysis.stats.effects.design import Factor
-from affectrig_analysis.stats.effects.variables import factor_name
+from affectrig_analysis.tables.named_columns import factor_name
 
 MOST_LEVELS_PAIRED = 8
 

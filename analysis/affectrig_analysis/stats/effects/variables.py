@@ -7,13 +7,6 @@ import pandas as pd
 ROLES = ("measure", "answer", "rating", "feature")
 """The roles in the codebook that make a column a dependent variable, in the order in which they are reported."""
 VISIT = "visit"
-_TAKEN = {VISIT, "time", "value", "measure", "trials", "trials_left_out", "sme", "of", "excluded", "missing"}
-"""The tables of results have columns of these names."""
-
-
-def factor_name(column: str) -> str:
-    """The name of the factor that a column becomes. A colon would make it read as an interaction."""
-    return f"{column}_factor" if column in _TAKEN else column.replace(":", "_")
 
 
 @dataclass(frozen=True)
