@@ -19,9 +19,11 @@ from affectrig_analysis.report.document import Element, Heading, Paragraph
 from affectrig_analysis.report.summary import sessions_not_analysed
 from affectrig_analysis.results import Results
 from affectrig_analysis.stats.comparison import Statistics
+from affectrig_analysis.stats.effects.contrasts import scaled
 from affectrig_analysis.stats.effects.design import MOST_LEVELS
 from affectrig_analysis.stats.effects.study import StudyEffects
 from affectrig_analysis.stats.effects.variables import stimulus_column
+from affectrig_analysis.stats.screening import trial_counts
 from affectrig_analysis.stats.waveforms import PERMUTATIONS
 
 _CITATIONS = {
@@ -55,7 +57,7 @@ def methods_section(
         "Participants": [" ".join([*_participants(results, analysed, scores), *demographics])],
         "Stimuli and procedure": [" ".join([*_stimuli(analysed), *_by_session([s.procedure for s in sessions])])],
         "Recording": [" ".join(_by_session([session.recording for session in sessions]))],
-        "Signal processing and measures": _processing(sessions, recipe),
+        "Signal processing and measures": [*_processing(sessions, recipe), " ".join(_features(results, effects))],
         "Exclusions": [" ".join(_exclusions(results, analysed, effects))],
         "Statistical analysis": [" ".join(_statistics(effects, results.statistics))],
         "Continuous ratings and predictive models": models,
@@ -103,7 +105,8 @@ def _participants(results: Results, analysed: pd.DataFrame, scores: CohortScores
             )
     visits = results.counts[results.counts["scored"] > 0].groupby("participant").size()
     if len(visits) and visits.max() > 1:
-        yield f"Of the participants, {(visits == visits.max()).sum()} attended all {visits.max()} visits."
+        every = "both" if visits.max() == 2 else f"all {visits.max()}"
+        yield f"Of the participants, {(visits == visits.max()).sum()} gave data in {every} visits."
     for reason, count in Counter(
         reason for _, reason in sessions_not_analysed(results.counts, results.left_out)
     ).items():
@@ -168,6 +171,15 @@ def _processing(sessions: list[SessionScores], recipe: str) -> list[str]:
     return text.split("\n")
 
 
+def _features(results: Results, effects: StudyEffects) -> Iterator[str]:
+    """Define the main features that were tested, in the codebook's words."""
+    meanings = results.codebook.set_index("column")["meaning"]
+    titles = {variable.name: variable.title for variable, _, _ in effects.tested() if variable.role == "feature"}
+    for name, title in titles.items():
+        meaning = str(meanings[name]).partition(", as in features/")[0].removesuffix(".")
+        yield f"The automatically scored feature '{title}' is {meaning[0].lower()}{meaning[1:]}."
+
+
 def _exclusions(results: Results, analysed: pd.DataFrame, effects: StudyEffects) -> Iterator[str]:
     totals = results.counts[["begun", "excluded", "repeated", "incomplete"]].sum()
     causes = {"excluded": "excluded by the researchers", "repeated": "repeated attempts", "incomplete": "not completed"}
@@ -185,10 +197,10 @@ def _exclusions(results: Results, analysed: pd.DataFrame, effects: StudyEffects)
             "The researchers' reasons were: "
             f"{first_few([f'{reason} ({n})' for reason, n in reasons.value_counts().items()], 8)}."
         )
-    shares, begun = [], analysed.groupby(["block", "participant"]).size()
+    shares = [f"100% for {name}" for name in effects.without_values]
     for variable in (variable for variable in effects.variables if variable.role in ("measure", "feature")):
-        rows, all_trials = variable.rows.groupby("participant"), begun[variable.block]
-        kept = (rows["trials"].sum() if variable.is_averaged else rows.size()).reindex(all_trials.index, fill_value=0)
+        remaining = analysed[(analysed["status"] == "complete") | analysed[variable.name].notna()]
+        kept, all_trials = trial_counts(variable, remaining)
         if kept.sum() < all_trials.sum():
             share = f"{1 - kept.sum() / all_trials.sum():.1%} for {variable.title} in '{variable.block}'"
             shares.append(
@@ -200,51 +212,77 @@ def _exclusions(results: Results, analysed: pd.DataFrame, effects: StudyEffects)
         yield "No trial was lost to artifacts or missing signal."
 
 
+def _models(effects: StudyEffects) -> Iterator[str]:
+    tested = list(effects.tested())
+    if mixed := {variable.is_averaged for variable, tests, _ in tested if tests.terms is not None}:
+        fits = [tests for _, tests, _ in tested if tests.terms is not None]
+        values = {False: "the single trials", True: "the values of each participant's average waveforms"}
+        data = " or to ".join(values[is_averaged] for is_averaged in sorted(mixed))
+        has_stimuli = any(tests.has_stimuli for tests in fits)
+        by_stimulus = ", and by stimulus for each of these, other than the visit, that varied within stimuli"
+        yield (
+            f"Linear mixed models were fitted to {data} by restricted maximum likelihood, with "
+            f"{effects.random_effects()}.{' This follows Judd et al. (2012).' if has_stimuli else ''} As far as the "
+            "design could determine them, the models had correlated random intercepts and slopes by participant for "
+            f"each within-participant factor{by_stimulus if has_stimuli else ''}, and one variance for each "
+            "interaction of those factors."
+        )
+        if simplified := sum(tests.was_simplified for tests in fits):
+            yield (
+                f"Where that fit was singular or failed ({simplified} of {counted(len(fits), 'model')}), each factor's "
+                "slopes were replaced by one variance."
+            )
+        yield (
+            "Variances that were estimated as zero were dropped. Type III tests used Satterthwaite's degrees of "
+            "freedom (Kuznetsova et al., 2017), which approach the number of trials where such a variance is zero. "
+            "The effect size d is a difference divided by the total SD of the "
+            "modelled values (Westfall et al., 2014), and ηp² was derived from F and its degrees of freedom."
+        )
+    if (effects.table["model"] == "anova").any():
+        yield (
+            f"Type III ANOVAs on the participants' means were computed{' as well' if mixed else ''}, with the "
+            "Greenhouse–Geisser correction, and without participants who lacked a condition."
+        )
+    if others := [effects.title_of(variable) for variable, tests, _ in tested if tests.terms is None]:
+        yield (
+            f"The ANOVA is reported for {listed(others)}, where no mixed model could be fitted. Its effect sizes dz "
+            "and, between groups, d are in SDs of the participants' contrast scores."
+        )
+
+
 def _statistics(effects: StudyEffects, statistics: Statistics) -> Iterator[str]:
     if not (tested := list(effects.tested())):
         return
     designs = {(variable.block, tuple(factor.name for factor in tests.factors)): None for variable, tests, _ in tested}
     factors = [f"{' × '.join(names)} in '{block}'" for block, names in designs]
     yield f"Each dependent variable was analysed with all main effects and interactions of {listed(factors)}."
-    if mixed := [tests for _, tests, _ in tested if tests.terms is not None]:
-        yield (
-            "Linear mixed models were fitted to the single trials by restricted maximum likelihood, with participants "
-            "and stimuli as crossed random effects (Judd et al., 2012). They had correlated random intercepts and "
-            "slopes, by participant for each within-participant factor and by stimulus for each factor that varied "
-            "within stimuli, and one variance for each interaction of those factors. Where that fit was singular "
-            f"({sum(tests.was_simplified for tests in mixed)} of {len(mixed)} models), each factor's slopes were "
-            "replaced by one variance. Variances that were estimated as zero were dropped. Type III tests used "
-            "Satterthwaite's degrees of freedom (Kuznetsova et al., 2017). The effect size d is a difference divided "
-            "by the total SD of single trials (Westfall et al., 2014), and ηp² was derived from F and its degrees of "
-            "freedom."
-        )
-    yield (
-        "Type III ANOVAs on the participants' means were computed as well, with the Greenhouse–Geisser correction, and "
-        "without participants who lacked a condition."
-    )
+    yield from _models(effects)
     for name, weights in effects.planned.items():
         if (effects.table["contrast"] == name).any():
             parts = [
-                f"{factor} ({', '.join(f'{level} {w:+.3g}' for level, w in levels.items())})"
+                f"{factor} ({', '.join(f'{level} {w:+.3g}' for level, w in scaled(levels).items())})"
                 for factor, levels in weights.items()
             ]
             yield f"The planned contrast '{name}' weighted {' by '.join(parts)}.".replace(" -", " −")
     has_features = any(variable.role == "feature" for variable, _, _ in tested)
     yield (
         "Tests were two-sided, with α = .05. Within each variable, p-values were corrected (Holm, 1979) separately "
-        "over its terms, over each factor's pairwise comparisons, and over its planned contrasts."
+        "over its terms, over each factor's pairwise comparisons, and over its planned contrasts. A pairwise "
+        "comparison was given its factor's corrected p-value where that was larger. Named measures and answers were "
+        "not corrected for each other."
     )
     if has_features:
         yield (
             "For the automatically scored features, each p-value was then also corrected for the false discovery rate "
             "over the features of its block (Benjamini & Hochberg, 1995)."
         )
-    if any(name.endswith("-clusters") for name in statistics):
+    if clusters := [table for name, table in statistics.items() if name.endswith("-clusters")]:
+        maps = " and scalp maps" if any(table["electrodes"].notna().any() for table in clusters) else ""
         yield (
-            "Waveforms and scalp maps were compared between pairs of levels by cluster-based permutation tests over "
-            f"participants (Maris & Oostenveld, 2007), with {PERMUTATIONS:,} permutations, a cluster-forming "
-            "threshold of p < .05 and no correction over pairs. Their bands are within-participant confidence "
-            "intervals (Morey, 2008)."
+            f"Waveforms{maps} were compared between pairs of levels by cluster-based permutation tests over "
+            f"participants (Maris & Oostenveld, 2007), with {PERMUTATIONS:,} permutations (or all, if there were "
+            "fewer), a cluster-forming threshold of p < .05 and no correction over pairs. The waveforms' bands are "
+            "95% confidence intervals, within participants (Morey, 2008) unless they compare groups."
         )
     if any(variable.role == "measure" for variable, _, _ in tested):
         yield (

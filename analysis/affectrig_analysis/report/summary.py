@@ -1,6 +1,7 @@
 """The report's first screen: who was analysed, what differed, and what needs a look."""
 
 from collections.abc import Iterator
+from itertools import combinations
 from textwrap import shorten
 from typing import Any
 
@@ -18,7 +19,7 @@ from affectrig_analysis.report.document import DataFile, Element, Forest, Forest
 from affectrig_analysis.report.painter import GREY, INK, Painter
 from affectrig_analysis.stats.comparison import Statistics
 from affectrig_analysis.stats.effects.study import StudyEffects
-from affectrig_analysis.stats.effects.testing import TIME
+from affectrig_analysis.stats.effects.testing import TIME, VariableTests
 from affectrig_analysis.stats.effects.variables import VISIT, DependentVariable
 
 FEWEST_ROWS, MOST_ROWS, MOST_FLAGS = 8, 18, 12
@@ -38,16 +39,23 @@ def headline_rows(effects: StudyEffects) -> pd.DataFrame:
     contrast gets its pair only if that shows a difference which the contrast misses.
     """
     parts = []
-    for variable, _, rows in effects.tested():
-        rows = rows[(rows["model"] == rows["model"].iloc[0]) & (rows["contrast"] != "")]
+    for variable, tests, rows in effects.tested():
+        rows = with_levels(rows[(rows["model"] == rows["model"].iloc[0]) & (rows["contrast"] != "")], tests)
         rows = rows.assign(is_planned=rows["contrast"].isin(list(effects.planned)), is_found=rows["p_adjusted"] < ALPHA)
         planned, pairs = rows[rows["is_planned"]], rows[~rows["is_planned"]]
         pairs = pairs.loc[pairs.groupby("term", sort=False)["p"].idxmin()]
         is_covered = pairs["term"].isin(planned.loc[planned["is_found"], "term"])
         is_covered |= pairs["term"].isin(planned["term"]) & ~pairs["is_found"]
-        display = {"title": variable.title, "unit": plain_unit(variable), "decimals": decimals_of(rows)}
+        display = {"title": effects.title_of(variable), "unit": plain_unit(variable), "decimals": decimals_of(rows)}
         parts.append(pd.concat([planned, pairs[~is_covered]]).assign(**display))
     return pd.concat(parts) if parts else effects.table
+
+
+def with_levels(contrasts: pd.DataFrame, tests: VariableTests) -> pd.DataFrame:
+    """Add each pair's `first` and `second` level. Its name cannot be split, since a level may hold ' - ' itself."""
+    pairs = {(f.name, f"{a} - {b}"): (a, b) for f in tests.factors for a, b in combinations(f.levels, 2)}
+    levels = [pairs.get(key, ("", "")) for key in zip(contrasts["term"], contrasts["contrast"], strict=True)]
+    return contrasts.assign(first=[pair[0] for pair in levels], second=[pair[1] for pair in levels])
 
 
 def decimals_of(contrasts: pd.DataFrame) -> int:
@@ -74,8 +82,11 @@ def summary_section(
         order = (2 * ~rows["is_found"] + ~rows["is_planned"]).sort_values(kind="stable")
         limit = len(rows) if len(rows) <= MOST_ROWS else np.clip(rows["is_found"].sum(), FEWEST_ROWS, MOST_ROWS)
         shown = rows.index.isin(order.index[:limit])
-        blocks += [_forest(rows[shown], effects.planned), *_forest_files(painter, rows[shown])]
-        blocks.append(Items([*_not_shown(rows, shown), *_interactions(effects)]))
+        blocks += [_forest(rows[shown], effects), *_forest_files(painter, rows[shown])]
+        blocks.append(Items([*_not_shown(rows, shown), *_overall_only(effects), *_interactions(effects)]))
+    elif len(effects.table):
+        blocks.append(Paragraph("No pair of levels was compared. 'All tests' has the test of each factor."))
+        blocks.append(Items([*_overall_only(effects), *_interactions(effects)]))
     elif not effects.limits():
         blocks.append(Paragraph("Nothing was compared, because no block has two labels, conditions, groups or visits."))
     return [*blocks, *(Paragraph(limit, quiet=True) for limit in effects.limits())]
@@ -94,22 +105,19 @@ def _who(counts: pd.DataFrame, left_out: pd.DataFrame) -> str:
 def sessions_not_analysed(counts: pd.DataFrame, left_out: pd.DataFrame) -> list[tuple[str, str]]:
     """Each participant or single visit that gave no trial, with its commonest reason."""
     analysed, missing = set(counts.loc[counts["scored"] > 0, "participant"]), {}
-    empty = counts.loc[counts["scored"] == 0, ["participant", "session"]]
-    rows = pd.concat([left_out[left_out["what"] == "session"], left_out[left_out["what"] == "trial"].merge(empty)])
-    for (participant, session), reasons in rows.groupby(["participant", "session"], sort=False)["reason"]:
+    keys = ["participant", "session"]
+    is_empty = pd.MultiIndex.from_frame(left_out[keys]).isin(
+        pd.MultiIndex.from_frame(counts.loc[counts["scored"] == 0, keys])
+    )
+    rows = left_out[(left_out["what"] == "session") | ((left_out["what"] == "trial") & is_empty)]
+    for (participant, session), reasons in rows.groupby(keys, sort=False)["reason"]:
         who = f"{participant}, visit {session}" if participant in analysed else participant
         missing[who] = shorten(reasons.mode()[0].removesuffix("."), 90, placeholder=" …")
     return list(missing.items())
 
 
-def _names(rows: pd.DataFrame) -> list[str]:
-    """The block is named only for a variable that occurs in several."""
-    blocks = rows.groupby("title")["block"].nunique()
-    return [f"{row.title} ({row.block})" if blocks[row.title] > 1 else row.title for row in rows.itertuples()]
-
-
 def _comparison(row: Any) -> str:
-    first, _, second = row.contrast.partition(" - ")
+    first, second = row.first, row.second
     if row.is_planned:
         return f"{row.contrast} (planned)"
     return f"visit {first} − visit {second}" if row.term == VISIT else f"{first} − {second}"
@@ -124,11 +132,11 @@ def _finding(row: Any, planned: Contrasts) -> str:
         (weights,) = planned[row.contrast].values()
         others = listed([level for level, weight in weights.items() if weight < 0])
     else:
-        others = row.contrast.partition(" - ")[2]
+        others = row.second
     return f"{'higher' if row.estimate > 0 else 'lower'} than {'visit ' if row.term == VISIT else ''}{others}"
 
 
-def _forest(rows: pd.DataFrame, planned: Contrasts) -> Forest:
+def _forest(rows: pd.DataFrame, effects: StudyEffects) -> Forest:
     largest = rows[["effect_size_low", "effect_size_high"]].abs().max(axis=None)
     reach, body = 1.08 * float(np.clip(np.nan_to_num(largest), 0.5, LARGEST_D)), []
     tick = max(step for step in (0.25, 0.5, 1, 2, 4) if step <= 0.8 * reach)
@@ -136,12 +144,12 @@ def _forest(rows: pd.DataFrame, planned: Contrasts) -> Forest:
     def place(size: float) -> float:
         return round(50 + 50 * float(np.clip(np.nan_to_num(size) / reach, -1, 1)), 1)
 
-    for name, row in zip(_names(rows), rows.itertuples(), strict=True):
+    for row in rows.itertuples():
         estimate, low, high = (apa.fixed(v, row.decimals) for v in (row.estimate, row.low, row.high))
         cells = [
-            name,
+            str(row.title),
             _comparison(row),
-            _finding(row, planned),
+            _finding(row, effects.planned),
             f"{estimate} {row.unit}".strip(),
             f"[{low}, {high}]",
             p_text(row.p_adjusted, ""),
@@ -154,25 +162,32 @@ def _forest(rows: pd.DataFrame, planned: Contrasts) -> Forest:
         )
     header = ["Measure", "Comparison", "Finding", "Difference", "95% CI", "p", "n"]
     return Forest(
-        header, body, [(place(size), f"{size:g}".replace("-", "−")) for size in (-tick, 0, tick)], _caption(rows)
+        header,
+        body,
+        [(place(size), f"{size:g}".replace("-", "−")) for size in (-tick, 0, tick)],
+        _caption(rows, effects),
     )
 
 
-def _caption(rows: pd.DataFrame) -> str:
-    text = "The tests are mixed models with participants and stimuli as random effects"
-    if (rows["model"] == "anova").any():
+def _caption(rows: pd.DataFrame, effects: StudyEffects) -> str:
+    text = f"The tests are mixed models with {effects.random_effects()}"
+    if (is_anova := rows["model"] == "anova").all():
+        text = "The tests are ANOVAs, since no mixed model could be fitted"
+    elif is_anova.any():
         text += ", or ANOVAs where none could be fitted"
+    is_of_means = is_anova.any() or any(variable.is_averaged for variable, _, _ in effects.tested())
+    of_means = " (of participants' values, for an ANOVA or a measure of average waveforms)" if is_of_means else ""
     return (
         f"{text}. A factor is shown by its planned contrast or its clearest pair of levels. p has Holm's correction "
         "within each measure, and for automatic features also the false discovery rate's. The intervals are "
-        "uncorrected. n counts participants. The plot shows d, the difference in SDs of single trials, "
-        f"up to ±{LARGEST_D}. "
+        "uncorrected. n counts participants. The plot shows d, the difference in SDs of single trials"
+        f"{of_means}, up to ±{LARGEST_D}. "
         "figures/effects.svg has it as a figure, and effects.csv has every test."
     )
 
 
 def _forest_files(painter: Painter, rows: pd.DataFrame) -> list[Element]:
-    labels = [f"{name}: {_comparison(row)}" for name, row in zip(_names(rows), rows.itertuples(), strict=True)]
+    labels = [f"{row.title}: {_comparison(row)}" for row in rows.itertuples()]
     with painter.sheet(1 + 0.28 * len(rows)) as sheet:
         ax, colours = sheet.figure.add_subplot(), np.where(rows["p_adjusted"] < ALPHA, INK, GREY)
         ax.hlines(range(len(rows)), rows["effect_size_low"], rows["effect_size_high"], colours)
@@ -180,14 +195,16 @@ def _forest_files(painter: Painter, rows: pd.DataFrame) -> list[Element]:
         ax.axvline(0, color=GREY, linewidth=0.7, linestyle=":")
         ax.set_yticks(range(len(rows)), labels)
         ax.set(xlabel="effect size d, with its 95% CI", ylim=(len(rows) - 0.4, -0.6))
-    numbers = rows.drop(columns=["title", "unit", "decimals", "is_planned", "is_found"]).assign(row=labels)
+    numbers = rows.drop(columns=["title", "unit", "decimals", "is_planned", "is_found", "first", "second"]).assign(
+        row=labels
+    )
     return [DataFile("figures/effects.svg", sheet.svg.encode()), DataFile("figures/effects.csv", csv_bytes(numbers))]
 
 
 def _not_shown(rows: pd.DataFrame, is_shown: Samples) -> Iterator[tuple[str, str]]:
     """Name the rows that have no place in the table, by their factor or their planned contrast."""
     what = ("by " + rows["term"]).mask(rows["is_planned"], "for the planned contrast '" + rows["contrast"] + "'")
-    rows, never_found = rows.assign(name=_names(rows), what=what, is_shown=is_shown), []
+    rows, never_found = rows.assign(name=rows["title"], what=what, is_shown=is_shown), []
     for what, group in rows.groupby("what", sort=False):
         if not group["is_found"].any() and not group["is_shown"].any():
             never_found.append(str(what))
@@ -199,6 +216,18 @@ def _not_shown(rows: pd.DataFrame, is_shown: Samples) -> Iterator[tuple[str, str
         yield f"No significant difference {' or '.join(never_found)}", "on any measure."
 
 
+def _overall_only(effects: StudyEffects) -> Iterator[tuple[str, str]]:
+    """Name the factors that are significant although no contrast of theirs is, or that have too many levels to pair."""
+    found = []
+    for variable, _, rows in effects.tested():
+        rows = rows[(rows["model"] == rows["model"].iloc[0]) & (rows["p_adjusted"] < ALPHA)]
+        for row in rows.drop_duplicates("term", keep=False).itertuples():
+            if not row.contrast and ":" not in row.term and row.term != TIME:
+                found.append(f"{row.term} for {effects.title_of(variable)} (p {p_text(row.p_adjusted)})")
+    if found:
+        yield "Significant over all levels, without a significant pair:", f"{first_few(found, 8)}."
+
+
 def _interactions(effects: StudyEffects) -> Iterator[tuple[str, str]]:
     tested = [
         (variable, row)
@@ -207,7 +236,7 @@ def _interactions(effects: StudyEffects) -> Iterator[tuple[str, str]]:
         if ":" in row.term and TIME not in row.term.split(":")
     ]
     found = [
-        f"{term_in_words(row.term)} for {variable.title} (p {p_text(row.p_adjusted)})"
+        f"{term_in_words(row.term)} for {effects.title_of(variable)} (p {p_text(row.p_adjusted)})"
         for variable, row in tested
         if row.p_adjusted < ALPHA
     ]
