@@ -23,7 +23,7 @@ Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 """Wraps finishing items to show a progress bar. It is given the items, their description and their number."""
 
 ALONE_SECONDS = 3.0
-"""Starting workers takes about this long, so a study that needs no more is scored without them."""
+"""Starting workers takes about this long, so they are started only when one stage needs more."""
 CONNECT_SECONDS = 15
 BYTES_FOR_A_JOB = 1.5e9
 """The memory that one worker needs in a study of 500 participants, including its share of the main process."""
@@ -58,7 +58,7 @@ class Workers:
         self.cache = cache
         self._jobs = jobs or affordable_jobs()
         self._progress = progress
-        self._alone_for = 0.0 if jobs else ALONE_SECONDS
+        self._has_workers = bool(jobs)
 
     def map(
         self,
@@ -121,18 +121,17 @@ class Workers:
     ) -> Iterator[tuple[int, bytes]]:
         from joblib import Parallel, delayed
 
-        waiting = iter(items)
+        waiting, start = iter(items), time.monotonic()
         for item in waiting:
-            if self._alone_for <= 0:
+            if self._has_workers or time.monotonic() - start > ALONE_SECONDS:
+                self._has_workers = True
                 # joblib replaces a worker that has grown, between two pieces. Nothing is lost by that.
                 warnings.filterwarnings("ignore", "A worker stopped while some jobs")
                 order = "generator" if in_order else "generator_unordered"
                 pieces = (delayed(_piece)(software_digest(), function, *job, shared) for job in chain([item], waiting))
                 yield from Parallel(self._jobs, return_as=order, batch_size=1, max_nbytes=None)(pieces)
                 return
-            start = time.monotonic()
             yield _piece(software_digest(), function, *item, shared)
-            self._alone_for -= time.monotonic() - start
 
 
 def _piece(
