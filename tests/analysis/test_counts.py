@@ -85,7 +85,7 @@ def test_an_excluded_person_and_a_repeated_trial_are_not_counted_as_scored(tmp_p
     seal_again(journal.parent)
     assert "Scored 12 trials of 4 simulated sessions" in affectrig("score", tmp_path)
     page = (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
-    assert "Analysed: 4 participants, with 12 of 16 trials in 4 sessions. Not analysed: sim05" in page
+    assert "Analysed: 4 participants, with 12 of 16 trials in 4 sessions. By hand, 3 trials were excluded." in page
     assert "data from 4 participants in 4 sessions" in page
     left_out = table(study, "left_out").query("what == 'trial'")
     assert left_out["participant"].tolist() == ["sim01", "sim05", "sim05", "sim05"]

@@ -1,9 +1,13 @@
 """Stimuli whose every frame can be read back from the screen."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import av
 import numpy as np
 from PIL import Image
 
+from affectrig.store import checksums
 from affectrig_experiment.simulation.clips import SOUND_RATE, write_video
 
 BITS = 14
@@ -74,3 +78,19 @@ def frames_seen(changes):
                 seen.setdefault(lit - 1, changing_since)
             changing_since = None
     return seen
+
+
+def add_face_video(run, start, seconds, fps=30, size=(140, 80), repeats=1):
+    """Gives a finished run a camera's video of a numbered clip, whose first frame was taken at `start`."""
+    with TemporaryDirectory() as folder, av.open(str(run.folder / "camera.mkv"), "w") as video:
+        clip, track = numbered_clip(Path(folder, "clip.mp4"), seconds, fps, size, busy=repeats > 1), None
+        video.metadata.update(AFFECTRIG_CLOCK_START=repr(float(start)), AFFECTRIG_DEVICE="camera")
+        for repeat in range(repeats):
+            with av.open(str(clip)) as source:
+                track = track or video.add_stream_from_template(source.streams.video[0])
+                for packet in (packet for packet in source.demux(video=0) if packet.size):
+                    later = round(repeat * seconds / packet.time_base)
+                    packet.pts, packet.dts, packet.stream = packet.pts + later, packet.dts + later, track
+                    video.mux(packet)
+    (run.folder / checksums.NAME).unlink(missing_ok=True)
+    checksums.seal(run.folder)

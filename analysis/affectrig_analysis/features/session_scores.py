@@ -58,8 +58,6 @@ class SessionScores:
     """Each answer's column with its description. A column has several if its wording varies."""
     excluded: list[Row]
     repeated: list[Row]
-    kept: int
-    """The number of trials that the lab has exempted from the rules on artifacts."""
     met: list[Met]
     stimuli: list[ListedStimulus]
     presentations: list[Presentation]
@@ -144,7 +142,6 @@ def score_session(
         subscales=list(dict.fromkeys(subscale.name for attempt in attempts for subscale in attempt.trial.subscales)),
         answers=list(dict.fromkeys(pair for attempt in attempts for pair in answer_meanings(attempt.trial).items())),
         excluded=excluded,
-        kept=kept_count,
         repeated=[trial_keys(session, attempt) for attempt in attempts if not is_first(attempt, attempts)],
         met=list(
             dict.fromkeys(
@@ -153,7 +150,8 @@ def score_session(
         ),
         stimuli=listed_stimuli(session, attempts),
         presentations=presentations(session, everything),
-        counts=count_row(session.participant, session.number, [outcome for outcome, _ in outcomes]),
+        counts=count_row(session.participant, session.number, [outcome for outcome, _ in outcomes])
+        | {"kept": kept_count},
         procedure=procedure_sentences(session),
         recording=list(dict.fromkeys(recorded_signals)),
         cached_signals=cache.used if cache else [],

@@ -16,7 +16,7 @@ from affectrig_analysis.features.session_scores import SessionScores
 from affectrig_analysis.features.trials import REDONE, REPEATED
 from affectrig_analysis.report import apa
 from affectrig_analysis.report.document import Element, Heading, Paragraph
-from affectrig_analysis.report.summary import sessions_not_analysed
+from affectrig_analysis.report.summary import decisions_by_hand, sessions_not_analysed
 from affectrig_analysis.results import Results
 from affectrig_analysis.stats.comparison import Statistics
 from affectrig_analysis.stats.effects.contrasts import scaled
@@ -197,6 +197,8 @@ def _exclusions(results: Results, analysed: pd.DataFrame, effects: StudyEffects)
             "The researchers' reasons were: "
             f"{first_few([f'{reason} ({n})' for reason, n in reasons.value_counts().items()], 8)}."
         )
+    if decisions := list(decisions_by_hand(results.counts, results.left_out, with_excluded=False)):
+        yield f"By the researchers' decision, {listed(decisions)}."
     shares = [f"100% for {name}" for name in effects.without_values]
     for variable in (variable for variable in effects.variables if variable.role in ("measure", "feature")):
         remaining = analysed[(analysed["status"] == "complete") | analysed[variable.name].notna()]

@@ -13,6 +13,7 @@ from affectrig.data.recording import Samples
 from affectrig.phrases import counted, first_few, listed
 from affectrig_analysis.execution.result_files import csv_bytes
 from affectrig_analysis.features.counts import Totals
+from affectrig_analysis.features.trials import ATTEMPT_KEYS
 from affectrig_analysis.models.evaluation.inference import ALPHA
 from affectrig_analysis.report import apa
 from affectrig_analysis.report.document import DataFile, Element, Forest, ForestRow, Heading, Items, Paragraph, p_text
@@ -96,10 +97,25 @@ def _who(counts: pd.DataFrame, left_out: pd.DataFrame) -> str:
     totals = Totals.of(counts)
     participants, sessions = counted(totals.participants, "participant"), counted(totals.sessions, "session")
     text = f"Analysed: {participants}, with {totals.trials:,} of {totals.trials_begun:,} trials in {sessions}."
+    if decisions := list(decisions_by_hand(counts, left_out)):
+        text += f" By hand, {listed(decisions)}."
     missing = sessions_not_analysed(counts, left_out)
     if not missing:
         return f"{text} No one was left out."
     return f"{text} Not analysed: {first_few([f'{who} ({reason})' for who, reason in missing], 8)}."
+
+
+def decisions_by_hand(counts: pd.DataFrame, left_out: pd.DataFrame, with_excluded: bool = True) -> Iterator[str]:
+    """Count what exclusions.csv did."""
+    of_channels = left_out[left_out["what"].astype(str).str.startswith("channel ")].dropna(subset="attempt")
+    of_channels = of_channels[of_channels["reason"].astype(str).str.startswith("excluded: ")]
+    for count, what in (
+        (counts["excluded"].sum() * with_excluded, "excluded"),
+        (len(of_channels.drop_duplicates(ATTEMPT_KEYS)), "scored without a channel"),
+        (counts["kept"].sum(), "exempted from the rules on artifacts"),
+    ):
+        if count:
+            yield f"{counted(count, 'trial was', 'trials were')} {what}"
 
 
 def sessions_not_analysed(counts: pd.DataFrame, left_out: pd.DataFrame) -> list[tuple[str, str]]:

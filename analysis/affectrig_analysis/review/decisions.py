@@ -1,12 +1,12 @@
 """Writes the reviewer's decisions into exclusions.csv, and keeps them there while a spreadsheet has it open."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from threading import Lock
 
 from affectrig.errors import UserError
-from affectrig.io.tables import write_table
+from affectrig.io.tables import as_text, write_table
 from affectrig.people.exclusions import NAME, Exclusion, exclusion_in, exclusion_rows, read_exclusions
 from affectrig.people.roster import canonical_id
 from affectrig.session import Session
@@ -26,6 +26,11 @@ class Change:
     is_added: bool
 
 
+def _subject(rule: Exclusion) -> Exclusion:
+    """What a row is about. Its reason is left out, since a spreadsheet or the file's format may respell it."""
+    return replace(rule, reason="")
+
+
 class Decisions:
     """The changes since the review began. All tabs share them."""
 
@@ -33,7 +38,7 @@ class Decisions:
         self._folder, self._lock = study.folder, Lock()
         self._history: list[Change] = []
         self._wanted: dict[Exclusion, Change] = {}
-        self._in_file = {rule: row.cells for rule, row in read_exclusions(study.folder).items()}
+        self._in_file = self._read()
         self._saved_at = 0.0
         self.problem = ""
         """Why the file does not hold all decisions yet."""
@@ -41,14 +46,19 @@ class Decisions:
     def rules(self) -> list[Exclusion]:
         """The lab's own rows and the decisions, whether or not those could be saved."""
         with self._lock:
-            rules = dict.fromkeys([*self._in_file, *self._wanted])
-            return [rule for rule in rules if rule not in self._wanted or self._wanted[rule].is_added]
+            rules = {subject: rule for subject, (rule, _) in self._in_file.items()}
+            rules |= {subject: change.rule for subject, change in self._wanted.items()}
+            return [
+                rule for subject, rule in rules.items() if subject not in self._wanted or self._wanted[subject].is_added
+            ]
 
     def add(self, session: Session, block: str, trial: int, channel: str, reason: str, keep: bool, blind: bool) -> None:
         """A `trial` of 0 with no block stands for the whole session."""
         reason = " ".join(reason.split())
         if not reason:
             raise UserError("a decision needs a reason.")
+        if any(as_text(name) != name for name in (block, channel)):
+            raise UserError(f"a spreadsheet would take '{channel or block}' for a formula.", "Write this row by hand.")
         person = canonical_id(session.participant)
         rule = Exclusion(person, session.number, block.casefold(), trial, "", channel.casefold(), reason, keep)
         cells = dict(
@@ -63,11 +73,12 @@ class Decisions:
             "date": date.today().isoformat(),
             "note": f"reviewed {'blind' if blind else 'with the condition shown'}",
         }
-        if rule not in self.rules():
+        if _subject(rule) not in map(_subject, self.rules()):
             self._make(Change(session, rule, cells, True))
 
     def remove(self, session: Session, rule: Exclusion) -> None:
-        cells = self._wanted[rule].cells if rule in self._wanted else self._in_file[rule]
+        known = self._in_file.get(_subject(rule))
+        cells = known[1] if known else self._wanted[_subject(rule)].cells
         self._make(Change(session, rule, cells, False))
 
     def undo(self) -> Change | None:
@@ -76,12 +87,12 @@ class Decisions:
             if not self._history:
                 return None
             last = self._history.pop()
-            self._wanted[last.rule] = Change(last.session, last.rule, last.cells, not last.is_added)
+            self._wanted[_subject(last.rule)] = Change(last.session, last.rule, last.cells, not last.is_added)
         self.save()
         return last
 
     def unsaved(self) -> list[Change]:
-        return [change for rule, change in self._wanted.items() if (rule in self._in_file) != change.is_added]
+        return [change for subject, change in self._wanted.items() if (subject in self._in_file) != change.is_added]
 
     def save_if_due(self) -> None:
         if time.monotonic() - self._saved_at > SAVE_SECONDS:
@@ -94,7 +105,7 @@ class Decisions:
             # Nothing may be written about someone who has withdrawn meanwhile.
             self._wanted = {rule: change for rule, change in self._wanted.items() if change.session.exists()}
             try:
-                self._in_file = {rule: row.cells for rule, row in read_exclusions(self._folder).items()}
+                self._in_file = self._read()
                 if changes := self.unsaved():
                     self._write(changes)
                 self.problem = ""
@@ -104,14 +115,20 @@ class Decisions:
     def _make(self, change: Change) -> None:
         with self._lock:
             self._history.append(change)
-            self._wanted[change.rule] = change
+            self._wanted[_subject(change.rule)] = change
         self.save()
 
     def _write(self, changes: list[Change]) -> None:
         if any((self._folder / name).exists() for name in (f"~${NAME}", f".~lock.{NAME}#")):
             raise UserError("a spreadsheet has it open.", "Close it there.", file=self._folder / NAME)
-        rows, removed = exclusion_rows(self._folder), {change.rule for change in changes if not change.is_added}
-        kept = [row.cells for row in rows if exclusion_in(row) not in removed]
+        rows, removed = (
+            exclusion_rows(self._folder),
+            {_subject(change.rule) for change in changes if not change.is_added},
+        )
+        kept = [row.cells for row in rows if _subject(exclusion_in(row)) not in removed]
         added = [change.cells for change in changes if change.is_added]
         write_table(self._folder / NAME, kept + added, list(rows[0].cells) if rows else COLUMNS)
-        self._in_file = {rule: row.cells for rule, row in read_exclusions(self._folder).items()}
+        self._in_file = self._read()
+
+    def _read(self) -> dict[Exclusion, tuple[Exclusion, dict[str, str]]]:
+        return {_subject(rule): (rule, row.cells) for rule, row in read_exclusions(self._folder).items()}

@@ -47,7 +47,7 @@ function setReveal(reveal, view = state.view) {
 
 function stepTrial(step) {
   stepSelection(step);
-  openTrial(state.view);
+  return openTrial(state.view);
 }
 
 const EVERYWHERE = {b: () => setReveal(!state.reveal), u: () => change("undo")};
