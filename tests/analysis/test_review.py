@@ -129,6 +129,7 @@ def test_a_planted_artifact_is_found_blind_and_rejected_and_score_drops_it(impor
                 decide(page, "k", "a real response", "Kept")
         finally:
             review.send_signal(signal.SIGINT)
+            review.communicate()
     assert review.returncode == 0
     rows = decided(imported)
     assert rows["reason"].tolist() == ["niesen, laut", "'=pop <b>", "loose", "a real response"]
