@@ -156,7 +156,8 @@ class SessionReplay:
                 rows = rows[rows["held_out"] == rows["held_out"].iloc[0]]
                 lines = [{"name": n, "values": as_list(rows[n].to_numpy(float))} for n in rows.loc[:, "rated":]]
                 title = f"predictions of {name}, with {rows['held_out'].iloc[0]} held out"
-                yield {"title": title, "times": (rows["time"] + attempt.onset).tolist(), "lines": lines}
+                middles = rows["time"] + 0.5  # each row predicts the second that begins at its time
+                yield {"title": title, "times": (middles + attempt.onset).tolist(), "lines": lines}
 
     @cached_property
     def _traces(self) -> list[Any]:
