@@ -73,6 +73,7 @@ def test_the_first_screen_has_the_answer_and_the_menu_opens_text_that_can_be_pas
         page.click("nav >> text=Results text")
         results = page.inner_text("#part-2")
         assert f") = {threat(study)['statistic']:.2f}, p " in results and "<b>positive" in results
+        assert "the label × time interaction was significant" in results
         assert {"t", "p", "F", "d"} <= set(page.locator("#part-2 i").all_inner_texts()) and "<i>" not in results
         page.click("nav >> text=Methods text")
         methods, _, references = page.inner_text("#part-3").partition("References")

@@ -15,7 +15,7 @@ import numpy as np
 from affectrig.data.channels import Channel
 from affectrig.data.recording import Samples
 from affectrig_analysis.bids.files import MISSING, write_json, write_tsv
-from affectrig_analysis.bids.recordings import Grid
+from affectrig_analysis.bids.recordings import RegularSamples
 
 _NAME = re.compile(r"S(\d+)_D(\d+) (\d{3,4}|hbo|hbr|ambient)")
 _NOMINAL_WAVELENGTHS = (760.0, 850.0)
@@ -42,7 +42,7 @@ def fits_snirf(channel: Channel) -> bool:
     return bool(_NAME.fullmatch(channel.name)) and channel.has_fitting_unit
 
 
-def write_nirs(stem: Path, grid: Grid, sidecar: dict[str, Any]) -> Path:
+def write_nirs(stem: Path, grid: RegularSamples, sidecar: dict[str, Any]) -> Path:
     """Writes the SNIRF file and its metadata, and returns the SNIRF file's path."""
     channels = [
         _Measurement(column, channel, f"S{int(match[1])}", f"D{int(match[2])}", match[3])

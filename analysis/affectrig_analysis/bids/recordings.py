@@ -24,7 +24,7 @@ MAX_PADDED_GAP_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
-class Grid:
+class RegularSamples:
     """Part of a recording with its gaps filled, so that it has the constant rate that BIDS's formats need."""
 
     rate: float
@@ -60,7 +60,7 @@ class Grid:
         return np.asarray(self.values(part) * [channel.microvolts or 1 for channel in self.channels])
 
 
-def grids(recording: Recording, columns: list[int]) -> list[Grid]:
+def grids(recording: Recording, columns: list[int]) -> list[RegularSamples]:
     """Returns one grid of these columns for each file to write. A long gap or a clock reset starts a new one."""
     groups: list[list[slice]] = []
     for segment in recording.segments:
@@ -72,7 +72,7 @@ def grids(recording: Recording, columns: list[int]) -> list[Grid]:
     return [_grid(recording, columns, group) for group in groups if group[-1].stop - group[0].start > 1]
 
 
-def _grid(recording: Recording, columns: list[int], segments: list[slice]) -> Grid:
+def _grid(recording: Recording, columns: list[int], segments: list[slice]) -> RegularSamples:
     rows = slice(segments[0].start, segments[-1].stop)
     times, repeats = np.maximum.accumulate(recording.times[rows]), np.ones(rows.stop - rows.start, int)
     for segment in segments[1:]:
@@ -87,12 +87,12 @@ def _grid(recording: Recording, columns: list[int], segments: list[slice]) -> Gr
     edges = np.flatnonzero(np.diff(np.repeat(is_missing, repeats), prepend=False, append=False)).reshape(-1, 2)
     padding += [(int(start), int(stop - start)) for start, stop in edges]
     rate, channels = float(f"{recording.rate:.9g}"), [recording.channels[column] for column in columns]
-    return Grid(
+    return RegularSamples(
         rate, channels, recording.samples, columns, source_rows, times, positions.astype(float), sorted(padding)
     )
 
 
-def write_eeg(stem: Path, grid: Grid, sidecar: dict[str, Any], reference: str | None) -> tuple[Path, int]:
+def write_eeg(stem: Path, grid: RegularSamples, sidecar: dict[str, Any], reference: str | None) -> tuple[Path, int]:
     """Writes EEG with its sidecar and channel table. Returns the data file, and the number of samples appended."""
     names = [channel.name for channel in grid.channels]
     pybv.write_brainvision(
@@ -112,7 +112,7 @@ def write_eeg(stem: Path, grid: Grid, sidecar: dict[str, Any], reference: str | 
     return Path(f"{stem}_eeg.vhdr"), 0
 
 
-def write_emg(stem: Path, grid: Grid, sidecar: dict[str, Any], reference: str | None) -> tuple[Path, int]:
+def write_emg(stem: Path, grid: RegularSamples, sidecar: dict[str, Any], reference: str | None) -> tuple[Path, int]:
     """Writes EMG with its sidecar and channel table. Returns the data file, and the number of samples appended."""
     # A BDF file holds whole records only, and its header has eight characters for their duration.
     per_record = max(round(grid.rate), 1)
@@ -131,7 +131,9 @@ def write_emg(stem: Path, grid: Grid, sidecar: dict[str, Any], reference: str | 
     return path, appended
 
 
-def write_other_signals(stem: Path, device: str, grid: Grid, run_start: float, sidecar: dict[str, Any]) -> None:
+def write_other_signals(
+    stem: Path, device: str, grid: RegularSamples, run_start: float, sidecar: dict[str, Any]
+) -> None:
     """Writes signals that have no BIDS data type of their own as a physio table, with n/a in the gaps."""
     values = grid.values()
     for first, count in grid.padding:

@@ -18,7 +18,7 @@ from affectrig.store.run_signals import recorded_streams
 from affectrig_analysis.bids.events import EventWriter, write_ratings
 from affectrig_analysis.bids.files import bids_label, write_tsv
 from affectrig_analysis.bids.nirs import fits_snirf, write_nirs
-from affectrig_analysis.bids.recordings import Grid, grids, write_eeg, write_emg, write_other_signals
+from affectrig_analysis.bids.recordings import RegularSamples, grids, write_eeg, write_emg, write_other_signals
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ class SessionWriter:
             self._copy_videos(run, number)
 
     def _write_grid(
-        self, exported: _ExportedRun, device: str, datatype: str, grid: Grid, sidecar: dict[str, Any]
+        self, exported: _ExportedRun, device: str, datatype: str, grid: RegularSamples, sidecar: dict[str, Any]
     ) -> None:
         """Writes one data file with its metadata and events."""
         run, label = exported.run, bids_label(device) or datatype
@@ -165,7 +165,7 @@ class SessionWriter:
         settings = (run.info.rig.devices | imported).get(device)
         return settings.reference if settings else None
 
-    def _date(self, run: Run, grid: Grid) -> str | None:
+    def _date(self, run: Run, grid: RegularSamples) -> str | None:
         """The date and time of the first sample, if they are known and may be disclosed."""
         if not (self._disclosure.dates and run.info.anchor_utc):
             return None

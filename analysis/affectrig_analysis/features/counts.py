@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import pandas as pd
 
-Outcome = Literal["scored", "excluded", "repeated", "incomplete"]
+TrialOutcome = Literal["scored", "excluded", "repeated", "incomplete"]
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Totals:
         )
 
 
-def count_row(participant: str, session: int, outcomes: list[Outcome]) -> dict[str, str | int]:
+def count_row(participant: str, session: int, outcomes: list[TrialOutcome]) -> dict[str, str | int]:
     """One session's row, from the outcome of each attempt that was not practice."""
     row: dict[str, str | int] = {"participant": participant, "session": session, "begun": len(outcomes)}
-    return row | {outcome: outcomes.count(outcome) for outcome in get_args(Outcome)}
+    return row | {outcome: outcomes.count(outcome) for outcome in get_args(TrialOutcome)}

@@ -12,7 +12,7 @@ from affectrig.store.attempts import Attempt
 from affectrig.store.trial_rows import trial_keys, trial_row
 from affectrig_analysis.execution.cache import SessionCache
 from affectrig_analysis.features.answer_scales import answer_meanings, scale_rows
-from affectrig_analysis.features.counts import Outcome, count_row
+from affectrig_analysis.features.counts import TrialOutcome, count_row
 from affectrig_analysis.features.descriptions import procedure_sentences, recording_sentences
 from affectrig_analysis.features.earlier_viewings import Presentation, presentations
 from affectrig_analysis.features.excluding import Met, score_without_channels
@@ -158,7 +158,7 @@ def score_session(
     )
 
 
-def _outcome(attempt: Attempt, attempts: list[Attempt], exclusion: str) -> tuple[Outcome, str]:
+def _outcome(attempt: Attempt, attempts: list[Attempt], exclusion: str) -> tuple[TrialOutcome, str]:
     """Return what became of an attempt, with the reason unless it was scored."""
     if exclusion:
         return "excluded", f"excluded: {exclusion}"

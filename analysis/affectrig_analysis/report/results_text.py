@@ -81,7 +81,19 @@ def _sentences(
         further = "other " if len(others) < terms["term"].str.contains(":").sum() else ""
         smallest = apa.p_value(math.floor(others["p_adjusted"].min() * 1000) / 1000).removeprefix("= ")
         yield f"No {further}interaction was significant (smallest p = {smallest})."
+    yield from _over_time(rows)
     yield from tests.notes
+
+
+def _over_time(rows: pd.DataFrame) -> Iterator[str]:
+    timed = rows[rows["term"].str.split(":").map(lambda names: TIME in names and len(names) > 1)]
+    for row in timed[timed["p_adjusted"] < ALPHA].itertuples():
+        yield (
+            f"In the ANOVA over time bins, the {term_in_words(str(row.term))} interaction was significant, "
+            f"{_f_test(row)}."
+        )
+    if len(timed) and not (timed["p_adjusted"] < ALPHA).any():
+        yield "In the ANOVA over time bins, no factor interacted significantly with time."
 
 
 def _f_test(row: Any) -> str:

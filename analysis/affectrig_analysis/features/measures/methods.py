@@ -115,9 +115,7 @@ def column_meanings(name: str, measure: Measure, unit: str) -> dict[str, tuple[s
     return {name: (f"{words[0].upper()}{words[1:]}.", transformed)} | columns
 
 
-def measure_methods(
-    name: str, measure: Measure, source: Source, rejection: Rejection, attempts: list[Attempt]
-) -> list[str]:
+def measure_methods(name: str, measure: Measure, source: Source, rejection: Rejection, attempts: list[Attempt]) -> str:
     """Describes the measure, the cleaning of this source, and the rules for rejection."""
     sentences = [f"{name} is {in_words(measure, source.pipeline.quantity)}."]
     if cleaning := source.pipeline.describe(source):
@@ -144,10 +142,10 @@ def measure_methods(
         sentences.append(f"{rejected} were rejected if {', or if '.join(causes)}.")
     if rejection.rejects_outlying_baselines and not rejection.muscles:
         sentences.append(OUTLIER_RULE)
-    if not rejection.muscles:
-        return [" ".join(sentences)]
-    windows = [measure.window] if measure.window else [attempt.span for attempt in attempts if attempt.span]
-    return [" ".join(sentences), describe_emg_rejection(rejection.muscles, windows)]
+    if rejection.muscles:
+        windows = [measure.window] if measure.window else [attempt.span for attempt in attempts if attempt.span]
+        sentences.append(describe_emg_rejection(rejection.muscles, windows))
+    return " ".join(sentences)
 
 
 def _describe_window(window: Window | None, at: str) -> str:

@@ -124,8 +124,7 @@ def _add_description(
     """Records the measure's unit and Methods, its use of the study's reference, and the channels that it replaced."""
     measure, keys = sources[0].measure, sources[0].run.session_keys
     results.units[name] = unit_of(measure, sources[0].unit)
-    for sentence in measure_methods(name, measure, sources[0], rejection, attempts):
-        results.add_method(sentence)
+    results.add_method(measure_methods(name, measure, sources[0], rejection, attempts))
     if sources[0].channel.kind != "eeg" or measure.epochs:
         return
     if not measure.reference:
