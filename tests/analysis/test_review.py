@@ -141,6 +141,29 @@ def test_a_planted_artifact_is_found_blind_and_rejected_and_score_drops_it(impor
     assert counted in results.report.read_text(encoding="utf-8")
 
 
+@needs_chromium
+def test_keys_that_outrun_the_server_act_on_the_trial_that_was_asked_for_and_in_order(imported):
+    with serving(imported, score(imported)) as server, opened(server.address) as page:
+
+        def press(*keys):
+            for each in keys:
+                page.keyboard.press(each)
+
+        with server.viewer._lock:  # no trial can load, and no decision arrives
+            press("Enter", "x", *"bump", "Enter")
+        page.wait_for_selector("#decisions >> text=bump")
+        press("b")
+        page.wait_for_selector("#about >> text=grim")
+        with server.viewer._lock:
+            press("b")
+            assert not page.is_visible("#about") and not page.is_visible("#stimulus")
+            press("ArrowDown", "x", *"slip", "Enter", "u", "ArrowDown", "x", *"third", "Enter", "ArrowDown", "c")
+        page.wait_for_selector("#channel option", state="attached")
+        decide(page, "Tab", "fourth", "Channel corrugator excluded")
+    rows = decided(imported).query("participant == '01'")
+    assert rows[["trial", "reason"]].to_numpy().tolist() == [["1", "bump"], ["3", "third"], ["4", "fourth"]]
+
+
 def test_no_decision_is_lost_to_another_tab_or_a_spreadsheet(imported):
     path, lock = imported.folder / "exclusions.csv", imported.folder / ".~lock.exclusions.csv#"
     before = path.read_text(encoding="utf-8")

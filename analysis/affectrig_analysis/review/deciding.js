@@ -4,16 +4,23 @@
 const QUESTIONS = {exclude: "Reject this trial", keep: "Keep this trial, whatever the rules on artifacts say", channel: "Reject a channel"};
 const deciding = {kind: "", key: null, version: null, problem: "", reasons: new Set(["movement", "electrode artifact", "eyes closed", "looked away"])};
 
-function askForReason(kind) {
-  setPlaying(false);
-  const channels = state.trial.channels.filter(channel => channel.is_signal);
-  if (kind === "channel" && !channels.length) return;
-  Object.assign(deciding, {kind, key: state.key});
-  $("question").textContent = `${QUESTIONS[kind]} (${rowName(state.key)}, trial ${state.key.trial})`;
-  $("which").hidden = $("scope").hidden = kind !== "channel";
-  $("whole").checked = false;
+function offerChannels() {
+  const channels = isLoading() ? [] : state.trial.channels.filter(channel => channel.is_signal);
   $("channel").replaceChildren(...channels.map(({id, name}) => element("option", name, {value: id})));
   $("channel").value = (channels.find(({id}) => replay.chosen.has(id)) ?? channels[0])?.id;
+}
+
+// A decision is about the trial that was last asked for, however long that takes to load.
+function askForReason(kind) {
+  setPlaying(false);
+  offerChannels();
+  if (kind === "channel" && !isLoading() && !$("channel").length) return;
+  const key = isLoading() ? selectedKey() : state.key;
+  Object.assign(deciding, {kind, key});
+  $("question").textContent = `${QUESTIONS[kind]} (${rowName(key)}, trial ${key.trial})`;
+  $("channel").required = kind === "channel";
+  $("which").hidden = $("scope").hidden = kind !== "channel";
+  $("whole").checked = false;
   $("reasons").replaceChildren(...[...deciding.reasons].map(value => element("option", "", {value})));
   $("dialog").showModal();
   if (kind === "channel") $("channel").focus();
@@ -27,11 +34,15 @@ function saveDecision(event) {
   const {kind, key} = deciding, reason = $("reason").value;
   const channel = kind === "channel" ? {channel: $("channel").value, whole_session: $("whole").checked} : {};
   deciding.reasons.add(reason);
-  return change("decide", {...key, ...channel, reason, decision: kind, revealed: replay.revealed.has(JSON.stringify(key))});
+  const revealed = state.reveal || replay.revealed.has(JSON.stringify(key));
+  return change("decide", {...key, ...channel, reason, decision: kind, revealed});
 }
 
+// Changes are sent one at a time, or an undo could overtake its decision and take back the one before.
+let lastChange = null;
+
 async function change(question, request) {
-  const status = await ask(question, request);
+  const status = await (lastChange = Promise.allSettled([lastChange]).then(() => ask(question, request)));
   if ("undone" in status) $("said").textContent = $("pointed").textContent = status.undone ? `Undone: ${status.undone}.` : "There is nothing to undo.";
   await takeStatus(status);
 }

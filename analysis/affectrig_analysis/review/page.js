@@ -17,6 +17,7 @@ function openTrial(view = "trial") {
   if (!deciding.problem) showProblem("");
   $("said").textContent = "";
   showView(view);
+  $("replay").classList.add("loading");
   return loadTrial();
 }
 
@@ -33,7 +34,10 @@ async function chooseMeasure(choice) {
   const isSameBlock = choice.block === state.choice?.block;
   state.choice = choice;
   replay.chosen = null;
-  if (!isSameBlock) showView("overview");
+  if (!isSameBlock) {
+    grid.rows = [];
+    showView("overview");
+  }
   await loadGrid();
   if (state.view !== "overview") await loadTrial();
 }
@@ -48,6 +52,12 @@ function setReveal(reveal, view = state.view) {
 function stepTrial(step) {
   stepSelection(step);
   return openTrial(state.view);
+}
+
+const NEED_A_TRIAL = [" ", "ArrowLeft", "ArrowRight", "+", "=", "-", "t", "w"];
+
+function press(key) {
+  if (state.view === "overview" || !isLoading() || !NEED_A_TRIAL.includes(key)) KEYS[state.view][key]();
 }
 
 const EVERYWHERE = {b: () => setReveal(!state.reveal), u: () => change("undo")};
@@ -90,15 +100,15 @@ const KEYS = {
 };
 
 document.addEventListener("keydown", event => {
-  const action = KEYS[state.view][event.key.length === 1 ? event.key.toLowerCase() : event.key];
-  if (!action || $("dialog").open || event.ctrlKey || event.metaKey || event.altKey || event.target === $("measure")) return;
+  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  if (!KEYS[state.view][key] || $("dialog").open || event.ctrlKey || event.metaKey || event.altKey || event.target === $("measure")) return;
   event.preventDefault();
-  if (state.trial || state.view === "overview") action();
+  press(key);
 });
 for (const button of document.querySelectorAll("[data-key]")) {
   button.onclick = () => {
     button.blur();
-    KEYS[state.view][button.dataset.key]();
+    press(button.dataset.key);
   };
 }
 $("measure").onchange = () => {

@@ -4,6 +4,8 @@
 const SHORTEST_VIEW_SECONDS = 0.005, DEFAULT_CHANNELS = 5;
 const replay = {chosen: null, wanted: 0, still: null, isPlaying: false, revealed: new Set()};
 
+const isLoading = () => $("replay").classList.contains("loading");
+
 function defaultSignals() {
   const {measures, channels} = state.trial, name = state.choice.measure, measure = measures.find(each => each.name === name);
   const words = (measure?.channels ?? [name]).map(word => word.toLowerCase());
@@ -56,7 +58,10 @@ const loadPlots = latestOnly(async () => {
   } else {
     const names = [...trial.measures.map(each => each.name), ...trial.channels.map(each => each.id)].filter(name => replay.chosen.has(name));
     const window = {start: timeline.start, end: timeline.end, points: $("plots").clientWidth};
-    const found = await ask("signals", {...key, ...window, plots: names, cleaned: state.cleaned});
+    const found = await ask("signals", {...key, ...window, plots: names, cleaned: state.cleaned}).catch(error => {
+      drawPlots([]);  // those on screen may be another trial's
+      throw error;
+    });
     const measureOf = name => trial.measures.find(each => each.name === name);
     plots = [...names.map(name => ({...(measureOf(name) ?? trial.usual), isMeasure: Boolean(measureOf(name)), ...found[name]})), ...trial.ratings];
   }
@@ -135,10 +140,13 @@ async function setPlaying(isPlaying) {
 // Loads the selected trial. If that is the one on screen, the view and the cursor stay.
 const loadTrial = latestOnly(async () => {
   const key = selectedKey(), id = JSON.stringify(key), isSame = id === JSON.stringify(state.key), reveal = state.reveal;
+  const isWanted = () => grid.rows.length && id === JSON.stringify(selectedKey()) && reveal === state.reveal;
   if (!isSame) setPlaying(false);
   document.body.style.cursor = "progress";
   try {
-    Object.assign(state, {trial: await ask("trial", {...key, reveal}), key});
+    const trial = await ask("trial", {...key, reveal});
+    if (!isWanted()) return state.view !== "overview" && void loadTrial();
+    Object.assign(state, {trial, key});
   } catch (error) {
     showView("overview");  // so that no decision goes to the trial before
     throw error;
@@ -154,5 +162,12 @@ const loadTrial = latestOnly(async () => {
     [timeline.start, timeline.end] = state.trial.view;
     timeline.time = replay.wanted = state.trial.zero;
   }
-  await Promise.all([loadPlots(), showFrames()]);
+  if (isLoading()) for (const canvas of [$("stimulus"), $("face")]) paint(canvas, null);
+  const parts = [loadPlots(), showFrames()];
+  await Promise.allSettled(parts);
+  if (isLoading() && isWanted()) {
+    $("replay").classList.remove("loading");
+    offerChannels();
+  }
+  await Promise.all(parts);
 });
