@@ -1,6 +1,7 @@
 """Writes the reviewer's decisions into exclusions.csv, and keeps them there while a spreadsheet has it open."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from threading import Lock
@@ -36,7 +37,7 @@ class Decisions:
 
     def __init__(self, study: Study):
         self._folder, self._lock = study.folder, Lock()
-        self._history: list[Change] = []
+        self._history: list[list[Change]] = []
         self._wanted: dict[Exclusion, Change] = {}
         self._in_file = self._read()
         self._saved_at = 0.0
@@ -52,8 +53,18 @@ class Decisions:
                 rule for subject, rule in rules.items() if subject not in self._wanted or self._wanted[subject].is_added
             ]
 
-    def add(self, session: Session, block: str, trial: int, channel: str, reason: str, keep: bool, blind: bool) -> None:
-        """A `trial` of 0 with no block stands for the whole session."""
+    def add(
+        self,
+        session: Session,
+        block: str,
+        trial: int,
+        channel: str,
+        reason: str,
+        keep: bool,
+        blind: bool,
+        replaced: Sequence[Exclusion],
+    ) -> None:
+        """A `trial` of 0 with no block stands for the whole session. One undo also brings back the `replaced` rows."""
         reason = " ".join(reason.split())
         if not reason:
             raise UserError("a decision needs a reason.")
@@ -73,23 +84,22 @@ class Decisions:
             "date": date.today().isoformat(),
             "note": f"reviewed {'blind' if blind else 'with the condition shown'}",
         }
-        if _subject(rule) not in map(_subject, self.rules()):
-            self._make(Change(session, rule, cells, True))
+        if _subject(rule) in map(_subject, self.rules()):
+            raise UserError("this has already been decided.", "To change the reason, remove that decision first.")
+        self._make([*(self._removal(session, other) for other in replaced), Change(session, rule, cells, True)])
 
     def remove(self, session: Session, rule: Exclusion) -> None:
-        known = self._in_file.get(_subject(rule))
-        cells = known[1] if known else self._wanted[_subject(rule)].cells
-        self._make(Change(session, rule, cells, False))
+        self._make([self._removal(session, rule)])
 
     def undo(self) -> Change | None:
         """Take back the latest change, and return it."""
         with self._lock:
             if not self._history:
                 return None
-            last = self._history.pop()
-            self._wanted[_subject(last.rule)] = Change(last.session, last.rule, last.cells, not last.is_added)
+            changes = self._history.pop()
+            self._wanted |= {_subject(each.rule): replace(each, is_added=not each.is_added) for each in changes}
         self.save()
-        return last
+        return changes[-1]
 
     def unsaved(self) -> list[Change]:
         return [change for subject, change in self._wanted.items() if (subject in self._in_file) != change.is_added]
@@ -112,10 +122,14 @@ class Decisions:
             except (UserError, OSError) as error:
                 self.problem = str(error)
 
-    def _make(self, change: Change) -> None:
+    def _removal(self, session: Session, rule: Exclusion) -> Change:
+        known = self._in_file.get(_subject(rule))
+        return Change(session, rule, known[1] if known else self._wanted[_subject(rule)].cells, False)
+
+    def _make(self, changes: list[Change]) -> None:
         with self._lock:
-            self._history.append(change)
-            self._wanted[_subject(change.rule)] = change
+            self._history.append(changes)
+            self._wanted |= {_subject(change.rule): change for change in changes}
         self.save()
 
     def _write(self, changes: list[Change]) -> None:

@@ -111,11 +111,12 @@ class Viewer:
             ("", 0) if channel and request.get("whole_session") else (attempt.trial.block, attempt.trial.number)
         )
         keep, reason = request["decision"] == "keep" and not channel, str(request["reason"])[:LONGEST_REASON]
-        if not channel:  # a new decision on the trial replaces the opposite one
-            for rule in replay.rules_of(attempt, self.decisions.rules()):
-                if is_removable(rule) and not rule.channel and rule.is_kept != keep:
-                    self.decisions.remove(replay.session, rule)
-        self.decisions.add(replay.session, block, number, channel, reason, keep, blind=not request["revealed"])
+        opposite = [
+            rule
+            for rule in replay.rules_of(attempt, self.decisions.rules())
+            if is_removable(rule) and not (channel or rule.channel) and rule.is_kept != keep
+        ]
+        self.decisions.add(replay.session, block, number, channel, reason, keep, not request["revealed"], opposite)
         return self.status(request)
 
     def remove(self, request: Request) -> Any:
