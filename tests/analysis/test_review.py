@@ -189,6 +189,26 @@ def test_no_decision_is_lost_to_another_tab_or_a_spreadsheet(imported):
     assert decided(imported)["participant"].tolist() == ["03", "02"]
 
 
+def test_one_undo_brings_back_the_row_that_a_decision_replaced(imported):
+    with serving(imported, score(imported)) as server:
+        ask(server, "decide", **key("03", 1), decision="keep", reason="fine", revealed=False)
+        assert decided(imported)["reason"].tolist() == ["fine"]
+        ask(server, "undo")
+        assert decided(imported)[["reason", "by"]].to_numpy().tolist() == [["niesen, laut", "Jörg"]]
+        reject(server, "01", 1)
+        with pytest.raises(HTTPError):  # a second reason must not vanish unnoticed
+            reject(server, "01", 1)
+
+
+def test_the_reason_for_excluding_a_stimulus_is_hidden_while_blind(imported):
+    rows = "participant,stimulus,channel,reason\n,snake3,,too grim\n,snake9,corrugator,too grim"
+    write(imported.folder / "exclusions.csv", rows)
+    with serving(imported, score(imported)) as server:
+        for trial in (1, 2):
+            blind, shown = (ask(server, "trial", **key("01", trial), reveal=reveal) for reveal in (False, True))
+            assert "grim" not in str(blind) and blind["left_out"] and "too grim" in str(shown["left_out"])
+
+
 def test_zooming_goes_from_the_extremes_to_the_samples_and_a_stranger_gets_nothing(imported):
     with serving(imported, score(imported)) as server:
         channel = ask(server, "trial", **key("02", POP), reveal=False)["channels"][0]["id"]

@@ -1,5 +1,6 @@
 """Describes one trial for the page: its steps, its measures' windows, its ratings and what was decided."""
 
+import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import cached_property
@@ -97,7 +98,11 @@ class SessionReplay:
             "face": camera if isinstance(camera, str) else "",
             "frame_seconds": 1 / camera.rate if not isinstance(camera, str) and camera.rate else None,
             "values": self._values(key, reveal),
-            "left_out": [f"{row.what}: {row.reason}" for row in _rows_of(self._results.left_out, key).itertuples()],
+            "left_out": [
+                # The reason for an exclusion is among the decisions, unless it may describe the stimulus.
+                f"{row.what}: {row.reason if reveal else re.sub('excluded: .*', 'excluded', str(row.reason))}"
+                for row in _rows_of(self._results.left_out, key).itertuples()
+            ],
             "decisions": [_in_words(rule) for rule in self.rules_of(attempt, rules)],
             "ratings": [*self._ratings(attempt), *self._predictions(attempt)] if attempt.onset is not None else [],
         } | (self._revealed(attempt) if reveal else {})
