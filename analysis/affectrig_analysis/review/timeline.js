@@ -18,12 +18,13 @@ function drawEvents(chart, withNames) {
   let free = 0;
   Object.assign(ctx, {font: `${0.85 * rem() * devicePixelRatio}px system-ui`, textAlign: "left", textBaseline: "top"});
   const shown = state.trial.events.filter(([time]) => time >= timeline.start && time <= timeline.end);
-  for (const [time, name] of shown) {
+  for (const [n, [time, name]] of shown.entries()) {
     const x = chart.valToPos(time, "x", true), isStimulus = name.startsWith("stimulus");
     if (shown.length > 40 && !isStimulus) continue;
     ctx.fillStyle = isStimulus ? "#b6bfc9" : "#4a545f";
     ctx.fillRect(x, bbox.top, devicePixelRatio, bbox.height);
-    if (withNames && x > free) {
+    const hidesNext = name === "offset" && chart.valToPos(shown[n + 1]?.[0], "x", true) < x + ctx.measureText(name).width + 12;
+    if (withNames && x > free && !hidesNext) {
       ctx.fillStyle = "#b6bfc9";
       ctx.fillText(name, x + 4, bbox.top + 2);
       free = x + ctx.measureText(name).width + 12;
@@ -32,7 +33,7 @@ function drawEvents(chart, withNames) {
 }
 
 function drawPeak(chart, plot) {
-  if (!(plot.peak >= timeline.start && plot.peak <= timeline.end) || !plot.times.length) return;
+  if (plot.peak == null || plot.peak < timeline.start || plot.peak > timeline.end || !plot.times.length) return;
   const values = plot.lines[0].values, {ctx} = chart, value = values[chart.valToIdx(plot.peak)] ?? values[chart.valToIdx(plot.peak) - 1];
   Object.assign(ctx, {strokeStyle: "#fff", lineWidth: 1.5 * devicePixelRatio});
   ctx.beginPath();
@@ -45,6 +46,9 @@ function lineStyle(plot, line, index) {
   if (plot.has_mean) return line.name === "mean" ? {stroke: "#fff", width: 2.5 * width, points} : {stroke: "#6fa8dc70", width, points};
   return {stroke: COLOURS[index % COLOURS.length], width, points};
 }
+
+// A plot without values needs a range too, or it would lose its axis and lie out of line with the others.
+const yRange = (_, low, high) => (low === null ? [0, 1] : uPlot.rangeNum(low, high, 0.1, true));
 
 // `plot` is null for the row with the time axis and the events' names.
 function addChart(plot, height) {
@@ -69,10 +73,10 @@ function addChart(plot, height) {
     padding: [plot ? 0.6 * unit : 0, 0.8 * unit, plot ? 0.4 * unit : 0, 0],
     legend: {show: false},
     cursor: {show: false},
-    scales: {x: {time: false, range: () => [timeline.start, timeline.end]}, y: plot?.range ? {range: plot.range} : plot ? {} : {range: [0, 1]}},
+    scales: {x: {time: false, range: () => [timeline.start, timeline.end]}, y: {range: plot?.range ?? yRange}},
     axes: [
       {...axis, show: !plot, side: 0, size: 1.3 * unit, space: 6 * unit, splits, values: (_, at) => at.map(time => `${label(+(time - zero).toFixed(6))} s`)},
-      {...axis, size: 4.6 * unit, space: 1.6 * unit, values: (_, at) => at.map(value => (plot ? label(value) : ""))},
+      {...axis, size: 4.6 * unit, space: 1.6 * unit, values: (_, at) => at.map(value => (plot?.times.length ? label(value) : ""))},
     ],
     series: [{}, ...(lines.length ? lines.map((line, n) => lineStyle(plot, line, n)) : [{}])],
     hooks: {
