@@ -209,6 +209,20 @@ def test_the_reason_for_excluding_a_stimulus_is_hidden_while_blind(imported):
             assert "grim" not in str(blind) and blind["left_out"] and "too grim" in str(shown["left_out"])
 
 
+def test_the_shaded_window_of_a_slow_signal_is_the_one_that_is_scored(tmp_path):
+    rig = {"devices": {kind: {"kind": kind, "simulated": True} for kind in ("eda", "fnirs", "emg")}}
+    write(tmp_path / "manifests" / "films.csv", "file,label\na.mp4,positive")
+    numbered_clip(tmp_path / "manifests" / "a.mp4", 6)
+    study = make_study(
+        tmp_path, [block([{"baseline": 5}, "stimulus", {"rest": 9}], "films")], rig, scoring={"analyses": []}
+    )
+    list(simulate(study, 1))
+    with serving(study, score(study, jobs=1)) as server:
+        trial = ask(server, "trial", **key(study.sessions()[0].participant, 1, "films"), reveal=False)
+    windows = {each["kind"]: (np.array(each["window"]) - trial["zero"]).round().tolist() for each in trial["channels"]}
+    assert windows == {"eda": [1, 7], "fnirs": [4, 13], "emg": [0, 6]}
+
+
 def test_zooming_goes_from_the_extremes_to_the_samples_and_a_stranger_gets_nothing(imported):
     with serving(imported, score(imported)) as server:
         channel = ask(server, "trial", **key("02", POP), reveal=False)["channels"][0]["id"]

@@ -63,7 +63,8 @@ const loadPlots = latestOnly(async () => {
       throw error;
     });
     const measureOf = name => trial.measures.find(each => each.name === name);
-    plots = [...names.map(name => ({...(measureOf(name) ?? trial.usual), isMeasure: Boolean(measureOf(name)), ...found[name]})), ...trial.ratings];
+    const windowsOf = name => measureOf(name) ?? {...trial.usual, window: trial.channels.find(each => each.id === name).window};
+    plots = [...names.map(name => ({...windowsOf(name), isMeasure: Boolean(measureOf(name)), ...found[name]})), ...trial.ratings];
   }
   if (trial !== state.trial || view !== state.view) return;
   drawPlots(plots);
@@ -146,6 +147,7 @@ const loadTrial = latestOnly(async () => {
   try {
     const trial = await ask("trial", {...key, reveal});
     if (!isWanted()) return state.view !== "overview" && void loadTrial();
+    trial.view = trial.measures.find(each => each.name === state.choice.measure)?.view ?? trial.view;
     Object.assign(state, {trial, key});
   } catch (error) {
     showView("overview");  // so that no decision goes to the trial before

@@ -12,6 +12,7 @@ import pandas as pd
 
 from affectrig.config.measure_channels import UnmeasurableError
 from affectrig.config.measures import Measure
+from affectrig.data.channels import Channel
 from affectrig.data.recording import Recording
 from affectrig.errors import UserError
 from affectrig.io.media.clip import Clip
@@ -22,12 +23,14 @@ from affectrig.study import Study
 from affectrig_analysis.execution.cache import SessionCache
 from affectrig_analysis.features.measures.scoring import applies_to
 from affectrig_analysis.features.measures.values import locate_window
+from affectrig_analysis.features.modalities import BY_KIND
 from affectrig_analysis.features.ratings import rating_traces
 from affectrig_analysis.features.results import RunTrials
 from affectrig_analysis.features.trials import ATTEMPT_KEYS, AttemptKey, has_physiology
 from affectrig_analysis.results import Results
 from affectrig_analysis.review.signals import RunSignals, as_list
 from affectrig_analysis.review.stimuli import stimulus_file
+from affectrig_signals.windows import Window
 
 MARGIN_SECONDS = 0.5
 LONGEST_FRAME_SECONDS = 1.0
@@ -71,8 +74,9 @@ class SessionReplay:
         signals, key = self.signals(attempt), AttemptKey.of(self.session, attempt)
         windows = {name: _windows(measure, attempt) for name, measure in self.measures(attempt).items()}
         usual = {"baseline": attempt.baseline(self._scoring.baseline), "window": attempt.span}
-        edges = [*attempt.onsets.values(), *attempt.offsets.values()]
-        edges += [edge for each in (usual, *windows.values()) for window in each.values() for edge in window or ()]
+        automatic = {name: self._automatic_window(channel, attempt) for name, channel in signals.channels.items()}
+        steps = [*attempt.onsets.values(), *attempt.offsets.values()]
+        edges = steps + [edge for each in (usual, automatic, *windows.values()) for edge in _edges(each)]
         recorded = [edge for r in signals.contents if len(r.times) for edge in (r.times[0], r.times[-1])]
         in_run = [other for other in self._attempts if other.run == attempt.run]
         onsets = [onset for other in in_run for onset in other.onsets.values()]
@@ -81,17 +85,20 @@ class SessionReplay:
         camera = self.camera(attempt)
         return {
             "zero": attempt.onset if attempt.onset is not None else min(edges),
-            "view": [min(edges) - MARGIN_SECONDS, max(edges) + MARGIN_SECONDS],
+            "view": _view(edges),
             "whole": [float(min(recorded + onsets + edges)), float(max(recorded + onsets + edges))],
             "stimulus_seconds": attempt.duration,
             "events": [event for other in in_run for event in _events(other)],
             "usual": usual,
             "measures": [
-                {"name": name, "channels": [*measure.channels, *measure.minus]} | windows[name]
+                {"name": name, "channels": [*measure.channels, *measure.minus]}
+                | windows[name]
+                | {"view": _view(steps + _edges(windows[name]))}
                 for name, measure in self.measures(attempt).items()
             ],
             "channels": [
                 {"id": name, "name": channel.name, "kind": channel.kind, "is_signal": channel.is_signal}
+                | {"window": automatic[name]}
                 for name, channel in signals.channels.items()
                 if reveal or channel.is_signal  # a trigger's code names the condition
             ],
@@ -125,6 +132,15 @@ class SessionReplay:
             return None
         path = next(path for path, first in reversed(camera.videos) if first <= row)
         return path, float(camera.channel("video_time")[row])
+
+    def _automatic_window(self, channel: Channel, attempt: Attempt) -> Window | None:
+        """Where the channel is scored without a named measure. Slow responses are measured after a delay."""
+        after_onset = after_offset = 0.0
+        if channel.kind == "eda":
+            after_onset = after_offset = BY_KIND["eda"].adapter.LATENCY_SECONDS
+        elif channel.kind == "fnirs":
+            after_onset, after_offset = BY_KIND["fnirs"].adapter.fnirs_preset(self._scoring).window_delays
+        return (attempt.span[0] + after_onset, attempt.span[1] + after_offset) if attempt.span else None
 
     def _revealed(self, attempt: Attempt) -> dict[str, Any]:
         trial = attempt.trial
@@ -191,6 +207,14 @@ def _windows(measure: Measure, attempt: Attempt) -> dict[str, Any]:
         if measure.baseline:
             found["baseline"] = locate_window(attempt, measure.baseline.at or measure.at, measure.baseline.window)[1]
     return found
+
+
+def _edges(windows: dict[str, Any]) -> list[float]:
+    return [edge for window in windows.values() for edge in window or ()]
+
+
+def _view(edges: list[float]) -> Window:
+    return min(edges) - MARGIN_SECONDS, max(edges) + MARGIN_SECONDS
 
 
 def _events(attempt: Attempt) -> Iterator[tuple[float, str]]:
