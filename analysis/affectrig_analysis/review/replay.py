@@ -83,6 +83,7 @@ class SessionReplay:
         if not edges:
             raise UserError("this trial was never shown.")
         camera = self.camera(attempt)
+        predictions = self._predictions(attempt) if reveal else ()  # they include the others' mean for the stimulus
         return {
             "zero": attempt.onset if attempt.onset is not None else min(edges),
             "view": _view(edges),
@@ -111,7 +112,7 @@ class SessionReplay:
                 for row in _rows_of(self._results.left_out, key).itertuples()
             ],
             "decisions": [_in_words(rule) for rule in self.rules_of(attempt, rules)],
-            "ratings": [*self._ratings(attempt), *self._predictions(attempt)] if attempt.onset is not None else [],
+            "ratings": [*self._ratings(attempt), *predictions] if attempt.onset is not None else [],
         } | (self._revealed(attempt) if reveal else {})
 
     def camera(self, attempt: Attempt) -> Recording | str:
