@@ -223,6 +223,15 @@ def test_the_shaded_window_of_a_slow_signal_is_the_one_that_is_scored(tmp_path):
     assert windows == {"eda": [1, 7], "fnirs": [4, 13], "emg": [0, 6]}
 
 
+def test_an_id_that_looks_like_a_folder_is_not_taken_for_another_participant(imported):
+    files = [imported.folder.parent / "other.csv", "--events", imported.folder.parent / "events.csv"]
+    pd.read_csv(imported.folder.parent / "emg_01.csv").round(3).to_csv(files[0], index=False)
+    affectrig("import", imported.folder, *files, "-p", "sub-01", "--as", "emg-envelope", "--unit", "uV")
+    with serving(imported, score(imported)) as server:
+        assert not reject(server, "sub-01", 2)["unsaved"]
+    assert score(imported).data.query("excluded == 'noise'")["participant"].tolist() == ["sub-01"]
+
+
 def test_zooming_goes_from_the_extremes_to_the_samples_and_a_stranger_gets_nothing(imported):
     with serving(imported, score(imported)) as server:
         channel = ask(server, "trial", **key("02", POP), reveal=False)["channels"][0]["id"]

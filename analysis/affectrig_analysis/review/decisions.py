@@ -72,10 +72,12 @@ class Decisions:
             raise UserError(f"a spreadsheet would take '{channel or block}' for a formula.", "Write this row by hand.")
         person = canonical_id(session.participant)
         rule = Exclusion(person, session.number, block.casefold(), trial, "", channel.casefold(), reason, keep)
+        # A cell loses one leading 'sub-' when it is read.
+        spelt = f"sub-{session.participant}" if session.participant.startswith("sub-") else session.participant
         cells = dict(
             zip(
                 COLUMNS,
-                (session.participant, str(session.number), block, str(trial or ""), channel, reason),
+                (spelt, str(session.number), block, str(trial or ""), channel, reason),
                 strict=True,
             )
         )
