@@ -141,6 +141,29 @@ def test_a_planted_artifact_is_found_blind_and_rejected_and_score_drops_it(impor
     assert counted in results.report.read_text(encoding="utf-8")
 
 
+@needs_chromium
+def test_keys_that_outrun_the_server_act_on_the_trial_that_was_asked_for_and_in_order(imported):
+    with serving(imported, score(imported)) as server, opened(server.address) as page:
+
+        def press(*keys):
+            for each in keys:
+                page.keyboard.press(each)
+
+        with server.viewer._lock:  # no trial can load, and no decision arrives
+            press("Enter", "x", *"bump", "Enter")
+        page.wait_for_selector("#decisions >> text=bump")
+        press("b")
+        page.wait_for_selector("#about >> text=grim")
+        with server.viewer._lock:
+            press("b")
+            assert not page.is_visible("#about") and not page.is_visible("#stimulus")
+            press("ArrowDown", "x", *"slip", "Enter", "u", "ArrowDown", "x", *"third", "Enter", "ArrowDown", "c")
+        page.wait_for_selector("#channel option", state="attached")
+        decide(page, "Tab", "fourth", "Channel corrugator excluded")
+    rows = decided(imported).query("participant == '01'")
+    assert rows[["trial", "reason"]].to_numpy().tolist() == [["1", "bump"], ["3", "third"], ["4", "fourth"]]
+
+
 def test_no_decision_is_lost_to_another_tab_or_a_spreadsheet(imported):
     path, lock = imported.folder / "exclusions.csv", imported.folder / ".~lock.exclusions.csv#"
     before = path.read_text(encoding="utf-8")
@@ -164,6 +187,49 @@ def test_no_decision_is_lost_to_another_tab_or_a_spreadsheet(imported):
         with pytest.raises(HTTPError):
             ask(server, "trial", **key("01", 1), reveal=False)
     assert decided(imported)["participant"].tolist() == ["03", "02"]
+
+
+def test_one_undo_brings_back_the_row_that_a_decision_replaced(imported):
+    with serving(imported, score(imported)) as server:
+        ask(server, "decide", **key("03", 1), decision="keep", reason="fine", revealed=False)
+        assert decided(imported)["reason"].tolist() == ["fine"]
+        ask(server, "undo")
+        assert decided(imported)[["reason", "by"]].to_numpy().tolist() == [["niesen, laut", "Jörg"]]
+        reject(server, "01", 1)
+        with pytest.raises(HTTPError):  # a second reason must not vanish unnoticed
+            reject(server, "01", 1)
+
+
+def test_the_reason_for_excluding_a_stimulus_is_hidden_while_blind(imported):
+    rows = "participant,stimulus,channel,reason\n,snake3,,too grim\n,snake9,corrugator,too grim"
+    write(imported.folder / "exclusions.csv", rows)
+    with serving(imported, score(imported)) as server:
+        for trial in (1, 2):
+            blind, shown = (ask(server, "trial", **key("01", trial), reveal=reveal) for reveal in (False, True))
+            assert "grim" not in str(blind) and blind["left_out"] and "too grim" in str(shown["left_out"])
+
+
+def test_the_shaded_window_of_a_slow_signal_is_the_one_that_is_scored(tmp_path):
+    rig = {"devices": {kind: {"kind": kind, "simulated": True} for kind in ("eda", "fnirs", "emg")}}
+    write(tmp_path / "manifests" / "films.csv", "file,label\na.mp4,positive")
+    numbered_clip(tmp_path / "manifests" / "a.mp4", 6)
+    study = make_study(
+        tmp_path, [block([{"baseline": 5}, "stimulus", {"rest": 9}], "films")], rig, scoring={"analyses": []}
+    )
+    list(simulate(study, 1))
+    with serving(study, score(study, jobs=1)) as server:
+        trial = ask(server, "trial", **key(study.sessions()[0].participant, 1, "films"), reveal=False)
+    windows = {each["kind"]: (np.array(each["window"]) - trial["zero"]).round().tolist() for each in trial["channels"]}
+    assert windows == {"eda": [1, 7], "fnirs": [4, 13], "emg": [0, 6]}
+
+
+def test_an_id_that_looks_like_a_folder_is_not_taken_for_another_participant(imported):
+    files = [imported.folder.parent / "other.csv", "--events", imported.folder.parent / "events.csv"]
+    pd.read_csv(imported.folder.parent / "emg_01.csv").round(3).to_csv(files[0], index=False)
+    affectrig("import", imported.folder, *files, "-p", "sub-01", "--as", "emg-envelope", "--unit", "uV")
+    with serving(imported, score(imported)) as server:
+        assert not reject(server, "sub-01", 2)["unsaved"]
+    assert score(imported).data.query("excluded == 'noise'")["participant"].tolist() == ["sub-01"]
 
 
 def test_zooming_goes_from_the_extremes_to_the_samples_and_a_stranger_gets_nothing(imported):
