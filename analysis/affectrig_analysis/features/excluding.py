@@ -28,14 +28,15 @@ def score_without_channels(
     """
     channels = [channel for recording in contents for channel in recording.channels]
     of_channels = [rule for rule in exclusions if rule.channel and any(map(rule.names, channels))]
-    groups: dict[tuple[Exclusion, ...], list[Attempt]] = {}
+    groups: dict[frozenset[str], list[tuple[Attempt, tuple[Exclusion, ...]]]] = {}
     for attempt in run.attempts:
-        groups.setdefault(tuple(rule for rule in of_channels if rule.covers(attempt.trial)), []).append(attempt)
-    for number, (applied, attempts) in enumerate(sorted(groups.items(), key=lambda pair: -len(pair[1]))):
+        applied = tuple(rule for rule in of_channels if rule.covers(attempt.trial))
+        groups.setdefault(frozenset(rule.channel for rule in applied), []).append((attempt, applied))
+    for number, group in enumerate(sorted(groups.values(), key=lambda group: -len(group))):
         whole_run = FeatureResults()
-        score(run, without_channels(contents, applied), whole_run)
-        results.take(whole_run, {AttemptKey.of(run.session, attempt) for attempt in attempts}, number == 0)
-        for attempt in attempts:
+        score(run, without_channels(contents, group[0][1]), whole_run)
+        results.take(whole_run, {AttemptKey.of(run.session, attempt) for attempt, _ in group}, number == 0)
+        for attempt, applied in group:
             for rule in applied:
                 results.leave_out(run.keys(attempt), f"channel {rule.channel}", f"excluded: {rule.reason}")
 

@@ -106,7 +106,12 @@ class Viewer:
         """`decision` is `exclude` or `keep`. A `channel` can be excluded for the `whole_session`."""
         with self._lock:
             replay, attempt = self._open(request)
-            channel = replay.signals(attempt).channels[request["channel"]].name if request.get("channel") else ""
+            channels = replay.signals(attempt).channels
+        channel = channels[request["channel"]].name if request.get("channel") else ""
+        if any(other.kind == channel.casefold() and other.name != channel for other in channels.values()):
+            raise UserError(
+                f"'{channel}' would stand for all channels of that kind.", "Rename it with 'affectrig correct'."
+            )
         block, number = (
             ("", 0) if channel and request.get("whole_session") else (attempt.trial.block, attempt.trial.number)
         )
