@@ -32,6 +32,7 @@ from affectrig_analysis.features.trials import (
     Viewing,
     has_physiology,
     is_first,
+    stimulus_spans,
     viewing_keys,
 )
 from affectrig_analysis.features.video.excerpts import FaceTools
@@ -100,7 +101,7 @@ def score_session(
     for run, contents in session.recordings():
         in_run = [attempt for attempt in everything if attempt.run == run.name]
         quality.add_run(run, contents, everything, scoring, exclusions)
-        shown = [(a.onset, a.onset + a.duration) for a in in_run if a.onset is not None and a.duration]
+        shown = stimulus_spans(in_run)
         recorded = [attempt for attempt in in_run if has_physiology(attempt)]
         scored = [attempt for attempt in recorded if not reasons[id(attempt)]]
         kept = [

@@ -86,3 +86,8 @@ def course_seconds(attempt: Attempt) -> int:
     """Return the whole seconds of a stimulus that is long enough for the models of ratings, and otherwise 0."""
     seconds = int(attempt.span[1] - attempt.span[0] + 0.05) if attempt.span else 0  # a film may end a frame early
     return seconds if seconds >= WINDOW_SECONDS else 0
+
+
+def stimulus_spans(attempts: list[Attempt]) -> list[tuple[float, float]]:
+    """Return the onset and the end of each stimulus that was shown, also if it was cut short."""
+    return [(a.onset, a.onset + a.duration) for a in attempts if a.onset is not None and a.duration]

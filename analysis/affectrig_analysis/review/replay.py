@@ -1,7 +1,7 @@
 """Describes one trial for the page: its steps, its measures' windows, its ratings and what was decided."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
@@ -26,7 +26,7 @@ from affectrig_analysis.features.measures.values import locate_window
 from affectrig_analysis.features.modalities import BY_KIND
 from affectrig_analysis.features.ratings import rating_traces
 from affectrig_analysis.features.results import RunTrials
-from affectrig_analysis.features.trials import ATTEMPT_KEYS, AttemptKey, has_physiology
+from affectrig_analysis.features.trials import ATTEMPT_KEYS, AttemptKey, has_physiology, stimulus_spans
 from affectrig_analysis.results import Results
 from affectrig_analysis.review.signals import RunSignals, as_list
 from affectrig_analysis.review.stimuli import stimulus_file
@@ -56,7 +56,7 @@ class SessionReplay:
             self._loaded.clear()
             run = next(run for run in self.session.runs() if run.name == attempt.run)
             in_run = [other for other in self._attempts if other.run == run.name]
-            shown = [(a.onset, a.onset + a.duration) for a in in_run if a.onset is not None and a.duration]
+            shown = stimulus_spans(in_run)
             scored, mains_hz = list(filter(has_physiology, in_run)), run.info.rig.mains_hz
             trials = RunTrials(self.session, scored, shown, self._scoring, mains_hz, cache=self._cache)
             self._loaded[run.name] = RunSignals(trials, run.recordings())
@@ -232,7 +232,12 @@ def _in_words(rule: Exclusion) -> dict[str, Any]:
     scope = "" if rule.trial and rule.participant else " with other trials"
     # A reason that the lab gave for a stimulus may describe it.
     reason = "see exclusions.csv" if rule.stimulus else rule.reason
-    return {"text": f"{what}{scope}: {reason}", "id": hash(rule) % 10**12, "is_removable": is_removable(rule)}
+    return {"text": f"{what}{scope}: {reason}", "id": short_hash(rule), "is_removable": is_removable(rule)}
+
+
+def short_hash(value: Hashable) -> int:
+    """A hash that JavaScript's numbers hold exactly."""
+    return hash(value) % 10**12
 
 
 def is_removable(rule: Exclusion) -> bool:

@@ -58,13 +58,11 @@ class _Handler(LocalHandler):
 @contextmanager
 def serving(study: Study, results: Results) -> Iterator[ReviewServer]:
     """Serve the viewer until the block ends. A study has one at a time, since each restores its own decisions."""
-    lock = FileLock(results.folder / ".review.lock", timeout=0)
     try:
-        lock.acquire()
+        lock = FileLock(results.folder / ".review.lock").acquire(timeout=0)
     except Timeout:
         raise UserError("this study is already being reviewed.", "Open that review's address in another tab.") from None
     with lock, ReviewServer(Viewer(study, results)) as server:
-        lock.release()  # the block holds it now
         threading.Thread(target=server.serve_forever, args=(CHECK_SECONDS,), daemon=True).start()
         try:
             yield server

@@ -9,7 +9,7 @@ import numpy as np
 from affectrig.config.measure_channels import UnmeasurableError
 from affectrig.config.measures import Measure
 from affectrig.data.channels import Channel
-from affectrig.data.recording import Contents, Samples, Times
+from affectrig.data.recording import Contents, Recording, Samples, Times
 from affectrig.people.exclusions import Exclusion
 from affectrig.store.attempts import Attempt
 from affectrig_analysis.features.excluding import without_channels
@@ -33,7 +33,7 @@ class RunSignals:
         self._run, self.contents = run, contents
         self._sources: dict[tuple[Measure, tuple[Exclusion, ...]], list[Source]] = {}
         self.channels: dict[str, Channel] = {
-            f"{recording.device or recording.name}/{channel.name}": channel
+            _channel_id(recording, channel): channel
             for recording in contents
             for channel in recording.channels
             if channel.kind != "face" and not recording.videos and len(recording.times)
@@ -55,7 +55,7 @@ class RunSignals:
             (recording.times[part], recording.samples[part, column])
             for recording in self.contents
             for column, each in enumerate(recording.channels)
-            if f"{recording.device or recording.name}/{each.name}" == name
+            if _channel_id(recording, each) == name
             for part in _parts(recording.times, recording.segments, window)
         ]
         unit = f" ({channel.unit})" if channel.unit else ""
@@ -94,6 +94,10 @@ class RunSignals:
                 del self._sources[next(iter(self._sources))]
             self._sources[measure, rules] = sources_of(without_channels(self.contents, rules), measure, self._run)
         return self._sources[measure, rules]
+
+
+def _channel_id(recording: Recording, channel: Channel) -> str:
+    return f"{recording.device or recording.name}/{channel.name}"
 
 
 def _parts(times: Times, segments: list[slice], window: Window) -> Iterator[slice]:

@@ -17,7 +17,7 @@ from affectrig_analysis.results import Results
 from affectrig_analysis.review import overview
 from affectrig_analysis.review.decisions import Decisions
 from affectrig_analysis.review.frames import Frames, still_picture
-from affectrig_analysis.review.replay import SessionReplay, is_removable
+from affectrig_analysis.review.replay import SessionReplay, is_removable, short_hash
 from affectrig_analysis.review.stimuli import StimulusTraces, stimulus_file
 
 MOST_POINTS, MOST_PLOTS, LONGEST_REASON = 8000, 100, 500
@@ -42,7 +42,7 @@ class Viewer:
 
     def status(self, request: Request) -> Any:
         """`version` changes with the decisions, also with those of another tab or a spreadsheet."""
-        unsaved, version = len(self.decisions.unsaved()), hash(tuple(self.decisions.rules())) % 10**12
+        unsaved, version = len(self.decisions.unsaved()), short_hash(tuple(self.decisions.rules()))
         return {"problem": self.decisions.problem, "unsaved": unsaved, "version": version}
 
     def grid(self, request: Request) -> Any:
@@ -128,7 +128,7 @@ class Viewer:
         with self._lock:
             replay, attempt = self._open(request)
         for rule in replay.rules_of(attempt, self.decisions.rules()):
-            if hash(rule) % 10**12 == request["id"] and is_removable(rule):
+            if short_hash(rule) == request["id"] and is_removable(rule):
                 self.decisions.remove(replay.session, rule)
         return self.status(request)
 

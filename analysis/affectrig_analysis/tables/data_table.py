@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from affectrig.config.scoring import Scoring
-from affectrig.people.roster import OPTIONAL_COLUMNS, Participant, canonical_id
+from affectrig.people.roster import OPTIONAL_COLUMNS, Participant
 from affectrig.store.trial_rows import yes_no
 from affectrig_analysis.features.cohort_scores import CohortScores
 from affectrig_analysis.features.measures.methods import column_meanings
 from affectrig_analysis.features.modalities import MODALITIES, MainFeature
 from affectrig_analysis.features.time_courses import LEAST_RATED_SHARE, RatingTrace, rating_groups
 from affectrig_analysis.features.trials import ATTEMPT_KEYS, REDONE, REPEATED, AttemptKey
+from affectrig_analysis.tables.named_columns import roster_columns
 
 _KEYS = {
     "participant": "The participant's ID.",
@@ -80,8 +81,7 @@ def data_tables(
     _add_continuous_ratings(table)
     _add_main_features(table)
     _add_once_a_session(table, [*scoring.measures, *(name for s in scores.sessions for name in s.subscales)])
-    roster = {canonical_id(person.id): person.columns for person in people}
-    rows = pd.DataFrame([roster.get(canonical_id(name), {}) for name in table.trials["participant"]])
+    rows = roster_columns(table.trials, people)
     for name in rows.columns.difference([*OPTIONAL_COLUMNS, *scores.conditions], sort=False):
         table.add(name, rows[name], "A column of participants.csv.", role="covariate")
     missing: dict[tuple[object, ...], object] = {}

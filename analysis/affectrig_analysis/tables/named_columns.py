@@ -22,11 +22,16 @@ def factor_name(column: str) -> str:
     return f"{column}_factor" if column in _TAKEN else column.replace(":", "_")
 
 
+def roster_columns(trials: pd.DataFrame, people: list[Participant]) -> pd.DataFrame:
+    """Return the lab's own columns of participants.csv, with a row for each trial."""
+    roster = {canonical_id(person.id): person.columns for person in people}
+    return pd.DataFrame([roster.get(canonical_id(name), {}) for name in trials["participant"]], trials.index)
+
+
 def with_named_columns(scores: CohortScores, scoring: Scoring, people: list[Participant]) -> CohortScores:
     """A factor may be a column of the trials or of participants.csv. An answer is a column of the trials."""
     trials, notes = scores.trials.copy(), list(scores.notes)
-    roster = {canonical_id(person.id): person.columns for person in people}
-    about_people = pd.DataFrame([roster.get(canonical_id(name), {}) for name in trials["participant"]], trials.index)
+    about_people = roster_columns(trials, people)
     of_trials = {column_name(name): trials[name] for name in trials.columns.difference(_OWN_COLUMNS)}
     of_people = {column_name(name): about_people[name] for name in about_people}
 
