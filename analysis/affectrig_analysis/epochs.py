@@ -37,7 +37,7 @@ def epochs_of(session: Session, tmin: float, tmax: float, at: str, kind: str, ba
     template: Recording | None = None
     signatures = {}
     for run, contents in session.recordings():
-        onsets = {n: a.onsets[step] for n, (a, step) in enumerate(trials) if a.run == run.name and step in a.offsets}
+        onsets = {n: span[0] for n, a in enumerate(trials) if a.run == run.name and (span := a.span_of(at))}
         for recording, columns in _recordings_of_kind(contents, kind):
             if band and not 0 <= (band[0] or 0) < (band[1] or recording.rate / 2.01) < recording.rate / 2:
                 raise UserError(f"the band must rise, and end below {recording.rate / 2:.0f} Hz.")
@@ -56,18 +56,19 @@ def epochs_of(session: Session, tmin: float, tmax: float, at: str, kind: str, ba
     if not (template and data):
         raise UserError(f"{session} has no {kind} in any trial.")
     del contents, recording  # the raw signal is freed before the epochs are copied together
-    epochs = _join_epochs(session, [attempt for attempt, _ in trials], data, template, applicable, tmin)
+    epochs = _join_epochs(session, trials, data, template, applicable, tmin)
     epochs.metadata["at"] = at
     epochs.info["description"] = ORIGIN + json.dumps(signatures)
     return epochs
 
 
-def _trials_with_step(session: Session, at: str) -> list[tuple[Attempt, int]]:
-    """The attempts, apart from practice and recall, that have a step of this name or kind, each with its index."""
+def _trials_with_step(session: Session, at: str) -> list[Attempt]:
+    """The attempts, apart from practice and recall, that have a step or a timed event of this name or kind."""
     attempts = [attempt for attempt in session.attempts() if not (attempt.trial.practice or attempt.trial.recall)]
-    trials = [(attempt, step) for attempt in attempts if (step := attempt.trial.step_called(at)) is not None]
+    trials = [attempt for attempt in attempts if attempt.was_due(at)]
     if not trials:
         steps = {word for a in attempts for step in a.trial.steps for word in (step.step, step.name) if word}
+        steps |= {event.title for attempt in attempts for event in attempt.trial.events}
         raise UserError(f"no trial has a step '{at}'.", suggest(at, sorted(steps)))
     return trials
 

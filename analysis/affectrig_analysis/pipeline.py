@@ -26,6 +26,7 @@ from affectrig_analysis.features.cohort_scores import KEYS, CohortScores, Omissi
 from affectrig_analysis.features.excluding import require_met
 from affectrig_analysis.features.measures.transforms import with_transforms
 from affectrig_analysis.features.measures.units import leave_out_other_units
+from affectrig_analysis.features.response_times import with_response_times
 from affectrig_analysis.features.session_scores import SessionScores, score_session
 from affectrig_analysis.features.unlike_scales import separate_scales
 from affectrig_analysis.features.video.excerpts import FaceTools
@@ -180,6 +181,7 @@ def _score_sessions(
     scored, scale_notes = separate_scales(scored)
     leave_out_other_units(scored, scoring)
     scores = with_transforms(CohortScores.gather(scored, cohort.left_out, cohort.notes + scale_notes), scoring)
+    scores = with_response_times(scores, study.settings.scoring.response_times)
     if len(cohort.protocols) > 1:
         numbers = {(s.participant, s.number): p.number for p in cohort.protocols for s in p.sessions}
         scores = replace(scores, protocols=numbers)

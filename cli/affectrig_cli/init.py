@@ -13,7 +13,8 @@ def init(
     protocol: Annotated[
         str,
         typer.Option(
-            help="pictures-and-clips, films-with-recall, ratings-only, emotion-regulation, annotation or imported.",
+            help="pictures-and-clips, films-with-recall, ratings-only, emotion-regulation, annotation, startle, "
+            "sounds, priming, fear-conditioning, mood-induction or imported.",
             show_default=False,
         ),
     ] = "",

@@ -40,6 +40,10 @@ def run(
     language: Annotated[
         str, typer.Option(metavar="CODE", help="The participant's language, such as ja.", show_default=False)
     ] = "",
+    arm: Annotated[
+        bool | None,
+        typer.Option("--arm/--no-arm", help="Arm the stimulators, or go without pulses.", show_default="ask"),
+    ] = None,
     pilot: Annotated[bool, typer.Option("--pilot", help="Leave this participant out of the group results.")] = False,
     preview: Annotated[
         bool, typer.Option("--preview", help="Step through the protocol quickly, and save nothing.")
@@ -48,7 +52,7 @@ def run(
     """Run one participant's session."""
     from affectrig_experiment.launch.request import Request
 
-    settings = (autopilot, resume, repeat_interrupted, confirmed, pilot, language, names_in(consent) or None)
+    settings = (autopilot, resume, repeat_interrupted, confirmed, pilot, language, names_in(consent) or None, arm)
     request, opened = Request(participant, session, names_in(blocks), *settings), open_study(study)
     if preview:
         from affectrig_experiment.launch.preview import preview as run_preview

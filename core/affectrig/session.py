@@ -21,7 +21,7 @@ from affectrig.io.copy_names import original_files
 from affectrig.io.files import drafted, in_written_order, make_folder
 from affectrig.people.roster import canonical_id
 from affectrig.store import stored
-from affectrig.store.attempts import Attempt, read_attempts
+from affectrig.store.attempts import Attempt, read_attempts, unneeded_slots
 from affectrig.store.checksums import seal
 from affectrig.store.identity import run_folders, run_name
 from affectrig.store.journal import Entry, iterate_journal, read_journal
@@ -86,6 +86,11 @@ class Run:
     def journal_notes(self) -> list[str]:
         """A note for each damaged line of the journal."""
         return self._journal[1]
+
+    @property
+    def sound_delay(self) -> float:
+        """The seconds by which the rig's sound came later than its picture, or 0 if that was not measured."""
+        return next((delay.sound_ms / 1000 for delay in self.info.delays.values() if delay.sound_ms is not None), 0.0)
 
     def files(self, pattern: str) -> list[Path]:
         """List the run's files that match a glob pattern, oldest first, without system files and copies."""
@@ -195,7 +200,7 @@ class Session:
         tmin, tmax : float
             The start and end of each epoch, in seconds from the step's onset.
         at : str
-            The step's name, or its kind.
+            The name of a step or a timed event, or a step's kind.
         kind : str
             A channel kind such as 'eeg' or 'emg', or a device's name.
         band : tuple of (float | None, float | None) | None
@@ -249,12 +254,29 @@ class Session:
         list of Attempt
             In the order of presentation. A trial that was repeated has several attempts.
         """
-        attempts = [a for run in self.runs() for a in read_attempts(run.name, self.plan_of(run), run.entries())]
+        attempts = [
+            attempt
+            for run in self.runs()
+            for attempt in read_attempts(run.name, self.plan_of(run), run.entries(), run.sound_delay)
+        ]
         begun: Counter[TrialKey] = Counter()
         for attempt in attempts:
             begun[attempt.trial.key] += 1
             attempt.number = begun[attempt.trial.key]
         return attempts
+
+    def ended_blocks(self) -> dict[str, bool]:
+        """Name the blocks with `until` that are over, each with whether its criterion was met."""
+        ends = (item for run in self.runs() for item in run.entries("block_end"))
+        return {item["block"]: item["met"] for item in ends}
+
+    def needed_plan(self, attempts: list[Attempt]) -> Plan:
+        """Return the plan without the slots that `until` has made needless. `attempts` are the session's."""
+        plan = self.info.plan
+        if not any(block.get("until") for block in self.info.study.get("blocks", ())):
+            return plan
+        unneeded = unneeded_slots(plan, attempts, [block for block, is_met in self.ended_blocks().items() if is_met])
+        return Plan(trials=tuple(trial for trial in plan.trials if trial.key not in unneeded))
 
     def has_trials(self) -> bool:
         """Whether any trial was begun."""

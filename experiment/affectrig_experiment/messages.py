@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from affectrig.config.conditions import Criteria
 from affectrig.config.measures import Measure
 from affectrig.config.rig_file import Rig
 from affectrig.config.trigger_codes import CodeTable
 from affectrig.io.formats.xdf_layout import events_header, ratings_header
 from affectrig.own_code import Sources
+from affectrig.store.attempts import Attempt
 from affectrig.store.journal import Entry
 from affectrig.store.plan import Trial
 from affectrig_experiment.languages.fonts import Fonts
@@ -23,9 +25,13 @@ SOUND = "sound device"
 
 @dataclass(frozen=True)
 class Job:
-    """The trials that one run is to show, and everything that is needed to show them."""
+    """The trials that one run may show, and everything that is needed to show them."""
 
     trials: tuple[Trial, ...]
+    criteria: dict[str, Criteria]
+    """The `until` of each block that has one and is not over yet."""
+    history: tuple[Attempt, ...]
+    """The attempts of earlier runs at those blocks."""
     withheld: frozenset[str]
     """The keys of the stimuli that cued recall must not show."""
     blanked: frozenset[str]
@@ -33,6 +39,13 @@ class Job:
     stimulus_hashes: dict[str, str]
     paths: dict[str, Path]
     scale_pictures: dict[str, Path]
+    sound_paths: dict[str, Path]
+    event_seconds: dict[str, float]
+    """The length of each timed event's sound or pulse, by the name of its file or stimulator."""
+    pulses_given: dict[str, int]
+    """For each stimulator that this run may fire, the pulses of earlier runs. It is empty in a simulated session."""
+    is_armed: bool | None
+    """The operator's decision on the stimulators, or None if they have yet to make it."""
     code: Sources
     rig: Rig
     rig_folder: Path

@@ -125,3 +125,10 @@ class Shown:
     stimulus: str
     label: str
     is_regulated: bool = False
+
+
+@dataclass(frozen=True)
+class Startled:
+    """Tells the simulated participant that a sound came during a step, so that they blink."""
+
+    start: float

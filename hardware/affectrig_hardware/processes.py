@@ -109,6 +109,10 @@ class Link(_Pipe):
                 received.append(self._inbox.get_nowait())
         return received
 
+    def put(self, message: object) -> None:
+        """Add a message from elsewhere to those that the supervisor has sent."""
+        self._inbox.put(message)
+
     def wait_for(self, kind: type[Message]) -> Message | None:
         """Discard messages until one of this type arrives, and return it. Return None if told to stop first."""
         while not isinstance(message := self._inbox.get(), (kind, Stop)):
@@ -162,6 +166,11 @@ class Child(_Pipe):
     @property
     def pid(self) -> int | None:
         return self._process.pid
+
+    def has_ended_well(self, patience: float) -> bool:
+        """Wait this many seconds at most, and return whether the process has ended by itself."""
+        self._process.join(patience)
+        return self._process.exitcode == 0
 
     def kill(self) -> None:
         self._process.kill()

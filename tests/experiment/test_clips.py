@@ -7,7 +7,8 @@ from PIL import Image
 
 from affectrig.io.media.pictures import load_picture
 from affectrig.io.media.probing import probe
-from affectrig_experiment.presentation.display.clip_player import Video, load_sound
+from affectrig.io.media.sound import load_sound
+from affectrig_experiment.presentation.display.clip_player import Video
 from tests.lab import wait_until
 from tests.lab.stimuli import numbered_clip
 

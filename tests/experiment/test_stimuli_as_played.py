@@ -18,11 +18,11 @@ from affectrig.errors import UserError
 from affectrig.io.media.animation import Animation
 from affectrig.io.media.clip import Clip
 from affectrig.io.media.probing import probe
+from affectrig.io.media.sound import load_sound
 from affectrig.store.plan import Stimulus, Trial
 from affectrig_analysis.features.video.decoding import pictures_at
 from affectrig_experiment.languages.fonts import Fonts
 from affectrig_experiment.languages.wording import english
-from affectrig_experiment.presentation.display.clip_player import load_sound
 from affectrig_experiment.presentation.display.drawing import Box, Theme
 from affectrig_experiment.presentation.screens.base import Equipment, Page
 from affectrig_experiment.presentation.screens.building import build_screen

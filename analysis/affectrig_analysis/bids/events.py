@@ -13,7 +13,7 @@ from affectrig.session import Session
 from affectrig.store.attempts import Attempt
 from affectrig.store.trial_rows import trial_row
 from affectrig_analysis.bids.files import write_json, write_physio, write_tsv
-from affectrig_analysis.features.answer_scales import scale_rows
+from affectrig_analysis.features.answer_scales import scale_rows, timing_meanings
 from affectrig_analysis.features.trials import Row
 
 PADDING = "BAD_ACQ_SKIP"
@@ -21,7 +21,8 @@ _DATE = re.compile(r"\b(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?
 _OMITTED = ("participant", "session", "run", "onset", "duration", "label", "simulated")
 _RESERVED_BY_BIDS = ("sample", "value", "stim_file", "trial_type", "response_time", "channel", "hed")
 _DESCRIPTIONS = {
-    "trial_type": f"The stimulus's label, or baseline, recall, practice, or {PADDING} for samples not recorded.",
+    "trial_type": f"The stimulus's label, a timed event's name, or baseline, recall, practice, or {PADDING} for "
+    "samples not recorded.",
     "block": "The block's name.",
     "trial": "The trial's number in its block, from 1.",
     "attempt": "The attempt's number. It is above 1 if the trial had been started before.",
@@ -75,10 +76,13 @@ class EventWriter:
 
     def _sidecar(self, columns: set[str]) -> dict[str, Any]:
         scales = {row["name"]: row for a in self._attempts for row in scale_rows(a) if row["type"] != "continuous"}
+        timing = {name: about for a in self._attempts for name, about in timing_meanings(a.trial).items()}
         described: dict[str, Any] = {}
         for name in sorted(columns - {"onset", "duration"}):
             if name in scales:
                 described[name] = {"Description": "The answer on a scale from {low} to {high}.".format(**scales[name])}
+            elif name in timing:
+                described[name] = {"Description": timing[name][0]} | ({"Units": "s"} if timing[name][1] == "s" else {})
             elif name.endswith("_rt"):
                 described[name] = {"Description": f"The response time of {name[:-3]}.", "Units": "s"}
             else:
@@ -88,7 +92,7 @@ class EventWriter:
 
 
 def _rows(session: Session, attempt: Attempt, typed_answers: bool) -> list[tuple[float, float, Row]]:
-    """Returns the start, end and columns of an attempt's stimulus, and of its baseline screen if it has one."""
+    """Returns the start, end and columns of an attempt's stimulus, its baseline screen and its timed events."""
     trial, columns = attempt.trial, trial_row(session, attempt)
     if columns["onset"] is None:
         return []
@@ -101,10 +105,10 @@ def _rows(session: Session, attempt: Attempt, typed_answers: bool) -> list[tuple
         if name not in hidden and value not in (None, "")
     }
     rows = [(columns["onset"], columns["onset"] + (attempt.duration or 0), row)]
+    keys = {key: columns[key] for key in ("block", "trial", "attempt")}
     if not trial.imported and (baseline := attempt.baseline()):
-        keys = {key: columns[key] for key in ("block", "trial", "attempt")}
         rows.append((*baseline, {"trial_type": "baseline"} | keys))
-    return rows
+    return rows + [(event.onset, event.offset, {"trial_type": name} | keys) for name, event in attempt.events.items()]
 
 
 def write_ratings(stem: Path, attempts: list[Attempt], run_start: float) -> None:

@@ -1,6 +1,6 @@
 """The range and the wording of each answer, for scales.csv and the codebook."""
 
-from affectrig.config.steps import answer_scales
+from affectrig.config.steps import KeyStep, answer_scales
 from affectrig.store.attempts import Attempt
 from affectrig.store.plan import Trial
 from affectrig_analysis.features.trials import Row
@@ -37,7 +37,32 @@ def answer_meanings(trial: Trial) -> dict[str, str]:
         sentence += f", from “{anchors[0]}” to “{anchors[-1]}”." if anchors and step.step != "question" else "."
         meanings |= dict.fromkeys(answer_scales(step), sentence)
         meanings[f"{step.name}_rt"] = f"The response time of {step.name}."
+        if isinstance(step, KeyStep):
+            meanings[str(step.name)] = (
+                f"The first of the keys {', '.join(step.keys)} that was pressed during {step.name}."
+            )
+        if isinstance(step, KeyStep) and step.correct:
+            meanings[f"{step.name}_correct"] = f"Whether {step.name} got the right response. A miss counts as wrong."
     for subscale in trial.subscales:
         items = ", ".join(f"{name} (reversed)" if is_reversed else name for name, is_reversed in subscale.items.items())
         meanings[subscale.name] = f"The {subscale.score} of {items}. Empty if any of them is."
+    return meanings
+
+
+def timing_meanings(trial: Trial) -> dict[str, tuple[str, str]]:
+    """Describe the columns on a trial's repetition, timed events and frames, each with its unit."""
+    meanings = (
+        {"repetition": ("How often the stimulus had come in its block, counting this trial.", "")}
+        if trial.repetition
+        else {}
+    )
+    for step in trial.steps:
+        for event in step.during:
+            meaning = f"When {event.title} began, from the onset of its step. Empty if it did not take place."
+            meanings[f"{event.title}_time"] = meaning, "s"
+        if step.frames:
+            meanings["wrong_frames"] = "Whether a step was shown for another number of frames than was planned.", ""
+            meanings |= (
+                {f"{step.name}_frames": (f"How long {step.name} was really shown.", "frames")} if step.name else {}
+            )
     return meanings

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from affectrig.config.conditions import Bounds, Criteria, is_accuracy
 from affectrig.config.rig_file import Rig
-from affectrig.config.steps import ContinuousScale
+from affectrig.config.steps import AnyStep, ContinuousScale
 from affectrig.config.study_file import StudySettings
 from affectrig.data.channels import KINDS
 from affectrig.data.optodes import optodes_of
@@ -36,17 +37,68 @@ def procedure_sentences(session: Session) -> list[str]:
             continue
         # A questionnaire has been expanded into its items in the plan, so the steps are taken from the study.
         steps = listed([_step_words(step, bool(planned[0].stimulus)) for step in block.trial])
+        loudness = (
+            f" The sounds were scaled to {block.loudness:g} LUFS (ITU-R BS.1770).".replace(" -", " −")
+            if block.loudness
+            else ""
+        )
         if len(planned) == 1:
-            sentences.append(f"{opening} consisted of {steps}.")
+            sentences.append(f"{opening} consisted of {steps}.{loudness}")
             continue
-        order = "in a fixed order" if block.order == "listed" else "in an order that varied between participants"
-        factors = [f"{name} ({', '.join(levels)})" for name, levels in block.assign.items()]
+        order = ", in a fixed order" if block.order == "listed" else ", in an order that varied between participants"
+        order = (
+            f"{f', with each stimulus {block.repeat} times' if block.repeat > 1 else ''}{order}"
+            if block.manifest
+            else ""
+        )
+        factors = [f"{name} ({_levels_words(levels)})" for name, levels in block.assign.items()]
         assigned = f" The assignment of {listed(factors)} to stimuli was counterbalanced." if factors else ""
-        sentences.append(f"{opening} had {len(planned)} trials, {order}. Each consisted of {steps}.{assigned}")
+        count, until = f"{'up to ' if block.until else ''}{len(planned)}", _until_words(block.until)
+        sentences.append(f"{opening} had {count} trials{order}. Each consisted of {steps}.{assigned}{until}{loudness}")
     return sentences
 
 
-def _step_words(step: Any, has_stimulus: bool) -> str:
+def _levels_words(levels: tuple[str, ...] | dict[str, int]) -> str:
+    if isinstance(levels, dict):
+        return ", ".join(f"{level} in {share / sum(levels.values()):.0%}" for level, share in levels.items())
+    return ", ".join(levels)
+
+
+def _condition_words(when: Criteria) -> str:
+    return " and ".join(
+        f"{name} was {wanted if isinstance(wanted, Bounds) else ' or '.join(wanted)}" for name, wanted in when.items()
+    )
+
+
+def _until_words(until: Criteria) -> str:
+    described = {}
+    for name, wanted in until.items():
+        if isinstance(wanted, Bounds) and (wanted.over or is_accuracy(name)):
+            what = f"the accuracy of {name.removesuffix('_correct')}" if is_accuracy(name) else f"the mean of {name}"
+            name = f"{what} over {f'the last {wanted.over} trials' if wanted.over else 'a round'}"
+        described[name] = wanted
+    return f" The block ended once {_condition_words(described)}." if until else ""
+
+
+def _step_words(step: AnyStep, has_stimulus: bool) -> str:
+    """Describe a step with its timed events, and with the conditions under which each came."""
+
+    def condition(when: Criteria) -> str:
+        return f" if {_condition_words(when)}" if when else ""
+
+    events = []
+    for event in step.during:
+        what = f"the sound {event.sound}" if event.sound else f"a pulse of the stimulator '{event.pulse}'"
+        at = "ending with it" if event.at == "end" else f"at {_range_words(event.at)} s"
+        events.append(f"{what} ({event.title}) {at}{condition(event.when)}")
+    return _screen_words(step, has_stimulus) + condition(step.when) + (f" with {listed(events)}" if events else "")
+
+
+def _range_words(seconds: Any) -> str:
+    return "–".join(f"{end:g}" for end in dict.fromkeys(np.atleast_1d(seconds)))
+
+
+def _screen_words(step: Any, has_stimulus: bool) -> str:
     match step.step:
         case "likert":
             anchors = [anchor for anchor in (step.low, step.high) if anchor] or step.labels
@@ -64,8 +116,11 @@ def _step_words(step: Any, has_stimulus: bool) -> str:
         "a resting period" if step.step == "stimulus" and not has_stimulus else _STEP_WORDS.get(step.step, step.step)
     )
     words = f"the {step.name}" if step.step == "text" and step.name else words
-    seconds = "–".join(f"{end:g}" for end in dict.fromkeys(np.atleast_1d(step.seconds))) if step.seconds else ""
-    details = [f"{seconds} s"] if seconds else []
+    details = [f"{_range_words(step.seconds)} s"] if step.seconds else []
+    details += [counted(step.frames, "frame")] if step.frames else []
+    if keys := getattr(step, "keys", ()):
+        ends_on_key = step.ends_on_key or not step.duration
+        details.append(f"{'until a press of' if ends_on_key else 'answered with'} {' or '.join(keys)}")
     details += [f"rated continuously for {_scale_words(scale)}" for scale in getattr(step, "rate", ())]
     return f"{words} ({', '.join(details)})" if details else words
 

@@ -56,6 +56,12 @@ class QualityReport:
     frames_shown: int = 0
     dropped_frames: int = 0
     sound_dropouts: int = 0
+    trials_in_frames: Counter[bool] = field(default_factory=Counter)
+    """Of the trials with a step that is timed in frames, how many were exact and how many not."""
+    timed_events: dict[str, Counter[str]] = field(default_factory=dict)
+    """For each name of a timed event, how often it was dropped for each reason. An empty reason counts the others."""
+    criteria: list[str] = field(default_factory=list)
+    """How each block with `until` ended."""
     flat_ratings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     operator_notes: list[dict[str, str]] = field(default_factory=list)
@@ -63,7 +69,7 @@ class QualityReport:
     @classmethod
     def begin(cls, session: Session, attempts: list[Attempt]) -> "QualityReport":
         last = {attempt.trial.key: attempt for attempt in attempts}
-        plan = session.info.plan
+        plan = session.needed_plan(attempts)
         return cls(
             name=str(session),
             simulated=session.simulated,
@@ -74,6 +80,8 @@ class QualityReport:
             frames_shown=sum(attempt.frames_shown or 0 for attempt in attempts),
             dropped_frames=sum(attempt.dropped_frames or 0 for attempt in attempts),
             sound_dropouts=sum(attempt.sound_dropouts or 0 for attempt in attempts),
+            trials_in_frames=Counter(not attempt.has_wrong_frames for attempt in attempts if attempt.frames),
+            timed_events=_event_counts(attempts),
             flat_ratings=[
                 f"{attempt.trial.block}/{attempt.trial.number} {attempt.trial.stimulus_id} ({fault})"
                 for attempt in attempts
@@ -103,6 +111,10 @@ class QualityReport:
         self.events += len(contents.events)
         for marker in run.entries("marker"):
             self.markers.setdefault(marker["port"], Counter())[marker["sent"] is not None] += 1
+        self.criteria += [
+            f"{end['block']} {'met its criterion' if end['met'] else 'did NOT meet its criterion'} ({end['reason']})"
+            for end in run.entries("block_end")
+        ]
         self.operator_notes += [
             {key: str(n.get(key, "")) for key in ("clock", "during", "text")} for n in run.entries("note")
         ]
@@ -167,11 +179,27 @@ class QualityReport:
         if not self.imported:
             lines.append(("markers", "; ".join([f"{self.events} events", *sent])))
             lines.append(("screen", f"{frames}, {self.late_flips} late flips during stimuli{sound}"))
+        if self.trials_in_frames:
+            lines.append(
+                ("frames", f"exact in {self.trials_in_frames[True]} of {self.trials_in_frames.total()} trials")
+            )
+        for name, counts in self.timed_events.items():
+            dropped = (f"{count} dropped, as {reason}" for reason, count in counts.items() if reason)
+            lines.append((name, "; ".join([f"{counts['']} given", *dropped])))
         return [
             *lines,
+            *(("until", text) for text in self.criteria),
             ("flat ratings", ", ".join(self.flat_ratings) or "none"),
             *(("note", note) for note in self.notes),
         ]
+
+
+def _event_counts(attempts: list[Attempt]) -> dict[str, Counter[str]]:
+    counts: dict[str, Counter[str]] = {}
+    for attempt in attempts:
+        for name, reason in (dict.fromkeys(attempt.events, "") | attempt.dropped_events).items():
+            counts.setdefault(name, Counter())[reason] += 1
+    return counts
 
 
 def unusable_channels(recording: Recording, scoring: Scoring) -> dict[int, str]:

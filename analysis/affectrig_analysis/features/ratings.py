@@ -59,7 +59,9 @@ def unusable(attempt: Attempt, attempts: list[Attempt], session: Session) -> str
 
 
 def rating_traces(session: Session, attempts: list[Attempt], exclusions: Sequence[Exclusion] = ()) -> list[RatingTrace]:
-    planned = {trial.stimulus.key: trial for trial in session.info.plan.trials if trial.stimulus and not trial.recall}
+    planned = {
+        trial.stimulus.key: trial for trial in reversed(session.info.plan.trials) if trial.stimulus and not trial.recall
+    }
     traces, rated = [], set()
     for attempt in attempts:
         if not attempt.ratings or unusable(attempt, attempts, session):

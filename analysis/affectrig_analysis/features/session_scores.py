@@ -1,17 +1,19 @@
 """Scores one session. Each run has its own clock, so only the runs' rows are joined, and never their signals."""
 
+from collections import Counter
 from dataclasses import asdict, dataclass
 
 from affectrig.config.scoring import Scoring
+from affectrig.config.steps import is_speeded
 from affectrig.data.channels import Channel
 from affectrig.data.recording import Contents
 from affectrig.own_code import Sources
 from affectrig.people.exclusions import Exclusion, reasons_for
 from affectrig.session import Session
-from affectrig.store.attempts import Attempt
+from affectrig.store.attempts import STEP_ENDED, Attempt
 from affectrig.store.trial_rows import trial_keys, trial_row
 from affectrig_analysis.execution.cache import SessionCache
-from affectrig_analysis.features.answer_scales import answer_meanings, scale_rows
+from affectrig_analysis.features.answer_scales import answer_meanings, scale_rows, timing_meanings
 from affectrig_analysis.features.counts import TrialOutcome, count_row
 from affectrig_analysis.features.descriptions import procedure_sentences, recording_sentences
 from affectrig_analysis.features.earlier_viewings import Presentation, presentations
@@ -57,6 +59,10 @@ class SessionScores:
     subscales: list[str]
     answers: list[tuple[str, str]]
     """Each answer's column with its description. A column has several if its wording varies."""
+    timing_columns: dict[str, tuple[str, str]]
+    """The meaning and the unit of each column on repetitions, timed events and frames."""
+    speeded: list[tuple[str, str]]
+    """The block and the name of each speeded response."""
     excluded: list[Row]
     repeated: list[Row]
     met: list[Met]
@@ -122,6 +128,16 @@ def score_session(
     for attempt, (outcome, reason) in zip(attempts, outcomes, strict=True):
         if outcome != "scored":
             results.leave_out(trial_keys(session, attempt), "trial", reason)
+    for attempt in counted:
+        for name, reason in attempt.dropped_events.items():
+            results.leave_out(trial_keys(session, attempt), f"the event {name}", f"it was dropped, as {reason}")
+    dropped = Counter(
+        name for a in counted if a.status == "complete" for name, why in a.dropped_events.items() if why != STEP_ENDED
+    )
+    results.warnings += [
+        f"In {session}, {name} was dropped in {count} of the analysed trials. left_out.csv says why."
+        for name, count in dropped.items()
+    ]
     traces = rating_traces(session, attempts, exclusions)
     for trace in traces:
         if trace.is_first and trace.fault != "untouched" and not trace.has_mean:
@@ -142,6 +158,10 @@ def score_session(
         conditions=list(dict.fromkeys(name for attempt in attempts for name in attempt.trial.conditions)),
         subscales=list(dict.fromkeys(subscale.name for attempt in attempts for subscale in attempt.trial.subscales)),
         answers=list(dict.fromkeys(pair for attempt in attempts for pair in answer_meanings(attempt.trial).items())),
+        timing_columns={name: about for a in attempts for name, about in timing_meanings(a.trial).items()},
+        speeded=list(
+            dict.fromkeys((a.trial.block, str(s.name)) for a in attempts for s in a.trial.steps if is_speeded(s))
+        ),
         excluded=excluded,
         repeated=[trial_keys(session, attempt) for attempt in attempts if not is_first(attempt, attempts)],
         met=list(

@@ -61,11 +61,7 @@ def import_epochs(session: Session, epochs: Any) -> str:
     if metadata["at"].nunique() > 1 or len(set(keys)) < len(keys):
         raise UserError("these epochs hold a trial twice, or are locked to several steps.", _REMEDY)
     for key, onset in zip(keys, metadata["onset"], strict=True):
-        if (
-            key not in known
-            or known[key].trial.step_called(at) is None
-            or abs((known[key].onset or onset) - onset) > 0.001
-        ):
+        if key not in known or not known[key].was_due(at) or abs((known[key].onset or onset) - onset) > 0.001:
             raise UserError(f"{session} has no trial {key[1]} of '{key[0]}' at that time.", "Make the epochs again.")
     stored = epochs.copy().load_data().pick("eeg", exclude=())
     # The ID stays out of the file, so that a relabelled session needs no change.

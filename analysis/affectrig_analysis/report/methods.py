@@ -6,12 +6,14 @@ from itertools import chain
 
 import pandas as pd
 
+from affectrig.config.scoring import ResponseTimeRule, Scoring
 from affectrig.parsing import parse_number
 from affectrig.people.roster import Participant, canonical_id
 from affectrig.phrases import counted, first_few, listed
 from affectrig_analysis.execution.fingerprints import library_versions
 from affectrig_analysis.features.cohort_scores import CohortScores
 from affectrig_analysis.features.counts import Totals
+from affectrig_analysis.features.response_times import ERROR, MISS, OUTLIER, RESPONSES, rule_in_words, speeded_names
 from affectrig_analysis.features.session_scores import SessionScores
 from affectrig_analysis.features.trials import REDONE, REPEATED
 from affectrig_analysis.report import apa
@@ -45,7 +47,7 @@ def methods_section(
     scores: CohortScores,
     results: Results,
     effects: StudyEffects,
-    recipe: str,
+    scoring: Scoring,
     people: list[Participant],
     models: list[str],
 ) -> list[Element]:
@@ -57,7 +59,11 @@ def methods_section(
         "Participants": [" ".join([*_participants(results, analysed, scores), *demographics])],
         "Stimuli and procedure": [" ".join([*_stimuli(analysed), *_by_session([s.procedure for s in sessions])])],
         "Recording": [" ".join(_by_session([session.recording for session in sessions]))],
-        "Signal processing and measures": [*_processing(sessions, recipe), " ".join(_features(results, effects))],
+        "Signal processing and measures": [
+            *_processing(sessions, scoring.recipe),
+            " ".join(_features(results, effects)),
+            " ".join(_speeded_responses(scores, results, scoring.response_times)),
+        ],
         "Exclusions": [" ".join(_exclusions(results, analysed, effects))],
         "Statistical analysis": [" ".join(_statistics(effects, results.statistics))],
         "Continuous ratings and predictive models": models,
@@ -180,6 +186,33 @@ def _features(results: Results, effects: StudyEffects) -> Iterator[str]:
         yield f"The automatically scored feature '{title}' is {meaning[0].lower()}{meaning[1:]}."
 
 
+def _speeded_responses(scores: CohortScores, results: Results, rule: ResponseTimeRule) -> Iterator[str]:
+    """State the rule for response times with what it removed, and how exact the steps in frames were."""
+    data, names = results.data[results.data["excluded"] == ""], speeded_names(scores)
+    if names:
+        yield f"A response time was left out if {rule_in_words(rule)}."
+    for name in names:
+        reasons = results.left_out.loc[results.left_out["what"] == f"{name}_rt", "reason"].astype(str)
+        if total := len(reasons) + data[f"{name}_rt"].count():
+            errors, misses, outliers = (reasons.str.startswith(cause).sum() / total for cause in (ERROR, MISS, OUTLIER))
+            yield (
+                f"For {name}, that removed {errors:.1%} as errors, {misses:.1%} as misses and {outliers:.1%} as "
+                "outliers."
+            )
+    if any(f"{name}_accuracy" in data for name in names):
+        yield (
+            "Accuracy was analysed as 1 or 0 in each trial, so its effects are differences in the share of correct "
+            "responses."
+        )
+    if "wrong_frames" in data and len(flags := data["wrong_frames"].dropna()):
+        wrong = (flags == "yes").sum()
+        kept = f" The other {counted(wrong, 'trial was', 'trials were')} kept." if wrong else ""
+        yield (
+            f"Steps that were timed in frames had exactly their duration in {len(flags) - wrong:,} of {len(flags):,} "
+            f"trials.{kept}"
+        )
+
+
 def _exclusions(results: Results, analysed: pd.DataFrame, effects: StudyEffects) -> Iterator[str]:
     totals = results.counts[["begun", "excluded", "repeated", "incomplete"]].sum()
     causes = {"excluded": "excluded by the researchers", "repeated": "repeated attempts", "incomplete": "not completed"}
@@ -200,7 +233,9 @@ def _exclusions(results: Results, analysed: pd.DataFrame, effects: StudyEffects)
     if decisions := list(decisions_by_hand(results.counts, results.left_out, with_excluded=False)):
         yield f"By the researchers' decision, {listed(decisions)}."
     shares = [f"100% for {name}" for name in effects.without_values]
-    for variable in (variable for variable in effects.variables if variable.role in ("measure", "feature")):
+    behavioural = results.features[RESPONSES].columns if RESPONSES in results.features else []
+    signals = [v for v in effects.variables if v.role in ("measure", "feature") and v.name not in behavioural]
+    for variable in signals:
         remaining = analysed[(analysed["status"] == "complete") | analysed[variable.name].notna()]
         kept, all_trials = trial_counts(variable, remaining)
         if kept.sum() < all_trials.sum():
@@ -210,7 +245,7 @@ def _exclusions(results: Results, analysed: pd.DataFrame, effects: StudyEffects)
             )
     if shares:
         yield f"The shares of the remaining trials that were lost to artifacts or missing signal were {listed(shares)}."
-    elif any(variable.role in ("measure", "feature") for variable in effects.variables):
+    elif signals:
         yield "No trial was lost to artifacts or missing signal."
 
 

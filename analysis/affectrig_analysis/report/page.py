@@ -31,6 +31,7 @@ from affectrig_analysis.report.signals import eeg_section, face_section, fnirs_s
 from affectrig_analysis.report.summary import flag_section, summary_section
 from affectrig_analysis.report.waveforms import waveform_section
 from affectrig_analysis.results import Results
+from affectrig_analysis.stats.averages import measure_names
 from affectrig_analysis.stats.comparison import Statistics
 from affectrig_analysis.stats.effects.study import StudyEffects
 from affectrig_analysis.stats.ratings import ratings_name
@@ -59,11 +60,11 @@ def report_contents(
     yield from flag_section(statistics)
     yield from results_section(effects)
     models = model_methods(scores, recipe, regressions, [result for _, result in classes if result], statistics)
-    yield from methods_section(scores, results, effects, recipe.name, people, models)
-    if scoring.measures:
+    yield from methods_section(scores, results, effects, scoring, people, models)
+    if measures := measure_names(scores, scoring):
         yield Heading("Measures by condition")
     units = results.codebook.set_index("column")["unit"]
-    for name, measure in scoring.measures.items():
+    for name in measures:
         about = (
             name,
             units.get(name, ""),
@@ -73,7 +74,7 @@ def report_contents(
         yield Task(measure_section, (painter, *about, _select(statistics, file_name("measure", name, "means"))))
         for each in (each for each in waveforms if each.measure == name):
             clusters = _select(statistics, f"{each.name}-clusters")
-            yield Task(waveform_section, (painter, each, measure, scores.units.get(name, ""), clusters))
+            yield Task(waveform_section, (painter, each, scoring.measures[name], scores.units.get(name, ""), clusters))
     by_label = _select(statistics, "means-by-label", "correlations-with-norms")
     yield Task(responses_section, (painter, *responses_of(scores, effects.variables), by_label))
     yield from tests_section(effects, statistics)

@@ -225,6 +225,7 @@ def _events(attempt: Attempt) -> Iterator[tuple[float, str]]:
         yield onset, f"stimulus {attempt.trial.number}" if is_stimulus else step.name or step.step
         if is_stimulus and attempt.offset is not None and index + 1 not in attempt.onsets:
             yield attempt.offset, "offset"
+    yield from ((event.onset, name) for name, event in attempt.events.items())
 
 
 def _in_words(rule: Exclusion) -> dict[str, Any]:

@@ -20,6 +20,8 @@ ROWS_AT_ONCE = 500_000
 
 def stimulus_file(study_folder: Path, session: Session, stimulus: Stimulus | None) -> Path | str:
     """Return the file, or a sentence on why there is none to show."""
+    if stimulus and (stimulus.text or stimulus.is_sound):
+        return f"The text “{stimulus.text}”" if stimulus.text else f"The sound {stimulus.file}"
     if not (stimulus and stimulus.file and (path := study_folder / stimulus.file).is_file()):
         return "The stimulus's file is not here." if stimulus else "This trial has no stimulus."
     stat = path.stat()

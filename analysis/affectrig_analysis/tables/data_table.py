@@ -11,6 +11,7 @@ from affectrig.store.trial_rows import yes_no
 from affectrig_analysis.features.cohort_scores import CohortScores
 from affectrig_analysis.features.measures.methods import column_meanings
 from affectrig_analysis.features.modalities import MODALITIES, MainFeature
+from affectrig_analysis.features.response_times import RESPONSES, rule_in_words, speeded_names
 from affectrig_analysis.features.time_courses import LEAST_RATED_SHARE, RatingTrace, rating_groups
 from affectrig_analysis.features.trials import ATTEMPT_KEYS, REDONE, REPEATED, AttemptKey
 from affectrig_analysis.tables.named_columns import roster_columns
@@ -77,6 +78,7 @@ def data_tables(
         numbers = pd.Series([scores.protocols[key[:2]] for key in table.keys])
         table.add("protocol", numbers, "Which version of the study this session had. The report says how they differ.")
     _add_measures(table, scoring)
+    _add_speeded_responses(table, scoring)
     _add_trial_columns(table)
     _add_continuous_ratings(table)
     _add_main_features(table)
@@ -85,7 +87,8 @@ def data_tables(
     for name in rows.columns.difference([*OPTIONAL_COLUMNS, *scores.conditions], sort=False):
         table.add(name, rows[name], "A column of participants.csv.", role="covariate")
     missing: dict[tuple[object, ...], object] = {}
-    for row in (row for row in scores.left_out if row["what"] in scoring.measures and "attempt" in row):
+    measures = {name for name, (*_, role) in table.meanings.items() if role == "measure"}
+    for row in (row for row in scores.left_out if row["what"] in measures and "attempt" in row):
         key = AttemptKey.in_row(row)
         missing[key] = f"{missing.get(key, '')}; {row['what']}: {row['reason']}".removeprefix("; ")
     last = {"excluded": table.excluded, "missing": table.by_key(missing), "simulated": yes_no(scores.simulated)}
@@ -103,10 +106,17 @@ def _add_trial_columns(table: _Builder) -> None:
         name: " Or: ".join([text for column, text in wordings if column == name][:MOST_WORDINGS])
         for name, _ in wordings
     }
+    timing = {name: about for session in scores.sessions for name, about in session.timing_columns.items()}
+    speeded = {f"{name}_rt" for name in speeded_names(scores)}
     for name in table.trials.columns.difference([*_KEYS, *_TIMING, "sound_dropouts", "simulated"], sort=False):
         scales = scores.scales[(scores.scales["name"] == name) & (scores.scales["type"] != "continuous")]
         ranges = " or ".join(dict.fromkeys(f"{row.low:g} to {row.high:g}" for row in scales.itertuples()))
-        if name in answers:
+        if name in speeded:
+            meaning = f"The value of {name} as it was measured, with errors and outliers."
+            table.add(f"{name}_raw", table.trials[name], meaning, "s", "detail")
+        elif name in timing:
+            table.add(name, table.trials[name], *timing[name], role="factor" if name in scores.conditions else "")
+        elif name in answers:
             unit = ranges or ("s" if name.endswith("_rt") else "")
             role = "answer" if (scales["type"] != "item").any() or name in scores.named_answers else "other answer"
             table.add(name, table.trials[name], answers[name], unit, role)
@@ -138,6 +148,20 @@ def _add_measures(table: _Builder, scoring: Scoring) -> None:
         for column, (meaning, unit) in column_meanings(name, measure, table.scores.units.get(name, "")).items():
             values = joined.reindex(columns=[column])[column].astype(float)
             table.add(column, values, meaning, unit, "measure" if column == name else "detail")
+
+
+def _add_speeded_responses(table: _Builder, scoring: Scoring) -> None:
+    if not (names := speeded_names(table.scores)):
+        return
+    joined = table.trials[ATTEMPT_KEYS].merge(table.scores.features[RESPONSES], "left", ATTEMPT_KEYS)
+    for name in names:
+        meaning = f"The response time of {name}. It is left out if {rule_in_words(scoring.response_times)}."
+        table.add(f"{name}_rt", joined[f"{name}_rt"], meaning, "s", "measure")
+        if f"{name}_accuracy" in joined:
+            meaning = (
+                f"1 if {name} got the right response, and 0 if it got a wrong one or a miss. Its mean is the accuracy."
+            )
+            table.add(f"{name}_accuracy", joined[f"{name}_accuracy"], meaning, role="measure")
 
 
 def _add_main_features(table: _Builder) -> None:

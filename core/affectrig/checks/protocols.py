@@ -48,8 +48,9 @@ def changes_since(
     changes += [f"{name} has changed" for name in changed if name not in scoring_code]
     described = {"label", "valence", "arousal", "columns"}
     for key in sorted(planned.keys() & present.keys()):
-        if key.partition("/")[0] not in common and planned[key].file != present[key].file:
-            continue  # two lists may use the same ids
+        lists = {planned[key].manifest, present[key].manifest} - {""}
+        if key.partition("/")[0] not in common and (len(lists) > 1 or planned[key].file != present[key].file):
+            continue  # two lists may use the same ids, and give one file different labels
         if hashes.get(key) != info.stimulus_hashes.get(key):
             changes.append(f"the stimulus file {present[key].file} has changed")
         elif planned[key].model_dump(include=described) != present[key].model_dump(include=described):

@@ -204,6 +204,36 @@ class Trigger(Settings):
         return self.serial or f"lsl {self.lsl}"
 
 
+class Stimulator(Settings):
+    """A line of a serial trigger box that fires a stimulator. Its port carries nothing else."""
+
+    serial: str
+    box: Annotated[BoxName, AnyCase] = "raw"
+    baud: Annotated[int, Field(gt=0)] | None = None
+    code: Annotated[int, Field(ge=1, le=255)]
+    pulse_ms: Annotated[int, Field(ge=1, le=500)] = 10
+    min_interval: Annotated[float, Field(ge=0.01, le=3600)] = 5
+    """The least seconds from the onset of one pulse to that of the next."""
+    max_pulses: Annotated[int, Field(ge=1, le=10_000)] = 30
+    """The most pulses in a session, over all its runs."""
+
+    @model_validator(mode="after")
+    def _check_pulses(self) -> Self:
+        if self.min_interval < 2 * self.pulse_seconds:
+            raise ValueError("min_interval is in seconds, and must be at least twice as long as a pulse")
+        Trigger.model_validate(self.model_dump(include={"serial", "box", "baud"}))
+        return self
+
+    @property
+    def pulse_seconds(self) -> float:
+        return self.pulse_ms / 1000
+
+    @property
+    def port(self) -> Trigger:
+        """The settings of its serial port."""
+        return Trigger(serial=self.serial, box=self.box, baud=self.baud, pulse_ms=self.pulse_ms, reset=True)
+
+
 class Network(Settings):
     """Where LSL looks for streams, beyond this machine."""
 
@@ -220,6 +250,7 @@ class Rig(Settings):
     mains_hz: Annotated[Literal[50, 60], BeforeValidator(lambda hz: parse_number(str(hz)) or hz)] = 50
     devices: Annotated[dict[Name, Device], Field(max_length=32)] = Field(default_factory=dict)
     triggers: Annotated[tuple[Trigger, ...], Field(max_length=16)] = ()
+    stimulators: Annotated[dict[Name, Stimulator], Field(max_length=8)] = Field(default_factory=dict)
     network: Network = Network()
     wait_seconds: Annotated[float, Field(ge=1, le=3600)] = 30
 

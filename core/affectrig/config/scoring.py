@@ -1,8 +1,8 @@
 """The `scoring` section of study.yaml. It can be changed at any time, because it affects nothing a participant sees."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, ValidationInfo, field_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from affectrig.config.base import AnyCase, Name, Settings, Text
 from affectrig.config.measures import Measure, Reference
@@ -59,6 +59,21 @@ class Analysis(Settings):
     split: float | None = None
 
 
+class ResponseTimeRule(Settings):
+    """Which times of speeded responses are outliers."""
+
+    shortest: Annotated[float, Field(ge=0, le=10)] = 0.15
+    longest: Annotated[float, Field(gt=0, le=60)] | None = None
+    sd: Annotated[float, Field(ge=1)] | Literal["none"] = 2.5
+    """The largest distance from the mean of that session and block, in standard deviations."""
+
+    @model_validator(mode="after")
+    def _check_range(self) -> Self:
+        if self.longest and self.longest <= self.shortest:
+            raise ValueError("longest must be above shortest. Both are in seconds")
+        return self
+
+
 class Scoring(Settings):
     """The settings under `scoring`, which docs/scoring.md describes."""
 
@@ -70,6 +85,7 @@ class Scoring(Settings):
     contrasts: Annotated[dict[Name, _Contrast], Field(max_length=50)] = Field(default_factory=dict)
     factors: Annotated[tuple[Text, ...], Field(max_length=6)] = ()
     answers: Annotated[tuple[Text, ...], Field(max_length=100)] = ()
+    response_times: ResponseTimeRule = ResponseTimeRule()
     muscles: Annotated[tuple[Text, ...], Field(min_length=1, max_length=16)] | None = None
     features: tuple[Annotated[str, AnyCase, AfterValidator(_feature_set)], ...] = ()
     channel_sets: Annotated[tuple[Channels | Text, ...], Field(max_length=64)] = ()
@@ -129,6 +145,7 @@ class Scoring(Settings):
                 "contrasts": {},
                 "factors": (),
                 "answers": (),
+                "response_times": ResponseTimeRule(),
             }
         )
 

@@ -5,12 +5,14 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from affectrig.config.base import AnyCase, Call, Colour, Name, Settings, Text, as_list, rising
-from affectrig.config.conditions import When
+from affectrig.config.conditions import NO_ANSWER, WhenOrBounds
 from affectrig.errors import suggest
 from affectrig.parsing import parse_number
 
 LONGEST_STEP = 7200
 KEY_NAMES = ("left", "right", "up", "down", "space", "enter")
+NOMINAL_HZ = 60
+"""The refresh rate that is assumed for `frames` until a screen has been measured."""
 
 
 def _seconds(value: Any) -> float | tuple[float, float]:
@@ -21,6 +23,16 @@ def _seconds(value: Any) -> float | tuple[float, float]:
             f"'{value}' is no duration. Give seconds above 0 and up to {LONGEST_STEP}, or a range such as [8, 12]"
         )
     return numbers[0] if len(numbers) == 1 else (numbers[0], numbers[1])
+
+
+def _moment(value: Any) -> float | tuple[float, float] | str:
+    if str(value).lower() == "end":
+        return "end"
+    numbers = [parse_number(str(part)) for part in as_list(value)]
+    known = [number for number in numbers if number is not None and 0 <= number <= LONGEST_STEP]
+    if len(known) != len(numbers) or len(known) not in (1, 2) or known != sorted(known):
+        raise ValueError(f"'{value}' is no time. Give seconds from the step's onset, a range such as [3, 5], or end")
+    return known[0] if len(known) == 1 else (known[0], known[1])
 
 
 def _code(value: Any) -> int | str:
@@ -35,35 +47,118 @@ def _code(value: Any) -> int | str:
 Seconds = Annotated[float | tuple[float, float], BeforeValidator(_seconds)]
 
 
+StepCode = Annotated[int | str, BeforeValidator(_code)]
+
+
+class TimedEvent(Settings):
+    """A sound or a stimulator's pulse during a step."""
+
+    at: Annotated[float | tuple[float, float] | Literal["end"], BeforeValidator(_moment)]
+    """Seconds from the step's onset. With 'end', it begins so that it ends with the step."""
+    sound: str | None = None
+    pulse: Name | None = None
+    name: Name | None = None
+    code: StepCode | None = None
+    when: WhenOrBounds = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        if bool(self.sound) == bool(self.pulse):
+            raise ValueError("an event needs either 'sound' with a file, or 'pulse' with a stimulator's name")
+        if self.title.lower() in STEP_KINDS:
+            raise ValueError(f"'{self.title}' is a kind of step. Give this event another name")
+        return self
+
+    @property
+    def title(self) -> str:
+        """Its name, or else that of its stimulator, or else 'sound'."""
+        return self.name or self.pulse or "sound"
+
+    @property
+    def source(self) -> str:
+        """The name of its sound file or its stimulator."""
+        return self.sound or self.pulse or ""
+
+    def delay(self, step_seconds: float, length: float) -> float:
+        """Return the seconds from its step's onset to its own, given how long it lasts. For a range, the latest."""
+        if self.at == "end":
+            return max(step_seconds - length, 0)
+        return self.at[1] if isinstance(self.at, tuple) else self.at
+
+
 class BaseStep(Settings):
     """The keys that every step has."""
 
     short_for = "seconds"
 
     seconds: Seconds | None = None
+    frames: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    """The duration in screen refreshes, in place of `seconds`."""
     name: Name | None = None
     background: Colour | None = None
-    code: Annotated[int | str, BeforeValidator(_code)] | None = None
-    when: When = Field(default_factory=dict)
+    code: StepCode | None = None
+    when: WhenOrBounds = Field(default_factory=dict)
+    during: Annotated[tuple[TimedEvent, ...], Field(max_length=50), BeforeValidator(as_list)] = ()
+
+    @model_validator(mode="after")
+    def _check_duration(self) -> Self:
+        if self.seconds and self.frames:
+            raise ValueError("give either seconds or frames")
+        return self
 
     @property
     def duration(self) -> float | None:
         """The length in seconds. For a range from which no length has been drawn yet, it is the middle."""
+        if self.frames:
+            return self.frames / NOMINAL_HZ
         return sum(self.seconds) / 2 if isinstance(self.seconds, tuple) else self.seconds
 
 
-class TextStep(BaseStep):
-    """Shows a text. Without `seconds`, it stays until the space bar is pressed."""
+Degrees = Annotated[float, Field(gt=0, lt=180)]
+
+
+class KeyStep(BaseStep):
+    """A step that can take a speeded response: the first press of one of its `keys`."""
+
+    keys: Annotated[tuple[Annotated[Text, AnyCase], ...], BeforeValidator(as_list)] = ()
+    correct: Text | None = None
+    """The right key, or 'none' if it is right to press no key."""
+    ends_on_key: bool = False
+    """A step without a duration always ends on its key."""
+
+    @model_validator(mode="after")
+    def _check_keys(self) -> Self:
+        if unknown := [key for key in self.keys if len(key) != 1 and key not in KEY_NAMES]:
+            raise ValueError(f"there is no key '{unknown[0]}'. Give one character, or: {', '.join(KEY_NAMES)}")
+        if self.keys and not self.name:
+            raise ValueError("a step with keys needs a name, for its columns in the results")
+        if self.correct and not self.keys:
+            raise ValueError("correct needs keys, as in keys: [f, j]")
+        return self
+
+    def is_correct(self, key: str | None) -> bool:
+        return (key or NO_ANSWER) == self.correct
+
+
+class TextStep(KeyStep):
+    """Shows a text. Without a duration or keys, it stays until the space bar is pressed."""
 
     step: Literal["text"] = "text"
     say: Text
+    degrees: Degrees | None = None
+    """The visual angle of the font's size."""
 
 
-class IntervalStep(BaseStep):
-    """A timed screen with no stimulus and no response."""
+class IntervalStep(KeyStep):
+    """A timed screen with no stimulus."""
 
     step: Literal["fixation", "baseline", "blank", "rest"]
-    seconds: Seconds
+
+    @model_validator(mode="after")
+    def _check_ending(self) -> Self:
+        if not (self.duration or self.keys):
+            raise ValueError(f"'seconds' is missing. Add it, as in '{self.step}: 1'")
+        return self
 
 
 Range = Annotated[tuple[float, float], AfterValidator(rising)]
@@ -86,14 +181,14 @@ class ContinuousScale(Settings):
         return self.direction == "vertical" if self.direction else self.name.lower() == "arousal"
 
 
-class StimulusStep(BaseStep):
+class StimulusStep(KeyStep):
     """Shows the trial's stimulus, which may be rated continuously meanwhile."""
 
     step: Literal["stimulus"] = "stimulus"
     rate: Annotated[tuple[ContinuousScale, ...], Field(max_length=2), BeforeValidator(as_list)] = ()
     by: Control = "mouse"
-    degrees: Annotated[float, Field(gt=0, lt=180)] | None = None
-    """The visual angle of the stimulus's longer side."""
+    degrees: Degrees | None = None
+    """The visual angle of the stimulus's longer side, or of a text's font size."""
 
     @model_validator(mode="after")
     def _check_stimulus(self) -> Self:
@@ -101,6 +196,8 @@ class StimulusStep(BaseStep):
             raise ValueError("every trial has its stimulus. Put 'when' on the block, or on another step")
         if len(self.rate) == 2 and self.rate[0].name == self.rate[1].name:
             raise ValueError("a dimension is listed twice. Remove one")
+        if self.rate and self.by == "keys" and set(self.keys) & {"left", "right", "up", "down"}:
+            raise ValueError("the arrow keys move the rating. Choose other keys for the response")
         return self
 
 
@@ -170,20 +267,18 @@ class VasStep(_ScaleStep):
     range: Range = (0, 100)
 
 
-class PythonStep(BaseStep):
+class PythonStep(KeyStep):
     """Shows what a lab's own function draws. With `keys`, it stays until one of them is pressed."""
 
     step: Literal["python"] = "python"
     name: Name
     call: Call
-    keys: Annotated[tuple[Annotated[Text, AnyCase], ...], BeforeValidator(as_list)] = ()
+    ends_on_key: bool = True
 
     @model_validator(mode="after")
     def _check_ending(self) -> Self:
-        if not (self.keys or self.seconds):
+        if not (self.keys or self.duration):
             raise ValueError("this step would never end. Give seconds or keys")
-        if unknown := [key for key in self.keys if len(key) != 1 and key not in KEY_NAMES]:
-            raise ValueError(f"there is no key '{unknown[0]}'. Give one character, or: {', '.join(KEY_NAMES)}")
         return self
 
 
@@ -195,8 +290,8 @@ class AffectGridStep(BaseStep):
     text: Text | None = None
 
 
-AnswerStep = QuestionStep | LikertStep | VasStep | AffectGridStep | PythonStep
-AnyStep = TextStep | IntervalStep | StimulusStep | QuestionnaireStep | AnswerStep
+ResponseStep = QuestionStep | LikertStep | VasStep | AffectGridStep
+AnyStep = TextStep | IntervalStep | StimulusStep | QuestionnaireStep | ResponseStep | PythonStep
 
 
 def _kinds(models: Any) -> list[str]:
@@ -204,7 +299,7 @@ def _kinds(models: Any) -> list[str]:
 
 
 STEP_KINDS = _kinds(AnyStep)
-RESPONSE_KINDS = _kinds(QuestionStep | LikertStep | VasStep | AffectGridStep)
+RESPONSE_KINDS = _kinds(ResponseStep)
 
 
 def _with_step_key(written: Any) -> Any:
@@ -235,4 +330,16 @@ def answer_scales(step: AnyStep) -> dict[str, tuple[float, float] | None]:
         return {step.name: (1, step.points)}
     if isinstance(step, VasStep):
         return {step.name: step.range}
-    return {step.name: None} if isinstance(step, QuestionStep) or (isinstance(step, PythonStep) and step.keys) else {}
+    if isinstance(step, KeyStep) and step.keys:
+        return dict.fromkeys([str(step.name), *([f"{step.name}_correct"] if step.correct else [])])
+    return {step.name: None} if isinstance(step, QuestionStep) else {}
+
+
+def answer_columns(step: AnyStep) -> list[str]:
+    """Return all result columns of a step's answer, with its response time."""
+    return [*scales, f"{step.name}_rt"] if (scales := answer_scales(step)) else []
+
+
+def is_speeded(step: AnyStep) -> bool:
+    """Whether a step's response times are scored. A lab's own step needs `correct` for that."""
+    return isinstance(step, KeyStep) and bool(step.correct if isinstance(step, PythonStep) else step.keys)

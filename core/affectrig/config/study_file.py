@@ -1,14 +1,15 @@
 """The settings in study.yaml. docs/study.md describes each key."""
 
 from collections.abc import Collection
+from itertools import cycle
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from affectrig.config.base import AnyCase, Format, Name, Settings, Text
-from affectrig.config.conditions import Factors, When
+from affectrig.config.conditions import Criteria, Factors, Levels, WeightedFactors, When, WhenOrBounds, in_proportion
 from affectrig.config.scoring import Scoring
-from affectrig.config.steps import ContinuousScale, Control, PythonStep, Step, StimulusStep
+from affectrig.config.steps import ContinuousScale, Control, PythonStep, Step, StimulusStep, TimedEvent
 from affectrig.config.trigger_codes import CodeTable
 from affectrig.errors import suggest
 
@@ -40,11 +41,16 @@ class Block(Settings):
 
     name: Name
     manifest: str | None = None
-    order: Annotated[Literal["shuffled", "listed"], AnyCase] = "shuffled"
+    order: Annotated[Literal["shuffled", "mixed", "listed"], AnyCase] = "shuffled"
+    repeat: Annotated[int, Field(ge=1, le=1000)] = 1
+    """How many rounds the block has, each with every stimulus once."""
+    until: WhenOrBounds = Field(default_factory=dict)
     max_run: Annotated[int, Field(ge=1)] | None = None
-    assign: Factors = Field(default_factory=dict)
+    assign: WeightedFactors = Field(default_factory=dict)
     sample: Annotated[int, Field(ge=1)] | None = None
     when: When = Field(default_factory=dict)
+    loudness: Annotated[float, Field(ge=-60, le=-5)] | None = None
+    """The loudness in LUFS to which the sound of every stimulus is scaled."""
     practice: bool = False
     instructions: Text | None = None
     break_every: Annotated[int, Field(ge=1)] | None = None
@@ -62,7 +68,40 @@ class Block(Settings):
             raise ValueError(f"'{self.name}' has no steps. Add 'trial' or 'recall'")
         if stimuli > 1 or (self.manifest and not stimuli):
             raise ValueError(f"a trial of '{self.name}' has {stimuli} stimulus steps. Give it one")
+        if self.recall and (self.repeat > 1 or self.until):
+            raise ValueError(f"'{self.name}' recalls each stimulus once. Remove repeat and until")
+        if self.loudness and not self.manifest:
+            raise ValueError(f"'{self.name}' has no manifest whose sounds could be matched. Remove loudness")
+        if self.until and not (self.manifest or self.repeat > 1):
+            raise ValueError(f"'{self.name}' has one trial. Add repeat, with the most trials that it may take")
+        if self.until and self.order == "mixed":
+            raise ValueError("until needs whole rounds. Remove 'order: mixed'")
         return self
+
+    @property
+    def factors(self) -> Levels:
+        """The levels of each assigned factor."""
+        return {name: tuple(levels) for name, levels in self.assign.items()}
+
+    @property
+    def weighted_factors(self) -> Levels:
+        """The same, with each level listed as often as its share says."""
+        return {name: in_proportion(levels) for name, levels in self.assign.items()}
+
+    @property
+    def events(self) -> list[TimedEvent]:
+        return [event for step in self.trial for event in step.during]
+
+    @property
+    def conditions(self) -> list[Criteria]:
+        """The `when` of the block, and of each of its steps and timed events."""
+        return [self.when, *(step.when for step in self.trial), *(event.when for event in self.events)]
+
+    @property
+    def moments(self) -> set[str]:
+        """The names and kinds of steps, and the names of timed events: all that a measure can be locked to."""
+        steps = {word for step in self.trial for word in (step.step, step.name) if word}
+        return steps | {event.title for event in self.events}
 
 
 class StudySettings(Settings):
@@ -108,9 +147,21 @@ class StudySettings(Settings):
     @property
     def sessions(self) -> range:
         """The numbers of the visits that the study has."""
-        whens = [part.when for block in self.blocks for part in (block, *block.trial)]
-        named = [int(value) for when in whens for value in when.get("session", ()) if value.isdecimal()]
+        wanted = [when.get("session", ()) for block in self.blocks for when in block.conditions]
+        named = [int(value) for values in wanted if isinstance(values, tuple) for value in values if value.isdecimal()]
         return range(1, (self.visits or min(max(named, default=1), 100)) + 1)
+
+    @property
+    def event_codes(self) -> dict[str, int]:
+        """The default trigger code of each name of a timed event.
+
+        They share their three lowest bits with the default `other_on`, as which a link of three bits shows them.
+        """
+        events = [event for block in self.blocks for event in block.events]
+        steps = [step for block in self.blocks for step in block.trial]
+        taken = {*self.codes.model_dump().values(), *(step.code for step in steps), *(event.code for event in events)}
+        free = [code for code in range(14, 256, 8) if code not in taken] or [self.codes.other_on]
+        return dict(zip(dict.fromkeys(event.title for event in events if not event.code), cycle(free)))
 
     @property
     def step_calls(self) -> list[str]:
@@ -132,7 +183,7 @@ class StudySettings(Settings):
             for block in () if self.imported else measure.blocks:
                 if block.casefold() not in map(str.casefold, names):
                     faults.append((keys, f"there is no block '{block}'. {suggest(block, names)}"))
-            steps = {word for b in blocks for step in b.trial for word in (step.step, step.name) if word}
+            steps = {word for block in blocks for word in block.moments}
             for at in {measure.at, (measure.baseline and measure.baseline.at) or measure.at}:
                 if at.casefold() not in map(str.casefold, steps | {"stimulus"}):
                     faults.append((keys, f"no step is called '{at}'. {suggest(at, sorted(steps))}"))
@@ -169,6 +220,8 @@ class StudySettings(Settings):
                     faults.append((keys, f"no block '{source}' has a manifest. {suggest(source, sources)}"))
                 elif any(not set(block.when.get(k, ("",))) <= set(v) for k, v in self.block(source).when.items()):
                     faults.append((keys, f"recall could run without '{source}'. Give it the same 'when'."))
+                elif any(isinstance(step, StimulusStep) and step.ends_on_key for step in self.block(source).trial):
+                    faults.append((keys, f"a key ends the stimuli of '{source}' early. Remove its ends_on_key."))
                 elif min(possible_positions(block.name)) <= max(possible_positions(source)):
                     faults.append((keys, f"recall could come before '{source}'. List it later, in a fixed place."))
         return faults

@@ -87,20 +87,25 @@ def read_header(path: Path, required: Sequence[str]) -> list[str]:
 
 
 def _grid_with(
-    path: Path, required: Sequence[str], language: str = "", limit_rows: int = LIMIT_CELLS
+    path: Path, required: Sequence[str | tuple[str, ...]], language: str = "", limit_rows: int = LIMIT_CELLS
 ) -> tuple[Grid, int]:
-    def is_header(cells: list[str]) -> bool:
-        return set(required) <= {column_name(cell) for cell in cells}
+    alternatives = [(name,) if isinstance(name, str) else name for name in required]
 
-    return read_grid(path, is_header, f"a header row with {' and '.join(map(repr, required))}", language, limit_rows)
+    def is_header(cells: list[str]) -> bool:
+        names = {column_name(cell) for cell in cells}
+        return all(names.intersection(options) for options in alternatives)
+
+    wanted = " and ".join(" or ".join(map(repr, options)) for options in alternatives)
+    return read_grid(path, is_header, f"a header row with {wanted}", language, limit_rows)
 
 
 def read_table(
-    path: Path, required: Sequence[str], language: str = "", limit_rows: int = LIMIT_CELLS
+    path: Path, required: Sequence[str | tuple[str, ...]], language: str = "", limit_rows: int = LIMIT_CELLS
 ) -> list[TableRow]:
     """Read a table's rows, with normalised column names. The header is the first row with the required columns.
 
-    `language` chooses the code page of a file that is not in Unicode. By default it is that of the enclosing study.
+    Of a tuple in `required`, any one column will do. `language` chooses the code page of a file that is not in Unicode.
+    By default it is that of the enclosing study.
     """
     return rows_below(path, *_grid_with(path, required, language, limit_rows))
 

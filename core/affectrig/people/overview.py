@@ -41,7 +41,8 @@ def participant_rows(study: Study) -> list[tuple[str, ...]]:
 def _progress(session: Session) -> tuple[str, str, list[str]]:
     """Return a session's number, its count of complete trials, and remarks on what is still missing."""
     try:
-        attempts, plan = session.attempts(), session.info.plan
+        attempts = session.attempts()
+        plan = session.needed_plan(attempts)
         imported = [item.info for item in imports_in(session.folder)]
         runs = [run for run in session.runs() if any(attempt.run == run.name for attempt in attempts)]
     except UserError as error:

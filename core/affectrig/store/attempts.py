@@ -1,15 +1,19 @@
 """Reads from a run's journal what happened in each trial that was begun."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+from affectrig.config.steps import NOMINAL_HZ
 from affectrig.store.journal import Entry
-from affectrig.store.plan import Plan, Trial
+from affectrig.store.plan import Plan, Trial, TrialKey
 
 Status = Literal["complete", "interrupted", "skipped"]
 
 IMPORTED_BASELINE_SECONDS = 5.0
 WITHHELD = "its first viewing was not completed"
+CUT_OFF = "the run ended during it"
+STEP_ENDED = "its step had ended"
 BLANKED = "its stimulus was blanked"
 
 TRIAL_COLUMNS = (
@@ -20,6 +24,14 @@ TRIAL_DETAILS = (
     "sound_dropouts", "earlier_viewings", "simulated",
 )  # fmt: skip
 """With TRIAL_COLUMNS, the fixed columns of trials.csv. A study cannot use these names for its own columns."""
+
+
+class Presented(NamedTuple):
+    """A timed event that took place."""
+
+    step: int
+    onset: float
+    offset: float
 
 
 @dataclass
@@ -53,11 +65,17 @@ class Attempt:
     trial: Trial
     number: int = 1
     status: Status = "interrupted"
-    reason: str = "the run ended during it"
+    reason: str = CUT_OFF
     onsets: dict[int, float] = field(default_factory=dict)
     """The onset of each step that began, by the step's index."""
     offsets: dict[int, float] = field(default_factory=dict)
     """The offset of each step that ran to its end, by the step's index."""
+    events: dict[str, Presented] = field(default_factory=dict)
+    """The timed events that took place, by their names."""
+    dropped_events: dict[str, str] = field(default_factory=dict)
+    """Why each of the others that was due did not."""
+    frames: dict[int, int] = field(default_factory=dict)
+    """For each step that is timed in frames, the number of refreshes for which it was really shown."""
     cut_at: float | None = None
     """When the stimulus was removed, if that happened early."""
     blanked: bool = False
@@ -90,6 +108,29 @@ class Attempt:
         end = self.cut_at if self.offset is None else self.offset
         return None if end is None or self.onset is None else end - self.onset
 
+    @property
+    def has_wrong_frames(self) -> bool:
+        """Whether a step was shown for another number of frames than was planned."""
+        return any(count != self.trial.steps[index].frames for index, count in self.frames.items())
+
+    def was_due(self, name: str) -> bool:
+        """Whether the trial had a step or a timed event of this name, or a step of this kind, given its answers."""
+        trial, named = self.trial, self.trial.steps_called(name)
+        return any(
+            index in named
+            or any(e.title.casefold() == name.casefold() and trial.is_due(e, self.answers) for e in step.during)
+            for index, step in enumerate(trial.steps)
+            if trial.is_due(step, self.answers)
+        )
+
+    def span_of(self, name: str) -> tuple[float, float] | None:
+        """Return the onset and offset of a timed event or a step, by its name or kind, if it ran to its end."""
+        for title, event in self.events.items():
+            if title.casefold() == name.casefold():
+                return event.onset, event.offset
+        index = next((index for index in self.trial.steps_called(name) if index in self.onsets), None)
+        return (self.onsets[index], self.offsets[index]) if index in self.offsets else None
+
     def baseline(self, seconds: float | None = None) -> tuple[float, float] | None:
         """Return the baseline's start and end: the given seconds before onset, or else the last baseline step."""
         if self.onset is None:
@@ -97,16 +138,24 @@ class Attempt:
         if seconds := seconds or (IMPORTED_BASELINE_SECONDS if self.trial.imported else None):
             return self.onset - seconds, self.onset
         earlier = self.trial.steps[: self.trial.stimulus_index]
-        index = max((i for i, step in enumerate(earlier) if step.step == "baseline"), default=-1)
+        index = max((i for i, step in enumerate(earlier) if step.step == "baseline" and i in self.onsets), default=-1)
         return (self.onsets[index], self.offsets[index]) if index in self.onsets and index in self.offsets else None
 
 
-def read_attempts(run: str, plan: Plan, entries: list[Entry]) -> list[Attempt]:
-    """Build a run's attempts from its journal entries. `Session.attempts` numbers them across runs."""
+def read_attempts(run: str, plan: Plan, entries: list[Entry], sound_delay: float = 0) -> list[Attempt]:
+    """Build a run's attempts from its journal entries. `Session.attempts` numbers them across runs.
+
+    `sound_delay` is the seconds by which the rig's sound lags its picture, and is added to the times of sounds.
+    """
     trials = {(trial.block, trial.number): trial for trial in plan.trials}
     latest: dict[tuple[str, int], Attempt] = {}
     attempts: list[Attempt] = []
+    hz = NOMINAL_HZ
     for item in entries:
+        if item["type"] == "display":
+            hz = item["hz"]
+        elif item["type"] == "choice":
+            trials[item["block"], item["slot"]] = Trial.model_validate(item["chosen"])
         key = (item.get("block", ""), item.get("trial", 0))
         if key not in trials:
             continue
@@ -119,8 +168,13 @@ def read_attempts(run: str, plan: Plan, entries: list[Entry]) -> list[Attempt]:
         match item["type"]:
             case "event" if "step" in item:
                 attempt.onsets[item["step"]] = item["time"]
+            case "event" if "during" in item:
+                onset = item["time"] + (0 if item["stimulator"] else sound_delay)
+                attempt.events[item["name"]] = Presented(item["during"], onset, onset + item["seconds"])
+            case "dropped":
+                attempt.dropped_events[item["name"]] = item["reason"]
             case "step_end":
-                _end_step(attempt, item)
+                _end_step(attempt, item, hz)
             case "answer":
                 attempt.answers |= item["values"] | {f"{item['name']}_rt": item["rt"]}
             case "ratings":
@@ -130,12 +184,29 @@ def read_attempts(run: str, plan: Plan, entries: list[Entry]) -> list[Attempt]:
                 attempt.blanked = True
             case "trial_end":
                 attempt.status, attempt.reason = item["status"], item.get("reason", "")
+    for attempt in attempts if sound_delay else ():
+        if attempt.trial.stimulus and attempt.trial.stimulus.is_sound:
+            for times in (attempt.onsets, attempt.offsets):
+                if (index := attempt.trial.stimulus_index) in times:
+                    times[index] += sound_delay
     return attempts
 
 
-def _end_step(attempt: Attempt, item: Entry) -> None:
+def unneeded_slots(plan: Plan, attempts: list[Attempt], ended: Collection[str]) -> set[TrialKey]:
+    """Return the slots that are left over in the blocks that have `ended` early, and the recall of their stimuli."""
+    begun = {attempt.trial.key for attempt in attempts}
+    left = {trial.key for trial in plan.trials if trial.block in ended and trial.key not in begun}
+    used = {trial.stimulus.key for trial in plan.trials if trial.stimulus and not trial.recall and trial.key in begun}
+    recalls = ((trial.key, trial.stimulus) for trial in plan.trials if trial.stimulus and trial.recall)
+    return left | {key for key, stimulus in recalls if stimulus.block in ended and stimulus.key not in used}
+
+
+def _end_step(attempt: Attempt, item: Entry, hz: float) -> None:
+    index, step = item["step"], attempt.trial.steps[item["step"]]
     if item["whole"]:
-        attempt.offsets[item["step"]] = item["time"]
+        attempt.offsets[index] = item["time"]
+        if step.frames and index in attempt.onsets and not item.get("answered"):
+            attempt.frames[index] = round((item["time"] - attempt.onsets[index]) * hz)
     if item["step"] == attempt.trial.stimulus_index:
         attempt.cut_at = None if item["whole"] else item["time"]
         attempt.late_flips = item.get("late_flips")

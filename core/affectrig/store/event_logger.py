@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from affectrig.config.steps import AnswerStep, StimulusStep, answer_scales
+from affectrig.config.steps import AnyStep, KeyStep, StimulusStep, TimedEvent, answer_scales
 from affectrig.config.trigger_codes import CodeTable
 from affectrig.store.attempts import Status
 from affectrig.store.journal import Entry, entry
@@ -21,13 +21,26 @@ class EventLogger:
         self._emit = emit
         self._waiting: list[tuple[str, dict[str, Any]]] = []
 
-    def flip(self, time: float) -> None:
-        """Emit the queued entries with this flip's time."""
+    def flip(self, time: float, onset: float | None = None) -> None:
+        """Emit the queued entries with this flip's time. A sound gives its own `onset` for the step that begins."""
         if self._waiting:
-            entries = [entry(kind, time, **fields) for kind, fields in self._waiting]
+            entries = [
+                entry(kind, onset if onset and kind == "event" and "step" in fields else time, **fields)
+                for kind, fields in self._waiting
+            ]
             self._waiting = []
             events = sorted((e for e in entries if e["type"] == "event"), key=_priority)
             self._emit([item for item in entries if item["type"] != "event"] + events)
+
+    def choose(self, time: float, trial: Trial) -> None:
+        """Log at once the whole trial that is about to be shown."""
+        chosen = trial.model_dump(mode="json", exclude_defaults=True)
+        chosen["steps"] = [{"step": step.step} | keys for step, keys in zip(trial.steps, chosen["steps"], strict=True)]
+        self._emit([entry("choice", time, block=trial.block, slot=trial.number, chosen=chosen)])
+
+    def end_block(self, time: float, block: str, is_met: bool, reason: str) -> None:
+        """Log at once that a block with a criterion is over."""
+        self._emit([entry("block_end", time, block=block, met=is_met, reason=reason)])
 
     def begin_trial(self, trial: Trial) -> None:
         self._waiting.append(("trial_start", _trial_fields(trial)))
@@ -60,12 +73,26 @@ class EventLogger:
         """Log at once an event that does not change the screen: a synchronisation pulse, or the test marker."""
         self._emit([entry("event", time, value=value, code=self._codes.of(value.partition("/")[0]))])
 
-    def answer(self, time: float, trial: Trial, step: AnswerStep, values: list[Any], rt: float | None) -> None:
-        """Log at once the values of an answer, and its response time."""
+    def timed_event(self, time: float, trial: Trial, index: int, event: TimedEvent, seconds: float) -> None:
+        """Log at once a sound or a pulse that began at this time, during the step with this index."""
+        marker = {"value": trial.event(f"{event.title}_on"), "code": event.code}
+        fields = _trial_fields(trial, name=event.title, during=index, seconds=seconds, stimulator=event.pulse)
+        self._emit([entry("event", time, **marker, **fields)])
+
+    def drop(self, time: float, trial: Trial, event: TimedEvent, reason: str) -> None:
+        """Log at once that a timed event did not take place."""
+        fields = _trial_fields(trial, name=event.title, stimulator=event.pulse, reason=reason)
+        self._emit([entry("dropped", time, **fields)])
+
+    def answer(self, time: float, trial: Trial, step: AnyStep, values: list[Any], rt: float | None) -> dict[str, Any]:
+        """Log at once the values of an answer and its response time, and return them by their columns."""
         scales = answer_scales(step)
+        if isinstance(step, KeyStep) and step.correct:
+            values = [*values, "yes" if step.is_correct(values[0]) else "no"]
         answers = dict(zip(scales, values, strict=True))
         fields = _trial_fields(trial, name=step.name, values=answers, ranges=scales, rt=rt and round(rt, 4))
         self._emit([entry("answer", time, **fields)])
+        return answers | {f"{step.name}_rt": fields["rt"]}
 
     def ratings(self, trial: Trial, dimension: str, samples: list[tuple[float, float, float | None]]) -> None:
         """Log samples of a continuous rating. Each is the flip's time, the clip's time and the value."""

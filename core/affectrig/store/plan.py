@@ -1,11 +1,18 @@
-"""A session's plan: every trial in order, with its random durations already drawn. It is stored in session.json."""
+"""A session's plan, which is stored in session.json.
+
+It holds a slot for every trial that may be shown, in order and with its random durations already drawn. Which slots
+are used, and which of their steps, can depend on the participant's answers. The journal holds what was chosen.
+"""
 
 from collections.abc import Iterator, Mapping
+from pathlib import PurePath
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from affectrig.config.steps import ContinuousScale, Step, StimulusStep
+from affectrig.config.conditions import NO_ANSWER, holds
+from affectrig.config.steps import AnyStep, ContinuousScale, Step, StimulusStep, TimedEvent, answer_scales
+from affectrig.io.suffixes import SOUND_SUFFIXES
 
 TrialKey = tuple[str, str, str, int]
 
@@ -22,15 +29,25 @@ class Stimulus(Stored):
     id: str
     block: str
     """The block whose manifest lists it."""
+    manifest: str = ""
+    """That manifest's path, if it depends on the participant or the visit."""
     file: str
-    """The path from the study's folder."""
+    """The path from the study's folder. It is empty for a text."""
+    text: str = ""
     label: str = ""
     valence: float | None = None
     arousal: float | None = None
     columns: dict[str, str] = {}
     seconds: float | None = None
-    """A clip's length, or None for a picture."""
+    """The length of a clip or a sound. It is None for a picture or a text."""
     has_sound: bool = False
+    gain_db: float = 0
+    """The gain that matches its loudness to the block's."""
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether it is a sound file, which has no picture."""
+        return PurePath(self.file).suffix.lower() in SOUND_SUFFIXES
 
     @property
     def key(self) -> str:
@@ -86,6 +103,10 @@ class Trial(Stored):
     subscales: tuple[Subscale, ...] = ()
     values: dict[str, str] = {}
     """The values that a `python` step's function receives."""
+    repetition: int = 0
+    """In a block with `repeat`, how often the stimulus has been planned so far, counting this trial. Otherwise 0."""
+    deciding_answers: tuple[str, ...] = ()
+    """The names in its steps' `when` that are answers, and so are tested as the trial runs."""
 
     @property
     def scales(self) -> tuple[ContinuousScale, ...]:
@@ -104,7 +125,7 @@ class Trial(Stored):
     @property
     def key(self) -> TrialKey:
         """Identifies the trial regardless of its position, so that it is equal on PCs that used different orders."""
-        return self.block, self.stimulus_id, self.recall, self.number if self.imported else 0
+        return self.block, self.stimulus_id, self.recall, self.number if self.imported else self.repetition
 
     @property
     def stimulus_index(self) -> int | None:
@@ -113,14 +134,34 @@ class Trial(Stored):
     @property
     def scored_steps(self) -> int:
         """The number of steps before the final rests. The trial counts as complete once these have ended."""
-        return max((i + 1 for i, step in enumerate(self.steps) if step.step != "rest"), default=len(self.steps))
+        scored = (
+            i for i, step in enumerate(self.steps, 1) if step.step != "rest" or step.during or answer_scales(step)
+        )
+        return max(scored, default=len(self.steps))
 
-    def step_called(self, name: str) -> int | None:
-        """Return the index of the step with this name, or else of the first step of this kind."""
-        for words in ([(step.name or "").casefold() for step in self.steps], [str(step.step) for step in self.steps]):
-            if name.casefold() in words:
-                return words.index(name.casefold())
-        return None
+    @property
+    def events(self) -> list[TimedEvent]:
+        return [event for step in self.steps for event in step.during]
+
+    def answer_texts(self, answers: Mapping[str, Any]) -> dict[str, str]:
+        """Return the answers and the subscales' scores, as `when` and `until` read them."""
+        scores = {subscale.name: subscale.value(answers) for subscale in self.subscales}
+        return {
+            name.lower(): f"{value:g}" if isinstance(value, float) else str(value)
+            for name, value in {**answers, **scores}.items()
+            if value is not None
+        }
+
+    def is_due(self, part: AnyStep | TimedEvent, answers: Mapping[str, Any]) -> bool:
+        """Whether a step or a timed event is to be presented, given the trial's answers so far."""
+        if not (when := {name: wanted for name, wanted in part.when.items() if name in self.deciding_answers}):
+            return True
+        return holds(when, dict.fromkeys(when, NO_ANSWER) | self.answer_texts(answers))
+
+    def steps_called(self, name: str) -> list[int]:
+        """Return the indices of the steps with this name, or else of the steps of this kind."""
+        named = [index for index, step in enumerate(self.steps) if (step.name or "").casefold() == name.casefold()]
+        return named or [index for index, step in enumerate(self.steps) if step.step == name.casefold()]
 
     def event(self, name: str) -> str:
         """Return the text of one of this trial's events, such as stimulus_on/pictures/3/snake."""
@@ -152,8 +193,9 @@ def stimulus_identity(stimulus: Stimulus, hashes: Mapping[str, str]) -> str:
     Returns
     -------
     str
-        The file's hash. A simulated session whose files were missing has only the path, and an imported session only
-        the id. An imported stimulus with no name gives an empty text, and is not known to equal any other.
+        The hash of the file or the text. A simulated session whose files were missing has only the path, and an
+        imported session only the id. An imported stimulus with no name gives an empty text, and is not known to equal
+        any other.
     """
     if digest := hashes.get(stimulus.key):
         return f"hash:{digest}"

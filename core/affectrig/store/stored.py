@@ -44,6 +44,8 @@ class Delay(Stored):
     """One of photodiode, microphone and rig.yaml."""
     spread_ms: float | None = None
     measured: str = ""
+    sound_ms: float | None = None
+    """How much later than the picture the sound came, if a photodiode and a microphone were both recorded."""
 
 
 class RunInfo(Stored):

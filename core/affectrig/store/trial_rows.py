@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from affectrig.config.steps import AnswerStep, answer_scales
+from affectrig.config.steps import answer_columns
 from affectrig.session import Session
 from affectrig.store.attempts import Attempt
 
@@ -32,10 +32,10 @@ def trial_row(session: Session, attempt: Attempt) -> dict[str, Any]:
         "duration": attempt.duration,
         "status": attempt.status,
     }
+    row |= {"repetition": trial.repetition} if trial.repetition else {}
     row |= trial.conditions | (stimulus.columns if stimulus else {})
-    for step in trial.steps:
-        if isinstance(step, AnswerStep) and answer_scales(step):
-            row |= {name: attempt.answers.get(name) for name in (*answer_scales(step), f"{step.name}_rt")}
+    row |= {name: attempt.answers.get(name) for step in trial.steps for name in answer_columns(step)}
+    row |= _timing_columns(attempt)
     row |= {subscale.name: subscale.value(attempt.answers) for subscale in trial.subscales}
     return row | {
         "reason": attempt.reason,
@@ -48,6 +48,18 @@ def trial_row(session: Session, attempt: Attempt) -> dict[str, Any]:
         "sound_dropouts": attempt.sound_dropouts,
         "simulated": yes_no(session.simulated),
     }
+
+
+def _timing_columns(attempt: Attempt) -> dict[str, Any]:
+    """Return when each timed event came within its step, and how many frames the steps that count them really had."""
+    columns: dict[str, Any] = {f"{event.title}_time": None for event in attempt.trial.events}
+    for name, event in attempt.events.items():
+        if event.step in attempt.onsets:
+            columns[f"{name}_time"] = round(event.onset - attempt.onsets[event.step], 4)
+    counted = {index: step for index, step in enumerate(attempt.trial.steps) if step.frames}
+    columns |= {f"{step.name}_frames": None for step in counted.values() if step.name}
+    columns |= {f"{counted[i].name}_frames": count for i, count in attempt.frames.items() if counted[i].name}
+    return columns | ({"wrong_frames": yes_no(attempt.has_wrong_frames)} if counted else {})
 
 
 def yes_no(flag: bool) -> str:

@@ -3,7 +3,21 @@
 from dataclasses import dataclass
 from typing import Any
 
-BUTTONS = ("start", "test", "accept", "pause", "continue", "blank", "skip", "repeat", "cancel repeat", "stop", "focus")
+BUTTONS = (
+    "start",
+    "test",
+    "accept",
+    "pause",
+    "continue",
+    "blank",
+    "skip",
+    "repeat",
+    "cancel repeat",
+    "stop",
+    "focus",
+    "arm",
+    "disarm",
+)
 PAGE_COMMANDS = (*BUTTONS, "note", "draft")
 """Every command that the page may send. A draft is a note that is still being typed."""
 

@@ -86,6 +86,13 @@ function showPossession() {
   byId("possession").firstChild.textContent = lacks ? `${lacks}, so their input does not count.` : "The participant has the keyboard and the mouse.";
 }
 
+function showStimulators() {
+  const bar = byId("stimulators");
+  bar.hidden = !state.stimulators || !["checklist", "running"].includes(state.phase);
+  bar.classList.toggle("taken", Boolean(state.is_armed));
+  bar.firstElementChild.textContent = state.stimulators || "";
+}
+
 function fillList(id, rows = []) {
   byId(id).replaceChildren(...rows.flatMap(([term, text]) => [element("dt", term), element("dd", text)]));
 }
@@ -170,6 +177,7 @@ function show() {
   for (const part of document.querySelectorAll("[data-in]")) part.hidden = !part.dataset.in.split(" ").includes(state.phase);
   for (const id of ["title", "headline", "left", "prompt"]) if (id in state) byId(id).textContent = state[id];
   fillList("quality", state.quality);
+  showStimulators();
   if (state.phase === "ended" || !state.devices) return;
   byId("fraction").value = state.fraction;
   byId("alarms").replaceChildren(...state.alarms.map(([text, accepted]) => element("p", text, accepted ? "alarm accepted" : "alarm")));

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from affectrig.config.conditions import holds
+from affectrig.config.study_file import Block
 from affectrig_experiment.design.counterbalancing import (
     Counterbalancing,
     cells_of,
@@ -41,8 +42,10 @@ def balance(materials: Materials, participants: int | None, roster_columns: dict
             for block in (block for block in varied if block.manifest and holds(block.when, values)):
                 stimuli = materials.listing(block, values).stimuli
                 listed[block.name] |= {stimulus.id for stimulus in stimuli}
-                for stimulus, conditions in counterbalancing.assigned_stimuli(block, stimuli, session):
-                    seen[block.name][stimulus.id, ", ".join(conditions.values())] += 1
+                cycle = len(cells_of(block.weighted_factors))
+                for turn, rounds in Counter(turn % cycle for turn in range(block.repeat)).items():
+                    for stimulus, conditions in counterbalancing.assigned_stimuli(block, stimuli, session, turn):
+                        seen[block.name][stimulus.id, ", ".join(conditions.values())] += rounds
     confounded = confounded_blocks(settings)
     exact = "exact" if people % set_size == 0 and not confounded else "not exact"
     lines = [f"Balance over {people} participants is {exact}: a full set has {set_size} slots."]
@@ -58,11 +61,21 @@ def balance(materials: Materials, participants: int | None, roster_columns: dict
     if settings.counterbalance:
         lines.append(f"  order: {_counts_text(orders)}")
     for block in filter(lambda block: block.name in seen, varied):
-        cells = [", ".join(cell.values()) for cell in cells_of(block.assign)]
-        times = _range_text(seen[block.name][stimulus, cell] for stimulus in listed[block.name] for cell in cells)
-        under = f" with each {' and '.join(block.assign)}" if block.assign else ""
-        lines.append(f"  {block.name}: each of {len(listed[block.name])} stimuli is shown {times}{under}")
+        shown = _showings_text(block, listed[block.name], seen[block.name])
+        lines.append(f"  {block.name}: each of {len(listed[block.name])} stimuli is shown {shown}")
     return lines
+
+
+def _showings_text(block: Block, stimuli: set[str], seen: Counter[tuple[str, str]]) -> str:
+    """Say how often each stimulus is shown in each condition. Unequal shares are given one by one."""
+    cells, factors = [", ".join(cell.values()) for cell in cells_of(block.factors)], " and ".join(block.assign)
+    if block.factors != block.weighted_factors:
+        times = (f"{_range_text(seen[stimulus, cell] for stimulus in stimuli)} with {factors} {cell}" for cell in cells)
+        text = "; ".join(times)
+    else:
+        text = _range_text(seen[stimulus, cell] for stimulus in stimuli for cell in cells)
+        text += f" with each {factors}" if factors else ""
+    return f"{text}, unless 'until' ends the block sooner" if block.until else text
 
 
 def _counts_text(counts: Counter[str]) -> str:

@@ -12,7 +12,7 @@ import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import permutations, product
+from itertools import groupby, permutations, product
 
 from affectrig.config.conditions import Levels, exclude_each_other, holds
 from affectrig.config.study_file import Block, StudySettings
@@ -23,6 +23,7 @@ Conditions = dict[str, str]
 """The level of each factor."""
 DEFAULT_MAX_RUN = 3
 """How many stimuli with the same label may follow each other, unless the block sets `max_run`."""
+_TRIES = 30
 
 
 def cells_of(factors: Levels) -> list[Conditions]:
@@ -81,10 +82,13 @@ class Counterbalancing:
         return [next(moved) if block.name in movable else block for block in self.settings.blocks]
 
     def assigned_stimuli(
-        self, block: Block, stimuli: Sequence[Stimulus], session: int
+        self, block: Block, stimuli: Sequence[Stimulus], session: int, turn: int = 0
     ) -> list[tuple[Stimulus, Conditions]]:
-        """Return this slot's stimuli in the manifest's order, each with its assigned conditions."""
-        cells, visit = cells_of(block.assign), _times_shown(block, range(1, session))
+        """Return this slot's stimuli in the manifest's order, each with its assigned conditions.
+
+        Each round of a repeated block has another `turn`, by which its conditions are rotated further.
+        """
+        cells, visit = cells_of(block.weighted_factors), _times_shown(block, range(1, session))
         # Shifting by the group and the order changes nothing in a full set, and evens out an incomplete one.
         shift, (draw, rotation) = self.cell + self.order, self._draw_and_rotation(block)
         chosen = list(stimuli)
@@ -99,7 +103,8 @@ class Counterbalancing:
             chosen, key=lambda stimulus: (stimulus.label, random.Random(f"{seed}/{stimulus.id}").random())
         )
         assigned = {
-            stimulus.id: cells[(i + rotation + shift + visit) % len(cells)] for i, stimulus in enumerate(by_label)
+            stimulus.id: cells[(i + rotation + shift + visit + turn) % len(cells)]
+            for i, stimulus in enumerate(by_label)
         }
         return [(stimulus, assigned[stimulus.id]) for stimulus in stimuli if stimulus.id in assigned]
 
@@ -108,12 +113,12 @@ class Counterbalancing:
 
         Each crossed block takes its rotation from a separate digit of `turn`.
         """
-        size, crossed = len(cells_of(block.assign)), _crossed_blocks(self.settings)
+        size, crossed = _rotations(block), _crossed_blocks(self.settings)
         names = [other.name for other in crossed]
         stride, lower_digits = 1, 0
         for other in crossed[: names.index(block.name)] if block.name in names else []:
-            lower_digits += self.turn // stride % len(cells_of(other.assign))
-            stride *= len(cells_of(other.assign))
+            lower_digits += self.turn // stride % _rotations(other)
+            stride *= _rotations(other)
         higher, digit = divmod(self.turn // stride, size)
         # Adding the lower digits keeps each block balanced by itself long before the set is full.
         return higher * stride + self.turn % stride, (digit + lower_digits) % size
@@ -128,11 +133,26 @@ class Counterbalancing:
                 drawn += (other.sample or 0) * _times_shown(other, range(1, session + is_higher))
         return drawn
 
-    def single_trial_conditions(self, block: Block, session: int) -> Conditions:
-        """Return the conditions of the single trial of a block that has no manifest."""
-        cells = cells_of(block.assign)
+    def single_trial_conditions(self, block: Block, session: int, turn: int = 0) -> Conditions:
+        """Return the conditions of the single trial in each round of a block that has no manifest."""
+        cells = cells_of(block.weighted_factors)
         _, rotation = self._draw_and_rotation(block)
-        return cells[(rotation + self.cell + self.order + _times_shown(block, range(1, session))) % len(cells)]
+        return cells[(rotation + turn + self.cell + self.order + _times_shown(block, range(1, session))) % len(cells)]
+
+
+def _rotations(block: Block) -> int:
+    """Return the number of slots over which a block's conditions are balanced. Its own rounds may already do that."""
+    cells = len(cells_of(block.weighted_factors))
+    return 1 if block.repeat % cells == 0 and not block.until else cells
+
+
+def round_turns(block: Block, rng: random.Random) -> list[int]:
+    """Return the `turn` of each round. They are shuffled in full cycles, so that no condition can be foreseen."""
+    cells = len(cells_of(block.weighted_factors))
+    if block.repeat == 1:
+        return [0]
+    sizes = [min(cells, block.repeat - start) for start in range(0, block.repeat, cells)]
+    return [turn for size in sizes for turn in rng.sample(range(size), size)]
 
 
 def _interleaved(stimuli: Sequence[Stimulus], rng: random.Random) -> list[Stimulus]:
@@ -161,14 +181,14 @@ def _crossed_blocks(settings: StudySettings) -> list[Block]:
 
 def full_set_size(settings: StudySettings, counts: Sequence[tuple[Block, int]]) -> int:
     """Return the number of slots over which the design is exactly balanced, given each block's number of stimuli."""
-    within = math.lcm(*(len(cells_of(block.assign)) * _samples_per_cycle(block, count) for block, count in counts))
-    within = math.lcm(within, math.prod(len(cells_of(block.assign)) for block in _crossed_blocks(settings)))
+    within = math.lcm(*(_rotations(block) * _samples_per_cycle(block, count) for block, count in counts))
+    within = math.lcm(within, math.prod(map(_rotations, _crossed_blocks(settings))))
     return len(cells_of(settings.between)) * len(block_orders(len(settings.counterbalance))) * within
 
 
 def confounded_blocks(settings: StudySettings) -> list[str]:
     """Name the blocks that rotate together, so that some combinations of their conditions never occur."""
-    sizes = {block.name: len(cells_of(block.assign)) for block in settings.assigning_blocks}
+    sizes = {block.name: _rotations(block) for block in settings.assigning_blocks}
     if settings.assignment != "together":
         return []
     return [name for name in sizes if any(math.gcd(sizes[name], sizes[other]) > 1 for other in sizes.keys() - {name})]
@@ -178,6 +198,16 @@ def shortest_possible_run(labels: Sequence[str]) -> int:
     """Return the lowest `max_run` that these labels can meet. Stimuli with no label do not form runs."""
     most = max(Counter(filter(None, labels)).values(), default=0)
     return max(math.ceil(most / (len(labels) - most + 1)), 1)
+
+
+def shuffled_after(earlier: Sequence[str], labels: Sequence[str], max_run: int, rng: random.Random) -> list[int]:
+    """Shuffle a round so that, if possible, no run of one label that began in the `earlier` labels gets too long."""
+    for _ in range(_TRIES):
+        order = shuffled(labels, max_run, rng)
+        joined = [*earlier[-max_run:], *(labels[index] for index in order[:max_run])]
+        if all(not label or len(list(run)) <= max_run for label, run in groupby(joined)) or len(set(labels)) == 1:
+            break
+    return order
 
 
 def shuffled(labels: Sequence[str], max_run: int, rng: random.Random) -> list[int]:

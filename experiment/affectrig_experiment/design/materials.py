@@ -1,5 +1,6 @@
 """Loads a study's stimuli, questionnaires, texts and code, and reports their faults before a session starts."""
 
+import hashlib
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -9,12 +10,14 @@ from typing import Literal
 from affectrig.config.conditions import holds
 from affectrig.config.manifest import ManifestEntry, read_manifest
 from affectrig.config.questionnaire import Item, read_items
-from affectrig.config.steps import AnyStep, LikertStep, QuestionnaireStep
+from affectrig.config.rig_file import Rig
+from affectrig.config.steps import AnyStep, LikertStep, QuestionnaireStep, StimulusStep
 from affectrig.config.study_file import Block, StudySettings
 from affectrig.errors import FaultList, UserError
 from affectrig.io.files import relative_path, sha256
+from affectrig.io.media.loudness import Loudness, measure_loudness
 from affectrig.io.media.probing import Media, probe
-from affectrig.io.suffixes import CLIP_SUFFIXES
+from affectrig.io.suffixes import CLIP_SUFFIXES, SOUND_SUFFIXES
 from affectrig.own_code import Sources, hashes_of, read_sources
 from affectrig.people.roster import Participant
 from affectrig.store.attempts import TRIAL_COLUMNS, TRIAL_DETAILS
@@ -22,6 +25,7 @@ from affectrig.store.plan import Plan, Stimulus
 from affectrig.study import Study
 from affectrig_experiment.design.block_faults import BlockFaults, design_faults, step_faults, text_faults
 from affectrig_experiment.design.counterbalancing import cells_of, group_of
+from affectrig_experiment.design.loudness import clipping_fault, matching_gain
 from affectrig_experiment.design.placeholders import TEXT_KEYS, fill, names_in
 from affectrig_experiment.design.planner import make_plan, recall_prompt, shown_steps, translated_block
 from affectrig_experiment.languages.fonts import Fonts
@@ -30,6 +34,7 @@ from affectrig_experiment.languages.wording import Wording, load_wording, words_
 CheckDepth = Literal["thorough", "quick", "optional"]
 """How stimuli are checked: decoded in full (thorough), in part (quick), or in part and only if present (optional)."""
 GUESSED_CLIP_SECONDS = 15.0
+GUESSED_PROBE_SECONDS = 0.05
 
 
 @dataclass
@@ -39,6 +44,8 @@ class Listing:
     stimuli: list[Stimulus] = field(default_factory=list)
     paths: dict[str, Path] = field(default_factory=dict)
     hashes: dict[str, str] = field(default_factory=dict)
+    loudness: dict[str, Loudness] = field(default_factory=dict)
+    """The loudness of each file with sound, before any matching. Only `check` and matching need it measured."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,9 @@ class Materials:
     """The stimuli by block and manifest path. That path can depend on the session or the participant."""
     items: dict[str, list[Item]] = field(default_factory=dict)
     scale_pictures: dict[str, Path] = field(default_factory=dict)
+    sound_paths: dict[str, Path] = field(default_factory=dict)
+    sound_seconds: dict[str, float] = field(default_factory=dict)
+    """These two hold the sounds of timed events, by the names that study.yaml gives them."""
     code: Sources = field(default_factory=dict)
     file_hashes: dict[str, str] = field(default_factory=dict)
 
@@ -68,6 +78,11 @@ class Materials:
     def step_code(self) -> Sources:
         """The lab's Python files if any step calls one. All are included, because they are trusted together."""
         return self.code if self.settings.step_calls else {}
+
+    def event_seconds(self, rig: Rig) -> dict[str, float]:
+        """Return the length of each timed event's sound, and of each stimulator's pulse, by its name."""
+        pulses = {event.pulse: 0.0 for block in self.settings.blocks for event in block.events if event.pulse}
+        return self.sound_seconds | pulses | {name: each.pulse_seconds for name, each in rig.stimulators.items()}
 
     def listings_of(self, block: Block) -> list[Listing]:
         return [listing for (name, _), listing in self.listings.items() if name == block.name]
@@ -130,7 +145,7 @@ def load_materials(study: Study, depth: CheckDepth, faults: FaultList, language:
                 materials.listings[block.name, manifest] = _load_listing(study, block, manifest, depth, faults)
         for step in block.trial:
             with faults.catching():
-                _load_step_files(study, step, materials)
+                _load_step_files(study, step, materials, depth)
         for keys, message in _block_faults(block, materials, roster_columns):
             faults.add(study.file.error(("blocks", index, *keys), message))
     _check_wording(study, materials, faults)
@@ -150,12 +165,21 @@ def _manifests(materials: Materials, block: Block, people: list[Participant]) ->
     return sorted({fill(block.manifest, cell) for cell in due})
 
 
-def _load_step_files(study: Study, step: AnyStep, materials: Materials) -> None:
-    """Add a step's questionnaire items and scale pictures to `materials`."""
+def _load_step_files(study: Study, step: AnyStep, materials: Materials, depth: CheckDepth) -> None:
+    """Add a step's questionnaire items, scale pictures and sounds to `materials`."""
 
     def path_of(name: str) -> Path:
         return study.folder / name.replace("\\", "/")
 
+    for name in (event.sound for event in step.during if event.sound and event.sound not in materials.sound_paths):
+        if path_of(name).suffix.lower() not in SOUND_SUFFIXES:
+            raise UserError(
+                "this is no sound file.", f"Use one of: {' '.join(sorted(SOUND_SUFFIXES))}.", file=path_of(name)
+            )
+        materials.sound_paths[name], materials.sound_seconds[name] = path_of(name).absolute(), GUESSED_PROBE_SECONDS
+        if depth != "optional" or path_of(name).exists():
+            materials.sound_seconds[name] = probe(path_of(name)).seconds or 0
+            materials.file_hashes[name] = sha256(path_of(name))
     if isinstance(step, QuestionnaireStep):
         materials.items[step.items] = read_items(path_of(step.items), study.settings.language)
         materials.file_hashes[step.items] = sha256(path_of(step.items))
@@ -172,7 +196,7 @@ def _load_step_files(study: Study, step: AnyStep, materials: Materials) -> None:
 def _block_faults(written: Block, materials: Materials, roster_columns: dict[str, str]) -> BlockFaults:
     settings, wording = materials.settings, materials.wording
     block = translated_block(written, wording)
-    steps, factors = shown_steps(block, materials.items, wording), settings.between | block.assign
+    steps, factors = shown_steps(block, materials.items, wording), settings.between | block.factors
     texts = [block.instructions or "", *(getattr(shown.step, key, "") or "" for shown in steps for key in TEXT_KEYS)]
     used = {name for text in texts for name in names_in(text)}
     variants = [
@@ -182,7 +206,7 @@ def _block_faults(written: Block, materials: Materials, roster_columns: dict[str
     source = settings.block(block.recall.of) if block.recall else block
     stimulus_lists = [listing.stimuli for listing in materials.listings_of(source) if listing.stimuli]
     for stimuli in stimulus_lists if source.manifest else [[]]:
-        yield from design_faults(settings, block, stimuli, roster_columns)
+        yield from design_faults(settings, block, steps, stimuli, roster_columns)
         yield from step_faults(settings, block, steps, stimuli)
         yield from text_faults(block, steps, stimuli, materials.fonts, variants)
 
@@ -209,17 +233,25 @@ def _load_listing(study: Study, block: Block, path: str, depth: CheckDepth, faul
     manifest, listing = study.folder / path.replace("\\", "/"), Listing()
     entries = read_manifest(manifest, faults, study.settings.language)
 
+    step = next(step for step in block.trial if isinstance(step, StimulusStep))
+    longest = step.seconds[1] if isinstance(step.seconds, tuple) else step.duration
+
     def examine(entry: ManifestEntry) -> tuple[Media, str] | UserError:
         try:
+            if not entry.path:
+                return Media(), hashlib.sha256(entry.row["text"].encode()).hexdigest()
             if depth == "optional" and not entry.path.exists():
                 return _guess_media(entry), ""
-            return probe(entry.path, thorough=depth == "thorough"), sha256(entry.path)
+            media = probe(entry.path, thorough=depth == "thorough")
+            if media.has_sound and (block.loudness or depth == "thorough"):
+                listing.loudness[entry.id] = measure_loudness(entry.path, longest)
+            return media, sha256(entry.path)
         except (UserError, OSError) as error:
             return entry.row.error(str(error), "")
 
     with ThreadPoolExecutor() as pool:
         results = list(pool.map(examine, entries))
-    if all_absent := depth != "optional" and len(entries) > 1 and not any(entry.path.exists() for entry in entries):
+    if all_absent := depth != "optional" and len(entries) > 1 and all(e.path and not e.path.exists() for e in entries):
         cause = f"none of its {len(entries)} stimuli exists, such as {entries[0].row['file']}."
         remedy = f"List your own with 'affectrig stimuli … -o {manifest}', or take '{block.name}' out of study.yaml."
         faults.add(UserError(cause, remedy, file=manifest))
@@ -230,16 +262,23 @@ def _load_listing(study: Study, block: Block, path: str, depth: CheckDepth, faul
         stimulus = Stimulus(
             id=entry.id,
             block=block.name,
-            file=relative_path(entry.path, study.folder),
+            manifest=path if path != block.manifest else "",
+            file=relative_path(entry.path, study.folder) if entry.path else "",
+            text="" if entry.path else entry.row["text"],
             label=entry.label,
             valence=entry.valence,
             arousal=entry.arousal,
             columns=entry.columns,
             seconds=media.seconds,
             has_sound=media.has_sound,
+            gain_db=matching_gain(listing.loudness.get(entry.id), block.loudness),
         )
         listing.stimuli.append(stimulus)
-        listing.paths[stimulus.key], listing.hashes[stimulus.key] = entry.path.absolute(), digest
+        listing.hashes[stimulus.key] = digest
+        if entry.path:
+            listing.paths[stimulus.key] = entry.path.absolute()
+    if clipping := clipping_fault(listing.loudness, block.loudness):
+        faults.add(study.file.error(("blocks", study.settings.blocks.index(block), "loudness"), clipping))
     for name in sorted({*TRIAL_COLUMNS, *TRIAL_DETAILS} & (entries[0].columns.keys() if entries else set())):
         faults.add(UserError(f"the results have their own column '{name}'.", "Rename yours.", file=manifest))
     return listing
@@ -247,6 +286,6 @@ def _load_listing(study: Study, block: Block, path: str, depth: CheckDepth, faul
 
 def _guess_media(entry: ManifestEntry) -> Media:
     """Stand in for a file that is missing or unreadable, so that planning and the other checks can go on."""
-    if entry.path.suffix.lower() not in CLIP_SUFFIXES:
+    if not entry.path or entry.path.suffix.lower() not in CLIP_SUFFIXES | SOUND_SUFFIXES:
         return Media()
     return Media(entry.row.number("planned_seconds") or GUESSED_CLIP_SECONDS)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from affectrig.config.steps import AnyStep, QuestionStep
+from affectrig.config.conditions import NO_ANSWER
+from affectrig.config.steps import AnyStep, KeyStep, QuestionStep
 from affectrig.errors import UserError, suggest
 from affectrig.io.tables import column_name
 from affectrig.store.plan import Stimulus
@@ -13,9 +14,13 @@ TEXT_KEYS = ("say", "text", "low", "high")
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]+)\}")
 
 
-def trial_values(stimulus: Stimulus | None, block: str, number: int, session: int) -> dict[str, str]:
+def trial_values(
+    stimulus: Stimulus | None, block: str, number: int, session: int, repetition: int = 0
+) -> dict[str, str]:
     """Return the values that a trial provides for placeholders and `when` conditions."""
     values = {"block": block, "trial": str(number), "session": str(session)}
+    if repetition:
+        values["repetition"] = str(repetition)
     if stimulus:
         values |= stimulus.columns | {"id": stimulus.id, "label": stimulus.label}
     return values
@@ -40,15 +45,27 @@ def fill(text: str, values: Mapping[str, str]) -> str:
 
 
 def fill_step(step: AnyStep, values: Mapping[str, str]) -> AnyStep:
-    """Return a copy of a step with its texts, choices, labels and trigger code filled in."""
+    """Return a copy of a step with its texts, choices, labels, right key and trigger codes filled in."""
     filled: dict[str, object] = {key: fill(text, values) for key in TEXT_KEYS if (text := getattr(step, key, None))}
     if isinstance(step, QuestionStep) and step.choices:
         filled["choices"] = tuple(fill(choice, values) for choice in step.choices)
     if labels := getattr(step, "labels", None):
         filled["labels"] = tuple(fill(label, values) for label in labels)
-    if isinstance(step.code, str):
-        code = fill(step.code, values)
-        if not (code.isascii() and code.isdigit() and 1 <= int(code) <= 255):
-            raise UserError(f"{step.code} gives the trigger code '{code}'.", "Use 1 to 255 in that column.")
-        filled["code"] = int(code)
-    return step.model_copy(update=filled)
+    if isinstance(step, KeyStep) and step.correct:
+        filled["correct"] = key = fill(step.correct, values).lower()
+        if key not in (*step.keys, NO_ANSWER):
+            remedy = f"Use one of {', '.join(step.keys)}, or {NO_ANSWER} if no key is to be pressed."
+            raise UserError(
+                f"correct is '{key}' for {values.get('id', 'a trial')}, which is not among its keys.", remedy
+            )
+    filled["during"] = tuple(event.model_copy(update={"code": _code(event.code, values)}) for event in step.during)
+    return step.model_copy(update=filled | {"code": _code(step.code, values)})
+
+
+def _code(written: int | str | None, values: Mapping[str, str]) -> int | None:
+    if not isinstance(written, str):
+        return written
+    code = fill(written, values)
+    if not (code.isascii() and code.isdigit() and 1 <= int(code) <= 255):
+        raise UserError(f"{written} gives the trigger code '{code}'.", "Use 1 to 255 in that column.")
+    return int(code)

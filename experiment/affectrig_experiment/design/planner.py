@@ -1,10 +1,11 @@
 """Makes a session's plan, as a pure function of the study, the participant's roster row and the session number."""
 
 import random
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from affectrig.config.conditions import holds
+from affectrig.config.conditions import Criteria, holds
 from affectrig.config.questionnaire import Item
 from affectrig.config.steps import (
     AnyStep,
@@ -16,6 +17,7 @@ from affectrig.config.steps import (
     QuestionStep,
     StimulusStep,
     TextStep,
+    answer_columns,
 )
 from affectrig.config.study_file import Block, StudySettings
 from affectrig.errors import UserError
@@ -25,8 +27,9 @@ from affectrig_experiment.design.counterbalancing import (
     Conditions,
     Counterbalancing,
     group_of,
+    round_turns,
     shortest_possible_run,
-    shuffled,
+    shuffled_after,
 )
 from affectrig_experiment.design.placeholders import TEXT_KEYS, fill, fill_step, trial_values
 from affectrig_experiment.languages.wording import Wording, Words
@@ -59,6 +62,7 @@ def make_plan(
     counterbalancing, group = Counterbalancing.of(settings, slot), group_of(settings, slot, roster_columns)
     person = {**roster_columns, **group, "session": str(session)}
     _require_values(settings, person)
+    event_codes = settings.event_codes
     due_blocks = (block for block in counterbalancing.blocks() if holds(block.when, person))
     for block in (translated_block(block, wording) for block in due_blocks):
         # Each block has a separate generator, so that editing one block leaves the others' orders as they were.
@@ -67,31 +71,26 @@ def make_plan(
         if block.recall:
             drafts = list(_recall_trials(block, [t for t in trials if t.block == block.recall.of], wording))
         else:
-            drafts = [
-                Trial(
-                    block=block.name,
-                    number=0,
-                    stimulus=stimulus,
-                    steps=(),
-                    practice=block.practice,
-                    conditions=group | assigned,
-                )
-                for stimulus, assigned in _ordered(block, counterbalancing, stimuli.get(block.name, ()), session, rng)
-            ]
+            ordered = _ordered(block, counterbalancing, stimuli.get(block.name, ()), session, rng)
+            drafts = list(_drafts(block, ordered, group))
+        answers = answer_names(written)
         for number, draft in enumerate(drafts, 1):
-            of_trial = draft.conditions | trial_values(draft.stimulus, block.name, number, session)
+            of_trial = draft.conditions | trial_values(draft.stimulus, block.name, number, session, draft.repetition)
             values = person | of_trial
-            due = [shown for shown in written if holds(shown.step.when, values)]
+            due = [shown for shown in written if _may_hold(shown.step.when, values, answers)]
             texts = {name: wording.texts.get(value, value) for name, value in values.items()}
-            unfilled = draft.steps or (shown.step for shown in due)
-            steps = [_with_duration(fill_step(step, texts), draft.stimulus, rng) for step in unfilled]
+            unfilled = draft.steps or (_with_due_events(shown.step, values, answers) for shown in due)
+            steps = [_with_times(fill_step(step, texts), draft.stimulus, event_codes, rng) for step in unfilled]
+            conditions = (name for step in steps for part in (step, *step.during) for name in part.when)
+            begins_round = number > 1 and draft.repetition > drafts[number - 2].repetition
             finished = {
                 "number": number,
                 "steps": tuple(steps),
-                "preface": fill(_preface(block, number, wording.words), texts),
+                "preface": fill(_preface(block, number, begins_round, wording.words), texts),
                 "subscales": tuple(subscale for shown in due for subscale in shown.subscales),
                 # The roster's columns are left out, because they may identify the participant.
                 "values": of_trial if any(isinstance(step, PythonStep) for step in steps) else {},
+                "deciding_answers": tuple(sorted(answers.intersection(conditions) - values.keys())),
             }
             if steps:
                 trials.append(draft.model_copy(update=finished))
@@ -104,7 +103,7 @@ def _require_values(settings: StudySettings, person: Mapping[str, str]) -> None:
     """Refuse a session beyond the study's last, or a participant who lacks a value that a `when` depends on."""
     if settings.visits and int(person["session"]) > settings.visits:
         raise UserError(f"there is no session {person['session']}: the study has 'visits: {settings.visits}'.")
-    for name in {name for block in settings.blocks for part in (block, *block.trial) for name in part.when}:
+    for name in {name for block in settings.blocks for when in block.conditions for name in when}:
         if person.get(name) == "":
             raise UserError(f"what is shown depends on this person's {name}.", "Fill it in in participants.csv.")
 
@@ -120,6 +119,21 @@ def shown_steps(block: Block, items: Mapping[str, Sequence[Item]], wording: Word
             shown += [ShownStep(index, item_step) for item_step in earlier]
             shown.append(ShownStep(index, last, _subscales_of(step, questionnaire)))
     return shown
+
+
+def answer_names(steps: Sequence[ShownStep]) -> set[str]:
+    """Name the answers, response times and subscales of these steps, as `when` and `until` write them."""
+    columns = (name for shown in steps for name in (*answer_columns(shown.step), *(s.name for s in shown.subscales)))
+    return {name.lower() for name in columns}
+
+
+def _may_hold(when: Criteria, values: Mapping[str, str], answers: set[str]) -> bool:
+    """Test the conditions that are known beforehand. Those on answers are left until the trial runs."""
+    return holds({name: wanted for name, wanted in when.items() if name in values or name not in answers}, values)
+
+
+def _with_due_events(step: AnyStep, values: Mapping[str, str], answers: set[str]) -> AnyStep:
+    return step.model_copy(update={"during": tuple(e for e in step.during if _may_hold(e.when, values, answers))})
 
 
 def translated_block(block: Block, wording: Wording) -> Block:
@@ -150,21 +164,47 @@ def _ordered(
     block: Block, counterbalancing: Counterbalancing, stimuli: Sequence[Stimulus], session: int, rng: random.Random
 ) -> Sequence[tuple[Stimulus | None, Conditions]]:
     """Return the stimulus and the conditions of each of a block's trials, in the order in which they are shown."""
+    turns = round_turns(block, rng)
     if not block.manifest:
-        return [(None, counterbalancing.single_trial_conditions(block, session))]
-    assigned = counterbalancing.assigned_stimuli(block, stimuli, session)
+        return [(None, counterbalancing.single_trial_conditions(block, session, turn)) for turn in turns]
+    rounds = [counterbalancing.assigned_stimuli(block, stimuli, session, turn) for turn in turns]
+    if block.order != "shuffled":
+        rounds = [[trial for trials in rounds for trial in trials]]
     if block.order == "listed":
-        return assigned
-    labels = [stimulus.label for stimulus, _ in assigned]
-    max_run = max(block.max_run or DEFAULT_MAX_RUN, shortest_possible_run(labels))
-    return [assigned[index] for index in shuffled(labels, max_run, rng)]
+        return rounds[0]
+    ordered: list[tuple[Stimulus, Conditions]] = []
+    for assigned in rounds:
+        labels = [stimulus.label for stimulus, _ in assigned]
+        max_run = max(block.max_run or DEFAULT_MAX_RUN, shortest_possible_run(labels))
+        earlier = [stimulus.label for stimulus, _ in ordered[-max_run:]]
+        ordered += [assigned[index] for index in shuffled_after(earlier, labels, max_run, rng)]
+    return ordered
+
+
+def _drafts(block: Block, ordered: Sequence[tuple[Stimulus | None, Conditions]], group: Conditions) -> Iterator[Trial]:
+    """Yield a block's trials, still without their numbers and steps."""
+    times_planned: Counter[str] = Counter()
+    for stimulus, assigned in ordered:
+        times_planned[name := stimulus.id if stimulus else ""] += 1
+        yield Trial(
+            block=block.name,
+            number=0,
+            stimulus=stimulus,
+            steps=(),
+            practice=block.practice,
+            conditions=group | assigned,
+            repetition=times_planned[name] if block.repeat > 1 else 0,
+        )
 
 
 def _recall_trials(block: Block, viewings: list[Trial], wording: Wording) -> Iterator[Trial]:
-    """Yield a cued-recall trial for each earlier viewing and each rated dimension."""
+    """Yield a cued-recall trial for each stimulus's first viewing and each rated dimension."""
     assert block.recall
-    for viewing in viewings:
-        first = viewing.steps[viewing.stimulus_index or 0]
+    for viewing in (viewing for viewing in viewings if viewing.repetition <= 1):
+        # The duration and size are those of the first viewing, so that the clip times agree.
+        first = viewing.steps[viewing.stimulus_index or 0].model_dump(
+            include={"seconds", "frames", "degrees", "background"}
+        )
         for scale in block.recall.dimensions:
             yield Trial(
                 block=block.name,
@@ -173,8 +213,7 @@ def _recall_trials(block: Block, viewings: list[Trial], wording: Wording) -> Ite
                 steps=(
                     TextStep(say=recall_prompt(scale, block.recall.by, wording)),
                     IntervalStep(step="fixation", seconds=1),
-                    # The duration and size are those of the first viewing, so that the clip times agree.
-                    first.model_copy(update={"rate": (scale,), "by": block.recall.by, "code": None, "name": None}),
+                    StimulusStep(**first, rate=(scale,), by=block.recall.by),
                 ),
                 practice=block.practice or viewing.practice,
                 recall=scale.name,
@@ -189,19 +228,31 @@ def recall_prompt(scale: ContinuousScale, by: str, wording: Wording) -> str:
     return words[f"recall_{scale.name}"] if usual else f"{words['recall_other']} {wording.translated(scale.name)}"
 
 
-def _preface(block: Block, number: int, words: Words) -> str:
+def _preface(block: Block, number: int, begins_round: bool, words: Words) -> str:
     """Return the instructions or the break message that precede a trial. Most trials have none."""
-    if number == 1:
+    if number == 1 or (begins_round and block.practice and block.until and block.manifest and block.instructions):
         return block.instructions or (words["recall"] if block.recall else "")
     return words["break"] if block.break_every and (number - 1) % block.break_every == 0 else ""
 
 
-def _with_duration(step: AnyStep, stimulus: Stimulus | None, rng: random.Random) -> AnyStep:
-    """Fix a step's duration: draw it from its range, and limit it to the length of its clip."""
-    seconds = round(rng.uniform(*step.seconds), 3) if isinstance(step.seconds, tuple) else step.seconds
-    if isinstance(step, StimulusStep) and stimulus and stimulus.seconds:
-        seconds = min(seconds or stimulus.seconds, stimulus.seconds)
-    return step.model_copy(update={"seconds": seconds})
+def _with_times(step: AnyStep, stimulus: Stimulus | None, codes: Mapping[str, int], rng: random.Random) -> AnyStep:
+    """Draw a step's duration and the times of its events from their ranges, and give each event its code."""
+
+    def drawn(seconds: Any) -> Any:
+        return round(rng.uniform(*seconds), 3) if isinstance(seconds, tuple) else seconds
+
+    seconds = drawn(step.seconds)
+    if isinstance(step, StimulusStep) and stimulus and not step.frames:
+        seconds = stimulus_seconds(seconds, stimulus)
+    events = (e.model_copy(update={"at": drawn(e.at), "code": e.code or codes[e.title]}) for e in step.during)
+    return step.model_copy(update={"seconds": seconds, "during": tuple(events)})
+
+
+def stimulus_seconds(asked: float | None, stimulus: Stimulus) -> float | None:
+    """Return how long a stimulus step lasts. A clip limits it, and a sound may be followed by silence."""
+    if stimulus.seconds and asked and not stimulus.is_sound:
+        return min(asked, stimulus.seconds)
+    return asked or stimulus.seconds
 
 
 def _item_steps(step: QuestionnaireStep, items: Sequence[Item], wording: Wording) -> list[LikertStep]:

@@ -127,7 +127,7 @@ def chosen_blocks(session: Session, materials: Materials, request: Request) -> l
     runs = session.runs()
     # A resumed run keeps to the blocks that the interrupted one was given.
     last = runs[-1].info.blocks if runs else ()
-    unfinished = remaining_trials(session.info.plan, attempts, last, request.repeat_interrupted)
+    unfinished = remaining_trials(session.needed_plan(attempts), attempts, last, request.repeat_interrupted)
     return list(request.blocks or (last if unfinished else names))
 
 

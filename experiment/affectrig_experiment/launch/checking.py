@@ -6,11 +6,12 @@ from pathlib import Path
 
 from affectrig.checks.integrity import check_sessions
 from affectrig.config.rig_file import Rig
-from affectrig.config.steps import StimulusStep
+from affectrig.config.steps import StimulusStep, TextStep
 from affectrig.config.study_file import StudySettings
 from affectrig.config.yaml_file import YamlFile
 from affectrig.data.scorability import NOT_SCORED_REMEDY
 from affectrig.errors import FaultList, UserError
+from affectrig.io.media.loudness import measure_loudness
 from affectrig.io.media.probing import probe
 from affectrig.people.roster import Participant
 from affectrig.store.delays import known_delays
@@ -20,7 +21,8 @@ from affectrig_experiment.design.balance import balance
 from affectrig_experiment.design.counterbalancing import group_of
 from affectrig_experiment.design.enrolment import example_roster_columns
 from affectrig_experiment.design.estimates import duration_text, expected_bytes, expected_seconds
-from affectrig_experiment.design.materials import load_materials
+from affectrig_experiment.design.loudness import loudness_text
+from affectrig_experiment.design.materials import Materials, load_materials
 from affectrig_experiment.launch.scoring_fit import (
     KnownStream,
     known_streams,
@@ -28,6 +30,7 @@ from affectrig_experiment.launch.scoring_fit import (
     scoring_problems,
     stream_problems,
 )
+from affectrig_experiment.launch.stimulator_fit import pulse_cautions, stimulator_faults
 
 FNIRS_SPACING_SECONDS = 20
 
@@ -59,7 +62,7 @@ def check_study(study: Study, rig_choice: str = "", participants: int | None = N
         rig, rig_path = study.rig(rig_choice)
         streams = _check_devices(rig_path, rig, faults)
     if rig and materials:
-        check_fit(materials.settings, rig, rig_path, faults)
+        check_fit(materials, rig, rig_path, faults)
         for keys, cause in scoring_problems(materials.settings.scoring, streams):
             faults.add(study.file.error(keys, cause))
     faults.raise_any()
@@ -72,6 +75,7 @@ def check_study(study: Study, rig_choice: str = "", participants: int | None = N
         if len(sessions) > 1:
             lines.append(f"Session {number}:")
         lines += _summary(study, plan, rig)
+    lines += _sounds_and_events(materials)
     lines += balance(materials, participants, columns)
     lines += dict.fromkeys(warning for plan in plans for warning in _warnings(plan, rig, rig_path, streams))
     if fixed := [person.id for person in study.roster.read() if _is_regrouped(study.settings, person)]:
@@ -88,14 +92,21 @@ def _is_regrouped(settings: StudySettings, person: Participant) -> bool:
     return group_of(settings, person.slot, person.columns) != group_of(settings, person.slot, {})
 
 
-def check_fit(settings: StudySettings, rig: Rig, rig_path: Path, faults: FaultList) -> None:
+def check_fit(materials: Materials, rig: Rig, rig_path: Path, faults: FaultList) -> None:
     """Add a fault for each thing that the study needs and the rig cannot provide."""
+    settings = materials.settings
     steps = [step for block in settings.blocks for step in block.trial]
-    sized = any(isinstance(step, StimulusStep) and step.degrees for step in steps)
+    sized = any(isinstance(step, StimulusStep | TextStep) and step.degrees for step in steps)
     if sized and not (rig.screen.width_cm and rig.screen.distance_cm):
         remedy = "Give width_cm and distance_cm under 'screen'."
         faults.add(UserError("the study gives sizes in degrees, and the screen's is unknown.", remedy, file=rig_path))
-    codes = {*settings.codes.model_dump().values(), *(step.code for step in steps if isinstance(step.code, int))}
+    for cause, remedy in stimulator_faults(settings, rig):
+        faults.add(UserError(cause, remedy, file=rig_path))
+    stimuli = [stimulus for listing in materials.listings.values() for stimulus in listing.stimuli]
+    if rig.silent and not rig.has_stand_ins and (materials.sound_paths or any(s.is_sound for s in stimuli)):
+        faults.add(UserError("the study plays sounds, and the rig has 'audio: none'.", "Name a device.", file=rig_path))
+    written = (part.code for step in steps for part in (step, *step.during) if isinstance(part.code, int))
+    codes = {*settings.codes.model_dump().values(), *settings.event_codes.values(), *written}
     for trigger in rig.triggers:
         if lost := sorted(code for code in codes if not code & trigger.mask):
             cause = f"the mask of {trigger.label} turns the codes {lost} into 0, which marks nothing."
@@ -129,9 +140,25 @@ def _summary(study: Study, plan: Plan, rig: Rig) -> list[str]:
     for block in plan.blocks:
         trials = [trial for trial in plan.trials if trial.block == block]
         lines.append(f"  {block:<16}{len(trials):>4} trials, {duration_text(sum(map(expected_seconds, trials)))}")
+        lines[-1] += " at most" if study.settings.block(block).until else ""
     length = duration_text(sum(map(expected_seconds, plan.trials)))
     need, free = expected_bytes(plan.trials, rig) / 1e6, shutil.disk_usage(study.folder).free / 1e6
     return [*lines, f"A session takes about {length} and {need:,.0f} MB of disk; {free:,.0f} MB are free."]
+
+
+def _sounds_and_events(materials: Materials) -> list[str]:
+    """Describe the loudness of the stimuli and of the timed sounds, and give the timed events' trigger codes."""
+    lines = []
+    for (block, manifest), listing in materials.listings.items():
+        if text := loudness_text(listing.stimuli, listing.loudness, materials.settings.block(block).loudness):
+            lines.append(f"Loudness in {block} ({manifest}): {text}.")
+    for name, path in materials.sound_paths.items():
+        loudness, seconds = measure_loudness(path), materials.sound_seconds[name]
+        level = "silent" if loudness.is_silent else f"{loudness.lufs:.1f} LUFS, peak {loudness.peak_db:.1f} dBFS"
+        lines.append(f"Loudness of {name} ({seconds:.3g} s): {level}.")
+    if codes := materials.settings.event_codes:
+        lines.append(f"Trigger codes of timed events: {', '.join(f'{name} {code}' for name, code in codes.items())}.")
+    return lines
 
 
 def _warnings(plan: Plan, rig: Rig, rig_path: Path, streams: list[KnownStream]) -> list[str]:
@@ -146,6 +173,7 @@ def _warnings(plan: Plan, rig: Rig, rig_path: Path, streams: list[KnownStream]) 
             )
     if rig.silent and any(stimulus.has_sound for stimulus in plan.stimuli()):
         warnings.append("the clips have sound, and 'audio: none' plays them mute.")
+    warnings += [caution[0].lower() + caution[1:] for caution in pulse_cautions(plan.trials, rig, {})]
     if rig.has_stand_ins:
         warnings.append("the rig has simulated or replayed devices, so its sessions are marked as simulated.")
     if unseen := [stream.device for stream in streams if not stream.is_described and rig.devices[stream.device].lsl]:
@@ -153,7 +181,11 @@ def _warnings(plan: Plan, rig: Rig, rig_path: Path, streams: list[KnownStream]) 
             f"the LSL stream of {', '.join(unseen)} was not found. Check again while its program runs, to learn "
             "whether its channels can be scored."
         )
-    if rig.triggers or any(not (device.is_stand_in or device.file or device.lsl) for device in rig.devices.values()):
+    if (
+        rig.triggers
+        or rig.stimulators
+        or any(not (device.is_stand_in or device.file or device.lsl) for device in rig.devices.values())
+    ):
         warnings.append("no board, camera or port was tried. 'affectrig rig list' shows those that are attached.")
     measured = known_delays(rig_path, rig)
     if unmeasured := [name for name in rig.devices if name not in measured]:

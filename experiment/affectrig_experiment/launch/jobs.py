@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from affectrig.config.rig_file import Rig
@@ -11,6 +12,7 @@ from affectrig.store.stored import Delay, RunInfo
 from affectrig_experiment.design.estimates import expected_bytes
 from affectrig_experiment.design.materials import Materials, Visit
 from affectrig_experiment.launch.request import Request
+from affectrig_experiment.launch.stimulator_fit import pulse_cautions, stimulators_of
 from affectrig_experiment.messages import Job, trial_name
 from affectrig_experiment.sequence.remaining import (
     blanked_stimuli,
@@ -18,6 +20,7 @@ from affectrig_experiment.sequence.remaining import (
     viewed_elsewhere,
     withheld_stimuli,
 )
+from affectrig_experiment.sequence.sequencer import pulses_given
 from affectrig_experiment.supervision.terminal import Terminal
 from affectrig_hardware.lsl import now
 from affectrig_hardware.simulation.feelings import Feelings
@@ -35,7 +38,9 @@ def make_job(
 ) -> Job:
     """Collect what a run needs, and tell the operator which interrupted trials it will not repeat."""
     info, attempts = session.info, session.attempts()
-    trials = remaining_trials(info.plan, attempts, blocks, request.repeat_interrupted)
+    plan, ended = session.needed_plan(attempts), session.ended_blocks()
+    criteria = {b.name: b.until for b in materials.settings.blocks if b.until and b.name not in ended}
+    trials = remaining_trials(plan, attempts, blocks, request.repeat_interrupted)
     unseen = ", ".join(viewed_elsewhere(trials, attempts))
     shown_again = {trial.key for trial in trials}
     for attempt in {attempt.trial.key: attempt for attempt in attempts}.values():
@@ -49,13 +54,21 @@ def make_job(
     blanked, cautions = _blanked_in_any_visit(session)
     if unseen:
         cautions.append(f"This PC has no record of this ID viewing {unseen}. It must have been on another PC.")
+    given, stimulators = pulses_given(attempts), [] if info.simulated else stimulators_of(trials)
+    cautions += pulse_cautions(trials, rig, given) if stimulators else []
     return Job(
         trials=tuple(trials),
-        withheld=withheld_stimuli(info.plan, attempts),
+        criteria=dict(criteria),
+        history=tuple(replace(attempt, ratings={}) for attempt in attempts if attempt.trial.block in criteria),
+        withheld=withheld_stimuli(plan, attempts),
         blanked=blanked,
         stimulus_hashes=info.stimulus_hashes,
         paths=visit.listed.paths,
         scale_pictures=materials.scale_pictures,
+        sound_paths=materials.sound_paths,
+        event_seconds=materials.event_seconds(rig),
+        pulses_given={name: given[name] for name in stimulators},
+        is_armed=request.arm,
         code=materials.step_code,
         rig=rig,
         rig_folder=rig_path.parent.absolute(),

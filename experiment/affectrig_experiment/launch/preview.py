@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from affectrig.config.rig_file import Rig
-from affectrig.config.steps import AnswerStep
+from affectrig.config.steps import AnyStep, answer_scales
 from affectrig.errors import FaultList
 from affectrig.own_code import require_trust
 from affectrig.people.roster import Participant
@@ -55,10 +55,17 @@ def preview(study: Study, request: Request, rig: Rig, rig_path: Path) -> Ending:
 
 
 def _shortened(trial: Trial) -> Trial:
-    steps = (
-        step.model_copy(update={"seconds": min(step.duration, LONGEST.get(step.step, LONGEST_WAIT))})
-        if step.duration and not isinstance(step, AnswerStep)
-        else step
-        for step in trial.steps
+    return trial.model_copy(update={"steps": tuple(map(_shortened_step, trial.steps))})
+
+
+def _shortened_step(step: AnyStep) -> AnyStep:
+    """Shorten a step that takes no answer, and move its timed events along."""
+    if not step.seconds or not step.duration or answer_scales(step):
+        return step
+    seconds = min(step.duration, LONGEST.get(step.step, LONGEST_WAIT))
+    share = seconds / step.duration
+    events = (
+        event if event.at == "end" else event.model_copy(update={"at": share * event.delay(0, 0)})
+        for event in step.during
     )
-    return trial.model_copy(update={"steps": tuple(steps)})
+    return step.model_copy(update={"seconds": seconds, "during": tuple(events)})

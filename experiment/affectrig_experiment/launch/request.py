@@ -20,3 +20,5 @@ class Request:
     language: str = ""
     consent: Sequence[str] | None = None
     """Which of "face" and "share" the participant has agreed to. With None, the roster decides."""
+    arm: bool | None = None
+    """Whether the stimulators are armed. With None, the operator is asked."""

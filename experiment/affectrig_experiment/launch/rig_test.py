@@ -209,7 +209,9 @@ def _device_delays(
                         f"Delay of {name} by {sensor}: unmeasured, since channel {channel} shows no clear {block}."
                     )
         if len(found) == 2:
-            lines.append(f"Sound comes {found['microphone'].ms - found['photodiode'].ms:+.1f} ms after the picture.")
+            sound_ms = round(found["microphone"].ms - found["photodiode"].ms, 2)
+            found["photodiode"] = found["photodiode"].model_copy(update={"sound_ms": sound_ms})
+            lines.append(f"Sound comes {sound_ms:+.1f} ms after the picture. Scoring adds that to the times of sounds.")
         if found:
             delays[name] = next(iter(found.values()))
         if applied := earlier.get(name) if device.delay_ms is not None else delays.get(name, earlier.get(name)):

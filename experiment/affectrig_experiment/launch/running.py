@@ -34,6 +34,7 @@ from affectrig_experiment.launch.checking import check_fit
 from affectrig_experiment.launch.jobs import begin_run, make_job
 from affectrig_experiment.launch.request import Request
 from affectrig_experiment.launch.scoring_fit import scoring_cautions
+from affectrig_experiment.messages import Job
 from affectrig_experiment.supervision.supervisor import Ending, Supervisor
 from affectrig_experiment.supervision.terminal import Terminal
 
@@ -68,7 +69,7 @@ def run_session(
     with session.locked(), Terminal() as terminal, Console(terminal.say) as console:
         changes, faults = roster_changes(study, session, request.pilot, request.language, request.consent), FaultList()
         materials = load_materials(study, "quick", faults, language_of(study, session, changes))
-        check_fit(materials.settings, rig, rig_path, faults)
+        check_fit(materials, rig, rig_path, faults)
         faults.raise_any()
         require_trust(study, materials.step_code)
         require_display()
@@ -100,6 +101,7 @@ def run_session(
             if not job.trials:
                 terminal.say(f"No trial of {', '.join(blocks)} is left for {session}.")
                 return RunResult(session, session.runs()[-1], Ending(complete=True))
+            _require_decision_on_arming(job, terminal)
             unscorable = scoring_cautions(materials.settings.scoring, rig, rig_path.parent)
             cautions = history_cautions(study, session, is_new)
             for caution in cautions:
@@ -134,6 +136,15 @@ def _require_confirmation(rig: Rig, request: Request, terminal: Terminal) -> Non
         raise UserError(
             f"{', '.join(rig.file_devices)} records its own file, and there is no terminal to confirm that in.",
             "Run this in a terminal, or start that recording and add --confirmed.",
+        )
+
+
+def _require_decision_on_arming(job: Job, terminal: Terminal) -> None:
+    """Refuse to start if nobody can be asked to arm a stimulator. Going on without it would spoil the session."""
+    if job.pulses_given and job.is_armed is None and not terminal.interactive:
+        raise UserError(
+            f"the stimulator {', '.join(job.pulses_given)} is not armed, and there is no terminal to arm it in.",
+            "Run this in a terminal, or add --arm, or --no-arm to go without pulses.",
         )
 
 

@@ -1,6 +1,8 @@
 """The ready-made protocols, and the creation of a study folder from one."""
 
+import random
 import shutil
+import wave
 from pathlib import Path
 
 from affectrig.config.stimulus_sets.manifests import template_folder
@@ -16,6 +18,11 @@ PROTOCOLS = {
     "ratings-only": ("clips.csv",),
     "emotion-regulation": ("regulation.csv", "mood.csv"),
     "annotation": ("annotation.csv",),
+    "startle": ("startle.csv",),
+    "sounds": ("sounds.csv",),
+    "priming": ("priming-practice.csv", "priming.csv"),
+    "fear-conditioning": ("cues-a.csv", "cues-b.csv"),
+    "mood-induction": ("sad.csv", "neutral.csv", "cheerful.csv"),
     "imported": (),
 }
 """Each protocol's name, with the manifests that it starts with."""
@@ -36,6 +43,15 @@ def init_study(folder: Path, protocol: str) -> None:
         shutil.copyfile(Path(__file__).parent / protocol / name, folder / name)
     for name in PROTOCOLS[protocol]:
         shutil.copyfile(template_folder() / name, folder / "manifests" / name)
+    if protocol == "startle":
+        _write_probe(folder / "stimuli" / "probe.wav")
     if PROTOCOLS[protocol]:
         shutil.copytree(SHIPPED, folder / "words", copy_function=shutil.copyfile)
     write_table(folder / "participants.csv", [], COLUMNS + OPTIONAL_COLUMNS if PROTOCOLS[protocol] else COLUMNS)
+
+
+def _write_probe(path: Path) -> None:
+    """Write the usual startle probe: 50 ms of white noise at full scale, with an instant rise."""
+    with wave.open(str(path), "wb") as file:
+        file.setparams((1, 2, 48_000, 0, "NONE", ""))
+        file.writeframes(random.Random(0).randbytes(2 * 2400))

@@ -1,1 +1,1 @@
-"""Decides which trials of a plan are shown, given what happened earlier and what the operator asks for."""
+"""Decides which trials of a plan are shown, given the answers, earlier runs and what the operator asks for."""

@@ -4,7 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from affectrig.config.steps import AffectGridStep, AnswerStep, LikertStep, PythonStep, VasStep
+from affectrig.config.conditions import NO_ANSWER
+from affectrig.config.steps import (
+    AffectGridStep,
+    AnyStep,
+    KeyStep,
+    LikertStep,
+    QuestionStep,
+    VasStep,
+)
 from affectrig.data.recording import Times
 from affectrig.store.plan import Trial
 from affectrig_hardware.messages import Shown
@@ -12,6 +20,10 @@ from affectrig_hardware.simulation.feelings import Feelings, seeded
 
 REGULATING = {"reappraise", "regulate", "suppress", "decrease"}
 """The conditions in which a simulated participant regulates their emotion."""
+UNPLEASANT_MOODS = ("sad", "fear", "anxi", "anger", "disgust", "expect")
+"""A scale whose name contains one of these rises as valence falls."""
+PRIMING_SECONDS, ERROR_RATE = 0.04, 0.04
+"""An incongruent trial adds this to the response time, and has twice the error rate."""
 TYPED = "simulated answer"
 REACTION_SECONDS = 0.5
 """How long a continuous scale stays untouched."""
@@ -30,25 +42,48 @@ def shown(trial: Trial, start: float, seconds: float) -> Shown:
     return Shown(start, seconds, trial.stimulus.id, trial.stimulus.label, is_regulated)
 
 
-def answer(feelings: Feelings, trial: Trial, step: AnswerStep) -> list[Any]:
+def key_press(feelings: Feelings, trial: Trial, step: KeyStep) -> tuple[str | None, float]:
+    """Return the key of a speeded response, which is None if none is pressed in time, and its response time."""
+    seed, stimulus = feelings.seed, trial.stimulus
+    rng, speed = (
+        seeded(seed, feelings.person, feelings.visit, trial.key, step.name),
+        seeded(seed, "speed", feelings.person),
+    )
+    about = [*trial.conditions.values(), *([stimulus.label, *stimulus.columns.values()] if stimulus else [])]
+    conflict = feelings.effect * ("incongruent" in map(str.lower, about))
+    seconds = speed.normal(0.48, 0.04) + PRIMING_SECONDS * conflict * speed.uniform(0.7, 1.3)
+    seconds += seeded(seed, "speed", stimulus and (stimulus.text or stimulus.id)).normal(0, 0.015)
+    seconds += rng.normal(0, 0.04) + rng.exponential(0.07)
+    wrong = [key for key in step.keys if key != step.correct] or [NO_ANSWER]
+    is_right = step.correct and rng.random() >= ERROR_RATE * (1 + conflict)
+    key = step.correct if is_right else wrong[rng.integers(len(wrong))]
+    if not step.duration:  # the step ends only with a key
+        return step.keys[0] if key == NO_ANSWER else key, seconds
+    return None if key == NO_ANSWER or seconds >= step.duration else key, seconds
+
+
+def answer(feelings: Feelings, trial: Trial, step: AnyStep) -> list[Any]:
     """Return a step's answer, which is the true rating plus seeded noise."""
+    if isinstance(step, KeyStep):
+        return [key_press(feelings, trial, step)[0]] if step.keys else []
     rng = seeded(feelings.seed, feelings.person, trial.key, step.name)
     length = 0 if trial.stimulus_index is None else trial.steps[trial.stimulus_index].duration or 0
 
     def overall(dimension: str) -> float:
         felt = positions(feelings, trial, dimension, np.linspace(0, length, 20)).mean()
+        felt = 1 - felt if any(mood in str(step.name).lower() for mood in UNPLEASANT_MOODS) else felt
         return float(np.clip(felt + rng.normal(0, 0.05), 0, 1))
 
     if isinstance(step, AffectGridStep):
         return [1 + round(8 * overall(dimension)) for dimension in ("valence", "arousal")]
-    dimension = "arousal" if "arousal" in step.name.lower() else "valence"
+    dimension = "arousal" if "arousal" in str(step.name).lower() else "valence"
     if isinstance(step, LikertStep):
         return [1 + round((step.points - 1) * overall(dimension))]
     if isinstance(step, VasStep):
         share = round(overall(dimension), 2)
         return [round(step.range[0] + (step.range[1] - step.range[0]) * share, 6)]
-    if isinstance(step, PythonStep):
-        return [step.keys[rng.integers(len(step.keys))]] if step.keys else []
+    if not isinstance(step, QuestionStep):
+        return []
     if not step.choices:
         return [TYPED]
     felt = "positive" if overall("valence") > 0.5 else "negative"

@@ -7,13 +7,13 @@ from itertools import islice
 import numpy as np
 
 from affectrig.config.channel_map import map_channels
-from affectrig.config.measures import Measure
 from affectrig.config.rig_file import Device, Rig
-from affectrig.config.steps import AnswerStep, StimulusStep
+from affectrig.config.steps import KeyStep, StimulusStep, TimedEvent
 from affectrig.config.trigger_codes import pulse_pattern
 from affectrig.errors import FaultList, UserError
 from affectrig.io.formats.xdf_writer import XdfWriter
 from affectrig.session import Run, Session, software_versions, utc_now
+from affectrig.store.attempts import STEP_ENDED, Attempt
 from affectrig.store.event_logger import EventLogger
 from affectrig.store.journal import Entry, encode, entry
 from affectrig.store.plan import Trial
@@ -22,8 +22,9 @@ from affectrig.store.stored import RunInfo
 from affectrig.study import Study
 from affectrig_experiment.design.enrolment import enrol, example_roster_columns, new_session_info
 from affectrig_experiment.design.estimates import expected_seconds, response_lag
-from affectrig_experiment.design.materials import load_materials
+from affectrig_experiment.design.materials import Materials, load_materials
 from affectrig_experiment.messages import journal_chunks
+from affectrig_experiment.sequence.sequencer import Sequencer, due_events, due_steps
 from affectrig_experiment.simulation import respondent
 from affectrig_hardware.messages import Shown
 from affectrig_hardware.simulation.body import Body
@@ -48,7 +49,7 @@ def simulate(study: Study, participants: int, effect: float = 1.0, seed: int | N
     faults = FaultList()
     materials = load_materials(study, "optional", faults)
     faults.raise_any()
-    rig, columns, measures = _rig(study), example_roster_columns(study), list(study.settings.scoring.measures.values())
+    rig, columns = _rig(study), example_roster_columns(study)
     for name in islice(study.unused_ids("sim"), participants):
         for number in study.settings.sessions:
             session = study.session(name, number)
@@ -68,7 +69,7 @@ def simulate(study: Study, participants: int, effect: float = 1.0, seed: int | N
                     anchor_clock=START_CLOCK,
                 )
                 feelings = Feelings(study.settings.seed if seed is None else seed, session.info.slot, effect, number)
-                _SimulatedRun(session, session.add_run(info), feelings, measures).write()
+                _SimulatedRun(session, session.add_run(info), feelings, materials).write()
                 session.seal()
                 Register(study.folder).record([session])
         yield session
@@ -76,20 +77,21 @@ def simulate(study: Study, participants: int, effect: float = 1.0, seed: int | N
 
 def _rig(study: Study) -> Rig:
     """Return the simulated counterpart of the study's rig."""
+    stimulators = study.rig("simulated")[0].stimulators  # only for the lengths of their pulses
     if (study.folder / "rig.yaml").exists() and not study.rig()[0].devices:
-        return Rig(format=1)
+        return Rig(format=1, stimulators=stimulators)
     # With no window there is no camera, so a tracker's points stand in for it.
     devices = {
         name: Device.model_validate({"kind": "face", "lsl": f"simulated-{name}"}) if device.is_camera else device
         for name, device in study.rig("simulated")[0].devices.items()
     }
-    return Rig(format=1, devices=devices)
+    return Rig(format=1, devices=devices, stimulators=stimulators)
 
 
 class _SimulatedRun:
     """Steps through a plan on a simulated clock, and writes the run's journal and XDF file."""
 
-    def __init__(self, session: Session, run: Run, feelings: Feelings, measures: list[Measure]):
+    def __init__(self, session: Session, run: Run, feelings: Feelings, materials: Materials):
         self._info = session.info
         self._run = run
         self._feelings = feelings
@@ -97,12 +99,17 @@ class _SimulatedRun:
         self._event_logger = EventLogger(session.info.codes, self._entries.extend)
         self._rng = seeded(feelings.seed, feelings.person, "pace" + "+" * (feelings.visit - 1))
         self._shown: list[Shown] = []
-        self._measures = measures
+        self._probes: list[float] = []
+        self._measures = list(materials.settings.scoring.measures.values())
+        self._event_seconds = materials.event_seconds(run.info.rig)
         self._time = self._record_until = START_CLOCK + 5
         self._patterns = 0
+        criteria = {block.name: block.until for block in materials.settings.blocks if block.until}
+        self._sequencer = Sequencer(self._info.plan.trials, criteria, (), self._event_logger, lambda: self._time)
 
     def write(self) -> None:
-        for trial in self._info.plan.trials:
+        while self._sequencer.upcoming:
+            trial = self._sequencer.take()
             if trial.number == 1:
                 self._pulses()
             if trial.preface:
@@ -130,22 +137,45 @@ class _SimulatedRun:
         self._advance(4)  # the same for every pattern, so that one seed gives the same signals
 
     def _trial(self, trial: Trial) -> None:
-        self._event_logger.begin_trial(trial)
-        for index, step in enumerate(trial.steps):
-            onset = self._time
-            usual = expected_seconds(trial.model_copy(update={"steps": (step,), "preface": ""}))
-            seconds = step.duration or usual * self._rng.lognormal(0, 0.25)
-            self._event_logger.begin_step(trial, index)
-            self._advance(seconds)
-            if isinstance(step, AnswerStep) and (values := respondent.answer(self._feelings, trial, step)):
-                self._event_logger.answer(self._time, trial, step, values, seconds)
-            elif isinstance(step, StimulusStep):
-                self._stimulus(trial, step, onset, seconds)
-            self._event_logger.end_step(trial, index, True, late_flips=0)
-            lag = response_lag(trial, index, self._run.info.rig, self._measures)
-            self._record_until = max(self._record_until, self._time + lag)
-            if index + 1 == trial.scored_steps:
-                self._event_logger.end_trial(trial, "complete")
+        attempt = self._sequencer.begin(trial)
+        for index in due_steps(attempt, stop=trial.scored_steps):
+            self._step(attempt, index)
+        self._event_logger.end_trial(trial, "complete")
+        self._sequencer.review(trial.block)
+        for index in due_steps(attempt, start=trial.scored_steps):
+            self._step(attempt, index)
+
+    def _step(self, attempt: Attempt, index: int) -> None:
+        trial, step, onset = attempt.trial, attempt.trial.steps[index], self._time
+        values = respondent.answer(self._feelings, trial, step)
+        response_time: float | None
+        if isinstance(step, KeyStep) and step.keys:
+            key, pressed_after = respondent.key_press(self._feelings, trial, step)
+            seconds = step.duration if step.duration and not (key and step.ends_on_key) else pressed_after
+            response_time = pressed_after if key else None
+        else:
+            usual = expected_seconds(trial.model_copy(update={"steps": (step,), "preface": "", "deciding_answers": ()}))
+            seconds = response_time = step.duration or usual * self._rng.lognormal(0, 0.25)
+        self._event_logger.begin_step(trial, index)
+        self._advance(seconds)
+        for event in due_events(attempt, index):
+            self._timed_event(trial, index, event, onset)
+        if values:
+            attempt.answers |= self._event_logger.answer(self._time, trial, step, values, response_time)
+        if isinstance(step, StimulusStep):
+            self._stimulus(trial, step, onset, seconds)
+        self._event_logger.end_step(trial, index, True, late_flips=0, answered=seconds < (step.duration or 0))
+        lag = response_lag(trial, index, self._run.info.rig, self._measures)
+        self._record_until = max(self._record_until, self._time + lag)
+
+    def _timed_event(self, trial: Trial, index: int, event: TimedEvent, step_onset: float) -> None:
+        length = self._event_seconds[event.source]
+        if (time := step_onset + event.delay(trial.steps[index].duration or 0, length)) > self._time:
+            self._event_logger.drop(self._time, trial, event, STEP_ENDED)
+            return
+        self._event_logger.timed_event(time, trial, index, event, length)
+        if event.sound:
+            self._probes.append(time - START_CLOCK)
 
     def _stimulus(self, trial: Trial, step: StimulusStep, onset: float, seconds: float) -> None:
         if trial.stimulus and not trial.recall:
@@ -164,6 +194,8 @@ class _SimulatedRun:
         body = Body(self._feelings, seconds)
         for shown in self._shown:
             body.sees(shown)
+        for probe in self._probes:
+            body.hears(probe)
         with (self._run.folder / "streams.xdf").open("xb") as file:
             writer = XdfWriter(file.write, self._info.uuid)
             for chunk in journal_chunks(self._entries):

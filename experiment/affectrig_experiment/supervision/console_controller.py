@@ -48,6 +48,8 @@ class ConsoleController:
             possible |= {"focus": True} | targets
         elif self.phase != "checklist":
             possible = {"stop": self.phase == "preparing"}
+        if router.stimulators.names and self.phase in ("checklist", "running"):
+            possible |= {"arm": not router.stimulators.is_armed, "disarm": router.stimulators.is_armed is not False}
         self._possible = [name for name, is_possible in possible.items() if is_possible]
         groups = [
             (by_device({s: a.text for s, a in alarms.active.items() if a.accepted == accepted}), accepted)
@@ -76,6 +78,10 @@ class ConsoleController:
             alarms=[(f"{subject}: {text}", accepted) for group, accepted in groups for subject, text in group.items()],
             devices=device_cards(self._job.rig, router.processes.streams, router.problems()),
             checks=checks,
+            stimulators=". ".join(
+                f"{name.capitalize()}: {text}" for name, text in router.stimulators.descriptions().items()
+            ),
+            is_armed=bool(router.stimulators.is_armed),
             programs=self._programs,
             possible=self._possible,
             **router.recent.parts(time),

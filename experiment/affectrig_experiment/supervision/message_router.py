@@ -23,9 +23,10 @@ from affectrig_experiment.messages import (
 from affectrig_experiment.simulation import respondent
 from affectrig_experiment.supervision.process_manager import ProcessManager
 from affectrig_experiment.supervision.status import RecentEvents, RunProgress, outcome_of
+from affectrig_experiment.supervision.stimulators import Stimulators
 from affectrig_experiment.supervision.terminal import Terminal
 from affectrig_hardware.lsl import now
-from affectrig_hardware.messages import Report
+from affectrig_hardware.messages import Report, Startled
 from affectrig_hardware.processes import Child, Exited, Failed, Inbox
 
 POLL_SECONDS = 0.1
@@ -49,8 +50,10 @@ class MessageRouter:
         self._awake_since = self._polled_at = time.monotonic()
         self.progress = RunProgress(job.trials)
         self.processes = ProcessManager(job, run, self._inbox, self.note)
+        self.stimulators = Stimulators(job, self._inbox, self.note)
+        arguments = (job, run.name, self.stimulators.window_ends)
         self.window = Child(
-            "window", "affectrig_experiment.presentation.window.process", (job, run.name), self._inbox, urgent=True
+            "window", "affectrig_experiment.presentation.window.process", arguments, self._inbox, urgent=True
         )
         self.note("process", name="window", pid=self.window.pid)
         self.window_alive = True
@@ -90,13 +93,18 @@ class MessageRouter:
         """Route messages for POLL_SECONDS, and return the operator's commands from the terminal and the window."""
         if time.monotonic() - self._polled_at > 1:  # this process stalled, so the others' silence means nothing
             self._awake_since = time.monotonic()
-        self.processes.maintain(watching=time.monotonic() - self._awake_since > 1)
+        is_watching = time.monotonic() - self._awake_since > 1
+        self.processes.maintain(is_watching)
+        if is_watching:
+            self.stimulators.maintain()
         self._polled_at = time.monotonic()
         with suppress(Empty):
             while (left := self._polled_at + POLL_SECONDS - time.monotonic()) > 0:
                 child, message = self._inbox.get(timeout=left)
                 if child is self.window:
                     self._from_window(message)
+                elif self.stimulators.owns(child):
+                    self.stimulators.handle(child, message)
                 else:
                     self.processes.handle(child, message)
                     for preview in message.previews if isinstance(message, Report) else ():
@@ -109,7 +117,7 @@ class MessageRouter:
 
     def problems(self) -> dict[str, str]:
         """Return the present problems of the devices, the window and the disk, by subject."""
-        found = self.processes.problems()
+        found = self.processes.problems() | self.stimulators.problems()
         if self._window_report and self.window_alive:
             reported_at, report = self._window_report
             found |= report.problems
@@ -122,6 +130,7 @@ class MessageRouter:
         return found
 
     def close(self) -> None:
+        self.stimulators.close()
         self.window.kill()
         self.processes.kill()
         self._journal.close()
@@ -150,6 +159,7 @@ class MessageRouter:
                 self.note("error", process="window", text=message.message, details=message.details)
             case Exited():
                 self.window_alive = False
+                self.stimulators.inhibit("the window had ended")
 
     def _relay(self, entries: list[Entry]) -> None:
         """Pass the window's journal entries on to the recorder, the boards and the simulated devices."""
@@ -165,7 +175,9 @@ class MessageRouter:
             elif item["type"] == "event":
                 self.processes.mark(item["code"])
                 trial = self.progress.trial
-                if item["value"].startswith("stimulus_on") and trial and trial.stimulus and not trial.recall:
+                if "during" in item and not item["stimulator"]:
+                    self.processes.show(Startled(item["time"]))
+                elif item["value"].startswith("stimulus_on") and trial and trial.stimulus and not trial.recall:
                     seconds = trial.steps[item["step"]].duration or 0
                     self.processes.show(respondent.shown(trial, item["time"], seconds))
 
@@ -174,7 +186,9 @@ class MessageRouter:
         self._journal.write(b"".join(map(encode, entries)))
         for item in entries:
             self.recent.take(item)
-            if item["type"] in ("trial_start", "answer", "trial_end", "note", "blanked"):
+            if item["type"] in ("trial_start", "answer", "trial_end", "note", "blanked", "block_end") or item.get(
+                "stimulator"
+            ):
                 self._journal.sync_soon()
             if item["type"] == "notice":
                 self._terminal.say(item["text"], "yellow")

@@ -6,7 +6,17 @@ from dataclasses import dataclass, field
 
 from affectrig.session import Run
 from affectrig_experiment.messages import Job
-from affectrig_hardware.messages import Begin, CameraIdentity, Chunk, Marker, Report, Shown, SourceIdentity, StreamState
+from affectrig_hardware.messages import (
+    Begin,
+    CameraIdentity,
+    Chunk,
+    Marker,
+    Report,
+    Shown,
+    SourceIdentity,
+    Startled,
+    StreamState,
+)
 from affectrig_hardware.processes import Child, Exited, Failed, Inbox, Ready, Stop
 
 SILENCE_SECONDS = 3.0
@@ -110,8 +120,8 @@ class ProcessManager:
         for name in self._boards:
             self._send(name, Marker(code))
 
-    def show(self, shown: Shown) -> None:
-        """Tell the simulated devices which stimulus is on the screen."""
+    def show(self, shown: Shown | Startled) -> None:
+        """Tell the simulated devices which stimulus is on the screen, or that a sound has come."""
         self._send(STAND_INS, shown)
 
     def handle(self, child: Child, message: object) -> None:

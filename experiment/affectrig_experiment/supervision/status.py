@@ -4,13 +4,16 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
+from affectrig.config.conditions import NO_ANSWER
 from affectrig.config.rig_file import Device, Rig
 from affectrig.phrases import counted, first_few
+from affectrig.store.attempts import STEP_ENDED
 from affectrig.store.journal import Entry
 from affectrig.store.plan import Trial
 from affectrig_experiment.design.estimates import duration_text, expected_seconds
 from affectrig_experiment.messages import SOUND, CommandOutcome, trial_name
 from affectrig_hardware.messages import StreamState
+from affectrig_hardware.outputs.stimulator import NOT_ARMED
 
 LISTED = 6
 """How many of the latest answers and notes the console lists."""
@@ -105,6 +108,18 @@ def outcome_of(item: Entry) -> CommandOutcome | None:
         return CommandOutcome(f"{trial} is {item['status']}: {item['reason']}.")
     if item["type"] == "blanked":
         return CommandOutcome(f"The stimulus of {trial} will never be shown to this person again.")
+    if item["type"] == "dropped" and item["reason"] not in (STEP_ENDED, NOT_ARMED):
+        return CommandOutcome(f"In {trial}, {item['name']} was dropped: {item['reason']}.", is_refusal=True)
+    if item["type"] == "block_end":
+        text = (
+            f"{item['block']} has ended {'on' if item['met'] else 'without meeting'} its criterion: {item['reason']}."
+        )
+        return CommandOutcome(text, is_refusal=not item["met"])
+    if item["type"] == "arming":
+        return CommandOutcome(
+            f"The stimulator {', '.join(item['stimulators'])} is "
+            f"{'ARMED' if item['armed'] else 'not armed, and gives no pulses'}."
+        )
     return None
 
 
@@ -120,10 +135,17 @@ class RecentEvents:
     def take(self, item: Entry) -> None:
         """Update the lists with a journal entry."""
         trial = f"{item.get('block')}/{item.get('trial')}"
-        if item["type"] == "event" and not item["value"].startswith("pulse"):
+        if item["type"] == "event" and not item["value"].startswith("pulse/"):
             self._markers.append((item["time"], item["value"].partition("/")[0].removesuffix("_on").replace("_", " ")))
         elif item["type"] == "answer":
-            self._answers.append((trial, ", ".join(f"{name}: {value}" for name, value in item["values"].items())))
+            self._answers.append(
+                (
+                    trial,
+                    ", ".join(
+                        f"{name}: {NO_ANSWER if value is None else value}" for name, value in item["values"].items()
+                    ),
+                )
+            )
         elif item["type"] == "ratings" and (value := item["samples"][-1][2]) is not None:
             for earlier in [
                 row for row in self._answers if row[0] == trial and row[1].startswith(f"{item['dimension']} now")
@@ -162,9 +184,11 @@ def rate_text(device: Device, state: StreamState) -> str:
     return f"{float(f'{state.rate:.3g}'):g} {unit}"
 
 
-def health_rows(rig: Rig, streams: dict[str, StreamState], problems: dict[str, str]) -> list[tuple[str, bool, str]]:
+def health_rows(
+    rig: Rig, streams: dict[str, StreamState], problems: dict[str, str], stimulators: dict[str, str]
+) -> list[tuple[str, bool, str]]:
     """Return the rows of the terminal's panel: a name, whether it is working, and a description."""
-    working = dict.fromkeys(rig.file_devices, "records its own file")
+    working = stimulators | dict.fromkeys(rig.file_devices, "records its own file")
     for name, state in streams.items():
         gaps = f", {counted(state.gaps, 'short gap')} so far" if state.gaps else ""
         working[name] = rate_text(rig.devices[name], state) + gaps

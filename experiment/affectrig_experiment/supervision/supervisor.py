@@ -87,7 +87,7 @@ class Supervisor:
                 raise self._start_error(router.processes.failures)
             recording_since = (recording_since or now()) if router.processes.is_recording else None
             settled = recording_since and now() - recording_since > (SETTLE_SECONDS if self._job.rig.devices else 0)
-            if settled and router.window_ready:
+            if settled and router.window_ready and router.stimulators.are_ready:
                 return True
             loaded = router.window.heard_at is not None  # a first start, which compiles PsychoPy, can be slow
             overdue = loaded and not self._terminal.interactive and now() - started > self._job.rig.wait_seconds
@@ -119,14 +119,17 @@ class Supervisor:
         while asks and self._is_active():
             self._update_alarms()
             obstacles = "Fix what the alarms name, or press c to accept them." if self._alarms.blocking else ""
+            if router.stimulators.is_undecided:
+                obstacles = f"Press a to arm the stimulator {router.stimulators.names}, or d to go without pulses."
             if router.processes.failures or not router.processes.is_recording:
                 obstacles = " ".join(
                     ["The session cannot start until every device is recording.", *router.processes.failures]
                 )
             self._controller.phase, self._controller.may_start = "checklist", not obstacles
-            commands = self._poll(
-                obstacles or f"{self._job.caution} {question}".strip(), obstacles and "Not ready to start."
+            on_console = (
+                "Arm the stimulator, or choose No pulses." if router.stimulators.is_undecided else "Not ready to start."
             )
+            commands = self._poll(obstacles or f"{self._job.caution} {question}".strip(), obstacles and on_console)
             if "test" in commands:
                 router.window.send(Command("test_marker"))
             if "no" in commands:
@@ -141,8 +144,9 @@ class Supervisor:
     def _run_trials(self) -> None:
         router = self._router
         self._update_alarms()
-        router.window.send(Begin())
         self._controller.phase = "running"
+        self._inhibit_pulses()
+        router.window.send(Begin())
         while self._is_active():
             self._update_alarms()
             # The autopilot has nobody to ask, so it continues without a device, but not without the disk or the sound.
@@ -161,6 +165,7 @@ class Supervisor:
         """Close the window, wait for unsaved data, and stop the devices. Returns an error if data were lost."""
         router = self._router
         self._controller.phase = "closing"
+        self._inhibit_pulses()
         self._close_window()
         stops = self._stop_requests
         patience = self._job.rig.wait_seconds if self._job.autopilot else float("inf")
@@ -206,12 +211,25 @@ class Supervisor:
             self._unconfirmed = None
         if self._unconfirmed:
             asked = self._unconfirmed.command
-            what = f"skip {asked.trial}" if asked.name == "skip" else "end the session"
+            what = {"skip": f"skip {asked.trial}", "arm": "arm the stimulator"}.get(asked.name, "end the session")
             prompt = f"Really {what}? Press y here, or Ctrl+Y in the window. Otherwise the session continues."
-        rows = health_rows(self._job.rig, router.processes.streams, router.problems())
+        rows = health_rows(
+            self._job.rig, router.processes.streams, router.problems(), router.stimulators.descriptions()
+        )
         headline = f"{self._title}.  {router.progress.text(now())}"
         self._terminal.show(StatusPanel(headline, router.progress.fraction(now()), rows, prompt))
-        return [command.name for command in router.poll() + self._controller.commands() if not self._handle(command)]
+        left = [command.name for command in router.poll() + self._controller.commands() if not self._handle(command)]
+        self._inhibit_pulses()
+        return left
+
+    def _inhibit_pulses(self) -> None:
+        """Tell the stimulators whether they may fire. A pause stops them at once, and not only after its trial."""
+        reasons = {
+            "the run was stopped": self._controller.phase != "running" or not self._is_active(),
+            "the screen was blanked": self._blanked,
+            "the session was paused": self._paused,
+        }
+        self._router.stimulators.inhibit(next((reason for reason, holds in reasons.items() if holds), None))
 
     def _handle(self, command: Command) -> bool:
         """Act on a command that means the same in every phase. Returns False for any other."""
@@ -220,12 +238,17 @@ class Supervisor:
             wanted = command if command.name == "quit" else Command("skip", router.window_state.to_skip)
             self._unconfirmed = _Unconfirmed(wanted, now() + CONFIRM_SECONDS)
             return True
+        if command.name == "ask to arm" and router.stimulators.names:
+            self._unconfirmed = _Unconfirmed(Command("arm"), now() + CONFIRM_SECONDS)
+            return True
         if unconfirmed and command.name == "no":
             return True
         command = unconfirmed.command if unconfirmed and command.name == "yes" else command
         match command.name:
             case "close" | "quit":
                 self._stop_requests += 1
+            case "arm" | "disarm" if router.stimulators.names:
+                router.stimulators.arm(command.name == "arm")
             case "pause":
                 self._paused = True
                 after = trial_name(router.progress.trial)

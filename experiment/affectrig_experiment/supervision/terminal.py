@@ -65,6 +65,8 @@ KEYS = {
     "b": "blank",
     ESCAPE: "blank",
     "h": "focus",
+    "a": "ask to arm",
+    "d": "disarm",
     "q": "quit",
     "y": "yes",
     "n": "no",

@@ -1,1 +1,1 @@
-"""What the experiment sends to other equipment: sound and trigger codes."""
+"""What the experiment sends to other equipment: sound, trigger codes and stimulators' pulses."""

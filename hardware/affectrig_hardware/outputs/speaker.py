@@ -1,5 +1,6 @@
-"""Plays sound in step with the run's clock, so that a clip's audio stays synchronised with its frames."""
+"""Plays sounds on the run's clock, so that each begins at its marker and a clip's stays with its frames."""
 
+import threading
 from collections import deque
 from dataclasses import dataclass
 from statistics import median
@@ -12,6 +13,7 @@ from affectrig.errors import UserError
 from affectrig_hardware import lsl
 
 BUFFER_SECONDS = 0.06
+QUEUING_SECONDS = 0.05
 SLIP_SECONDS = 0.0005
 """Above this timing error, one sample per audio block is dropped or repeated, which is inaudible."""
 JUMP_SECONDS = 0.010
@@ -23,15 +25,22 @@ Sound = NDArray[np.int16]
 """Stereo audio as samples × 2, at the speaker's sampling rate."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Playback:
     """A sound that is scheduled or playing."""
 
     sound: Sound
     start: float
     """The time at which the first sample should be heard. It may be changed during playback."""
+    is_never_cut: bool = False
+    """Whether `start` is moved if the sound is queued too late. Otherwise its beginning is left out."""
     position: int | None = None
     dropouts: int = 0
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether its first samples have gone to the sound card, and so will be heard."""
+        return (self.position or 0) > 0
 
 
 class Speaker:
@@ -42,7 +51,8 @@ class Speaker:
             import sounddevice
         except OSError as error:
             raise _no_sound(device, error) from error
-        self.playback: Playback | None = None
+        self._playbacks: list[Playback] = []
+        self._lock = threading.Lock()
         self._frames = 0
         self._origins: deque[float] = deque(maxlen=31)
         self._called_at = lsl.now()
@@ -68,13 +78,31 @@ class Speaker:
         """Whether the audio driver is still asking for samples."""
         return lsl.now() - self._called_at < 2
 
+    @property
+    def lead_seconds(self) -> float:
+        """How long before its start a sound must be queued."""
+        return self.latency + QUEUING_SECONDS
+
+    def play(self, playback: Playback) -> None:
+        """Queue a sound. It is mixed with any others."""
+        with self._lock:
+            self._playbacks.append(playback)
+
+    def stop(self, playback: Playback | None = None, unless_begun: bool = False) -> None:
+        """Stop one sound, or all."""
+        with self._lock:
+            stopped = [each for each in self._playbacks if playback in (None, each)]
+            for each in stopped:
+                if not (unless_begun and each.has_begun):
+                    self._playbacks.remove(each)
+
     def dropouts(self, playback: Playback) -> int:
         """Count a playback's buffer underruns and audible jumps, plus one if it is behind schedule now."""
         due = min((lsl.now() - playback.start) * self.rate, len(playback.sound))
         return playback.dropouts + ((playback.position or 0) < due - AUDIBLE_SECONDS * self.rate)
 
     def close(self) -> None:
-        self.playback = None
+        self.stop()
         if self.works:  # closing a device that has gone can hang
             self._stream.close()
 
@@ -90,24 +118,33 @@ class Speaker:
         self._origins.append(heard_at - self._frames / self.rate)
         heard_at = median(self._origins) + self._frames / self.rate
         self._frames += frames
-        block[:] = 0
-        if playback := self.playback:
-            playback.dropouts += bool(status.output_underflow)
-            due = round((heard_at - playback.start) * self.rate)
-            error = (due - (playback.position or 0)) / self.rate
-            playback.dropouts += (playback.position or 0) > 0 and abs(error) > AUDIBLE_SECONDS
-            if playback.position is None or playback.position <= 0 or abs(error) > JUMP_SECONDS:
-                playback.position = due
-            elif abs(error) > SLIP_SECONDS:
-                playback.position += 1 if error > 0 else -1
-            silence = min(max(-playback.position, 0), frames)
-            part = playback.sound[max(playback.position, 0) :][: frames - silence]
-            block[silence : silence + len(part)] = part
-            playback.position += frames
+        mixed = np.zeros(block.shape, np.int32)
+        with self._lock:
+            for playback in self._playbacks:
+                playback.dropouts += bool(status.output_underflow)
+                self._mix(playback, heard_at, mixed)
+            self._playbacks = [each for each in self._playbacks if (each.position or 0) < len(each.sound)]
+        block[:] = mixed.clip(-32768, 32767)
+
+    def _mix(self, playback: Playback, heard_at: float, block: NDArray[np.int32]) -> None:
+        """Add the part of a sound that is due in a block, whose first sample will be heard at this time."""
+        if playback.is_never_cut and not playback.has_begun:
+            playback.start = max(playback.start, heard_at)
+        due = round((heard_at - playback.start) * self.rate)
+        error = (due - (playback.position or 0)) / self.rate
+        playback.dropouts += playback.has_begun and abs(error) > AUDIBLE_SECONDS
+        if playback.position is None or not playback.has_begun or abs(error) > JUMP_SECONDS:
+            playback.position = due
+        elif abs(error) > SLIP_SECONDS:
+            playback.position += 1 if error > 0 else -1
+        silence = min(max(-playback.position, 0), len(block))
+        part = playback.sound[max(playback.position, 0) :][: len(block) - silence]
+        block[silence : silence + len(part)] += part
+        playback.position += len(block)
 
 
 def _no_sound(device: str, error: Exception) -> UserError:
     return UserError(
-        f"the clips have sound, and the sound device '{device}' cannot be opened ({error}).",
-        "Choose one from 'affectrig rig list', or set 'audio: none' in rig.yaml to play them mute.",
+        f"the study has sound, and the sound device '{device}' cannot be opened ({error}).",
+        "Choose one from 'affectrig rig list', or set 'audio: none' in rig.yaml to play clips mute.",
     )

@@ -1,6 +1,7 @@
 """Sends trigger codes in the background."""
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
@@ -57,6 +58,8 @@ class TriggerSender:
                 self._output, self._opened_at, self.problem = open_output(self.trigger), lsl.now(), None
             # A code that was queued before the port reopened would mark the wrong moment.
             if marker and marker[2] >= self._opened_at:
+                if (early := marker[2] - lsl.now()) > 0:  # a sound's onset can lie just after its flip
+                    time.sleep(early)
                 sent_at = self._output.send(*marker)
                 self._log(marker, sent_at)
                 self._output.recover()

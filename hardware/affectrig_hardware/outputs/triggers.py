@@ -68,16 +68,16 @@ class SerialOutput:
         if trigger.box == "cedrus":
             self._port.write(b"mp" + struct.pack("<I", trigger.pulse_ms))
         if self._reset:
-            self._write(0)  # a crash may have left a line high
+            self.write(0)  # a crash may have left a line high
 
     def send(self, event: str, code: int, at: float) -> float:
-        self._write(code)
+        self.write(code)
         return lsl.now()
 
     def recover(self) -> None:
         time.sleep(spacing(self._trigger) / 2)
         if self._reset:
-            self._write(0)
+            self.write(0)
         time.sleep(spacing(self._trigger) / 2)
 
     def check(self) -> None:
@@ -86,7 +86,8 @@ class SerialOutput:
     def close(self) -> None:
         self._port.close()
 
-    def _write(self, code: int) -> None:
+    def write(self, code: int) -> None:
+        """Set the box's lines to this code."""
         self._port.write(b"mh" + bytes([code, 0]) if self._trigger.box == "cedrus" else bytes([code]))
 
 

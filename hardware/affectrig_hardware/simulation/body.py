@@ -14,7 +14,7 @@ from affectrig.data.channels import Channel
 from affectrig.data.recording import Samples, Times
 from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware.messages import Shown
-from affectrig_hardware.simulation.feelings import Feelings, seeded
+from affectrig_hardware.simulation.feelings import LEVELS, Feelings, seeded
 
 STIMULUS_EFFECT_SD = 0.06
 """The standard deviation of each stimulus's own effect on each channel, which is the same for all participants."""
@@ -28,10 +28,31 @@ class Body:
         self.feelings = feelings
         self.seconds = seconds
         self._shown: list[Shown] = []
+        self._probes: list[float] = []
         self._visit_key = [feelings.visit] if feelings.visit > 1 else []
 
     def sees(self, shown: Shown) -> None:
         self._shown.append(shown)
+
+    def hears(self, time: float) -> None:
+        self._probes.append(time)
+
+    def since_probes(self, times: Times, seconds: float) -> Iterator[tuple[slice, Times, float, np.random.Generator]]:
+        """Yield, for the `seconds` after each probe: its slice of `times`, and the time since the probe.
+
+        With them come the valence of the stimulus that was showing, times the effect size, and a random generator.
+        """
+        for number, probe in enumerate(self._probes):
+            first, last = np.searchsorted(times, (probe, probe + seconds))
+            if first < last:
+                labels = (shown.label for shown in self._shown if 0 <= probe - shown.start < shown.seconds)
+                valence = self.feelings.effect * LEVELS.get(next(labels, ""), 0)
+                yield (
+                    slice(first, last),
+                    times[first:last] - probe,
+                    valence,
+                    self.rng("probe", number, *self._visit_key),
+                )
 
     def rng(self, *keys: object) -> np.random.Generator:
         """Return a random generator that depends only on the seed, the participant and the keys."""
@@ -73,7 +94,7 @@ class Body:
                 yield (
                     slice(first, last),
                     times[first:last] - shown.start,
-                    self.feelings.effect * (shown.label != "neutral"),
+                    self.feelings.effect * (LEVELS.get(shown.label) != 0),
                 )
 
     def bumps(self, name: str, every: float, width: float) -> Callable[[Times], Times]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from affectrig.data.recording import Times
 
-LEVELS = {"positive": 1.0, "neutral": 0.0, "negative": -1.0}
+LEVELS = {"positive": 1.0, "neutral": 0.0, "negative": -1.0, "safe": 0.0, "threat": -1.0}
 FULL_SCALE = 1.8
 """The strength of feeling that reaches the end of a rating scale."""
 

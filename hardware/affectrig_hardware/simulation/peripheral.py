@@ -12,6 +12,8 @@ from affectrig_hardware.simulation.body import Body, Signal, band, header_of, lo
 
 EMG_EFFECT = 0.3
 CUE_EFFECT = -0.2
+STARTLE_UV, STARTLE_EFFECT, STARTLE_SD = 80, -0.25, 0.3
+"""The blink's amplitude, and the change in its logarithm for a valence of +1 and from trial to trial."""
 MAINS_HZ = 50
 
 RESPONSE_US = 0.3
@@ -22,9 +24,11 @@ _PULSE_WAVES = ((0.3, 0.07, 1000), (0.5, 0.15, 500))
 
 
 def emg(body: Body, muscles: Sequence[str] = MUSCLES) -> Signal:
-    """Simulate raw EMG. Only the corrugator and zygomaticus respond to valence, and they are recognised by name."""
+    """Simulate raw EMG. The corrugator, zygomaticus and orbicularis are recognised by name, and no others respond."""
     rate, rng, count = 1000, body.rng("emg"), len(muscles)
-    frowns, smiles = (np.array([float(part in name.casefold()) for name in muscles]) for part in ("cor", "zyg"))
+    frowns, smiles, blinks = (
+        np.array([float(part in name.casefold()) for name in muscles]) for part in ("cor", "zyg", "orb")
+    )
     rest_uv, offset_uv = rng.lognormal(np.log(6), 0.4, count), rng.normal(0, 30, count)
     weights = EMG_EFFECT * (smiles - frowns) * rng.uniform(0.7, 1.3, count)
     carrier = body.noise("emg carrier", rate, count, band(20, 400))
@@ -37,8 +41,12 @@ def emg(body: Body, muscles: Sequence[str] = MUSCLES) -> Signal:
         gain = 0.12 * np.take(tone, index // 100, axis=0, mode="wrap") + 1.2 * twitch(times)[:, None]
         for part, shown, response in body.responses("emg", times, weights):
             gain[part] += response + CUE_EFFECT * frowns * shown.is_regulated * body.feelings.effect
+        amplitude = rest_uv * np.exp(gain)
+        for part, since, valence, random in body.since_probes(times, 0.15):
+            size = STARTLE_UV * np.exp(STARTLE_EFFECT * valence + random.normal(0, STARTLE_SD))
+            amplitude[part] += size * np.exp(-(((since[:, None] - 0.07) / 0.015) ** 2) / 2) * blinks
         mains = 3 * np.sin(2 * np.pi * MAINS_HZ * times)[:, None]
-        return np.asarray(rest_uv * np.exp(gain) * looped(carrier, start, stop) + mains + offset_uv, np.float32)
+        return np.asarray(amplitude * looped(carrier, start, stop) + mains + offset_uv, np.float32)
 
     return Signal(header_of("emg", rate, [Channel(name, unit="uV") for name in muscles]), samples)
 

@@ -14,7 +14,7 @@ from affectrig.data.recording import Samples
 from affectrig.io.formats.reading import read
 from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware import lsl
-from affectrig_hardware.messages import Begin, Shown
+from affectrig_hardware.messages import Begin, Shown, Startled
 from affectrig_hardware.processes import Link
 from affectrig_hardware.simulation.body import Body
 from affectrig_hardware.simulation.feelings import Feelings
@@ -69,6 +69,8 @@ def serve(link: Link, devices: dict[str, Device], folder: Path, source_ids: dict
         for message in link.messages(PUSH_SECONDS):
             if isinstance(message, Shown):
                 body.sees(replace(message, start=message.start - start))
+            elif isinstance(message, Startled):
+                body.hears(message.start - start)
         for feed in feeds:
             values = feed.samples(feed.sent, int((lsl.now() - start) * feed.header.rate) + 1)
             if len(values):

@@ -72,8 +72,7 @@ class CleanedEpochs:
     def source(self, measure: Measure, attempt: Attempt, contents: Contents) -> Source:
         """One trial's epoch, as a recording on the run's clock."""
         place = self._places.get((attempt.trial.block, attempt.trial.number, attempt.number))
-        onset = attempt.onsets.get(attempt.trial.step_called(measure.at) or 0)
-        if place is None or onset is None:
+        if place is None or not (span := attempt.span_of(measure.at)):
             raise UnmeasurableError("its epoch was dropped in cleaning")
         columns, epochs = self._columns(measure), self._epochs
         # A channel that the lab has excluded since has the kind 'other'.
@@ -81,7 +80,7 @@ class CleanedEpochs:
         if names := excluded.intersection(self._channels[column].name for column in columns):
             raise UnmeasurableError(f"{min(names)} is excluded")
         samples, whole = epochs.get_data(item=place, verbose="error")[0].T, [slice(0, len(epochs.times))]
-        recording = Recording("epoch", onset + epochs.times, samples, self._channels, epochs.info["sfreq"], whole)
+        recording = Recording("epoch", span[0] + epochs.times, samples, self._channels, epochs.info["sfreq"], whole)
         return Source(recording, columns, _PIPELINE, measure, self._run)
 
     def _require_same_recording(self, contents: Contents) -> None:

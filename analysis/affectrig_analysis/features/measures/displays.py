@@ -12,7 +12,7 @@ from affectrig.data.electrodes import is_site
 from affectrig.data.recording import Samples
 from affectrig.store.attempts import Attempt
 from affectrig_analysis.features.measures.sources import Source, covering
-from affectrig_analysis.features.measures.values import combined_channels
+from affectrig_analysis.features.measures.values import combined_channels, locate_window
 from affectrig_analysis.features.modalities.eeg_measures import ocular_correction
 from affectrig_analysis.features.time_courses import Epoch
 from affectrig_signals.eeg.bad_channels import good_scalp_columns
@@ -37,7 +37,7 @@ def erp_displays(name: str, sources: list[Source], attempts: list[Attempt]) -> I
     edges = np.linspace(first, last + AFTER_SECONDS, POINTS + 1)
     middles = ((edges[1:] + edges[:-1]) / 2).round(6)
     for attempt in attempts if last - first <= LONGEST_SECONDS else []:
-        onset, viewing = attempt.onsets[attempt.trial.step_called(measure.at) or 0], run.viewing(attempt)
+        onset, viewing = locate_window(attempt, measure.at, None)[0], run.viewing(attempt)
         window, baseline = ((onset + start, onset + end) for start, end in (measure.window, measure.baseline.window))
         source = covering(sources, (onset + first, onset + last))
         if not measure.bin:

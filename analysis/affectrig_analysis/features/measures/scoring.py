@@ -99,12 +99,11 @@ def _from_cleaned_epochs(
 
 
 def applies_to(measure: Measure, attempt: Attempt) -> bool:
-    """A trial without a stimulus, such as a rest, gets a measure with a window only if the measure names its block."""
+    """A trial without a stimulus, such as a rest, gets a step's window only if the measure names its block."""
     trial, steps = attempt.trial, (measure.at, (measure.baseline and measure.baseline.at) or measure.at)
-    has_steps = all(trial.step_called(name) is not None for name in steps)
-    return (
-        has_steps and measure.applies_to(trial.block) and bool(trial.stimulus or measure.blocks or not measure.window)
-    )
+    is_at_event = not trial.steps_called(measure.at)
+    is_meant = bool(trial.stimulus or measure.blocks or is_at_event or not measure.window)
+    return all(map(attempt.was_due, steps)) and measure.applies_to(trial.block) and is_meant
 
 
 def _outcome(

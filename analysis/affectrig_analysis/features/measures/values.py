@@ -86,13 +86,15 @@ def measure_trial(
 
 
 def locate_window(attempt: Attempt, step: str, window: Window | None) -> tuple[float, Window]:
-    """The step's onset, and the window on the run's clock. Without a window, it is the whole step."""
-    index = attempt.trial.step_called(step)
-    if index is None or index not in attempt.offsets or index not in attempt.onsets:
-        raise UnmeasurableError(f"'{step}' was not shown to its end")
-    onset, offset = attempt.onsets[index], attempt.offsets[index]
+    """The onset of a step or a timed event, and the window on the run's clock. By default that is all of it."""
+    if not (span := attempt.span_of(step)):
+        dropped = (why for name, why in attempt.dropped_events.items() if name.casefold() == step.casefold())
+        raise UnmeasurableError(
+            next((f"'{step}' was dropped, as {why}" for why in dropped), f"'{step}' was not shown to its end")
+        )
+    onset, offset = span
     start, end = (onset + window[0], onset + window[1]) if window else (onset, offset)
-    if attempt.status != "complete" and end > max(attempt.offsets.values()) + 0.05:
+    if attempt.status != "complete" and end > max(attempt.offsets.values(), default=onset) + 0.05:
         raise UnmeasurableError("the trial broke off within the window")
     return onset, (start, end)
 

@@ -9,7 +9,7 @@ from affectrig.config.stimulus_sets.matching import describe_balance, pick
 from affectrig.config.stimulus_sets.norms import Norm, PictureSet
 from affectrig.errors import UserError, suggest
 from affectrig.io.files import relative_path
-from affectrig.io.suffixes import CLIP_SUFFIXES, PICTURE_SUFFIXES
+from affectrig.io.suffixes import PICTURE_SUFFIXES, STIMULUS_SUFFIXES
 from affectrig.io.tables import WORKBOOKS, write_table
 
 
@@ -69,8 +69,8 @@ def _named_by(word: str, norms: list[Norm]) -> list[Norm]:
 
 
 def manifest_from_folder(folder: Path, output: Path, overwrite: bool = False) -> list[str]:
-    """Write a manifest of every picture and clip in a folder. A file's label is the subfolder that it is in."""
-    paths = _files(folder, PICTURE_SUFFIXES | CLIP_SUFFIXES)
+    """Write a manifest of every picture, clip and sound in a folder. A file's label is the subfolder that it is in."""
+    paths = _files(folder, STIMULUS_SUFFIXES)
     stems = Counter(path.stem.casefold() for path in paths)
     rows = []
     for path in paths:

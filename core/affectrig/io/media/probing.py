@@ -1,4 +1,4 @@
-"""Opens pictures and clips to measure their length and to verify that they can be shown."""
+"""Opens pictures, clips and sounds to measure their length and to verify that they can be shown."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -19,7 +19,7 @@ from affectrig.io.media.filters import TimedFrame, frame_layout
 from affectrig.io.media.pictures import load_picture
 from affectrig.io.media.sound import stereo_chunks
 from affectrig.io.media.streams import open_video, picture_track, sound_track
-from affectrig.io.suffixes import CLIP_SUFFIXES, PICTURE_SUFFIXES
+from affectrig.io.suffixes import CLIP_SUFFIXES, SOUND_SUFFIXES, STIMULUS_SUFFIXES
 
 LIMIT_CLIP_SECONDS = 7200
 _JUMP_BACK_SECONDS = 0.5
@@ -32,7 +32,7 @@ _TEST_SOUND_RATE = 48_000
 @dataclass(frozen=True)
 class Media:
     seconds: float | None = None
-    """A clip's length, or None for a picture, whether animated or not."""
+    """The length of a clip or a sound, or None for a picture, whether animated or not."""
     has_sound: bool = False
     is_animation: bool = False
 
@@ -46,10 +46,12 @@ def probe(path: Path, thorough: bool = False) -> Media:
     if not path.is_file():
         raise UserError(f"the stimulus {path} does not exist.", "Put it there, or correct the manifest.")
     suffix = path.suffix.lower()
-    if suffix not in PICTURE_SUFFIXES | CLIP_SUFFIXES:
-        known = " ".join(sorted(PICTURE_SUFFIXES | CLIP_SUFFIXES))
-        raise UserError(f"{path.name} is neither a picture nor a clip.", f"Use one of: {known}.")
+    if suffix not in STIMULUS_SUFFIXES:
+        known = " ".join(sorted(STIMULUS_SUFFIXES))
+        raise UserError(f"{path.name} is neither a picture, nor a clip, nor a sound.", f"Use one of: {known}.")
     with naming_failures(path):
+        if suffix in SOUND_SUFFIXES:
+            return _probe_sound(path)
         return _probe_clip(path, thorough) if suffix in CLIP_SUFFIXES else _probe_picture(path, thorough)
 
 
@@ -60,6 +62,19 @@ def _probe_picture(path: Path, thorough: bool) -> Media:
         with closing(Animation(path)) as animation:
             _decode_all(animation.frames(repeat=False), animation.converter)
     return Media(is_animation=moves)
+
+
+def _probe_sound(path: Path) -> Media:
+    """Decode the whole sound, since the length that an MP3 file states may be an estimate."""
+    with open_video(path) as container:
+        if (track := sound_track(container)) is None:
+            raise ValueError("it has no sound")
+        if (container.duration or 0) / av.time_base > LIMIT_CLIP_SECONDS:
+            raise ValueError(f"it is over the limit of {LIMIT_CLIP_SECONDS // 60} minutes")
+        seconds = sum(frame.samples / frame.sample_rate for frame in container.decode(track))
+    if not seconds:
+        raise ValueError("no sound can be decoded")
+    return Media(round(seconds, 6), has_sound=True)
 
 
 def _probe_clip(path: Path, thorough: bool) -> Media:

@@ -1,22 +1,17 @@
-"""Decodes a clip outside the drawing thread: its sound beforehand, and its frames a little ahead of their time.
+"""Decodes a clip's frames outside the drawing thread, a little ahead of their time.
 
 Frames are chosen by the clock, so a slow computer drops frames and never falls behind the sound.
 """
 
 import threading
 from collections import deque
-from contextlib import closing
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from affectrig.io.media.animation import Animation, is_animation
 from affectrig.io.media.clip import Clip
 from affectrig.io.media.errors import naming_failures
-from affectrig.io.media.sound import stereo_chunks
 from affectrig_experiment.presentation.display.drawing import RGB
-from affectrig_hardware.outputs.speaker import Sound
 
 FRAMES_AHEAD = 12
 
@@ -97,15 +92,3 @@ class Video:
                 self._ended = True
                 self._changed.notify()
             self._source.close()
-
-
-def load_sound(path: Path, start: float, seconds: float, rate: int) -> Sound:
-    """Decode a clip's sound as stereo samples, of which the first is at `start` on the file's clock."""
-    sound = np.zeros((round(seconds * rate), 2), np.int16)
-    with naming_failures(path), closing(stereo_chunks(path, start, rate)) as chunks:
-        for position, samples in chunks:
-            if position >= len(sound):
-                break
-            part = samples[max(-position, 0) : len(sound) - position]
-            sound[max(position, 0) :][: len(part)] = part
-    return sound

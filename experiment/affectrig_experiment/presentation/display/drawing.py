@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw
+from PIL import Image, ImageChops, ImageDraw
 
 from affectrig_experiment.languages.fonts import Fonts, Typeface
 from affectrig_experiment.languages.right_to_left import reads_right_to_left
@@ -96,6 +96,7 @@ class Sheet:
     def __init__(self, area: Box, background: RGB, fonts: Fonts):
         self._area = area
         self._fonts = fonts
+        self._background = background
         self._image = Image.new("RGB", (area.width, area.height), background)
 
     def rounded(self, box: Box, colour: RGB, radius: float = 0) -> None:
@@ -133,6 +134,13 @@ class Sheet:
     def layer(self) -> Layer:
         pixels = np.frombuffer(self._image.tobytes("raw", "BGRX"), np.uint8)
         return Layer(pixels.reshape(self._area.height, self._area.width, 4), self._area)
+
+    def trimmed_layer(self) -> Layer:
+        """Return only the part that has been drawn on, which is quicker to show."""
+        empty = Image.new("RGB", self._image.size, self._background)
+        left, top, right, bottom = ImageChops.difference(self._image, empty).getbbox() or (0, 0, 1, 1)
+        box = Box(self._area.left + left, self._area.top + top, right - left, bottom - top)
+        return Layer(self.layer().pixels[top:bottom, left:right].copy(), box)
 
     def _corner(self, box: Box) -> tuple[int, int]:
         return box.left - self._area.left, box.top - self._area.top

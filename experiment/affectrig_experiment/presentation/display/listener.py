@@ -45,6 +45,8 @@ class InputListener:
         # Windows may refuse a new window the focus.
         self._focused = {0} if getattr(handles[0], "_has_focus", True) else set()
         self.possession = Possession(bool(self._focused))
+        self.was_uncovered = False
+        """Whether the window has to be drawn again, because another had covered it."""
         self._digits = DigitRow(handles[0])
         self._inputs: list[Input] = []
         self._is_fresh = self._may_repeat = self._escape_was_down = self._is_injecting = False
@@ -64,13 +66,18 @@ class InputListener:
             on_mouse_press=lambda x, y, button, _: self._pointed("click", x, y) if button == mouse.LEFT else _HANDLED,
             on_mouse_motion=lambda x, y, *_: self._pointed("move", x, y),
             on_mouse_drag=lambda x, y, *_: self._pointed("move", x, y),
+            on_expose=lambda: setattr(self, "was_uncovered", True),
             on_mouse_leave=lambda x, y: self.possession.pointer_left(),
         )
 
-    def take(self, watches_escape: bool) -> list[Input]:
-        """Return the new inputs. With `watches_escape`, Escape counts even while another program has the keyboard."""
+    def poll(self) -> None:
+        """Read the system's pending events. Each input gets the time at which it is read."""
         for handle in reversed(self._handles):
             handle.dispatch_events()
+
+    def take(self, watches_escape: bool) -> list[Input]:
+        """Return the new inputs. With `watches_escape`, Escape counts even while another program has the keyboard."""
+        self.poll()
         is_down = watches_escape and not self.possession.has_keyboard and escape_is_down(self._handles[0])
         if is_down and not self._escape_was_down:
             self._add("command", "blank")

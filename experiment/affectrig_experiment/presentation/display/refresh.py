@@ -16,6 +16,7 @@ SHORTEST_DIVIDED_PERIOD = 0.005
 FLIPS_IN_A_ROUND = 40
 MOST_ROUNDS = 5
 LEAST_FIT = 0.25
+POLL_SECONDS = 0.0004
 
 
 class Refresh:
@@ -39,22 +40,35 @@ class Refresh:
         """Predict when a frame that is drawn now will show."""
         return self._next_tick() + statistics.median(self._costs)
 
-    def flip(self) -> float:
-        """Flip at the next refresh, and return the time of the flip."""
+    def nearest_flip(self, time: float) -> float:
+        """Predict the flip that is nearest to a time in the near future."""
+        upcoming = self.next_flip()
+        return upcoming + round((time - upcoming) / self.period) * self.period
+
+    def flip(self, poll: Callable[[], None] | None = None) -> float:
+        """Flip at the next refresh, and return the time of the flip. Without vsync, `poll` is as in `wait`."""
         if self.vsync:
             self._tick = self._flip()
             return self._tick
-        self.wait()
+        self.wait(poll)
         started = now()
         shown = self._flip()
         self.last_cost = shown - started
         self._costs.append(self.last_cost)
         return shown
 
-    def wait(self) -> float:
-        """Without vsync, let one period pass without flipping. Returns the time at which a flip would have shown."""
+    def wait(self, poll: Callable[[], None] | None = None) -> float:
+        """Let one period pass without flipping, and return the time at which a flip would have shown.
+
+        `poll` is called every POLL_SECONDS meanwhile.
+        """
         self._tick, self.last_cost = self._next_tick(), 0.0
+        while poll and self._tick - now() > 2 * POLL_SECONDS:
+            poll()
+            time.sleep(POLL_SECONDS)
         time.sleep(max(0.0, self._tick - now()))
+        if poll:
+            poll()
         return now() + statistics.median(self._costs)
 
     def _next_tick(self) -> float:

@@ -15,6 +15,8 @@ from affectrig_experiment.presentation.display.drawing import RGB, Box, Layer, S
 from affectrig_experiment.presentation.display.inputs import Input
 from affectrig_hardware.outputs.speaker import Speaker
 
+TEXT_UNITS = 4.4
+"""The font size of texts, in hundredths of the layout's height."""
 FEEDBACK_SECONDS = 0.25
 """How long an answer stays visible. This also keeps a double click from answering the next question."""
 
@@ -33,6 +35,9 @@ class Equipment:
     """The area of the rating screen, if the rig has one."""
     scale_pictures: dict[str, Path]
     code: Sources
+
+    def font_pixels(self, degrees: float | None) -> float | None:
+        return self.pixels(degrees) if degrees else None
 
     def pixels(self, degrees: float) -> float:
         """Convert a size in degrees of visual angle into pixels."""
@@ -73,6 +78,13 @@ class Page:
         """Return a canvas for this area, by default for the whole layout."""
         return Sheet(area or self.box(0, 0, 130, 98), self.theme.background, self.fonts)
 
+    def centred_text(self, text: str, pixels: float | None = None) -> Layer:
+        """Draw a text in the middle of the window, where the fixation cross is. `pixels` is the font's size."""
+        box = self.box(0, 0, 108, 78)
+        sheet = self.sheet(box)
+        sheet.text(text, box, pixels or TEXT_UNITS * self.unit, self.theme.ink)
+        return sheet.trimmed_layer()
+
     def hint(self, sheet: Sheet, word: str) -> None:
         """Write the built-in text with this key at the bottom of the screen."""
         sheet.text(self.words[word], self.box(0, 45, 124, 5), 2.7 * self.unit, self.theme.tint(0.62))
@@ -107,6 +119,9 @@ class Screen:
     """Whether the photodiode's patch is white during this screen."""
     lead_seconds = 0.0
     """How long before its onset `announce` must be called, so that its sound can be queued."""
+    keys: tuple[str, ...] = ()
+    """The keys of a speeded response."""
+    ends_on_key = False
 
     def __init__(self, page: Page, layers: list[Layer] | None = None):
         self.page = page
@@ -116,6 +131,10 @@ class Screen:
         """When the screen ends, once the participant has responded."""
         self.answer: list[Any] | None = None
         self.answered_at: float | None = None
+
+    @property
+    def awaits_answer(self) -> bool:
+        return (self.waits or bool(self.keys)) and self.answer is None and self.ends_at is None
 
     def announce(self, onset: float) -> None:
         """Prepare for a first flip at this time."""
@@ -128,10 +147,22 @@ class Screen:
         """Return what to draw on the rating screen, if the rig has one."""
         return []
 
+    def sound_onset(self) -> float | None:
+        """Return when its sound begins, if that and not the first flip is the step's onset."""
+        return None
+
     def flipped(self, time: float) -> None:
         """Note the real time of a flip. The first is the screen's onset."""
         if self.onset is None:
-            self.onset = time
+            self.onset = self.sound_onset() or time
+
+    def receive(self, action: Input) -> None:
+        """Take the first press of one of `keys` as the answer, and pass every input on to `handle`."""
+        pressed = [key for key in (action.digit, action.value.lower()) if key in self.keys]
+        if pressed and action.kind in ("key", "text") and self.answer is None:
+            self.answer, self.answered_at = pressed[:1], action.time
+            self.ends_at = action.time if self.ends_on_key else None
+        self.handle(action)
 
     def handle(self, action: Input) -> None:
         """Respond to an input from the participant."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from importlib import import_module
 
-from affectrig.config.steps import STEP_KINDS, AnyStep, PythonStep
+from affectrig.config.steps import STEP_KINDS, AnyStep, KeyStep, PythonStep
 from affectrig.store.plan import Trial
 from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen
 
@@ -16,7 +16,11 @@ _BUILDERS: dict[str, Callable[..., Screen]] = {
 
 def build_screen(page: Page, step: AnyStep, trial: Trial, equipment: Equipment) -> Screen:
     page = page.on(step.background)
-    return Screen(page) if step.step in _EMPTY else _BUILDERS[step.step](page, step, trial, equipment)
+    screen = Screen(page) if step.step in _EMPTY else _BUILDERS[step.step](page, step, trial, equipment)
+    if isinstance(step, KeyStep) and step.keys:
+        screen.keys, screen.ends_on_key = step.keys, step.ends_on_key or not step.duration
+        screen.waits = not step.duration
+    return screen
 
 
 def check_python_steps(page: Page, trials: Iterable[Trial], equipment: Equipment) -> None:

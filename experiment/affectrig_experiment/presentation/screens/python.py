@@ -1,7 +1,6 @@
 """A step drawn by the lab's Python function. The function runs ahead of time, so that it cannot delay a flip."""
 
 from bisect import bisect_right
-from typing import Any
 
 from PIL import Image
 
@@ -10,7 +9,6 @@ from affectrig.config.steps import PythonStep
 from affectrig.errors import UserError
 from affectrig.store.plan import Trial
 from affectrig_experiment.presentation.display.drawing import Box, Layer
-from affectrig_experiment.presentation.display.inputs import Input
 from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen
 
 LIMIT_PIXELS = 250_000_000
@@ -25,7 +23,6 @@ class PythonScreen(Screen):
 
     def __init__(self, page: Page, step: PythonStep, values: dict[str, str], code: own_code.Sources):
         super().__init__(page)
-        self._keys = step.keys
         drawn = own_code.call(code, step.call, dict(values), (page.area.width, page.area.height))
         frames = [(0.0, drawn)] if isinstance(drawn, Image.Image) else drawn
         if not _are_frames(frames):
@@ -38,13 +35,6 @@ class PythonScreen(Screen):
     def layers(self, flip_time: float, period: float) -> list[Layer]:
         elapsed = 0.0 if self.onset is None else flip_time - self.onset + period / 2
         return [self._frames[bisect_right(self._starts, max(elapsed, 0)) - 1]]
-
-    def handle(self, action: Input) -> None:
-        if action.kind in ("key", "text") and (key := action.digit or action.value.lower()) in self._keys:
-            self.answer, self.answered_at, self.ends_at = [key], action.time, action.time
-
-    def actions_for(self, values: list[Any]) -> list[Input]:
-        return [Input("key" if len(key) > 1 else "text", key) for key in values]
 
     def _layer(self, image: Image.Image, call: str) -> Layer:
         if image.width > self.page.area.width or image.height > self.page.area.height:

@@ -1,9 +1,13 @@
-"""A picture or a clip, with or without a continuous scale."""
+"""A picture, a clip, a sound or a text, with or without a continuous scale."""
 
+import math
+import statistics
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+
+import numpy as np
 
 from affectrig.config.steps import StimulusStep
 from affectrig.errors import UserError
@@ -11,22 +15,33 @@ from affectrig.io.media.animation import is_animation
 from affectrig.io.media.clip import prepare_colours
 from affectrig.io.media.errors import naming_failures
 from affectrig.io.media.pictures import load_picture
+from affectrig.io.media.sound import load_sound
 from affectrig.store.plan import Stimulus, Trial
-from affectrig_experiment.presentation.display.clip_player import Video, load_sound
+from affectrig_experiment.presentation.display.clip_player import Video
 from affectrig_experiment.presentation.display.drawing import Box, Layer
 from affectrig_experiment.presentation.display.inputs import Input
-from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen
+from affectrig_experiment.presentation.screens.base import TEXT_UNITS, Equipment, Page, Screen
 from affectrig_experiment.presentation.screens.continuous_rating import RatingInput, Slider
+from affectrig_experiment.presentation.screens.fixation import cross
 from affectrig_hardware.lsl import now
 from affectrig_hardware.outputs.speaker import Playback
 
-SOUND_MARGIN_SECONDS = 0.05
+FADE_SECONDS = 0.01
+"""A sound that its step cuts short fades out over this time, which prevents a click."""
+PHASE_FLIPS = 30
 _COLOUR_TABLE_MAKER = ThreadPoolExecutor(max_workers=1)
 
 
 def build(page: Page, step: StimulusStep, trial: Trial, equipment: Equipment) -> Screen:
     if not (stimulus := trial.stimulus):
         return StimulusScreen(page, step, equipment.second)
+    if stimulus.text:
+        screen = StimulusScreen(page, step, equipment.second)
+        pixels = equipment.font_pixels(step.degrees) or TEXT_UNITS * page.unit
+        screen.fixed = [replace(page, area=screen.room).centred_text(stimulus.text, pixels)]
+        return screen
+    if stimulus.is_sound:
+        return SoundScreen(page, step, stimulus, equipment)
     _COLOUR_TABLE_MAKER.submit(lambda: None).result()  # waits for the tables, which would slow down a stimulus
     path = equipment.paths[stimulus.key]
     with naming_failures(path):
@@ -35,7 +50,7 @@ def build(page: Page, step: StimulusStep, trial: Trial, equipment: Equipment) ->
 
 
 class StimulusScreen(Screen):
-    """The base of pictures and clips, which samples the continuous rating at every flip.
+    """The base of all stimuli, which samples the continuous rating at every flip.
 
     By itself it shows no stimulus, as in a resting block.
     """
@@ -54,6 +69,11 @@ class StimulusScreen(Screen):
         """The ratings not yet written to the journal: each flip's time, its time in the clip, and the values shown."""
         self._drawn_values: list[float | None] = []
 
+    @property
+    def room(self) -> Box:
+        """The part of the window that the scale leaves free."""
+        return self.slider.free if self.slider and not self._second else self.page.area
+
     def layers(self, flip_time: float, period: float) -> list[Layer]:
         if not (self.slider and self.rating):
             return self.fixed
@@ -67,7 +87,7 @@ class StimulusScreen(Screen):
     def flipped(self, time: float) -> None:
         super().flipped(time)
         if self.rating and self.onset is not None:
-            self.samples.append((round(time, 6), round(time - self.onset, 4), self._drawn_values))
+            self.samples.append((round(time, 6), round(max(time - self.onset, 0), 4), self._drawn_values))
 
     def handle(self, action: Input) -> None:
         if self.rating:
@@ -88,7 +108,7 @@ class StimulusScreen(Screen):
 
     def place(self, aspect: float, stimulus: Stimulus, equipment: Equipment) -> Box:
         """Return the box of a stimulus: its size in degrees if the step gives one, and otherwise as large as fits."""
-        room = self.slider.free if self.slider and not self._second else self.page.area
+        room = self.room
         if not self._degrees:
             return room.fitted(aspect)
         side = equipment.pixels(self._degrees)
@@ -112,28 +132,63 @@ class PictureScreen(StimulusScreen):
         self.fixed = [sheet.layer()]
 
 
-class ClipScreen(StimulusScreen):
-    """A clip or an animated picture. Its last frame stays until the step ends."""
+class AudibleScreen(StimulusScreen):
+    """The base of clips and sounds, whose sound is queued before their first flip."""
 
     def __init__(self, page: Page, step: StimulusStep, stimulus: Stimulus, equipment: Equipment):
         super().__init__(page, step, equipment.second)
+        self._speaker = equipment.speaker if stimulus.has_sound else None
+        self._playback: Playback | None = None
+        self.lead_seconds = self._speaker.lead_seconds if self._speaker else 0
+
+    def announce(self, onset: float) -> None:
+        if self._speaker and self._playback:
+            self._playback.start = onset
+            self._speaker.play(self._playback)
+
+    def counts(self, until: float) -> dict[str, int]:
+        return {"sound_dropouts": self._speaker.dropouts(self._playback)} if self._speaker and self._playback else {}
+
+    def close(self) -> None:
+        if self._speaker and self._playback:
+            self._speaker.stop(self._playback)
+
+
+class SoundScreen(AudibleScreen):
+    """A sound file, during which the fixation cross is shown."""
+
+    def __init__(self, page: Page, step: StimulusStep, stimulus: Stimulus, equipment: Equipment):
+        super().__init__(page, step, stimulus, equipment)
+        self.fixed = [cross(page, self.room)]
+        if self._speaker and (whole := stimulus.seconds):
+            seconds, rate = min(step.duration or whole, whole), self._speaker.rate
+            sound = load_sound(equipment.paths[stimulus.key], None, seconds, rate, stimulus.gain_db)
+            if seconds < whole:
+                end = sound[-round(FADE_SECONDS * rate) :]
+                end[:] = end * np.linspace(1, 0, len(end))[:, None]
+            self._playback = Playback(sound, 0, is_never_cut=True)
+
+    def sound_onset(self) -> float | None:
+        return self._playback.start if self._playback else None
+
+
+class ClipScreen(AudibleScreen):
+    """A clip or an animated picture. Its last frame stays until the step ends."""
+
+    def __init__(self, page: Page, step: StimulusStep, stimulus: Stimulus, equipment: Equipment):
+        super().__init__(page, step, stimulus, equipment)
         path = equipment.paths[stimulus.key]
         self._video = Video(path, page.theme.background)
         width, height = self._video.size
         self._box = self.place(width / height, stimulus, equipment)
-        self._speaker = equipment.speaker if stimulus.has_sound else None
-        self._playback: Playback | None = None
         self._period = 0.0
+        self._phases: list[float] = []
         if self._speaker:
-            self._sound = load_sound(path, self._video.first_time, step.duration or 0, self._speaker.rate)
-            self.lead_seconds = self._speaker.latency + SOUND_MARGIN_SECONDS
+            sound = load_sound(path, self._video.first_time, step.duration or 0, self._speaker.rate, stimulus.gain_db)
+            self._playback = Playback(sound, 0)
         # A graphics card enlarges for free. Without one, the decoding thread does it, not the drawing thread.
         enlarge_later = equipment.has_gpu and self._box.height > height
         self._video.preload(*((round(width), round(height)) if enlarge_later else self._box[2:]))
-
-    def announce(self, onset: float) -> None:
-        if self._speaker:
-            self._playback = self._speaker.playback = Playback(self._sound, onset)
 
     def layers(self, flip_time: float, period: float) -> list[Layer]:
         self._period = period
@@ -142,20 +197,22 @@ class ClipScreen(StimulusScreen):
         return super().layers(flip_time, period)
 
     def flipped(self, time: float) -> None:
-        if self.onset is None and self._playback:
-            self._playback.start = time
+        """Keep the sound with the refreshes on which the frames appear.
+
+        The first flip alone would mislead, since setting up a new texture makes it up to several milliseconds late.
+        """
         super().flipped(time)
+        if self._playback and self.onset is not None and len(self._phases) < PHASE_FLIPS:
+            flip = time if self._phases else self._playback.start
+            self._phases.append(math.remainder(flip - self.onset, self._period))
+            self._playback.start = self.onset + statistics.median_low(self._phases)
 
     def counts(self, until: float) -> dict[str, int]:
         dropped = self._video.dropped(until - (self.onset or until) - self._period)
-        counts = {"frames_shown": self._video.shown, "dropped_frames": dropped}
-        if self._speaker and self._playback:
-            counts["sound_dropouts"] = self._speaker.dropouts(self._playback)
-        return counts
+        return {"frames_shown": self._video.shown, "dropped_frames": dropped} | super().counts(until)
 
     def close(self) -> None:
-        if self._speaker and self._speaker.playback is self._playback:
-            self._speaker.playback = None
+        super().close()
         self._video.close()
 
 
@@ -166,11 +223,13 @@ def require_room(page: Page, trials: Iterable[Trial], equipment: Equipment) -> N
     window must keep responding.
     """
     for trial in trials:
-        if trial.stimulus and trial.stimulus.seconds:
+        if not trial.stimulus or trial.stimulus.text or trial.stimulus.is_sound:
+            continue
+        if trial.stimulus.seconds:
             # The result is not read: a clip that fails does so in its own trial.
             _COLOUR_TABLE_MAKER.submit(prepare_colours, equipment.paths[trial.stimulus.key])
         for step in trial.steps:
-            if isinstance(step, StimulusStep) and step.degrees and trial.stimulus:
+            if isinstance(step, StimulusStep) and step.degrees:
                 StimulusScreen(page, step, equipment.second).place(
                     _aspect(trial.stimulus, equipment), trial.stimulus, equipment
                 )

@@ -5,17 +5,19 @@ from typing import Any
 from affectrig.config.steps import TextStep
 from affectrig.store.plan import Trial
 from affectrig_experiment.presentation.display.inputs import Input
-from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen
+from affectrig_experiment.presentation.screens.base import TEXT_UNITS, Equipment, Page, Screen
 
 
 def build(page: Page, step: TextStep, trial: Trial, equipment: Equipment) -> Screen:
-    return TextScreen(page, step.say, waits=step.seconds is None)
+    if step.duration or step.keys:
+        return Screen(page, [page.centred_text(step.say, equipment.font_pixels(step.degrees))])
+    return TextScreen(page, step.say, waits=True, pixels=equipment.font_pixels(step.degrees))
 
 
 class TextScreen(Screen):
-    def __init__(self, page: Page, text: str, waits: bool, footnote: str = ""):
+    def __init__(self, page: Page, text: str, waits: bool, footnote: str = "", pixels: float | None = None):
         sheet = page.sheet()
-        sheet.text(text, page.box(0, -2, 108, 78), 4.4 * page.unit, page.theme.ink)
+        sheet.text(text, page.box(0, -2, 108, 78), pixels or TEXT_UNITS * page.unit, page.theme.ink)
         sheet.text(footnote, page.box(0, -46, 108, 5), 2.7 * page.unit, page.theme.accent)
         if waits:
             page.hint(sheet, "press_space")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from affectrig.config.steps import AnswerStep, AnyStep, StimulusStep
+from affectrig.config.steps import AnyStep, KeyStep, StimulusStep
 from affectrig.store.plan import Trial
 from affectrig_experiment.presentation.display.inputs import Input
 from affectrig_experiment.presentation.screens.base import Screen
@@ -21,12 +21,21 @@ Script = Callable[[float], list[Input]]
 
 def script(feelings: Feelings, screen: Screen, trial: Trial | None, step: AnyStep | None) -> Script:
     """Return the script that answers or rates this screen."""
+    if trial and isinstance(step, KeyStep) and step.keys:
+        key, response_time = respondent.key_press(feelings, trial, step)
+        due = [(response_time, Input("key" if len(key) > 1 else "text", key))] if key else []
+    else:
+        actions = screen.actions_for(respondent.answer(feelings, trial, step) if trial and step else [])
+        due = [(THINKING_SECONDS * (i + 1), action) for i, action in enumerate(actions)]
+    rating = None
     if trial and isinstance(step, StimulusStep) and step.rate and isinstance(screen, StimulusScreen):
-        return _rating(feelings, screen, trial, step)
-    values = respondent.answer(feelings, trial, step) if trial and isinstance(step, AnswerStep) else []
-    actions = screen.actions_for(values)
-    due = [(THINKING_SECONDS * (i + 1), action) for i, action in enumerate(actions)]
-    return lambda seconds: [due.pop(0)[1]] if due and seconds >= due[0][0] else []
+        rating = _rating(feelings, screen, trial, step)
+
+    def act(seconds: float) -> list[Input]:
+        answering = [due.pop(0)[1]] if due and seconds >= due[0][0] else []
+        return answering + (rating(seconds) if rating else [])
+
+    return act
 
 
 def _rating(feelings: Feelings, screen: StimulusScreen, trial: Trial, step: StimulusStep) -> Script:

@@ -1,8 +1,11 @@
-"""The window process's link to the supervisor, and its trigger ports and sound device."""
+"""The window process's link to the supervisor, and its trigger ports, sound device and timed events."""
+
+from typing import Any
 
 from affectrig.store.event_logger import EventLogger
 from affectrig.store.journal import Entry
 from affectrig_experiment.messages import SOUND, Command, CommandOutcome, Job
+from affectrig_experiment.presentation.window.timed_events import EventScheduler
 from affectrig_experiment.sequence.remaining import StimulusRules
 from affectrig_experiment.sequence.trial_requests import TrialRequests
 from affectrig_hardware.lsl import now
@@ -17,11 +20,12 @@ REPORT_SECONDS = 0.25
 class Controls:
     """Keeps the state that the supervisor's commands set, and sends each event to the ports and the journal."""
 
-    def __init__(self, link: Link, job: Job, speaker: Speaker | None):
+    def __init__(self, link: Link, job: Job, speaker: Speaker | None, stimulators: dict[str, Any]):
         self.link = link
         self.speaker = speaker
         self.senders = [TriggerSender(trigger, lambda item: link.send([item])) for trigger in job.rig.triggers]
         self.event_logger = EventLogger(job.codes, self._emit)
+        self.scheduler = EventScheduler(job, self.event_logger, speaker, stimulators)
         self.begun = self.held = self.blanked = self.ending = self.hurried = self.wants_focus = False
         self.is_blank_unrecorded = False
         """Whether the screen was blanked and the journal does not yet say which stimulus that concerns."""
@@ -61,6 +65,8 @@ class Controls:
             case "blank":
                 self.is_blank_unrecorded |= not self.blanked
                 self.blanked = True
+                if self.speaker:  # a sound may have outlasted its trial
+                    self.speaker.stop()
             case "unblank":
                 self.blanked = False
             case "hurry":
@@ -74,6 +80,7 @@ class Controls:
             self.link.send(outcome)
 
     def close(self) -> None:
+        self.scheduler.finish()
         for sender in self.senders:
             sender.close()
         if self.speaker:

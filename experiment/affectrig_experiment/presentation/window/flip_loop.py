@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from affectrig.config.rig_file import Patch
-from affectrig.config.steps import AnswerStep, AnyStep
+from affectrig.config.steps import AnyStep
 from affectrig.store.plan import Trial
 from affectrig_experiment.messages import Command, Job, WindowState, trial_name
 from affectrig_experiment.presentation.display.drawing import Box, Layer
@@ -31,6 +32,8 @@ class ScreenResult:
 
     completed: bool
     counts: dict[str, int]
+    answers: dict[str, Any]
+    """The columns of its answer, if it takes one."""
 
 
 class StimulusError(Exception):
@@ -48,7 +51,7 @@ class FlipLoop:
         self._controls = controls
         self._job = job
         self._patches = _patches(job.rig.screen.patch, window.area)
-        self._announced: Screen | None = None
+        self._answers: dict[str, Any] = {}
         self._drawn: tuple[float, list[Layer]] = (0.0, [])
         self._drawn_second = self._drawn
         self._busy = 0.0
@@ -63,17 +66,17 @@ class FlipLoop:
         seconds: float | None = None,
         trial: Trial | None = None,
         step: AnyStep | None = None,
-        following: Screen | None = None,
         on_onset: Callable[[], None] = lambda: None,
+        on_flip: Callable[[float | None], None] = lambda end: None,
     ) -> ScreenResult:
         """Show a screen for `seconds`, or until the participant ends it or `should_stop` returns True.
 
-        The screen gets at least one flip, and stays visible until the first flip of the next call. `following` is told
-        its expected onset in time to queue its sound. `on_onset` is called after the first flip.
+        The screen gets at least one flip, and stays visible until the first flip of the next call. `on_onset` is called
+        after the first flip. `on_flip` is called after each but the last, with the screen's end once that is certain.
         """
         window, refresh = self.window, self.window.refresh
         script = autopilot.script(self._job.feelings, screen, trial, step) if self._job.autopilot else None
-        late_flips, last_flip, self._busy = 0, None, 0.0
+        late_flips, flips, last_flip, self._busy, self._answers = 0, 0, None, 0.0, {}
         self._lost_keyboard = self._lost_pointer = self._clicked = False
         self._please_wait = []
         screen.set_possession(self._state.has_keyboard, self._state.has_pointer, now())
@@ -81,7 +84,7 @@ class FlipLoop:
             if last_flip is None or screen.pointer_to:
                 window.set_pointer(screen.shows_pointer, screen.pointer_to)
                 screen.pointer_to = None
-            flip = self._flip(screen)
+            flip, flips = self._flip(screen, times_input=bool(step) and screen.awaits_answer), flips + 1
             if last_flip is None:
                 on_onset()
             else:
@@ -100,43 +103,40 @@ class FlipLoop:
             end = screen.ends_at or (onset + seconds if seconds else None)
             upcoming = refresh.next_flip()
             completed = end is not None and upcoming >= end - refresh.period / 2
+            # The flips are counted too, because a late timestamp at the onset would add a frame.
+            completed |= step is not None and flips == step.frames and screen.ends_at is None
             if completed or should_stop():
                 break
-            if end and following and self._announced is not following and end - upcoming <= following.lead_seconds:
-                self._announce(following, end)
+            on_flip(None if screen.awaits_answer else end)
         if trial and isinstance(screen, StimulusScreen):
             self._send_ratings(trial, screen, is_final=True)
-        return ScreenResult(
-            completed, {"late_flips": late_flips, "drawing_ms": round(1000 * self._busy), **screen.counts(upcoming)}
-        )
+        # Pressing no key is a response too, unless the participant could not have pressed one.
+        if trial and step and screen.keys and completed and not (self._answers or self._lost_keyboard):
+            self._answers = self._controls.event_logger.answer(now(), trial, step, [None], None)
+        counts = {"late_flips": late_flips, "drawing_ms": round(1000 * self._busy), **screen.counts(upcoming)}
+        return ScreenResult(completed, counts | {"answered": screen.ends_at is not None}, self._answers)
 
-    def lead_in(self, screen: Screen, meanwhile: Screen, should_stop: Callable[[], bool]) -> None:
-        """Show `meanwhile` while a screen's sound is queued, unless the previous screen already gave time for that."""
-        if screen.lead_seconds and self._announced is not screen:
-            self.show(meanwhile, should_stop, screen.lead_seconds + 2 * self.window.refresh.period, following=screen)
+    def _flip(self, screen: Screen, times_input: bool) -> float:
+        """Draw and flip once, stamp the pending events with the time of the flip, and return that time.
 
-    def _announce(self, screen: Screen, end: float) -> None:
-        """Tell the next screen its onset, which is the flip nearest to `end`."""
-        refresh = self.window.refresh
-        upcoming = refresh.next_flip()
-        screen.announce(upcoming + round((end - upcoming) / refresh.period) * refresh.period)
-        self._announced = screen
-
-    def _flip(self, screen: Screen) -> float:
-        """Draw and flip once, stamp the pending events with the time of the flip, and return that time."""
-        refresh, started = self.window.refresh, now()
+        No input can be read while a flip waits for the monitor. With `times_input`, an unchanged screen is therefore
+        not flipped, and the input is read all through that refresh.
+        """
+        refresh, listener, started = self.window.refresh, self.window.listener, now()
         layers = self._layers(screen)
         drawn_at, before = self._drawn
         same = _are_alike(layers, before)
         # Without vsync each flip costs processor time, so one that changes nothing is left out.
-        needed = refresh.vsync or screen.onset is None or not same or started - drawn_at > REDRAW_SECONDS
+        is_routine = not times_input and (refresh.vsync or started - drawn_at > REDRAW_SECONDS)
+        needed = is_routine or screen.onset is None or not same or listener.was_uncovered
         if needed:
+            listener.was_uncovered = False
             self.window.draw(screen.page.theme.background, [*layers, *self._patches[screen.lights_patch]])
             self._drawn = started, layers
         ready = now()
-        time = refresh.flip() if needed else refresh.wait()
+        time = (refresh.flip if needed else refresh.wait)(listener.poll if times_input else None)
         self._busy += ready - started + refresh.last_cost
-        self._controls.event_logger.flip(time)
+        self._controls.event_logger.flip(time, screen.sound_onset())
         screen.flipped(time)
         if self.window.second:  # drawn after the main flip, which it must not delay
             layers, (drawn_at, before) = screen.second_layers(), self._drawn_second
@@ -195,12 +195,12 @@ class FlipLoop:
                     controls.handle(command)
                 controls.link.send(command)
             elif screen and screen.ends_at is None:
-                screen.handle(action)
+                screen.receive(action)
                 self._clicked |= action.kind == "click"
-                if trial and isinstance(step, AnswerStep) and screen.answer and screen.answered_at and screen.onset:
+                if trial and step and screen.answer and screen.answered_at and screen.onset and not self._answers:
                     had_to_wait = self._lost_keyboard or (self._lost_pointer and self._clicked)
                     response_time = None if had_to_wait else screen.answered_at - screen.onset
-                    controls.event_logger.answer(action.time, trial, step, screen.answer, response_time)
+                    self._answers = controls.event_logger.answer(action.time, trial, step, screen.answer, response_time)
 
     def _send_ratings(self, trial: Trial, screen: StimulusScreen, is_final: bool) -> None:
         """Log the rating samples. Those of a mouse movement are kept back until it is known to be the participant's."""

@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from typing import Any
 
 from affectrig.errors import UserError
 from affectrig.store.journal import entry
@@ -19,12 +20,15 @@ from affectrig_hardware.outputs.speaker import Speaker
 from affectrig_hardware.processes import Link
 
 
-def serve(link: Link, job: Job, run: str) -> None:
-    """Open the trigger ports and the sound device, wait for the supervisor's start, and present the job."""
+def serve(link: Link, job: Job, run: str, stimulators: dict[str, Any]) -> None:
+    """Open the trigger ports and the sound device, wait for the supervisor's start, and present the job.
+
+    `stimulators` holds a pipe to the process of each one that may be fired.
+    """
     # By default, the drawing thread could wait up to 5 ms for the interpreter lock after a flip.
     sys.setswitchinterval(0.0002)
     lsl.configure(job.rig.network)
-    controls = Controls(link, job, _open_speaker(link, job))
+    controls = Controls(link, job, _open_speaker(link, job), stimulators)
     complete = False
     try:
         # The window opens only at the start, because it could hide the terminal that the operator needs until then.
@@ -38,8 +42,9 @@ def serve(link: Link, job: Job, run: str) -> None:
 
 
 def _open_speaker(link: Link, job: Job) -> Speaker | None:
-    """Open the sound device if any stimulus has sound. Only a simulated session may go without it."""
-    if job.rig.silent or not any(trial.stimulus and trial.stimulus.has_sound for trial in job.trials):
+    """Open the sound device if any stimulus or timed event has sound. Only a simulated session may go without it."""
+    has_sound = any(trial.stimulus and trial.stimulus.has_sound for trial in job.trials)
+    if job.rig.silent or not (has_sound or any(event.sound for trial in job.trials for event in trial.events)):
         return None
     try:
         return Speaker(job.rig.audio)

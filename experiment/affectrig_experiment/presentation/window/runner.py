@@ -6,16 +6,17 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from affectrig.config.steps import AnyStep, StimulusStep
 from affectrig.config.trigger_codes import pulse_pattern
-from affectrig.store.attempts import Status
-from affectrig.store.plan import Trial
+from affectrig.store.attempts import Attempt, Status
+from affectrig.store.plan import Trial, TrialKey
 from affectrig_experiment.design.estimates import response_lag
 from affectrig_experiment.messages import Command, CommandOutcome, Job, Responding, Waiting, trial_name
 from affectrig_experiment.presentation.screens.base import Equipment, Page, Screen
 from affectrig_experiment.presentation.screens.building import build_screen
-from affectrig_experiment.presentation.screens.stimulus import ClipScreen
 from affectrig_experiment.presentation.screens.text import TextScreen
 from affectrig_experiment.presentation.window.controls import Controls
 from affectrig_experiment.presentation.window.flip_loop import FlipLoop, StimulusError
+from affectrig_experiment.presentation.window.trial_player import TrialPlayer, first_quiet_step
+from affectrig_experiment.sequence.sequencer import Sequencer, due_steps
 from affectrig_hardware.lsl import now
 from affectrig_hardware.outputs.triggers import spacing
 
@@ -42,20 +43,19 @@ class Runner:
         self._last_failed = False
         self._unread_preface = ""
         self._builder = ThreadPoolExecutor(max_workers=1)
-        self._built: dict[int, Future[list[Screen]]] = {}
+        self._built: dict[TrialKey, Future[list[Screen]]] = {}
+        self._sequencer = Sequencer(job.trials, job.criteria, job.history, controls.event_logger, now)
 
     def run(self) -> bool:
         """Run the job, and return whether every trial was reached."""
-        trials, block, complete = self._job.trials, None, True
-        self._requests.upcoming, self._unread_preface = trials[0], self._job.opening
-        for index, trial in enumerate(trials):
-            self._build(index)
+        block, complete = None, True
+        self._requests.upcoming, self._unread_preface = self._sequencer.upcoming, self._job.opening
+        while complete and (trial := self._sequencer.upcoming):
+            self._build(trial)
             if trial.block != block and not self._controls.ending:
                 block = trial.block
                 self._send_pulses()
-            if not self._run_trial(index):
-                complete = False
-                break
+            complete = self._run_trial(trial)
         if self._requests.repeat and complete:
             self._between_trials(None, "")
         self._requests.latest = self._requests.upcoming = self._requests.repeat = None
@@ -70,37 +70,41 @@ class Runner:
             self._show_empty()
         return complete
 
-    def _run_trial(self, index: int) -> bool:
+    def _run_trial(self, trial: Trial) -> bool:
         """Wait until a trial may begin, and show or skip it. Returns False if the run ends before it is finished."""
-        trials, controls, requests = self._job.trials, self._controls, self._requests
-        trial = trials[index]
+        controls, requests = self._controls, self._requests
         # The instructions of a skipped trial are shown before the next one.
         preface = self._unread_preface = trial.preface or self._unread_preface
         if not controls.rules.skip_reason(trial) or requests.repeat:
-            self._unread_preface = self._between_trials(self._built[index], preface)
+            self._unread_preface = self._between_trials(self._built[trial.key], preface)
         if controls.ending:
             return False
+        if trial is not self._sequencer.upcoming:  # a repeat has met the block's criterion
+            self._unread_preface = ""
+            return True
         # The rules are asked again, because a repeat may just have shown a withheld stimulus to its end.
         reason = SKIPPED if requests.skips_upcoming else controls.rules.skip_reason(trial)
-        requests.upcoming, requests.skips_upcoming = next(iter(trials[index + 1 : index + 2]), None), False
+        self._sequencer.take()
+        requests.upcoming, requests.skips_upcoming = self._sequencer.upcoming, False
         if not reason:
-            return self._show_trial(index, build_next=True)
-        self._built.pop(index).add_done_callback(_close_screens)
-        self._event_logger.begin_trial(trial)
+            return self._show_trial(trial)
+        self._discard(trial)
+        self._sequencer.begin(trial)
         self._end_trial(trial, "skipped", reason, False)
         if self._unread_preface and requests.upcoming and requests.upcoming.block != trial.block:
             self._unread_preface = self._page.words["ready"]
         self._show_empty()
         return True
 
-    def _show_trial(self, index: int, build_next: bool) -> bool:
+    def _show_trial(self, trial: Trial) -> bool:
         """Show a trial, which a faulty stimulus interrupts. Returns False if the run ends before it is finished."""
-        trial, built = self._job.trials[index], self._built.pop(index)
+        built = self._built.pop(trial.key)
         self._requests.running = self._requests.latest = trial
-        self._event_logger.begin_trial(trial)
+        attempt = self._sequencer.begin(trial)
         try:
-            is_finished = self._show_steps(index, built.result(), build_next)
+            is_finished = self._show_steps(attempt, built.result())
         except StimulusError as error:
+            self._controls.scheduler.cancel(str(error))
             self._end_trial(trial, "interrupted", str(error), False)
             self._show_empty()
             # Two failures in a row may mean that the drive is gone, so pause before every trial is used up.
@@ -114,67 +118,54 @@ class Runner:
         self._last_failed = False
         return is_finished
 
-    def _show_steps(self, index: int, screens: list[Screen], build_next: bool) -> bool:
+    def _show_steps(self, attempt: Attempt, screens: list[Screen]) -> bool:
         """Show a trial's steps, and log how it ended. Returns False if the run ends before it is finished."""
-        trial, controls, following = self._job.trials[index], self._controls, index + 1 if build_next else None
-        # Building the next trial takes processor time, so it waits until a picture is up or a clip is over.
-        stimulus = trial.stimulus_index
-        build_from = 0 if stimulus is None else stimulus + isinstance(screens[stimulus], ClipScreen)
-        done = 0
-        while done < trial.scored_steps:
-            if not self._show_step(trial, screens, done, following if done >= build_from else None):
-                break
-            done += 1
-        if done == trial.scored_steps:
+        trial, controls = attempt.trial, self._controls
+        player = TrialPlayer(self._flip_loop, controls, attempt, screens, self._should_stop)
+        build_from = first_quiet_step(trial, screens)
+        steps = due_steps(attempt, stop=trial.scored_steps)
+        stopped_at = next((index for index in steps if not self._show_step(player, trial, index, build_from)), None)
+        if stopped_at is None:
             self._end_trial(trial, "complete", "", True)
         elif controls.ending or controls.blanked:
             reason = "the screen was blanked" if controls.blanked else "the run was stopped"
-            self._end_trial(trial, "interrupted", reason, done > (stimulus or 0))
-            screens[done].close()  # silences it now
+            player.abort(reason)
+            self._end_trial(trial, "interrupted", reason, stopped_at > (trial.stimulus_index or 0))
             self._record_blank()
             self._show_empty()
             return not controls.ending
         else:
-            self._end_trial(trial, "skipped", SKIPPED, done > (stimulus or 0))
-            for screen in screens[done : trial.scored_steps]:
-                screen.close()
-        for rest in range(trial.scored_steps, len(screens)):
-            self._show_step(trial, screens, rest, following)
+            player.abort("its trial was skipped")
+            self._end_trial(trial, "skipped", SKIPPED, stopped_at > (trial.stimulus_index or 0))
+        for rest in due_steps(attempt, start=trial.scored_steps):
+            self._show_step(player, trial, rest, build_from)
         return True
 
-    def _show_step(self, trial: Trial, screens: list[Screen], index: int, build: int | None) -> bool:
-        """Show one step, and return whether it reached its end. The trial at index `build` is built from its onset."""
-        screen, step = screens[index], trial.steps[index]
-        self._flip_loop.lead_in(screen, Screen(screen.page), self._should_stop)
+    def _show_step(self, player: TrialPlayer, trial: Trial, index: int, build_from: int) -> bool:
+        """Show one step, and return whether it reached its end. From `build_from` on, the next trial is built."""
+        player.wait_until_queued(index)
         if self._should_stop():
             return False
-        self._event_logger.begin_step(trial, index)
         if index == trial.stimulus_index and trial.stimulus:
             self._record_blank()
             self._last_shown = trial
-        following = screens[index + 1] if index + 1 < len(screens) else None
-        try:
-            shown = self._flip_loop.show(
-                screen, self._should_stop, step.duration, trial, step, following, lambda: self._build(build)
-            )
-        except StimulusError:
-            self._event_logger.end_step(trial, index, whole=False)
-            screen.close()
-            raise
-        self._event_logger.end_step(trial, index, shown.completed, **shown.counts)
-        if shown.completed and (lag := response_lag(trial, index, self._job.rig, self._job.measures)):
+        completed = player.show(index, lambda: self._build(self._sequencer.upcoming if index >= build_from else None))
+        if completed and (lag := response_lag(trial, index, self._job.rig, self._job.measures)):
             self._record_until = max(self._record_until, now() + lag)
             self._controls.link.send(Responding(self._record_until))
-        if not shown.completed and following:
-            following.close()  # its sound may be queued already
-        return shown.completed
+        return completed
 
     def _end_trial(self, trial: Trial, status: Status, reason: str, seen_to_end: bool) -> None:
+        requests = self._requests
         self._event_logger.end_trial(trial, status, reason)
         self._controls.rules.note_viewing(trial, seen_to_end)
-        if self._requests.skips_running and status != "skipped":
+        if requests.skips_running and status != "skipped":
             self._controls.tell(CommandOutcome(f"{trial_name(trial)} is not skipped: it had ended.", is_refusal=True))
-        self._requests.running, self._requests.skips_running = None, False
+        requests.running, requests.skips_running = None, False
+        self._sequencer.review(trial.block)
+        if requests.upcoming and requests.upcoming is not self._sequencer.upcoming:
+            self._discard(requests.upcoming)
+            requests.upcoming, requests.skips_upcoming = self._sequencer.upcoming, False
 
     def _record_blank(self) -> None:
         """Log a blank against the stimulus shown last, even if its trial is over, because distress outlasts a trial."""
@@ -226,12 +217,12 @@ class Runner:
 
     def _repeat(self, trial: Trial, should_stop: Callable[[], bool]) -> bool:
         """Repeat a trial once the participant is ready. Returns whether it was shown."""
-        requests, index = self._requests, self._job.trials.index(trial)
+        requests = self._requests
         if reason := self._controls.rules.skip_reason(trial):
             requests.repeat = None
             self._controls.tell(CommandOutcome(f"{trial_name(trial)} is not repeated: {reason}.", is_refusal=True))
             return False
-        self._build(index)
+        self._build(trial)
         self._event_logger.begin_screen("instructions")
         ready = self._flip_loop.show(
             self._text(self._page.words["ready"], True), lambda: should_stop() or not requests.repeat
@@ -239,7 +230,7 @@ class Runner:
         if not ready.completed or requests.repeat is not trial:
             return False
         requests.repeat = None
-        self._show_trial(index, build_next=False)
+        self._show_trial(trial)
         return True
 
     def _send_pulses(self) -> None:
@@ -257,11 +248,15 @@ class Runner:
             self._event_logger.signal(now(), f"pulse/{self._patterns}/{number}")
         time.sleep(max(AFTER_PULSES_SECONDS, shortest))
 
-    def _build(self, index: int | None) -> None:
+    def _build(self, trial: Trial | None) -> None:
         """Start building a trial's screens in the background, unless that has been done."""
-        if index is not None and index < len(self._job.trials) and index not in self._built:
-            trial = self._job.trials[index]
-            self._built[index] = self._builder.submit(lambda: [self._screen(step, trial) for step in trial.steps])
+        if trial and trial.key not in self._built:
+            self._built[trial.key] = self._builder.submit(lambda: [self._screen(step, trial) for step in trial.steps])
+
+    def _discard(self, trial: Trial) -> None:
+        """Release the screens of a trial that will not be shown."""
+        if built := self._built.pop(trial.key, None):
+            built.add_done_callback(_close_screens)
 
     def _screen(self, step: AnyStep, trial: Trial) -> Screen:
         try:
