@@ -125,6 +125,7 @@ def _start_relay() -> None:
             return
         listener = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.settimeout(None)  # PsychoPy sets a default for all sockets
         if sys.platform == "darwin":
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
         try:

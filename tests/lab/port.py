@@ -5,6 +5,7 @@ import select
 import threading
 import time
 import tty
+from itertools import pairwise, zip_longest
 
 
 class Port:
@@ -17,6 +18,15 @@ class Port:
     @property
     def data(self):
         return bytes(byte for _, byte in self.received)
+
+    def pulses(self):
+        """When each stretch of a code other than 0 began and ended. One that has not ended has None."""
+        edges = [
+            (time, byte)
+            for (_, before), (time, byte) in pairwise([(0, 0), *self.received])
+            if bool(before) != bool(byte)
+        ]
+        return list(zip_longest([time for time, _ in edges[::2]], [time for time, _ in edges[1::2]]))
 
     def plug_in(self):
         self._ours, self.theirs = os.openpty()

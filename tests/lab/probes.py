@@ -1,6 +1,6 @@
-"""A photodiode and a microphone, each in a process of its own, on the system's monotonic clock (LSL's too).
+"""A photodiode, a finger and a microphone, each in a process of its own, on the system's monotonic clock (LSL's too).
 
-Run as: python -m tests.lab.probes pixels FOLDER X Y [X Y …], or python -m tests.lab.probes sound.
+Run as python -m tests.lab.probes, with: pixels FOLDER X Y [X Y …], or keys FOLDER X Y, or sound.
 """
 
 import os
@@ -38,6 +38,14 @@ def photodiode(screen, points):
     return Probe("pixels", screen.folder, *(round(value) for point in points for value in point))
 
 
+def responder(screen, point):
+    """Presses F at a random time from 0.25 to 0.4 s after the point has lit up, if it is still lit.
+
+    Its result is the changes as from `photodiode`, and the times of the presses.
+    """
+    return Probe("keys", screen.folder, *map(round, point), environment={"DISPLAY": screen.display})
+
+
 def microphone(sound):
     """Its result is each sample's time and value."""
     return Probe("sound", environment=sound.environment)
@@ -69,6 +77,27 @@ def _watch_pixels(folder, *coordinates):
     return changes[1:]
 
 
+def _respond(folder, x, y):
+    from Xlib import XK, X, display
+    from Xlib.ext import xtest
+
+    connection, cell = display.Display(), memoryview(map_pixels(folder)[int(y), int(x), 1:2])
+    key, rng = connection.keysym_to_keycode(XK.XK_f), np.random.default_rng(0)
+    changes, presses, due = [(0.0, 0)], [], np.inf
+    _ready()
+    while not _stopped(POLL_SECONDS):
+        if (lit := int(cell[0] > 127)) != changes[-1][1]:
+            changes.append((time.monotonic(), lit))
+            due = time.monotonic() + rng.uniform(0.25, 0.4) if lit else np.inf
+        if time.monotonic() >= due:
+            for kind in (X.KeyPress, X.KeyRelease):
+                xtest.fake_input(connection, kind, key)
+            presses.append(time.monotonic())
+            connection.flush()
+            due = np.inf
+    return changes[1:], presses
+
+
 def _listen():
     """The null sink hands on each block when it begins to play it. Median arrivals give the clock."""
     command = "parec -d speaker.monitor --format=float32le --channels=1 --rate=48000 --latency-msec=2"
@@ -90,5 +119,5 @@ def _listen():
 
 
 if __name__ == "__main__":
-    result = _watch_pixels(*sys.argv[2:]) if sys.argv[1] == "pixels" else _listen()
+    result = {"pixels": _watch_pixels, "keys": _respond, "sound": _listen}[sys.argv[1]](*sys.argv[2:])
     sys.stdout.buffer.write(pickle.dumps(result))

@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 
 import av
 import numpy as np
+import soundfile
 from PIL import Image
 
 from affectrig.store import checksums
@@ -17,6 +18,14 @@ BEEP_SECONDS = 0.1
 def picture(path, colour="white", size=(160, 120)):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.new("RGB", size, colour).save(path)
+    return path
+
+
+def tone(path, seconds, db=-6, hz=997, rate=SOUND_RATE, channels=2):
+    """A sine whose peak is at `db` of full scale, written by libsndfile and not by FFmpeg."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    wave = 10 ** (db / 20) * np.cos(2 * np.pi * hz * np.arange(round(seconds * rate)) / rate)
+    soundfile.write(path, np.repeat(wave[:, None], channels, axis=1), rate)
     return path
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -9,6 +10,7 @@ import pandas as pd
 
 from affectrig import Study
 from affectrig.store import checksums
+from affectrig_experiment.protocols import init_study
 from tests.lab.stimuli import picture
 
 COMMAND = [sys.executable, "-m", "affectrig_cli"]
@@ -25,6 +27,17 @@ def make_study(folder, blocks=None, rig=None, pictures=3, **settings):
     write(folder / "manifests" / "pictures.csv", "\n".join(rows))
     write(folder / "study.yaml", {"format": 1, "blocks": blocks or [block()]} | settings)
     write(folder / "rig.yaml", {"format": 1, "audio": "none"} | (rig or {}))
+    return Study(folder)
+
+
+def shortened(folder, protocol, changes):
+    """A ready protocol, with these regular expressions replaced in its study.yaml."""
+    init_study(folder, protocol)
+    text = (folder / "study.yaml").read_text()
+    for old, new in changes.items():
+        text, count = re.subn(old, new, text)
+        assert count, old
+    write(folder / "study.yaml", text)
     return Study(folder)
 
 

@@ -1,18 +1,14 @@
 """The two example studies, shortened, and the other ways to answer, in a real window."""
 
-import re
-
 import numpy as np
 import pytest
 import pyxdf
 
-from affectrig import Study
 from affectrig_analysis import score
-from affectrig_experiment.protocols import init_study
 from tests.lab import wait_until
 from tests.lab.screen import map_pixels
 from tests.lab.stimuli import numbered_clip, picture
-from tests.lab.studies import affectrig, block, make_study, write
+from tests.lab.studies import affectrig, block, make_study, shortened, write
 
 ACCENT = (120, 185, 255)
 SQUARE = [{"name": "valence", "range": [-1, 1]}, {"name": "arousal", "range": [0, 10]}]
@@ -22,15 +18,6 @@ from PIL import Image
 def probe(trial, size):
     return [(0, Image.new("RGB", size, "red")), (0.3, Image.new("RGB", (40, 40), trial["colour"]))]
 """
-
-
-def shortened(folder, name, changes):
-    init_study(folder, name)
-    text = (folder / "study.yaml").read_text()
-    for old, new in changes.items():
-        text = re.sub(old, new, text)
-    write(folder / "study.yaml", text)
-    return Study(folder)
 
 
 @pytest.mark.soak

@@ -114,7 +114,7 @@ def design_of(variable: DependentVariable) -> Design | None:
         notes.append(
             f"Some combinations of {' and '.join(incomplete)} have no trial, so the others were compared as one factor."
         )
-    has_stimuli = _can_sample_stimuli(variable, rows, notes)
+    has_stimuli = _can_sample_stimuli(variable, rows, list(columns), notes)
     factors = [_factor(rows, name, columns[name], has_stimuli) for name in columns]
     if count_cells(factors) > MOST_CELLS:
         raise UntestableError(f"The design has {count_cells(factors)} cells, and the limit is {MOST_CELLS}.")
@@ -141,7 +141,7 @@ def _why_visits_are_pooled(rows: pd.DataFrame, names: list[str]) -> str | None:
     return "the design would have too many cells" if cells * rows[VISIT].nunique() > MOST_CELLS else None
 
 
-def _can_sample_stimuli(variable: DependentVariable, rows: pd.DataFrame, notes: list[str]) -> bool:
+def _can_sample_stimuli(variable: DependentVariable, rows: pd.DataFrame, factors: list[str], notes: list[str]) -> bool:
     """Whether several stimuli stand for a label, and each is seen more than once. Adds a note on what that limits."""
     per_label = rows.groupby("label")["stimulus"].nunique()
     if variable.is_averaged or (rows["stimulus"] == "").any():
@@ -152,6 +152,9 @@ def _can_sample_stimuli(variable: DependentVariable, rows: pd.DataFrame, notes: 
     if per_label.max() == 1:
         each = "Each label has only one stimulus" if len(per_label) > 1 else "There is only one stimulus"
         notes.append(f"{each}, so the tests hold for {'these' if len(per_label) > 1 else 'it'} alone.")
+        return False
+    if rows.groupby(factors)["stimulus"].nunique().max() == 1:  # as when two cues swap roles between groups
+        notes.append("Each condition has only one stimulus, so the tests hold for these alone.")
         return False
     if per_label.min() < FEW_STIMULI:
         notes.append(
