@@ -9,27 +9,28 @@ import sys
 import time
 
 import serial
-from psychopy import core, visual
+from psychopy import core, event, prefs, visual
 
 
 def keys(window, trials):
-    from psychopy.hardware.keyboard import Keyboard
-
-    keyboard, white, response_times = Keyboard(), visual.Rect(window, size=window.size, fillColor="white"), []
+    """Psychtoolbox's keyboard queue, which has times of its own, does not see a virtual keyboard."""
+    clock, white, response_times = core.Clock(), visual.Rect(window, size=window.size, fillColor="white"), []
     for _ in range(trials):
         for stimulus, frames in ((None, 12), (white, 3), (None, 6)):
             hold(window, stimulus, frames)
-        keyboard.clearEvents()
-        window.callOnFlip(keyboard.clock.reset)
+        event.clearEvents()
+        window.callOnFlip(clock.reset)
         for _ in range(120):
             hold(window, white, 1)
-            if pressed := keyboard.getKeys(["f"], waitRelease=False):
+            if pressed := event.getKeys(["f"], timeStamped=clock):
                 break
-        response_times.append(pressed[0].rt if pressed else None)
+        response_times.append(pressed[0][1] if pressed else None)
+    hold(window, None, 1)
     return response_times
 
 
 def sounds(window, trials, path):
+    prefs.hardware["audioLib"] = ["sounddevice"]  # Psychtoolbox hangs on a null sink
     from psychopy import sound
 
     probe, markers = sound.Sound(path, hamming=False), []

@@ -17,7 +17,7 @@ from scipy.stats import median_abs_deviation
 
 from tests.lab import ROOT, wait_until
 from tests.lab.browser import browser_page
-from tests.lab.monitor import Monitor
+from tests.lab.monitor import Monitor, lit_spans
 from tests.lab.port import Port
 from tests.lab.probes import microphone, responder, sound_onsets
 from tests.lab.screen import VirtualScreen
@@ -26,12 +26,16 @@ from tests.lab.sound import SoundServer
 from tests.lab.stimuli import tone
 from tests.lab.studies import FULL_RIG, block, make_study, write
 
-SIZE = (640, 480)
+SIZE, CORNER = (640, 480), (5, 5)
 TRIALS = int(os.environ.get("TRIALS", 200))
 
 
+def monitor(folder):
+    return Monitor(folder, [CORNER], 60)
+
+
 def with_affectrig(study, screen, *options, sound=None):
-    session = RunningSession(study, screen, *options, sound=sound, prefix=Monitor(study.folder, [], 60).prefix)
+    session = RunningSession(study, screen, *options, sound=sound, prefix=monitor(study.folder).prefix)
     with browser_page() as page:
         page.goto(session.console())
         session.event("instructions_on")
@@ -43,7 +47,7 @@ def with_affectrig(study, screen, *options, sound=None):
 
 def with_bare_psychopy(folder, screen, part, *arguments, sound=None):
     job = json.dumps([part, screen.size, *arguments], default=str)
-    command = [*Monitor(folder, [], 60).prefix, sys.executable, "-m", "benchmarks.bare_events", job]
+    command = [*monitor(folder).prefix, sys.executable, "-m", "benchmarks.bare_events", job]
     environment = os.environ | (sound.environment if sound else {}) | {"DISPLAY": screen.display}
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -77,14 +81,14 @@ def keys(folder, screen):
     ]
     study = make_study(folder / "study", [block(trial, repeat=TRIALS)], FULL_RIG, pictures=1)
     for program in ("affectrig", "bare"):
-        finger = responder(screen, (5, SIZE[1] / 2))
+        finger = responder(screen, CORNER)
         if program == "bare":
             reported, flagged = with_bare_psychopy(folder, screen, "keys", TRIALS), None
         else:
             attempts = with_affectrig(study, screen, "--rig", "simulated", "--consent", "face")
             reported, flagged = [a.answers["target_rt"] for a in attempts], [a.has_wrong_frames for a in attempts]
-        changes, presses = finger.stop()
-        edges = np.array([time for time, _ in changes])[: 4 * TRIALS]
+        presses, flips = finger.stop(), monitor(folder if program == "bare" else study.folder).flips()
+        edges = np.array([flips[index].shown for span in lit_spans(flips) for index in span])
         report(
             program, "response time minus the true one", np.array(reported, float) - (np.array(presses) - edges[2::4])
         )

@@ -41,7 +41,7 @@ def photodiode(screen, points):
 def responder(screen, point):
     """Presses F at a random time from 0.25 to 0.4 s after the point has lit up, if it is still lit.
 
-    Its result is the changes as from `photodiode`, and the times of the presses.
+    Its result is the times of the presses.
     """
     return Probe("keys", screen.folder, *map(round, point), environment={"DISPLAY": screen.display})
 
@@ -83,19 +83,18 @@ def _respond(folder, x, y):
 
     connection, cell = display.Display(), memoryview(map_pixels(folder)[int(y), int(x), 1:2])
     key, rng = connection.keysym_to_keycode(XK.XK_f), np.random.default_rng(0)
-    changes, presses, due = [(0.0, 0)], [], np.inf
+    was_lit, presses, due = False, [], np.inf
     _ready()
     while not _stopped(POLL_SECONDS):
-        if (lit := int(cell[0] > 127)) != changes[-1][1]:
-            changes.append((time.monotonic(), lit))
-            due = time.monotonic() + rng.uniform(0.25, 0.4) if lit else np.inf
+        if (is_lit := cell[0] > 127) != was_lit:
+            was_lit, due = is_lit, time.monotonic() + rng.uniform(0.25, 0.4) if is_lit else np.inf
         if time.monotonic() >= due:
             for kind in (X.KeyPress, X.KeyRelease):
                 xtest.fake_input(connection, kind, key)
             presses.append(time.monotonic())
             connection.flush()
             due = np.inf
-    return changes[1:], presses
+    return presses
 
 
 def _listen():
