@@ -156,7 +156,7 @@ def text_faults(
         for index, step, _ in [(None, None, ()), *steps]:
             keys = ("instructions",) if index is None else ("trial", index)
             try:
-                shown = fill_step(step, values).model_dump() if step else [fill(block.instructions or "", values)]
+                shown = fill_step(step, values, {}).model_dump() if step else [fill(block.instructions or "", values)]
             except UserError as error:
                 yield keys, str(error)
                 continue

@@ -44,13 +44,17 @@ def fill(text: str, values: Mapping[str, str]) -> str:
     return _PLACEHOLDER.sub(value, text)
 
 
-def fill_step(step: AnyStep, values: Mapping[str, str]) -> AnyStep:
-    """Return a copy of a step with its texts, choices, labels, right key and trigger codes filled in."""
-    filled: dict[str, object] = {key: fill(text, values) for key in TEXT_KEYS if (text := getattr(step, key, None))}
+def fill_step(step: AnyStep, values: Mapping[str, str], translations: Mapping[str, str]) -> AnyStep:
+    """Return a copy of a step with its texts, choices, labels, right key and trigger codes filled in.
+
+    A value is translated only where the participant reads it.
+    """
+    texts = {name: translations.get(value, value) for name, value in values.items()}
+    filled: dict[str, object] = {key: fill(text, texts) for key in TEXT_KEYS if (text := getattr(step, key, None))}
     if isinstance(step, QuestionStep) and step.choices:
-        filled["choices"] = tuple(fill(choice, values) for choice in step.choices)
+        filled["choices"] = tuple(fill(choice, texts) for choice in step.choices)
     if labels := getattr(step, "labels", None):
-        filled["labels"] = tuple(fill(label, values) for label in labels)
+        filled["labels"] = tuple(fill(label, texts) for label in labels)
     if isinstance(step, KeyStep) and step.correct:
         filled["correct"] = key = fill(step.correct, values).lower()
         if key not in (*step.keys, NO_ANSWER):

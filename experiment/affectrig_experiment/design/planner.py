@@ -80,7 +80,10 @@ def make_plan(
             due = [shown for shown in written if _may_hold(shown.step.when, values, answers)]
             texts = {name: wording.texts.get(value, value) for name, value in values.items()}
             unfilled = draft.steps or (_with_due_events(shown.step, values, answers) for shown in due)
-            steps = [_with_times(fill_step(step, texts), draft.stimulus, event_codes, rng) for step in unfilled]
+            steps = [
+                _with_times(fill_step(step, values, wording.texts), draft.stimulus, event_codes, rng)
+                for step in unfilled
+            ]
             conditions = (name for step in steps for part in (step, *step.during) for name in part.when)
             begins_round = number > 1 and draft.repetition > drafts[number - 2].repetition
             finished = {

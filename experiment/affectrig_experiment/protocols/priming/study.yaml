@@ -1,5 +1,5 @@
 # Affective priming: a word is shown for three frames, and the next word is judged as unpleasant or pleasant.
-# The words are examples, and have not been matched for length or frequency.
+# The words are English examples, and are not matched for length or frequency. For other languages, put {language} in the manifests' paths.
 format: 1
 name: Affective priming
 seed: 1
