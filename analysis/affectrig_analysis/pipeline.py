@@ -94,6 +94,11 @@ def run_pipeline(
     averages = condition_averages(scores, data, scoring, settings.seed)
     effects = study_effects(data, codebook, averages, timecourses, scoring.contrasts, workers)
     waveforms = waveforms_of(scores, data, effects)
+    steered = [
+        f"In '{block}' the live estimate chose the stimuli. Its labels are thus no randomised conditions: a difference "
+        "between them need not be their effect, and no permutation test is given."
+        for block in sorted(scores.steered_by_signals)
+    ]
     results = Results(
         folder=study.folder / "results",
         simulated=scores.simulated,
@@ -111,7 +116,7 @@ def run_pipeline(
         ),
         left_out=table_of([*scores.left_out, *omitted.left_out], (*KEYS, "what", "reason")),
         counts=scores.counts,
-        notes=list(dict.fromkeys([*scores.notes, *omitted.notes, *unused, *effects.unused_contrasts()])),
+        notes=list(dict.fromkeys([*scores.notes, *omitted.notes, *unused, *effects.unused_contrasts(), *steered])),
     )
 
     files = ResultFiles(results.folder)

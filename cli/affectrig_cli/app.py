@@ -16,6 +16,7 @@ from affectrig_cli import (
     merge,
     participants,
     power,
+    prediction,
     review,
     rig,
     run,
@@ -41,6 +42,8 @@ app.command()(correct.correct)
 app.command()(score.score)
 app.command()(review.review)
 app.command()(power.power)
+app.command()(prediction.train)
+app.command()(prediction.predict)
 app.add_typer(participants.app, name="participants")
 app.command()(export.export)
 app.command()(face.face)

@@ -41,7 +41,7 @@ def face(
 
 def weights() -> None:
     """Download the face networks' weights (4 MB) from their publishers."""
-    from affectrig_analysis.weights import download_weights
+    from affectrig_signals.weights import download_weights
 
     say(f"The weights are in {download_weights()}, and their hashes are right.")
 
@@ -56,8 +56,8 @@ def audit(
 ) -> None:
     """Test how much a video's valence and arousal change with brightness, blur, noise and motion."""
     from affectrig.io.files import write_atomically
-    from affectrig_analysis.execution.result_files import csv_bytes
-    from affectrig_analysis.face_tools.scoring import audit_videos, require_table_name
+    from affectrig_analysis.execution.result_files import csv_bytes, require_table_name
+    from affectrig_analysis.face_tools.scoring import audit_videos
 
     if output:
         require_table_name(output, files)

@@ -92,6 +92,10 @@ class Run:
         """The seconds by which the rig's sound came later than its picture, or 0 if that was not measured."""
         return next((delay.sound_ms / 1000 for delay in self.info.delays.values() if delay.sound_ms is not None), 0.0)
 
+    def live_estimates(self) -> list[tuple[float, float | None]]:
+        """Return the time and the value of each live estimate. The value is None during a gap or an artifact."""
+        return [(item["time"], item["value"]) for item in self.entries("estimate")]
+
     def files(self, pattern: str) -> list[Path]:
         """List the run's files that match a glob pattern, oldest first, without system files and copies."""
         return in_written_order(original_files(self.folder, pattern))
@@ -265,18 +269,17 @@ class Session:
             attempt.number = begun[attempt.trial.key]
         return attempts
 
-    def ended_blocks(self) -> dict[str, bool]:
-        """Name the blocks with `until` that are over, each with whether its criterion was met."""
-        ends = (item for run in self.runs() for item in run.entries("block_end"))
-        return {item["block"]: item["met"] for item in ends}
+    def ended_blocks(self) -> set[str]:
+        """Name the blocks that `until`, or the end of their stimuli, has ended."""
+        return {item["block"] for run in self.runs() for item in run.entries("block_end")}
 
     def needed_plan(self, attempts: list[Attempt]) -> Plan:
-        """Return the plan without the slots that `until` has made needless. `attempts` are the session's."""
+        """Return the plan without the slots left over in blocks that have ended. `attempts` are the session's."""
         plan = self.info.plan
-        if not any(block.get("until") for block in self.info.study.get("blocks", ())):
+        if not (plan.pools or any(block.get("until") for block in self.info.study.get("blocks", ()))):
             return plan
-        unneeded = unneeded_slots(plan, attempts, [block for block, is_met in self.ended_blocks().items() if is_met])
-        return Plan(trials=tuple(trial for trial in plan.trials if trial.key not in unneeded))
+        unneeded = unneeded_slots(plan, attempts, self.ended_blocks())
+        return plan.model_copy(update={"trials": tuple(trial for trial in plan.trials if trial.key not in unneeded)})
 
     def has_trials(self) -> bool:
         """Whether any trial was begun."""

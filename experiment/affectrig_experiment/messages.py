@@ -2,21 +2,21 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from affectrig.config.conditions import Criteria
 from affectrig.config.measures import Measure
 from affectrig.config.rig_file import Rig
 from affectrig.config.trigger_codes import CodeTable
-from affectrig.io.formats.xdf_layout import events_header, ratings_header
+from affectrig.io.formats.xdf_layout import estimates_header, events_header, ratings_header
 from affectrig.own_code import Sources
-from affectrig.store.attempts import Attempt
 from affectrig.store.journal import Entry
 from affectrig.store.plan import Trial
 from affectrig_experiment.languages.fonts import Fonts
 from affectrig_experiment.languages.wording import Words
-from affectrig_hardware.messages import Chunk
+from affectrig_experiment.sequence.sequencer import SequenceRules
+from affectrig_hardware.messages import Chunk, LiveJob
 from affectrig_hardware.simulation.feelings import Feelings
 
 SOUND = "sound device"
@@ -28,10 +28,7 @@ class Job:
     """The trials that one run may show, and everything that is needed to show them."""
 
     trials: tuple[Trial, ...]
-    criteria: dict[str, Criteria]
-    """The `until` of each block that has one and is not over yet."""
-    history: tuple[Attempt, ...]
-    """The attempts of earlier runs at those blocks."""
+    sequence_rules: SequenceRules
     withheld: frozenset[str]
     """The keys of the stimuli that cued recall must not show."""
     blanked: frozenset[str]
@@ -62,6 +59,21 @@ class Job:
     """The text of the first screen, unless the first trial has instructions."""
     asks_operator: bool
     """Whether the start waits for the operator's confirmation, provided that there is a terminal."""
+    live: LiveJob | None = None
+    calibration_block: str = ""
+    calibration: tuple[Any, ...] = ()
+    """The sums and the counts of the live estimate's calibration in earlier runs."""
+
+    @property
+    def possible_trials(self) -> list[Trial]:
+        """Every trial that may be shown: those that are fixed, and all that a policy could choose."""
+        pools = (
+            self.sequence_rules.pools[block] for block in {trial.block for trial in self.trials if trial.is_undecided}
+        )
+        return [
+            *(trial for trial in self.trials if not trial.is_undecided),
+            *(trial for pool in pools for trial in pool),
+        ]
 
 
 @dataclass(frozen=True)
@@ -122,10 +134,13 @@ class Finished:
 
 
 def journal_chunks(entries: list[Entry]) -> list[Chunk]:
-    """Convert the events and continuous ratings among journal entries into chunks for the XDF file."""
+    """Convert the events, continuous ratings and live estimates among journal entries into chunks for the XDF file."""
     chunks = []
     if events := [item for item in entries if item["type"] == "event"]:
         chunks.append(Chunk(events_header(), [e["time"] for e in events], [[e["value"]] for e in events]))
+    if estimates := [(item["time"], item["value"]) for item in entries if item["type"] == "estimate"]:
+        table = np.array(estimates, dtype=float)
+        chunks.append(Chunk(estimates_header(), table[:, 0], table[:, 1:]))
     for axis in (1, 2):
         rated = (item for item in entries if item["type"] == "ratings" and item.get("axis", 1) == axis)
         if samples := [sample for item in rated for sample in item["samples"]]:

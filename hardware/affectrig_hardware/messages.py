@@ -1,9 +1,12 @@
 """The messages that the supervisor and the device processes exchange."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from affectrig.io.formats.xdf_layout import StreamHeader
+
+if TYPE_CHECKING:
+    from affectrig_signals.causal.model import SavedModel
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class Begin:
     """For a replacement recorder: the last timestamp of each stream that the previous recorder saved."""
     camera: CameraIdentity | None = None
     """For a replacement camera process: the camera that the previous process recorded."""
+    calibration: tuple[Any, ...] = ()
+    """For the live estimate: the sums and the counts of its calibration so far."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +130,8 @@ class Shown:
     stimulus: str
     label: str
     is_regulated: bool = False
+    norm: float | None = None
+    """In an adaptive block, its norm from −1 to 1."""
 
 
 @dataclass(frozen=True)
@@ -132,3 +139,50 @@ class Startled:
     """Tells the simulated participant that a sound came during a step, so that they blink."""
 
     start: float
+
+
+@dataclass(frozen=True)
+class LiveJob:
+    """What the live estimate works from."""
+
+    model: "SavedModel"
+    publish: bool
+    delays: dict[str, float]
+    """Each device's known delay in seconds."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The live estimate at one tick. Its value is None during a gap or an artifact, and until it is calibrated."""
+
+    time: float
+    value: float | None
+    is_calibrated: bool
+
+
+@dataclass(frozen=True)
+class Calibrating:
+    """Tells the live estimate whether the present trial belongs to the calibration block."""
+
+    is_calibrating: bool
+
+
+@dataclass(frozen=True)
+class CalibrationTrial:
+    """A complete trial of the calibration block."""
+
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A camera's frame for the live estimate."""
+
+    time: float
+    bgr: Any
+
+
+def face_stream_of(camera: str) -> str:
+    """Return the name of the stream of landmarks that are tracked live in a camera's frames."""
+    return f"{camera} landmarks"

@@ -14,12 +14,12 @@ from scipy.spatial.transform import Rotation
 from affectrig import UserError, read
 from affectrig.data.face_points import EMOTIONS, POINT_CHANNELS
 from affectrig.io.formats.video import read_cameras
-from affectrig_analysis import weights
 from affectrig_analysis.face_tools.camera_check import check_camera
 from affectrig_analysis.face_tools.scoring import audit_videos, score_files, track_file
 from affectrig_analysis.face_tools.training import train_model
 from affectrig_analysis.features.video.decoding import pictures_at
 from affectrig_hardware.sources.video_writer import VideoWriter
+from affectrig_signals import weights
 from affectrig_signals.face import networks
 from affectrig_signals.face.frames import score_frames
 from affectrig_signals.face.geometry import fit_shape_model

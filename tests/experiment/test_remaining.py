@@ -1,7 +1,5 @@
 """What a later run shows, after each way in which an earlier one can have gone."""
 
-from types import SimpleNamespace
-
 import pytest
 
 from affectrig.store.attempts import WITHHELD, Attempt
@@ -35,7 +33,7 @@ def blocks_left(session, attempts, repeat=False):
 
 def test_a_repeat_that_is_cut_short_does_not_cost_the_recall_of_a_whole_viewing(session):
     viewing, recall = session.info.plan.trials
-    rules = StimulusRules(SimpleNamespace(stimulus_hashes={}, withheld=(), blanked=()))
+    rules = StimulusRules({}, withheld=(), blanked=())
     reasons = []
     for seen_to_end in (False, True, False):
         rules.note_viewing(viewing, seen_to_end)

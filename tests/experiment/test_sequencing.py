@@ -11,7 +11,7 @@ from affectrig.errors import UserError
 from affectrig.store.attempts import Attempt
 from affectrig.store.event_logger import EventLogger
 from affectrig_experiment.launch.checking import check_study
-from affectrig_experiment.sequence.sequencer import Sequencer, due_steps, pulses_given
+from affectrig_experiment.sequence.sequencer import Sequencer, SequenceRules, due_steps, pulses_given
 from affectrig_experiment.simulation.sessions import simulate
 from tests.lab.stimuli import tone
 from tests.lab.studies import block, make_study, write
@@ -109,7 +109,12 @@ def run_block(folder, trial, answers, history=0, **settings):
     slots, journal = session.info.plan.trials, []
     earlier = [Attempt("", slot, answers=answer) for slot, answer in zip(slots[:history], answers, strict=False)]
     criteria = {"pictures": Block.model_validate(settings).until}
-    sequencer = Sequencer(slots[history:], criteria, earlier, EventLogger(session.info.codes, journal.extend), float)
+    sequencer = Sequencer(
+        slots[history:],
+        SequenceRules(criteria, history=earlier),
+        EventLogger(session.info.codes, journal.extend),
+        float,
+    )
     shown = history
     while sequencer.upcoming:
         sequencer.begin(sequencer.take()).answers |= answers[shown]

@@ -8,7 +8,7 @@ from affectrig.people import exclusions
 from affectrig.session import Session
 from affectrig.study import Study
 from affectrig_analysis.execution.fingerprints import FileDigests, digest, software_digest
-from affectrig_analysis.weights import weights_fault
+from affectrig_signals.weights import weights_fault
 
 
 class Inventory:

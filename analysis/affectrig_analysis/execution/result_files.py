@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from affectrig.errors import UserError
 from affectrig.io.files import write_atomically
 from affectrig.io.tables import as_text, encode_csv
 from affectrig.store import result_list
@@ -87,3 +88,9 @@ def csv_text(table: pd.DataFrame, header: bool) -> str:
         small = table[name].abs().between(0, 1e-3, inclusive="neither")
         safe.loc[small, name] = np.array([f"{value:.6g}" for value in table.loc[small, name]], table[name].dtype)
     return str(safe.rename(columns=as_text).to_csv(index=False, header=header, lineterminator="\n"))
+
+
+def require_table_name(output: Path, inputs: list[Path]) -> None:
+    """Refuses an output that is not a CSV file, or that would overwrite an input."""
+    if output.suffix.lower() != ".csv" or output.resolve() in map(Path.resolve, inputs):
+        raise UserError("the table needs a name of its own that ends in .csv.", "Give another with -o.", file=output)

@@ -5,8 +5,8 @@ import numpy as np
 
 from affectrig.data.recording import Recording, Samples
 from affectrig_analysis.features.video.decoding import pictures_at
-from affectrig_analysis.weights import WEIGHTS_REMEDY, weights_fault, weights_folder
 from affectrig_signals.face.tracking import Crop, MeshTracker
+from affectrig_signals.weights import WEIGHTS_REMEDY, weights_fault, weights_folder
 
 CHECKED_FRAMES = 30
 MIN_FOUND_SHARE, MIN_FACE_PIXELS = 0.9, 90

@@ -17,15 +17,15 @@ from affectrig.io.formats.reading import read
 from affectrig.io.formats.video import read_video
 from affectrig.io.media.pictures import load_picture
 from affectrig.io.suffixes import PICTURE_SUFFIXES
-from affectrig_analysis.execution.result_files import csv_bytes
+from affectrig_analysis.execution.result_files import csv_bytes, require_table_name
 from affectrig_analysis.execution.workers import Progress, affordable_jobs, no_progress
 from affectrig_analysis.features.video.decoding import MAX_PICTURE_SIDE, pictures_at, track_video
 from affectrig_analysis.models.evaluation.agreement import concordance
-from affectrig_analysis.weights import require_weights
 from affectrig_signals.face.frames import score_frames
 from affectrig_signals.face.track import POSE, Track
 from affectrig_signals.face.tracking import ACTION_UNIT_PROXIES, track_pictures
 from affectrig_signals.face.trained import TrainedModels, load_trained
+from affectrig_signals.weights import require_weights
 
 FRAMES_PER_JOB = 600
 FIRST_COLUMNS = ["file", "time", "found", *EMOTIONS, "valence", "arousal", *POSE]
@@ -59,12 +59,6 @@ def score_files(
     table = table.reindex(columns=list(dict.fromkeys([*FIRST_COLUMNS, *proxies, *table]))).astype({"found": int})
     write_atomically(output, csv_bytes(table))
     return table
-
-
-def require_table_name(output: Path, inputs: list[Path]) -> None:
-    """Refuses an output that is not a CSV file, or that would overwrite an input."""
-    if output.suffix.lower() != ".csv" or output.resolve() in map(Path.resolve, inputs):
-        raise UserError("the table needs a name of its own that ends in .csv.", "Give another with -o.", file=output)
 
 
 def track_file(

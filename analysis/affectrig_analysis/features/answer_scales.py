@@ -3,6 +3,7 @@
 from affectrig.config.steps import KeyStep, answer_scales
 from affectrig.store.attempts import Attempt
 from affectrig.store.plan import Trial
+from affectrig.store.trial_rows import ADAPTIVE_COLUMNS
 from affectrig_analysis.features.trials import Row
 
 
@@ -50,12 +51,14 @@ def answer_meanings(trial: Trial) -> dict[str, str]:
 
 
 def timing_meanings(trial: Trial) -> dict[str, tuple[str, str]]:
-    """Describe the columns on a trial's repetition, timed events and frames, each with its unit."""
+    """Describe the columns on a trial's repetition, policy, timed events and frames, each with its unit."""
     meanings = (
         {"repetition": ("How often the stimulus had come in its block, counting this trial.", "")}
         if trial.repetition
         else {}
     )
+    if trial.decision:
+        meanings |= {name: (meaning, "") for name, meaning in ADAPTIVE_COLUMNS.items()}
     for step in trial.steps:
         for event in step.during:
             meaning = f"When {event.title} began, from the onset of its step. Empty if it did not take place."

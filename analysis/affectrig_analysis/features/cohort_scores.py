@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 import pandas as pd
 
+from affectrig.config.closed_loop import LIVE, OPEN_LOOP
 from affectrig.phrases import first_few
 from affectrig.store.attempts import TRIAL_COLUMNS, TRIAL_DETAILS
 from affectrig.store.trial_rows import yes_no
@@ -15,6 +16,7 @@ from affectrig_analysis.features.time_courses import Epoch, RatingTrace, TimeCou
 from affectrig_analysis.features.trials import ATTEMPT_KEYS, AttemptKey, Row, Viewing
 
 KEYS = TRIAL_COLUMNS[:8]
+STEERED = "the signals chose the stimuli, so permuting is no valid test, and there is no p"
 UNLIKE_RANGE = 5
 """Ratings that span this many times the median participant's range may have been given on another scale."""
 _COUNTS = ("session", "trial", "attempt", "late_flips", "frames_shown", "dropped_frames", "sound_dropouts")
@@ -104,6 +106,17 @@ class CohortScores:
     def counts(self) -> pd.DataFrame:
         """A row for each session, with how many of its trials were begun, scored and left out."""
         return pd.DataFrame([session.counts for session in self.sessions])
+
+    @property
+    def decisions(self) -> pd.DataFrame:
+        """A row for each analysed trial of an adaptive block, with its policy, target, norm and observation."""
+        return pd.DataFrame([row for session in self.sessions for row in session.decisions])
+
+    @property
+    def steered_by_signals(self) -> set[str]:
+        """The blocks whose stimuli the live estimate chose. Their labels depend on the signals even with no effect."""
+        rows = (row for session in self.sessions for row in session.decisions)
+        return {row["block"] for row in rows if row["observe"].lower() == LIVE and row["policy"] not in OPEN_LOOP}
 
     def named_by_content(self, trials: pd.DataFrame) -> pd.DataFrame:
         """Make `stimulus` identify the file's content, and keep the manifest's id in `stimulus_id`."""

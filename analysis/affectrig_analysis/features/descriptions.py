@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from affectrig.config.closed_loop import Adaptive
 from affectrig.config.conditions import Bounds, Criteria, is_accuracy
 from affectrig.config.rig_file import Rig
 from affectrig.config.steps import AnyStep, ContinuousScale
@@ -17,6 +18,15 @@ from affectrig.session import Session
 
 _STEP_WORDS = {"fixation": "a fixation cross", "baseline": "a baseline", "blank": "a blank screen", "rest": "a rest"}
 _STEP_WORDS |= {"text": "a text", "stimulus": "the stimulus", "python": "a custom screen"}
+_STEP_WORDS |= {"feedback": "a display of the live estimate"}
+_POLICY_WORDS = {
+    "norms": "by its norm alone",
+    "staircase": "by a staircase",
+    "arx": "by inverting a first-order ARX model that was updated after each trial",
+    "lqr": "by a linear-quadratic regulator on a first-order ARX model that was updated after each trial",
+    "oim": "by the Optimistic Initial Model algorithm",
+    "yoked": "to repeat the sequence of another participant",
+}
 MOST_NAMED = 32
 
 
@@ -36,12 +46,16 @@ def procedure_sentences(session: Session) -> list[str]:
             )
             continue
         # A questionnaire has been expanded into its items in the plan, so the steps are taken from the study.
-        steps = listed([_step_words(step, bool(planned[0].stimulus)) for step in block.trial])
+        steps = listed([_step_words(step, bool(block.manifest)) for step in block.trial])
         loudness = (
             f" The sounds were scaled to {block.loudness:g} LUFS (ITU-R BS.1770).".replace(" -", " −")
             if block.loudness
             else ""
         )
+        if block.adaptive:
+            choice = _adaptive_words(block.adaptive)
+            sentences.append(f"{opening} had {len(planned)} trials. Each consisted of {steps}. {choice}{loudness}")
+            continue
         if len(planned) == 1:
             sentences.append(f"{opening} consisted of {steps}.{loudness}")
             continue
@@ -56,6 +70,15 @@ def procedure_sentences(session: Session) -> list[str]:
         count, until = f"{'up to ' if block.until else ''}{len(planned)}", _until_words(block.until)
         sentences.append(f"{opening} had {count} trials{order}. Each consisted of {steps}.{assigned}{until}{loudness}")
     return sentences
+
+
+def _adaptive_words(adaptive: Adaptive) -> str:
+    observed = "the live estimate" if adaptive.is_live else adaptive.observe
+    targets = listed([f"{target:g}" for target in adaptive.target])
+    aim = f", to bring {observed} to {targets}" if targets and adaptive.policy != "yoked" else ""
+    stretches = " in equal stretches of trials" if aim and len(adaptive.target) > 1 else ""
+    limits = " Norms were limited to between {:g} and {:g}.".format(*adaptive.limits) if adaptive.limits else ""
+    return f"Each stimulus was chosen {_POLICY_WORDS[adaptive.policy]}{aim}{stretches}.{limits}"
 
 
 def _levels_words(levels: tuple[str, ...] | dict[str, int]) -> str:

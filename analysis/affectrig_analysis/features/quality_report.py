@@ -60,8 +60,10 @@ class QualityReport:
     """Of the trials with a step that is timed in frames, how many were exact and how many not."""
     timed_events: dict[str, Counter[str]] = field(default_factory=dict)
     """For each name of a timed event, how often it was dropped for each reason. An empty reason counts the others."""
-    criteria: list[str] = field(default_factory=list)
-    """How each block with `until` ended."""
+    block_ends: list[str] = field(default_factory=list)
+    """Why each block ended that has `until`, or that ran out of stimuli."""
+    estimates: Counter[bool] = field(default_factory=Counter)
+    """Of the live estimate's ticks after its calibration, how many had a value and how many not."""
     flat_ratings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     operator_notes: list[dict[str, str]] = field(default_factory=list)
@@ -111,10 +113,8 @@ class QualityReport:
         self.events += len(contents.events)
         for marker in run.entries("marker"):
             self.markers.setdefault(marker["port"], Counter())[marker["sent"] is not None] += 1
-        self.criteria += [
-            f"{end['block']} {'met its criterion' if end['met'] else 'did NOT meet its criterion'} ({end['reason']})"
-            for end in run.entries("block_end")
-        ]
+        self.block_ends += [f"{end['block']} ended: {end['reason']}" for end in run.entries("block_end")]
+        self.estimates.update(value is not None for _, value in run.live_estimates())
         self.operator_notes += [
             {key: str(n.get(key, "")) for key in ("clock", "during", "text")} for n in run.entries("note")
         ]
@@ -179,6 +179,8 @@ class QualityReport:
         if not self.imported:
             lines.append(("markers", "; ".join([f"{self.events} events", *sent])))
             lines.append(("screen", f"{frames}, {self.late_flips} late flips during stimuli{sound}"))
+        if self.estimates:
+            lines.append(("live estimate", f"known {self.estimates[True] / self.estimates.total():.0%} of the time"))
         if self.trials_in_frames:
             lines.append(
                 ("frames", f"exact in {self.trials_in_frames[True]} of {self.trials_in_frames.total()} trials")
@@ -188,7 +190,7 @@ class QualityReport:
             lines.append((name, "; ".join([f"{counts['']} given", *dropped])))
         return [
             *lines,
-            *(("until", text) for text in self.criteria),
+            *(("block", text) for text in self.block_ends),
             ("flat ratings", ", ".join(self.flat_ratings) or "none"),
             *(("note", note) for note in self.notes),
         ]

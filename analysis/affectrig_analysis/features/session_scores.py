@@ -63,6 +63,8 @@ class SessionScores:
     """The meaning and the unit of each column on repetitions, timed events and frames."""
     speeded: list[tuple[str, str]]
     """The block and the name of each speeded response."""
+    decisions: list[Row]
+    """A row for each analysed trial of an adaptive block."""
     excluded: list[Row]
     repeated: list[Row]
     met: list[Met]
@@ -162,6 +164,7 @@ def score_session(
         speeded=list(
             dict.fromkeys((a.trial.block, str(s.name)) for a in attempts for s in a.trial.steps if is_speeded(s))
         ),
+        decisions=[row for attempt in counted if is_first(attempt, attempts) and (row := _decision(session, attempt))],
         excluded=excluded,
         repeated=[trial_keys(session, attempt) for attempt in attempts if not is_first(attempt, attempts)],
         met=list(
@@ -177,6 +180,14 @@ def score_session(
         recording=list(dict.fromkeys(recorded_signals)),
         cached_signals=cache.used if cache else [],
     )
+
+
+def _decision(session: Session, attempt: Attempt) -> Row | None:
+    if not (decision := attempt.trial.decision):
+        return None
+    (low, high), about = decision.scale, decision.model_dump(include={"policy", "observe", "target", "norm"})
+    parameters = {f"policy_{name}": value for name, value in decision.parameters.items()}
+    return trial_keys(session, attempt) | about | {"observed": attempt.observed, "low": low, "high": high} | parameters
 
 
 def _outcome(attempt: Attempt, attempts: list[Attempt], exclusion: str) -> tuple[TrialOutcome, str]:

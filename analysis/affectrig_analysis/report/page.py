@@ -28,6 +28,7 @@ from affectrig_analysis.report.responses import measure_section, ratings_section
 from affectrig_analysis.report.results_text import results_section, tests_section
 from affectrig_analysis.report.sessions import cleaning_section, left_out_section, quality_section, raw_signal_section
 from affectrig_analysis.report.signals import eeg_section, face_section, fnirs_section
+from affectrig_analysis.report.steering import steering_section
 from affectrig_analysis.report.summary import flag_section, summary_section
 from affectrig_analysis.report.waveforms import waveform_section
 from affectrig_analysis.results import Results
@@ -78,6 +79,8 @@ def report_contents(
     by_label = _select(statistics, "means-by-label", "correlations-with-norms")
     yield Task(responses_section, (painter, *responses_of(scores, effects.variables), by_label))
     yield from tests_section(effects, statistics)
+    for block, rows in scores.decisions.groupby("block", sort=False) if len(scores.decisions) else ():
+        yield Task(steering_section, (painter, rows, _select(statistics, file_name("steering", block))))
     if rated := rating_groups(scores.traces):
         yield Heading("Continuous ratings")
     for traces in rated:

@@ -48,7 +48,7 @@ def _correlations_in_words(target: str, correlations: pd.DataFrame, recipe: Anal
     if correlations["p"].isna().all():
         return (
             f"{opening} within participants. There are no p-values, because the labels can be permuted in too few ways "
-            "or are confounded with stimuli and time."
+            "or are confounded with stimuli, time or steering."
         )
     how = "within participants, with a permutation test" if recipe.correlate_within_participants else "over all trials"
     significant = f"{(correlations['q'] < 0.05).sum()} of {len(correlations)}"

@@ -17,7 +17,7 @@ from affectrig.data.recording import Recording
 from affectrig.errors import UserError
 from affectrig.io.media.clip import Clip
 from affectrig.people.exclusions import Exclusion
-from affectrig.session import Session
+from affectrig.session import Run, Session
 from affectrig.store.attempts import Attempt
 from affectrig.study import Study
 from affectrig_analysis.execution.cache import SessionCache
@@ -54,7 +54,7 @@ class SessionReplay:
     def signals(self, attempt: Attempt) -> RunSignals:
         if attempt.run not in self._loaded:
             self._loaded.clear()
-            run = next(run for run in self.session.runs() if run.name == attempt.run)
+            run = next(run for run in self._runs if run.name == attempt.run)
             in_run = [other for other in self._attempts if other.run == run.name]
             shown = stimulus_spans(in_run)
             scored, mains_hz = list(filter(has_physiology, in_run)), run.info.rig.mains_hz
@@ -112,7 +112,9 @@ class SessionReplay:
                 for row in _rows_of(self._results.left_out, key).itertuples()
             ],
             "decisions": [_in_words(rule) for rule in self.rules_of(attempt, rules)],
-            "ratings": [*self._ratings(attempt), *predictions] if attempt.onset is not None else [],
+            "ratings": [*self._ratings(attempt), *self._live_estimate(attempt, _view(edges)), *predictions]
+            if attempt.onset is not None
+            else [],
         } | (self._revealed(attempt) if reveal else {})
 
     def camera(self, attempt: Attempt) -> Recording | str:
@@ -171,6 +173,17 @@ class SessionReplay:
                     "lines": [{"name": "", "values": as_list(trace.values)}],
                     "range": trace.limits,
                 }
+
+    def _live_estimate(self, attempt: Attempt, window: Window) -> Iterator[dict[str, Any]]:
+        run = next(run for run in self._runs if run.name == attempt.run)
+        times, values = np.array(run.live_estimates(), float).reshape(-1, 2).T
+        if (shown := (times >= window[0]) & (times <= window[1])).any():
+            lines = [{"name": "", "values": as_list(values[shown])}]
+            yield {"title": "live estimate", "times": times[shown].tolist(), "lines": lines}
+
+    @cached_property
+    def _runs(self) -> list[Run]:
+        return self.session.runs()
 
     def _predictions(self, attempt: Attempt) -> Iterator[dict[str, Any]]:
         for name, table in self._predicted.items():

@@ -49,7 +49,7 @@ def band_correlations(labelled: LabelledTrials, bands: pd.DataFrame, within: boo
             p = 2 * stats.t.sf(t, counts - 2)
         tables.append(pd.DataFrame(cells, columns=["electrode", "band"]).assign(contrast=name, r=r[0], n=counts, p=p))
     table = pd.concat(tables, ignore_index=True).dropna(subset=["r", "p"])
-    if why_no_p:
+    if why_no_p or labelled.is_steered:
         return table.assign(p=np.nan, q=np.nan)
     return table.assign(q=stats.false_discovery_control(table["p"]))
 

@@ -20,6 +20,7 @@ from affectrig_analysis.stats.face_agreement import brain_predictions, face_stat
 from affectrig_analysis.stats.ratings import rating_statistics
 from affectrig_analysis.stats.responses import design_factors, label_statistics, measure_statistics, responses_of
 from affectrig_analysis.stats.screening import screening_statistics
+from affectrig_analysis.stats.steering import steering_statistics
 from affectrig_analysis.stats.waveforms import Waveforms, waveform_statistics
 
 
@@ -35,10 +36,12 @@ def study_statistics(
     workers: Workers,
 ) -> Statistics:
     """Return every table of statistics by its file name. `data` and `averages` are the tables of those names."""
+    steered = scores.steered_by_signals
     tasks = [
         Task(label_statistics, responses_of(scores, effects.variables)),
         Task(screening_statistics, (effects.variables, data)),
-        *(Task(waveform_statistics, (each, settings.seed)) for each in waveforms),
+        *(Task(waveform_statistics, (each, settings.seed)) for each in waveforms if each.block not in steered),
+        Task(steering_statistics, (data, scores.decisions, scores.scales)),
         *_tasks(scores, averages, settings, classes),
     ]
     parts = workers.map("Statistics", _compute, tasks, key=Task.key)

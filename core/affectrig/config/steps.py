@@ -282,6 +282,16 @@ class PythonStep(KeyStep):
         return self
 
 
+class FeedbackStep(BaseStep):
+    """Shows the live estimate as a mark on a line."""
+
+    step: Literal["feedback"] = "feedback"
+    seconds: Seconds
+    text: Text | None = None
+    low: Text = ""
+    high: Text = ""
+
+
 class AffectGridStep(BaseStep):
     """Asks for valence and arousal at once, on a grid of 9 × 9 cells."""
 
@@ -291,7 +301,7 @@ class AffectGridStep(BaseStep):
 
 
 ResponseStep = QuestionStep | LikertStep | VasStep | AffectGridStep
-AnyStep = TextStep | IntervalStep | StimulusStep | QuestionnaireStep | ResponseStep | PythonStep
+AnyStep = TextStep | IntervalStep | StimulusStep | QuestionnaireStep | ResponseStep | PythonStep | FeedbackStep
 
 
 def _kinds(models: Any) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from affectrig.config.base import AnyCase, Format, Name, Settings, Text
+from affectrig.config.closed_loop import Adaptive, Live
 from affectrig.config.conditions import Criteria, Factors, Levels, WeightedFactors, When, WhenOrBounds, in_proportion
 from affectrig.config.scoring import Scoring
 from affectrig.config.steps import ContinuousScale, Control, PythonStep, Step, StimulusStep, TimedEvent
@@ -56,6 +57,7 @@ class Block(Settings):
     break_every: Annotated[int, Field(ge=1)] | None = None
     trial: Annotated[tuple[Step, ...], Field(max_length=100)] = ()
     recall: Recall | None = None
+    adaptive: Adaptive | None = None
 
     @model_validator(mode="after")
     def _check_steps(self) -> Self:
@@ -70,6 +72,10 @@ class Block(Settings):
             raise ValueError(f"a trial of '{self.name}' has {stimuli} stimulus steps. Give it one")
         if self.recall and (self.repeat > 1 or self.until):
             raise ValueError(f"'{self.name}' recalls each stimulus once. Remove repeat and until")
+        if self.adaptive and not self.manifest:
+            raise ValueError(f"'{self.name}' has no manifest to choose its stimuli from")
+        if self.adaptive and (self.assign or self.sample or self.until or self.max_run or self.repeat > 1):
+            raise ValueError("adaptive chooses the trials itself. Remove assign, sample, until, max_run and repeat")
         if self.loudness and not self.manifest:
             raise ValueError(f"'{self.name}' has no manifest whose sounds could be matched. Remove loudness")
         if self.until and not (self.manifest or self.repeat > 1):
@@ -77,6 +83,11 @@ class Block(Settings):
         if self.until and self.order == "mixed":
             raise ValueError("until needs whole rounds. Remove 'order: mixed'")
         return self
+
+    @property
+    def uses_live(self) -> bool:
+        """Whether it observes or shows the live estimate."""
+        return bool(self.adaptive and self.adaptive.is_live) or any(step.step == "feedback" for step in self.trial)
 
     @property
     def factors(self) -> Levels:
@@ -124,6 +135,7 @@ class StudySettings(Settings):
     """
     codes: CodeTable = CodeTable()
     blocks: Annotated[tuple[Block, ...], Field(max_length=200)] = ()
+    live: Live | None = None
     scoring: Scoring = Scoring()
 
     def block(self, name: str) -> Block:
@@ -210,7 +222,26 @@ class StudySettings(Settings):
             movable = self.counterbalance if name in self.counterbalance else (name,)
             return [index for index, other in enumerate(names) if other in movable]
 
+        calibration = self.live.calibration if self.live else None
+        if calibration and calibration not in names:
+            faults.append(
+                (("live", "calibration"), f"there is no block '{calibration}'. {suggest(calibration, names)}")
+            )
         for index, block in enumerate(self.blocks):
+            if block.uses_live and not calibration:
+                faults.append((("blocks", index), f"'{block.name}' needs the live estimate. Add 'live' to the study."))
+            elif block.uses_live and calibration in names:
+                if min(possible_positions(block.name)) <= max(possible_positions(calibration)):
+                    faults.append(
+                        (("blocks", index), f"'{block.name}' must come after the calibration. List it later.")
+                    )
+                elif not _runs_whenever(self.block(calibration), block):
+                    faults.append(
+                        (
+                            ("blocks", index),
+                            f"'{block.name}' could run without '{calibration}'. Give it the same 'when'.",
+                        )
+                    )
             if block.name in names[:index]:
                 faults.append((("blocks", index), f"two blocks are called '{block.name}'. Rename one."))
             if block.recall:
@@ -218,10 +249,15 @@ class StudySettings(Settings):
                 sources = [other.name for other in self.blocks if other.manifest]
                 if source not in sources:
                     faults.append((keys, f"no block '{source}' has a manifest. {suggest(source, sources)}"))
-                elif any(not set(block.when.get(k, ("",))) <= set(v) for k, v in self.block(source).when.items()):
+                elif not _runs_whenever(self.block(source), block):
                     faults.append((keys, f"recall could run without '{source}'. Give it the same 'when'."))
                 elif any(isinstance(step, StimulusStep) and step.ends_on_key for step in self.block(source).trial):
                     faults.append((keys, f"a key ends the stimuli of '{source}' early. Remove its ends_on_key."))
                 elif min(possible_positions(block.name)) <= max(possible_positions(source)):
                     faults.append((keys, f"recall could come before '{source}'. List it later, in a fixed place."))
         return faults
+
+
+def _runs_whenever(needed: Block, block: Block) -> bool:
+    """Whether every session that has `block` also has `needed`."""
+    return all(set(block.when.get(name, ("",))) <= set(levels) for name, levels in needed.when.items())

@@ -1,4 +1,4 @@
-"""log.csv: the withdrawals, relabellings, merges and exports of a study."""
+"""log.csv: the withdrawals, relabellings, merges, exports and saved models of a study."""
 
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import UTC, datetime
@@ -13,6 +13,7 @@ VIDEO_WITHDRAWN = "video withdrawn"
 RELABELLED = "relabelled"
 EXPORTED = "exported"
 MERGED = "merged"
+TRAINED = "trained"
 
 
 @dataclass(frozen=True)

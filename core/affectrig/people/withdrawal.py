@@ -6,9 +6,10 @@ from affectrig.errors import UserError
 from affectrig.io.suffixes import CLIP_SUFFIXES
 from affectrig.people.exclusions import exclusion_rows
 from affectrig.people.finding import fingerprints_of, folders_of, paths_to_delete, possible_copies, require_known_owner
-from affectrig.people.log import EXPORTED, MERGED, WITHDRAWN, Log
+from affectrig.people.log import EXPORTED, MERGED, TRAINED, WITHDRAWN, Log
 from affectrig.people.pending import carry_out, finish_pending
 from affectrig.session import Session
+from affectrig.store.identity import fingerprint, session_uuids
 from affectrig.study import Study
 
 
@@ -56,6 +57,13 @@ def _out_of_reach(study: Study, sessions: list[Session], video_only: bool) -> li
     log = Log(study.folder)
     places = [f"the export of {entry.date} in {entry.detail}" for entry in log.entries(EXPORTED)]
     places += [f"the other PC's study, merged from {entry.detail}" for entry in log.entries(MERGED)]
+    theirs = {fingerprint(uuid) for session in sessions for uuid in session_uuids(session.folder)}
+    for entry in log.entries(TRAINED):
+        path, _, trained_on = entry.detail.rpartition(" from ")
+        if theirs.intersection(trained_on.split()):
+            places.append(
+                f"the model of {entry.date} in {path}, which was trained on them, and its copies. Train it again"
+            )
     files = [path for session in sessions for path in session.folder.glob("imports/*/files/*")]
     if originals := [path.name for path in files if not video_only or path.suffix.lower() in CLIP_SUFFIXES]:
         places.append(f"the originals of {', '.join(originals)}")

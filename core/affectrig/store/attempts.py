@@ -4,7 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from affectrig.config.closed_loop import LIVE
+from affectrig.config.conditions import is_accuracy
 from affectrig.config.steps import NOMINAL_HZ
+from affectrig.parsing import parse_number
 from affectrig.store.journal import Entry
 from affectrig.store.plan import Plan, Trial, TrialKey
 
@@ -66,6 +69,9 @@ class Attempt:
     number: int = 1
     status: Status = "interrupted"
     reason: str = CUT_OFF
+    started: float | None = None
+    ended: float | None = None
+    """These two span the trial without its closing rests."""
     onsets: dict[int, float] = field(default_factory=dict)
     """The onset of each step that began, by the step's index."""
     offsets: dict[int, float] = field(default_factory=dict)
@@ -107,6 +113,17 @@ class Attempt:
     def duration(self) -> float | None:
         end = self.cut_at if self.offset is None else self.offset
         return None if end is None or self.onset is None else end - self.onset
+
+    @property
+    def observed(self) -> float | None:
+        """In an adaptive block, the number that its policy observes. A correct response is 1, and a wrong one 0."""
+        if not self.trial.decision:
+            return None
+        name = self.trial.decision.observe.lower()
+        if isinstance(value := self.answers.get(name), float):
+            return value
+        text = self.trial.answer_texts(self.answers).get(name, "")
+        return {"yes": 1.0, "no": 0.0}.get(text) if is_accuracy(name) else parse_number(text)
 
     @property
     def has_wrong_frames(self) -> bool:
@@ -166,6 +183,10 @@ def read_attempts(run: str, plan: Plan, entries: list[Entry], sound_delay: float
             attempts.append(latest[key])
         attempt = latest[key]
         match item["type"]:
+            case "trial_start":
+                attempt.started = item["time"]
+            case "observation":
+                attempt.answers[LIVE] = item["value"]
             case "event" if "step" in item:
                 attempt.onsets[item["step"]] = item["time"]
             case "event" if "during" in item:
@@ -184,6 +205,7 @@ def read_attempts(run: str, plan: Plan, entries: list[Entry], sound_delay: float
                 attempt.blanked = True
             case "trial_end":
                 attempt.status, attempt.reason = item["status"], item.get("reason", "")
+                attempt.ended = item["time"]
     for attempt in attempts if sound_delay else ():
         if attempt.trial.stimulus and attempt.trial.stimulus.is_sound:
             for times in (attempt.onsets, attempt.offsets):

@@ -38,8 +38,12 @@ class EventLogger:
         chosen["steps"] = [{"step": step.step} | keys for step, keys in zip(trial.steps, chosen["steps"], strict=True)]
         self._emit([entry("choice", time, block=trial.block, slot=trial.number, chosen=chosen)])
 
+    def observe(self, time: float, trial: Trial, value: float | None) -> None:
+        """Log at once the mean of the live estimate during a trial's stimulus."""
+        self._emit([entry("observation", time, **_trial_fields(trial, value=value))])
+
     def end_block(self, time: float, block: str, is_met: bool, reason: str) -> None:
-        """Log at once that a block with a criterion is over."""
+        """Log at once that a block with a criterion is over, or that an adaptive one has run out of stimuli."""
         self._emit([entry("block_end", time, block=block, met=is_met, reason=reason)])
 
     def begin_trial(self, trial: Trial) -> None:

@@ -5,6 +5,7 @@ are used, and which of their steps, can depend on the participant's answers. The
 """
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import PurePath
 from typing import Any
 
@@ -85,6 +86,23 @@ class Subscale(Stored):
         return total if self.score == "sum" else total / len(self.items)
 
 
+class Decision(Stored):
+    """Why a policy chose a trial's stimulus."""
+
+    policy: str
+    observe: str
+    target: float | None
+    place: int
+    """The stimulus's index in the block's pool."""
+    norm: float | None
+    """The chosen stimulus's value in the column that the policy goes by."""
+    norm_range: tuple[float, float]
+    scale: tuple[float, float]
+    """The ends of the observed scale."""
+    reason: str
+    parameters: dict[str, float] = {}
+
+
 class Trial(Stored):
     """One planned trial. Its number counts from 1 within its block."""
 
@@ -107,6 +125,13 @@ class Trial(Stored):
     """In a block with `repeat`, how often the stimulus has been planned so far, counting this trial. Otherwise 0."""
     deciding_answers: tuple[str, ...] = ()
     """The names in its steps' `when` that are answers, and so are tested as the trial runs."""
+    is_adaptive: bool = False
+    """Whether its stimulus is chosen as the session runs. Until then it has none, and its steps are only an example."""
+    decision: Decision | None = None
+
+    @property
+    def is_undecided(self) -> bool:
+        return self.is_adaptive and not self.stimulus
 
     @property
     def scales(self) -> tuple[ContinuousScale, ...]:
@@ -125,6 +150,8 @@ class Trial(Stored):
     @property
     def key(self) -> TrialKey:
         """Identifies the trial regardless of its position, so that it is equal on PCs that used different orders."""
+        if self.is_adaptive:
+            return self.block, "", "", self.number
         return self.block, self.stimulus_id, self.recall, self.number if self.imported else self.repetition
 
     @property
@@ -170,14 +197,19 @@ class Trial(Stored):
 
 class Plan(Stored):
     trials: tuple[Trial, ...]
+    pools: dict[str, tuple[Trial, ...]] = {}
+    """For each block whose stimuli are chosen as it runs, the trial that each possible choice would give."""
+    partners: dict[str, str] = {}
+    """For each yoked block, the UUID of the session that it follows. Its pool is in that session's order."""
 
     @property
     def blocks(self) -> list[str]:
         return list(dict.fromkeys(trial.block for trial in self.trials))
 
     def stimuli(self) -> Iterator[Stimulus]:
-        """Yield the stimulus of each trial, apart from cued-recall trials."""
-        return (trial.stimulus for trial in self.trials if trial.stimulus and not trial.recall)
+        """Yield the stimulus of each trial and each pool, apart from cued-recall trials."""
+        trials = chain(self.trials, *self.pools.values())
+        return (trial.stimulus for trial in trials if trial.stimulus and not trial.recall)
 
 
 def stimulus_identity(stimulus: Stimulus, hashes: Mapping[str, str]) -> str:

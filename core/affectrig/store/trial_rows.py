@@ -6,6 +6,13 @@ from affectrig.config.steps import answer_columns
 from affectrig.session import Session
 from affectrig.store.attempts import Attempt
 
+ADAPTIVE_COLUMNS = {
+    "adaptive_target": "The value that the block's policy aimed at in this trial.",
+    "adaptive_norm": "The norm of the stimulus that the policy chose.",
+    "adaptive_observed": "The answer, or the mean of the live estimate, that the policy observed.",
+    "adaptive_reason": "Why the policy chose this stimulus.",
+}
+
 
 def trial_keys(session: Session, attempt: Attempt) -> dict[str, Any]:
     """Return the columns that identify an attempt in every result table."""
@@ -36,6 +43,10 @@ def trial_row(session: Session, attempt: Attempt) -> dict[str, Any]:
     row |= trial.conditions | (stimulus.columns if stimulus else {})
     row |= {name: attempt.answers.get(name) for step in trial.steps for name in answer_columns(step)}
     row |= _timing_columns(attempt)
+    if decision := trial.decision:
+        row |= dict(
+            zip(ADAPTIVE_COLUMNS, (decision.target, decision.norm, attempt.observed, decision.reason), strict=True)
+        )
     row |= {subscale.name: subscale.value(attempt.answers) for subscale in trial.subscales}
     return row | {
         "reason": attempt.reason,

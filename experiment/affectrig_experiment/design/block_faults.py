@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 
+from affectrig.config.closed_loop import LIVE
 from affectrig.config.conditions import NO_ANSWER, Bounds, Criteria, Levels, exclude_each_other, holds, is_accuracy
 from affectrig.config.steps import (
     AnyStep,
@@ -17,6 +18,7 @@ from affectrig.config.study_file import Block, StudySettings
 from affectrig.errors import UserError, suggest
 from affectrig.store.attempts import TRIAL_COLUMNS, TRIAL_DETAILS
 from affectrig.store.plan import Stimulus
+from affectrig.store.trial_rows import ADAPTIVE_COLUMNS
 from affectrig_experiment.design.counterbalancing import shortest_possible_run
 from affectrig_experiment.design.placeholders import fill, fill_step, names_in, trial_values
 from affectrig_experiment.design.planner import ShownStep, stimulus_seconds
@@ -64,6 +66,11 @@ def design_faults(
                 yield ("trial", index), "'over' goes with 'until', and 'when' tests one trial. Remove it."
         for name, values in (_possible_answers(step) | {subscale.name.lower(): () for subscale in subscales}).items():
             answers[name] = (*answers.get(name, ()), *values)
+    if block.adaptive and any("trial" in when for when in block.conditions):
+        yield (
+            ("adaptive",),
+            "an adaptive block's steps are prepared before their place is known, so 'when' cannot use 'trial'.",
+        )
     yield from ((("until",), cause) for cause in _until_faults(block.until, answers))
 
 
@@ -112,6 +119,10 @@ def step_faults(settings: StudySettings, block: Block, steps: list[ShownStep], s
     still = next((stimulus for stimulus in stimuli if stimulus.seconds is None), None)
     columns = (*TRIAL_COLUMNS, *TRIAL_DETAILS, *(stimuli[0].columns if stimuli else ()), *settings.between)
     taken: dict[str, list[Criteria]] = {name: [{}] for name in (*columns, *block.assign, *settings.scoring.measures)}
+    if block.adaptive:
+        for name in taken.keys() & ADAPTIVE_COLUMNS.keys():
+            yield ("adaptive",), f"an adaptive block has its own column '{name}'. Rename yours."
+        taken |= {name: [{}] for name in (*ADAPTIVE_COLUMNS, LIVE)}
     if block.repeat > 1 and "repetition" in taken:
         yield ("repeat",), "a repeated block has its own column 'repetition'. Rename yours."
     step_names = {step.name.casefold() for _, step, _ in steps if step.name}
@@ -151,6 +162,8 @@ def text_faults(
     """Fill in each text for every stimulus and condition, and find unknown placeholders and missing glyphs."""
     for stimulus, variant in product([*stimuli] if stimuli else [None], variants):
         values = variant | trial_values(stimulus, block.name, 1, 1, int(block.repeat > 1))
+        if block.adaptive:
+            del values["trial"]
         if stimulus and stimulus.text and (fault := fonts.fault(stimulus.text)):
             yield ("manifest",), fault
         for index, step, _ in [(None, None, ()), *steps]:

@@ -59,6 +59,7 @@ def make_plan(
     `stimuli` holds each block's stimuli by the block's name, and `items` each questionnaire's items by its file.
     """
     trials: list[Trial] = []
+    pools: dict[str, tuple[Trial, ...]] = {}
     counterbalancing, group = Counterbalancing.of(settings, slot), group_of(settings, slot, roster_columns)
     person = {**roster_columns, **group, "session": str(session)}
     _require_values(settings, person)
@@ -69,11 +70,12 @@ def make_plan(
         rng = random.Random(f"{settings.seed}/{slot}/{session}/{block.name}")
         written = shown_steps(block, items, wording)
         if block.recall:
-            drafts = list(_recall_trials(block, [t for t in trials if t.block == block.recall.of], wording))
+            viewings = pools.get(block.recall.of) or [trial for trial in trials if trial.block == block.recall.of]
+            drafts = list(_recall_trials(block, viewings, wording))
         else:
             ordered = _ordered(block, counterbalancing, stimuli.get(block.name, ()), session, rng)
             drafts = list(_drafts(block, ordered, group))
-        answers = answer_names(written)
+        answers, first = answer_names(written), len(trials)
         for number, draft in enumerate(drafts, 1):
             of_trial = draft.conditions | trial_values(draft.stimulus, block.name, number, session, draft.repetition)
             values = person | of_trial
@@ -97,9 +99,28 @@ def make_plan(
             }
             if steps:
                 trials.append(draft.model_copy(update=finished))
+        if slots := _adaptive_slots(block, settings):
+            pools[block.name] = tuple(trial.model_copy(update={"preface": ""}) for trial in trials[first:])
+            example: dict[str, object] = {"stimulus": None, "is_adaptive": True, "values": {}}
+            trials[first:] = [
+                trials[first].model_copy(
+                    update=example
+                    | {
+                        "number": n,
+                        "preface": trials[first].preface if n == 1 else _preface(block, n, False, wording.words),
+                    }
+                )
+                for n in range(1, slots + 1)
+            ]
     if not trials:
         raise UserError(f"no block is shown in session {session}.", "Check --session, and each block's 'when'.")
-    return Plan(trials=tuple(trials))
+    return Plan(trials=tuple(trials), pools=pools)
+
+
+def _adaptive_slots(block: Block, settings: StudySettings) -> int:
+    """Count the slots of an adaptive block, or of its cued recall. Any other block has none of that kind."""
+    source = settings.block(block.recall.of) if block.recall else block
+    return source.adaptive.trials * (len(block.recall.dimensions) if block.recall else 1) if source.adaptive else 0
 
 
 def _require_values(settings: StudySettings, person: Mapping[str, str]) -> None:
@@ -200,7 +221,7 @@ def _drafts(block: Block, ordered: Sequence[tuple[Stimulus | None, Conditions]],
         )
 
 
-def _recall_trials(block: Block, viewings: list[Trial], wording: Wording) -> Iterator[Trial]:
+def _recall_trials(block: Block, viewings: Sequence[Trial], wording: Wording) -> Iterator[Trial]:
     """Yield a cued-recall trial for each stimulus's first viewing and each rated dimension."""
     assert block.recall
     for viewing in (viewing for viewing in viewings if viewing.repetition <= 1):

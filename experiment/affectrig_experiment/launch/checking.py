@@ -23,6 +23,7 @@ from affectrig_experiment.design.enrolment import example_roster_columns
 from affectrig_experiment.design.estimates import duration_text, expected_bytes, expected_seconds
 from affectrig_experiment.design.loudness import loudness_text
 from affectrig_experiment.design.materials import Materials, load_materials
+from affectrig_experiment.launch.live_fit import live_misfits
 from affectrig_experiment.launch.scoring_fit import (
     KnownStream,
     known_streams,
@@ -31,6 +32,7 @@ from affectrig_experiment.launch.scoring_fit import (
     stream_problems,
 )
 from affectrig_experiment.launch.stimulator_fit import pulse_cautions, stimulator_faults
+from affectrig_experiment.sequence.steering import load_live_model, load_steering, pool_cautions
 
 FNIRS_SPACING_SECONDS = 20
 
@@ -61,7 +63,11 @@ def check_study(study: Study, rig_choice: str = "", participants: int | None = N
     with faults.catching():
         rig, rig_path = study.rig(rig_choice)
         streams = _check_devices(rig_path, rig, faults)
+    model = load_live_model(study, materials, faults) if materials else None
+    steering = load_steering(study, materials, model, faults) if materials else {}
     if rig and materials:
+        for cause in live_misfits(model, rig, streams) if model else ():
+            faults.add(study.file.error(("live", "model"), cause))
         check_fit(materials, rig, rig_path, faults)
         for keys, cause in scoring_problems(materials.settings.scoring, streams):
             faults.add(study.file.error(keys, cause))
@@ -78,6 +84,15 @@ def check_study(study: Study, rig_choice: str = "", participants: int | None = N
     lines += _sounds_and_events(materials)
     lines += balance(materials, participants, columns)
     lines += dict.fromkeys(warning for plan in plans for warning in _warnings(plan, rig, rig_path, streams))
+    for name, each in steering.items():
+        block = study.settings.block(name)
+        visits = 1 if "{" in str(block.manifest) else sum(name in plan.pools for plan in plans) or 1
+        cautions = (
+            text
+            for listing in materials.listings_of(block)
+            for text in pool_cautions(name, each, listing.stimuli, visits)
+        )
+        lines += [f"Note: {text}" for text in dict.fromkeys(cautions)]
     if fixed := [person.id for person in study.roster.read() if _is_regrouped(study.settings, person)]:
         lines.append(f"Note: the roster sets the group of {len(fixed)} people. The balance above counts slots only.")
     if materials.code:

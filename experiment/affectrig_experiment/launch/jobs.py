@@ -2,25 +2,28 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from affectrig.config.rig_file import Rig
 from affectrig.errors import UserError
 from affectrig.session import Run, Session, software_versions, utc_now
+from affectrig.store.attempts import Attempt
+from affectrig.store.plan import Plan, Trial
 from affectrig.store.stored import Delay, RunInfo
 from affectrig_experiment.design.estimates import expected_bytes
 from affectrig_experiment.design.materials import Materials, Visit
 from affectrig_experiment.launch.request import Request
 from affectrig_experiment.launch.stimulator_fit import pulse_cautions, stimulators_of
 from affectrig_experiment.messages import Job, trial_name
+from affectrig_experiment.sequence.policies.situation import Steering
 from affectrig_experiment.sequence.remaining import (
     blanked_stimuli,
     remaining_trials,
+    seen_stimuli,
     viewed_elsewhere,
     withheld_stimuli,
 )
-from affectrig_experiment.sequence.sequencer import pulses_given
+from affectrig_experiment.sequence.sequencer import pulses_given, sequence_rules
 from affectrig_experiment.supervision.terminal import Terminal
 from affectrig_hardware.lsl import now
 from affectrig_hardware.simulation.feelings import Feelings
@@ -35,11 +38,11 @@ def make_job(
     blocks: list[str],
     request: Request,
     terminal: Terminal,
+    steering: dict[str, Steering],
 ) -> Job:
     """Collect what a run needs, and tell the operator which interrupted trials it will not repeat."""
     info, attempts = session.info, session.attempts()
-    plan, ended = session.needed_plan(attempts), session.ended_blocks()
-    criteria = {b.name: b.until for b in materials.settings.blocks if b.until and b.name not in ended}
+    plan = session.needed_plan(attempts)
     trials = remaining_trials(plan, attempts, blocks, request.repeat_interrupted)
     unseen = ", ".join(viewed_elsewhere(trials, attempts))
     shown_again = {trial.key for trial in trials}
@@ -51,15 +54,20 @@ def make_job(
                 "not shown again. --repeat-interrupted repeats such trials, unless their stimulus was blanked.",
                 "yellow",
             )
-    blanked, cautions = _blanked_in_any_visit(session)
+    _require_viewings(trials, attempts, plan)
+    blanked, seen, cautions = _in_any_visit(session)
     if unseen:
         cautions.append(f"This PC has no record of this ID viewing {unseen}. It must have been on another PC.")
-    given, stimulators = pulses_given(attempts), [] if info.simulated else stimulators_of(trials)
+    given, stimulators = (
+        pulses_given(attempts),
+        []
+        if info.simulated
+        else stimulators_of([*trials, *(t for block in blocks for t in plan.pools.get(block, ()))]),
+    )
     cautions += pulse_cautions(trials, rig, given) if stimulators else []
     return Job(
         trials=tuple(trials),
-        criteria=dict(criteria),
-        history=tuple(replace(attempt, ratings={}) for attempt in attempts if attempt.trial.block in criteria),
+        sequence_rules=sequence_rules(session, attempts, materials.settings, steering, seen),
         withheld=withheld_stimuli(plan, attempts),
         blanked=blanked,
         stimulus_hashes=info.stimulus_hashes,
@@ -85,16 +93,29 @@ def make_job(
     )
 
 
-def _blanked_in_any_visit(session: Session) -> tuple[frozenset[str], list[str]]:
-    """Return the stimuli blanked in any of this participant's sessions, and a caution for each unreadable session."""
-    blanked, cautions = set[str](), []
+def _require_viewings(trials: list[Trial], attempts: list[Attempt], plan: Plan) -> None:
+    """Refuse the cued recall of an adaptive block unless all of that block has been run, or is about to be."""
+    covered = {trial.key for trial in (*trials, *(attempt.trial for attempt in attempts))}
+    for block in {trial.block for trial in trials if trial.is_undecided and trial.recall}:
+        viewed = next(trial.stimulus.block for trial in plan.pools[block] if trial.stimulus)
+        if any(trial.block == viewed and trial.key not in covered for trial in plan.trials):
+            raise UserError(
+                f"'{block}' recalls what was chosen in '{viewed}', which this PC has no whole record of.",
+                "Finish that block, or merge it in.",
+            )
+
+
+def _in_any_visit(session: Session) -> tuple[frozenset[str], frozenset[str], list[str]]:
+    """Return the stimuli that were blanked and shown in any visit, and a caution for each unreadable session."""
+    blanked, seen, cautions = set[str](), set[str](), []
     for folder in session.folder.parent.glob("ses-*/"):
         if folder.name.removeprefix("ses-").isdecimal() and (visit := Session(folder)).exists():
             try:
                 blanked |= blanked_stimuli(visit)
+                seen |= seen_stimuli(visit) if session.info.plan.pools else set()
             except UserError:
                 cautions.append(f"{folder.name} cannot be read, so a stimulus that was blanked then may come again.")
-    return frozenset(blanked), cautions
+    return frozenset(blanked), frozenset(seen), cautions
 
 
 def begin_run(session: Session, job: Job, blocks: Sequence[str], delays: dict[str, Delay]) -> Run:

@@ -19,6 +19,7 @@ from affectrig_experiment.launch.admission import chosen_blocks, require_blocks_
 from affectrig_experiment.launch.jobs import begin_run, make_job
 from affectrig_experiment.launch.request import Request
 from affectrig_experiment.launch.running import require_display
+from affectrig_experiment.sequence.steering import load_steering
 from affectrig_experiment.supervision.supervisor import Ending, Supervisor
 from affectrig_experiment.supervision.terminal import Terminal
 
@@ -37,6 +38,7 @@ def preview(study: Study, request: Request, rig: Rig, rig_path: Path) -> Ending:
     )
     faults = FaultList()
     materials = load_materials(study, "quick", faults, request.language or person.language)
+    steering = load_steering(study, materials, None, faults)
     faults.raise_any()
     require_display()
     screen = rig.screen.model_copy(update={"fullscreen": False, "patch": None})
@@ -48,8 +50,11 @@ def preview(study: Study, request: Request, rig: Rig, rig_path: Path) -> Ending:
         session = Session(Path(folder) / "sub-preview" / f"ses-{request.session}")
         blocks = chosen_blocks(session, materials, request)
         require_blocks_in_visit(session, visit, request)
-        session.create(info.model_copy(update={"plan": Plan(trials=tuple(map(_shortened, info.plan.trials)))}))
-        job = make_job(session, materials, visit, bare, rig_path, blocks, request, terminal)
+        pools = {block: tuple(map(_shortened, pool)) for block, pool in info.plan.pools.items()}
+        session.create(
+            info.model_copy(update={"plan": Plan(trials=tuple(map(_shortened, info.plan.trials)), pools=pools)})
+        )
+        job = make_job(session, materials, visit, bare, rig_path, blocks, request, terminal, steering)
         job = replace(job, words=job.words | {"simulated": job.words["preview"]}, asks_operator=False)
         return Supervisor(job, begin_run(session, job, blocks, {}), terminal, console, "preview").run()
 

@@ -32,9 +32,12 @@ from affectrig_experiment.launch.admission import (
 )
 from affectrig_experiment.launch.checking import check_fit
 from affectrig_experiment.launch.jobs import begin_run, make_job
+from affectrig_experiment.launch.live_fit import with_live_estimate
 from affectrig_experiment.launch.request import Request
 from affectrig_experiment.launch.scoring_fit import scoring_cautions
 from affectrig_experiment.messages import Job
+from affectrig_experiment.sequence.steering import load_live_model, load_steering
+from affectrig_experiment.sequence.yoking import with_partners
 from affectrig_experiment.supervision.supervisor import Ending, Supervisor
 from affectrig_experiment.supervision.terminal import Terminal
 
@@ -69,6 +72,8 @@ def run_session(
     with session.locked(), Terminal() as terminal, Console(terminal.say) as console:
         changes, faults = roster_changes(study, session, request.pilot, request.language, request.consent), FaultList()
         materials = load_materials(study, "quick", faults, language_of(study, session, changes))
+        model = load_live_model(study, materials, faults)
+        steering = load_steering(study, materials, model, faults)
         check_fit(materials, rig, rig_path, faults)
         faults.raise_any()
         require_trust(study, materials.step_code)
@@ -92,12 +97,13 @@ def run_session(
             if is_new and terminal.interactive:
                 require_face_consent_known(rig, person)
             if is_new:
+                visit = with_partners(study, visit, person, request.session, simulated)
                 session.create(new_session_info(materials, visit, person, simulated, listed))
             else:
                 require_unchanged(session, materials, visit)
             session.seal()
             rig, no_consent = consented_rig(rig, person)
-            job = make_job(session, materials, visit, rig, rig_path, blocks, request, terminal)
+            job = make_job(session, materials, visit, rig, rig_path, blocks, request, terminal, steering)
             if not job.trials:
                 terminal.say(f"No trial of {', '.join(blocks)} is left for {session}.")
                 return RunResult(session, session.runs()[-1], Ending(complete=True))
@@ -107,7 +113,10 @@ def run_session(
             for caution in cautions:
                 terminal.say(caution, "yellow")
             job = replace(job, caution=" ".join(filter(None, (job.caution, no_consent, *unscorable, *cautions))))
-            run = begin_run(session, job, blocks, known_delays(rig_path, rig))
+            delays = known_delays(rig_path, rig)
+            if model and (live := materials.settings.live):
+                job = with_live_estimate(job, model, live, session, delays)
+            run = begin_run(session, job, blocks, delays)
             title = f"{'simulated ' if simulated else ''}{'pilot ' if person.pilot else ''}{session}"
             terminal.say(f"This is {title}, in the language '{materials.language}'.", "bold")
             ending = Supervisor(job, run, terminal, console, title).run()

@@ -4,12 +4,11 @@ A stimulus is *blanked* if the operator blanked the screen during or after it. T
 stimulus is *withheld* from cued recall if it was blanked, or was not seen to its end.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from affectrig.session import Session
 from affectrig.store.attempts import BLANKED, WITHHELD, Attempt
 from affectrig.store.plan import Plan, Trial, stimulus_identity
-from affectrig_experiment.messages import Job
 
 
 def remaining_trials(plan: Plan, attempts: list[Attempt], blocks: Sequence[str], repeat: bool) -> list[Trial]:
@@ -22,7 +21,9 @@ def remaining_trials(plan: Plan, attempts: list[Attempt], blocks: Sequence[str],
     trials: list[Trial] = []
     coming: set[str] = set()
     for trial in plan.trials:
-        attempt, stimulus = last.get(trial.key), trial.stimulus.key if trial.stimulus else ""
+        if (attempt := last.get(trial.key)) and trial.is_undecided:
+            trial = attempt.trial  # what was once chosen stays chosen
+        stimulus = trial.stimulus.key if trial.stimulus else ""
         if attempt is None:
             due = True
         elif attempt.reason == WITHHELD:  # its film may have been seen since, or be about to
@@ -54,6 +55,12 @@ def blanked_stimuli(session: Session) -> set[str]:
     return {stimulus_identity(stimulus, session.info.stimulus_hashes) for stimulus in stimuli if stimulus}
 
 
+def seen_stimuli(session: Session) -> set[str]:
+    """Return the identities of the stimuli of every trial that a session has begun."""
+    stimuli = (attempt.trial.stimulus for attempt in session.attempts())
+    return {stimulus_identity(stimulus, session.info.stimulus_hashes) for stimulus in stimuli if stimulus}
+
+
 def viewed_elsewhere(trials: Sequence[Trial], attempts: list[Attempt]) -> list[str]:
     """Name the blocks that these trials recall, but of which this computer has no record."""
     known = {trial.block for trial in (*trials, *(attempt.trial for attempt in attempts))}
@@ -67,17 +74,17 @@ def _blanked_keys(attempts: list[Attempt]) -> set[str]:
 class StimulusRules:
     """Keeps track of blanked and withheld stimuli during a run."""
 
-    def __init__(self, job: Job):
-        self._hashes = job.stimulus_hashes
-        self._withheld = set(job.withheld)
-        self._blanked = set(job.blanked)
+    def __init__(self, hashes: Mapping[str, str], withheld: Collection[str], blanked: Collection[str]):
+        self._hashes = hashes
+        self._withheld = set(withheld)
+        self.blanked = set(blanked)
         self._seen_to_end: set[str] = set()
 
     def skip_reason(self, trial: Trial) -> str | None:
         """Return why this trial must not be shown, or None if it may be."""
         if not trial.stimulus:
             return None
-        if stimulus_identity(trial.stimulus, self._hashes) in self._blanked:
+        if stimulus_identity(trial.stimulus, self._hashes) in self.blanked:
             return BLANKED
         return WITHHELD if trial.recall and trial.stimulus.key in self._withheld - self._seen_to_end else None
 
@@ -88,4 +95,4 @@ class StimulusRules:
 
     def note_blank(self, trial: Trial) -> None:
         if trial.stimulus:
-            self._blanked.add(stimulus_identity(trial.stimulus, self._hashes))
+            self.blanked.add(stimulus_identity(trial.stimulus, self._hashes))

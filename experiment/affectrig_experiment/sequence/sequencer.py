@@ -1,14 +1,38 @@
 """Chooses each trial and each of its steps. The window and the simulator both run a session through this."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+from affectrig.config.closed_loop import LIVE
 from affectrig.config.conditions import Criteria
 from affectrig.config.steps import TimedEvent
+from affectrig.config.study_file import StudySettings
+from affectrig.session import Session
 from affectrig.store.attempts import CUT_OFF, Attempt, unneeded_slots
 from affectrig.store.event_logger import EventLogger
-from affectrig.store.plan import Plan, Trial
+from affectrig.store.plan import Plan, Stimulus, Trial, stimulus_identity
+from affectrig_experiment.sequence.adapting import recalled_trial, steered_trial
 from affectrig_experiment.sequence.criterion import judge
+from affectrig_experiment.sequence.policies.situation import Steering
+
+NO_STIMULUS_LEFT = "its pool has no stimulus left that may be shown"
+
+
+@dataclass(frozen=True)
+class SequenceRules:
+    """What decides the trials of a run, besides its slots and its answers."""
+
+    criteria: Mapping[str, Criteria] = field(default_factory=dict)
+    """The `until` of each block that has one and is not over yet."""
+    steering: Mapping[str, Steering] = field(default_factory=dict)
+    """The settings of each adaptive block."""
+    pools: Mapping[str, Sequence[Trial]] = field(default_factory=dict)
+    hashes: Mapping[str, str] = field(default_factory=dict)
+    seen: frozenset[str] = frozenset()
+    """The identities of the stimuli that this person was shown before this run, in any visit."""
+    history: Sequence[Attempt] = ()
+    """The attempts of earlier runs at the blocks with a criterion or a policy. A resume goes on from them."""
 
 
 class Sequencer:
@@ -18,10 +42,8 @@ class Sequencer:
     ----------
     slots
         The slots of the plan that are left for this run, in order.
-    criteria
-        The `until` of each block that has one and is not over yet.
-    history
-        The attempts of earlier runs at those blocks. A resume goes on from them.
+    rules
+        The criteria and the policies, with what earlier runs did.
     event_logger
         Receives the choices.
     clock
@@ -29,16 +51,14 @@ class Sequencer:
     """
 
     def __init__(
-        self,
-        slots: Sequence[Trial],
-        criteria: Mapping[str, Criteria],
-        history: Iterable[Attempt],
-        event_logger: EventLogger,
-        clock: Callable[[], float],
+        self, slots: Sequence[Trial], rules: SequenceRules, event_logger: EventLogger, clock: Callable[[], float]
     ):
         self._slots = deque(slots)
-        self._criteria = {trial.block: criteria[trial.block] for trial in slots if trial.block in criteria}
-        self._history = list(history)
+        self._rules = rules
+        self._criteria = {trial.block: rules.criteria[trial.block] for trial in slots if trial.block in rules.criteria}
+        self._history = list(rules.history)
+        self._seen = set(rules.seen)
+        self._open_slots = {trial.key: trial for trial in slots if trial.is_undecided}
         self._event_logger = event_logger
         self._clock = clock
         for block in list(self._criteria):  # the earlier run may have died between an answer and its consequence
@@ -46,8 +66,26 @@ class Sequencer:
 
     @property
     def upcoming(self) -> Trial | None:
-        """The trial that comes next, unless an answer in the present one ends its block."""
+        """The trial that comes next, unless an answer in the present one ends its block. It may be undecided."""
         return self._slots[0] if self._slots else None
+
+    def decide(self, blanked: Collection[str] = ()) -> None:
+        """Choose the upcoming trial's stimulus if a policy does that, from all that is known now.
+
+        A choice that is made again with nothing new stays the same object. A block with no stimulus left is ended.
+        """
+        while self._slots and (slot := self._open_slots.get(self._slots[0].key)):
+            if chosen := self._choose(slot, blanked):
+                self._slots[0] = self._slots[0] if chosen == self._slots[0] else chosen
+                return
+            reason = NO_STIMULUS_LEFT if slot.block in self._rules.steering else "every stimulus has been recalled"
+            self._end_block(slot.block, slot.block not in self._rules.steering, reason)
+
+    def observe_live(self, attempt: Attempt, estimate: Callable[[], float | None]) -> None:
+        """After a trial, journal and keep the live estimate of its stimulus, if its policy observes that."""
+        if attempt.trial.decision and attempt.trial.decision.observe.lower() == LIVE:
+            attempt.answers[LIVE] = estimate()
+            self._event_logger.observe(self._clock(), attempt.trial, attempt.answers[LIVE])
 
     def take(self) -> Trial:
         """Use up the upcoming slot."""
@@ -58,24 +96,59 @@ class Sequencer:
         self._event_logger.choose(self._clock(), trial)
         self._event_logger.begin_trial(trial)
         attempt = Attempt("", trial)
-        if trial.block in self._criteria:
+        if trial.stimulus:
+            self._seen.add(self._identity(trial.stimulus))
+        if trial.block in self._criteria or trial.block in self._rules.steering:
             self._history.append(attempt)
         return attempt
 
     def review(self, block: str) -> None:
         """After a trial, end its block if its criterion is met, and leave out the slots that are then needless."""
-        history = [attempt for attempt in self._history if attempt.trial.block == block]
-        if block not in self._criteria or not history:
+        if block not in self._criteria or not (history := self._history_of(block)):
             return
         following = next((trial for trial in self._slots if trial.block == block), None)
         is_round_over = not following or following.repetition > history[-1].trial.repetition
         verdict = judge(self._criteria[block], history, is_round_over)
         if verdict.is_met or not following:
             del self._criteria[block]
-            self._event_logger.end_block(self._clock(), block, verdict.is_met, verdict.observed)
-            known = Plan(trials=(*(attempt.trial for attempt in history), *self._slots))
-            unneeded = unneeded_slots(known, history, [block])
-            self._slots = deque(trial for trial in self._slots if trial.key not in unneeded)
+            outcome = "its criterion was met" if verdict.is_met else "its criterion was NOT met"
+            self._end_block(block, verdict.is_met, f"{outcome} ({verdict.observed})")
+
+    def _end_block(self, block: str, is_met: bool, reason: str) -> None:
+        self._event_logger.end_block(self._clock(), block, is_met, reason)
+        history = self._history_of(block)
+        known = Plan(trials=(*(attempt.trial for attempt in history), *self._slots))
+        unneeded = unneeded_slots(known, history, [block])
+        self._slots = deque(trial for trial in self._slots if trial.key not in unneeded)
+
+    def _history_of(self, block: str) -> list[Attempt]:
+        return [attempt for attempt in self._history if attempt.trial.block == block]
+
+    def _choose(self, slot: Trial, blanked: Collection[str]) -> Trial | None:
+        pool = self._rules.pools[slot.block]
+        if not (steering := self._rules.steering.get(slot.block)):
+            viewed = next(trial.stimulus.block for trial in pool if trial.stimulus)
+            return recalled_trial(slot, pool, self._history_of(viewed))
+        may_repeat = steering.settings.repeats or steering.settings.policy == "yoked"
+        barred = {*blanked, *(() if may_repeat else self._seen)}
+        return steered_trial(slot, pool, steering, self._history_of(slot.block), self._identity, barred)
+
+    def _identity(self, stimulus: Stimulus) -> str:
+        return stimulus_identity(stimulus, self._rules.hashes)
+
+
+def sequence_rules(
+    session: Session,
+    attempts: Sequence[Attempt],
+    settings: StudySettings,
+    steering: Mapping[str, Steering],
+    seen: frozenset[str],
+) -> SequenceRules:
+    """Collect the rules for a session's next run. `attempts` are those of its earlier runs."""
+    ended = session.ended_blocks()
+    criteria = {block.name: block.until for block in settings.blocks if block.until and block.name not in ended}
+    history = [replace(attempt, ratings={}) for attempt in attempts if attempt.trial.block in {*criteria, *steering}]
+    return SequenceRules(criteria, steering, session.info.plan.pools, session.info.stimulus_hashes, seen, history)
 
 
 def due_steps(attempt: Attempt, start: int = 0, stop: int | None = None) -> Iterator[int]:

@@ -32,14 +32,30 @@ REACTION_SECONDS = 0.5
 def positions(feelings: Feelings, trial: Trial, dimension: str, clip_times: Times) -> Times:
     """Return the true rating of a trial's stimulus at each time, from 0 to 1."""
     label = trial.stimulus.label if trial.stimulus else "neutral"
-    return feelings.position(dimension, trial.stimulus_id, label, clip_times)
+    return feelings.position(dimension, trial.stimulus_id, label, clip_times, _norm(trial))
 
 
 def shown(trial: Trial, start: float, seconds: float) -> Shown:
     """Describe a stimulus to the simulated devices, which respond to it."""
     assert trial.stimulus
     is_regulated = not REGULATING.isdisjoint(map(str.lower, trial.conditions.values()))
-    return Shown(start, seconds, trial.stimulus.id, trial.stimulus.label, is_regulated)
+    return Shown(start, seconds, trial.stimulus.id, trial.stimulus.label, is_regulated, _norm(trial))
+
+
+def _norm(trial: Trial) -> float | None:
+    """Return the norm by which a policy chose a trial's stimulus, from −1 to 1."""
+    if not trial.decision or trial.decision.norm is None:
+        return None
+    low, high = trial.decision.norm_range
+    return min(max(2 * (trial.decision.norm - low) / (high - low) - 1, -1), 1)
+
+
+def live_estimate(feelings: Feelings, trial: Trial) -> float | None:
+    """Stand in for the live estimate in `simulate`, which needs no model: the true feeling, plus noise."""
+    if not trial.decision:
+        return None
+    (low, high), noise = trial.decision.scale, seeded(feelings.seed, feelings.person, trial.key, "live").normal(0, 0.08)
+    return float(low + (high - low) * np.clip(positions(feelings, trial, "valence", np.zeros(1))[0] + noise, 0, 1))
 
 
 def key_press(feelings: Feelings, trial: Trial, step: KeyStep) -> tuple[str | None, float]:

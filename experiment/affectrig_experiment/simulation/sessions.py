@@ -24,7 +24,10 @@ from affectrig_experiment.design.enrolment import enrol, example_roster_columns,
 from affectrig_experiment.design.estimates import expected_seconds, response_lag
 from affectrig_experiment.design.materials import Materials, load_materials
 from affectrig_experiment.messages import journal_chunks
-from affectrig_experiment.sequence.sequencer import Sequencer, due_events, due_steps
+from affectrig_experiment.sequence.remaining import seen_stimuli
+from affectrig_experiment.sequence.sequencer import Sequencer, SequenceRules, due_events, due_steps, sequence_rules
+from affectrig_experiment.sequence.steering import load_steering
+from affectrig_experiment.sequence.yoking import with_partners
 from affectrig_experiment.simulation import respondent
 from affectrig_hardware.messages import Shown
 from affectrig_hardware.simulation.body import Body
@@ -48,15 +51,19 @@ def simulate(study: Study, participants: int, effect: float = 1.0, seed: int | N
         raise UserError("the effect must be a number.", "Give 0 for none, or 1 for the usual size.")
     faults = FaultList()
     materials = load_materials(study, "optional", faults)
+    steering = load_steering(study, materials, None, faults)
     faults.raise_any()
     rig, columns = _rig(study), example_roster_columns(study)
     for name in islice(study.unused_ids("sim"), participants):
+        seen: frozenset[str] = frozenset()
         for number in study.settings.sessions:
             session = study.session(name, number)
             with session.locked():
                 person = enrol(study, name, simulated=True)
                 person = replace(person, cells=person.cells | {k: v for k, v in columns.items() if not person.cells[k]})
-                session.create(new_session_info(materials, materials.visit(person, number), person, simulated=True))
+                visit = with_partners(study, materials.visit(person, number), person, number, simulated=True)
+                session.create(new_session_info(materials, visit, person, simulated=True))
+                rules = sequence_rules(session, (), study.settings, steering, seen)
                 info = RunInfo(
                     session_uuid=session.info.uuid,
                     blocks=tuple(session.info.plan.blocks),
@@ -69,7 +76,8 @@ def simulate(study: Study, participants: int, effect: float = 1.0, seed: int | N
                     anchor_clock=START_CLOCK,
                 )
                 feelings = Feelings(study.settings.seed if seed is None else seed, session.info.slot, effect, number)
-                _SimulatedRun(session, session.add_run(info), feelings, materials).write()
+                _SimulatedRun(session, session.add_run(info), feelings, materials, rules).write()
+                seen |= seen_stimuli(session) if steering else set()
                 session.seal()
                 Register(study.folder).record([session])
         yield session
@@ -91,7 +99,7 @@ def _rig(study: Study) -> Rig:
 class _SimulatedRun:
     """Steps through a plan on a simulated clock, and writes the run's journal and XDF file."""
 
-    def __init__(self, session: Session, run: Run, feelings: Feelings, materials: Materials):
+    def __init__(self, session: Session, run: Run, feelings: Feelings, materials: Materials, rules: SequenceRules):
         self._info = session.info
         self._run = run
         self._feelings = feelings
@@ -104,10 +112,10 @@ class _SimulatedRun:
         self._event_seconds = materials.event_seconds(run.info.rig)
         self._time = self._record_until = START_CLOCK + 5
         self._patterns = 0
-        criteria = {block.name: block.until for block in materials.settings.blocks if block.until}
-        self._sequencer = Sequencer(self._info.plan.trials, criteria, (), self._event_logger, lambda: self._time)
+        self._sequencer = Sequencer(self._info.plan.trials, rules, self._event_logger, lambda: self._time)
 
     def write(self) -> None:
+        self._sequencer.decide()
         while self._sequencer.upcoming:
             trial = self._sequencer.take()
             if trial.number == 1:
@@ -141,7 +149,9 @@ class _SimulatedRun:
         for index in due_steps(attempt, stop=trial.scored_steps):
             self._step(attempt, index)
         self._event_logger.end_trial(trial, "complete")
+        self._sequencer.observe_live(attempt, lambda: respondent.live_estimate(self._feelings, trial))
         self._sequencer.review(trial.block)
+        self._sequencer.decide()
         for index in due_steps(attempt, start=trial.scored_steps):
             self._step(attempt, index)
 

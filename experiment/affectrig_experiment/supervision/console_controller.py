@@ -76,7 +76,8 @@ class ConsoleController:
             draft=(self._draft.text, self._draft.trial),
             prompt=prompt,
             alarms=[(f"{subject}: {text}", accepted) for group, accepted in groups for subject, text in group.items()],
-            devices=device_cards(self._job.rig, router.processes.streams, router.problems()),
+            devices=device_cards(self._job.rig, router.processes.streams, router.problems())
+            + _live_cards(router, time),
             checks=checks,
             stimulators=". ".join(
                 f"{name.capitalize()}: {text}" for name, text in router.stimulators.descriptions().items()
@@ -136,6 +137,15 @@ def device_cards(rig: Rig, streams: dict[str, StreamState], problems: dict[str, 
             | {"well": (bool(device.file) or state.on_disk) and not any(p.partition("/")[0] == name for p in problems)}
         )
     return cards
+
+
+def _live_cards(router: MessageRouter, time: float) -> list[dict[str, Any]]:
+    problems = router.problems()
+    return [
+        {"name": name, "identity": "", "contacts": {}, "rate": text, "is_camera": False}
+        | {"problem": problems.get(name, ""), "well": name not in problems}
+        for name, text in router.live.descriptions(time).items()
+    ]
 
 
 def _identity(device: Device, state: StreamState) -> str:

@@ -21,12 +21,13 @@ from affectrig_experiment.messages import (
     journal_chunks,
 )
 from affectrig_experiment.simulation import respondent
+from affectrig_experiment.supervision.live_relay import LiveRelay
 from affectrig_experiment.supervision.process_manager import ProcessManager
 from affectrig_experiment.supervision.status import RecentEvents, RunProgress, outcome_of
 from affectrig_experiment.supervision.stimulators import Stimulators
 from affectrig_experiment.supervision.terminal import Terminal
 from affectrig_hardware.lsl import now
-from affectrig_hardware.messages import Report, Startled
+from affectrig_hardware.messages import Estimate, Report, Startled
 from affectrig_hardware.processes import Child, Exited, Failed, Inbox
 
 POLL_SECONDS = 0.1
@@ -50,6 +51,7 @@ class MessageRouter:
         self._awake_since = self._polled_at = time.monotonic()
         self.progress = RunProgress(job.trials)
         self.processes = ProcessManager(job, run, self._inbox, self.note)
+        self.live = LiveRelay(job, self.processes)
         self.stimulators = Stimulators(job, self._inbox, self.note)
         arguments = (job, run.name, self.stimulators.window_ends)
         self.window = Child(
@@ -103,6 +105,11 @@ class MessageRouter:
                 child, message = self._inbox.get(timeout=left)
                 if child is self.window:
                     self._from_window(message)
+                elif isinstance(message, Estimate):
+                    self.window.send(message)
+                    self._take(self.live.take(message))
+                elif isinstance(message, list):
+                    self._take(message)
                 elif self.stimulators.owns(child):
                     self.stimulators.handle(child, message)
                 else:
@@ -117,7 +124,7 @@ class MessageRouter:
 
     def problems(self) -> dict[str, str]:
         """Return the present problems of the devices, the window and the disk, by subject."""
-        found = self.processes.problems() | self.stimulators.problems()
+        found = self.live.problems(now()) | self.processes.problems() | self.stimulators.problems()
         if self._window_report and self.window_alive:
             reported_at, report = self._window_report
             found |= report.problems
@@ -138,8 +145,7 @@ class MessageRouter:
     def _from_window(self, message: object) -> None:
         match message:
             case list():
-                self._relay(message)
-                self._write(message)
+                self._take(message)
             case Report():
                 self._window_report = time.monotonic(), message
             case Command():
@@ -161,13 +167,21 @@ class MessageRouter:
                 self.window_alive = False
                 self.stimulators.inhibit("the window had ended")
 
+    def _take(self, entries: list[Entry]) -> None:
+        if entries:
+            self._relay(entries)
+            self._write(entries)
+
     def _relay(self, entries: list[Entry]) -> None:
         """Pass the window's journal entries on to the recorder, the boards and the simulated devices."""
         for chunk in journal_chunks(entries):
             self.processes.record(chunk)
         # A board puts one marker on each sample, so the most urgent, which comes first, is on time.
         for item in entries:
-            if item["type"] == "trial_start":
+            self.live.follow(item)
+            if item["type"] == "choice":
+                self.progress.choose(item)
+            elif item["type"] == "trial_start":
                 self.progress.begin(item)
                 self.waiting_since = None
             elif item["type"] == "display":

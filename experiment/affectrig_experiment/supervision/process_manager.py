@@ -8,8 +8,11 @@ from affectrig.session import Run
 from affectrig_experiment.messages import Job
 from affectrig_hardware.messages import (
     Begin,
+    Calibrating,
+    CalibrationTrial,
     CameraIdentity,
     Chunk,
+    Frame,
     Marker,
     Report,
     Shown,
@@ -18,11 +21,13 @@ from affectrig_hardware.messages import (
     StreamState,
 )
 from affectrig_hardware.processes import Child, Exited, Failed, Inbox, Ready, Stop
+from affectrig_signals.weights import weights_folder
 
 SILENCE_SECONDS = 3.0
 STUCK_SECONDS = 4.0
 RETRY_SECONDS = 3.0
 RECORDER, STAND_INS = "recorder", "stand-ins"
+LIVE_ESTIMATE, FACE_TRACKER = "live estimate", "live face tracker"
 
 
 @dataclass
@@ -70,12 +75,22 @@ class ProcessManager:
             self._add(STAND_INS, "sources.stand_ins", stand_ins, job.rig_folder, source_ids, job.feelings)
         self._boards = [f"{name} board" for name, device in devices.items() if device.driver]
         cameras = [name for name, device in devices.items() if device.is_camera]
+        self.calibration = job.calibration
+        tracked = None
+        if job.live:
+            self._add(LIVE_ESTIMATE, "live.process", job.live, job.rig, wanted)
+            has_tracker = any(
+                device.kind == "face" and not (device.is_camera or device.file) for device in devices.values()
+            )
+            if not has_tracker and any(each.kind == "face" for each in job.live.model.inputs):
+                self._add(FACE_TRACKER, "live.face_tracker", tracked := cameras[0], weights_folder())
+        self._cameras = cameras
         for name, device in devices.items():
             if device.driver:
                 self._add(f"{name} board", f"sources.{device.driver}", name, device)
             elif device.is_camera:
                 path = run.folder / ("camera.mkv" if len(cameras) == 1 else f"camera_{name}.mkv")
-                self._add(f"{name} video", "sources.camera", name, device, job.rig_folder, path, uuid)
+                self._add(f"{name} video", "sources.camera", name, device, job.rig_folder, path, uuid, name == tracked)
 
     @property
     def streams(self) -> dict[str, StreamState]:
@@ -124,6 +139,9 @@ class ProcessManager:
         """Tell the simulated devices which stimulus is on the screen, or that a sound has come."""
         self._send(STAND_INS, shown)
 
+    def tell_live_estimate(self, message: Calibrating | CalibrationTrial) -> None:
+        self._send(LIVE_ESTIMATE, message)
+
     def handle(self, child: Child, message: object) -> None:
         """Act on a message from one of the processes."""
         slot = next((slot for slot in self._slots.values() if child in slot.children()), None)
@@ -133,6 +151,10 @@ class ProcessManager:
             self._replace(slot, child)
         elif isinstance(message, Chunk):
             self.record(message)
+            if message.header.device not in self._cameras:
+                self._send(LIVE_ESTIMATE, message)
+        elif isinstance(message, Frame):
+            self._send(FACE_TRACKER, message)
         elif child is not slot.active:
             return
         elif isinstance(message, CameraIdentity):
@@ -205,7 +227,7 @@ class ProcessManager:
     def _activate(self, slot: ProcessSlot, child: Child) -> None:
         slot.active = child
         if slot.name != STAND_INS:
-            child.send(Begin(dict(self._written), slot.camera))
+            child.send(Begin(dict(self._written), slot.camera, self.calibration))
 
     def _replace(self, slot: ProcessSlot, child: Child) -> None:
         """Handle the exit of a process: its spare takes over, if there is one."""

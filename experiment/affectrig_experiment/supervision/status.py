@@ -63,7 +63,7 @@ class RunProgress:
     """The present trial of a run, and an estimate of the time that is left."""
 
     def __init__(self, trials: tuple[Trial, ...]):
-        self._trials = trials
+        self._trials = list(trials)
         self._indices = {(trial.block, trial.number): index for index, trial in enumerate(trials)}
         self._seconds = [expected_seconds(trial) for trial in trials]
         self._index: int | None = None
@@ -76,6 +76,11 @@ class RunProgress:
     def begin(self, trial_start: Entry) -> None:
         self._index = self._indices[trial_start["block"], trial_start["trial"]]
         self._since = trial_start["time"]
+
+    def choose(self, choice: Entry) -> None:
+        """Put the trial that a policy has chosen into its slot."""
+        if self._trials[index := self._indices[choice["block"], choice["slot"]]].is_adaptive:
+            self._trials[index] = Trial.model_validate(choice["chosen"])
 
     def fraction(self, now: float) -> float:
         return round(1 - self._left(now) / sum(self._seconds), 2)
@@ -111,10 +116,12 @@ def outcome_of(item: Entry) -> CommandOutcome | None:
     if item["type"] == "dropped" and item["reason"] not in (STEP_ENDED, NOT_ARMED):
         return CommandOutcome(f"In {trial}, {item['name']} was dropped: {item['reason']}.", is_refusal=True)
     if item["type"] == "block_end":
-        text = (
-            f"{item['block']} has ended {'on' if item['met'] else 'without meeting'} its criterion: {item['reason']}."
-        )
+        text = f"{item['block']} has ended: {item['reason']}."
         return CommandOutcome(text, is_refusal=not item["met"])
+    if item["type"] == "observation" and item["value"] is None:
+        return CommandOutcome(
+            f"There was no live estimate in {trial}, so the policy did not observe it.", is_refusal=True
+        )
     if item["type"] == "arming":
         return CommandOutcome(
             f"The stimulator {', '.join(item['stimulators'])} is "
@@ -152,6 +159,8 @@ class RecentEvents:
             ]:
                 self._answers.remove(earlier)
             self._answers.append((trial, f"{item['dimension']} now {value:.1f}"))
+        elif item["type"] == "observation" and item["value"] is not None:
+            self._answers.append((trial, f"live estimate: {item['value']:.1f}"))
         elif item["type"] == "note":
             self._notes.append((item["clock"], item["text"]))
         elif outcome := outcome_of(item):
@@ -185,10 +194,10 @@ def rate_text(device: Device, state: StreamState) -> str:
 
 
 def health_rows(
-    rig: Rig, streams: dict[str, StreamState], problems: dict[str, str], stimulators: dict[str, str]
+    rig: Rig, streams: dict[str, StreamState], problems: dict[str, str], others: dict[str, str]
 ) -> list[tuple[str, bool, str]]:
     """Return the rows of the terminal's panel: a name, whether it is working, and a description."""
-    working = stimulators | dict.fromkeys(rig.file_devices, "records its own file")
+    working = others | dict.fromkeys(rig.file_devices, "records its own file")
     for name, state in streams.items():
         gaps = f", {counted(state.gaps, 'short gap')} so far" if state.gaps else ""
         working[name] = rate_text(rig.devices[name], state) + gaps

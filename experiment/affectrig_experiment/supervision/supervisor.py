@@ -87,7 +87,7 @@ class Supervisor:
                 raise self._start_error(router.processes.failures)
             recording_since = (recording_since or now()) if router.processes.is_recording else None
             settled = recording_since and now() - recording_since > (SETTLE_SECONDS if self._job.rig.devices else 0)
-            if settled and router.window_ready and router.stimulators.are_ready:
+            if settled and router.window_ready and router.stimulators.are_ready and router.live.is_ready:
                 return True
             loaded = router.window.heard_at is not None  # a first start, which compiles PsychoPy, can be slow
             overdue = loaded and not self._terminal.interactive and now() - started > self._job.rig.wait_seconds
@@ -213,9 +213,8 @@ class Supervisor:
             asked = self._unconfirmed.command
             what = {"skip": f"skip {asked.trial}", "arm": "arm the stimulator"}.get(asked.name, "end the session")
             prompt = f"Really {what}? Press y here, or Ctrl+Y in the window. Otherwise the session continues."
-        rows = health_rows(
-            self._job.rig, router.processes.streams, router.problems(), router.stimulators.descriptions()
-        )
+        described = router.stimulators.descriptions() | router.live.descriptions(now())
+        rows = health_rows(self._job.rig, router.processes.streams, router.problems(), described)
         headline = f"{self._title}.  {router.progress.text(now())}"
         self._terminal.show(StatusPanel(headline, router.progress.fraction(now()), rows, prompt))
         left = [command.name for command in router.poll() + self._controller.commands() if not self._handle(command)]

@@ -77,7 +77,7 @@ class Body:
             first, last = np.searchsorted(times, (shown.start, shown.start + shown.seconds + tail))
             if first < last:
                 clip_times = np.minimum(times[first:last] - shown.start, shown.seconds)
-                felt = self.feelings.trace("valence", shown.stimulus, shown.label, clip_times)
+                felt = self.feelings.trace("valence", shown.stimulus, shown.label, clip_times, shown.norm)
                 stimulus_effect = seeded(self.feelings.seed, name, shown.stimulus).normal(
                     0, STIMULUS_EFFECT_SD, len(weights)
                 )

@@ -27,20 +27,28 @@ class Feelings:
     """The size of the effect of valence on physiology. Ratings do not depend on it."""
     visit: int = 1
 
-    def trace(self, dimension: str, stimulus: str, label: str, clip_times: Times) -> Times:
-        """Return the felt value over time. Valence varies around +1 for positive and −1 for negative stimuli."""
+    def trace(self, dimension: str, stimulus: str, label: str, clip_times: Times, norm: float | None = None) -> Times:
+        """Return the felt value over time. Valence varies around +1 for positive and −1 for negative stimuli.
+
+        With a `norm`, which runs from −1 to 1, it follows that instead, by this person's own offset and gain.
+        """
         level = LEVELS.get(label, seeded(self.seed, "level", label or stimulus).choice([-1.0, 1.0]))
         if dimension.lower() == "arousal":
             level = abs(level) * 1.1 - 0.6
+        if norm is not None:
+            temperament = seeded(self.seed, "temperament", self.person)
+            level = FULL_SCALE * (temperament.normal(0, 0.2) + temperament.uniform(0.6, 1.4) * norm)
         shared, individual = (seeded(self.seed, dimension, stimulus, who) for who in ("everyone", self.person))
         return (
             level + individual.normal(0, 0.2) + 0.45 * _wave(shared, clip_times) + 0.3 * _wave(individual, clip_times)
         )
 
-    def position(self, dimension: str, stimulus: str, label: str, clip_times: Times) -> Times:
+    def position(
+        self, dimension: str, stimulus: str, label: str, clip_times: Times, norm: float | None = None
+    ) -> Times:
         """Return this participant's rating over time, as a position on the scale from 0 to 1."""
         style = seeded(self.seed, "rating style", self.person)
-        felt = self.trace(dimension, stimulus, label, clip_times) * style.uniform(0.8, 1.2) + style.normal(0, 0.1)
+        felt = self.trace(dimension, stimulus, label, clip_times, norm) * style.uniform(0.8, 1.2) + style.normal(0, 0.1)
         return np.clip(0.5 + felt / FULL_SCALE / 2, 0, 1)
 
 

@@ -14,7 +14,7 @@ from affectrig.config.rig_file import Device
 from affectrig.data.channels import Channel
 from affectrig.io.files import unused_path
 from affectrig.io.formats.xdf_layout import StreamHeader
-from affectrig_hardware.messages import Begin, CameraIdentity, Chunk, Report, SignalPreview, Snapshot
+from affectrig_hardware.messages import Begin, CameraIdentity, Chunk, Frame, Report, SignalPreview, Snapshot
 from affectrig_hardware.processes import Link
 from affectrig_hardware.sources.video_writer import VideoWriter
 from affectrig_hardware.sources.webcams import (
@@ -27,6 +27,7 @@ from affectrig_hardware.sources.webcams import (
 )
 
 RELEASE_SECONDS = 0.5
+TRACKED_SECONDS = 0.09
 SNAPSHOT_SECONDS, SNAPSHOT_PIXELS = 0.3, 320
 LIMIT_UNSAVED_BYTES = 500_000_000
 
@@ -34,8 +35,13 @@ FrameQueue = Queue[tuple[float, Any] | None]
 """A queue of (time, image) pairs. None marks the end."""
 
 
-def serve(link: Link, name: str, device: Device, rig_folder: Path, path: Path, session_uuid: str) -> None:
-    """Record the camera until told to stop. After a disconnection, wait for the same camera to return."""
+def serve(
+    link: Link, name: str, device: Device, rig_folder: Path, path: Path, session_uuid: str, is_tracked: bool = False
+) -> None:
+    """Record the camera until told to stop. After a disconnection, wait for the same camera to return.
+
+    If it `is_tracked`, some frames also go to the live estimate.
+    """
     if not (begin := link.wait_for(Begin)):
         return
     camera = begin.camera
@@ -52,7 +58,7 @@ def serve(link: Link, name: str, device: Device, rig_folder: Path, path: Path, s
                     height, width = first[1].shape[:2]
                     writer = VideoWriter(unused_path(path), (width, height), device.fps, first[0], name, session_uuid)
                     with closing(writer):
-                        _record(link, name, writer, first, captured)
+                        _record(link, name, writer, first, captured, is_tracked)
         if not link.stopping.is_set():
             link.send(Report({name: _problem(camera, is_attached=source is not None)}))
             link.stopping.wait(0.5)
@@ -113,14 +119,19 @@ def _next_frame(captured: FrameQueue, seconds: float) -> tuple[float, Any] | Non
         return None
 
 
-def _record(link: Link, name: str, writer: VideoWriter, first: tuple[float, Any], captured: FrameQueue) -> None:
+def _record(
+    link: Link, name: str, writer: VideoWriter, first: tuple[float, Any], captured: FrameQueue, is_tracked: bool
+) -> None:
     """Encode frames until they stop. Send their times to the recorder, and snapshots to the console."""
     file = writer.file
     header = StreamHeader(name, "VideoFrames", 0, "int32", (Channel("frame", "face"),), file.path.name, name)
     frame: tuple[float, Any] | None = first
     times: list[float] = []
-    count, snapshot_at = 0, 0.0
+    count, snapshot_at, tracked_at = 0, 0.0, 0.0
     while frame:
+        if is_tracked and frame[0] - tracked_at >= TRACKED_SECONDS and link.waiting < 5:
+            link.send(Frame(*frame))
+            tracked_at = frame[0]
         if file.waiting_bytes < LIMIT_UNSAVED_BYTES:
             writer.add(*frame)
             times.append(frame[0])

@@ -25,7 +25,7 @@ WARNING_LAG = 0.25
 
 
 class LslSource:
-    """The connection to one device's stream. All blocking calls run in its own thread, so `pull` never waits."""
+    """The connection to one device's stream. All blocking calls run in its own thread, so `pull` need not wait."""
 
     def __init__(self, name: str, device: Device, wanted: dict[str, str], identity: SourceIdentity | None):
         self.name = name
@@ -35,11 +35,11 @@ class LslSource:
         self._wanted = wanted
         self._connection: tuple[Any, StreamHeader] | None = None
         self._offsets: SimpleQueue[ClockOffset] = SimpleQueue()
-        self._offset = 0.0
+        self.offset = 0.0
         self._last_sample_at = 0.0
         self._lags: deque[tuple[float, float]] = deque(maxlen=40)
         self._refusal: str | None = None
-        self._closed = False
+        self.is_closed = False
         threading.Thread(target=self._keep_connected, daemon=True).start()
 
     @property
@@ -75,26 +75,26 @@ class LslSource:
     def _lag(self) -> float:
         """The shortest recent delay from a sample's timestamp to its arrival, in seconds."""
         is_measured = self._lags and self._device.clock == "lsl"
-        return min(lag for _, lag in self._lags) - self._offset if is_measured else 0.0
+        return min(lag for _, lag in self._lags) - self.offset if is_measured else 0.0
 
     @property
     def _settled(self) -> bool:
         """Whether samples have been arriving for over a second. Until then, a backlog can make them look late."""
         return len(self._lags) > 1 and self._lags[-1][0] - self._lags[0][0] > 1
 
-    def pull(self) -> list[Chunk | ClockOffset]:
-        """Return the samples and clock offsets that have arrived since the last call."""
+    def pull(self, timeout: float = 0.0) -> list[Chunk | ClockOffset]:
+        """Return the samples and clock offsets that have arrived, after waiting up to `timeout` for the first sample."""
         pulled: list[Chunk | ClockOffset] = []
         if connection := self._connection:
             inlet, header = connection
             try:
+                if timeout and len((chunk := inlet.pull_chunk(timeout, max_samples=1, as_numpy=True))[1]):
+                    pulled.append(Chunk(header, chunk[1], chunk[0]))
+                    self._note_arrival(inlet, header, float(chunk[1][0]))
                 while len((chunk := inlet.pull_chunk(max_samples=PULL_SAMPLES, as_numpy=True))[1]):
                     values, times = chunk
                     pulled.append(Chunk(header, times, values))
-                    self._last_sample_at, first = lsl.now(), not self._lags
-                    self._lags.append((self._last_sample_at, self._last_sample_at - float(times[-1])))
-                    if first and self._device.clock == "arrival":
-                        self._measure_offset(inlet, header)
+                    self._note_arrival(inlet, header, float(times[-1]))
                     if len(times) < PULL_SAMPLES:
                         break
             except lsl.LostError:
@@ -104,7 +104,14 @@ class LslSource:
         return pulled
 
     def close(self) -> None:
-        self._closed = True
+        self.is_closed = True
+        self._connection = None
+
+    def _note_arrival(self, inlet: Any, header: StreamHeader, timestamp: float) -> None:
+        self._last_sample_at, first = lsl.now(), not self._lags
+        self._lags.append((self._last_sample_at, self._last_sample_at - timestamp))
+        if first and self._device.clock == "arrival":
+            self._measure_offset(inlet, header)
 
     def _disconnect(self) -> None:
         self._connection = None
@@ -112,7 +119,7 @@ class LslSource:
 
     def _keep_connected(self) -> None:
         measured_at = 0.0
-        while not self._closed:
+        while not self.is_closed:
             connection = self._connection
             if connection and lsl.now() - measured_at < OFFSET_SECONDS:
                 time.sleep(0.1)
@@ -187,12 +194,12 @@ class LslSource:
     def _measure_offset(self, inlet: Any, header: StreamHeader) -> None:
         """Measure the clock offset with LSL's time correction or, for `clock: arrival`, as the shortest lag."""
         if self._device.clock == "lsl":
-            self._offset = float(inlet.time_correction(timeout=3))
+            self.offset = float(inlet.time_correction(timeout=3))
         elif lags := [lag for _, lag in self._lags.copy()]:
-            self._offset = min(lags)
+            self.offset = min(lags)
         else:
             return
-        self._offsets.put(ClockOffset(header, lsl.now() - self._offset, self._offset))
+        self._offsets.put(ClockOffset(header, lsl.now() - self.offset, self.offset))
 
 
 def _ambiguity_message(matches: list[Any]) -> str:

@@ -13,7 +13,7 @@ POSE = ("pitch", "yaw", "roll")
 GAZE = ("gaze_x", "gaze_y")
 EVENTS = ("blink", "nod", "shake")
 ACTION_UNIT_COLUMN = re.compile(r"au\d\d(_r|_c|_proxy)?")
-_ANCHORS = [POINTS.index(name) for name in ("eye_right_1", "eye_right_4", "eye_left_1", "eye_left_4", "nose_1")]
+ANCHORS = [POINTS.index(name) for name in ("eye_right_1", "eye_right_4", "eye_left_1", "eye_left_4", "nose_1")]
 # Indices into the 68 landmarks of OpenFace and py-feat.
 _POINTS_IN_68 = [*range(17, 27), *range(36, 48), 50, 51, 52, 56, 57, 58, 62, 66]
 _POINTS_IN_68 += [48, 49, 59, 60, 61, 54, 53, 55, 64, 63, 30]
@@ -51,7 +51,7 @@ class Track:
         table = pd.DataFrame(recording.samples[rows].astype(float), columns=[c.name for c in recording.channels])
         if set(POINT_CHANNELS) <= set(table):
             points = table[list(POINT_CHANNELS)].to_numpy().reshape(len(table), len(POINTS), 3)
-            return cls(points, points[:, _ANCHORS], _tracker_outputs(table))
+            return cls(points, points[:, ANCHORS], _tracker_outputs(table))
         suffix = "_3d" if "x_0_3d" in table else ""
         columns = [f"{axis}_{number}{suffix}" for number in range(68) for axis in "xyz"]
         landmarks = table.reindex(columns=columns).to_numpy(copy=True).reshape(len(table), 68, 3)

@@ -211,3 +211,13 @@ def _gaze(mesh: Samples) -> dict[str, float]:
     sines = np.mean(offsets, axis=0) + np.array([0, IRIS_HEIGHT / EYEBALL_RADIUS])
     x, y = np.degrees(np.arcsin(np.clip(sines, -1, 1)))
     return {"gaze_x": float(x), "gaze_y": float(y)}
+
+
+def track_points(tracker: MeshTracker, picture: Samples | None) -> Samples:
+    """Returns the 41 landmarks of the next RGB frame in the order of POINT_CHANNELS, or NaN without a face."""
+    mesh = None if picture is None else tracker.process(cv2.medianBlur(picture, 3))
+    return (
+        np.full(3 * len(MESH_POINTS), np.nan, np.float32)
+        if mesh is None
+        else mesh[MESH_POINTS].astype(np.float32).ravel()
+    )

@@ -1,5 +1,7 @@
 """Converts an optode's light to changes in haemoglobin concentration with MNE, and corrects motion artifacts."""
 
+from dataclasses import replace
+
 import mne
 import numpy as np
 from mne.preprocessing import nirs
@@ -24,11 +26,16 @@ def optode_values(optode: Optode, recording: Recording, segment: slice = slice(N
 
     A value is NaN where the detector is saturated, or where no light is left after subtracting ambient light.
     """
-    values = recording.samples[segment, list(optode.signals.values())].astype(float)
+    return optode_signals(optode, recording.samples[segment])
+
+
+def optode_signals(optode: Optode, samples: Samples) -> Samples:
+    """Does what `optode_values` does, on samples × the stream's channels."""
+    values = samples[:, list(optode.signals.values())].astype(float)
     if optode.channel.unit == "intensity":
         values[values >= saturation_level(optode)] = np.nan
         if optode.ambient is not None:
-            values -= recording.samples[segment, optode.ambient, None]
+            values -= samples[:, optode.ambient, None]
         values[values <= 0] = np.nan
     values *= np.log(10) if optode.channel.unit == "od10" else optode.channel.micromolar or 1
     return np.where(np.isfinite(values), values, np.nan)
@@ -76,6 +83,17 @@ def to_haemoglobin(
         if not optode.is_haemoglobin:
             raw = nirs.beer_lambert_law(raw, path_factor)
     return raw.get_data()[:2] * 1e6, missing
+
+
+def conversion_matrix(optode: Optode, spacing_mm: float = 30, path_factor: float = 6) -> Samples:
+    """The matrix that turns a row of an optode's optical densities, or of its concentrations, into HbO and HbR in µM."""
+    identity = np.eye(len(optode.signals))
+    if optode.is_haemoglobin:
+        return identity[:, :2]
+    as_density = replace(optode, channel=replace(optode.channel, unit="od"))
+    with mne.use_log_level("error"):
+        raw = _as_raw(identity, as_density, 1, optode.channel.spacing_mm or spacing_mm)
+        return np.asarray(1e6 * nirs.beer_lambert_law(raw, path_factor).get_data()[:2].T)
 
 
 def _correct_motion(raw: mne.io.RawArray, min_slope: float) -> mne.io.RawArray:

@@ -54,7 +54,7 @@ def test_priming_repeats_its_practice_gives_feedback_and_counts_frames(tmp_path,
         respond(count, how)
     told = session.finish()
 
-    assert "practice has ended on its criterion" in told and "8 of 8 complete" in told
+    assert "practice has ended: its criterion was met" in told and "8 of 8 complete" in told
     attempts = study.session("01").attempts()
     assert [[a.trial.steps[i].say for i in a.onsets if i in (4, 5)] for a in attempts[:4]] == [
         ["Wrong"],

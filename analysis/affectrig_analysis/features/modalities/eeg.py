@@ -14,6 +14,7 @@ from affectrig.store.attempts import Attempt
 from affectrig_analysis.features.measures.sources import filtered_on_request
 from affectrig_analysis.features.modalities import MainFeature
 from affectrig_analysis.features.modalities.eeg_cleaning import EEG_PRESETS, BandPowerParameters, cleaned_eeg
+from affectrig_analysis.features.modalities.eeg_courses import band_power_courses
 from affectrig_analysis.features.modalities.eeg_measures import MEASURE_PIPELINE
 from affectrig_analysis.features.modalities.eeg_methods import band_power_methods
 from affectrig_analysis.features.results import FeatureResults, RunTrials
@@ -56,6 +57,7 @@ def score(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
         for name, cause in cleaned.bad_channels.items():
             results.leave_out(run.session_keys, f"EEG channel {name}", cause)
         responses = _score_trials(run, raw, cleaned, trials, preset, results)
+        results.courses += band_power_courses(run, attempts, raw, cleaned, preset.reject_blinks)
         results.cleaning.setdefault("eeg", []).append(run.session_keys | _cleaning_row(cleaned, responses))
         if any(not response.rejection for response in responses):
             is_short = any(end - start < SHORT_SECONDS for _, *windows in trials for start, end in windows)

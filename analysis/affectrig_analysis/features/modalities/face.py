@@ -13,7 +13,6 @@ from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_analysis.features.time_courses import Epoch, TimeCourse
 from affectrig_analysis.features.trials import course_seconds
 from affectrig_analysis.features.video.excerpts import excerpts_of, face_baseline, needed_frames, tracked_frames
-from affectrig_analysis.weights import WEIGHTS_REMEDY
 from affectrig_signals.face.frames import score_frames
 from affectrig_signals.face.responses import (
     BASELINE_SDS,
@@ -24,6 +23,7 @@ from affectrig_signals.face.responses import (
     movement_features,
 )
 from affectrig_signals.face.track import Track
+from affectrig_signals.weights import WEIGHTS_REMEDY
 from affectrig_signals.windows import window_slice
 
 MIN_FOUND_SHARE = 0.5

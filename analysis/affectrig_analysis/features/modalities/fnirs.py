@@ -14,7 +14,8 @@ from affectrig.phrases import first_few
 from affectrig.store.attempts import Attempt
 from affectrig_analysis.features.modalities import MainFeature
 from affectrig_analysis.features.results import FeatureResults, RunTrials
-from affectrig_analysis.features.time_courses import Epoch
+from affectrig_analysis.features.time_courses import Epoch, TimeCourse
+from affectrig_analysis.features.trials import course_seconds
 from affectrig_signals.faults import channel_faults
 from affectrig_signals.fnirs import haemoglobin
 from affectrig_signals.fnirs.cleaning import (
@@ -132,7 +133,7 @@ def _score_trial(
     if in_baseline.stop == in_baseline.start or in_window.stop - in_window.start < 2:
         results.leave_out(keys, "fNIRS", "the baseline or the stimulus holds too few samples")
         return False
-    curves, micromolar = {}, segment.detrended if detrend else segment.filtered
+    changes, curves, micromolar = [], {}, segment.detrended if detrend else segment.filtered
     for optode, values, missing in zip(cleaned.optodes, micromolar, segment.missing, strict=True):
         faults = [fault for fault in channel_faults(recording, optode.signals.values(), start, end).values() if fault]
         if missing[in_trial].any():
@@ -141,12 +142,18 @@ def _score_trial(
             results.leave_out(keys, f"fNIRS optode {optode.name}", faults[0])
             continue
         change = values - values[:, in_baseline].mean(axis=1, keepdims=True)
+        changes.append(change[:, in_trial])
         results.add("fnirs", keys, summary_features(optode.name, change[:, in_window]))
         for signal, curve in zip(("hbo", "hbr"), change, strict=True):
             curves[f"{optode.name} {signal}"] = np.interp(onset + EPOCH_TIMES, segment.times, curve, np.nan, np.nan)
     if curves:
         epoch = Epoch(run.viewing(attempt), "fnirs", list(curves), EPOCH_TIMES, np.array([*curves.values()], "f4"))
         results.epochs.append(epoch)
+        if seconds := course_seconds(attempt):
+            middles = window[0] + np.arange(seconds) + 0.5
+            for signal, mean in zip(("hbo", "hbr"), np.mean(changes, axis=0), strict=True):
+                course = np.interp(middles, segment.times[in_trial], mean)
+                results.courses.append(TimeCourse(run.viewing(attempt), "fnirs", f"fnirs_{signal}", course))
     return bool(curves)
 
 

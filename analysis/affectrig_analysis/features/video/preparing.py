@@ -11,9 +11,9 @@ from affectrig_analysis.execution.fingerprints import source_digest
 from affectrig_analysis.execution.inventory import Inventory
 from affectrig_analysis.execution.workers import Workers
 from affectrig_analysis.features.video.excerpts import Excerpt, FaceTools, excerpts_of, tracked_frames
-from affectrig_analysis.weights import require_weights
 from affectrig_signals.face.track import Track
 from affectrig_signals.face.trained import load_trained
+from affectrig_signals.weights import require_weights
 
 _TRACKING_PACKAGES = ("affectrig_signals.face", "affectrig.io.media", "affectrig_analysis.features.video")
 _TRACKING_LIBRARIES = ("av", "opencv-python-headless", "ai-edge-litert")

@@ -10,7 +10,7 @@ from affectrig.config.scoring import Scoring
 from affectrig.data.recording import Samples
 from affectrig.data.timeline import Indices
 from affectrig_analysis.execution.workers import Workers
-from affectrig_analysis.features.cohort_scores import CohortScores, Omissions
+from affectrig_analysis.features.cohort_scores import STEERED, CohortScores, Omissions
 from affectrig_analysis.features.modalities import BY_NAME
 from affectrig_analysis.features.trials import Row
 from affectrig_analysis.models.classification.classifiers import CLASSIFIERS, DEFAULT_CLASSIFIERS
@@ -108,11 +108,12 @@ def classify(
     for held_out, cv in splitters.items():
         is_primary = held_out == next(iter(splitters))
         count = scoring.permutations if labelled.has_stimulus_names and held_out != "paper" else 0
+        count = 0 if labelled.is_steered else count
         limit = MOST_TRIALS_FOR_ANY_P if is_primary else MOST_TRIALS_FOR_EVERY_P
         null, reason = null_labellings(classes, groups, held_out, count if len(classes) <= limit else 0, seed)
         if count and len(classes) > limit:
             reason = f"a permutation test on more than {limit:,} trials would take too long, so there is no p"
-        if reason:
+        if reason := STEERED if labelled.is_steered else reason:
             omissions.skip(block, f"p for {labelled.target}, holding out {HELD_OUT_WORDS[held_out]}", reason)
         if is_primary:
             why_no_p = reason if scoring.permutations else "scoring.permutations is 0, so there is no p"

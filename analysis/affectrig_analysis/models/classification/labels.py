@@ -32,6 +32,8 @@ class LabelledTrials:
     """False if the classes come from splitting a number, such as a participant's answer on a scale."""
     fault: str | None = None
     """Why the target cannot be turned into classes."""
+    is_steered: bool = False
+    """Whether the live estimate chose the stimuli."""
 
     @property
     def classes(self) -> list[str]:
@@ -86,7 +88,8 @@ def labelled_blocks(scores: CohortScores, scoring: Scoring) -> Iterator[Labelled
                 split = (scale["low"].item() + scale["high"].item()) / 2
             classes, rule, fault = _classes(trials[target], target, split, has_several_ranges=len(scale) > 1)
             labelled = keys.assign(**{"class": classes})[classes != ""].reset_index(drop=True)
-            yield LabelledTrials(block, target, rule, labelled, is_asked_for, split is None, fault)
+            is_steered = block in scores.steered_by_signals
+            yield LabelledTrials(block, target, rule, labelled, is_asked_for, split is None, fault, is_steered)
 
 
 def _classes(

@@ -14,7 +14,7 @@ from affectrig.errors import suggest
 from affectrig_analysis.execution.fingerprints import library_versions
 from affectrig_analysis.execution.result_files import file_name
 from affectrig_analysis.execution.workers import Workers
-from affectrig_analysis.features.cohort_scores import CohortScores, Omissions
+from affectrig_analysis.features.cohort_scores import STEERED, CohortScores, Omissions
 from affectrig_analysis.features.modalities import MODALITIES
 from affectrig_analysis.features.time_courses import RatingTrace, TimeCourse
 from affectrig_analysis.features.trials import Row, Viewing
@@ -36,6 +36,8 @@ from affectrig_signals.emg.muscles import facial_muscles
 
 Movement = Literal["kept", "left out"]
 LEAST_WINDOWS = 60
+MOST_FEATURES_EXPLAINED = 100
+"""The time and memory of SHAP's interaction values grow with the square of the number of features."""
 NO_TORCH = 'The LSTM was skipped, since it needs PyTorch. In your clone, run: pip install ".[lstm]"'
 
 
@@ -102,7 +104,10 @@ def predict_ratings(
             continue
         assert data
         name = ModelName("valence_dynamics", block, target, recipe.name, modalities, "windows", "", "")
-        result = fit_and_score(name, data, settings, workers, explain=modalities == next(iter(sets)))
+        explain = modalities == next(iter(sets)) and len(data.names) <= MOST_FEATURES_EXPLAINED
+        if is_steered := block in scores.steered_by_signals:
+            omissions.skip(block, f"p for {what}", STEERED)
+        result = fit_and_score(name, data, replace(settings, has_p=not is_steered), workers, explain)
         for held_out in sorted(set(recipe.regression_schemes) - {fold["held_out"] for fold in result.folds}):
             reason = f"each fold needs {LEAST_TRAINING_WINDOWS} windows of other clips to train on"
             omissions.skip(block, f"models of {what}, holding out {HELD_OUT_WORDS[held_out]}", reason)
@@ -121,7 +126,7 @@ def fit_and_score(
     """Cross-validate every model on one dataset, and score its predictions."""
     title, schemes = f"{name.block}, {name.target} from {name.inputs}", settings.recipe.regression_schemes
     predictions, explanation = cross_validate(title, data, settings, workers, explain)
-    summary, by_participant, differences = score_predictions(name, data, predictions, settings.seed)
+    summary, by_participant, differences = score_predictions(name, data, predictions, settings.seed, settings.has_p)
     predicted: dict[str, dict[str, Samples]] = {
         held_out: columns
         for held_out in schemes

@@ -35,6 +35,7 @@ class RegressionSettings:
     seed: int
     estimators: dict[str, Any] = field(default_factory=dict)
     """The user's own regressors, by name."""
+    has_p: bool = True
 
     def folds(self, data: Dataset, model: str, held_out: HeldOut) -> list[Fold]:
         participant_folds = self.recipe.lstm_folds if model == "lstm" else None

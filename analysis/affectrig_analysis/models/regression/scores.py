@@ -20,7 +20,7 @@ Predictions = dict[tuple[str, str], Samples]
 
 
 def score_predictions(
-    name: ModelName, data: Dataset, predictions: Predictions, seed: int
+    name: ModelName, data: Dataset, predictions: Predictions, seed: int, has_p: bool = True
 ) -> tuple[list[Row], pd.DataFrame, list[Row]]:
     """Return the rows of models.csv, each participant's scores, and the differences between models on new clips."""
     summary, by_participant, participants = [], [], list(data.viewing_keys["participant"].unique())
@@ -30,6 +30,7 @@ def score_predictions(
         if model == BASELINE:
             named = replace(named, inputs="none", features="none")
         metrics, nulls = _metrics(data, predicted, model, held_out, seed)
+        nulls = nulls if has_p else {metric: replace(null, draws=null.draws[:0]) for metric, null in nulls.items()}
         for metric, values in metrics.items():
             summary.append(named.row(metric, values, nulls.get(metric)))
             keys = {"participant": participants, "model": model, "held_out": held_out, "metric": metric}

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from affectrig.data import timeline
-from affectrig.data.channels import VOLTAGES
+from affectrig.data.channels import VOLTAGES, Channel
 from affectrig.data.clock_offsets import synchronize
-from affectrig.data.recording import Contents, Event, Recording, Samples, Times
+from affectrig.data.recording import Contents, Event, Recording, Samples, Times, with_bipolar_channels
 from affectrig.io.formats.assembly import stamped
 from affectrig.io.formats.xdf_chunks import RawStream, described_channels, parse_file
+from affectrig.io.formats.xdf_layout import StreamHeader
 
 LOWEST_RATE = 20
 
@@ -53,8 +54,16 @@ def _text(sample: Samples) -> str:
     return " ".join(f"{value:.15g}" for value in (sample[1:2] if is_from_emotiv else sample))
 
 
-def _join(parts: list[RawStream]) -> tuple[Times, Samples, timeline.Indices]:
-    """Return the synchronised times and the samples of all parts, and the indices at which a new connection begins."""
+def read_connections(paths: Sequence[Path]) -> list[RawStream]:
+    """Read each connection of a run's devices as it was received, with the timestamps that its source gave."""
+    by_device: dict[str, list[RawStream]] = {}
+    for raw in (raw for path in paths for raw in parse_file(path, False)[0] if raw.header.device):
+        by_device.setdefault(raw.header.device, []).append(raw)
+    return [raw for parts in by_device.values() for raw in _connections(parts)]
+
+
+def _connections(parts: list[RawStream]) -> list[RawStream]:
+    """Join the parts that one connection has in several files."""
     connections: dict[str, RawStream] = {}
     for part in parts:
         whole = connections.setdefault(part.header.uid, part)
@@ -68,7 +77,12 @@ def _join(parts: list[RawStream]) -> tuple[Times, Samples, timeline.Indices]:
                 whole.time_chunks.append(times[skip:])
                 whole.value_chunks.append(values[skip:])
                 whole.count += len(times) - skip
-    filled = [raw for raw in connections.values() if raw.count] or parts[:1]
+    return [raw for raw in connections.values() if raw.count]
+
+
+def _join(parts: list[RawStream]) -> tuple[Times, Samples, timeline.Indices]:
+    """Return the synchronised times and the samples of all parts, and the indices at which a new connection begins."""
+    filled = _connections(parts) or parts[:1]
     arrays = [raw.arrays() for raw in filled]
     synced = [
         synchronize(times, np.array(raw.offsets, dtype=float).reshape(-1, 3))
@@ -100,3 +114,8 @@ def _usual_rate(times: Times) -> float:
 def _is_sampled_at(rate: float, times: Times) -> bool:
     """Whether a stream is really sampled at its declared rate. Some programs declare one for irregular markers."""
     return rate >= LOWEST_RATE and abs(_usual_rate(times) / rate - 1) < 0.2
+
+
+def received_channels(header: StreamHeader) -> list[Channel]:
+    """Return a stream's channels as a Recording of it has them, with the bipolar ones derived."""
+    return with_bipolar_channels(np.zeros((0, len(header.channels))), described_channels(header))[1]

@@ -22,6 +22,7 @@ _KINDS: dict[str, Kind] = {"nirs": "fnirs", "gsr": "eda", **{kind: kind for kind
 
 EVENTS_STREAM = "affectrig-events"
 RATINGS_STREAM = "affectrig-ratings"
+ESTIMATES_STREAM = "affectrig-live"
 
 
 @dataclass(frozen=True)
@@ -146,3 +147,8 @@ def ratings_header(axis: int = 1) -> StreamHeader:
     name = f"{RATINGS_STREAM}-2" if axis == 2 else RATINGS_STREAM
     channels = (Channel("clip_time", unit="s"), Channel("value"))
     return StreamHeader(name, "Ratings", 0, "double64", channels, uid=name)
+
+
+def estimates_header() -> StreamHeader:
+    """Describe the stream of live estimates, in which a missing estimate is NaN."""
+    return StreamHeader(ESTIMATES_STREAM, "Estimates", 0, "double64", (Channel("estimate"),), uid=ESTIMATES_STREAM)

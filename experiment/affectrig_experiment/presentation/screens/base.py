@@ -1,7 +1,7 @@
 """The base classes of all screens, and the layout and equipment that they are built with."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from affectrig.own_code import Sources
 from affectrig_experiment.languages.fonts import Fonts
 from affectrig_experiment.languages.wording import Words
 from affectrig_experiment.presentation.display.drawing import RGB, Box, Layer, Sheet, Theme
+from affectrig_experiment.presentation.display.estimates import RecentEstimates
 from affectrig_experiment.presentation.display.inputs import Input
 from affectrig_hardware.outputs.speaker import Speaker
 
@@ -35,6 +36,9 @@ class Equipment:
     """The area of the rating screen, if the rig has one."""
     scale_pictures: dict[str, Path]
     code: Sources
+    estimates: RecentEstimates = field(default_factory=RecentEstimates)
+    live_target: str = "valence"
+    live_scale: tuple[float, float] = (1, 9)
 
     def font_pixels(self, degrees: float | None) -> float | None:
         return self.pixels(degrees) if degrees else None

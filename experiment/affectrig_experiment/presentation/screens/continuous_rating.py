@@ -21,6 +21,12 @@ TICKS = 9
 _ANCHORS = {"valence": ("unpleasant", "pleasant"), "arousal": ("sleepy", "aroused")}
 
 
+def scale_anchors(page: Page, dimension: str) -> tuple[str, str]:
+    """Return the usual words for the two ends of a dimension."""
+    low, high = _ANCHORS.get(dimension.lower(), ("low", "high"))
+    return page.words[low], page.words[high]
+
+
 class Slider:
     """Draws a line for one dimension, or a square for two: beside the stimulus, or `alone` on a screen."""
 
@@ -64,7 +70,7 @@ class Slider:
         return [self._touched, self._knob._replace(box=box)]
 
     def _anchors(self, scale: ContinuousScale) -> tuple[str, str]:
-        low, high = (self._page.words[word] for word in _ANCHORS.get(scale.name.lower(), ("low", "high")))
+        low, high = scale_anchors(self._page, scale.name)
         return scale.low or low, scale.high or high
 
     def _draw_line(self, sheet: Sheet, hint: str) -> Sheet:

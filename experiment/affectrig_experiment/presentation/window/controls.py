@@ -5,11 +5,12 @@ from typing import Any
 from affectrig.store.event_logger import EventLogger
 from affectrig.store.journal import Entry
 from affectrig_experiment.messages import SOUND, Command, CommandOutcome, Job
+from affectrig_experiment.presentation.display.estimates import RecentEstimates
 from affectrig_experiment.presentation.window.timed_events import EventScheduler
+from affectrig_experiment.presentation.window.trial_requests import TrialRequests
 from affectrig_experiment.sequence.remaining import StimulusRules
-from affectrig_experiment.sequence.trial_requests import TrialRequests
 from affectrig_hardware.lsl import now
-from affectrig_hardware.messages import Begin, Report
+from affectrig_hardware.messages import Begin, Estimate, Report
 from affectrig_hardware.outputs.speaker import Speaker
 from affectrig_hardware.outputs.trigger_sender import TriggerSender
 from affectrig_hardware.processes import Link, Stop
@@ -29,7 +30,8 @@ class Controls:
         self.begun = self.held = self.blanked = self.ending = self.hurried = self.wants_focus = False
         self.is_blank_unrecorded = False
         """Whether the screen was blanked and the journal does not yet say which stimulus that concerns."""
-        self.rules = StimulusRules(job)
+        self.rules = StimulusRules(job.stimulus_hashes, job.withheld, job.blanked)
+        self.estimates = RecentEstimates()
         self.requests = TrialRequests(self.rules)
         self._reported_at = 0.0
 
@@ -39,6 +41,8 @@ class Controls:
             self.begun |= isinstance(message, Begin)
             if isinstance(message, Stop):
                 self.ending = self.hurried = True
+            if isinstance(message, Estimate):
+                self.estimates.add(message)
             if isinstance(message, Command):
                 self.handle(message)
         if now() - self._reported_at > REPORT_SECONDS:

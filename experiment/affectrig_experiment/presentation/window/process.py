@@ -2,6 +2,8 @@
 
 import gc
 import sys
+from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 from affectrig.errors import UserError
@@ -28,6 +30,8 @@ def serve(link: Link, job: Job, run: str, stimulators: dict[str, Any]) -> None:
     # By default, the drawing thread could wait up to 5 ms for the interpreter lock after a flip.
     sys.setswitchinterval(0.0002)
     lsl.configure(job.rig.network)
+    if any(each.settings.up_down for each in job.sequence_rules.steering.values()):
+        import_module("psychopy.data")  # this takes too long between two trials
     controls = Controls(link, job, _open_speaker(link, job), stimulators)
     complete = False
     try:
@@ -43,8 +47,8 @@ def serve(link: Link, job: Job, run: str, stimulators: dict[str, Any]) -> None:
 
 def _open_speaker(link: Link, job: Job) -> Speaker | None:
     """Open the sound device if any stimulus or timed event has sound. Only a simulated session may go without it."""
-    has_sound = any(trial.stimulus and trial.stimulus.has_sound for trial in job.trials)
-    if job.rig.silent or not (has_sound or any(event.sound for trial in job.trials for event in trial.events)):
+    has_sound = any(trial.stimulus and trial.stimulus.has_sound for trial in job.possible_trials)
+    if job.rig.silent or not (has_sound or any(event.sound for trial in job.possible_trials for event in trial.events)):
         return None
     try:
         return Speaker(job.rig.audio)
@@ -59,7 +63,7 @@ def _present(controls: Controls, job: Job, run: str) -> bool:
     """Open the window and run the trials. Returns whether every trial was reached."""
     settings, speaker = job.rig.screen, controls.speaker
     theme = Theme(rgb(settings.background))
-    by_stick = any(getattr(step, "by", "") == "joystick" for trial in job.trials for step in trial.steps)
+    by_stick = any(getattr(step, "by", "") == "joystick" for trial in job.possible_trials for step in trial.steps)
     window = ParticipantWindow(settings, theme.background, Joystick() if by_stick and not job.autopilot else None)
     try:
         refresh = window.refresh
@@ -72,10 +76,20 @@ def _present(controls: Controls, job: Job, run: str) -> bool:
         page = Page(window.area, theme, job.fonts, job.words)
         second = window.second.area if window.second else None
         equipment = Equipment(
-            job.paths, settings, window.screen_pixels, window.has_gpu, speaker, second, job.scale_pictures, job.code
+            job.paths,
+            settings,
+            window.screen_pixels,
+            window.has_gpu,
+            speaker,
+            second,
+            job.scale_pictures,
+            job.code,
+            controls.estimates,
         )
-        check_python_steps(page, job.trials, equipment)
-        require_room(page, job.trials, equipment)
+        if job.live:
+            equipment = replace(equipment, live_target=job.live.model.target, live_scale=job.live.model.scale)
+        check_python_steps(page, job.possible_trials, equipment)
+        require_room(page, job.possible_trials, equipment)
         gc.freeze()  # a full collection over PsychoPy's objects takes longer than a frame
         return Runner(FlipLoop(window, controls, job), controls, job, page, equipment, run).run()
     finally:

@@ -44,12 +44,13 @@ class Runner:
         self._unread_preface = ""
         self._builder = ThreadPoolExecutor(max_workers=1)
         self._built: dict[TrialKey, Future[list[Screen]]] = {}
-        self._sequencer = Sequencer(job.trials, job.criteria, job.history, controls.event_logger, now)
+        self._sequencer = Sequencer(job.trials, job.sequence_rules, controls.event_logger, now)
 
     def run(self) -> bool:
         """Run the job, and return whether every trial was reached."""
         block, complete = None, True
-        self._requests.upcoming, self._unread_preface = self._sequencer.upcoming, self._job.opening
+        self._unread_preface = self._job.opening
+        self._decide()
         while complete and (trial := self._sequencer.upcoming):
             self._build(trial)
             if trial.block != block and not self._controls.ending:
@@ -79,7 +80,8 @@ class Runner:
             self._unread_preface = self._between_trials(self._built[trial.key], preface)
         if controls.ending:
             return False
-        if trial is not self._sequencer.upcoming:  # a repeat has met the block's criterion
+        self._decide()
+        if trial is not self._sequencer.upcoming:  # a repeat or a blank has changed what comes next
             self._unread_preface = ""
             return True
         # The rules are asked again, because a repeat may just have shown a withheld stimulus to its end.
@@ -89,8 +91,7 @@ class Runner:
         if not reason:
             return self._show_trial(trial)
         self._discard(trial)
-        self._sequencer.begin(trial)
-        self._end_trial(trial, "skipped", reason, False)
+        self._end_trial(self._sequencer.begin(trial), "skipped", reason, False)
         if self._unread_preface and requests.upcoming and requests.upcoming.block != trial.block:
             self._unread_preface = self._page.words["ready"]
         self._show_empty()
@@ -105,7 +106,7 @@ class Runner:
             is_finished = self._show_steps(attempt, built.result())
         except StimulusError as error:
             self._controls.scheduler.cancel(str(error))
-            self._end_trial(trial, "interrupted", str(error), False)
+            self._end_trial(attempt, "interrupted", str(error), False)
             self._show_empty()
             # Two failures in a row may mean that the drive is gone, so pause before every trial is used up.
             if self._last_failed and not self._job.autopilot:
@@ -126,17 +127,17 @@ class Runner:
         steps = due_steps(attempt, stop=trial.scored_steps)
         stopped_at = next((index for index in steps if not self._show_step(player, trial, index, build_from)), None)
         if stopped_at is None:
-            self._end_trial(trial, "complete", "", True)
+            self._end_trial(attempt, "complete", "", True)
         elif controls.ending or controls.blanked:
             reason = "the screen was blanked" if controls.blanked else "the run was stopped"
             player.abort(reason)
-            self._end_trial(trial, "interrupted", reason, stopped_at > (trial.stimulus_index or 0))
+            self._end_trial(attempt, "interrupted", reason, stopped_at > (trial.stimulus_index or 0))
             self._record_blank()
             self._show_empty()
             return not controls.ending
         else:
             player.abort("its trial was skipped")
-            self._end_trial(trial, "skipped", SKIPPED, stopped_at > (trial.stimulus_index or 0))
+            self._end_trial(attempt, "skipped", SKIPPED, stopped_at > (trial.stimulus_index or 0))
         for rest in due_steps(attempt, start=trial.scored_steps):
             self._show_step(player, trial, rest, build_from)
         return True
@@ -155,17 +156,26 @@ class Runner:
             self._controls.link.send(Responding(self._record_until))
         return completed
 
-    def _end_trial(self, trial: Trial, status: Status, reason: str, seen_to_end: bool) -> None:
-        requests = self._requests
+    def _end_trial(self, attempt: Attempt, status: Status, reason: str, seen_to_end: bool) -> None:
+        trial, requests = attempt.trial, self._requests
         self._event_logger.end_trial(trial, status, reason)
         self._controls.rules.note_viewing(trial, seen_to_end)
         if requests.skips_running and status != "skipped":
             self._controls.tell(CommandOutcome(f"{trial_name(trial)} is not skipped: it had ended.", is_refusal=True))
         requests.running, requests.skips_running = None, False
+        self._sequencer.observe_live(attempt, lambda: self._controls.estimates.mean_during(attempt.span))
         self._sequencer.review(trial.block)
-        if requests.upcoming and requests.upcoming is not self._sequencer.upcoming:
-            self._discard(requests.upcoming)
-            requests.upcoming, requests.skips_upcoming = self._sequencer.upcoming, False
+        self._decide()
+
+    def _decide(self) -> None:
+        """Let the sequencer choose the next trial, and release what was built for another."""
+        requests = self._requests
+        self._sequencer.decide(self._controls.rules.blanked)
+        if requests.upcoming is not (upcoming := self._sequencer.upcoming):
+            if requests.upcoming:
+                self._discard(requests.upcoming)
+            requests.skips_upcoming &= trial_name(requests.upcoming) == trial_name(upcoming)
+            requests.upcoming = upcoming
 
     def _record_blank(self) -> None:
         """Log a blank against the stimulus shown last, even if its trial is over, because distress outlasts a trial."""
@@ -250,7 +260,7 @@ class Runner:
 
     def _build(self, trial: Trial | None) -> None:
         """Start building a trial's screens in the background, unless that has been done."""
-        if trial and trial.key not in self._built:
+        if trial and not trial.is_undecided and trial.key not in self._built:
             self._built[trial.key] = self._builder.submit(lambda: [self._screen(step, trial) for step in trial.steps])
 
     def _discard(self, trial: Trial) -> None:

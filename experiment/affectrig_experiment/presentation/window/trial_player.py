@@ -68,6 +68,8 @@ class TrialPlayer:
             self._event_logger.end_step(trial, index, whole=False)
             raise
         self._attempt.answers |= shown.answers
+        if shown.completed and screen.onset is not None:
+            self._attempt.onsets[index], self._attempt.offsets[index] = screen.onset, self._refresh.next_flip()
         self._event_logger.end_step(trial, index, shown.completed, **shown.counts)
         if shown.completed and shown.counts["answered"]:
             self._scheduler.cancel(STEP_ENDED, index)

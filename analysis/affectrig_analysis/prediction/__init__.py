@@ -1,0 +1,1 @@
+"""`affectrig train` and `affectrig predict`, which use the same causal transforms as the live estimate."""

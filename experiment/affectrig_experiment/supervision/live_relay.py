@@ -1,0 +1,57 @@
+"""The supervisor's side of the live estimate: it says when to calibrate, and keeps the state that the operator sees."""
+
+from affectrig.store.journal import Entry, entry
+from affectrig_experiment.messages import Job
+from affectrig_experiment.supervision.process_manager import LIVE_ESTIMATE, ProcessManager
+from affectrig_hardware.messages import Calibrating, CalibrationTrial, Estimate
+
+LAG_SECONDS = 3.0
+
+
+class LiveRelay:
+    def __init__(self, job: Job, processes: ProcessManager):
+        self._job = job
+        self._processes = processes
+        self._latest: Estimate | None = None
+        self._is_calibrating = True
+        self._trial_start = 0.0
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether the estimate has all its inputs, or is not needed."""
+        return not self._job.live or (self._latest is not None and LIVE_ESTIMATE not in self._processes.problems())
+
+    def follow(self, item: Entry) -> None:
+        """Act on a journal entry of the window or of the live estimate."""
+        if item["type"] == "calibration":
+            self._processes.calibration = item["sums"], item["counts"]
+        elif item["type"] == "trial_start":
+            self._is_calibrating, self._trial_start = item["block"] == self._job.calibration_block, item["time"]
+            self._processes.tell_live_estimate(Calibrating(self._is_calibrating))
+        elif item["type"] == "trial_end" and self._is_calibrating and item["status"] == "complete":
+            self._processes.tell_live_estimate(CalibrationTrial(self._trial_start, item["time"]))
+
+    def take(self, estimate: Estimate) -> list[Entry]:
+        """Note an estimate, and return its journal entry once it is calibrated."""
+        self._latest = estimate
+        if not (estimate.is_calibrated or self._is_calibrating):  # a process that has taken over does not know yet
+            self._processes.tell_live_estimate(Calibrating(False))
+        return [entry("estimate", estimate.time, value=estimate.value)] if estimate.is_calibrated else []
+
+    def problems(self, now: float) -> dict[str, str]:
+        if self._latest and (lag := now - self._latest.time) > LAG_SECONDS:
+            return {
+                LIVE_ESTIMATE: f"it is over {min(int(lag), 10)} s behind, and so counts as "
+                "missing. The recording goes on"
+            }
+        return {}
+
+    def descriptions(self, now: float) -> dict[str, str]:
+        """Say what the estimate is now, if the run has one."""
+        if not self._job.live:
+            return {}
+        latest, name = self._latest, self._job.live.model.target
+        if not (latest and latest.is_calibrated):
+            return {LIVE_ESTIMATE: f"{name} is not calibrated yet"}
+        is_known = latest.value is not None and now - latest.time < 1
+        return {LIVE_ESTIMATE: f"{name} {latest.value:.1f}" if is_known else f"{name} is missing"}

@@ -1,0 +1,1 @@
+"""The processes that estimate a rating while the session runs. The recording never waits for them."""

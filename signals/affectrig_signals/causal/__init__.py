@@ -1,0 +1,5 @@
+"""Causal features and the saved models that use them. `train`, `predict` and the live estimate all share this code.
+
+A feature is computed at every tick, ten times a second, from earlier samples only. Any division of the samples into
+chunks gives the same numbers.
+"""
