@@ -7,7 +7,8 @@ import pytest
 from affectrig_analysis import score
 from affectrig_analysis.bids.dataset import export_bids
 from affectrig_experiment.simulation.sessions import simulate
-from tests.lab.studies import shortened, table, write
+from tests.lab.stimuli import tone
+from tests.lab.studies import block, make_study, shortened, table, write
 
 
 def scored(folder, protocol, people, changes=None, effect=1):
@@ -37,6 +38,7 @@ def test_the_planted_priming_effect_of_40_ms_comes_back(priming):
     )
     report = (results.folder / "report.html").read_text(encoding="utf-8")
     assert "over 2.5 SD from that session" in report and "exactly their duration in 1,152 of 1,152" in report
+    assert "marginal means, in which all cells have equal weight" in report
 
 
 def test_times_and_accuracy_by_condition_follow_the_stated_rule(priming):
@@ -106,3 +108,17 @@ def test_sounds_that_are_heard_twice_give_one_trace_for_each_hearing_and_one_rec
     assert results.data["valence_online_mean"].count() == 3 * 30
     assert results.data.dropna(subset="arousal_recall_mean")["repetition"].tolist() == [1] * 3 * 15
     assert contrast(study, "valence_online_mean", "negative - positive").p_adjusted < 0.05
+
+
+def test_the_methods_claim_no_misses_and_no_early_end_for_a_key_that_has_no_right_answer(tmp_path):
+    study = make_study(
+        tmp_path, [block([{"stimulus": {"name": "heard", "keys": "space"}}], repeat=10)], {"audio": "default"}
+    )
+    tone(tmp_path / "manifests" / "tone.wav", 0.55)
+    write(tmp_path / "manifests" / "pictures.csv", "file\ntone.wav")
+    list(simulate(study, 3))
+    results = score(study, jobs=1)
+    report = (results.folder / "report.html").read_text(encoding="utf-8")
+    assert 0 < results.data["heard"].count() < 30 and "as misses" not in report and "of the key presses" in report
+    assert table(study, "trials")["duration"].tolist() == pytest.approx([0.55] * 30, abs=0.002)
+    assert "the stimulus (answered with space)" in report

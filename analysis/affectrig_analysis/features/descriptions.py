@@ -14,6 +14,7 @@ from affectrig.data.optodes import optodes_of
 from affectrig.data.recording import Contents
 from affectrig.phrases import counted, listed
 from affectrig.session import Session
+from affectrig.store.plan import Stimulus
 
 _STEP_WORDS = {"fixation": "a fixation cross", "baseline": "a baseline", "blank": "a blank screen", "rest": "a rest"}
 _STEP_WORDS |= {"text": "a text", "stimulus": "the stimulus", "python": "a custom screen"}
@@ -36,7 +37,7 @@ def procedure_sentences(session: Session) -> list[str]:
             )
             continue
         # A questionnaire has been expanded into its items in the plan, so the steps are taken from the study.
-        steps = listed([_step_words(step, bool(planned[0].stimulus)) for step in block.trial])
+        steps = listed([_step_words(step, planned[0].stimulus) for step in block.trial])
         loudness = (
             f" The sounds were scaled to {block.loudness:g} LUFS (ITU-R BS.1770).".replace(" -", " −")
             if block.loudness
@@ -80,7 +81,7 @@ def _until_words(until: Criteria) -> str:
     return f" The block ended once {_condition_words(described)}." if until else ""
 
 
-def _step_words(step: AnyStep, has_stimulus: bool) -> str:
+def _step_words(step: AnyStep, stimulus: Stimulus | None) -> str:
     """Describe a step with its timed events, and with the conditions under which each came."""
 
     def condition(when: Criteria) -> str:
@@ -91,14 +92,14 @@ def _step_words(step: AnyStep, has_stimulus: bool) -> str:
         what = f"the sound {event.sound}" if event.sound else f"a pulse of the stimulator '{event.pulse}'"
         at = "ending with it" if event.at == "end" else f"at {_range_words(event.at)} s"
         events.append(f"{what} ({event.title}) {at}{condition(event.when)}")
-    return _screen_words(step, has_stimulus) + condition(step.when) + (f" with {listed(events)}" if events else "")
+    return _screen_words(step, stimulus) + condition(step.when) + (f" with {listed(events)}" if events else "")
 
 
 def _range_words(seconds: Any) -> str:
     return "–".join(f"{end:g}" for end in dict.fromkeys(np.atleast_1d(seconds)))
 
 
-def _screen_words(step: Any, has_stimulus: bool) -> str:
+def _screen_words(step: Any, stimulus: Stimulus | None) -> str:
     match step.step:
         case "likert":
             anchors = [anchor for anchor in (step.low, step.high) if anchor] or step.labels
@@ -112,14 +113,13 @@ def _screen_words(step: Any, has_stimulus: bool) -> str:
             return f"the questionnaire '{step.name}' ({step.points} points)"
         case "question":
             return f"the question “{' '.join(step.text.split())}”"
-    words = (
-        "a resting period" if step.step == "stimulus" and not has_stimulus else _STEP_WORDS.get(step.step, step.step)
-    )
+    words = "a resting period" if step.step == "stimulus" and not stimulus else _STEP_WORDS.get(step.step, step.step)
     words = f"the {step.name}" if step.step == "text" and step.name else words
     details = [f"{_range_words(step.seconds)} s"] if step.seconds else []
     details += [counted(step.frames, "frame")] if step.frames else []
     if keys := getattr(step, "keys", ()):
-        ends_on_key = step.ends_on_key or not step.duration
+        has_own_length = step.step == "stimulus" and stimulus and stimulus.seconds
+        ends_on_key = step.ends_on_key or not (step.duration or has_own_length)
         details.append(f"{'until a press of' if ends_on_key else 'answered with'} {' or '.join(keys)}")
     details += [f"rated continuously for {_scale_words(scale)}" for scale in getattr(step, "rate", ())]
     return f"{words} ({', '.join(details)})" if details else words

@@ -195,10 +195,13 @@ def _speeded_responses(scores: CohortScores, results: Results, rule: ResponseTim
         reasons = results.left_out.loc[results.left_out["what"] == f"{name}_rt", "reason"].astype(str)
         if total := len(reasons) + data[f"{name}_rt"].count():
             errors, misses, outliers = (reasons.str.startswith(cause).sum() / total for cause in (ERROR, MISS, OUTLIER))
-            yield (
-                f"For {name}, that removed {errors:.1%} as errors, {misses:.1%} as misses and {outliers:.1%} as "
-                "outliers."
-            )
+            if f"{name}_accuracy" in data:
+                yield (
+                    f"For {name}, that removed {errors:.1%} as errors, {misses:.1%} as misses and {outliers:.1%} as "
+                    "outliers."
+                )
+            else:  # without a right key, a trial with no press is neither an error nor a miss
+                yield f"For {name}, that removed {outliers:.1%} of the key presses as outliers."
     if any(f"{name}_accuracy" in data for name in names):
         yield (
             "Accuracy was analysed as 1 or 0 in each trial, so its effects are differences in the share of correct "
@@ -275,6 +278,11 @@ def _models(effects: StudyEffects) -> Iterator[str]:
             "The effect size d is a difference divided by the total SD of the "
             "modelled values (Westfall et al., 2014), and ηp² was derived from F and its degrees of freedom."
         )
+        if any(len(tests.factors) > 1 for tests in fits):
+            yield (
+                "The differences b are between marginal means, in which all cells have equal weight. The means M are "
+                "over each participant's trials, so the two can disagree where cells have unequal numbers of trials."
+            )
     if (effects.table["model"] == "anova").any():
         yield (
             f"Type III ANOVAs on the participants' means were computed{' as well' if mixed else ''}, with the "
