@@ -185,7 +185,7 @@ class QualityReport:
             )
         for name, counts in self.timed_events.items():
             dropped = (f"{count} dropped, as {reason}" for reason, count in counts.items() if reason)
-            lines.append((name, "; ".join([f"{counts['']} given", *dropped])))
+            lines.append((name, "; ".join([f"{counts['']} {'simulated' if self.simulated else 'given'}", *dropped])))
         return [
             *lines,
             *(("until", text) for text in self.criteria),

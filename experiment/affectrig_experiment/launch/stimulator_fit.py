@@ -9,6 +9,9 @@ from affectrig.config.study_file import StudySettings
 from affectrig.store.plan import Trial
 from affectrig_experiment.design.estimates import expected_seconds
 
+SLACK_SECONDS = 0.05
+"""Steps are rounded to refreshes, so two pulses may come this much closer than they are planned."""
+
 
 def stimulators_of(trials: Sequence[Trial]) -> list[str]:
     """Name the stimulators that these trials may fire."""
@@ -53,9 +56,10 @@ def pulse_cautions(trials: Sequence[Trial], rig: Rig, given: Mapping[str, int]) 
             cautions.append(
                 f"Up to {total} pulses of {name} are planned, and max_pulses drops all after {limits.max_pulses}."
             )
-        if (gap := min((b - a for a, b in pairwise(sorted(times))), default=limits.min_interval)) < limits.min_interval:
+        gap = min((b - a for a, b in pairwise(sorted(times))), default=float("inf")) - SLACK_SECONDS
+        if gap < limits.min_interval:
             cautions.append(
-                f"Pulses of {name} may be {gap:.1f} s apart, and min_interval drops those within "
+                f"Pulses of {name} may be {max(gap, 0):.2f} s apart, and min_interval drops those within "
                 f"{limits.min_interval:g} s."
             )
     return cautions

@@ -8,6 +8,7 @@ from typing import Any
 
 from affectrig_experiment.messages import Job
 from affectrig_experiment.supervision.process_manager import SILENCE_SECONDS
+from affectrig_hardware.lsl import now
 from affectrig_hardware.outputs.stimulator import NOT_ARMED, Inhibition, StimulatorState, lower_line
 from affectrig_hardware.processes import Child, Exited, Failed, Inbox, Stop
 
@@ -26,7 +27,6 @@ class Stimulators:
         self._children: dict[str, Child] = {}
         self._states: dict[str, StimulatorState] = {}
         self._lowering: dict[str, threading.Thread] = {}
-        self._inhibition: str | None = NOT_ARMED
         self.is_armed: bool | None = None
         """None until the operator has decided."""
         self.window_ends: dict[str, Any] = {}
@@ -56,11 +56,12 @@ class Stimulators:
         self._note("arming", armed=is_armed, stimulators=list(self._settings))
 
     def inhibit(self, reason: str | None) -> None:
-        """Forbid pulses for this reason and end any that is on, or with None allow them if they are armed."""
-        if (reason := reason if self.is_armed else NOT_ARMED) != self._inhibition:
-            self._inhibition = reason
-            for child in self._children.values():
-                child.send(Inhibition(reason))
+        """Forbid pulses for this reason and end any that is on, or with None allow them if they are armed.
+
+        The permission lapses unless this is called again, because nobody can disarm through a supervisor that hangs.
+        """
+        for child in self._children.values():
+            child.send(Inhibition(reason if self.is_armed else NOT_ARMED, now() + SILENCE_SECONDS))
 
     def owns(self, child: Child) -> bool:
         return self._children.get(child.name) is child

@@ -21,6 +21,8 @@ from affectrig_hardware.processes import Link, Stop
 LATE_SECONDS = 0.02
 """A pulse that cannot begin within this time of its plan is dropped."""
 NOT_ARMED = "the stimulator was not armed"
+NO_REPLY, WRITE_FAILED = "the stimulator's process did not answer", "its port failed as it was sent"
+"""A pulse that is dropped for one of these reasons may have reached the stimulator all the same."""
 _NO_PORT = "its port did not work"
 _CHECK_SECONDS = 0.25
 _WATCHFUL_SECONDS = 0.05
@@ -58,6 +60,8 @@ class Inhibition:
     """The supervisor gives the reason why no pulse may be given now. With None, pulses are allowed."""
 
     reason: str | None
+    expires: float = float("inf")
+    """When a permission lapses, unless it is renewed."""
 
 
 @dataclass(frozen=True)
@@ -114,6 +118,7 @@ class _Pulser:
         self._port: SerialOutput | None = None
         self._pending: dict[int, float] = {}
         self._inhibition: str | None = NOT_ARMED
+        self._allowed_until = 0.0
         self._high: int | None = None
         """The number of the request whose pulse is on the line."""
         # Clocks cannot be compared between runs, so an earlier run's last pulse is taken to have been just now.
@@ -135,7 +140,7 @@ class _Pulser:
             case PulseCancellation() if message.number == self._high:
                 self._lower()
             case Inhibition(reason=None):
-                self._inhibition = None
+                self._inhibition, self._allowed_until = None, message.expires
             case Inhibition() | Stop():
                 self._inhibition = message.reason if isinstance(message, Inhibition) else "the run had ended"
                 self._lower()
@@ -153,7 +158,9 @@ class _Pulser:
             # A write that fails may still have reached the stimulator, so it counts against the limits.
             is_sent = self._write(self._settings.code)
             self._high, self._last_onset, self.given = number, now(), self.given + 1
-            self._answer(PulseOutcome(number, self._last_onset) if is_sent else PulseOutcome(number, None, _NO_PORT))
+            self._answer(
+                PulseOutcome(number, self._last_onset) if is_sent else PulseOutcome(number, None, WRITE_FAILED)
+            )
 
     def check_port(self) -> None:
         """Open the port if it is closed, which sets the line low, and test the connection."""
@@ -174,6 +181,8 @@ class _Pulser:
         """Return why a pulse that is planned for this time must not be given now, or None if it may."""
         if self._inhibition or not self._port:
             return self._inhibition or _NO_PORT
+        if now() > self._allowed_until:
+            return "the operator's controls were not responding"
         if self.given >= self._settings.max_pulses:
             return f"max_pulses ({self._settings.max_pulses}) had been reached"
         if now() - self._last_onset < self._settings.min_interval:

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 import pytest
 
@@ -80,6 +81,7 @@ def test_it_is_off_in_a_simulation_in_a_preview_and_unarmed(tmp_path, screen, st
         wait_until(lambda: screen.xdotool("sleep", 0.15, "key", "space") or session.journal("trial_start"))
     told = session.finish()
     assert not any(port.data) and ("1 dropped, as the stimulator was not armed" in told) == ("--no-arm" in options)
+    assert "1 given" not in told
 
 
 def test_the_rig_test_sweeps_the_triggers_and_sends_the_stimulator_nothing(tmp_path, screen, port):
@@ -87,3 +89,29 @@ def test_the_rig_test_sweeps_the_triggers_and_sends_the_stimulator_nothing(tmp_p
     study = make_study(tmp_path / "s", rig=rig)
     told = affectrig("rig", "test", study.folder, "--only-recorders", environment={"DISPLAY": screen.display})
     assert "255 of 255 sent" in told and not port.received
+
+
+def test_nothing_fires_while_the_supervisor_hangs_and_so_cannot_disarm(tmp_path, start, screen, port):
+    session = begin(start, pulsing_study(tmp_path / "s", port, 8), screen, port, "--arm")
+    os.kill(supervisor := session.pid("supervisor"), signal.SIGSTOP)
+    stopped = time.monotonic()
+    time.sleep(7)
+    fired = [rose - stopped for rose, _ in port.pulses()]
+    os.kill(supervisor, signal.SIGCONT)
+    assert max(fired) < 3.1 and is_low(port)
+    session.wait_for("dropped", reason="the operator's controls")
+    wait_until(lambda: screen.xdotool("sleep", 0.15, "key", "space") or len(port.pulses()) > len(fired))
+    screen.close_window()
+    session.finish(code=None)
+
+
+def test_a_pulse_that_is_given_while_the_window_stalls_is_logged_as_given(tmp_path, start, screen, port):
+    session = begin(start, pulsing_study(tmp_path / "s", port, 5), screen, port, "--arm")
+    for count in range(2, 6):
+        onset = session.event("stimulus_on", count)["time"]
+        time.sleep(max(onset + 0.3 - time.monotonic(), 0))  # the pulse has been asked for, and has not begun
+        os.kill(session.pid("window"), signal.SIGSTOP)
+        time.sleep(1.3)
+        os.kill(session.pid("window"), signal.SIGCONT)
+    session.finish()
+    assert 1 < len(port.pulses()) == len(session.journal("event", value="shock_on"))

@@ -14,7 +14,7 @@ from affectrig.store.plan import Trial
 from affectrig_experiment.messages import Job
 from affectrig_hardware.lsl import now
 from affectrig_hardware.outputs.speaker import Playback, Speaker
-from affectrig_hardware.outputs.stimulator import PulseCancellation, PulseOutcome, PulseRequest
+from affectrig_hardware.outputs.stimulator import NO_REPLY, PulseCancellation, PulseOutcome, PulseRequest
 
 HAND_OVER_SECONDS = 0.25
 """An event is passed on only this long before it is due, so that a window that has hung fires nothing."""
@@ -32,6 +32,7 @@ class _Scheduled:
     due: float
     is_handed_over: bool = False
     playback: Playback | None = None
+    overdue_since: float | None = None
     cancelled: str | None = None
     """Why it is not to take place, if it has been cancelled."""
 
@@ -87,8 +88,11 @@ class EventScheduler:
         for item in list(self._unsettled.values()):
             if not item.is_handed_over and item.due - now() <= lead:
                 self._hand_over(item)
-            elif item.event.pulse in self._stimulators and now() > item.due + PATIENCE_SECONDS:
-                self._settle(item, None, "the stimulator's process did not answer")
+            elif item.event.pulse in self._stimulators and now() > item.due + PATIENCE_SECONDS / 2:
+                # The wait is counted from here, because after a stall of this process the answer may lie unread.
+                item.overdue_since = item.overdue_since or now()
+                if now() > item.overdue_since + PATIENCE_SECONDS / 2:
+                    self._settle(item, None, NO_REPLY)
 
     def cancel(self, reason: str, index: int | None = None) -> None:
         """Drop the events of one step, or of the whole trial, that have not begun, and end a pulse that has."""
