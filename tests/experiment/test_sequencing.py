@@ -8,11 +8,12 @@ import pytest
 
 from affectrig.config.study_file import Block
 from affectrig.errors import UserError
-from affectrig.store.attempts import Attempt
+from affectrig.store.attempts import Attempt, Presented
 from affectrig.store.event_logger import EventLogger
 from affectrig_experiment.launch.checking import check_study
 from affectrig_experiment.sequence.sequencer import Sequencer, due_steps, pulses_given
 from affectrig_experiment.simulation.sessions import simulate
+from affectrig_hardware.outputs.stimulator import NO_REPLY, WRITE_FAILED
 from tests.lab.stimuli import tone
 from tests.lab.studies import block, make_study, write
 
@@ -87,6 +88,8 @@ def test_recall_takes_each_stimulus_that_was_reached_once_and_without_its_events
     ]  # fmt: skip
     assert not any(a.trial.events or a.answers for a in attempts[2:])
     assert [trial.key for trial in session.needed_plan(attempts).trials] == [a.trial.key for a in attempts]
+    merged = [*attempts, *(Attempt("", t) for t in session.info.plan.trials if t.recall and t.stimulus_id == "p4")]
+    assert [trial.key for trial in session.needed_plan(merged).trials] == [a.trial.key for a in merged]
 
 
 def test_each_trial_is_in_the_journal_whole_before_its_first_flip_and_is_read_from_there(tmp_path):
@@ -171,6 +174,28 @@ def test_steps_and_pulses_follow_the_answers_of_their_trial(tmp_path):
     crashed = Attempt("", trial, answers=wrong.answers)
     dropped = Attempt("", trial, answers=wrong.answers, dropped_events={"shock": "late"})
     assert [pulses_given([attempt])["shock"] for attempt in (slow, wrong, crashed, dropped)] == [0, 1, 1, 0]
+
+
+def test_a_pulse_in_doubt_and_one_just_before_its_steps_flip_count_as_given(tmp_path):
+    (session,) = sessions(tmp_path, [block(during(at=0, pulse="shock"))])
+    trial, ended = session.info.plan.trials[0], {"reason": "the screen was blanked"}
+    attempts = [
+        Attempt("", trial, **ended, onsets={0: 0}, dropped_events={"shock": why}) for why in (NO_REPLY, WRITE_FAILED)
+    ]
+    attempts.append(Attempt("", trial, **ended, events={"shock": Presented(0, 0, 0.2)}))
+    assert pulses_given(attempts)["shock"] == 3
+
+
+@pytest.mark.parametrize(("seconds", "warns"), [(5, True), (5.1, False)])
+def test_check_warns_of_pulses_that_are_exactly_min_interval_apart(tmp_path, seconds, warns):
+    trial = [{"stimulus": {"seconds": seconds, "during": [{"at": 1, "pulse": "shock"}]}}]
+    assert ("min_interval drops" in "\n".join(check_study(make_study(tmp_path, [block(trial)], SHOCK)))) == warns
+
+
+def test_a_picture_that_only_a_key_ends_cannot_be_recalled(tmp_path):
+    blocks = [block([{"stimulus": {"name": "seen", "keys": "f"}}]), {"name": "again", "recall": "pictures"}]
+    with pytest.raises(UserError, match="cued recall has no duration"):
+        check_study(make_study(tmp_path, blocks))
 
 
 def during(**event):

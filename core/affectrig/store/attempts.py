@@ -198,7 +198,8 @@ def unneeded_slots(plan: Plan, attempts: list[Attempt], ended: Collection[str]) 
     left = {trial.key for trial in plan.trials if trial.block in ended and trial.key not in begun}
     used = {trial.stimulus.key for trial in plan.trials if trial.stimulus and not trial.recall and trial.key in begun}
     recalls = ((trial.key, trial.stimulus) for trial in plan.trials if trial.stimulus and trial.recall)
-    return left | {key for key, stimulus in recalls if stimulus.block in ended and stimulus.key not in used}
+    unreached = {key for key, stimulus in recalls if stimulus.block in ended and stimulus.key not in used}
+    return left | (unreached - begun)  # another PC may have run the recall, without knowing where the block ended
 
 
 def _end_step(attempt: Attempt, item: Entry, hz: float) -> None:

@@ -114,11 +114,14 @@ def step_faults(settings: StudySettings, block: Block, steps: list[ShownStep], s
     taken: dict[str, list[Criteria]] = {name: [{}] for name in (*columns, *block.assign, *settings.scoring.measures)}
     if block.repeat > 1 and "repetition" in taken:
         yield ("repeat",), "a repeated block has its own column 'repetition'. Rename yours."
+    recalled = {other.recall.of for other in settings.blocks if other.recall}
     step_names = {step.name.casefold() for _, step, _ in steps if step.name}
     for index, step, subscales in steps:
         if isinstance(step, StimulusStep) and not (step.duration or step.keys) and (still or not block.manifest):
             what = f"the {'text' if still.text else 'picture'} {still.id}" if still else "a block with no manifest"
             yield ("trial", index), f"{what} has no length of its own. Give seconds, as in 'stimulus: 5'."
+        elif isinstance(step, StimulusStep) and not step.duration and still and block.name in recalled:
+            yield ("trial", index), f"only a key ends {still.id}, so cued recall has no duration for it. Give seconds."
         yield from ((("trial", index, "during"), cause) for cause in _event_faults(step, stimuli, step_names))
         own = [*answer_columns(step), *(subscale.name for subscale in subscales)]
         own += [f"{step.name}_frames"] if step.frames and step.name else []

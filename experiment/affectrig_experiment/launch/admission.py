@@ -14,7 +14,7 @@ from affectrig.store.register import Register
 from affectrig.study import Study
 from affectrig_experiment.design.materials import Materials, Visit
 from affectrig_experiment.launch.request import Request
-from affectrig_experiment.sequence.remaining import remaining_trials
+from affectrig_experiment.sequence.remaining import open_blocks, remaining_trials
 
 
 def roster_changes(
@@ -127,7 +127,8 @@ def chosen_blocks(session: Session, materials: Materials, request: Request) -> l
     runs = session.runs()
     # A resumed run keeps to the blocks that the interrupted one was given.
     last = runs[-1].info.blocks if runs else ()
-    unfinished = remaining_trials(session.needed_plan(attempts), attempts, last, request.repeat_interrupted)
+    plan = session.needed_plan(attempts)
+    unfinished = remaining_trials(plan, attempts, open_blocks(session, last), request.repeat_interrupted)
     return list(request.blocks or (last if unfinished else names))
 
 

@@ -16,6 +16,7 @@ from affectrig_experiment.launch.stimulator_fit import pulse_cautions, stimulato
 from affectrig_experiment.messages import Job, trial_name
 from affectrig_experiment.sequence.remaining import (
     blanked_stimuli,
+    open_blocks,
     remaining_trials,
     viewed_elsewhere,
     withheld_stimuli,
@@ -39,16 +40,20 @@ def make_job(
     """Collect what a run needs, and tell the operator which interrupted trials it will not repeat."""
     info, attempts = session.info, session.attempts()
     plan, ended = session.needed_plan(attempts), session.ended_blocks()
-    criteria = {b.name: b.until for b in materials.settings.blocks if b.until and b.name not in ended}
-    trials = remaining_trials(plan, attempts, blocks, request.repeat_interrupted)
+    criteria = {b.name: b.until for b in materials.settings.blocks if b.until and b.name in {*blocks} - {*ended}}
+    trials = remaining_trials(plan, attempts, open_blocks(session, blocks), request.repeat_interrupted)
     unseen = ", ".join(viewed_elsewhere(trials, attempts))
     shown_again = {trial.key for trial in trials}
     for attempt in {attempt.trial.key: attempt for attempt in attempts}.values():
         if attempt.status == "interrupted" and attempt.trial.key not in shown_again and request.resume:
             when = "after its stimulus appeared" if attempt.onset else "before its stimulus appeared"
+            why = (
+                "Its block has met its criterion."
+                if ended.get(attempt.trial.block)
+                else "--repeat-interrupted repeats such trials, unless their stimulus was blanked."
+            )
             terminal.say(
-                f"{trial_name(attempt.trial)} was interrupted {when} ({attempt.reason}), and is "
-                "not shown again. --repeat-interrupted repeats such trials, unless their stimulus was blanked.",
+                f"{trial_name(attempt.trial)} was interrupted {when} ({attempt.reason}), and is not shown again. {why}",
                 "yellow",
             )
     blanked, cautions = _blanked_in_any_visit(session)

@@ -12,6 +12,12 @@ from affectrig.store.plan import Plan, Trial, stimulus_identity
 from affectrig_experiment.messages import Job
 
 
+def open_blocks(session: Session, blocks: Sequence[str]) -> list[str]:
+    """Leave out the blocks that have met their criterion. Not even their interrupted trials are shown again."""
+    ended = session.ended_blocks()
+    return [block for block in blocks if not ended.get(block)]
+
+
 def remaining_trials(plan: Plan, attempts: list[Attempt], blocks: Sequence[str], repeat: bool) -> list[Trial]:
     """List the trials of these blocks that have not been started.
 

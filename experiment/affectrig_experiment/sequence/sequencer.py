@@ -9,6 +9,7 @@ from affectrig.store.attempts import CUT_OFF, Attempt, unneeded_slots
 from affectrig.store.event_logger import EventLogger
 from affectrig.store.plan import Plan, Trial
 from affectrig_experiment.sequence.criterion import judge
+from affectrig_hardware.outputs.stimulator import NO_REPLY, WRITE_FAILED
 
 
 class Sequencer:
@@ -19,7 +20,7 @@ class Sequencer:
     slots
         The slots of the plan that are left for this run, in order.
     criteria
-        The `until` of each block that has one and is not over yet.
+        The `until` of each of this run's blocks that has one and is not over yet.
     history
         The attempts of earlier runs at those blocks. A resume goes on from them.
     event_logger
@@ -37,7 +38,7 @@ class Sequencer:
         clock: Callable[[], float],
     ):
         self._slots = deque(slots)
-        self._criteria = {trial.block: criteria[trial.block] for trial in slots if trial.block in criteria}
+        self._criteria = dict(criteria)
         self._history = list(history)
         self._event_logger = event_logger
         self._clock = clock
@@ -75,7 +76,7 @@ class Sequencer:
             self._event_logger.end_block(self._clock(), block, verdict.is_met, verdict.observed)
             known = Plan(trials=(*(attempt.trial for attempt in history), *self._slots))
             unneeded = unneeded_slots(known, history, [block])
-            self._slots = deque(trial for trial in self._slots if trial.key not in unneeded)
+            self._slots = deque(trial for trial in self._slots if trial.key not in unneeded and trial.block != block)
 
 
 def due_steps(attempt: Attempt, start: int = 0, stop: int | None = None) -> Iterator[int]:
@@ -95,7 +96,7 @@ def pulses_given(attempts: Iterable[Attempt]) -> Counter[str]:
         event.pulse
         for attempt in attempts
         for index in due_steps(attempt)
-        if index in attempt.onsets or attempt.reason == CUT_OFF
         for event in due_events(attempt, index)
-        if event.pulse and event.title not in attempt.dropped_events
+        if index in attempt.onsets or event.title in attempt.events or attempt.reason == CUT_OFF
+        if event.pulse and attempt.dropped_events.get(event.title) in (None, NO_REPLY, WRITE_FAILED)
     )

@@ -12,7 +12,7 @@ from tests.lab.monitor import Monitor, flip_of
 from tests.lab.port import Port
 from tests.lab.probes import microphone, sound_onsets
 from tests.lab.stimuli import numbered_clip, picture, tone
-from tests.lab.studies import affectrig, shortened, write
+from tests.lab.studies import affectrig, block, make_study, shortened, write
 
 
 def press_space(session, screen, count=1):
@@ -204,3 +204,35 @@ def test_an_induction_ends_on_its_answer_and_a_resume_does_not_take_it_up_again(
     shown = [attempt.trial.stimulus_id for attempt in study.session("01").attempts() if attempt.trial.stimulus]
     assert shown == ["sad_1", "sad_2", "cheerful"] and "5 of 5" in affectrig("participants", "list", study.folder)
     assert score(study, jobs=1).data.query("excluded == ''")["sad"].tolist() == [8, 6, 7, 9]
+
+
+def test_an_induction_that_has_met_its_criterion_repeats_no_interrupted_trial(tmp_path, start, screen):
+    induction = block([{"stimulus": 0.2}, {"likert": {"name": "sad"}}], until={"sad": {"at_least": 7}})
+    study = make_study(tmp_path / "s", [induction, {"name": "after", "trial": [{"likert": {"name": "calm"}}]}])
+    first = start(study)
+    press_space(first, screen)
+    first.event("likert_on")
+    first.kill_all()
+    second = start(study, "--resume")
+    press_space(second, screen)
+    second.answer("likert_on", "key", 8, "Return")
+    second.event("likert_on/after")
+    second.kill_all()
+    third = start(study, "--resume", "--repeat-interrupted")
+    press_space(third, screen)
+    assert third.wait_for("trial_start")["block"] == "after"
+    third.answer("likert_on/after", "key", 5, "Return")
+    assert "Its block has met its criterion" in third.finish()
+
+
+def test_a_resume_says_that_a_block_cut_off_in_its_last_trial_missed_its_criterion(tmp_path, start, screen):
+    induction = block([{"stimulus": 0.2}, {"likert": {"name": "sad"}}], until={"sad": {"at_least": 7}})
+    study = make_study(tmp_path / "s", [induction, {"name": "after", "trial": [{"blank": 0.2}]}], pictures=2)
+    first = start(study)
+    press_space(first, screen)
+    first.answer("likert_on", "key", 3, "Return")
+    first.event("likert_on", 2)
+    first.kill_all()
+    second = start(study, "--resume")
+    press_space(second, screen)
+    assert "pictures did NOT meet its criterion (sad was 3)" in second.finish()
