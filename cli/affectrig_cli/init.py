@@ -14,7 +14,7 @@ def init(
         str,
         typer.Option(
             help="pictures-and-clips, films-with-recall, ratings-only, emotion-regulation, annotation, startle, "
-            "sounds, priming, fear-conditioning, mood-induction or imported.",
+            "sounds, priming, fear-conditioning, mood-induction, steering, live-steering or imported.",
             show_default=False,
         ),
     ] = "",

@@ -269,9 +269,9 @@ class Session:
             attempt.number = begun[attempt.trial.key]
         return attempts
 
-    def ended_blocks(self) -> set[str]:
-        """Name the blocks that `until`, or the end of their stimuli, has ended."""
-        return {item["block"] for run in self.runs() for item in run.entries("block_end")}
+    def ended_blocks(self) -> dict[str, bool]:
+        """Name the blocks that `until` or an empty pool has ended, each with whether it did what was planned."""
+        return {item["block"]: item["met"] for run in self.runs() for item in run.entries("block_end")}
 
     def needed_plan(self, attempts: list[Attempt]) -> Plan:
         """Return the plan without the slots left over in blocks that have ended. `attempts` are the session's."""

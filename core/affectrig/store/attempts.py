@@ -162,7 +162,8 @@ class Attempt:
 def read_attempts(run: str, plan: Plan, entries: list[Entry], sound_delay: float = 0) -> list[Attempt]:
     """Build a run's attempts from its journal entries. `Session.attempts` numbers them across runs.
 
-    `sound_delay` is the seconds by which the rig's sound lags its picture, and is added to the times of sounds.
+    `sound_delay` is the seconds by which the rig's sound lags its picture, by which sounds began later, and so
+    were answered sooner, than the journal says.
     """
     trials = {(trial.block, trial.number): trial for trial in plan.trials}
     latest: dict[tuple[str, int], Attempt] = {}
@@ -211,6 +212,9 @@ def read_attempts(run: str, plan: Plan, entries: list[Entry], sound_delay: float
             for times in (attempt.onsets, attempt.offsets):
                 if (index := attempt.trial.stimulus_index) in times:
                     times[index] += sound_delay
+            step = attempt.trial.steps[attempt.trial.stimulus_index or 0]
+            if attempt.answers.get(name := f"{step.name}_rt") is not None:
+                attempt.answers[name] -= sound_delay
     return attempts
 
 
@@ -220,7 +224,8 @@ def unneeded_slots(plan: Plan, attempts: list[Attempt], ended: Collection[str]) 
     left = {trial.key for trial in plan.trials if trial.block in ended and trial.key not in begun}
     used = {trial.stimulus.key for trial in plan.trials if trial.stimulus and not trial.recall and trial.key in begun}
     recalls = ((trial.key, trial.stimulus) for trial in plan.trials if trial.stimulus and trial.recall)
-    return left | {key for key, stimulus in recalls if stimulus.block in ended and stimulus.key not in used}
+    unreached = {key for key, stimulus in recalls if stimulus.block in ended and stimulus.key not in used}
+    return left | (unreached - begun)  # another PC may have run the recall, without knowing where the block ended
 
 
 def _end_step(attempt: Attempt, item: Entry, hz: float) -> None:

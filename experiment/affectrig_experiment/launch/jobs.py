@@ -18,6 +18,7 @@ from affectrig_experiment.messages import Job, trial_name
 from affectrig_experiment.sequence.policies.situation import Steering
 from affectrig_experiment.sequence.remaining import (
     blanked_stimuli,
+    open_blocks,
     remaining_trials,
     seen_stimuli,
     viewed_elsewhere,
@@ -42,32 +43,32 @@ def make_job(
 ) -> Job:
     """Collect what a run needs, and tell the operator which interrupted trials it will not repeat."""
     info, attempts = session.info, session.attempts()
-    plan = session.needed_plan(attempts)
-    trials = remaining_trials(plan, attempts, blocks, request.repeat_interrupted)
+    plan, ended = session.needed_plan(attempts), session.ended_blocks()
+    trials = remaining_trials(plan, attempts, open_blocks(session, blocks), request.repeat_interrupted)
     unseen = ", ".join(viewed_elsewhere(trials, attempts))
     shown_again = {trial.key for trial in trials}
     for attempt in {attempt.trial.key: attempt for attempt in attempts}.values():
         if attempt.status == "interrupted" and attempt.trial.key not in shown_again and request.resume:
             when = "after its stimulus appeared" if attempt.onset else "before its stimulus appeared"
+            why = (
+                "Its block has met its criterion."
+                if ended.get(attempt.trial.block)
+                else "--repeat-interrupted repeats such trials, unless their stimulus was blanked."
+            )
             terminal.say(
-                f"{trial_name(attempt.trial)} was interrupted {when} ({attempt.reason}), and is "
-                "not shown again. --repeat-interrupted repeats such trials, unless their stimulus was blanked.",
+                f"{trial_name(attempt.trial)} was interrupted {when} ({attempt.reason}), and is not shown again. {why}",
                 "yellow",
             )
     _require_viewings(trials, attempts, plan)
     blanked, seen, cautions = _in_any_visit(session)
     if unseen:
         cautions.append(f"This PC has no record of this ID viewing {unseen}. It must have been on another PC.")
-    given, stimulators = (
-        pulses_given(attempts),
-        []
-        if info.simulated
-        else stimulators_of([*trials, *(t for block in blocks for t in plan.pools.get(block, ()))]),
-    )
+    possible = [*trials, *(trial for block in blocks for trial in plan.pools.get(block, ()))]
+    given, stimulators = pulses_given(attempts), [] if info.simulated else stimulators_of(possible)
     cautions += pulse_cautions(trials, rig, given) if stimulators else []
     return Job(
         trials=tuple(trials),
-        sequence_rules=sequence_rules(session, attempts, materials.settings, steering, seen),
+        sequence_rules=sequence_rules(session, attempts, map(materials.settings.block, blocks), steering, seen),
         withheld=withheld_stimuli(plan, attempts),
         blanked=blanked,
         stimulus_hashes=info.stimulus_hashes,

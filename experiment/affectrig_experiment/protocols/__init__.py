@@ -23,6 +23,8 @@ PROTOCOLS = {
     "priming": ("priming-practice.csv", "priming.csv"),
     "fear-conditioning": ("cues-a.csv", "cues-b.csv"),
     "mood-induction": ("sad.csv", "neutral.csv", "cheerful.csv"),
+    "steering": ("pool.csv",),
+    "live-steering": ("calibration.csv", "pool.csv"),
     "imported": (),
 }
 """Each protocol's name, with the manifests that it starts with."""

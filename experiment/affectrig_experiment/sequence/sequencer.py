@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from affectrig.config.closed_loop import LIVE
 from affectrig.config.conditions import Criteria
 from affectrig.config.steps import TimedEvent
-from affectrig.config.study_file import StudySettings
+from affectrig.config.study_file import Block
 from affectrig.session import Session
 from affectrig.store.attempts import CUT_OFF, Attempt, unneeded_slots
 from affectrig.store.event_logger import EventLogger
@@ -15,6 +15,7 @@ from affectrig.store.plan import Plan, Stimulus, Trial, stimulus_identity
 from affectrig_experiment.sequence.adapting import recalled_trial, steered_trial
 from affectrig_experiment.sequence.criterion import judge
 from affectrig_experiment.sequence.policies.situation import Steering
+from affectrig_hardware.outputs.stimulator import NO_REPLY, WRITE_FAILED
 
 NO_STIMULUS_LEFT = "its pool has no stimulus left that may be shown"
 
@@ -24,7 +25,7 @@ class SequenceRules:
     """What decides the trials of a run, besides its slots and its answers."""
 
     criteria: Mapping[str, Criteria] = field(default_factory=dict)
-    """The `until` of each block that has one and is not over yet."""
+    """The `until` of each of this run's blocks that has one and is not over yet."""
     steering: Mapping[str, Steering] = field(default_factory=dict)
     """The settings of each adaptive block."""
     pools: Mapping[str, Sequence[Trial]] = field(default_factory=dict)
@@ -55,7 +56,7 @@ class Sequencer:
     ):
         self._slots = deque(slots)
         self._rules = rules
-        self._criteria = {trial.block: rules.criteria[trial.block] for trial in slots if trial.block in rules.criteria}
+        self._criteria = dict(rules.criteria)
         self._history = list(rules.history)
         self._seen = set(rules.seen)
         self._open_slots = {trial.key: trial for trial in slots if trial.is_undecided}
@@ -119,7 +120,7 @@ class Sequencer:
         history = self._history_of(block)
         known = Plan(trials=(*(attempt.trial for attempt in history), *self._slots))
         unneeded = unneeded_slots(known, history, [block])
-        self._slots = deque(trial for trial in self._slots if trial.key not in unneeded)
+        self._slots = deque(trial for trial in self._slots if trial.key not in unneeded and trial.block != block)
 
     def _history_of(self, block: str) -> list[Attempt]:
         return [attempt for attempt in self._history if attempt.trial.block == block]
@@ -140,13 +141,13 @@ class Sequencer:
 def sequence_rules(
     session: Session,
     attempts: Sequence[Attempt],
-    settings: StudySettings,
+    blocks: Iterable[Block],
     steering: Mapping[str, Steering],
     seen: frozenset[str],
 ) -> SequenceRules:
-    """Collect the rules for a session's next run. `attempts` are those of its earlier runs."""
+    """Collect the rules for a session's next run of these blocks. `attempts` are those of its earlier runs."""
     ended = session.ended_blocks()
-    criteria = {block.name: block.until for block in settings.blocks if block.until and block.name not in ended}
+    criteria = {block.name: block.until for block in blocks if block.until and block.name not in ended}
     history = [replace(attempt, ratings={}) for attempt in attempts if attempt.trial.block in {*criteria, *steering}]
     return SequenceRules(criteria, steering, session.info.plan.pools, session.info.stimulus_hashes, seen, history)
 
@@ -168,7 +169,7 @@ def pulses_given(attempts: Iterable[Attempt]) -> Counter[str]:
         event.pulse
         for attempt in attempts
         for index in due_steps(attempt)
-        if index in attempt.onsets or attempt.reason == CUT_OFF
         for event in due_events(attempt, index)
-        if event.pulse and event.title not in attempt.dropped_events
+        if index in attempt.onsets or event.title in attempt.events or attempt.reason == CUT_OFF
+        if event.pulse and attempt.dropped_events.get(event.title) in (None, NO_REPLY, WRITE_FAILED)
     )

@@ -63,7 +63,7 @@ def simulate(study: Study, participants: int, effect: float = 1.0, seed: int | N
                 person = replace(person, cells=person.cells | {k: v for k, v in columns.items() if not person.cells[k]})
                 visit = with_partners(study, materials.visit(person, number), person, number, simulated=True)
                 session.create(new_session_info(materials, visit, person, simulated=True))
-                rules = sequence_rules(session, (), study.settings, steering, seen)
+                rules = sequence_rules(session, (), study.settings.blocks, steering, seen)
                 info = RunInfo(
                     session_uuid=session.info.uuid,
                     blocks=tuple(session.info.plan.blocks),

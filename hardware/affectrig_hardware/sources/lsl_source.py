@@ -83,7 +83,7 @@ class LslSource:
         return len(self._lags) > 1 and self._lags[-1][0] - self._lags[0][0] > 1
 
     def pull(self, timeout: float = 0.0) -> list[Chunk | ClockOffset]:
-        """Return the samples and clock offsets that have arrived, after waiting up to `timeout` for the first sample."""
+        """Return the samples and clock offsets that have arrived, after waiting up to `timeout` for a sample."""
         pulled: list[Chunk | ClockOffset] = []
         if connection := self._connection:
             inlet, header = connection

@@ -86,7 +86,7 @@ def to_haemoglobin(
 
 
 def conversion_matrix(optode: Optode, spacing_mm: float = 30, path_factor: float = 6) -> Samples:
-    """The matrix that turns a row of an optode's optical densities, or of its concentrations, into HbO and HbR in µM."""
+    """The matrix that turns a row of an optode's optical densities or concentrations into HbO and HbR in µM."""
     identity = np.eye(len(optode.signals))
     if optode.is_haemoglobin:
         return identity[:, :2]

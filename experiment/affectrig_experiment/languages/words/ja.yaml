@@ -89,3 +89,4 @@ texts:
   "How sad do you feel right now?": "今、どのくらい悲しいですか？"
   "extremely": "きわめて"
   "You will see some films. Let yourself feel whatever they bring up.": "いくつかの映像が流れます。湧いてくる気持ちをそのまま感じてください。"
+  "You will now see pictures. Look at each one, and then say how you feel.": "これから画像が表示されます。それぞれの画像を見てから、今の気持ちを答えてください。"

@@ -89,3 +89,4 @@ texts:
   "How sad do you feel right now?": "Jak duży smutek odczuwasz w tej chwili?"
   "extremely": "skrajnie"
   "You will see some films. Let yourself feel whatever they bring up.": "Zobaczysz kilka filmów. Pozwól sobie czuć to, co w Tobie wywołują."
+  "You will now see pictures. Look at each one, and then say how you feel.": "Teraz zobaczysz zdjęcia. Popatrz na każde, a potem określ, jak się czujesz."
