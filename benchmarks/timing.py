@@ -1,4 +1,4 @@
-"""affectrig, recording EEG, fNIRS, EMG and a camera with its console open, beside a bare PsychoPy script.
+"""affectrig with EEG, fNIRS, EMG, a camera, its console and a live estimate, beside a bare PsychoPy script.
 
 Run on an idle machine: scripts/confined python -m benchmarks.timing [markers] [sound] [drawing]
 """
@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import median_abs_deviation
 
+from affectrig_analysis.prediction.training import train
 from affectrig_experiment.simulation.clips import write_video
 from tests.lab import ROOT
 from tests.lab.browser import browser_page
@@ -21,12 +22,13 @@ from tests.lab.probes import microphone, photodiode, sound_onsets
 from tests.lab.screen import VirtualScreen
 from tests.lab.session import RunningSession
 from tests.lab.sound import SoundServer
+from tests.lab.steering import earlier_study
 from tests.lab.stimuli import bar_points, frames_seen, numbered_clip, picture
 from tests.lab.studies import FULL_RIG, block, make_study, write
 
 BLANK_SECONDS = 0.3
 LONG_SECONDS = int(os.environ.get("CLIP_SECONDS", 196))
-FPS = 30
+FPS, EMG_RATE = 30, 1000
 
 
 def with_affectrig(folder, screen, sound, trials):
@@ -36,12 +38,17 @@ def with_affectrig(folder, screen, sound, trials):
         rows = [f"{path},{index}" for index, (path, length, _) in enumerate(trials) if length == seconds]
         write(folder / "study" / "manifests" / f"b{number}.csv", "\n".join(["file,id", *rows]))
         blocks.append(block([{"blank": BLANK_SECONDS}, {"stimulus": seconds}], f"b{number}", order="listed"))
-    study = make_study(folder / "study", blocks, {"audio": "default"} | FULL_RIG)
+    rest = {"name": "rest", "practice": True, "trial": [{"baseline": 5}]}
+    live = {"model": "valence.model", "calibration": "rest"}
+    study = make_study(folder / "study", [rest, *blocks], {"audio": "default"} | FULL_RIG, live=live)
+    if not (study.folder / "valence.model").exists():
+        train(earlier_study(folder / "earlier", rate=EMG_RATE)[0], study.folder / "valence.model", jobs=1)
     session = RunningSession(study, screen, "--autopilot", "--rig", "simulated", sound=sound)
     with browser_page() as page:
         page.goto(session.console())
         session.process.wait()
     session.finish()
+    assert any(entry["value"] for entry in session.journal("estimate"))
     onsets = [event["time"] for event in session.journal("event", value="stimulus_on")]
     return onsets, [end["drawing_ms"] / 1000 for end in session.journal("step_end", step=1)]
 

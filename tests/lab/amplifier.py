@@ -1,7 +1,8 @@
 """A vendor's LSL program, in a process of its own. It uses pylsl directly, and none of affectrig.
 
 A channel called `index` numbers the samples, `truth` holds each one's time on the machine's own clock, and
-`light` follows a pixel of the screen. The others carry noise.
+`light` follows a pixel of the screen. The others carry noise. With `watching`, the first two are the facial muscles
+of someone who looks at that screen.
 """
 
 import json
@@ -15,6 +16,7 @@ import uuid
 import numpy as np
 
 from tests.lab import ROOT, hurry
+from tests.lab.responder import feeling, muscle_tone
 from tests.lab.screen import map_pixels
 
 LOOPBACK = """
@@ -83,6 +85,7 @@ def _stream(
     screen=None,
     delay=0,
     format="double64",
+    watching=None,
 ):
     import pylsl
 
@@ -93,6 +96,7 @@ def _stream(
     outlet = pylsl.StreamOutlet(info)
     noise = np.random.default_rng(1).normal(0, 10, (20_011, len(channels)))
     pixels = screen and map_pixels(screen)
+    seen = watching and map_pixels(watching)
     if screen:
         hurry()
     start, sent = pylsl.local_clock(), 0
@@ -108,6 +112,8 @@ def _stream(
             continue
         values, times = noise[index % len(noise)], start + index / rate
         values[:, 0] = {"flat": 0, "saturated": np.clip(1000 * values[:, 0], -4000, 4000)}.get(state, values[:, 0])
+        if watching:
+            values[:, :2] *= muscle_tone(feeling(seen))
         special = {"index": index, "truth": times - clock_shift, "Counter": index % 128}
         if state == "well":  # with a blink of 0.7 s every 2 s
             special["pupil"] = (4 + noise[index % len(noise), 0] / 1000) * (index / rate % 2 < 1.3)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from affectrig.errors import FaultList, UserError
 from affectrig.study import Study
+from affectrig_analysis.importing.answers_only import import_answers
 from affectrig_analysis.importing.cleaned_epochs import EPOCHS_SUFFIXES, import_epochs_file
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
@@ -26,20 +27,20 @@ _WILDCARD_REGEX = {
 def import_files(
     study: Study, patterns: list[str], options: ImportOptions, participant: str = "", session: int = 1
 ) -> Iterator[str]:
-    """Import every matching file, and yield the lines to print. With no patterns, import the ratings alone.
+    """Import every matching file, and yield the lines to print. With no patterns, import one table alone.
 
     A file that fails leaves nothing behind and does not stop the others. All errors are raised together at the end.
     """
     if not patterns:
-        if not options.ratings or options.events or options.codes:
-            raise UserError("there is nothing to import.", "Give a recording, or --ratings alone.")
-        table = str(options.ratings)
+        if not (alone := options.ratings or options.events) or (options.ratings and options.events) or options.codes:
+            raise UserError("there is nothing to import.", "Give a recording, or --ratings or --events alone.")
+        table = str(alone)
         found = (
             _matches(table, participant, session)
             if "{participant}" in table or (participant and _WILDCARD.search(table))
-            else [(path, participant, session) for path in files_matching(options.ratings)]
+            else [(path, participant, session) for path in files_matching(alone)]
         )
-        yield from import_ratings(study, found, options)
+        yield from (import_ratings if options.ratings else import_answers)(study, found, options)
     faults = FaultList()
     for path, found_id, number in [match for pattern in patterns for match in _matches(pattern, participant, session)]:
         tables = {name: getattr(options, name) for name in ("events", "codes", "ratings")}

@@ -49,12 +49,12 @@ def check_table_options(options: ImportOptions) -> None:
         raise UserError(f"--first-onset cannot be {options.first_onset}.", "Give seconds from the recording's start.")
 
 
-def check_ratings_alone(options: ImportOptions) -> None:
+def check_without_recording(options: ImportOptions) -> None:
     """Check the options of an import without a recording. Raise UserError for any that needs one."""
     check_table_options(options)
     for option in fields(options):
-        is_about_ratings = option.name.startswith("rating") or option.name == "columns"
-        if not is_about_ratings and getattr(options, option.name) != option.default:
+        is_about_tables = option.name.startswith("rating") or option.name in ("events", "columns")
+        if not is_about_tables and getattr(options, option.name) != option.default:
             name = "--as" if option.name == "kind" else f"--{option.name.replace('_', '-')}"
             raise UserError(f"{name} has no effect without a recording.", "Give the recording, or leave it out.")
 

@@ -13,13 +13,19 @@ from affectrig.people.roster import canonical_id
 from affectrig.phrases import counted
 from affectrig.study import Study
 from affectrig_analysis.importing import rating_times
-from affectrig_analysis.importing.column_map import ID_COLUMNS, RATINGS_WITH_TRIALS, MappedTable, parse_column_map
+from affectrig_analysis.importing.column_map import (
+    ID_COLUMNS,
+    RATINGS_WITH_TRIALS,
+    MappedTable,
+    TableLayout,
+    parse_column_map,
+)
 from affectrig_analysis.importing.listed_trials import ListedTrial, name_in, session_in, unit_remedy
 from affectrig_analysis.importing.new_session import create_session, plan_of
-from affectrig_analysis.importing.options import ImportOptions, check_ratings_alone
+from affectrig_analysis.importing.options import ImportOptions, check_without_recording
 from affectrig_analysis.importing.rating_tables import add_ratings, joined
 
-_Visit = tuple[str, int]
+Visit = tuple[str, int]
 
 
 def import_ratings(study: Study, tables: list[tuple[Path, str, int]], options: ImportOptions) -> Iterator[str]:
@@ -27,10 +33,7 @@ def import_ratings(study: Study, tables: list[tuple[Path, str, int]], options: I
 
     Each table comes with the participant and session number to use for rows that do not give their own.
     """
-    check_ratings_alone(options)
-    if not study.settings.imported:
-        raise UserError("this study runs its own sessions.", "Make one with 'affectrig init --protocol imported'.")
-    visits = _visits(tables, options, study.settings.language)
+    visits = tables_by_visit(study, tables, options, RATINGS_WITH_TRIALS)
     lengths = _clip_lengths([table for table in visits.values() if not rating_times.has_session_clock(table)])
     faults, notes = FaultList(), list[str]()
     for visit, table in visits.items():
@@ -42,17 +45,22 @@ def import_ratings(study: Study, tables: list[tuple[Path, str, int]], options: I
     faults.raise_any()
 
 
-def _visits(tables: list[tuple[Path, str, int]], options: ImportOptions, language: str) -> dict[_Visit, MappedTable]:
-    """Group the rows of all tables by participant and session."""
-    parts: dict[_Visit, list[MappedTable]] = {}
+def tables_by_visit(
+    study: Study, tables: list[tuple[Path, str, int]], options: ImportOptions, layout: TableLayout
+) -> dict[Visit, MappedTable]:
+    """Group the rows of all tables by participant and session, for an import without a recording."""
+    check_without_recording(options)
+    if not study.settings.imported:
+        raise UserError("this study runs its own sessions.", "Make one with 'affectrig init --protocol imported'.")
+    parts: dict[Visit, list[MappedTable]] = {}
     spellings: dict[str, str] = {}
     for path, participant, session in tables:
-        column_map = parse_column_map(options.columns, language)
-        table = column_map.read(path, RATINGS_WITH_TRIALS)
+        column_map = parse_column_map(options.columns, study.settings.language)
+        table = column_map.read(path, layout)
         column_map.require_all_used()
         rating_times.require_stimulus_column(table)
         id_columns = [name for name in ID_COLUMNS if name in table.rows[0].cells]
-        rows: dict[_Visit, list[TableRow]] = {}
+        rows: dict[Visit, list[TableRow]] = {}
         for row in table.rows:
             rater = next(filter(None, (row[name] for name in id_columns)), participant).removeprefix("sub-")
             if not rater:
@@ -111,7 +119,7 @@ def _consecutive_trials(table: MappedTable, lengths: dict[str, float]) -> list[L
 
 
 def _make_session(
-    study: Study, visit: _Visit, table: MappedTable, listed: list[ListedTrial], options: ImportOptions, notes: list[str]
+    study: Study, visit: Visit, table: MappedTable, listed: list[ListedTrial], options: ImportOptions, notes: list[str]
 ) -> str:
     """Create one session, unless it already exists with the same ratings, and return the line to print."""
     session, start = study.session(*visit), listed[0].onset

@@ -64,7 +64,7 @@ def _features(session: Session, exclusions: list[Exclusion], settings: FeatureSe
     block, calibration = _calibration_block(session, settings), Calibration()
     attempts = [attempt for attempt in session.attempts() if not reasons_for(attempt.trial, exclusions)]
     trials, names, faults = [], list[str](), []
-    as_live = settings.model_hash in session.info.stimulus_hashes.values()
+    as_live = settings.model_hash in session.info.file_hashes.values()
     journalled = Calibration()
     for run, contents in session.recordings():
         shown = [a for a in attempts if a.run == run.name and has_physiology(a) and a.onset is not None and a.duration]

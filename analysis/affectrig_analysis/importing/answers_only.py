@@ -1,0 +1,58 @@
+"""Creates sessions from a table of trials and their answers that has no recording."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from affectrig.config.steps import LONGEST_STEP
+from affectrig.errors import FaultList, UserError
+from affectrig.phrases import counted
+from affectrig.store.plan import Imported
+from affectrig.study import Study
+from affectrig_analysis.importing.column_map import MappedTable, TableLayout
+from affectrig_analysis.importing.listed_trials import ListedTrial, unit_remedy
+from affectrig_analysis.importing.new_session import create_session, plan_of
+from affectrig_analysis.importing.options import ImportOptions
+from affectrig_analysis.importing.ratings_only import Visit, tables_by_visit
+from affectrig_analysis.importing.trial_tables import LIMIT_TRIALS
+
+ANSWERS = TableLayout((("stimulus",),), ("label", "duration"))
+
+
+def import_answers(study: Study, tables: list[tuple[Path, str, int]], options: ImportOptions) -> Iterator[str]:
+    """Create a session for each participant and visit, and yield the lines to print."""
+    faults = FaultList()
+    for visit, table in tables_by_visit(study, tables, options, ANSWERS).items():
+        with faults.catching():
+            yield _make_session(study, visit, _trials(table))
+    faults.raise_any()
+
+
+def _trials(table: MappedTable) -> list[ListedTrial]:
+    """Lay the trials out one after another, in the order of their numbers within each block, or else of the rows."""
+    if len(table.rows) > LIMIT_TRIALS:
+        raise UserError(f"it gives more than the limit of {LIMIT_TRIALS:,} trials.", file=table.path)
+    blocks = {name: place for place, name in enumerate(dict.fromkeys(row["block"] for row in table.rows))}
+    listed, onset, numbered = [], 0.0, set()
+    for row in sorted(table.rows, key=lambda row: (blocks[row["block"]], row.number("trial") or 0)):
+        if (key := (row["block"], row.number("trial"))) in numbered and row["trial"]:
+            raise row.error(f"this participant has trial {row['trial']} twice.", "Keep one, or add a column 'block'.")
+        if not 0 < (seconds := row.number("duration") or 1) <= LONGEST_STEP:
+            raise row.error(f"the duration is {seconds:g} s.", unit_remedy(table, "duration"))
+        if row["status"].lower() not in ("interrupted", "skipped"):
+            listed.append(ListedTrial.from_row(row, onset, seconds))
+        numbered.add(key)
+        onset += seconds + 1
+    if not listed:
+        raise table.rows[0].error("this participant has no complete trial.", "Remove their rows.")
+    return listed
+
+
+def _make_session(study: Study, visit: Visit, listed: list[ListedTrial]) -> str:
+    session, plan = study.session(*visit), plan_of(listed, Imported())
+    with session.locked():
+        if not session.exists():
+            create_session(study, session, listed, plan, study.rig()[0])
+            return f"Made {session} of {counted(len(listed), 'trial')}."
+        if session.info.plan != plan:
+            raise UserError(f"{session} exists, with other trials.", f"To replace it, move {session.folder} away.")
+    return f"These trials are already in {session}; nothing was changed."

@@ -1,0 +1,153 @@
+"""The ready protocols steer a participant who sees only the screen: once by their keys, and once by their EMG."""
+
+import os
+import shutil
+import signal
+
+import numpy as np
+import pandas as pd
+import pytest
+import pyxdf
+
+from affectrig_analysis import score
+from affectrig_analysis.prediction.training import train
+from tests.experiment.live.test_standard_designs import press_space
+from tests.lab import wait_until
+from tests.lab.responder import feeling, felt
+from tests.lab.screen import map_pixels
+from tests.lab.steering import earlier_study, write_pool
+from tests.lab.studies import affectrig, make_study, shortened, table, write
+
+SHORT = {"baseline: 2": "baseline: 0.3", r"rest: \[1, 2\]": "rest: 0.2", r"\[6.5, 3.5, 6\]": "[7, 3]"}
+POOL = np.linspace(1.5, 8.5, 71)
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("earlier")
+    train(earlier_study(folder / "s")[0], folder / "valence.model", jobs=1)
+    return folder / "valence.model"
+
+
+def errors(attempts):
+    """The mean distance of the feeling from the target in the later half of each stretch. By the norms it is 1.4."""
+    later = np.reshape([felt(a.trial.decision.norm) - a.trial.decision.target for a in attempts], (2, 2, -1))[:, 1]
+    return np.abs(later.mean(axis=1))
+
+
+def test_key_presses_steer_the_pictures_also_across_a_kill(tmp_path, start, screen):
+    study = shortened(tmp_path / "s", "steering", SHORT | {"trials: 48": "trials: 16", "stimulus: 4": "stimulus: 1"})
+    write_pool(study.folder, POOL)
+    write(study.folder / "rig.yaml", {"format": 1, "audio": "none"})
+    pixels = map_pixels(screen.folder)
+
+    def take_part(session, trials):
+        press_space(session, screen)
+        for count in range(1, trials + 1):
+            session.event("stimulus_on", count)
+            valence = wait_until(lambda: feeling(pixels) != 5 and feeling(pixels), 10)
+            session.answer("likert_on", "key", round(valence), "Return", count=count)
+        session.wait_for("answer", trials)
+
+    take_part(first := start(study), 5)
+    first.wait_for("trial_end", 5)
+    first.kill_all()
+    first.process.wait()
+    shown = len(first.journal("event", value="stimulus_on"))
+    take_part(second := start(study, "--resume"), 16 - shown)
+    second.finish()
+
+    attempts = [attempt for attempt in study.session("01").attempts() if attempt.onset]
+    assert len({attempt.trial.stimulus_id for attempt in attempts}) == len(attempts) == 16
+    assert all(2 <= attempt.trial.stimulus.valence <= 8 for attempt in attempts) and errors(attempts).max() < 0.6
+    assert attempts[6].trial.decision.parameters["b"] > 1.05  # what the first run learnt is kept
+    report = (score(study, jobs=1).folder / "report.html").read_text(encoding="utf-8")
+    assert "Steering: steering" in report and "to bring valence to 7 and 3" in report
+    assert table(study, "tables/steering-steering")["b"].item() == pytest.approx(1.7, abs=0.3)
+
+
+def test_emg_over_lsl_steers_the_pictures_and_predict_repeats_each_estimate(tmp_path, start, screen, amplifier, model):
+    changes = {"trials: 48": "trials: 16", "stimulus: 6": "stimulus: 3", r"(?s)      - likert:.*?high: pleasant\n": ""}
+    study = shortened(tmp_path / "s", "live-steering", SHORT | changes)
+    write_pool(study.folder, POOL)
+    write_pool(study.folder, (4, 6), "calibration")
+    shutil.copy(model, study.folder)
+    emg = {
+        "kind": "emg",
+        "lsl": amplifier(watching=str(screen.folder)).name,
+        "channels": {1: "corrugator", 2: "zygomaticus"},
+    }
+    write(study.folder / "rig.yaml", {"format": 1, "audio": "none", "devices": {"emg": emg}})
+    press_space(session := start(study), screen)
+    session.finish()
+
+    attempts = [attempt for attempt in study.session("01").attempts() if attempt.trial.decision]
+    assert len(attempts) == 16 and errors(attempts).max() < 0.8
+    (run,) = study.session("01").runs()
+    live = {round(time * 10): value for time, value in run.live_estimates()}
+    affectrig("predict", study.folder, "--model", study.folder / "valence.model", "-o", tmp_path / "p.csv")
+    predicted = pd.read_csv(tmp_path / "p.csv")
+    ticks = ((predicted["time"] + [attempts[trial - 1].onset for trial in predicted["trial"]]) * 10).round()
+    differences = (ticks.map(live) - predicted["prediction"]).dropna()
+    assert len(differences) > 400 and differences.abs().max() < 1e-6
+    streams = {
+        s["info"]["name"][0]: s for s in pyxdf.load_xdf(run.files("streams*.xdf")[0], synchronize_clocks=False)[0]
+    }
+    recorded = streams["affectrig-live"]["time_series"].ravel()
+    assert recorded[np.isfinite(recorded)].tolist() == [value for value in live.values() if value is not None]
+    assert any("live estimate chose the stimuli" in note for note in score(study, jobs=1).notes)
+
+
+def test_feedback_follows_the_estimate_and_a_gap_or_a_crash_leaves_it_missing(
+    tmp_path, start, screen, amplifier, model
+):
+    blocks = [
+        {"name": "rest", "practice": True, "trial": [{"stimulus": 4}]},
+        {"name": "feedback", "trial": [{"feedback": {"seconds": 200, "low": "bad", "high": "good"}}]},
+    ]
+    source = amplifier()
+    emg = {
+        "kind": "emg",
+        "lsl": source.name,
+        "channels": {1: "corrugator", 2: "zygomaticus", 3: {"name": "index", "kind": "other"}},
+    }
+    study = make_study(tmp_path, blocks, {"devices": {"emg": emg}}, live={"model": model.name, "calibration": "rest"})
+    shutil.copy(model, study.folder)
+    session = start(study, terminal=True)
+    session.says("Press y.")
+    session.type("y")
+    press_space(session, screen)
+
+    def becomes(is_known):
+        """Waits until the latest estimates are known or missing, and returns the screen."""
+        count = len(session.journal("estimate"))
+        latest = lambda: [entry["value"] is not None for entry in session.journal("estimate")[count:]][-10:]  # noqa: E731
+        wait_until(lambda: latest() == [is_known] * 10, what=lambda: session.output)
+        return np.asarray(screen.picture())
+
+    with_mark = becomes(True)
+    session.says("valence 5.")
+    source.set("flat")
+    without_mark = becomes(False)
+    columns = np.flatnonzero((with_mark != without_mark).any(axis=(0, 2)))
+    assert len(columns) and abs(columns.mean() - 400) < 40
+    source.set("stalled")
+    becomes(False)
+    source.set("well")
+    becomes(True)
+    os.kill(session.pid("live estimate"), signal.SIGKILL)
+    killed_at = session.journal("estimate")[-1]["time"]
+    wait_until(lambda: session.journal("estimate")[-1]["time"] > killed_at + 2)
+    becomes(True)
+    session.type("qy")
+    assert "live estimate" in "".join(str(entry) for entry in session.journal("alarm"))
+    session.finish(code=None)
+    emg = study.session("01").runs()[0].recordings()["emg"]
+    assert set(np.diff(emg.channel("index")[emg.times > killed_at - 0.5])) == {1}
+
+
+def test_a_model_that_does_not_fit_the_rig_is_refused_before_the_session(tmp_path, model):
+    emg = {"kind": "emg", "lsl": "amplifier", "channels": {1: "corrugator", 2: "trapezius"}}
+    study = make_study(tmp_path, rig={"devices": {"emg": emg}}, live={"model": model.name, "calibration": "pictures"})
+    shutil.copy(model, study.folder)
+    assert "zygomaticus is not among corrugator" in affectrig("check", study.folder, fails=True)

@@ -1,0 +1,111 @@
+"""Adaptive blocks on the sequencer: limits, repeats, an exhausted pool, yoking, recall, priors and bad settings."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from affectrig.errors import FaultList, UserError
+from affectrig.store.event_logger import EventLogger
+from affectrig.store.plan import stimulus_identity
+from affectrig_analysis import score
+from affectrig_analysis.bids.dataset import export_bids
+from affectrig_experiment.design.materials import load_materials
+from affectrig_experiment.launch.checking import check_study
+from affectrig_experiment.sequence.sequencer import Sequencer, sequence_rules
+from affectrig_experiment.sequence.steering import load_steering
+from affectrig_experiment.simulation.sessions import simulate
+from tests.lab.steering import write_pool
+from tests.lab.studies import make_study, table
+
+TRIAL = [{"stimulus": 2}, {"likert": {"name": "valence"}}]
+
+
+def steered(name="steer", trial=TRIAL, when=None, **adaptive):
+    settings = {"trials": 12, "observe": "valence", "target": [7, 3]} | adaptive
+    block = {"name": name, "manifest": "manifests/pool.csv", "trial": trial, "adaptive": settings}
+    return block | ({"when": when} if when else {})
+
+
+def study_with(folder, blocks, pool=41, **settings):
+    write_pool(folder, np.linspace(1, 9, pool))
+    return make_study(folder, blocks, pictures=0, **settings)
+
+
+@pytest.mark.parametrize("policy", ["norms", "staircase", "arx", "lqr", "oim"])
+def test_no_stimulus_repeats_in_any_visit_or_lies_outside_the_limits(tmp_path, policy):
+    study = study_with(tmp_path, [steered(policy=policy, limits=[2, 8], when={"session": [1, 2]})])
+    list(simulate(study, 1))
+    attempts = [attempt for session in study.sessions() for attempt in session.attempts()]
+    assert len({attempt.trial.stimulus_id for attempt in attempts}) == len(attempts) == 24
+    assert all(2 <= a.trial.stimulus.valence <= 8 and a.trial.decision.reason for a in attempts)
+    assert [attempt.trial.decision.target for attempt in attempts[:12]] == [7] * 6 + [3] * 6
+
+
+def test_an_exhausted_pool_ends_the_block_and_check_warns_of_it(tmp_path):
+    study = study_with(tmp_path, [steered(limits=[4, 6])], pool=17)
+    assert "5 usable stimuli for 12 trials" in "\n".join(check_study(study, participants=2))
+    (session,) = simulate(study, 1)
+    assert len(session.attempts()) == len(session.needed_plan(session.attempts()).trials) == 5
+    assert "no stimulus left" in str(session.runs()[0].entries("block_end"))
+
+
+def test_a_resume_makes_the_same_choice_and_a_blanked_stimulus_never_returns(tmp_path):
+    study = study_with(tmp_path, [steered(repeats=True)])
+    (session,) = simulate(study, 1)
+    attempts, faults = session.attempts(), FaultList()
+    steering = load_steering(study, load_materials(study, "quick", faults), None, faults)
+    assert len({attempt.trial.stimulus_id for attempt in attempts}) < 12
+    for done in range(12):
+        rules = sequence_rules(session, attempts[:done], study.settings.blocks, steering, frozenset())
+        sequencer = Sequencer(session.info.plan.trials[done:], rules, EventLogger(session.info.codes, list), float)
+        sequencer.decide()
+        assert sequencer.upcoming == attempts[done].trial
+        sequencer.decide({stimulus_identity(attempts[done].trial.stimulus, session.info.stimulus_hashes)})
+        assert sequencer.upcoming.stimulus_id != attempts[done].trial.stimulus_id
+
+
+def test_each_yoked_participant_follows_another_partner(tmp_path):
+    blocks = [steered(when={"group": "steered"}), steered("control", when={"group": "yoked"}, policy="yoked")]
+    sessions = list(simulate(study_with(tmp_path, blocks, between={"group": ["steered", "yoked"]}), 6))
+    shown = {s.info.uuid: [attempt.trial.stimulus_id for attempt in s.attempts()] for s in sessions}
+    partners = {s.info.uuid: s.info.plan.partners["control"] for s in sessions if s.info.plan.partners}
+    assert len(set(partners.values())) == 3 and all(shown[one] == shown[other] for one, other in partners.items())
+
+
+def test_cued_recall_shows_what_the_policy_chose(tmp_path):
+    recall = {"name": "again", "recall": {"of": "steer", "dimensions": ["valence"]}}
+    (session,) = simulate(study_with(tmp_path, [steered(trials=4), recall]), 1)
+    shown = [attempt.trial.stimulus_id for attempt in session.attempts()]
+    assert len(shown) == 8 and shown[:4] == shown[4:]
+
+
+def test_a_steered_study_scores_exports_and_gives_the_next_one_its_prior(tmp_path):
+    study = study_with(tmp_path / "a", [steered(trials=20)], pool=81)
+    list(simulate(study, 6))
+    results = score(study, jobs=1)
+    assert results.data["adaptive_observed"].tolist() == results.data["valence"].tolist()
+    assert "aimed at" in results.codebook.set_index("column").loc["adaptive_target", "meaning"]
+    export_bids(study, tmp_path / "bids")
+    assert "adaptive_reason" in "".join(path.read_text(encoding="utf-8") for path in (tmp_path / "bids").rglob("*.tsv"))
+    fits = table(study, "tables/steering-steer")
+    following = study_with(tmp_path / "b", [steered(prior="prior.csv")])
+    shutil.copy(results.folder / "tables" / "steering-steer.csv", following.folder / "prior.csv")
+    first = next(iter(simulate(following, 1))).attempts()[0].trial.decision.parameters
+    assert first == pytest.approx(fits[["c", "a", "b"]].mean().to_dict(), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("adaptive", "message"),
+    [
+        ({"observe": "valance"}, "valence"),
+        ({"target": 12}, "outside the scale"),
+        ({"limits": [9.5, 10]}, "no stimulus lies within"),
+        ({"column": "dominance"}, "no number under 'dominance'"),
+        ({"observe": "live"}, "Add 'live'"),
+        ({"policy": "norms", "prior": "p.csv"}, "no effect"),
+    ],
+)
+def test_bad_settings_are_refused_with_their_cause(tmp_path, adaptive, message):
+    with pytest.raises(UserError, match=message):
+        list(check_study(study_with(tmp_path, [steered(**adaptive)], pool=9), participants=2))
