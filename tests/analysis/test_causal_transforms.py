@@ -32,7 +32,7 @@ def stream(modality):
 def features(modality, cuts=(), change=lambda times, values: (times, values)):
     channels, rate, times, values = stream(modality)
     times, values = change(times, values)
-    transform = ModelInput.of(modality, channels, rate).transform(channels, 50)
+    transform = ModelInput.of(modality, channels, rate).transform(channels, rate, 50)
     edges = sorted(int(cut * len(times)) for cut in cuts)
     parts = [transform.process(*chunk) for chunk in zip(np.split(times, edges), np.split(values, edges), strict=True)]
     rows = np.concatenate([rows for _, rows in parts])
@@ -79,3 +79,14 @@ def test_emg_is_the_log_amplitude_and_is_missing_after_a_movement():
 
 def test_the_heart_rate_is_found():
     assert np.exp(features("ecg")[1][-20:, 0]) == pytest.approx(75, abs=1)
+
+
+@pytest.mark.parametrize(("trained_at", "rate"), [(1000, 1000), (1024, 1024), (2048, 2048), (1000, 1017)])
+def test_line_noise_adds_nothing_to_emg_at_any_rate_that_fits(trained_at, rate):
+    channels, times = [Channel("corrugator", "emg", "uV")], np.arange(6 * rate) / rate
+    muscle, mains = np.random.default_rng(0).normal(0, 5, (len(times), 1)), np.sin(100 * np.pi * times)[:, None]
+    wanted = ModelInput.of("emg", channels, trained_at + 0.02)
+    quiet, noisy = (
+        wanted.transform(channels, rate, 50).process(times, muscle + size * mains)[1][-1, 0] for size in (0, 100)
+    )
+    assert noisy == pytest.approx(quiet, abs=0.01) and f"at {trained_at} Hz" in str(wanted)

@@ -133,8 +133,8 @@ def _at_ticks(
     edges = np.floor(np.multiply(windows, TICKS_A_SECOND)).astype(int)
     ticks = np.unique(np.concatenate([np.arange(first, last + 2) for first, last in edges]))
     parts, names = dict[int, Samples](), dict[int, list[str]]()
-    for index, (channels, times, values) in streams:
-        transform = inputs[index].transform(channels, run.info.rig.mains_hz)
+    for index, (channels, rate, times, values) in streams:
+        transform = inputs[index].transform(channels, rate, run.info.rig.mains_hz)
         names[index] = [f"{inputs[index].modality}_{name}" for name in transform.feature_names]
         part = parts.setdefault(index, np.full((len(ticks), len(names[index])), np.nan))
         for start in range(0, len(times), SAMPLES_AT_ONCE):

@@ -18,8 +18,8 @@ from affectrig_signals.face.track import Track
 from affectrig_signals.weights import require_weights
 from affectrig_signals.windows import Window, window_slice
 
-Stream = tuple[Sequence[Channel], Times, Samples]
-"""All channels of a stream, its times on the run's clock, and the columns that the input takes."""
+Stream = tuple[Sequence[Channel], float, Times, Samples]
+"""All channels of a stream, its rate or 0, its times on the run's clock, and the columns that the input takes."""
 _POINTS = [Channel(name, "face", "px") for name in POINT_CHANNELS]
 
 
@@ -33,7 +33,7 @@ def scored_stream(
     recordings = [recording.with_bipolar_channels() for recording in contents if len(recording.times)]
     for recording in recordings:
         if wanted.kind == "face" and any(channel.kind == "face" for channel in recording.channels):
-            return _POINTS, *_face_points(session, recording, windows)
+            return _POINTS, 0, *_face_points(session, recording, windows)
         if not wanted.misfit([(recording.channels, recording.rate)]):
             columns = wanted.columns(recording.channels) or []
             values = recording.samples[:, columns].astype(np.result_type(recording.samples, np.float32), copy=False)
@@ -42,7 +42,7 @@ def scored_stream(
                     values[window_slice(recording.times, (span.start, span.end)), place] = np.nan
                 if channel.marked_bad:
                     values[:, place] = np.nan
-            return recording.channels, recording.times, values
+            return recording.channels, recording.rate, recording.times, values
     raise UserError(f"{wanted.misfit([(recording.channels, recording.rate) for recording in recordings])}.")
 
 
@@ -89,4 +89,4 @@ def live_streams(inputs: Sequence[ModelInput], run: Run) -> Iterator[tuple[int, 
         values = with_bipolar_channels(samples[rows], raw.header.channels)[0]
         for index, each in enumerate(inputs):
             if not each.misfit([(channels, raw.header.rate)]) and devices.setdefault(index, key[0]) == key[0]:
-                yield index, (channels, stamps[rows] + offsets, values[:, each.columns(channels)])
+                yield index, (channels, raw.header.rate, stamps[rows] + offsets, values[:, each.columns(channels)])

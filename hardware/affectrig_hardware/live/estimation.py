@@ -136,5 +136,5 @@ class LiveEstimator:
                 not each.misfit([(channels, header.rate)])
                 and self._devices.setdefault(index, header.device) == header.device
             ):
-                transforms[index] = each.columns(channels) or [], each.transform(channels, self._mains_hz)
+                transforms[index] = each.columns(channels) or [], each.transform(channels, header.rate, self._mains_hz)
         return _Connection(header, channels, transforms, now + CONNECTING_SECONDS)

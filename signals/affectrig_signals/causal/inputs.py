@@ -25,6 +25,11 @@ _KINDS: dict[str, tuple[Kind, ...]] = {"emg": ("emg", "emg-envelope"), "ecg": ("
 RATE_TOLERANCE = 0.02
 
 
+def _nominal(rate: float) -> float:
+    """Round away a clock's drift. The filters are designed for the result, so 1024 Hz must stay 1024 Hz."""
+    return round(rate) if rate >= 100 else float(f"{rate:.3g}")
+
+
 class ModelInput(BaseModel):
     """One stream that a model takes."""
 
@@ -55,7 +60,7 @@ class ModelInput(BaseModel):
                         else facial_muscles(names)
                     )
                 chosen = POINT_CHANNELS if kind == "face" else names[:1] if modality == "ecg" else names
-                nominal = 0 if kind == "face" else float(f"{rate:.3g}")
+                nominal = 0 if kind == "face" else _nominal(rate)
                 return cls(modality=modality, kind=kind, channels=tuple(chosen), rate=nominal) if chosen else None
         return None
 
@@ -91,7 +96,10 @@ class ModelInput(BaseModel):
     def transform_class(self) -> Any:
         return resolve_name(f"{__package__}.{TRANSFORMS[self.modality]}")
 
-    def transform(self, channels: Sequence[Channel], mains_hz: float) -> Transform:
-        """Return a new transform, which takes the `columns` of a stream with these channels."""
+    def transform(self, channels: Sequence[Channel], rate: float, mains_hz: float) -> Transform:
+        """Return a new transform, which takes the `columns` of a stream with these channels.
+
+        It is designed for the stream's own `rate` if that is known, as a notch that is 1% off lets the mains through.
+        """
         chosen = [channels[column] for column in self.columns(channels) or ()]
-        return cast(Transform, self.transform_class(chosen, self.rate, mains_hz))
+        return cast(Transform, self.transform_class(chosen, _nominal(rate) or self.rate, mains_hz))
