@@ -71,6 +71,8 @@ def test_ratings_that_are_noise_score_no_better_than_the_mean(tmp_path):
     list(simulate(study, 5, effect=0))
     model, _ = train(study, tmp_path / "m", model="forest", jobs=1)
     assert abs(model.scores[0].r) < 0.3 and "no better than the mean" in summary_lines(model)[-1]
+    by_luck = model.scores[-1].model_copy(update={"rmse": 0.997 * model.scores[-1].rmse_of_mean})
+    assert "Do not steer" in summary_lines(model.model_copy(update={"scores": [by_luck]}))[-1]
 
 
 def test_withdrawal_names_the_model_and_an_exclusion_is_left_out(tmp_path):

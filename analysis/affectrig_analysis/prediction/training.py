@@ -29,6 +29,8 @@ from affectrig_signals.causal.inputs import TRANSFORMS, ModelInput
 from affectrig_signals.causal.model import SavedModel, is_model_file
 
 SESSIONS_CONSULTED = 5
+LEAST_GAIN = 0.02
+"""A model must lower the RMSE of always predicting the mean by this share, which is 4% of the variance."""
 
 
 def train(
@@ -96,8 +98,8 @@ def summary_lines(model: SavedModel) -> list[str]:
     ]
     if not model.scores:
         lines.append("There are too few trials to cross-validate it, so nothing is known of how well it predicts.")
-    elif model.scores[-1].rmse >= model.scores[-1].rmse_of_mean:
-        lines.append("It predicts no better than the mean does. Do not steer anyone by it.")
+    elif model.scores[-1].rmse >= (1 - LEAST_GAIN) * model.scores[-1].rmse_of_mean:
+        lines.append("It predicts little or no better than the mean does. Do not steer anyone by it.")
     return lines
 
 
