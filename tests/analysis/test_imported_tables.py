@@ -11,7 +11,7 @@ from affectrig_analysis import score
 from affectrig_analysis.importing.batch import import_files
 from affectrig_analysis.importing.options import ImportOptions
 from tests.lab import DATA, FAULTS, needs_data, needs_faults, planted, vendor
-from tests.lab.studies import write
+from tests.lab.studies import affectrig, write
 
 ONSETS = np.cumsum(np.random.default_rng(1).uniform(7, 11, 10)).round(2)
 CODES = np.array([1, 2, 2, 1, 2, 1, 1, 1, 2, 2])
@@ -337,3 +337,10 @@ def test_a_corrected_table_moves_a_file_that_joined_the_session_by_it(study, tmp
         imported(study, second, channels="1=zygomaticus", events=events(shift))
     starts = [stream.times[0] for stream in study.session("01").runs()[0].recordings()]
     assert sorted(starts) == pytest.approx([-2, 0], abs=1e-6)
+
+
+def test_answers_without_a_recording_are_ordered_by_trial_and_none_is_placed_by_guess(study):
+    rows = "participant,trial,stimulus,valence\nA,2,b,5\nA,1,a,3\nB,1,a,3\nB,,b,4\nB,3,c,4"
+    told = affectrig("import", study.folder, "--events", write(study.folder / "t.csv", rows), fails=True)
+    assert "line 5: this trial has no number" in told and not study.session("B").exists()
+    assert [attempt.trial.stimulus_id for attempt in study.session("A").attempts()] == ["a", "b"]

@@ -32,6 +32,9 @@ def _trials(table: MappedTable) -> list[ListedTrial]:
     if len(table.rows) > LIMIT_TRIALS:
         raise UserError(f"it gives more than the limit of {LIMIT_TRIALS:,} trials.", file=table.path)
     blocks = {name: place for place, name in enumerate(dict.fromkeys(row["block"] for row in table.rows))}
+    numbered_blocks = {row["block"] for row in table.rows if row.number("trial") is not None}
+    for row in (row for row in table.rows if row["block"] in numbered_blocks and row.number("trial") is None):
+        raise row.error("this trial has no number, though others have, so its place is unknown.", "Fill it in.")
     listed, onset, numbered = [], 0.0, set()
     for row in sorted(table.rows, key=lambda row: (blocks[row["block"]], row.number("trial") or 0)):
         if (key := (row["block"], row.number("trial"))) in numbered and row["trial"]:
