@@ -6,6 +6,8 @@ from affectrig_experiment.supervision.process_manager import LIVE_ESTIMATE, Proc
 from affectrig_hardware.messages import Calibrating, CalibrationTrial, Estimate
 
 LAG_SECONDS = 3.0
+CALIBRATING_SECONDS = 2.0
+"""The calibration's last trial has been taken in this long after the next trial began."""
 
 
 class LiveRelay:
@@ -15,6 +17,11 @@ class LiveRelay:
         self._latest: Estimate | None = None
         self._is_calibrating = True
         self._trial_start = 0.0
+        self._was_calibrated = False
+        self._needed_since: float | None = None
+        self._live_blocks = {name for name, each in job.sequence_rules.steering.items() if each.settings.is_live} | {
+            trial.block for trial in job.possible_trials if any(step.step == "feedback" for step in trial.steps)
+        }
 
     @property
     def is_ready(self) -> bool:
@@ -28,12 +35,14 @@ class LiveRelay:
         elif item["type"] == "trial_start":
             self._is_calibrating, self._trial_start = item["block"] == self._job.calibration_block, item["time"]
             self._processes.tell_live_estimate(Calibrating(self._is_calibrating))
+            self._needed_since = (self._needed_since or item["time"]) if item["block"] in self._live_blocks else None
         elif item["type"] == "trial_end" and self._is_calibrating and item["status"] == "complete":
             self._processes.tell_live_estimate(CalibrationTrial(self._trial_start, item["time"]))
 
     def take(self, estimate: Estimate) -> list[Entry]:
         """Note an estimate, and return its journal entry once it is calibrated."""
         self._latest = estimate
+        self._was_calibrated |= estimate.is_calibrated
         if not (estimate.is_calibrated or self._is_calibrating):  # a process that has taken over does not know yet
             self._processes.tell_live_estimate(Calibrating(False))
         return [entry("estimate", estimate.time, value=estimate.value)] if estimate.is_calibrated else []
@@ -43,6 +52,12 @@ class LiveRelay:
             return {
                 LIVE_ESTIMATE: f"it is over {min(int(lag), 10)} s behind, and so counts as "
                 "missing. The recording goes on"
+            }
+        is_due = self._latest and self._needed_since and self._latest.time > self._needed_since + CALIBRATING_SECONDS
+        if is_due and not self._was_calibrated:
+            return {
+                LIVE_ESTIMATE: f"it is not calibrated, as '{self._job.calibration_block}' has given under 2 s of "
+                "usable signal. If you go on, nothing is steered or shown by it"
             }
         return {}
 

@@ -146,6 +146,18 @@ def test_feedback_follows_the_estimate_and_a_gap_or_a_crash_leaves_it_missing(
     assert set(np.diff(emg.channel("index")[emg.times > killed_at - 0.5])) == {1}
 
 
+def test_a_block_that_needs_the_estimate_raises_an_alarm_if_the_calibration_failed(tmp_path, start, model, amplifier):
+    blocks = [
+        {"name": "rest", "practice": True, "trial": [{"stimulus": 0.5}]},
+        {"name": "feedback", "trial": [{"feedback": {"seconds": 60}}]},
+    ]
+    emg = {"kind": "emg", "lsl": amplifier().name, "channels": {1: "corrugator", 2: "zygomaticus"}}
+    study = make_study(tmp_path, blocks, {"devices": {"emg": emg}}, live={"model": model.name, "calibration": "rest"})
+    shutil.copy(model, study.folder)
+    session = start(study, "--autopilot")
+    session.wait_for("alarm", seconds=40, subject="live estimate", text="it is not calibrated, as 'rest'")
+
+
 def test_a_model_that_does_not_fit_the_rig_is_refused_before_the_session(tmp_path, model):
     emg = {"kind": "emg", "lsl": "amplifier", "channels": {1: "corrugator", 2: "trapezius"}}
     study = make_study(tmp_path, rig={"devices": {"emg": emg}}, live={"model": model.name, "calibration": "pictures"})
