@@ -1,8 +1,10 @@
 """Adaptive blocks on the sequencer: limits, repeats, an exhausted pool, yoking, recall, priors and bad settings."""
 
+import json
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from affectrig.errors import FaultList, UserError
@@ -10,11 +12,15 @@ from affectrig.store.event_logger import EventLogger
 from affectrig.store.plan import stimulus_identity
 from affectrig_analysis import score
 from affectrig_analysis.bids.dataset import export_bids
+from affectrig_analysis.stats.steering import steering_statistics
+from affectrig_experiment.console.page_state import PageState
 from affectrig_experiment.design.materials import load_materials
 from affectrig_experiment.launch.checking import check_study
 from affectrig_experiment.sequence.sequencer import Sequencer, sequence_rules
 from affectrig_experiment.sequence.steering import load_steering
 from affectrig_experiment.simulation.sessions import simulate
+from affectrig_hardware.lsl import now
+from affectrig_hardware.messages import SignalPreview
 from tests.lab.steering import write_pool
 from tests.lab.studies import make_study, table
 
@@ -109,3 +115,16 @@ def test_a_steered_study_scores_exports_and_gives_the_next_one_its_prior(tmp_pat
 def test_bad_settings_are_refused_with_their_cause(tmp_path, adaptive, message):
     with pytest.raises(UserError, match=message):
         list(check_study(study_with(tmp_path, [steered(**adaptive)], pool=9), participants=2))
+
+
+def test_the_policys_last_estimates_are_kept_when_its_last_choice_fell_back_to_the_norms():
+    same = {"participant": "01", "session": 1, "block": "b", "policy": "arx", "target": 7, "low": 1, "high": 9}
+    trials = {"trial": [1, 2, 3], "norm": 7, "observed": [6, None, 7], "policy_b": [1, 0.9, None]}
+    tables = steering_statistics(pd.DataFrame(), pd.DataFrame(same | trials), pd.DataFrame())
+    assert tables["steering-b"]["policy_b"].item() == 0.9
+
+
+def test_the_console_does_not_pass_off_the_estimates_range_as_its_value():
+    page, values = PageState(), np.array([[2.0], [6.0]])
+    page.take(SignalPreview("live estimate", ["valence"], [""], now() - np.array([0.2, 0.1]), values, values))
+    assert json.loads(page.as_json())["traces"]["live estimate"]["sizes"] == ["range 4"]

@@ -23,7 +23,7 @@ def steering_statistics(data: pd.DataFrame, decisions: pd.DataFrame, scales: pd.
                 trials.iloc[0][[*VISIT, "policy"]].to_dict()
                 | _errors(trials)
                 | identify(trials)
-                | trials.iloc[-1][["low", "high", *trials.filter(regex="^policy_")]].to_dict()
+                | trials[["low", "high", *trials.filter(regex="^policy_")]].ffill().iloc[-1].to_dict()
                 for _, trials in rows.groupby(VISIT, sort=False)
             ]
         )

@@ -60,5 +60,8 @@ def _trace(recent: deque[SignalPreview], now: float) -> dict[str, Any]:
         np.round(100 * (part - floor) / np.where(ranges, ranges, 1)).astype(int).T.tolist() for part in (low, high)
     )
     times = np.round(np.concatenate([preview.times for preview in recent]) - now, 2).tolist()
-    sizes = [f"{size:.3g} {unit.replace('uV', 'µV')}" for size, unit in zip(ranges, recent[-1].units, strict=True)]
+    sizes = [  # a bare number would be read as the present value
+        f"{size:.3g} {unit.replace('uV', 'µV')}" if unit else f"range {size:.3g}"
+        for size, unit in zip(ranges, recent[-1].units, strict=True)
+    ]
     return {"names": recent[-1].names, "sizes": sizes, "times": times, "low": low, "high": high}
