@@ -1,6 +1,6 @@
 """The process that finds the face's landmarks in a camera's frames, for the live estimate.
 
-Its stream is recorded too. `predict` uses that, because the compressed video would give slightly different landmarks.
+Its stream is recorded too. `predict` uses that, because the compressed video would give different landmarks.
 """
 
 from pathlib import Path
