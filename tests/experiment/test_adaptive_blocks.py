@@ -9,6 +9,7 @@ import pytest
 
 from affectrig.errors import FaultList, UserError
 from affectrig.store.event_logger import EventLogger
+from affectrig.store.journal import encode, entry
 from affectrig.store.plan import stimulus_identity
 from affectrig_analysis import score
 from affectrig_analysis.bids.dataset import export_bids
@@ -77,6 +78,17 @@ def test_each_yoked_participant_follows_another_partner(tmp_path):
     shown = {s.info.uuid: [attempt.trial.stimulus_id for attempt in s.attempts()] for s in sessions}
     partners = {s.info.uuid: s.info.plan.partners["control"] for s in sessions if s.info.plan.partners}
     assert len(set(partners.values())) == 3 and all(shown[one] == shown[other] for one, other in partners.items())
+
+
+def test_a_stimulus_that_was_blanked_for_the_partner_is_not_shown_to_the_control(tmp_path):
+    blocks = [steered(when={"group": "steered"}), steered("control", when={"group": "yoked"}, policy="yoked")]
+    study = study_with(tmp_path, blocks, between={"group": ["steered", "yoked"]})
+    sessions = simulate(study, 2)
+    partner = next(sessions)
+    with partner.runs()[0].journal_path.open("ab") as journal:
+        journal.write(encode(entry("blanked", 99, block="steer", trial=3)))
+    shown = [attempt.trial.stimulus_id for attempt in partner.attempts()]
+    assert [attempt.trial.stimulus_id for attempt in next(sessions).attempts()] == shown[:2] + shown[3:]
 
 
 def test_cued_recall_shows_what_the_policy_chose(tmp_path):

@@ -9,7 +9,7 @@ from affectrig.phrases import counted
 from affectrig.store.plan import Imported
 from affectrig.study import Study
 from affectrig_analysis.importing.column_map import MappedTable, TableLayout
-from affectrig_analysis.importing.listed_trials import ListedTrial, unit_remedy
+from affectrig_analysis.importing.listed_trials import ListedTrial, name_in, unit_remedy
 from affectrig_analysis.importing.new_session import create_session, plan_of
 from affectrig_analysis.importing.options import ImportOptions
 from affectrig_analysis.importing.ratings_only import Visit, tables_by_visit
@@ -39,6 +39,8 @@ def _trials(table: MappedTable) -> list[ListedTrial]:
     for row in sorted(table.rows, key=lambda row: (blocks[row["block"]], row.number("trial") or 0)):
         if (key := (row["block"], row.number("trial"))) in numbered and row["trial"]:
             raise row.error(f"this participant has trial {row['trial']} twice.", "Keep one, or add a column 'block'.")
+        if not name_in(row, "stimulus"):
+            raise row.error("the row names no stimulus.", "Fill it in, or remove the row.")
         if not 0 < (seconds := row.number("duration") or 1) <= LONGEST_STEP:
             raise row.error(f"the duration is {seconds:g} s.", unit_remedy(table, "duration"))
         if row["status"].lower() not in ("interrupted", "skipped"):

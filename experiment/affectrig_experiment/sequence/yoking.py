@@ -53,7 +53,10 @@ def with_partners(study: Study, visit: Visit, person: Participant, number: int, 
 
 
 def _steered_sequence(session: Session, yoked: Block, study: Study) -> list[str]:
-    """List the stimuli that a session was shown in a finished, steered block with the yoked block's manifest."""
+    """List the stimuli that a session was shown in a finished, steered block with the yoked block's manifest.
+
+    One that had to be blanked is passed on to nobody.
+    """
     attempts = session.attempts()
     begun = {attempt.trial.key for attempt in attempts}
     for block in study.settings.blocks:
@@ -61,5 +64,6 @@ def _steered_sequence(session: Session, yoked: Block, study: Study) -> list[str]
             slots = [trial.key for trial in session.needed_plan(attempts).trials if trial.block == block.name]
             if slots and begun.issuperset(slots):
                 shown = {a.trial.key: a.trial.stimulus_id for a in attempts if a.trial.block == block.name and a.onset}
-                return list(shown.values())
+                blanked = {attempt.trial.stimulus_id for attempt in attempts if attempt.blanked}
+                return [stimulus for stimulus in shown.values() if stimulus not in blanked]
     return []
