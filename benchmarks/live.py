@@ -63,7 +63,8 @@ def with_affectrig(folder, name, pushes):
     with closing(VirtualScreen(folder / "screen")) as screen:
         session = RunningSession(study, screen)
         try:
-            session.wait_for("estimate")
+            session.answer("instructions_on", "sleep", 0.5, "key", "space")
+            session.wait_for("estimate", seconds=30)
             return latencies("affectrig-live", pushes)
         finally:
             session.kill_all()

@@ -92,12 +92,13 @@ def serve(link: Link, job: LiveJob, rig: Rig, wanted: dict[str, dict[str, str]])
 
 
 def _forward(source: LslSource, link: Link) -> None:
-    """Pass on each chunk as soon as it arrives."""
+    """Pass on the samples as soon as they arrive."""
     while not source.is_closed:
         if not source.connected:
             time.sleep(WAIT_SECONDS)
-        for item in source.pull(WAIT_SECONDS):
-            link.put(item)
+        if chunks := [item for item in source.pull(WAIT_SECONDS) if isinstance(item, Chunk)]:
+            times, values = np.concatenate([c.times for c in chunks]), np.concatenate([c.values for c in chunks])
+            link.put(Chunk(chunks[0].header, times, values))
 
 
 def _previews(name: str, estimates: list[Estimate]) -> list[SignalPreview | Snapshot]:

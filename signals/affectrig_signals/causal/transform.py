@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import signal
 
 from affectrig.data import quality
@@ -32,11 +31,13 @@ class CausalFilter:
 
     def process(self, values: Samples) -> Samples:
         if self._state is None or self._first is None:
-            self._state, self._first = np.zeros((len(self._sections), 2, values.shape[1])), values[0].copy()
-        for column in np.flatnonzero(~np.isfinite(self._first)):
-            self._first[column] = values[np.isfinite(values[:, column]).argmax(), column]
-        filtered, self._state = signal.sosfilt(self._sections, _finite(values - self._first), axis=0, zi=self._state)
-        return np.asarray(filtered)
+            self._state, self._first = np.zeros((len(self._sections), values.shape[1], 2)), values[0].copy()
+        if not np.isfinite(changes := values - self._first).all():
+            for column in np.flatnonzero(~np.isfinite(self._first)):
+                self._first[column] = values[np.isfinite(values[:, column]).argmax(), column]
+            changes = _finite(values - self._first)
+        filtered, self._state = signal.sosfilt(self._sections, changes.T, zi=self._state)
+        return np.asarray(filtered.T)
 
 
 def butterworth(low: float | None, high: float | None, rate: float, order: int = 2) -> Samples:
@@ -58,8 +59,8 @@ class Transform:
     """How many samples before a tick it needs."""
 
     def __init__(self) -> None:
-        self._buffers: tuple[Times, Samples, Samples] | None = None
-        self._waiting: list[tuple[Times, Samples]] = []
+        self._parts: list[tuple[Times, Samples, Samples]] = []
+        """The times, the raw and the filtered samples that are still needed."""
         self._recent: Samples | None = None
         self.next_tick: int | None = None
 
@@ -74,19 +75,19 @@ class Transform:
         during a gap or an artifact.
         """
         if len(times):
-            self._waiting.append((times, values))
+            raw = np.asarray(values, float)  # it is filtered at once, so that little is left to do at the tick
+            self._parts.append((times, raw, self._filter(raw)))
             if self.next_tick is None:
                 self.next_tick = math.floor(times[0] * TICKS_A_SECOND) + 1
         first = self.next_tick or 0
         if not len(times) or (last := math.floor(times.max() * TICKS_A_SECOND)) < first:
             return first, np.empty((0, 2 * len(self.names)))
-        times, raw, filtered = self._extend_buffers()
-        ticks = np.arange(first, last + 1)
-        features = self._features(
-            ticks / TICKS_A_SECOND, np.searchsorted(times * TICKS_A_SECOND, ticks), times, raw, filtered
-        )
-        start = max(int(np.searchsorted(times * TICKS_A_SECOND, last + 1)) - self.kept_samples, 0)
-        self._buffers, self.next_tick = (times[start:], raw[start:], filtered[start:]), last + 1
+        times, raw, filtered = map(np.concatenate, zip(*self._parts, strict=True))
+        times, ticks = np.maximum.accumulate(times), np.arange(first, last + 2)
+        ends = (times * TICKS_A_SECOND).searchsorted(ticks)
+        features = self._features(ticks[:-1] / TICKS_A_SECOND, ends[:-1], times, raw, filtered)
+        start = max(int(ends[-1]) - self.kept_samples, 0)
+        self._parts, self.next_tick = [(times[start:], raw[start:], filtered[start:])], last + 1
         return first, np.hstack([features, self._slow(features)])
 
     def _filter(self, values: Samples) -> Samples:
@@ -96,13 +97,6 @@ class Transform:
     def _features(self, ticks: Times, ends: Samples, times: Times, raw: Samples, filtered: Samples) -> Samples:
         """Return ticks × features. `ends` counts the buffered samples that lie before each tick."""
         raise NotImplementedError
-
-    def _extend_buffers(self) -> tuple[Times, Samples, Samples]:
-        times, raw = (np.concatenate(parts, dtype=float) for parts in zip(*self._waiting, strict=True))
-        self._waiting, filtered = [], self._filter(raw)
-        if self._buffers:
-            times, raw, filtered = map(np.concatenate, zip(self._buffers, (times, raw, filtered), strict=True))
-        return np.maximum.accumulate(times), raw, filtered
 
     def _slow(self, features: Samples) -> Samples:
         before = np.full((SLOW_TICKS - 1, features.shape[1]), np.nan) if self._recent is None else self._recent
@@ -135,12 +129,17 @@ class WindowTransform(Transform):
         is_whole = (starts >= 0) & (ticks - times[np.maximum(starts, 0)] <= (count + 1) / self.rate + JITTER_SECONDS)
         usable, step = np.flatnonzero(is_whole), 1 + _VALUES_AT_ONCE // (count * raw.shape[1])
         for rows in (usable[first : first + step] for first in range(0, len(usable), step)):
-            recorded = sliding_window_view(raw, count, axis=0)[starts[rows]]
+            recorded = _windows(raw, ends[rows], count)
             faults = quality.faults(recorded.reshape(-1, count), self.channels * len(rows), self.rate)
             is_sound = np.reshape([fault is None for fault in faults], recorded.shape[:2])
-            windows = sliding_window_view(filtered, self.window_samples, axis=0)[ends[rows] - self.window_samples]
+            windows = _windows(filtered, ends[rows], self.window_samples)
             features[rows] = self._measure(windows, is_sound)
         return features
+
+
+def _windows(values: Samples, ends: Samples, length: int) -> Samples:
+    """Cut samples × channels into windows × channels × samples."""
+    return np.array([values[end - length : end].T for end in ends.tolist()])
 
 
 def logarithm(values: Samples) -> Samples:
