@@ -154,7 +154,7 @@ def test_a_process_that_takes_over_is_told_which_camera_it_was(tmp_path, monkeyp
             started.append(self)
 
     monkeypatch.setattr(process_manager, "Child", Child)
-    job = SimpleNamespace(rig=Rig(format=1, devices={"camera": WEBCAM}), rig_folder=tmp_path)
+    job = SimpleNamespace(rig=Rig(format=1, devices={"camera": WEBCAM}), rig_folder=tmp_path, live=None, calibration=())
     run = SimpleNamespace(info=SimpleNamespace(session_uuid="id"), folder=tmp_path)
     processes, identity = (
         process_manager.ProcessManager(job, run, SimpleQueue(), lambda *_, **__: None),

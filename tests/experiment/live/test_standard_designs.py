@@ -235,4 +235,4 @@ def test_a_resume_says_that_a_block_cut_off_in_its_last_trial_missed_its_criteri
     first.kill_all()
     second = start(study, "--resume")
     press_space(second, screen)
-    assert "pictures did NOT meet its criterion (sad was 3)" in second.finish()
+    assert "pictures has ended: its criterion was NOT met (sad was 3)" in second.finish()
