@@ -8,7 +8,7 @@ import pytest
 
 from affectrig.config.study_file import Block
 from affectrig.errors import UserError
-from affectrig.store.attempts import Attempt, Presented
+from affectrig.store.attempts import Attempt, Presented, read_attempts
 from affectrig.store.event_logger import EventLogger
 from affectrig_experiment.launch.checking import check_study
 from affectrig_experiment.sequence.sequencer import Sequencer, SequenceRules, due_steps, pulses_given
@@ -263,3 +263,13 @@ def test_a_word_may_have_several_rows_and_a_caption_is_no_stimulus(tmp_path):
     stimuli = list(session.info.plan.stimuli())
     assert [(stimulus.id, stimulus.text) for stimulus in stimuli] == [("żal", "żal"), ("żal (2)", "żal"), ("p1", "")]
     assert len(set(json.loads((session.folder / "session.json").read_bytes())["stimulus_hashes"].values())) == 2
+
+
+def test_a_rigs_late_sound_moves_the_onset_and_not_the_key_press(tmp_path):
+    tone(tmp_path / "manifests" / "tone.wav", 2)
+    write(tmp_path / "manifests" / "tones.csv", "file\ntone.wav")
+    (session,) = sessions(tmp_path, [block([TARGET], "tones")])
+    (run,) = session.runs()
+    (logged,), (heard,) = (read_attempts(run.name, session.info.plan, run.entries(), delay) for delay in (0, 0.03))
+    assert heard.onset - logged.onset == pytest.approx(0.03)
+    assert heard.answers["Target_rt"] - logged.answers["Target_rt"] == pytest.approx(-0.03)
