@@ -69,6 +69,11 @@ class Adaptive(Settings):
     def needs_norms(self) -> bool:
         return self.policy not in ("oim", "yoked") or self.limits is not None
 
+    @property
+    def aims_by_norms(self) -> bool:
+        """Whether the policy converts its target to the norms' scale."""
+        return self.policy not in ("oim", "yoked") and not self.up_down
+
     def target_of(self, trial: int) -> float | None:
         """Return the target of a trial, counted from 1. The targets divide the trials into equal stretches."""
         return self.target[(trial - 1) * len(self.target) // self.trials] if self.target else None

@@ -90,7 +90,7 @@ def _pool_faults(steering: Steering, stimuli: list[Stimulus]) -> Iterator[tuple[
         yield "column", f"the manifest has no number under '{steering.column}' for {first_few(lacking, 4)}. Fill it in."
     elif not any(is_within_limits(stimulus, steering) for stimulus in stimuli):
         yield "limits", "no stimulus lies within these limits. They are on the scale of the norms."
-    elif settings.policy not in ("oim", "yoked") and not settings.up_down:
+    elif settings.aims_by_norms:
         ends, known = steering.norm_range, [norm for norm in norms.values() if norm is not None]
         if min(known) < ends[0] or max(known) > ends[1]:
             yield (
@@ -106,7 +106,7 @@ def pool_cautions(block: str, steering: Steering, stimuli: list[Stimulus], visit
     usable = [stimulus for stimulus in stimuli if is_within_limits(stimulus, steering)]
     if len(usable) < (needed := settings.trials * visits) and not settings.repeats and settings.policy != "yoked":
         yield f"the pool of {block} has {len(usable)} usable stimuli for {needed} trials, so the block will end early."
-    if settings.policy in ("oim", "yoked") or settings.up_down:
+    if not settings.aims_by_norms:
         return
     norms, reach = (
         np.array([norm_of(stimulus, steering.column) for stimulus in usable]),

@@ -1,5 +1,7 @@
 """Scores a run's EEG: it is cleaned as a whole, and then each trial's features are taken from it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -21,6 +23,7 @@ from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_analysis.features.trials import Row
 from affectrig_signals.eeg.bad_channels import bad_channels
 from affectrig_signals.eeg.band_power import BANDS, SHORT_SECONDS
+from affectrig_signals.eeg.blinks import EyeActivity
 from affectrig_signals.eeg.feature_sets import extract_features
 from affectrig_signals.eeg.pipeline import CleanedEeg, residual_eye_activity
 from affectrig_signals.eeg.responses import TOO_SHORT, EegResponse, amplitude_limits, eeg_response, is_long_enough
@@ -56,8 +59,10 @@ def score(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
             continue
         for name, cause in cleaned.bad_channels.items():
             results.leave_out(run.session_keys, f"EEG channel {name}", cause)
-        responses = _score_trials(run, raw, cleaned, trials, preset, results)
-        results.courses += band_power_courses(run, attempts, raw, cleaned, preset.reject_blinks)
+        limits = amplitude_limits(cleaned.recording)
+        eyes = residual_eye_activity(raw, cleaned) if preset.reject_blinks else []
+        responses = _score_trials(run, raw, cleaned, trials, preset, limits, eyes, results)
+        results.courses += band_power_courses(run, attempts, raw, cleaned, limits, eyes)
         results.cleaning.setdefault("eeg", []).append(run.session_keys | _cleaning_row(cleaned, responses))
         if any(not response.rejection for response in responses):
             is_short = any(end - start < SHORT_SECONDS for _, *windows in trials for start, end in windows)
@@ -81,12 +86,13 @@ def _score_trials(
     cleaned: CleanedEeg,
     trials: list[TrialWindows],
     preset: BandPowerParameters,
+    limits: Samples,
+    eyes: Sequence[EyeActivity],
     results: FeatureResults,
 ) -> list[EegResponse]:
     """Adds each trial's features or the reason that it has none. Returns the responses without their samples."""
     recording, responses = cleaned.recording, []
-    names, limits = [channel.name for channel in recording.channels], amplitude_limits(recording)
-    eyes = residual_eye_activity(raw, cleaned) if preset.reject_blinks else []
+    names = [channel.name for channel in recording.channels]
     for keys, baseline, stimulus in trials:
         try:
             usable, faults = _usable_channels(raw, cleaned, (baseline[0], stimulus[1]))

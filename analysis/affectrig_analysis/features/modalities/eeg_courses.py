@@ -1,5 +1,7 @@
 """EEG band power in each second of a long stimulus, for the models of continuous ratings."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from affectrig.data.recording import Recording, Samples
@@ -7,10 +9,9 @@ from affectrig.store.attempts import Attempt
 from affectrig_analysis.features.results import RunTrials
 from affectrig_analysis.features.time_courses import TimeCourse
 from affectrig_analysis.features.trials import course_seconds
-from affectrig_signals.eeg.blinks import has_blink
-from affectrig_signals.eeg.pipeline import CleanedEeg, residual_eye_activity
+from affectrig_signals.eeg.blinks import EyeActivity, has_blink
+from affectrig_signals.eeg.pipeline import CleanedEeg
 from affectrig_signals.eeg.regions import regional_names, regional_power, scalp_regions
-from affectrig_signals.eeg.responses import amplitude_limits
 from affectrig_signals.faults import channel_faults
 
 LONGEST_BRIDGED = 2
@@ -18,15 +19,19 @@ LONGEST_BRIDGED = 2
 
 
 def band_power_courses(
-    run: RunTrials, attempts: list[Attempt], raw: Recording, cleaned: CleanedEeg, reject_blinks: bool
+    run: RunTrials,
+    attempts: list[Attempt],
+    raw: Recording,
+    cleaned: CleanedEeg,
+    limits: Samples,
+    eyes: Sequence[EyeActivity],
 ) -> list[TimeCourse]:
     """Return each region's log power in each band and second, minus its mean over the baseline's seconds."""
     if not (long := [attempt for attempt in attempts if course_seconds(attempt)]):
         return []
     recording, courses = cleaned.recording, []
     names, length = [channel.name for channel in recording.channels], round(recording.rate)
-    regions, limits = scalp_regions(names), amplitude_limits(recording)
-    eyes = residual_eye_activity(raw, cleaned) if reject_blinks else []
+    regions = scalp_regions(names)
     for attempt in long:
         baseline, span = attempt.baseline(run.scoring.baseline), attempt.span
         if not (baseline and span and (segment := recording.segment_over(baseline[0], span[1]))):
