@@ -29,8 +29,8 @@ from affectrig_analysis.features.measures.units import leave_out_other_units
 from affectrig_analysis.features.response_times import with_response_times
 from affectrig_analysis.features.session_scores import SessionScores, score_session
 from affectrig_analysis.features.unlike_scales import separate_scales
-from affectrig_analysis.features.video.excerpts import FaceTools
-from affectrig_analysis.features.video.preparing import prepare_faces
+from affectrig_analysis.features.video.excerpts import VideoTools
+from affectrig_analysis.features.video.preparing import prepare_videos
 from affectrig_analysis.models.classification.analysis import classify
 from affectrig_analysis.models.classification.labels import labelled_blocks
 from affectrig_analysis.models.evaluation.inference import MODEL_COLUMNS
@@ -160,7 +160,7 @@ def _score_sessions(
     outcomes = workers.map(
         "Sessions",
         _try_session,
-        list(zip(sessions, prepare_faces(study, sessions, inventory, workers), by_session, caches, strict=True)),
+        list(zip(sessions, prepare_videos(study, sessions, inventory, workers), by_session, caches, strict=True)),
         scoring,
         inventory.code,
         key=lambda job: (inventory.session_key(job[0]), job[2]),
@@ -194,7 +194,7 @@ def _score_sessions(
 
 
 def _try_session(
-    job: tuple[Session, FaceTools, list[Exclusion], SessionCache], scoring: Scoring, code: Sources
+    job: tuple[Session, VideoTools, list[Exclusion], SessionCache], scoring: Scoring, code: Sources
 ) -> _SessionOutcome:
     session, face, exclusions, cache = job
     if not session.exists():

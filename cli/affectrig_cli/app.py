@@ -15,6 +15,7 @@ from affectrig_cli import (
     inspect,
     merge,
     participants,
+    pose,
     power,
     prediction,
     review,
@@ -24,6 +25,8 @@ from affectrig_cli import (
     simulate,
     stimuli,
     trust,
+    voice,
+    weights,
 )
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -47,7 +50,9 @@ app.command()(prediction.predict)
 app.add_typer(participants.app, name="participants")
 app.command()(export.export)
 app.command()(face.face)
-app.command("face-weights")(face.weights)
+app.command()(pose.pose)
+app.command()(voice.voice)
+app.command()(weights.weights)
 app.command("face-audit")(face.audit)
 app.command("face-train")(face.train)
 

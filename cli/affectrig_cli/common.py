@@ -21,6 +21,8 @@ RigChoice = Annotated[
 
 Rate = Annotated[float | None, typer.Option(metavar="HZ", help="The sampling rate, for a table with no time column.")]
 
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...")]
+OutputTable = Annotated[Path, typer.Option("--output", "-o", metavar="TABLE")]
 Jobs = Annotated[
     int | None,
     typer.Option(metavar="N", min=1, help="The number of processes. The default is one per core, if memory allows."),

@@ -44,9 +44,12 @@ def withdraw(
     study: StudyFolder,
     participant: Annotated[str, typer.Argument(metavar="ID")],
     video: Annotated[bool, typer.Option("--video", help="Delete only their face video.")] = False,
+    voice: Annotated[bool, typer.Option("--voice", help="Delete only the recordings of their voice.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Delete now. Otherwise, only list what would be deleted.")] = False,
 ) -> None:
     """Delete a participant's data."""
     from affectrig.people import withdrawal
+    from affectrig.people.identifying import VIDEO, VOICE
 
-    say(*withdrawal.withdraw(open_study(study), participant, video, yes))
+    only = [kind for kind, is_named in ((VIDEO, video), (VOICE, voice)) if is_named]
+    say(*withdrawal.withdraw(open_study(study), participant, only, yes))

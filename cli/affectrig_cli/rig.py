@@ -43,7 +43,7 @@ def measure(
     If the rig has a camera, someone should sit in the chair, to check that their face is found, well lit and in focus.
     """
     from affectrig.study import Study
-    from affectrig_analysis.face_tools.camera_check import check_camera
+    from affectrig_analysis.file_tools.camera_check import check_camera
     from affectrig_experiment.launch.rig_test import measure_rig
 
     say(*measure_rig(Study(study), rig, check_camera, lambda triggers: only_recorders or _ask_before_sweep(triggers)))

@@ -35,7 +35,8 @@ def run(
         typer.Option("--confirmed", help="Without a terminal, confirm that all 'file' devices are recording."),
     ] = False,
     consent: Annotated[
-        str, typer.Option(metavar="face,share|none", help="What the participant consented to.", show_default=False)
+        str,
+        typer.Option(metavar="face,voice,share|none", help="What the participant consented to.", show_default=False),
     ] = "",
     language: Annotated[
         str, typer.Option(metavar="CODE", help="The participant's language, such as ja.", show_default=False)

@@ -113,7 +113,8 @@ class Run:
         -------
         Contents
             The ``streams``, the ``events``, and ``notes`` on any damage. Index it by a stream's name, device or
-            number to get a `Recording`. A camera's stream holds the times of its frames.
+            number to get a `Recording`. A camera's stream holds the times of its frames, and a
+            microphone's its level.
         """
         from affectrig.store.imports import imports_in
         from affectrig.store.run_signals import read_run

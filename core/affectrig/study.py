@@ -16,7 +16,8 @@ from affectrig.config.study_file import StudySettings
 from affectrig.config.yaml_file import YamlFile
 from affectrig.errors import FaultList, UserError
 from affectrig.io.copy_names import is_named_as_copy, visible_in
-from affectrig.people.log import VIDEO_WITHDRAWN, WITHDRAWN, Log
+from affectrig.people.identifying import IDENTIFYING, Identifying
+from affectrig.people.log import WITHDRAWN, Log
 from affectrig.people.roster import (
     ID_PATTERN,
     RESERVED_COLUMNS,
@@ -117,7 +118,7 @@ class Study:
         default = self.folder / "rig.yaml"
         if choice.lower() == "simulated":
             rig = load_rig(default) if default.exists() else Rig(format=1)
-            return rig.simulated(self.settings.scoring.electrodes), default
+            return rig.simulated(self.settings.scoring.electrodes, self.settings.has_speech), default
         path = default if not choice else Path(choice) if Path(choice).exists() else self.folder / choice
         if choice and not path.suffix and not path.exists():
             raise UserError(f"there is no rig '{choice}'.", "Give --rig a YAML file, or the word 'simulated'.")
@@ -138,14 +139,20 @@ class Study:
         """List one participant's sessions. Case and leading zeros in the ID are ignored."""
         return [session for session in self.sessions() if same_id(session.participant, participant)]
 
-    def video_is_withdrawn(self, session: Session) -> bool:
-        """Whether the participant has withdrawn their video, under whichever ID the session had then."""
-        log = Log(self.folder)
-        if log.has_receipt(session.folder, VIDEO_WITHDRAWN):
-            return True
-        # The receipt does not list a visit that was still on another PC.
-        person = self.roster.find(session.participant) if log.about(session.participant, VIDEO_WITHDRAWN) else None
-        return bool(person and not person.agrees_to("face"))
+    def withdrawn_recordings(self, session: Session) -> list[Identifying]:
+        """List the kinds of recording that the participant has withdrawn, under whichever ID the session had then."""
+        log, withdrawn = Log(self.folder), []
+        for kind in IDENTIFYING:
+            # The receipt does not list a visit that was still on another PC.
+            person = self.roster.find(session.participant) if log.about(session.participant, kind.receipt) else None
+            if log.has_receipt(session.folder, kind.receipt) or (person and not person.agrees_to(kind.consent)):
+                withdrawn.append(kind)
+        return withdrawn
+
+    def is_withdrawn(self, session: Session, path: Path) -> bool:
+        """Whether this file of a session is a video or a sound that the participant has withdrawn."""
+        is_identifying = any(kind.includes(path) for kind in IDENTIFYING)
+        return is_identifying and any(kind.includes(path) for kind in self.withdrawn_recordings(session))
 
     def unused_ids(self, prefix: str = "") -> Iterator[str]:
         """Yield the IDs 01, 02 … after the prefix, apart from those that are listed, have data or have withdrawn."""

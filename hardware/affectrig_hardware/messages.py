@@ -22,7 +22,7 @@ class Begin:
     """Tells a process to start work. Until then it is a spare, which is loaded and ready to take over at once."""
 
     written: dict[str, float] = field(default_factory=dict)
-    """For a replacement recorder: the last timestamp of each stream that the previous recorder saved."""
+    """For a replacement recorder or microphone: the last timestamp of each stream that has been saved."""
     camera: CameraIdentity | None = None
     """For a replacement camera process: the camera that the previous process recorded."""
     calibration: tuple[Any, ...] = ()
@@ -76,6 +76,8 @@ class StreamState:
     """The reason why the session must not start with this stream, if there is one."""
     contacts: dict[str, str] = field(default_factory=dict)
     """The text that the console shows for each electrode or optode. It is empty if the contact is good."""
+    level_db: float | None = None
+    """A microphone's present level, in dBFS."""
 
 
 @dataclass(frozen=True)
@@ -139,6 +141,17 @@ class Startled:
     """Tells the simulated participant that a sound came during a step, so that they blink."""
 
     start: float
+
+
+@dataclass(frozen=True)
+class Speaking:
+    """Tells the microphone of a `speak` step. It comes at the onset with the latest end, and again at the end."""
+
+    start: float
+    end: float
+    step: str = ""
+    label: str = ""
+    """The simulated participant's voice depends on these two."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ import pytest
 
 from affectrig import Recording, Study, UserError
 from affectrig.data.channels import Channel
+from affectrig.people.identifying import VIDEO
 from affectrig.store.channel_correction import correct
 from affectrig_analysis.bids.dataset import export_bids
 from affectrig_analysis.bids.nirs import write_nirs
@@ -149,7 +150,7 @@ def test_answers_and_continuous_ratings_are_those_of_the_session(exported):
 
 def test_private_things_are_there_when_asked_for_and_nothing_is_overwritten(exported, tmp_path):
     study = Study(shutil.copytree(exported[0].folder, tmp_path / "study"))
-    export_bids(study, tmp_path / "out", Disclosure(True, True, True, True, ("age",)))
+    export_bids(study, tmp_path / "out", Disclosure(True, True, (VIDEO,), True, ("age",)))
     validate(tmp_path / "out")
     held = everything_in(tmp_path / "out")
     assert all(text in held for text in (b"simulated answer", b"a face", b"p1.png", b"age")) and b"Kowalski" not in held

@@ -13,7 +13,7 @@ from affectrig_analysis.bids.dataset import export_bids
 from affectrig_analysis.features.cohort_scores import CohortScores
 from affectrig_analysis.features.session_scores import score_session
 from affectrig_analysis.features.trials import ATTEMPT_KEYS
-from affectrig_analysis.features.video.excerpts import FaceTools
+from affectrig_analysis.features.video.excerpts import VideoTools
 from affectrig_analysis.models.classification.labels import labelled_blocks
 from affectrig_experiment.simulation.sessions import simulate
 from tests.lab import planted
@@ -24,7 +24,7 @@ RATED = [{"stimulus": {"seconds": 12, "rate": "valence"}}]
 
 def cohort_scores(study):
     scoring = study.settings.scoring
-    return CohortScores.gather([score_session(s, scoring, FaceTools(), [], {}) for s in study.sessions()], [], [])
+    return CohortScores.gather([score_session(s, scoring, VideoTools(), [], {}) for s in study.sessions()], [], [])
 
 
 @pytest.mark.parametrize("second_file", ["copy{}.png", "p{}.png"])

@@ -14,10 +14,11 @@ from scipy.spatial.transform import Rotation
 from affectrig import UserError, read
 from affectrig.data.face_points import EMOTIONS, POINT_CHANNELS
 from affectrig.io.formats.video import read_cameras
-from affectrig_analysis.face_tools.camera_check import check_camera
-from affectrig_analysis.face_tools.scoring import audit_videos, score_files, track_file
-from affectrig_analysis.face_tools.training import train_model
 from affectrig_analysis.features.video.decoding import pictures_at
+from affectrig_analysis.file_tools.camera_check import check_camera
+from affectrig_analysis.file_tools.face import score_files, track_file
+from affectrig_analysis.file_tools.face_audit import audit_videos
+from affectrig_analysis.file_tools.face_training import train_model
 from affectrig_hardware.sources.video_writer import VideoWriter
 from affectrig_signals import weights
 from affectrig_signals.face import networks
@@ -27,6 +28,7 @@ from affectrig_signals.face.responses import classify_response
 from affectrig_signals.face.track import Track
 from affectrig_signals.face.tracking import track_pictures
 from affectrig_signals.face.trained import TrainedModels, load_trained
+from affectrig_signals.vision import runtime
 from tests.lab import DATA, MODELS, faces, needs_data, needs_faces
 from tests.lab.studies import affectrig, write
 
@@ -61,8 +63,8 @@ def test_eye_and_mouth_corners_lie_on_the_reference_points():
 @needs_faces
 def test_opencv_gives_what_litert_does():
     tracks = []
-    for available in (networks.find_spec, lambda name: None):
-        with mock.patch.object(networks, "find_spec", available):
+    for available in (runtime.find_spec, lambda name: None):
+        with mock.patch.object(runtime, "find_spec", available):
             networks.landmarker_network.cache_clear()
             tracks.append(track_pictures([faces.portrait("001", "smiling")], MODELS))
     networks.landmarker_network.cache_clear()
@@ -247,7 +249,7 @@ def test_the_svm_on_action_units_with_actors_held_out(tmp_path):
     }
     table = table.assign(participant=fields.str[-1], emotion=fields.str[2].map(names)).dropna(subset="emotion")
     table.to_csv(tmp_path / "labelled.csv", index=False)
-    found = train_model("emotions", [tmp_path / "labelled.csv"], tmp_path / "svm.json")
+    found = train_model("emotions", [tmp_path / "labelled.csv"], tmp_path / "svm.json").held_out
     assert found["accuracy"] >= 0.57 and json.loads((tmp_path / "svm.json").read_text())["kind"] == "emotions"
     frames = score_files([TABLES / "openface_output.csv"], tmp_path / "t.csv", rate=30, trained=[tmp_path / "svm.json"])
     assert frames["happiness"].to_numpy() == pytest.approx(frames[["hmm_happiness", "units_happiness"]].mean(axis=1))
@@ -263,7 +265,7 @@ def test_the_shape_model_finds_openfaces_pose_in_its_points():
 @needs_data
 def test_regressors_learn_openfaces_action_units_from_its_points(tmp_path):
     """The action units are model-labelled, and are those of one person."""
-    found = train_model("units", [TABLES / "openface_output.csv"], tmp_path / "units.json", rate=30)
+    found = train_model("units", [TABLES / "openface_output.csv"], tmp_path / "units.json", rate=30).held_out
     assert min(found[f"r of AU{unit}_r"] for unit in ("02", "23", "45")) > 0.7
     assert "AU45_r" in load_trained([tmp_path / "units.json"]).units.units
     with pytest.raises(UserError, match="not a model from"):
@@ -279,7 +281,10 @@ def test_hmms_are_trained_on_labelled_clips_with_people_held_out(tmp_path):
             film(tmp_path / f"{person}-{look}.mkv", faces.filmed(pictures, len(rows)))
             rows.append(f"{person}-{look}.mkv,{person},{emotion}")
     assert (
-        train_model("hmms", [write(tmp_path / "clips.csv", "\n".join(rows))], tmp_path / "hmms.json")["accuracy"] > 0.9
+        train_model("hmms", [write(tmp_path / "clips.csv", "\n".join(rows))], tmp_path / "hmms.json").held_out[
+            "accuracy"
+        ]
+        > 0.9
     )
     track, times = track_file(tmp_path / f"{person}-smiling.mkv")
     frames = score_frames(track, times, times < 0.5, load_trained([tmp_path / "hmms.json"]))
@@ -313,14 +318,16 @@ def test_weights_are_kept_only_with_the_right_hash(tmp_path, monkeypatch):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         monkeypatch.setenv("AFFECTRIG_MODELS", str(tmp_path / "models"))
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        monkeypatch.setattr(weights, "FILES", {"net.bin": (f"http://127.0.0.1:{server.server_port}", sha256(served))})
-        assert "not on this machine" in weights.weights_fault()
-        assert weights.download_weights() == tmp_path / "models" and not weights.weights_fault()
+        monkeypatch.setattr(
+            weights, "FILES", {"face": {"net.bin": (f"http://127.0.0.1:{server.server_port}/net.bin", sha256(served))}}
+        )
+        assert "not on this machine" in weights.weights_fault("face")
+        assert weights.download_weights("face") == tmp_path / "models" and not weights.weights_fault("face")
         write(served, "changed")
         write(tmp_path / "models" / "net.bin", "damaged")
         with pytest.raises(UserError, match="not the expected file"):
-            weights.download_weights()
-        assert "not the one" in weights.weights_fault()
+            weights.download_weights("face")
+        assert "not the one" in weights.weights_fault("face")
         server.shutdown()
 
 

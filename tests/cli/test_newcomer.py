@@ -70,7 +70,7 @@ def test_the_tutorial_word_for_word_and_its_analysis_with_no_display_or_sound(pr
 
     Path("OASIS").symlink_to(DATA / "stimuli" / "oasis")
     told = follow(PAGES["tutorial.md"], run)
-    for said in ("No faults found", "8 of 8 complete", "face-weights", "Exported 4 simulated sessions", "at 128 Hz"):
+    for said in ("No faults found", "8 of 8 complete", "weights face", "Exported 4 simulated sessions", "at 128 Hz"):
         assert said in told
     means = table(Study("first-study"), "features/emg").groupby("label").mean(numeric_only=True).diff().loc["positive"]
     assert means["corrugator_log_ratio"] < -0.2 and means["zygomaticus_log_ratio"] > 0.2

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from affectrig import Session, Study, UserError
+from affectrig.people.identifying import VIDEO
 from affectrig.people.merge import merge
 from affectrig.people.relabelling import relabel
 from affectrig.people.withdrawal import withdraw
@@ -78,7 +79,7 @@ def test_no_copy_is_counted_twice_each_is_named_and_a_withdrawal_finds_them_all(
     assert sorted(path.name for path in (tmp_path / "bids").glob("sub-*")) == ["sub-sim01", "sub-sim02"]
     assert len(list((tmp_path / "bids" / "sub-sim01").rglob("*_events.tsv"))) == 1
 
-    withdraw(study, "sim01", video_only=False, confirmed=True)
+    withdraw(study, "sim01", only=(), confirmed=True)
     assert not files_that_hold(study, uuid) and not list(study.folder.rglob("*sim01*"))
     assert (study.folder / "sessions (1)" / "sub-sim02" / "ses-1" / "session.json").exists()
     assert trials_by_participant(study) == {"sim02": 3} and "missing" not in reasons(study)
@@ -109,17 +110,17 @@ def test_a_copy_that_holds_other_data_keeps_the_session_out_until_someone_decide
 def test_a_session_that_a_sync_tool_brings_back_after_a_withdrawal_is_not_scored(study, tmp_path):
     folder = study.session("sim01").folder.parent
     shutil.copytree(folder, tmp_path / "cloud")
-    withdraw(study, "sim01", video_only=False, confirmed=True)
+    withdraw(study, "sim01", only=(), confirmed=True)
     shutil.copytree(tmp_path / "cloud", folder)
     shutil.copytree(tmp_path / "cloud", folder.with_name("sub-sim01 (1)"))
     assert trials_by_participant(study) == {"sim02": 3} and "is back after a withdrawal" in reasons(study)
-    withdraw(study, "sim01", video_only=False, confirmed=True)
+    withdraw(study, "sim01", only=(), confirmed=True)
     assert [path.name for path in study.folder.glob("sessions/sub-*")] == ["sub-sim02"]
 
 
 def test_a_withdrawal_spares_a_person_whose_id_begins_alike(study):
     relabel(study, "sim02", "sim01-b")
-    withdraw(study, "sim01", video_only=False, confirmed=True)
+    withdraw(study, "sim01", only=(), confirmed=True)
     assert trials_by_participant(study) == {"sim01-b": 3}
 
 
@@ -172,7 +173,7 @@ def test_someone_who_withdraws_during_an_export_is_not_in_it(study, tmp_path, mo
     def progress(sessions):
         for number, session in enumerate([*sessions, None]):
             if number == moment and study.sessions_of("sim01"):
-                withdraw(study, "sim01", video_only=False, confirmed=True)
+                withdraw(study, "sim01", only=(), confirmed=True)
             if session:
                 yield session
 
@@ -206,20 +207,20 @@ def test_a_file_under_any_sync_tools_conflict_name_is_not_read_twice(study):
     assert [name for name in names if f"{name} is a copy of" not in checked] == []
 
 
-@pytest.mark.parametrize("video_only", [False, True])
+@pytest.mark.parametrize("only", [(), [VIDEO]])
 @pytest.mark.parametrize(
     ("dragged", "into"),
     [("sub-sim02", "sub-sim01"), ("sub-sim02/ses-1/runs/*", "sub-sim01/ses-1/runs")],
     ids=["person", "run"],
 )
-def test_a_withdrawal_is_refused_while_someone_elses_data_lie_in_the_folder(study, dragged, into, video_only):
+def test_a_withdrawal_is_refused_while_someone_elses_data_lie_in_the_folder(study, dragged, into, only):
     video = write(study.session("sim02").runs()[0].folder / "camera.mkv", "a face")
     (source,) = study.folder.glob(f"sessions/{dragged}")
     moved = source.rename(study.folder / "sessions" / into / source.name)
     with pytest.raises(UserError, match="holds data of participant sim02"):
-        withdraw(study, "sim01", video_only, confirmed=True)
+        withdraw(study, "sim01", only, confirmed=True)
     moved.rename(source)
-    withdraw(study, "sim01", video_only, confirmed=True)
+    withdraw(study, "sim01", only, confirmed=True)
     assert video.exists() and study.session("sim02").attempts()
 
 
@@ -231,7 +232,7 @@ def test_a_withdrawal_takes_only_the_persons_part_of_a_folder_that_is_shared(stu
     shutil.copytree(sessions, study.folder / "sub-sim01 to sim02" / "sessions")
     vendors_file = write(study.folder / "raw" / "sub-sim01 and sim02" / "eeg.csv", "1,2")
     fragment = write(sessions / "sub-sim01 (1)" / "ses-1" / "runs" / first.runs()[0].name / "camera.mkv", "a face")
-    told = "\n".join(withdraw(study, "sim01", video_only=False, confirmed=True))
+    told = "\n".join(withdraw(study, "sim01", only=(), confirmed=True))
     assert not files_that_hold(study, uuid) and not fragment.parents[3].exists()
     assert len(list(study.folder.rglob(f"{run.name}/journal.jsonl"))) == 3
     assert vendors_file.exists() and "whatever is theirs in raw/sub-sim01 and sim02" in told
@@ -248,18 +249,18 @@ def test_a_session_that_was_moved_by_hand_is_named_and_no_withdrawal_guesses_who
         assert f"sessions/{target} was recorded as participant sim01" in reasons(study)
     for participant in ("sim01", holder):
         with pytest.raises(UserError, match="was recorded as participant sim01"):
-            withdraw(study, participant, video_only=False, confirmed=True)
+            withdraw(study, participant, only=(), confirmed=True)
     (entry,) = study.folder.glob(f"register/*{Session(moved).info.uuid}.json")
     assert entry.name in reasons(study)
     entry.unlink()  # as the message advises if the move was meant
-    withdraw(study, holder, video_only=False, confirmed=True)
+    withdraw(study, holder, only=(), confirmed=True)
     assert not moved.exists()
 
 
 def test_nor_does_it_guess_when_the_new_name_looks_like_a_copys(study):
     folder = study.session("sim01").folder.parent.rename(study.folder / "sessions" / "sub-sim01-b")
     with pytest.raises(UserError, match="was recorded as participant sim01"):
-        withdraw(study, "sim01", video_only=False, confirmed=True)
+        withdraw(study, "sim01", only=(), confirmed=True)
     assert folder.exists()
 
 
@@ -282,7 +283,7 @@ def test_a_session_that_was_moved_aside_and_imported_again_is_not_lost_and_is_wi
     assert "missing" not in "\n".join(check_study(study))
     relabel(study, "01", "17")
     assert "missing" not in "\n".join(check_study(study))
-    withdraw(study, "17", video_only=False, confirmed=True)
+    withdraw(study, "17", only=(), confirmed=True)
     assert not aside.exists() and not list(study.folder.glob("register/*"))
 
 
@@ -298,9 +299,9 @@ def test_after_a_relabel_the_copies_under_the_old_id_go_with_the_right_person(st
     relabel(study, "sim02", "sim01")
     late = copy(study, "sessions/sub-17", "{}.sync-conflict-20270102-093000-ABCDEFG")
     assert trials_by_participant(study) == {"17": 3, "sim01": 3}
-    withdraw(study, "sim01", video_only=False, confirmed=True)
+    withdraw(study, "sim01", only=(), confirmed=True)
     assert early.exists() and late.exists() and trials_by_participant(study) == {"17": 3}
-    withdraw(study, "17", video_only=False, confirmed=True)
+    withdraw(study, "17", only=(), confirmed=True)
     assert not files_that_hold(study, uuid) and not early.exists() and not late.exists()
 
 

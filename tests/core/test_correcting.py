@@ -14,7 +14,7 @@ from affectrig.errors import FaultList
 from affectrig.people.merge import merge
 from affectrig.store.channel_correction import correct
 from affectrig_analysis.features.session_scores import score_session
-from affectrig_analysis.features.video.excerpts import FaceTools
+from affectrig_analysis.features.video.excerpts import VideoTools
 from affectrig_experiment.simulation import sessions
 from tests.lab.scoring import features, recording_of
 from tests.lab.studies import affectrig, block, make_study
@@ -34,7 +34,7 @@ def recorded(tmp_path, monkeypatch):
 
 
 def scored(study):
-    scores = score_session(study.sessions()[0], study.settings.scoring, FaceTools(), [], {})
+    scores = score_session(study.sessions()[0], study.settings.scoring, VideoTools(), [], {})
     return features(scores.results, "emg").filter(regex="corrugator|zygomaticus"), " ".join(scores.quality.notes)
 
 

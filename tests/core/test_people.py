@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from affectrig import Study, UserError
+from affectrig.people.identifying import VIDEO
 from affectrig.people.merge import merge
 from affectrig.people.overview import participant_rows
 from affectrig.people.pending import finish_pending
@@ -43,8 +44,8 @@ class Crash(BaseException):
 @pytest.mark.parametrize(
     "change",
     [
-        lambda study: withdraw(study, "sim01", video_only=False, confirmed=True),
-        lambda study: withdraw(study, "sim01", video_only=True, confirmed=True),
+        lambda study: withdraw(study, "sim01", only=(), confirmed=True),
+        lambda study: withdraw(study, "sim01", only=[VIDEO], confirmed=True),
         lambda study: relabel(study, "sim01", "right"),
     ],
     ids=["withdraw", "video", "relabel"],
@@ -79,10 +80,10 @@ def test_interrupted_at_any_step_it_is_finished_by_the_next_command_or_never_beg
 
 def test_only_the_video_goes_and_a_merge_brings_back_neither_it_nor_a_withdrawn_or_relabelled_id(study, tmp_path):
     other = Study(shutil.copytree(study.folder, tmp_path / "laptop"))
-    withdraw(study, "sim01", video_only=True, confirmed=True)
+    withdraw(study, "sim01", only=[VIDEO], confirmed=True)
     relabel(study, "sim02", "two")
     relabel(study, "sim03", "three")
-    withdraw(study, "three", video_only=False, confirmed=True)
+    withdraw(study, "three", only=(), confirmed=True)
     assert "sim03 has withdrawn" in merge(study, other)[0]
     assert [session.participant for session in study.sessions()] == ["sim01", "two"]
     assert [path.parts[-5] for path in study.folder.rglob("*.mkv")] == ["sub-two"]
@@ -145,7 +146,7 @@ def test_a_refusal_on_another_pc_holds_here_and_keeps_video_out_of_the_export(st
         (True, False),
     ]
     assert "sim01 has not agreed to face video" in "\n".join(
-        export_bids(study, tmp_path / "bids", Disclosure(video=True))
+        export_bids(study, tmp_path / "bids", Disclosure(recordings=(VIDEO,)))
     )
     assert not list((tmp_path / "bids" / "sourcedata").rglob("sub-sim01*.mkv"))
 
@@ -158,12 +159,14 @@ def test_a_relabel_takes_along_what_the_run_wrote_and_a_video_withdrawal_and_spa
     assert [person.cells["consent_share"] for person in study.roster.read()] == ["", "yes"] and own.exists()
     withdraw(study, "sim02", True, True)
     relabel(study, "sim02", "two")
-    assert study.video_is_withdrawn(study.session("two")) and not study.video_is_withdrawn(study.session("sim03"))
+    assert study.withdrawn_recordings(study.session("two")) == [VIDEO] and not study.withdrawn_recordings(
+        study.session("sim03")
+    )
 
 
 def test_a_withdrawal_leaves_none_of_the_ids_that_a_person_had_before(study):
     relabel(study, "sim01", "second")
     relabel(study, "second", "third")
-    withdraw(study, "third", video_only=False, confirmed=True)
+    withdraw(study, "third", only=(), confirmed=True)
     log = (study.folder / "log.csv").read_text()
     assert "third" in log and "sim01" not in log and "second" not in log

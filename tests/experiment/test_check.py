@@ -68,7 +68,7 @@ def test_a_manifest_that_is_still_the_template_is_one_fault(tmp_path):
 def test_a_consent_that_a_later_start_takes_back_is_told(tmp_path):
     study = make_study(tmp_path)
     write(study.roster.path, "participant,consent_face,consent_share\n01,yes,yes")
-    changes = roster_changes(study, study.session("01", 1), False, "", ["face"])
+    changes = roster_changes(study, study.session("01", 1), study.rig()[0], False, "", ["face"])
     (note,) = changed_consents(study.roster.find("01"), changes)
     assert "consent_share was yes, and is now no" in note
 

@@ -190,7 +190,7 @@ def test_two_blocks_share_one_manifest_without_repeats_and_a_lone_trial_rotates(
 def test_visits_of_two_slots_are_refused_or_named_and_exclusions_are_merged(tmp_path):
     ours, theirs = (make_study(tmp_path / pc, rig={"devices": {}}, between={"g": ["a", "b"]}, visits=2) for pc in "ab")
     with pytest.raises(UserError, match="has no earlier visit"):
-        roster_changes(ours, ours.session("01", 2), False, "", None)
+        roster_changes(ours, ours.session("01", 2), ours.rig()[0], False, "", None)
     list(simulate(theirs, 2))
     write(theirs.folder / "exclusions.csv", "participant,reason\nsim2,asleep")
     assert "Copied 1 row of exclusions.csv" in merge(ours, theirs) and merge(ours, theirs) == []

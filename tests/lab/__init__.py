@@ -18,6 +18,11 @@ if os.environ.get("CI") and (missing := [str(folder) for folder in (DATA, FAULTS
 needs_faces = pytest.mark.skipif(
     not (DATA.is_dir() and MODELS.is_dir()), reason="needs AFFECTRIG_TEST_DATA, and the weights in AFFECTRIG_MODELS"
 )
+WHISPER = Path(os.environ.get("AFFECTRIG_TEST_WHISPER", ROOT / ".venv" / "weights"))
+needs_whisper = pytest.mark.skipif(
+    not (WHISPER.is_dir() or os.environ.get("CI")),
+    reason="needs the weights of 'weights voice' in AFFECTRIG_TEST_WHISPER",
+)
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="needs the public recordings in AFFECTRIG_TEST_DATA")
 needs_faults = pytest.mark.skipif(not FAULTS.is_dir(), reason="needs the faulty inputs in AFFECTRIG_TEST_FAULTS")
 

@@ -2,10 +2,13 @@
 
 import cv2
 import numpy as np
+import pandas as pd
 
+from affectrig.data.face_points import POINTS
 from affectrig_signals.face.frames import score_frames
 from affectrig_signals.face.responses import classify_response
-from affectrig_signals.face.tracking import track_pictures
+from affectrig_signals.face.sensors import with_sensors
+from affectrig_signals.face.tracking import MeshTracker, track_pictures
 from affectrig_signals.face.trained import TrainedModels
 from tests.lab import DATA, MODELS
 
@@ -59,3 +62,33 @@ def verdicts(person, seconds=2):
             table = frames.filter(regex=f"^{source}").rename(columns=lambda c, source=source: c.removeprefix(source))
             found[name, source[:-1] or "default"] = classify_response(table[:count], table[count:])["verdict"]
     return found
+
+
+TEMPLATE_POINTS = dict(
+    zip(
+        [name for name in POINTS if not name.startswith(("nose", "corner"))] + ["corner_right_1", "corner_left_1"],
+        [
+            *(71, 72, 73, 74, 76, 77, 78, 79, 81, 82),
+            *(18, 19, 21, 22, 30, 28, 23, 24, 26, 27, 33, 31),
+            *(89, 90, 91, 107, 106, 105, 96, 101, 87, 93),
+        ],
+        strict=True,
+    )
+)
+"""The point of the London set's template that is nearest in meaning to each of ours."""
+
+
+def wearing_sensors(picture):
+    return with_sensors(picture, MeshTracker(MODELS).process(picture))
+
+
+def marked_frames(folder, chosen, dress=lambda picture: picture):
+    """Writes these people's neutral portraits, and a table of the set's reference points for `face-train points`."""
+    rows = []
+    for person in chosen:
+        cv2.imwrite(str(folder / f"{person}.png"), dress(portrait(person))[..., ::-1])
+        marks = np.loadtxt(LONDON / "neutral" / f"{person}.tem", skiprows=1, max_rows=189) / 2
+        points = {f"{name}_{axis}": marks[n, i] for name, n in TEMPLATE_POINTS.items() for i, axis in enumerate("xy")}
+        rows.append({"file": f"{person}.png", "participant": person} | points)
+    pd.DataFrame(rows).to_csv(folder / "marks.csv", index=False)
+    return folder / "marks.csv"

@@ -12,9 +12,10 @@ from affectrig.checks.folder_problems import folder_problems
 from affectrig.errors import UserError, suggest
 from affectrig.io.files import drafted, require_empty
 from affectrig.io.tables import column_name
-from affectrig.people.log import EXPORTED, RELABELLED, VIDEO_WITHDRAWN, WITHDRAWN, Log
+from affectrig.people.identifying import PARTIAL_RECEIPTS
+from affectrig.people.log import EXPORTED, RELABELLED, WITHDRAWN, Log
 from affectrig.people.pending import finish_pending, people_locked
-from affectrig.people.roster import IdSet
+from affectrig.people.roster import CONSENTS, IdSet
 from affectrig.phrases import counted
 from affectrig.session import Session
 from affectrig.study import Study
@@ -71,8 +72,8 @@ def export_bids(
 def _permissions(study: Study) -> object:
     """A value that changes whenever someone withdraws, revokes a consent or gets another ID."""
     people = study.roster.read()
-    refusals = [{person.id for person in people if not person.agrees_to(what)} for what in ("face", "share")]
-    return Log(study.folder).entries(WITHDRAWN, VIDEO_WITHDRAWN, RELABELLED), refusals
+    refusals = [{person.id for person in people if not person.agrees_to(what)} for what in CONSENTS]
+    return Log(study.folder).entries(WITHDRAWN, RELABELLED, *PARTIAL_RECEIPTS), refusals
 
 
 def _export(
@@ -90,10 +91,11 @@ def _export(
     notes, corrections = list(cohort.notes), list[str]()
     with ExitStack() as until_finished, drafted(folder) as root:
         for session in progress(cohort.sessions):
-            person, allowed = study.roster.find(session.participant), disclosure
-            if disclosure.video and person and not person.agrees_to("face"):
-                allowed = replace(disclosure, video=False)
-                notes.append(f"{session.participant} has not agreed to face video, so none of theirs is exported.")
+            person = study.roster.find(session.participant)
+            refused = [kind for kind in disclosure.recordings if person and not person.agrees_to(kind.consent)]
+            allowed = replace(disclosure, recordings=tuple(k for k in disclosure.recordings if k not in refused))
+            for kind in refused:
+                notes.append(f"{session.participant} has not agreed to {kind.title}, so none of theirs is exported.")
             writer = SessionWriter(root, session, bids_label(name).lower()[:24] or "emotion", allowed)
             writer.write()
             notes += writer.notes

@@ -9,7 +9,8 @@ from typing import Any
 
 from affectrig.data.channels import Channel
 from affectrig.data.recording import Recording
-from affectrig.io.suffixes import CLIP_SUFFIXES
+from affectrig.io.media.streams import copy_without_sound
+from affectrig.people.identifying import VIDEO, VOICE, Identifying
 from affectrig.session import Run, Session
 from affectrig.store.attempts import Attempt
 from affectrig.store.corrections import changed_channels, correction_of, corrections_in
@@ -27,7 +28,7 @@ class Disclosure:
 
     typed_answers: bool = False
     dates: bool = False
-    video: bool = False
+    recordings: tuple[Identifying, ...] = ()
     stimuli: bool = False
     roster_columns: tuple[str, ...] = ()
 
@@ -122,8 +123,10 @@ class SessionWriter:
                 for grid in grids(recording, columns):
                     if any(grid.overlaps(*span) for span in events.spans):
                         self._write_grid(exported, recording.device, datatype, grid, sidecar)
-        if self._disclosure.video:
-            self._copy_videos(run, number)
+        for kind in self._disclosure.recordings:
+            self._copy_recordings(kind, run, number)
+        if VOICE in self._disclosure.recordings:
+            self._list_sounds(exported, recordings)
 
     def _write_grid(
         self, exported: _ExportedRun, device: str, datatype: str, grid: RegularSamples, sidecar: dict[str, Any]
@@ -172,13 +175,30 @@ class SessionWriter:
         began = datetime.fromisoformat(run.info.anchor_utc) + timedelta(seconds=grid.times[0] - run.info.anchor_clock)
         return began.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
-    def _copy_videos(self, run: Run, number: int) -> None:
-        """Copies a run's videos. Imported ones are renamed, since their names may identify the participant."""
+    def _copy_recordings(self, kind: Identifying, run: Run, number: int) -> None:
+        for path, target in self._source_files(kind, run, number).items():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if kind is VIDEO and VOICE not in self._disclosure.recordings:
+                copy_without_sound(path, target)
+            else:
+                shutil.copyfile(path, target)
+
+    def _source_files(self, kind: Identifying, run: Run, number: int) -> dict[Path, Path]:
+        """Where each video or sound goes. Imported ones are renamed, since a name may identify a person."""
         imports = [i for i in imports_in(self._session.folder) if any(piece.run == run.name for piece in i.info.pieces)]
-        files = (item.folder / "files" / item.info.file for item in imports)
-        imported = (path for path in files if path.suffix.lower() in CLIP_SUFFIXES)
-        videos = {f"video{index}{path.suffix.lower()}": path for index, path in enumerate(imported, 1)}
+        imported = filter(kind.includes, (item.folder / "files" / item.info.file for item in imports))
+        names = {path: f"{kind.name}{index}{path.suffix.lower()}" for index, path in enumerate(imported, 1)}
+        names |= {path: path.name for path in filter(kind.includes, run.files("*.*"))}
         folder = self._root / "sourcedata" / self._folder.relative_to(self._root)
-        for name, path in (videos | {path.name: path for path in run.files("*.mkv")}).items():
-            folder.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, folder / f"{self._prefix}_run-{number}_{name}")
+        return {path: folder / f"{self._prefix}_run-{number}_{name}" for path, name in names.items()}
+
+    def _list_sounds(self, exported: _ExportedRun, recordings: list[Recording]) -> None:
+        """Writes when each sound file began, on the clock of the files under beh/."""
+        targets = self._source_files(VOICE, exported.run, exported.number)
+        rows = [
+            {"filename": targets[path].name, "onset": r.times[row] - r.channel("sound_time")[row] - exported.start}
+            for r in recordings
+            for path, row in r.sounds
+        ]
+        if rows:
+            write_tsv(next(iter(targets.values())).with_name(f"{self._prefix}_run-{exported.number}_voice.tsv"), rows)

@@ -14,7 +14,7 @@ from affectrig_analysis.execution.codec import encode_for_digest
 
 LIBRARIES = ["numpy", "scipy", "pandas", "scikit-learn", "lightgbm", "shap", "torch", "mne", "matplotlib", "bioread"]
 LIBRARIES += ["mne-nirs", "nilearn", "pywavelets", "emd", "neurokit2", "cvxopt", "python-picard"]
-LIBRARIES += ["av", "opencv-python-headless", "ai-edge-litert", "hmmlearn"]
+LIBRARIES += ["av", "opencv-python-headless", "ai-edge-litert", "hmmlearn", "praat-parselmouth"]
 SETTLED_SECONDS = 3
 """A file that changed more recently than this could change again without getting a new timestamp."""
 

@@ -8,7 +8,7 @@ from affectrig.people import exclusions
 from affectrig.session import Session
 from affectrig.study import Study
 from affectrig_analysis.execution.fingerprints import FileDigests, digest, software_digest
-from affectrig_signals.weights import weights_fault
+from affectrig_signals.weights import require_weights, weights_fault
 
 
 class Inventory:
@@ -18,14 +18,16 @@ class Inventory:
         scoring, self.files = study.settings.scoring, files
         self._sessions = {str(session): files.of_folder(session.folder) for session in study.sessions()}
         self.problems = folder_problems(study, files.of_file)
-        self.weights_fault = weights_fault()
+        if "whisper" in scoring.features:
+            require_weights("voice")
         self.face_model = []
         if scoring.face_model:
             description = study.folder / scoring.face_model
             network = description.parent / YamlFile(description).load(FaceModel).file
             self.face_model = [files.of_file(description), files.of_file(network)]
         self._face = (
-            self.weights_fault,
+            weights_fault("face"),
+            weights_fault("pose"),
             self.face_model,
             [files.of_file(study.folder / n) for n in scoring.face_trained],
         )

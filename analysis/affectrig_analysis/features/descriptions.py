@@ -135,8 +135,11 @@ def _screen_words(step: Any, stimulus: Stimulus | None) -> str:
             return "a rating on the Affect Grid (Russell et al., 1989)"
         case "questionnaire":
             return f"the questionnaire '{step.name}' ({step.points} points)"
+        case "speak":
+            length = f"{_range_words(step.seconds)} s" if step.seconds else "self-paced"
+            return f"a spoken answer ({length}){f' to “{_single_line(step.text)}”' if step.text else ''}"
         case "question":
-            return f"the question “{' '.join(step.text.split())}”"
+            return f"the question “{_single_line(step.text)}”"
     words = "a resting period" if step.step == "stimulus" and not stimulus else _STEP_WORDS.get(step.step, step.step)
     words = f"the {step.name}" if step.step == "text" and step.name else words
     details = [f"{_range_words(step.seconds)} s"] if step.seconds else []
@@ -147,6 +150,10 @@ def _screen_words(step: Any, stimulus: Stimulus | None) -> str:
         details.append(f"{'until a press of' if ends_on_key else 'answered with'} {' or '.join(keys)}")
     details += [f"rated continuously for {_scale_words(scale)}" for scale in getattr(step, "rate", ())]
     return f"{words} ({', '.join(details)})" if details else words
+
+
+def _single_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def _scale_words(scale: ContinuousScale) -> str:
@@ -162,6 +169,8 @@ def recording_sentences(contents: Contents, rig: Rig, is_imported: bool) -> Iter
             title = KINDS[kind].title[0].upper() + KINDS[kind].title[1:] if kind != "fnirs" else "fNIRS"
             if kind == "face":
                 yield f"The face was {'filmed' if recording.videos else 'tracked'} at {rate} frames per second."
+            elif kind == "voice":
+                yield "The voice was recorded with a microphone."
             elif kind == "fnirs":
                 yield (
                     f"fNIRS was recorded from {counted(len(optodes_of(recording.channels)), 'source–detector pair')} "
@@ -177,6 +186,7 @@ def recording_sentences(contents: Contents, rig: Rig, is_imported: bool) -> Iter
                 )
     if contents.streams and not is_imported:
         yield (
-            "Stimuli were presented with PsychoPy (Peirce et al., 2019). Their onsets were stamped at the screen's "
-            "refresh, and synchronised with the signals through Lab Streaming Layer (Kothe et al., 2025)."
+            "Stimuli were presented with PsychoPy (Peirce et al., 2019). Visual onsets were stamped at the screen's "
+            "refresh and sounds by the sound card's clock, and both were synchronised with the signals through Lab "
+            "Streaming Layer (Kothe et al., 2025)."
         )

@@ -31,6 +31,8 @@ class DeviceQuality:
     """Trials in which every channel can be used."""
     partly: int = 0
     """Trials in which only some channels can."""
+    due: int | None = None
+    """How many recordings there should be, if not one in every trial."""
     faults: Counter[str] = field(default_factory=Counter)
     gaps: list[float] = field(default_factory=list)
 
@@ -102,12 +104,13 @@ class QualityReport:
         for name, device in run.info.rig.devices.items():
             delay = run.info.delays.get(name)
             self.delays[name] = f"{delay.ms:.1f} ms ({delay.source})" if delay else "unmeasured"
-            if not scored or any(len(stream.times) for stream in contents if stream.device == name):
+            expected = [a for a in scored if not device.is_microphone or a.span_of("speak")]
+            if not expected or any(len(stream.times) for stream in contents if stream.device == name):
                 continue
             if device.file:
                 self.own_files.add(name)
             else:
-                self.modalities.setdefault(name, DeviceQuality()).faults["nothing was recorded"] += len(scored)
+                self.modalities.setdefault(name, DeviceQuality()).faults["nothing was recorded"] += len(expected)
         for recording in contents:
             self._add_recording(recording, scored, scoring)
         self.events += len(contents.events)
@@ -125,6 +128,13 @@ class QualityReport:
         for column, channel in enumerate(recording.channels):
             if is_watched(channel) or channel.kind == "face":
                 kinds.setdefault(channel.kind, []).append(column)
+        for each in modalities_of(recording.channels):
+            if judge := getattr(each.adapter, "trial_faults", None):
+                found = Counter(fault for attempt in attempts for fault in judge(recording, attempt))
+                quality = self.modalities.setdefault(recording.device, DeviceQuality())
+                quality.due = (quality.due or 0) + found.total()
+                quality.usable += found.pop(None, 0)
+                quality.faults.update(found)
         times, unusable = recording.times, unusable_channels(recording, scoring) if attempts else {}
         if fault := band_power_fault(recording.channels, recording.rate):
             self.notes.append(f"{recording.device}: {fault}.")
@@ -155,6 +165,8 @@ class QualityReport:
     def modality_text(self, name: str) -> str:
         modality = self.modalities[name]
         text = f"{modality.usable} of {len(self.scored_trials)} trials usable"
+        if modality.due is not None:
+            text = f"{modality.usable} of {counted(modality.due, 'recording')} usable"
         if modality.partly:
             text += f", and {modality.partly} on some channels"
         gaps = f"{counted(len(modality.gaps), 'gap')}, {sum(modality.gaps):.1f} s in all"

@@ -13,7 +13,7 @@ from affectrig.store.trial_rows import trial_keys
 from affectrig_analysis.execution.cache import SessionCache, Value
 from affectrig_analysis.features.time_courses import Epoch, TimeCourse
 from affectrig_analysis.features.trials import NO_BASELINE, AttemptKey, Row, Viewing, unscorable, viewing_keys
-from affectrig_analysis.features.video.excerpts import FaceTools
+from affectrig_analysis.features.video.excerpts import VideoTools
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class RunTrials:
     """The onset and offset of every stimulus, including practice and cued recall."""
     scoring: Scoring
     mains_hz: float
-    face: FaceTools = field(default_factory=FaceTools)
+    video: VideoTools = field(default_factory=VideoTools)
     code: Sources = field(default_factory=dict)
     cache: SessionCache | None = None
     with_excluded: list[Attempt] = field(default_factory=list)

@@ -37,7 +37,7 @@ from affectrig_analysis.features.trials import (
     stimulus_spans,
     viewing_keys,
 )
-from affectrig_analysis.features.video.excerpts import FaceTools
+from affectrig_analysis.features.video.excerpts import VideoTools
 
 
 @dataclass
@@ -89,7 +89,7 @@ def _score_modalities(run: RunTrials, contents: Contents, results: FeatureResult
 def score_session(
     session: Session,
     scoring: Scoring,
-    face: FaceTools,
+    face: VideoTools,
     exclusions: list[Exclusion],
     code: Sources,
     cache: SessionCache | None = None,

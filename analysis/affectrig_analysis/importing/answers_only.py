@@ -1,10 +1,11 @@
 """Creates sessions from a table of trials and their answers that has no recording."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from affectrig.config.steps import LONGEST_STEP
 from affectrig.errors import FaultList, UserError
+from affectrig.io.tables import TableRow
 from affectrig.phrases import counted
 from affectrig.store.plan import Imported
 from affectrig.study import Study
@@ -23,20 +24,25 @@ def import_answers(study: Study, tables: list[tuple[Path, str, int]], options: I
     faults = FaultList()
     for visit, table in tables_by_visit(study, tables, options, ANSWERS).items():
         with faults.catching():
-            yield _make_session(study, visit, _trials(table))
+            yield make_session(study, visit, _trials(table))
     faults.raise_any()
 
 
-def _trials(table: MappedTable) -> list[ListedTrial]:
-    """Lay the trials out one after another, in the order of their numbers within each block, or else of the rows."""
+def in_trial_order(table: MappedTable) -> list[TableRow]:
+    """Sort the rows by the trials' numbers within each block, if they have numbers."""
     if len(table.rows) > LIMIT_TRIALS:
         raise UserError(f"it gives more than the limit of {LIMIT_TRIALS:,} trials.", file=table.path)
     blocks = {name: place for place, name in enumerate(dict.fromkeys(row["block"] for row in table.rows))}
     numbered_blocks = {row["block"] for row in table.rows if row.number("trial") is not None}
     for row in (row for row in table.rows if row["block"] in numbered_blocks and row.number("trial") is None):
         raise row.error("this trial has no number, though others have, so its place is unknown.", "Fill it in.")
+    return sorted(table.rows, key=lambda row: (blocks[row["block"]], row.number("trial") or 0))
+
+
+def _trials(table: MappedTable) -> list[ListedTrial]:
+    """Lay the trials out one after another."""
     listed, onset, numbered = [], 0.0, set()
-    for row in sorted(table.rows, key=lambda row: (blocks[row["block"]], row.number("trial") or 0)):
+    for row in in_trial_order(table):
         if (key := (row["block"], row.number("trial"))) in numbered and row["trial"]:
             raise row.error(f"this participant has trial {row['trial']} twice.", "Keep one, or add a column 'block'.")
         if not name_in(row, "stimulus"):
@@ -52,11 +58,14 @@ def _trials(table: MappedTable) -> list[ListedTrial]:
     return listed
 
 
-def _make_session(study: Study, visit: Visit, listed: list[ListedTrial]) -> str:
+def make_session(
+    study: Study, visit: Visit, listed: list[ListedTrial], save_files: Callable[[Path], None] | None = None
+) -> str:
+    """Create a session of these trials unless it has them already, and return the line to print."""
     session, plan = study.session(*visit), plan_of(listed, Imported())
     with session.locked():
         if not session.exists():
-            create_session(study, session, listed, plan, study.rig()[0])
+            create_session(study, session, listed, plan, study.rig()[0], save_files)
             return f"Made {session} of {counted(len(listed), 'trial')}."
         if session.info.plan != plan:
             raise UserError(f"{session} exists, with other trials.", f"To replace it, move {session.folder} away.")

@@ -1,11 +1,12 @@
 """Checks that an imported file's channels have a kind and a unit and can be scored, and that no option was ignored."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from affectrig.config.channel_map import unit_is_used
-from affectrig.data.channels import FNIRS_UNITS, VOLTAGES, Channel
+from affectrig.data.channels import FNIRS_UNITS, KINDS, VOLTAGES, Channel, Kind
 from affectrig.data.face_points import POINT_CHANNELS
 from affectrig.data.optodes import has_optode_name, is_haemoglobin
 from affectrig.data.plausibility import amplitude_doubts, geometry_doubts, usual_spacing
@@ -14,6 +15,7 @@ from affectrig.data.scorability import device_problems
 from affectrig.errors import FaultList, UserError
 from affectrig.phrases import first_few
 from affectrig.store.imports import Reading
+from affectrig.study import Study
 
 
 def signal_channels(contents: Contents) -> list[Channel]:
@@ -136,3 +138,12 @@ def _require_scorable(stream: Recording, reading: Reading) -> list[str]:
     if stream.bad_spans:
         notes.append(f"no trial is scored where the file marks the signal as bad ({len(stream.bad_spans)} in all).")
     return notes
+
+
+def require_consent(study: Study, participant: str, kinds: Iterable[Kind]) -> None:
+    """Raise UserError if the roster says that the participant has not agreed to a recording of one of these kinds."""
+    person = study.roster.find(participant)
+    for what in (KINDS[kind].consent for kind in kinds):
+        if person and what and not person.agrees_to(what):
+            cause = f"{person.id} has not agreed to a recording of the {what}."
+            raise UserError(cause, f"See consent_{what} in participants.csv.")

@@ -38,7 +38,7 @@ EVENTS = TableLayout((("onset",),), ("duration", "end", "label", "code", "status
 CODES = TableLayout((("duration",),), ("code", "channel", "edge", "delay", "label"))
 RATINGS = TableLayout((("time", "session_time"),), ("mode", "dimension", "value"), has_scales=True)
 RATINGS_WITH_TRIALS = replace(RATINGS, optional=(*RATINGS.optional, "label", "duration"))
-KNOWN_COLUMNS = EVENTS.columns | CODES.columns | RATINGS_WITH_TRIALS.columns
+KNOWN_COLUMNS = {"file"} | EVENTS.columns | CODES.columns | RATINGS_WITH_TRIALS.columns
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,12 @@ from affectrig.store.plan import Imported
 from affectrig.study import Study
 from affectrig_analysis.importing.alignment.markers import file_markers
 from affectrig_analysis.importing.alignment.recognition import Alignment, align, clock_spans, session_markers
-from affectrig_analysis.importing.channel_checks import check_channels, corrected_units, signal_channels
+from affectrig_analysis.importing.channel_checks import (
+    check_channels,
+    corrected_units,
+    require_consent,
+    signal_channels,
+)
 from affectrig_analysis.importing.joining import (
     align_by_camera,
     align_by_first_onset,
@@ -64,12 +69,7 @@ class _Importer:
         """Check, align and store the file. `original` is its contents before `reading` is applied."""
         session, contents = self._session, interpret(original, reading)
         unscored = check_channels(contents, reading, original)
-        person = self._study.roster.find(session.participant)
-        consents = {channel.properties.consent for channel in signal_channels(contents)}
-        if person and "face" in consents and not person.agrees_to("face"):
-            raise UserError(
-                f"{person.id} has not agreed to a recording of the face.", "See consent_face in participants.csv."
-            )
+        require_consent(self._study, session.participant, (channel.kind for channel in signal_channels(contents)))
         reading = reading.model_copy(update={"name": reading.name or self._device_name(contents)})
         item, hashes = import_of(session.folder, contents.files)
         notes = [*contents.notes, *corrected_units(original, contents), *unscored]
@@ -155,9 +155,9 @@ class _Importer:
         session = self._session
         is_face = all(channel.kind == "face" for channel in signal_channels(contents))
         if self._options.first_onset is not None and not listed:
-            if not is_face:
+            if not (is_face or contents[0].sounds):
                 raise UserError(
-                    "--first-onset is for video, face tables and the table of --events.",
+                    "--first-onset is for video, sound, face tables and the table of --events.",
                     "Other files are aligned by their markers.",
                 )
             return align_by_first_onset(contents[0], session, self._options.first_onset)
@@ -166,6 +166,9 @@ class _Importer:
             return Alignment(
                 list(item.pieces), ["It was already imported. Its channels are now read with these options."]
             )
+        if contents[0].sounds and not listed:
+            remedy = "Give --first-onset: the second in it at which the session's first stimulus appeared."
+            raise UserError("a sound file holds no markers to align it by.", remedy)
         if is_face and not listed:
             return align_by_camera(contents[0], session)
         if not self._study.settings.imported:

@@ -59,7 +59,7 @@ def _face_points(session: Session, recording: Recording, windows: list[Window]) 
     is_needed = np.zeros(len(recording.times), bool)
     for window in windows:
         is_needed[window_slice(recording.times, window)] = True
-    tracker, rows, times, points = MeshTracker(require_weights()), np.flatnonzero(is_needed), [], []
+    tracker, rows, times, points = MeshTracker(require_weights("face")), np.flatnonzero(is_needed), [], []
     for excerpt in excerpts_of(recording, rows, session):
         taken, rows = np.split(rows, [len(excerpt.seconds)])
         one_a_tick = np.unique(np.floor(recording.times[taken] * TICKS_A_SECOND), return_index=True)[1]

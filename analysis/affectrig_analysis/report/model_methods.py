@@ -25,6 +25,7 @@ _MODELS = {
     "lstm": "an LSTM over ten windows (64 hidden units, dropout 0.2, leaky ReLU, and a sigmoid output over the scale's "
     "range; trained with Adam at a learning rate of 0.001 in batches of 100)",
     "svm": "a support vector machine with a polynomial kernel (degree 3, coef0 = 1, C = 1)",
+    "lda": "linear discriminant analysis with Ledoit–Wolf shrinkage",
     "qda": "quadratic discriminant analysis with Ledoit–Wolf covariances",
     "knn": "a five-nearest-neighbours classifier",
     "mahalanobis": "a minimum Mahalanobis distance classifier with Ledoit–Wolf covariances",
@@ -239,7 +240,7 @@ def _differences_from_sun(
     scored = {name for name, table in tables.items() if table.drop(columns=[*KEYS, "simulated"]).notna().any(axis=None)}
     brain_models = [cv.name for result in results for cv in result.cv_scores if cv.name.inputs in BRAIN]
     has_eeg_model = any(name.inputs == "eeg" for name in brain_models)
-    has_weights = any(name.model in ("svm", "qda", "knn") for name in brain_models)
+    has_weights = any(name.model in ("svm", "lda", "qda", "knn") for name in brain_models)
     applies = {
         "band power is corrected by the baseline's power instead of its voltage": "eeg" in scored,
         "band power is correlated within participants": has_eeg_model and recipe.correlate_within_participants,

@@ -17,6 +17,7 @@ from affectrig.data.recording import Recording
 from affectrig.errors import UserError
 from affectrig.io.media.clip import Clip
 from affectrig.people.exclusions import Exclusion
+from affectrig.people.identifying import VIDEO
 from affectrig.session import Run, Session
 from affectrig.store.attempts import Attempt
 from affectrig.study import Study
@@ -120,7 +121,7 @@ class SessionReplay:
     def camera(self, attempt: Attempt) -> Recording | str:
         """The face video, or a sentence on why there is none. Consent is read anew each time."""
         person = self._study.roster.find(self.session.participant)
-        if self._study.video_is_withdrawn(self.session) or (person and not person.agrees_to("face")):
+        if VIDEO in self._study.withdrawn_recordings(self.session) or (person and not person.agrees_to("face")):
             return "There is no consent to a face video."
         cameras = [recording for recording in self.signals(attempt).contents if recording.videos]
         covering = [camera for camera in cameras if camera.times[0] <= (attempt.onset or 0) <= camera.times[-1]]
@@ -137,13 +138,9 @@ class SessionReplay:
         return path, float(camera.channel("video_time")[row])
 
     def _automatic_window(self, channel: Channel, attempt: Attempt) -> Window | None:
-        """Where the channel is scored without a named measure. Slow responses are measured after a delay."""
-        after_onset = after_offset = 0.0
-        if channel.kind == "eda":
-            after_onset = after_offset = BY_KIND["eda"].adapter.LATENCY_SECONDS
-        elif channel.kind == "fnirs":
-            after_onset, after_offset = BY_KIND["fnirs"].adapter.fnirs_preset(self._scoring).window_delays
-        return (attempt.span[0] + after_onset, attempt.span[1] + after_offset) if attempt.span else None
+        """Where the channel is scored without a named measure."""
+        window_of = getattr(BY_KIND[channel.kind].adapter, "scored_window", None) if channel.kind in BY_KIND else None
+        return window_of(attempt, self._scoring) if window_of else attempt.span
 
     def _revealed(self, attempt: Attempt) -> dict[str, Any]:
         trial = attempt.trial

@@ -36,7 +36,7 @@ class RunSignals:
             _channel_id(recording, channel): channel
             for recording in contents
             for channel in recording.channels
-            if channel.kind != "face" and not recording.videos and len(recording.times)
+            if channel.kind != "face" and channel.name != "sound_time" and not recording.videos and len(recording.times)
         }
         """By device and name."""
 

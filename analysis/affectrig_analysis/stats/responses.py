@@ -54,7 +54,7 @@ def responses_of(scores: CohortScores, variables: list[DependentVariable]) -> tu
         [
             Response(
                 f"{v.block}: {v.title}",
-                "log ratio to baseline" if is_muscle else f"change ({v.unit})".removesuffix(" ()"),
+                "log ratio to baseline" if is_muscle else _axis(v),
                 _values(v.rows, "value"),
             )
             for v in features
@@ -63,6 +63,11 @@ def responses_of(scores: CohortScores, variables: list[DependentVariable]) -> tu
         for is_muscle in (True, False)
     )
     return muscles, others, list(_answers(trials, scores.scales))
+
+
+def _axis(variable: DependentVariable) -> str:
+    quantity = "change" if variable.name.endswith("_change") else variable.title
+    return f"{quantity} ({variable.unit})" if variable.unit else quantity
 
 
 def label_statistics(*groups: list[Response]) -> Statistics:

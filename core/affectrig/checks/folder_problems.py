@@ -120,7 +120,7 @@ class _FolderChecker:
             for name, expected in (sums or {}).items():
                 path = folder / Path(name).name
                 if not path.is_file():
-                    if not (path.suffix == ".mkv" and self._study.video_is_withdrawn(session)):
+                    if not self._study.is_withdrawn(session, path):
                         # Without one device's signal, the others and the answers are still right.
                         severity: Severity = "unusable" if path.suffix in (".json", ".jsonl") else "fault"
                         yield f"{self._relative(path)}: it is missing. {remedy}", severity
@@ -139,7 +139,7 @@ class _FolderChecker:
             counterpart = counterpart if counterpart.exists() else original_of(counterpart) or counterpart
             if counterpart in intact or self._contains(counterpart, path):
                 continue
-            if not (path.suffix == ".mkv" and self._study.video_is_withdrawn(session)):
+            if not self._study.is_withdrawn(session, path):
                 differing.append(path.name)
         finding = f"{self._relative(copy)} is a copy of {self._relative(original)}"
         if not differing:

@@ -13,6 +13,9 @@ from affectrig.phrases import counted
 FEWEST_FOR_DEFAULT_AVERAGE = 8
 FEWEST_TO_INTERPOLATE_FROM = 8
 
+_SCORED_WHOLE = ("fnirs", "face", "voice")
+"""The kinds whose single channels cannot be measured."""
+
 
 class UnmeasurableError(Exception):
     """Says why a measure, or one trial of it, has no value."""
@@ -76,7 +79,7 @@ def measure_columns(
     kind = chosen[0].kind
     if len({channel.kind for channel in chosen}) > 1:
         raise UnmeasurableError("its channels must be of one kind")
-    if kind in ("fnirs", "face"):
+    if kind in _SCORED_WHOLE:
         raise UnmeasurableError(f"{chosen[0].name} is raw {kind}, which has features of its own")
     if keys := _keys_without_effect(measure, kind):
         raise UnmeasurableError(f"{keys[0]} does not apply to {chosen[0].name}, which is {kind}")
@@ -115,8 +118,6 @@ def absence(measure: Measure, devices: Sequence[Sequence[Channel]]) -> str:
     """Say why none of these devices has all the channels of a measure."""
     for name in (*measure.channels, *measure.minus):
         if all(find_column(channels, name) is None for channels in devices):
-            signals = [
-                c.name for channels in devices for c in channels if c.is_signal and c.kind not in ("face", "fnirs")
-            ]
+            signals = [c.name for channels in devices for c in channels if c.is_signal and c.kind not in _SCORED_WHOLE]
             return f"{name} is not recorded, or is excluded. {suggest(name, signals[:40])}".strip()
     return "its channels are on different devices"

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from affectrig.config.base import AnyCase, Colour, Format, Name, Settings
+from affectrig.config.base import AnyCase, Colour, Format, Name, Settings, Text
 from affectrig.config.simulated_devices import CAP, HEADSET, MUSCLES, OPTODES, SIMULATED_KINDS, WITHOUT_A_RIG
 from affectrig.data.channels import Kind, bookkeeping_kind
 from affectrig.parsing import parse_number
@@ -114,6 +114,9 @@ class Device(Settings):
     replay: Replay | None = None
     simulated: bool | Literal["cap", "listed"] = False
     webcam: Annotated[int | str, BeforeValidator(_webcam)] | None = None
+    audio_input: Text | None = None
+    record: Annotated[Literal["speak", "session"], AnyCase] = "speak"
+    """When a microphone's sound is saved: only during `speak` steps, or throughout."""
     file: str | None = None
     channels: dict[str, ChannelSettings] = Field(default_factory=dict)
     unit: str | None = None
@@ -131,15 +134,15 @@ class Device(Settings):
         given = [key for key in SOURCES if getattr(self, key) is not None and getattr(self, key) is not False]
         if len(given) != 1:
             raise ValueError(f"a device needs exactly one of: {', '.join(SOURCES)}")
-        if self.simulated == "listed" and (not self.channels or self.kind == "face"):
+        if self.simulated == "listed" and (not self.channels or self.kind in ("face", "voice")):
             raise ValueError("'simulated: listed' needs a list of signals under 'channels'")
         if self.simulated and self.simulated != "listed" and self.kind not in SIMULATED_KINDS:
             raise ValueError(
-                "a simulated device needs kind: eeg, fnirs, emg, eda, ecg or face. "
+                "a simulated device needs kind: eeg, fnirs, emg, eda, ecg, face or voice. "
                 "For any other kind, write 'simulated: listed' and list its channels"
             )
         named = self.channels and all(channel.kind for channel in self.channels.values())
-        if not (self.kind or named or self.is_camera or self.file):
+        if not (self.kind or named or self.is_camera or self.is_microphone or self.file):
             raise ValueError("say what it records: add 'kind' to the device or to each of its channels")
         return self
 
@@ -151,6 +154,15 @@ class Device(Settings):
     @property
     def is_camera(self) -> bool:
         return self.webcam is not None or (bool(self.simulated) and self.kind == "face")
+
+    @property
+    def is_microphone(self) -> bool:
+        return self.audio_input is not None or (bool(self.simulated) and self.kind == "voice")
+
+    @property
+    def media_kind(self) -> Kind | None:
+        """Its kind, which a camera and a microphone need not state."""
+        return "face" if self.is_camera else "voice" if self.is_microphone else self.kind
 
     @property
     def simulated_signal(self) -> str:
@@ -166,7 +178,7 @@ class Device(Settings):
 
 
 DRIVERS = [name for name, field in Device.model_fields.items() if DRIVER in field.metadata]
-SOURCES = ("lsl", *DRIVERS, "replay", "simulated", "webcam", "file")
+SOURCES = ("lsl", *DRIVERS, "replay", "simulated", "webcam", "audio_input", "file")
 
 BoxName = Literal[
     "raw",
@@ -258,6 +270,8 @@ class Rig(Settings):
     def _check_triggers(self) -> Self:
         if len({trigger.label for trigger in self.triggers}) < len(self.triggers):
             raise ValueError("a trigger is listed twice. Remove one")
+        if sum(device.is_microphone for device in self.devices.values()) > 1:
+            raise ValueError("a rig can have one microphone. Remove the others")
         return self
 
     @property
@@ -277,7 +291,7 @@ class Rig(Settings):
     def has_fnirs(self) -> bool:
         return any("fnirs" in (d.kind, *(c.kind for c in d.channels.values())) for d in self.devices.values())
 
-    def simulated(self, electrodes: Collection[str] = ()) -> "Rig":
+    def simulated(self, electrodes: Collection[str] = (), has_speech: bool = False) -> "Rig":
         """Return this rig with a simulated device in place of each real one, and without triggers.
 
         `electrodes` are the channels that the study's measures name, in lower case.
@@ -285,6 +299,7 @@ class Rig(Settings):
         real = self.devices
         if self.model_fields_set == {"format"}:  # the study describes no rig
             real = {name: Device(kind=kind, simulated=True) for name, kind in WITHOUT_A_RIG.items()}
+            real |= {"mic": Device(kind="voice", simulated=True)} if has_speech else {}
         written = {name: _simulated_settings(device, electrodes) for name, device in real.items()}
         devices = {name: Device.model_validate(settings) for name, settings in written.items() if settings}
         return self.model_copy(update={"devices": devices, "triggers": (), "network": Network()})
@@ -295,8 +310,8 @@ def _simulated_settings(device: Device, measured: Collection[str]) -> dict[str, 
 
     `measured` holds the channels that the study's measures name, in lower case.
     """
-    if device.is_camera or device.kind == "face":
-        return {"kind": "face", "simulated": True}
+    if device.media_kind in ("face", "voice"):
+        return {"kind": device.media_kind, "simulated": True, "record": device.record}
     needs_cap = device.simulated == "cap" or any(name.lower() in measured for name in CAP if name not in HEADSET)
     channels = _listed_channels(device)
     if not channels and device.kind in SIMULATED_KINDS:

@@ -74,6 +74,10 @@ def _unused_by_device(device: Device) -> dict[str, str]:
         reasons |= dict.fromkeys(_SIGNAL_KEYS, "a camera has no channels")
     else:
         reasons |= dict.fromkeys(("size", "fps"), "this device is not a camera")
+    if device.is_microphone:
+        reasons |= dict.fromkeys(_SIGNAL_KEYS, "a microphone has no channels")
+    else:
+        reasons["record"] = "this device is not a microphone"
     if isinstance(device.webcam, str):
         reasons |= dict.fromkeys(("size", "fps"), "a video file plays at its own size and rate")
     return reasons
@@ -83,6 +87,12 @@ def _contradictions(device: Device) -> Iterator[tuple[str, str, str]]:
     """Yield a key, a cause and a remedy for each setting that contradicts another."""
     if device.is_camera and device.kind not in (None, "face"):
         yield "kind", f"a camera cannot record {device.kind}.", "Write 'kind: face'."
+    if device.is_microphone and device.kind not in (None, "voice"):
+        yield "kind", f"a microphone cannot record {device.kind}.", "Write 'kind: voice'."
+    if "voice" in (device.kind, *(c.kind for c in device.channels.values())) and not (
+        device.is_microphone or device.file
+    ):
+        yield "kind", "a voice is recorded only from a sound device.", "Give 'audio_input: default' as its source."
     if device.simulated == "cap" and device.kind != "eeg":
         yield "simulated", "only EEG can be simulated as a cap.", "Write 'simulated: true'."
     if device.limits and device.limits[0] >= device.limits[1]:

@@ -8,7 +8,7 @@ from affectrig.config.base import AnyCase, Name, Settings, Text
 from affectrig.config.measures import Measure, Reference
 from affectrig.errors import suggest
 
-Model = Literal["linear", "forest", "lstm", "svm", "qda", "knn", "mahalanobis"]
+Model = Literal["linear", "forest", "lstm", "svm", "lda", "qda", "knn", "mahalanobis"]
 EEG_FEATURE_SETS = {
     "statistics": "Picard's six statistics",
     "wavelet": "the energy and entropy of db4 wavelet levels",
@@ -18,7 +18,10 @@ EEG_FEATURE_SETS = {
     "beta_alpha": "the ratio of beta to alpha power",
 }
 """Each name is that of a module in the EEG `feature_sets` package. The descriptions go into the Methods text."""
-FEATURE_SETS = EEG_FEATURE_SETS | {"glm": "each trial's fNIRS beta from a GLM with a double-gamma response"}
+FEATURE_SETS = EEG_FEATURE_SETS | {
+    "glm": "each trial's fNIRS beta from a GLM with a double-gamma response",
+    "whisper": "the mean output of the fourth block of Whisper's encoder (whisper-base; Radford et al., 2023)",
+}
 FNIRS_LAG_SECONDS = 7.0
 """The haemodynamic response is scored until this long after a stimulus ends, so it must be recorded that long."""
 Channels = Annotated[tuple[Text, ...], Field(min_length=1, max_length=256)]
@@ -96,7 +99,7 @@ class Scoring(Settings):
     emg_artifacts: Annotated[Literal["reject", "keep"], AnyCase] | None = None
     reference: Reference = ()
     face_model: Text | None = None
-    face_trained: Annotated[tuple[Text, ...], Field(max_length=3)] = ()
+    face_trained: Annotated[tuple[Text, ...], Field(max_length=4)] = ()
 
     @field_validator("measures")
     @classmethod

@@ -292,6 +292,23 @@ class FeedbackStep(BaseStep):
     high: Text = ""
 
 
+class SpeakStep(BaseStep):
+    """Records the participant's voice. Without a duration, it stays until the space bar is pressed."""
+
+    step: Literal["speak"] = "speak"
+    name: Name
+    text: Text | None = None
+    countdown: bool = False
+    ends_on_key: bool = False
+    """Whether the space bar can end a step that has a duration."""
+
+    @model_validator(mode="after")
+    def _check_countdown(self) -> Self:
+        if self.countdown and not self.seconds:
+            raise ValueError("countdown needs seconds")
+        return self
+
+
 class AffectGridStep(BaseStep):
     """Asks for valence and arousal at once, on a grid of 9 × 9 cells."""
 
@@ -301,7 +318,9 @@ class AffectGridStep(BaseStep):
 
 
 ResponseStep = QuestionStep | LikertStep | VasStep | AffectGridStep
-AnyStep = TextStep | IntervalStep | StimulusStep | QuestionnaireStep | ResponseStep | PythonStep | FeedbackStep
+AnyStep = (
+    TextStep | IntervalStep | StimulusStep | QuestionnaireStep | ResponseStep | PythonStep | FeedbackStep | SpeakStep
+)
 
 
 def _kinds(models: Any) -> list[str]:

@@ -176,6 +176,10 @@ class StudySettings(Settings):
         return dict(zip(dict.fromkeys(event.title for event in events if not event.code), cycle(free)))
 
     @property
+    def has_speech(self) -> bool:
+        return any(step.step == "speak" for block in self.blocks for step in block.trial)
+
+    @property
     def step_calls(self) -> list[str]:
         """The lab's own functions that draw steps."""
         return [step.call for block in self.blocks for step in block.trial if isinstance(step, PythonStep)]

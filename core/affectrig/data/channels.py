@@ -18,6 +18,7 @@ Kind = Literal[
     "resp",
     "temperature",
     "pupil",
+    "voice",
     "trigger",
     "other",
 ]
@@ -79,7 +80,7 @@ class KindProperties:
     """Whether it is missing, or not above zero, while the eyes are closed."""
     allows_any_unit: bool = field(default=False, kw_only=True)
     """Whether it can also be scored in a unit that cannot be converted, such as pixels."""
-    consent: Literal["face"] | None = field(default=None, kw_only=True)
+    consent: Literal["face", "voice"] | None = field(default=None, kw_only=True)
     """The consent without which it is neither recorded nor imported."""
 
 
@@ -114,6 +115,7 @@ KINDS: dict[Kind, KindProperties] = {
     "resp": KindProperties("respiration", plausible=PlausibleRange(2, 120, "breathing rate")),
     "temperature": KindProperties("temperature", plausible=PlausibleRange(10, 45, "level")),
     "pupil": KindProperties("pupil", LENGTH, PlausibleRange(1, 10, "level"), has_blinks=True, allows_any_unit=True),
+    "voice": KindProperties("voice", bids_folder="", is_monitored=False, consent="voice"),
     "trigger": KindProperties("trigger", mne_type="stim", bids_folder="", is_monitored=False),
     "other": KindProperties("other", bids_folder="", is_monitored=False),
 }

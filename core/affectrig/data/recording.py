@@ -66,6 +66,8 @@ class Recording:
         The device's name in rig.yaml, if affectrig recorded it.
     videos : tuple of (Path, int)
         For a camera, each video file with the index of its first frame.
+    sounds : tuple of (Path, int)
+        For a microphone, each sound file with the index of its first sample. The samples are the sound's level.
     bad_spans : tuple of BadSpan
         The stretches that the file marks as bad.
     """
@@ -80,6 +82,7 @@ class Recording:
     device: str = ""
     videos: tuple[tuple[Path, int], ...] = ()
     bad_spans: tuple[BadSpan, ...] = ()
+    sounds: tuple[tuple[Path, int], ...] = ()
     excerpt: "Recording | None" = None
     """Only in an outline for `affectrig inspect`, which lacks most channels: some seconds of all of them."""
 

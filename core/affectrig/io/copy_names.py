@@ -6,10 +6,10 @@ from pathlib import Path
 
 _SYSTEM_FILES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "@eadir", "$recycle.bin"}
 _RAW_STEM = (
-    r"session|run|journal|checksums|correction-\d+-[0-9a-f]{8}|(?:streams|import|camera(?:_\w+)?)(?:-\d{1,3})?"
+    r"session|run|journal|checksums|voice_\d+|correction-\d+-[0-9a-f]{8}|(?:streams|import|camera(?:_\w+)?)(?:-\d{1,3})?"
     r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 )
-_RAW_SUFFIXES = (".json", ".jsonl", ".xdf", ".mkv")
+_RAW_SUFFIXES = (".json", ".jsonl", ".xdf", ".mkv", ".wav")
 # What ownCloud and Google Drive add looks like part of a name, so it is looked for first.
 _CONFLICT_MARK = r"_conflict-\d{8}-\d{6}.*|_conf\(\d+\)"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from affectrig.errors import UserError
 from affectrig.io.copy_names import is_named_as_copy, visible_in
-from affectrig.io.suffixes import CLIP_SUFFIXES
+from affectrig.people.identifying import Identifying
 from affectrig.people.log import WITHDRAWN, Log
 from affectrig.people.roster import ID_PATTERN, same_id
 from affectrig.session import Session
@@ -158,15 +158,11 @@ def _with_emptied_parents(copies: list[Path]) -> list[Path]:
     return _with_emptied_parents(list({copy.parent if copy.parent in emptied else copy for copy in copies}))
 
 
-def paths_to_delete(study: Study, participant: str, fingerprints: Collection[str], video_only: bool) -> list[Path]:
-    """List the files and folders that a withdrawal deletes, apart from results/."""
+def paths_to_delete(
+    study: Study, participant: str, fingerprints: Collection[str], only: Collection[Identifying]
+) -> list[Path]:
+    """List the files and folders that a withdrawal deletes, apart from results/. With no `only`, that is all."""
     folders = folders_of(study, participant, fingerprints)
-    if video_only:
-        return [path for folder in folders for path in videos_in(folder)]
+    if only:
+        return [path for kind in only for folder in folders for path in kind.files_in(folder)]
     return [*_records_of(study, fingerprints), *folders]
-
-
-def videos_in(folder: Path) -> list[Path]:
-    """List the videos below a folder. An imported video is represented by its import's whole folder."""
-    files = [path for path in sorted(folder.rglob("*")) if path.suffix.lower() in CLIP_SUFFIXES]
-    return list(dict.fromkeys(path.parents[1] if path.parent.name == "files" else path for path in files))

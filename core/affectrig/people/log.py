@@ -9,7 +9,6 @@ from affectrig.people.roster import same_id
 from affectrig.store.identity import fingerprint, session_uuids
 
 WITHDRAWN = "withdrawn"
-VIDEO_WITHDRAWN = "video withdrawn"
 RELABELLED = "relabelled"
 EXPORTED = "exported"
 MERGED = "merged"

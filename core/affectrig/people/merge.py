@@ -14,7 +14,7 @@ from affectrig.io.files import copy_checked, drafted, sha256, write_atomically
 from affectrig.io.tables import TableRow, write_table
 from affectrig.people.exclusions import NAME as EXCLUSIONS
 from affectrig.people.exclusions import exclusion_rows
-from affectrig.people.finding import videos_in
+from affectrig.people.identifying import Identifying, unconsented_recordings
 from affectrig.people.log import MERGED, WITHDRAWN, Log
 from affectrig.people.roster import canonical_id, id_in, same_id
 from affectrig.people.visits import mismatched_visits
@@ -53,7 +53,7 @@ def merge(study: Study, other: Study) -> list[str]:
                     ours = _same_session(theirs, our_sessions) or study.session(theirs.participant, theirs.number)
                     locks.enter_context(ours.locked())
                     if ours.exists():
-                        _require_joinable(ours, theirs, study.video_is_withdrawn(ours))
+                        _require_joinable(ours, theirs, study.withdrawn_recordings(ours))
                     if os.access(other.folder, os.W_OK):
                         locks.enter_context(theirs.locked())  # a run that is still going would be copied in part
                     pairs.append((ours, theirs))
@@ -71,8 +71,9 @@ def _their_withdrawals(study: Study, other: Study) -> list[str]:
         note = f"Note: the other PC has a withdrawal by {ours.participant}."
         if ending := _withdrawal_advice(other, ours, their_sessions):
             notes.append(f"{note} Withdraw them here too{ending}")
-        elif videos_in(ours.folder) and other.video_is_withdrawn(ours):
-            notes.append(f"{note} Withdraw their video here too.")
+        else:
+            kept = (kind for kind in other.withdrawn_recordings(ours) if kind.files_in(ours.folder))
+            notes += [f"{note} Withdraw their {kind.name} here too." for kind in kept]
     return notes
 
 
@@ -128,7 +129,7 @@ def _withdrawal_advice(study: Study, session: Session, by_uuid: dict[str, Sessio
     return None
 
 
-def _require_joinable(ours: Session, theirs: Session, lacks_video: bool) -> None:
+def _require_joinable(ours: Session, theirs: Session, withdrawn: list[Identifying]) -> None:
     """Raise a UserError unless two PCs' versions of a session can be joined into one."""
     settings = StudySettings.model_validate(theirs.info.study)
     info = theirs.info
@@ -143,7 +144,7 @@ def _require_joinable(ours: Session, theirs: Session, lacks_video: bool) -> None
             _require_same_trials(ours, theirs)
             continue
         for path in their_runs[name].files("*.*"):
-            if path.suffix not in (".jsonl", ".xdf", ".mkv") or (lacks_video and path.suffix == ".mkv"):
+            if path.suffix not in (".jsonl", ".xdf", ".mkv", ".wav") or any(k.includes(path) for k in withdrawn):
                 continue
             our_file = our_runs[name].folder / path.name
             if not our_file.exists() or our_file.stat().st_size < path.stat().st_size:
@@ -172,7 +173,8 @@ def _require_same_trials(ours: Session, theirs: Session) -> None:
 
 def _copy_session(study: Study, other: Study, ours: Session, theirs: Session) -> list[str]:
     lines = _copy_roster_row(study, other, ours, theirs)
-    withheld = videos_in(theirs.folder) if study.video_is_withdrawn(ours if ours.exists() else theirs) else []
+    withdrawn = study.withdrawn_recordings(ours if ours.exists() else theirs)
+    withheld = {path for kind in withdrawn for path in kind.files_in(theirs.folder)}
     if not ours.exists():
         ours.create(theirs.info)
         for person in study.roster.read():
@@ -191,12 +193,7 @@ def _copy_session(study: Study, other: Study, ours: Session, theirs: Session) ->
             lines.append(f"Copied {ours}: run {run.name} ({', '.join(run.info.blocks)})")
         lines += _copy_corrections(ours, run)
     lines += _copy_imports(ours, theirs, withheld) + _copy_cleaned_epochs(ours, theirs)
-    listed = study.roster.find(ours.participant)
-    if listed and not listed.agrees_to("face") and videos_in(ours.folder):
-        lines.append(
-            f"Note: {listed.id} has not agreed to face video, and has some: see 'participants withdraw --video'."
-        )
-    return lines
+    return lines + unconsented_recordings(study.roster.find(ours.participant), ours.folder)
 
 
 def _copy_cleaned_epochs(ours: Session, theirs: Session) -> list[str]:

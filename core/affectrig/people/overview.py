@@ -2,12 +2,12 @@
 
 from affectrig.errors import UserError
 from affectrig.people.log import WITHDRAWN, Log
-from affectrig.people.roster import CONSENTS, Participant, canonical_id
+from affectrig.people.roster import CONSENTS, Consent, Participant, canonical_id
 from affectrig.session import Session
 from affectrig.store.imports import imports_in
 from affectrig.study import Study
 
-COLUMNS = ("participant", "slot", "language", "face", "share", "session", "trials", "remarks")
+COLUMNS = ("participant", "slot", "language", *CONSENTS, "session", "trials", "remarks")
 
 
 def participant_rows(study: Study) -> list[tuple[str, ...]]:
@@ -31,11 +31,18 @@ def participant_rows(study: Study) -> list[tuple[str, ...]]:
             str(person.slot or ""),
             person.language or study.settings.language,
         )
-        consents = tuple("yes" if person.agrees_to(what) else "no" for what in CONSENTS)
+        consents = tuple(_consent_text(person, what) for what in CONSENTS)
         for number, trials, remarks in [_progress(session) for session in visits] or [("", "not begun", [])]:
             rows.append((*about, *consents, number, trials, "; ".join(flags + remarks)))
     receipts = Log(study.folder).entries(WITHDRAWN)
-    return rows + [(entry.participant, *[""] * 6, f"withdrew on {entry.date}") for entry in receipts]
+    return rows + [(entry.participant, *[""] * (len(COLUMNS) - 2), f"withdrew on {entry.date}") for entry in receipts]
+
+
+def _consent_text(person: Participant, what: Consent) -> str:
+    """A microphone is never switched on without a yes, so a roster with no such column says nothing of the voice."""
+    if what == "voice" and "consent_voice" not in person.cells:
+        return "-"
+    return "yes" if person.agrees_to(what) else "no"
 
 
 def _progress(session: Session) -> tuple[str, str, list[str]]:

@@ -17,7 +17,8 @@ from affectrig.errors import UserError
 from affectrig.io.files import make_folder, remove_if_empty, write_atomically
 from affectrig.people.exclusions import rewrite_exclusions
 from affectrig.people.finding import false_starts, paths_to_delete
-from affectrig.people.log import RELABELLED, VIDEO_WITHDRAWN, WITHDRAWN, Log
+from affectrig.people.identifying import IDENTIFYING, PARTIAL_RECEIPTS
+from affectrig.people.log import RELABELLED, WITHDRAWN, Log
 from affectrig.people.roster import canonical_id, check_id
 from affectrig.store.identity import session_uuids
 from affectrig.store.register import Register
@@ -106,23 +107,25 @@ def _exclusive_access(study: Study, participant: str | None = None) -> Iterator[
         yield
 
 
-def _withdraw(study: Study, participant: str, video_only: bool, sessions: str) -> None:
+def _withdraw(study: Study, participant: str, sessions: str, **flags: bool) -> None:
+    """`flags` are such as `video_only`. If none is set, everything is deleted."""
+    only = [kind for kind in IDENTIFYING if flags.get(f"{kind.name}_only")]
     """Delete a person's data or video. `sessions` holds their sessions' fingerprints, separated by spaces."""
     log, receipt = Log(study.folder), f"sessions {sessions}" if sessions else ""
     # The receipt comes first, since it is what keeps these data from coming back.
-    if video_only:
-        log.add(VIDEO_WITHDRAWN, participant, receipt)
-    else:
-        log.add(WITHDRAWN, participant, receipt, dropping=log.about(participant, RELABELLED, VIDEO_WITHDRAWN))
+    for kind in only:
+        log.add(kind.receipt, participant, receipt)
+    if not only:
+        log.add(WITHDRAWN, participant, receipt, dropping=log.about(participant, RELABELLED, *PARTIAL_RECEIPTS))
     trash = study.folder / ".deleting"
-    paths = paths_to_delete(study, participant, sessions.split(), video_only)
+    paths = paths_to_delete(study, participant, sessions.split(), only)
     for number, path in enumerate(paths, len(list(trash.glob("*")))):
         trash.mkdir(exist_ok=True)
         path.rename(trash / str(number))  # renaming is atomic, so half a session is never scored
     if trash.exists():
         shutil.rmtree(trash)
-    if video_only:
-        study.roster.set_cells(participant, {"consent_face": "no"})
+    if only:
+        study.roster.set_cells(participant, {f"consent_{kind.consent}": "no" for kind in only})
     else:
         study.roster.restore(participant, None)
         rewrite_exclusions(study.folder, participant, None)

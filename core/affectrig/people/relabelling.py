@@ -2,7 +2,7 @@
 
 from affectrig.errors import UserError
 from affectrig.people.exclusions import exclusion_rows
-from affectrig.people.finding import videos_in
+from affectrig.people.identifying import unconsented_recordings
 from affectrig.people.pending import carry_out, finish_pending
 from affectrig.people.roster import same_id
 from affectrig.people.visits import mismatched_visits
@@ -38,7 +38,9 @@ def relabel(study: Study, wrong: str, right: str, number: int | None = None) -> 
         f"{right}, in the order that was shown (slot {slot})."
     )
     person, visits = study.roster.find(right), study.sessions_of(right)
-    if person and not person.agrees_to("face") and any(videos_in(session.folder) for session in visits):
-        lines.append(f"{right} has not agreed to face video, and there is some: see 'participants withdraw --video'.")
+    lines += [line for session in visits for line in unconsented_recordings(person, session.folder)]
     lines += mismatched_visits(visits)
-    return [*lines, "The results named the old ID, and were deleted. Score again. Earlier exports still have it."]
+    return [
+        *dict.fromkeys(lines),
+        "The results named the old ID, and were deleted. Score again. Earlier exports still have it.",
+    ]

@@ -14,11 +14,11 @@ from affectrig.io.tables import TableRow, read_header, read_table, write_table
 from affectrig.parsing import is_yes
 
 COLUMNS = ("participant", "slot", "dropout", "simulated")
-OPTIONAL_COLUMNS = ("pilot", "language", "consent_face", "consent_share")
+OPTIONAL_COLUMNS = ("pilot", "language", "consent_face", "consent_voice", "consent_share")
 RESERVED_COLUMNS = (*COLUMNS, *OPTIONAL_COLUMNS, "listed")
 ID_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}"
-Consent = Literal["face", "share"]
-CONSENTS: tuple[Consent, ...] = ("face", "share")
+Consent = Literal["face", "voice", "share"]
+CONSENTS: tuple[Consent, ...] = ("face", "voice", "share")
 
 
 @dataclass(frozen=True)
@@ -226,7 +226,7 @@ def _participant(row: TableRow) -> Participant:
         check_id(row["participant"])
     except UserError as error:
         raise row.error(str(error), "") from None
-    for name in ("pilot", "listed", "consent_face", "consent_share"):
+    for name in ("pilot", "listed", *(f"consent_{what}" for what in CONSENTS)):
         row.flag(name)
     if not re.fullmatch(r"[A-Za-z0-9_-]{0,64}", row["language"]):
         raise row.error(f"the language is '{row['language']}'.", "Give a code such as en, ja or pl.")

@@ -156,7 +156,8 @@ class Trial(Stored):
 
     @property
     def stimulus_index(self) -> int | None:
-        return next((i for i, step in enumerate(self.steps) if isinstance(step, StimulusStep)), None)
+        """The step to which the signals are locked. In a trial with no stimulus, such as a speech, that is `speak`."""
+        return next((i for kind in ("stimulus", "speak") for i, s in enumerate(self.steps) if s.step == kind), None)
 
     @property
     def scored_steps(self) -> int:

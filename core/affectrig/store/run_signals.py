@@ -8,6 +8,7 @@ import numpy as np
 
 from affectrig.data import timeline
 from affectrig.data.recording import BadSpan, Contents, Event, Recording
+from affectrig.io.formats.sound import VOICE_FILES, read_microphones
 from affectrig.io.formats.video import read_cameras
 from affectrig.io.formats.xdf import read_xdf
 from affectrig.store.corrections import as_scored
@@ -41,6 +42,7 @@ def read_run(run: RunFiles, imports: list[Import]) -> Contents:
     contents = recorded_streams(run)
     scored = [as_scored(run.folder, stream) for stream in contents]
     streams = [stream for stream, _ in scored] + read_cameras(run.files("*.mkv"))
+    streams += read_microphones(run.files(VOICE_FILES))
     events = [Event(item["time"], item["value"]) for item in run.entries("event")]
     delays = {name: delay.ms / 1000 for name, delay in run.info.delays.items()}
     streams = [replace(s.shifted(-delays.get(s.device, 0.0)), events=events) for s in streams]
@@ -142,4 +144,9 @@ def _joined(parts: list[Recording]) -> Recording:
         samples=np.concatenate(samples),
         segments=timeline.slices(starts, offsets[-1]),
         bad_spans=tuple(bad_spans),
+        sounds=tuple(
+            (path, int(offset) + first)
+            for offset, part in zip(offsets, parts, strict=False)
+            for path, first in part.sounds
+        ),
     )

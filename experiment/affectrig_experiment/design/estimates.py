@@ -5,7 +5,16 @@ from collections.abc import Sequence
 from affectrig.config.measures import Measure
 from affectrig.config.rig_file import Device, Rig
 from affectrig.config.scoring import FNIRS_LAG_SECONDS
-from affectrig.config.steps import AffectGridStep, AnyStep, KeyStep, QuestionStep, TextStep, answer_scales, is_speeded
+from affectrig.config.steps import (
+    AffectGridStep,
+    AnyStep,
+    KeyStep,
+    QuestionStep,
+    SpeakStep,
+    TextStep,
+    answer_scales,
+    is_speeded,
+)
 from affectrig.store.plan import Trial
 
 ASSUMED_BYTES_A_SECOND = 140_000
@@ -22,7 +31,7 @@ def expected_seconds(trial: Trial) -> float:
             return 2.5 if step.choices else 8
         if isinstance(step, KeyStep) and step.keys:
             return 1
-        return 6 if isinstance(step, AffectGridStep | TextStep) else 3.5
+        return 6 if isinstance(step, AffectGridStep | TextStep | SpeakStep) else 3.5
 
     def seconds(step: AnyStep) -> float:
         if not step.duration:

@@ -5,9 +5,10 @@ from contextlib import suppress
 
 from affectrig.checks.protocols import CHANGES_NAMED, changes_since, protocol_changes
 from affectrig.config.rig_file import Rig
+from affectrig.data.channels import KINDS
 from affectrig.errors import UserError, suggest
 from affectrig.parsing import is_yes
-from affectrig.people.roster import CONSENTS, Participant, canonical_id
+from affectrig.people.roster import CONSENTS, Consent, Participant, canonical_id
 from affectrig.phrases import first_few
 from affectrig.session import Session
 from affectrig.store.register import Register
@@ -18,7 +19,7 @@ from affectrig_experiment.sequence.remaining import open_blocks, remaining_trial
 
 
 def roster_changes(
-    study: Study, session: Session, pilot: bool, language: str, consent: Sequence[str] | None
+    study: Study, session: Session, rig: Rig, pilot: bool, language: str, consent: Sequence[str] | None
 ) -> dict[str, str]:
     """Return the cells that this start writes into the participant's roster row.
 
@@ -56,11 +57,17 @@ def roster_changes(
     agreed = [what.lower() for what in consent or ()]
     for what in set(agreed) - {*CONSENTS, "none"}:
         raise UserError(f"there is no consent called '{what}'.", suggest(what, [*CONSENTS, "none"]))
-    return changes | {f"consent_{what}": "yes" if what in agreed else "no" for what in CONSENTS if consent is not None}
+    has_column = any("consent_voice" in person.cells for person in people)
+    if _devices_needing("voice", rig) and not has_column:  # a missing column would mean that everyone has agreed
+        changes["consent_voice"] = ""
+    asked = [
+        what for what in CONSENTS if what != "voice" or has_column or what in agreed or f"consent_{what}" in changes
+    ]
+    return changes | {f"consent_{what}": "yes" if what in agreed else "no" for what in asked if consent is not None}
 
 
 def changed_consents(before: Participant | None, changes: dict[str, str]) -> list[str]:
-    """Warn of each consent that changes from yes to no. `--consent` sets both, so naming one withdraws the other."""
+    """Warn of each consent that changes from yes to no. `--consent` sets all, so it withdraws those that it omits."""
     return [
         f"Note: {before.id}'s {name} was yes, and is now no. If that is wrong, correct it in participants.csv."
         for name, value in changes.items()
@@ -76,32 +83,37 @@ def language_of(study: Study, session: Session, changes: dict[str, str]) -> str:
     return changes.get("language") or (known.language if known else "")
 
 
-def _face_devices(rig: Rig) -> list[str]:
-    return [name for name, device in rig.devices.items() if device.is_camera or device.kind == "face"]
+def _devices_needing(consent: Consent, rig: Rig) -> list[str]:
+    kinds = {name: device.media_kind for name, device in rig.devices.items()}
+    return [name for name, kind in kinds.items() if kind and KINDS[kind].consent == consent]
 
 
-def require_face_consent_known(rig: Rig, person: Participant) -> None:
-    """Refuse to start if the consent to record the face is unknown. A forgotten option would cost the whole video."""
-    if _face_devices(rig) and not person.agrees_to("face") and not person.cells["consent_face"]:
+def require_consent_known(what: Consent, rig: Rig, person: Participant) -> None:
+    """Refuse to start if the consent to a recording is unknown. A forgotten option would cost all of it."""
+    if _devices_needing(what, rig) and not person.agrees_to(what) and not person.cells[f"consent_{what}"]:
         raise UserError(
-            f"the rig records the face, and the roster does not say whether {person.id} has agreed to that.",
-            "Add --consent face,share for both consents, or one of them, or --consent none.",
+            f"the rig records the {what}, and the roster does not say whether {person.id} has agreed to that.",
+            f"Add {_consent_option(rig)}, or those of them that were given, or --consent none.",
         )
 
 
+def _consent_option(rig: Rig) -> str:
+    return f"--consent {','.join(what for what in CONSENTS if what == 'share' or _devices_needing(what, rig))}"
+
+
 def consented_rig(rig: Rig, person: Participant) -> tuple[Rig, str | None]:
-    """Remove the devices that record the face, unless the participant has agreed to them.
+    """Remove the devices that record the face or the voice, unless the participant has agreed to them.
 
     Returns the rig, and a caution for the operator if a device was removed.
     """
-    barred = _face_devices(rig)
-    if not barred or person.agrees_to("face"):
-        return rig, None
-    devices = {name: device for name, device in rig.devices.items() if name not in barred}
-    caution = f"No consent to record the face, so {', '.join(barred)} stays off."
-    if not person.cells.get("consent_face"):
-        caution += " If they have agreed, start again with --consent face,share or face."
-    return rig.model_copy(update={"devices": devices}), caution
+    devices, cautions = dict(rig.devices), []
+    for what in CONSENTS:
+        if (barred := _devices_needing(what, rig)) and not person.agrees_to(what):
+            devices = {name: device for name, device in devices.items() if name not in barred}
+            cautions.append(f"No consent to record the {what}, so {', '.join(barred)} stays off.")
+            if not person.cells.get(f"consent_{what}"):
+                cautions.append(f"If they have agreed, start again with {_consent_option(rig)} or {what}.")
+    return rig.model_copy(update={"devices": devices}), " ".join(cautions) or None
 
 
 def chosen_blocks(session: Session, materials: Materials, request: Request) -> list[str]:

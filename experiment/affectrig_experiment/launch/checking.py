@@ -115,6 +115,10 @@ def check_fit(materials: Materials, rig: Rig, rig_path: Path, faults: FaultList)
     if sized and not (rig.screen.width_cm and rig.screen.distance_cm):
         remedy = "Give width_cm and distance_cm under 'screen'."
         faults.add(UserError("the study gives sizes in degrees, and the screen's is unknown.", remedy, file=rig_path))
+    has_voice = any(device.media_kind == "voice" for device in rig.devices.values())
+    if settings.has_speech and not has_voice:
+        remedy = "Add 'mic: {kind: voice, audio_input: default}' under 'devices'."
+        faults.add(UserError("the study has a 'speak' step, and the rig has no microphone.", remedy, file=rig_path))
     for cause, remedy in stimulator_faults(settings, rig):
         faults.add(UserError(cause, remedy, file=rig_path))
     stimuli = [stimulus for listing in materials.listings.values() for stimulus in listing.stimuli]
@@ -127,7 +131,7 @@ def check_fit(materials: Materials, rig: Rig, rig_path: Path, faults: FaultList)
             cause = f"the mask of {trigger.label} turns the codes {lost} into 0, which marks nothing."
             faults.add(UserError(cause, "Change the mask, or the study's codes.", file=rig_path))
     for name, device in rig.devices.items():
-        if device.file and not rig.triggers:
+        if device.file and device.kind != "voice" and not rig.triggers:
             cause = f"{name} records its own file, and no trigger would mark the trials in it."
             faults.add(UserError(cause, "Add its port under 'triggers'.", file=rig_path))
 

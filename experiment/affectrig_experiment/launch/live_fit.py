@@ -30,7 +30,7 @@ def live_misfits(model: "SavedModel", rig: Rig, streams: Sequence[KnownStream]) 
                 if (device.is_camera or device.kind == "face") and not device.file
             ]
             cause = None if faces else "the model needs the face, which is not recorded"
-            cause = cause or (weights_fault() if all(device.is_camera for device in faces) else None)
+            cause = cause or (weights_fault("face") if all(device.is_camera for device in faces) else None)
         elif any(stream.may_have_others and rig.devices[stream.device].kind == each.kind for stream in streamed):
             cause = None
         else:

@@ -23,7 +23,7 @@ from affectrig_experiment.sequence.steering import load_steering
 from affectrig_experiment.supervision.supervisor import Ending, Supervisor
 from affectrig_experiment.supervision.terminal import Terminal
 
-LONGEST = {"stimulus": 3.0, "text": 3.0}
+LONGEST = {"stimulus": 3.0, "text": 3.0, "speak": 3.0}
 """The longest duration of these kinds of step in a preview, in seconds. Other timed steps get LONGEST_WAIT."""
 LONGEST_WAIT = 0.5
 

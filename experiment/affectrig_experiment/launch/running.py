@@ -25,7 +25,7 @@ from affectrig_experiment.launch.admission import (
     history_cautions,
     language_of,
     require_blocks_in_visit,
-    require_face_consent_known,
+    require_consent_known,
     require_same_kind,
     require_unchanged,
     roster_changes,
@@ -70,7 +70,8 @@ def run_session(
     """
     session = study.session(request.participant, request.session)
     with session.locked(), Terminal() as terminal, Console(terminal.say) as console:
-        changes, faults = roster_changes(study, session, request.pilot, request.language, request.consent), FaultList()
+        changes = roster_changes(study, session, rig, request.pilot, request.language, request.consent)
+        faults = FaultList()
         materials = load_materials(study, "quick", faults, language_of(study, session, changes))
         model = load_live_model(study, materials, faults)
         steering = load_steering(study, materials, model, faults)
@@ -95,7 +96,8 @@ def run_session(
             visit = materials.visit(person, request.session)
             require_blocks_in_visit(session, visit, request)
             if is_new and terminal.interactive:
-                require_face_consent_known(rig, person)
+                require_consent_known("face", rig, person)
+            require_consent_known("voice", rig, person)
             if is_new:
                 visit = with_partners(study, visit, person, request.session, simulated)
                 session.create(new_session_info(materials, visit, person, simulated, listed))

@@ -53,7 +53,7 @@ def known_streams(name: str, device: Device, folder: Path, header: StreamHeader 
         header = replay_feed(name, device, folder).header
     if header:
         return [KnownStream(name, map_channels(device, header.channels), header.rate)]
-    return [] if device.is_camera or device.kind in ("face", "trigger") else [listed_stream(name, device)]
+    return [] if device.media_kind in ("face", "voice", "trigger") else [listed_stream(name, device)]
 
 
 def listed_stream(name: str, device: Device) -> KnownStream:

@@ -6,6 +6,7 @@ import numpy as np
 
 from affectrig.config.conditions import NO_ANSWER
 from affectrig.config.steps import (
+    LONGEST_STEP,
     AffectGridStep,
     AnyStep,
     KeyStep,
@@ -15,7 +16,7 @@ from affectrig.config.steps import (
 )
 from affectrig.data.recording import Times
 from affectrig.store.plan import Trial
-from affectrig_hardware.messages import Shown
+from affectrig_hardware.messages import Shown, Speaking
 from affectrig_hardware.simulation.feelings import Feelings, seeded
 
 REGULATING = {"reappraise", "regulate", "suppress", "decrease"}
@@ -24,6 +25,7 @@ UNPLEASANT_MOODS = ("sad", "fear", "anxi", "anger", "disgust", "expect")
 """A scale whose name contains one of these rises as valence falls."""
 PRIMING_SECONDS, ERROR_RATE = 0.04, 0.04
 """An incongruent trial adds this to the response time, and has twice the error rate."""
+LATE_FLIP_SECONDS = 0.1
 TYPED = "simulated answer"
 REACTION_SECONDS = 0.5
 """How long a continuous scale stays untouched."""
@@ -40,6 +42,12 @@ def shown(trial: Trial, start: float, seconds: float) -> Shown:
     assert trial.stimulus
     is_regulated = not REGULATING.isdisjoint(map(str.lower, trial.conditions.values()))
     return Shown(start, seconds, trial.stimulus.id, trial.stimulus.label, is_regulated, _norm(trial))
+
+
+def speaking(trial: Trial, index: int, start: float) -> Speaking:
+    """Describe a `speak` step that has just begun to the microphone."""
+    latest_end = start + (trial.steps[index].duration or LONGEST_STEP) + LATE_FLIP_SECONDS
+    return Speaking(start, latest_end, trial.event(str(index)), trial.stimulus.label if trial.stimulus else "")
 
 
 def _norm(trial: Trial) -> float | None:

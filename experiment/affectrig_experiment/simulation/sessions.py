@@ -8,7 +8,7 @@ import numpy as np
 
 from affectrig.config.channel_map import map_channels
 from affectrig.config.rig_file import Device, Rig
-from affectrig.config.steps import KeyStep, StimulusStep, TimedEvent
+from affectrig.config.steps import KeyStep, SpeakStep, StimulusStep, TimedEvent
 from affectrig.config.trigger_codes import pulse_pattern
 from affectrig.errors import FaultList, UserError
 from affectrig.io.formats.xdf_writer import XdfWriter
@@ -29,12 +29,14 @@ from affectrig_experiment.sequence.sequencer import Sequencer, SequenceRules, du
 from affectrig_experiment.sequence.steering import load_steering
 from affectrig_experiment.sequence.yoking import with_partners
 from affectrig_experiment.simulation import respondent
-from affectrig_hardware.messages import Shown
+from affectrig_hardware.messages import Shown, Speaking
+from affectrig_hardware.simulation import voice
 from affectrig_hardware.simulation.body import Body
 from affectrig_hardware.simulation.face import face
 from affectrig_hardware.simulation.feelings import Feelings, seeded
 from affectrig_hardware.simulation.signals import SIGNALS as STREAMED
 from affectrig_hardware.simulation.signals import simulated_signal
+from affectrig_hardware.sources.voice_writer import VoiceWriter
 
 SIGNALS = STREAMED | {"face": face}
 START_CLOCK = 1000.0
@@ -112,6 +114,7 @@ class _SimulatedRun:
         self._event_seconds = materials.event_seconds(run.info.rig)
         self._time = self._record_until = START_CLOCK + 5
         self._patterns = 0
+        self._speaker = voice.Speaker(feelings)
         self._sequencer = Sequencer(self._info.plan.trials, rules, self._event_logger, lambda: self._time)
 
     def write(self) -> None:
@@ -174,9 +177,19 @@ class _SimulatedRun:
             attempt.answers |= self._event_logger.answer(self._time, trial, step, values, response_time)
         if isinstance(step, StimulusStep):
             self._stimulus(trial, step, onset, seconds)
+        elif isinstance(step, SpeakStep):
+            self._speech(replace(respondent.speaking(trial, index, onset), end=self._time))
         self._event_logger.end_step(trial, index, True, late_flips=0, answered=seconds < (step.duration or 0))
         lag = response_lag(trial, index, self._run.info.rig, self._measures)
         self._record_until = max(self._record_until, self._time + lag)
+
+    def _speech(self, speaking: Speaking) -> None:
+        self._speaker.speaks(speaking)
+        for name in (name for name, device in self._run.info.rig.devices.items() if device.is_microphone):
+            writer = VoiceWriter(self._run.folder, voice.RATE, speaking.start, name, self._info.uuid)
+            writer.add(self._speaker.sound(speaking.start, speaking.end - speaking.start))
+            writer.finish()
+            writer.file.close()
 
     def _timed_event(self, trial: Trial, index: int, event: TimedEvent, step_onset: float) -> None:
         length = self._event_seconds[event.source]
@@ -211,6 +224,8 @@ class _SimulatedRun:
             for chunk in journal_chunks(self._entries):
                 writer.samples(chunk.header, chunk.times, chunk.values)
             for name, device in self._run.info.rig.devices.items():
+                if device.is_microphone:
+                    continue
                 signal = simulated_signal(name, device, body, SIGNALS)
                 header = replace(
                     signal.header, device=name, channels=tuple(map_channels(device, signal.header.channels))

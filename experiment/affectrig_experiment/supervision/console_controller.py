@@ -159,4 +159,6 @@ def _identity(device: Device, state: StreamState) -> str:
     if device.lsl:
         found = f", from {state.identity.hostname} ({state.identity.source_id})" if state.identity else ""
         return f"LSL {' '.join(device.lsl.wanted.values())}{found}"
+    if device.audio_input:
+        return f"microphone {device.audio_input}"
     return device.driver or f"camera {device.webcam}"

@@ -165,6 +165,7 @@ class MessageRouter:
                 self.note("error", process="window", text=message.message, details=message.details)
             case Exited():
                 self.window_alive = False
+                self.processes.end_speaking(now())
                 self.stimulators.inhibit("the window had ended")
 
     def _take(self, entries: list[Entry]) -> None:
@@ -186,11 +187,15 @@ class MessageRouter:
                 self.waiting_since = None
             elif item["type"] == "display":
                 self.window_open = True
+            elif item["type"] == "step_end":
+                self.processes.end_speaking(item["time"])
             elif item["type"] == "event":
                 self.processes.mark(item["code"])
                 trial = self.progress.trial
                 if "during" in item and not item["stimulator"]:
                     self.processes.show(Startled(item["time"]))
+                elif item["value"].startswith("speak_on") and trial:
+                    self.processes.begin_speaking(respondent.speaking(trial, item["step"], item["time"]))
                 elif item["value"].startswith("stimulus_on") and trial and trial.stimulus and not trial.recall:
                     seconds = trial.steps[item["step"]].duration or 0
                     self.processes.show(respondent.shown(trial, item["time"], seconds))

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from affectrig.session import Run
 from affectrig_experiment.messages import Job
@@ -17,6 +17,7 @@ from affectrig_hardware.messages import (
     Report,
     Shown,
     SourceIdentity,
+    Speaking,
     Startled,
     StreamState,
 )
@@ -26,7 +27,7 @@ from affectrig_signals.weights import weights_folder
 SILENCE_SECONDS = 3.0
 STUCK_SECONDS = 4.0
 RETRY_SECONDS = 3.0
-RECORDER, STAND_INS = "recorder", "stand-ins"
+RECORDER, STAND_INS, MICROPHONE = "recorder", "stand-ins", "microphone"
 LIVE_ESTIMATE, FACE_TRACKER = "live estimate", "live face tracker"
 
 
@@ -51,7 +52,7 @@ class ProcessSlot:
 
 
 class ProcessManager:
-    """Manages the recorder, the simulated and replayed sources, and a process for each board and camera.
+    """Manages the recorder, the simulated and replayed sources, and a process for each board, camera and microphone.
 
     `note(kind, **fields)` writes an entry to the journal.
     """
@@ -62,8 +63,11 @@ class ProcessManager:
         self._identities: dict[str, SourceIdentity] = {}
         self._written: dict[str, float] = {}
         self._closed: set[str] = set()
+        self._speaking: Speaking | None = None
         devices, uuid = job.rig.devices, run.info.session_uuid
-        stand_ins = {n: d for n, d in devices.items() if d.replay or (d.simulated and not d.is_camera)}
+        stand_ins = {
+            n: d for n, d in devices.items() if d.replay or (d.simulated and not (d.is_camera or d.is_microphone))
+        }
         self._stand_ins = list(stand_ins)
         self._streamed = [name for name, device in devices.items() if not device.file]
         wanted = {name: device.lsl.wanted for name, device in devices.items() if device.lsl}
@@ -91,10 +95,12 @@ class ProcessManager:
             elif device.is_camera:
                 path = run.folder / ("camera.mkv" if len(cameras) == 1 else f"camera_{name}.mkv")
                 self._add(f"{name} video", "sources.camera", name, device, job.rig_folder, path, uuid, name == tracked)
+            elif device.is_microphone:
+                self._add(MICROPHONE, "sources.microphone", name, device, run.folder, uuid, job.feelings)
 
     @property
     def streams(self) -> dict[str, StreamState]:
-        return self._slots[RECORDER].report.streams
+        return {name: state for slot in self._slots.values() for name, state in slot.report.streams.items()}
 
     @property
     def is_recording(self) -> bool:
@@ -118,7 +124,7 @@ class ProcessManager:
         found: dict[str, str] = {}
         for slot in self._slots.values():  # a device's report overrides the recorder's, as it knows the cause
             found |= slot.report.problems
-            if slot.failure or not slot.active:
+            if (slot.failure or not slot.active) and slot.name not in self._closed:
                 found[slot.name] = f"its process has stopped, and is being restarted. {slot.failure or ''}".strip()
         # A stuck recorder is not replaced. Its spare would write to the same drive, and LSL buffers the samples.
         if (reported_at := self._slots[RECORDER].reported_at) and time.monotonic() - reported_at > STUCK_SECONDS:
@@ -138,6 +144,15 @@ class ProcessManager:
     def show(self, shown: Shown | Startled) -> None:
         """Tell the simulated devices which stimulus is on the screen, or that a sound has come."""
         self._send(STAND_INS, shown)
+
+    def begin_speaking(self, speaking: Speaking) -> None:
+        self._speaking = speaking
+        self._send(MICROPHONE, speaking)
+
+    def end_speaking(self, time: float) -> None:
+        """Tell the microphone that a `speak` step has ended, if one is going on."""
+        if self._speaking and time < self._speaking.end:
+            self.begin_speaking(replace(self._speaking, end=time))
 
     def tell_live_estimate(self, message: Calibrating | CalibrationTrial) -> None:
         self._send(LIVE_ESTIMATE, message)
@@ -228,6 +243,8 @@ class ProcessManager:
         slot.active = child
         if slot.name != STAND_INS:
             child.send(Begin(dict(self._written), slot.camera, self.calibration))
+        if slot.name == MICROPHONE and self._speaking:
+            child.send(self._speaking)
 
     def _replace(self, slot: ProcessSlot, child: Child) -> None:
         """Handle the exit of a process: its spare takes over, if there is one."""
@@ -236,6 +253,8 @@ class ProcessManager:
             slot.spare = None
             return
         slot.active, slot.awaits_begin = None, False
+        if slot.name == MICROPHONE:  # no other process would report that its sound has stopped
+            slot.report = Report()
         if slot.name in self._closed:
             return
         self._note("notice", text=f"The {slot.name} process died, and is being replaced.")

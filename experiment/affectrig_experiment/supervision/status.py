@@ -189,6 +189,8 @@ def by_device(problems: dict[str, str]) -> dict[str, str]:
 
 
 def rate_text(device: Device, state: StreamState) -> str:
+    if state.level_db is not None:
+        return f"{state.rate:.0f} Hz, level {state.level_db:.0f} dBFS".replace("-", "−")
     unit = "frames a second" if device.is_camera else f"Hz, {state.channels} channels"
     return f"{float(f'{state.rate:.3g}'):g} {unit}"
 

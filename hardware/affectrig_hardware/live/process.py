@@ -59,7 +59,7 @@ def serve(link: Link, job: LiveJob, rig: Rig, wanted: dict[str, dict[str, str]])
     unseen = {
         name
         for name, device in rig.devices.items()
-        if not (device.file or device.is_camera or device.kind in ("trigger", "other"))
+        if not (device.file or device.is_camera or device.is_microphone or device.kind in ("trigger", "other"))
     }
     reported_at, all_seen_at = 0.0, math.inf
     while not link.stopping.is_set():

@@ -50,7 +50,7 @@ class Recorder:
                 name, rig.mains_hz, sporadic=device.kind in ("trigger", "other") and bool(device.lsl), kind=device.kind
             )
             for name, device in rig.devices.items()
-            if device.file is None
+            if not (device.file or device.is_microphone)
         }
         self._folder = folder
         self._session_uuid = session_uuid

@@ -30,15 +30,15 @@ def _screens() -> list[str]:
     return [f"index: {i}   {s.width} × {s.height} at ({s.x}, {s.y})" for i, s in enumerate(screens)]
 
 
-def _sound_devices() -> list[str]:
+def _sound_devices(key: str, direction: str) -> list[str]:
     import sounddevice
 
-    apis = sounddevice.query_hostapis()
+    apis, default = sounddevice.query_hostapis(), sounddevice.default.device[direction]
     return [
-        f'audio: "{device["name"]}, {apis[device["hostapi"]]["name"]}"'
-        + ("   (default)" if device["index"] == sounddevice.default.device[1] else "")
+        f'{key}: "{device["name"]}, {apis[device["hostapi"]]["name"]}"'
+        + ("   (default)" if device["index"] == default else "")
         for device in sounddevice.query_devices()
-        if device["max_output_channels"]
+        if device[f"max_{direction}_channels"]
     ]
 
 
@@ -76,7 +76,8 @@ def discover(network: Network) -> dict[str, list[str]]:
     lsl.configure(network)
     finders: dict[str, Callable[[], list[str]]] = {
         "Screens": _screens,
-        "Sound devices": _sound_devices,
+        "Sound devices": lambda: _sound_devices("audio", "output"),
+        "Microphones": lambda: _sound_devices("audio_input", "input"),
         "LSL streams": _streams,
         "Serial ports": _ports,
         "Cameras": _cameras,

@@ -4,9 +4,3 @@
 with a row for each frame, using `geometry` for pose and movement, and `regions` or `trained` for emotions.
 `responses` compares a stimulus's frames with its baseline's. No picture leaves the machine or reaches a result.
 """
-
-# The files in the folder of network weights. They are named here, so that checking for them does not load OpenCV.
-LANDMARKER_FILE = "face_landmarker.task"
-CANONICAL_FACE_FILE = "canonical_face_model.obj"
-EXPRESSION_WEIGHTS_FILE = "face_expression_model-shard1"
-EXPRESSION_INDEX_FILE = "face_expression_model-weights_manifest.json"

@@ -1,7 +1,8 @@
 """Turns a track into a table with a row for each frame: pose, movements, action units, emotions, valence and arousal.
 
 Emotions have up to three sources, which are averaged. Each also keeps its own columns, with a prefix: `net_` for the
-tracker's network, `hmm_` for the regional hidden Markov models, and `units_` for a lab's SVM on action units.
+tracker's network, `hmm_` for the regional hidden Markov models, and `units_` for a lab's SVM on action units. Without
+enough frames for the HMMs, as in a single picture, `shape_` takes their place.
 """
 
 from itertools import pairwise
@@ -13,7 +14,7 @@ from affectrig.data.face_points import EMOTIONS
 from affectrig.data.recording import Samples, Times
 from affectrig_signals.face.geometry import facial_distances, find_blinks, find_oscillations, fit_shape_model
 from affectrig_signals.face.regions import emotions_from_prototypes
-from affectrig_signals.face.track import EVENTS, POSE, Track
+from affectrig_signals.face.track import EVENTS, POSE, SMILE, TEXTURE, Track
 from affectrig_signals.face.trained import TrainedModels
 
 CIRCUMPLEX = pd.DataFrame(
@@ -30,13 +31,16 @@ MIN_FRAMES_FOR_SHAPE = 5
 def score_frames(
     track: Track, times: Times, resting: Samples | None, trained: TrainedModels, hmms_only: bool = False
 ) -> pd.DataFrame:
-    """Returns a row for each frame of the track. The column `found` says whether the frame shows the participant.
+    """Returns a row for each frame of the track. The column `found` says whether the frame shows the participant's
+    face, with no hand over it.
 
     `resting` is a mask of the frames that show the neutral face. If it is None, the frames that the network finds most
     neutral are used. With `hmms_only`, the other sources of emotions count only if the HMMs cannot be run.
     """
-    track = track.without_bystanders()
-    table, seen = track.outputs.astype(float), track.has_points
+    covered, track = track.outputs.filter(["covered"]), track.without_bystanders()
+    if covered.size:
+        track = track.without(covered["covered"].to_numpy() > 0)
+    table, seen = track.outputs.filter(regex=f"^(?!{TEXTURE}|{SMILE}|covered)").astype(float), track.has_points
     sources = {"net": table[list(EMOTIONS)]} if set(EMOTIONS) <= set(table) else {}
     table = table.drop(columns=list(EMOTIONS), errors="ignore")
     if seen.sum() >= MIN_FRAMES_FOR_SHAPE and track.has_depth:
@@ -44,6 +48,9 @@ def score_frames(
         geometry, sources["hmm"] = _score_shape(track.select(np.flatnonzero(seen)), times[seen], neutral[seen], trained)
         geometry.index = sources["hmm"].index = table.index[seen]
         table = table.drop(columns=geometry.columns, errors="ignore").join(geometry)
+    elif SMILE in track.outputs:
+        smile = track.outputs[SMILE].astype(float)
+        sources["shape"] = pd.DataFrame(dict.fromkeys(EMOTIONS, 0 * smile) | {"neutral": 1 - smile, "happiness": smile})
     if trained.emotions and (from_units := trained.emotions.predict(table)) is not None:
         sources["units"] = from_units
     blinking = table.pop("blinking").eq(True) if "blinking" in table else pd.Series(False, table.index)
@@ -56,7 +63,7 @@ def score_frames(
         found = table.notna().any(axis=1) | seen
     dimensions = {name: table.pop(name) if name in table else emotions @ CIRCUMPLEX[name] for name in CIRCUMPLEX}
     by_source = [values.add_prefix(f"{name}_") for name, values in sources.items()]
-    return pd.concat([found.rename("found"), emotions.assign(**dimensions), table, *by_source], axis=1)
+    return pd.concat([found.rename("found"), emotions.assign(**dimensions), table, *by_source, covered], axis=1)
 
 
 def _neutral_frames(resting: Samples | None, network: pd.DataFrame | None, seen: Samples) -> Samples:
@@ -88,7 +95,7 @@ def _score_shape(
     predict_emotions = trained.hmms.predict if trained.hmms else emotions_from_prototypes
     table = changes.join(pd.DataFrame(np.hstack([pose, events]), columns=[*POSE, *EVENTS, "blinking"]))
     if trained.units:
-        table = table.join(trained.units.predict(shapes))
+        table = table.join(trained.units.predict(shapes, track.outputs.filter(like=TEXTURE).to_numpy(float)))
     return table, predict_emotions(changes, segments, rate)
 
 

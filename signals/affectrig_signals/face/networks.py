@@ -1,14 +1,9 @@
-"""Loads and runs the neural networks: MediaPipe's face landmarker, face-api.js's expression network, and a lab's model.
-
-Each runs on one core. TensorFlow Lite models run in LiteRT where it is installed, and everything else runs in OpenCV.
-"""
+"""Loads the face's networks: MediaPipe's landmarker, face-api.js's expression network, and a lab's model."""
 
 import json
 import zipfile
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +16,9 @@ from affectrig.config.yaml_file import YamlFile
 from affectrig.data.face_points import EMOTIONS
 from affectrig.data.recording import Samples
 from affectrig.errors import UserError
-from affectrig_signals.face import EXPRESSION_INDEX_FILE, EXPRESSION_WEIGHTS_FILE, LANDMARKER_FILE
+from affectrig_signals.vision.runtime import Network, onnx_network, tflite_network
+from affectrig_signals.weights import EXPRESSION_INDEX_FILE, EXPRESSION_WEIGHTS_FILE, LANDMARKER_FILE
 
-Network = Callable[[Samples], list[Samples]]
-"""Takes one picture (height × width × colours) or one table, and returns the flattened outputs, the largest first."""
 DIMENSIONS: tuple[str, ...] = ("valence", "arousal")
 _BUILT_IN = FaceModel(file="", size=112, mean=(122.782, 117.001, 104.298), std=(255, 255, 255), outputs=EMOTIONS)
 
@@ -32,38 +26,8 @@ _BUILT_IN = FaceModel(file="", size=112, mean=(122.782, 117.001, 104.298), std=(
 @cache
 def landmarker_network(weights: Path, name: str) -> Network:
     """Loads one of the networks in MediaPipe's face landmarker, which is a zip archive in the folder `weights`."""
-    cv2.setNumThreads(1)
     with zipfile.ZipFile(weights / LANDMARKER_FILE) as archive:
-        model = archive.read(f"{name}.tflite")
-    if not find_spec("ai_edge_litert"):
-        return _opencv_network(cv2.dnn.readNetFromTFLite(np.frombuffer(model, np.uint8)))
-    from ai_edge_litert.interpreter import Interpreter
-
-    interpreter = Interpreter(model_content=model, num_threads=1)
-    interpreter.allocate_tensors()
-    input_index = interpreter.get_input_details()[0]["index"]
-    output_indices = [output["index"] for output in interpreter.get_output_details()]
-
-    def run(values: Samples) -> list[Samples]:
-        interpreter.set_tensor(input_index, values[None])
-        interpreter.invoke()
-        return sorted((interpreter.get_tensor(index).ravel() for index in output_indices), key=len, reverse=True)
-
-    return run
-
-
-def _opencv_network(net: cv2.dnn.Net) -> Network:
-    output_names = net.getUnconnectedOutLayersNames()
-
-    def run(values: Samples) -> list[Samples]:
-        net.setInput(np.ascontiguousarray((values.transpose(2, 0, 1) if values.ndim == 3 else values)[None]))
-        return sorted((output.ravel() for output in net.forward(output_names)), key=len, reverse=True)
-
-    return run
-
-
-def _onnx_network(model: bytes) -> Network:
-    return _opencv_network(cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8)))
+        return tflite_network(archive.read(f"{name}.tflite"))
 
 
 @dataclass(frozen=True)
@@ -96,14 +60,14 @@ class ExpressionNetwork:
 @cache
 def built_in_expression_network(weights: Path) -> ExpressionNetwork:
     """Loads face-api.js's expression network from the folder `weights`."""
-    return ExpressionNetwork(_onnx_network(_face_api_graph(_face_api_tensors(weights))), _BUILT_IN)
+    return ExpressionNetwork(onnx_network(_face_api_graph(_face_api_tensors(weights))), _BUILT_IN)
 
 
 def custom_expression_network(description: Path) -> ExpressionNetwork:
     """Loads a lab's ONNX model from its YAML description, and runs it once to check that the two agree."""
     model = YamlFile(description).load(FaceModel)
     try:
-        network = _onnx_network((description.parent / model.file).read_bytes())
+        network = onnx_network((description.parent / model.file).read_bytes())
         colours = 1 if model.colour == "grey" else 3
         count = sum(map(len, network(np.zeros((model.size, model.size, colours), np.float32))))
     except (OSError, cv2.error):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from affectrig.data.face_points import EMOTIONS
 from affectrig.data.recording import Samples
@@ -45,6 +46,8 @@ PROTOTYPES = {
     "surprise": ("raise", "open neutral", "open neutral", "neutral pucker"),  # AU 1, 2, 5, 26
 }
 """The states that each emotion allows in each region, in the order of REGIONS."""
+SD_BETWEEN_PEOPLE = 0.04
+"""How much the width and the place of the resting mouth differ between people, which is about 3.5 mm."""
 DWELL_SECONDS = 2.0
 """How long a state is expected to last."""
 PRIOR_SECONDS = 5.0
@@ -66,6 +69,16 @@ def emotions_from_prototypes(changes: pd.DataFrame, segments: list[slice], rate:
             emotions[emotion] *= states[:, np.isin(list(region.states), allowed[index].split())].sum(axis=1)
     emotions["neutral"] += (1 - emotions.sum(axis=1)).clip(lower=0)
     return emotions.div(emotions.sum(axis=1), axis=0)
+
+
+def smile_probability(changes: pd.DataFrame) -> Samples:
+    """The probability that the lip corners are up, given the facial distances minus those of the average face.
+
+    This is for a face whose own neutral look is unknown. Beforehand, happiness is as likely as each other emotion.
+    """
+    corners = REGIONS["corners"]
+    values, up = changes[list(corners.distances)].to_numpy(), np.array(corners.states["up"])
+    return np.asarray(expit((values - up / 2) @ up / SD_BETWEEN_PEOPLE**2 - np.log(len(EMOTIONS) - 1)))
 
 
 def _state_probabilities(region: Region, changes: Samples, lengths: list[int], rate: float) -> Samples:

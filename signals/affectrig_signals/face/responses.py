@@ -20,8 +20,10 @@ MIN_CORNER_LIFT = 0.003
 
 def change_from_baseline(baseline: pd.DataFrame, stimulus: pd.DataFrame) -> pd.DataFrame:
     """The emotions, valence, arousal, action units and facial distances of each frame, minus their baseline means."""
-    skipped = ("found", *POSE, *GAZE, *EVENTS)
-    columns = [name for name in stimulus if name not in skipped and not name.startswith(("net_", "hmm_", "units_"))]
+    skipped = ("found", "covered", *POSE, *GAZE, *EVENTS)
+    columns = [
+        name for name in stimulus if name not in skipped and not name.startswith(("net_", "hmm_", "units_", "shape_"))
+    ]
     return stimulus[columns] - baseline[columns].mean()
 
 

@@ -12,6 +12,10 @@ from affectrig.data.recording import Recording, Samples
 POSE = ("pitch", "yaw", "roll")
 GAZE = ("gaze_x", "gaze_y")
 EVENTS = ("blink", "nod", "shake")
+TEXTURE = "texture_"
+"""Begins the names of the outputs that describe the texture."""
+SMILE = "shape_happiness"
+"""The output that compares the lip corners with those of the average face."""
 ACTION_UNIT_COLUMN = re.compile(r"au\d\d(_r|_c|_proxy)?")
 ANCHORS = [POINTS.index(name) for name in ("eye_right_1", "eye_right_4", "eye_left_1", "eye_left_4", "nose_1")]
 # Indices into the 68 landmarks of OpenFace and py-feat.
@@ -81,6 +85,10 @@ class Track:
         sizes = np.linalg.norm(self.anchors[seen, 3] - self.anchors[seen, 0], axis=1)
         blank = ~seen
         blank[seen] = _is_bystander(sizes, np.flatnonzero(seen))
+        return self.without(blank)
+
+    def without(self, blank: Samples) -> "Track":
+        """Blanks the frames in this mask."""
         outputs = self.outputs.copy()
         outputs[blank] = np.nan
         return replace(self, points=np.where(blank[:, None, None], np.nan, self.points), outputs=outputs)
@@ -104,7 +112,9 @@ def _tracker_outputs(table: pd.DataFrame) -> pd.DataFrame:
     # The emotions of `affectrig face --points` already include the HMMs, which run again, so the network's are used.
     if "hmm_neutral" in table and POINT_CHANNELS[0] in table:
         table = table.drop(columns=list(EMOTIONS)).rename(columns={f"net_{name}": name for name in EMOTIONS})
-    outputs = table[[name for name in (*EMOTIONS, *POSE, *GAZE, *units) if name in table]].rename(columns=units)
+    outputs = table[[name for name in (*EMOTIONS, *POSE, *GAZE, "covered", *units) if name in table]].rename(
+        columns=units
+    )
     if "pose_rx" in table:  # OpenFace gives radians about the camera's axes
         outputs[list(POSE)] = np.degrees(table[["pose_rx", "pose_ry", "pose_rz"]].to_numpy()) * (-1, -1, 1)
     if "gaze_0_x" in table:  # OpenFace gives a unit vector for each eye

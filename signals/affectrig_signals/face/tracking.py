@@ -1,7 +1,7 @@
 """Tracks the participant's face through video frames, with MediaPipe's face detector and its mesh of 478 landmarks."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -9,11 +9,18 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from affectrig.data.face_points import POINTS
 from affectrig.data.recording import Samples
-from affectrig_signals.face import CANONICAL_FACE_FILE
-from affectrig_signals.face.geometry import pose_angles, procrustes
+from affectrig_signals.face.geometry import facial_distances, pose_angles, procrustes
 from affectrig_signals.face.networks import built_in_expression_network, custom_expression_network, landmarker_network
-from affectrig_signals.face.track import POSE, Track
+from affectrig_signals.face.point_fitting import CROP_MARGIN, CROP_PIXELS
+from affectrig_signals.face.regions import smile_probability
+from affectrig_signals.face.texture import TEXTURE_PIXELS, Warp, grey_face
+from affectrig_signals.face.track import POSE, SMILE, TEXTURE, Track
+from affectrig_signals.face.trained import PointModel
+from affectrig_signals.vision.crop import Crop, rotation
+from affectrig_signals.vision.detector import Detector
+from affectrig_signals.weights import CANONICAL_FACE_FILE
 
 # Indices into the mesh: the 41 points of `face_points.POINTS`, the points that no expression moves, and the input of
 # MediaPipe's blendshape model.
@@ -49,45 +56,15 @@ DETECTOR_PIXELS, MESH_PIXELS, MESH_MARGIN = 128, 256, 1.5
 FRAMES_BETWEEN_DETECTIONS = 10
 NEARER_FACE_RATIO = 1.25
 """A face this many times as large as the tracked one is nearer to the camera, and is taken to be the participant's."""
-_DETECTOR_ANCHORS = np.concatenate(
-    [np.repeat((np.argwhere(np.ones((n, n)))[:, ::-1] + 0.5) / n, count, axis=0) for n, count in ((16, 2), (8, 6))]
-)
+MOVED_CROP = 0.06
 
 
-@dataclass(frozen=True)
-class Crop:
-    """A square region of a picture, in pixels, rotated by `angle` radians so that the eyes are level."""
-
-    centre: Samples
-    side: float
-    angle: float
-
-    @classmethod
-    def around(cls, mesh: Samples, scale: float = 1.0) -> "Crop":
-        """The smallest crop that holds all landmarks, enlarged by `scale`."""
-        angle = float(np.arctan2(*(mesh[LEFT_EYE] - mesh[RIGHT_EYE])[1::-1]))
-        level = mesh[:, :2] @ _rotation(angle)
-        centre = _rotation(angle) @ (level.min(axis=0) + level.max(axis=0)) / 2
-        return cls(centre, scale * np.ptp(level, axis=0).max(), angle)
-
-    def to_picture(self, pixels: int) -> Samples:
-        """The affine map from a crop of this size to the picture. Each origin is its first pixel's outer corner."""
-        linear = _rotation(self.angle) * self.side / pixels
-        return np.column_stack([linear, self.centre - linear @ (pixels / 2, pixels / 2)])
-
-    def extract(self, picture: Samples, pixels: int) -> Samples:
-        """Resamples this region of the picture to `pixels` × `pixels`."""
-        # A large face is oversampled and then averaged down, since sparse sampling would keep all of its noise.
-        oversampling = min(max(round(self.side / pixels), 1), 4)
-        size, affine = pixels * oversampling, self.to_picture(pixels * oversampling)
-        affine[:, 2] += affine[:, :2] @ (0.5, 0.5) - 0.5
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        face = cv2.warpAffine(picture, affine, (size, size), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        return face if oversampling == 1 else cv2.resize(face, (pixels, pixels), interpolation=cv2.INTER_AREA)
-
-
-def _rotation(angle: float) -> Samples:
-    return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+def face_crop(mesh: Samples, scale: float = 1.0) -> Crop:
+    """The smallest crop with level eyes that holds all landmarks, enlarged by `scale`."""
+    angle = float(np.arctan2(*(mesh[LEFT_EYE] - mesh[RIGHT_EYE])[1::-1]))
+    level = mesh[:, :2] @ rotation(angle)
+    centre = rotation(angle) @ (level.min(axis=0) + level.max(axis=0)) / 2
+    return Crop(centre, scale * np.ptp(level, axis=0).max(), angle)
 
 
 class MeshTracker:
@@ -97,7 +74,7 @@ class MeshTracker:
     """
 
     def __init__(self, weights: Path):
-        self._detector = landmarker_network(weights, "face_detector")
+        self._detector = Detector(landmarker_network(weights, "face_detector"), DETECTOR_PIXELS, ((16, 2), (8, 6)))
         self._landmarker = landmarker_network(weights, "face_landmarks_detector")
         self._crop: Crop | None = None
         self._frame_count = 0
@@ -113,13 +90,17 @@ class MeshTracker:
             is_new = detected and (mesh is None or not self._crop or _is_another_face(detected, self._crop))
             new_mesh = self._fit_mesh(picture, detected) if detected and is_new else None
             if new_mesh is not None and (
-                mesh is None or Crop.around(new_mesh).side > NEARER_FACE_RATIO * Crop.around(mesh).side
+                mesh is None or face_crop(new_mesh).side > NEARER_FACE_RATIO * face_crop(mesh).side
             ):
                 mesh, self._crop = new_mesh, detected
         # The landmarker is most accurate on a well-centred crop, so it runs again after a large movement.
-        if mesh is not None and self._crop and _has_moved(self._crop, crop := Crop.around(mesh, MESH_MARGIN)):
+        if (
+            mesh is not None
+            and self._crop
+            and self._crop.distance_to(crop := face_crop(mesh, MESH_MARGIN)) > MOVED_CROP
+        ):
             mesh = self._fit_mesh(picture, crop)
-        self._crop = None if mesh is None else Crop.around(mesh, MESH_MARGIN)
+        self._crop = None if mesh is None else face_crop(mesh, MESH_MARGIN)
         self._largest_side = max(self._largest_side, self._crop.side if self._crop else 0)
         return mesh
 
@@ -127,40 +108,31 @@ class MeshTracker:
         coordinates, presence, *_ = self._landmarker(crop.extract(picture, MESH_PIXELS).astype(np.float32) / 255)
         if not presence[0] > 0:
             return None
-        mesh, affine = coordinates.reshape(-1, 3), crop.to_picture(MESH_PIXELS)
-        return np.column_stack([mesh[:, :2] @ affine[:, :2].T + affine[:, 2], mesh[:, 2] * crop.side / MESH_PIXELS])
+        mesh = coordinates.reshape(-1, 3)
+        return np.column_stack([crop.into_picture(mesh[:, :2], MESH_PIXELS), mesh[:, 2] * crop.side / MESH_PIXELS])
 
     def _detect_largest(self, picture: Samples) -> Crop | None:
-        """Runs the detector on the letterboxed picture, and averages the detections that overlap the largest one."""
-        side = max(picture.shape[:2])
-        size = [max(round(DETECTOR_PIXELS * length / side), 1) for length in picture.shape[1::-1]]
-        boxed = np.zeros((DETECTOR_PIXELS, DETECTOR_PIXELS, 3), np.float32)
-        left, top = ((DETECTOR_PIXELS - length) // 2 for length in size)
-        boxed[top : top + size[1], left : left + size[0]] = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-        boxes, logits = self._detector(boxed / 127.5 - 1)
-        if not (found := logits > 0).any():
+        if not (detected := self._detector.largest(picture)):
             return None
-        boxes = boxes.reshape(-1, 8, 2)[found]  # each has a centre, a size and six key points
-        points = (boxes + _DETECTOR_ANCHORS[found, None] * DETECTOR_PIXELS - (left, top)) * side / DETECTOR_PIXELS
-        sides = boxes[:, 1].max(axis=1) * side / DETECTOR_PIXELS
-        same = np.linalg.norm(points[:, 0] - points[sides.argmax(), 0], axis=1) < 0.3 * sides.max()
-        centre, _, right_eye, left_eye, *_ = points[same].mean(axis=0)
-        return Crop(centre, MESH_MARGIN * float(sides[same].mean()), float(np.arctan2(*(left_eye - right_eye)[::-1])))
+        side, centre, (right_eye, left_eye, *_) = detected
+        return Crop(centre, MESH_MARGIN * side, float(np.arctan2(*(left_eye - right_eye)[::-1])))
 
 
 def _is_another_face(detected: Crop, tracked: Crop) -> bool:
     return bool(np.linalg.norm(detected.centre - tracked.centre) > 0.3 * tracked.side)
 
 
-def _has_moved(old: Crop, new: Crop) -> bool:
-    shift = np.linalg.norm(new.centre - old.centre) + abs(new.side - old.side)
-    return bool(shift / new.side + abs(new.angle - old.angle) / 2 > 0.06)
-
-
-def track_pictures(pictures: Iterable[Samples | None], weights: Path, model: Path | None = None) -> Track:
+def track_pictures(
+    pictures: Iterable[Samples | None],
+    weights: Path,
+    model: Path | None = None,
+    point_model: PointModel | None = None,
+    reduce_texture: Callable[[Samples], Samples] | None = None,
+) -> Track:
     """Tracks the face through consecutive RGB frames. None stands for a frame that could not be decoded.
 
-    `weights` is the folder of the networks' files, and `model` is the YAML description of a lab's ONNX model.
+    `weights` is the folder of the networks' files, and `model` is the YAML description of a lab's ONNX model. With
+    `reduce_texture`, the outputs include what that makes of each frame's texture.
     """
     tracker, blendshape_network = MeshTracker(weights), landmarker_network(weights, "face_blendshapes")
     networks = [custom_expression_network(model)] if model else []
@@ -168,7 +140,8 @@ def track_pictures(pictures: Iterable[Samples | None], weights: Path, model: Pat
     if not networks or "happiness" not in networks[0].model.outputs:
         networks.insert(0, built_in_expression_network(weights))
     kept_points = MESH_POINTS + RIGID_POINTS
-    landmarks, outputs = [], list[dict[str, float]]()
+    landmarks, outputs, textures = [], list[dict[str, float]](), {}
+    refine = _point_fitter(point_model) if point_model else lambda picture, mesh: mesh
     for picture in pictures:
         # The median filter removes hot and dead pixels, which mislead the networks.
         picture = None if picture is None else cv2.medianBlur(picture, 3)
@@ -177,21 +150,55 @@ def track_pictures(pictures: Iterable[Samples | None], weights: Path, model: Pat
             landmarks.append(np.full((len(kept_points), 3), np.nan, np.float32))
             outputs.append({})
             continue
-        row, face = dict[str, float](), Crop.around(mesh)
+        row, face = dict[str, float](), face_crop(mesh)
         for network in networks:
             crop = replace(face, side=face.side * network.model.scale)
             row |= network.predict(crop.extract(picture, network.model.size))
         blendshapes = blendshape_network(mesh[BLENDSHAPE_POINTS, :2].astype(np.float32))[0].tolist()
         for unit, indices in ACTION_UNIT_PROXIES.items():
             row[f"{unit}_proxy"] = sum(blendshapes[index] for index in indices) / len(indices)
-        landmarks.append(mesh[kept_points].astype(np.float32))
+        if reduce_texture:
+            textures[len(landmarks)] = reduce_texture(_texture(picture, mesh, weights))
+        landmarks.append(refine(picture, mesh)[kept_points].astype(np.float32))
         outputs.append(row | _gaze(mesh))
     points, anchors = np.split(np.reshape(landmarks, (len(landmarks), len(kept_points), 3)), [len(MESH_POINTS)], axis=1)
-    track = Track(points, anchors, pd.DataFrame(outputs, dtype=np.float32).reindex(range(len(landmarks))))
+    table = pd.DataFrame(outputs, dtype=np.float32).reindex(range(len(landmarks)))
+    track = Track(
+        points, anchors, table.join(pd.DataFrame(list(textures.values()), list(textures)).add_prefix(TEXTURE))
+    )
     if (seen := track.has_points).any():
-        rotations = procrustes(anchors[seen], _canonical_face(weights)[RIGID_POINTS])[0]
+        average = _canonical_face(weights)
+        rotations, scales, _ = procrustes(anchors[seen], average[RIGID_POINTS])
         track.outputs.loc[seen, list(POSE)] = pose_angles(rotations)
+        frontal = np.concatenate([average[None, MESH_POINTS], points[seen] @ rotations / scales[:, None, None]])
+        distances = facial_distances(frontal / np.linalg.norm(average[LEFT_EYE] - average[RIGHT_EYE]))
+        track.outputs.loc[seen, SMILE] = smile_probability(distances[1:] - distances.iloc[0])
     return track
+
+
+def _point_fitter(model: PointModel) -> Callable[[Samples, Samples], Samples]:
+    """Returns a function from a picture and its mesh to that mesh with the marked points fitted."""
+    fitter, indices = model.fitter(), [MESH_POINTS[POINTS.index(name)] for name in model.points]
+
+    def refine(picture: Samples, mesh: Samples) -> Samples:
+        crop, refined = face_crop(mesh, CROP_MARGIN), mesh.copy()
+        fitted = fitter.fit(grey_face(picture, crop, CROP_PIXELS), crop.from_picture(mesh[indices, :2], CROP_PIXELS))
+        refined[indices, :2] = crop.into_picture(fitted, CROP_PIXELS)
+        return refined
+
+    return refine
+
+
+def _texture(picture: Samples, mesh: Samples, weights: Path) -> Samples:
+    crop = face_crop(mesh)
+    grey = cv2.GaussianBlur(grey_face(picture, crop, 2 * TEXTURE_PIXELS), (0, 0), 0.8)
+    return _mean_face_warp(weights).texture(grey, crop.from_picture(mesh[:, :2], 2 * TEXTURE_PIXELS))
+
+
+@cache
+def _mean_face_warp(weights: Path) -> Warp:
+    shape = _canonical_face(weights)[:, :2]
+    return Warp(shape * TEXTURE_PIXELS / np.ptp(shape[:, 1]))
 
 
 @cache

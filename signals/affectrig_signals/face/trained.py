@@ -3,9 +3,10 @@
 They are stored as plain numbers in JSON, so loading one cannot run code. The field names are part of that format.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -23,26 +24,67 @@ HMM_WINDOW_SECONDS = 1.0
 
 
 class StoredModel(msgspec.Struct, tag_field="kind", kw_only=True):
-    """What all three kinds of model file have in common."""
+    """What all kinds of model file have in common."""
 
     format: int = 1
     held_out: dict[str, float] = {}
     """The model's cross-validated scores."""
+    folds: str = "participants"
+    """What was held out for them."""
 
     def save(self, path: Path) -> None:
         write_atomically(path, msgspec.json.encode(self))
 
 
 class UnitRegressors(StoredModel, tag="units"):
-    """A linear regression for each action unit, from the shape of the face to the unit's intensity."""
+    """A linear regression for each action unit, from the face's shape and texture to the unit's intensity."""
 
     units: list[str]
     weights: Matrix
+    """Units × features: those of the shape, and then those of the texture."""
     intercepts: list[float]
+    texture: Matrix = []
+    """The principal components of the texture, as components × pixels. It is empty for a model of the shape alone."""
 
-    def predict(self, shapes: Samples) -> pd.DataFrame:
-        intensities = shape_features(shapes) @ np.array(self.weights).T + self.intercepts
-        return pd.DataFrame(intensities.clip(0), columns=self.units)
+    def texture_reducer(self) -> Callable[[Samples], Samples] | None:
+        """Returns the function from a frame's texture to its principal components, if the model uses them."""
+        return np.array(self.texture, np.float32).dot if self.texture else None
+
+    def predict(self, shapes: Samples, textures: Samples) -> pd.DataFrame:
+        """`textures` holds each frame's principal components. A tracker's table has none."""
+        if textures.shape[1] != len(self.texture):
+            cause = "the model of action units was trained with texture, and a tracker's table has none."
+            raise UserError(cause, "Score the video itself, or train a model on trackers' tables.")
+        features = np.hstack([shape_features(shapes), from_median(textures)])
+        return pd.DataFrame((features @ np.array(self.weights).T + self.intercepts).clip(0), columns=self.units)
+
+
+class Array(msgspec.Struct):
+    shape: list[int]
+    values: list[float]
+
+
+class PointModel(StoredModel, tag="points"):
+    """A constrained local model or an active appearance model of some of the 41 landmarks."""
+
+    points: list[str]
+    method: Literal["clm", "aam"]
+    arrays: dict[str, Array]
+    """The fields of the classes in `point_fitting`."""
+
+    @classmethod
+    def of(
+        cls, points: list[str], method: Literal["clm", "aam"], fitter: Any, held_out: dict[str, float]
+    ) -> "PointModel":
+        fields = asdict(fitter)
+        arrays = {name: Array(list(a.shape), a.ravel().tolist()) for name, a in (fields.pop("shape") | fields).items()}
+        return cls(points, method, arrays, held_out=held_out)
+
+    def fitter(self) -> Any:
+        from affectrig_signals.face.point_fitting import FITTERS, ShapeModel
+
+        arrays: dict[str, Any] = {name: np.reshape(array.values, array.shape) for name, array in self.arrays.items()}
+        return FITTERS[self.method](ShapeModel(arrays.pop("offset"), arrays.pop("modes")), **arrays)
 
 
 class EmotionSvm(StoredModel, tag="emotions"):
@@ -112,6 +154,7 @@ class TrainedModels:
     units: UnitRegressors | None = None
     emotions: EmotionSvm | None = None
     hmms: EmotionHmms | None = None
+    points: PointModel | None = None
 
 
 def load_trained(paths: list[Path]) -> TrainedModels:
@@ -120,7 +163,9 @@ def load_trained(paths: list[Path]) -> TrainedModels:
     for path in paths:
         require_file(path, limit_mb=200)
         try:
-            model: Any = msgspec.json.decode(path.read_bytes(), type=UnitRegressors | EmotionSvm | EmotionHmms)
+            model: Any = msgspec.json.decode(
+                path.read_bytes(), type=UnitRegressors | EmotionSvm | EmotionHmms | PointModel
+            )
         except msgspec.DecodeError:
             raise UserError("it is not a model from 'affectrig face-train'.", "Check the path.", file=path) from None
         if model.format > 1:
@@ -131,8 +176,11 @@ def load_trained(paths: list[Path]) -> TrainedModels:
 
 def shape_features(shapes: Samples) -> Samples:
     """Each landmark's displacement from the person's median. Depth is omitted, since trackers differ most in it."""
-    flat = shapes[..., :2].reshape(len(shapes), -1)
-    return np.asarray(flat - np.median(flat, axis=0))
+    return from_median(shapes[..., :2].reshape(len(shapes), -1))
+
+
+def from_median(frames: Samples) -> Samples:
+    return np.asarray(frames - np.median(frames, axis=0))
 
 
 def _emotion_table(probabilities: Samples, index: pd.Index, emotions: list[str]) -> pd.DataFrame:

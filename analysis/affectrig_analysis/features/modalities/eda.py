@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from affectrig.config.measure_channels import UnmeasurableError
+from affectrig.config.scoring import Scoring
 from affectrig.data.recording import Contents, Samples, Times
+from affectrig.store.attempts import Attempt
 from affectrig_analysis.features.measures.changes import first_channel_sources, score_changes
 from affectrig_analysis.features.measures.sources import (
     Cut,
@@ -119,3 +121,7 @@ def _phasic_activity(source: Source, trial: TrialTimes) -> Measurement:
 
 _STATISTICS = {"scr": _largest_response, "scr_rate": _spontaneous_rate, "scl": _tonic_level, "phasic": _phasic_activity}
 PIPELINES = {"eda": SignalPipeline("the skin conductance", "µS", by_channel(_clean), _describe, statistics=_STATISTICS)}
+
+
+def scored_window(attempt: Attempt, scoring: Scoring) -> tuple[float, float] | None:
+    return (attempt.span[0] + LATENCY_SECONDS, attempt.span[1] + LATENCY_SECONDS) if attempt.span else None

@@ -12,7 +12,12 @@ from affectrig_analysis.features.modalities import MainFeature
 from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_analysis.features.time_courses import Epoch, TimeCourse
 from affectrig_analysis.features.trials import course_seconds
-from affectrig_analysis.features.video.excerpts import excerpts_of, face_baseline, needed_frames, tracked_frames
+from affectrig_analysis.features.video.excerpts import (
+    MAX_FRAME_SECONDS,
+    MIN_FOUND_SHARE,
+    face_baseline,
+    needed_frames,
+)
 from affectrig_signals.face.frames import score_frames
 from affectrig_signals.face.responses import (
     BASELINE_SDS,
@@ -23,12 +28,10 @@ from affectrig_signals.face.responses import (
     movement_features,
 )
 from affectrig_signals.face.track import Track
-from affectrig_signals.weights import WEIGHTS_REMEDY
+from affectrig_signals.weights import weights_remedy
 from affectrig_signals.windows import window_slice
 
-MIN_FOUND_SHARE = 0.5
 MIN_FRAMES = 3
-MAX_FRAME_SECONDS = 0.25
 MAX_EPOCH_POINTS = 60
 
 
@@ -54,16 +57,17 @@ def score(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
     """Adds the face's features, epochs, time courses, exclusions and Methods sentences of one run to `results`."""
     preset = FACE_PRESETS[run.scoring.recipe]
     for recording, (attempts, rows) in needed_frames(contents, run.attempts, run.scoring).items():
-        if recording.videos and run.face.fault:
-            results.leave_out(run.session_keys, "face", run.face.fault)
-            results.warnings.append(f"The face video is not scored, since {run.face.fault}. {WEIGHTS_REMEDY}")
+        if recording.videos and run.video.face_fault:
+            results.leave_out(run.session_keys, "face", run.video.face_fault)
+            results.warnings.append(
+                f"The face video is not scored, since {run.video.face_fault}. {weights_remedy('face')}"
+            )
             continue
         times, frames = recording.times[rows], pd.DataFrame({"found": np.zeros(0, bool)})
         if len(rows):
             resting = np.any([_within(times, _baseline(run, attempt, preset)) for attempt in attempts], axis=0)
             track = _load_track(run, contents, recording, rows)
-            frames = score_frames(track, times, resting, run.face.trained, preset.hmms_only)
-        # Each frame counts for the time until the next one, since a webcam slows down in the dark.
+            frames = score_frames(track, times, resting, run.video.trained, preset.hmms_only)
         longest = max(MAX_FRAME_SECONDS, 1 / (recording.rate or 1))
         durations = np.minimum(np.diff(recording.times, append=np.inf)[rows], longest)
         kept = sum(_score_trial(run, attempt, frames, times, durations, preset, results) for attempt in attempts)
@@ -80,9 +84,8 @@ def _load_track(run: RunTrials, contents: Contents, recording: Recording, rows: 
     """The track of these frames, from the recording itself or, for video, from the cache."""
     if not recording.videos:
         return Track.from_recording(recording, rows)
-    tracked = tracked_frames(run.session, run.attempts[0].run, contents, run.scoring)[recording]
-    tracks = [run.face.track(excerpt) for excerpt in excerpts_of(recording, tracked, run.session)]
-    return Track.concatenate(tracks).select(np.searchsorted(tracked, rows))
+    tracked, tracks = run.video.tracks(run.session, run.attempts[0].run, contents, recording, run.scoring)
+    return tracks.face.select(np.searchsorted(tracked, rows))
 
 
 def _baseline(run: RunTrials, attempt: Attempt, preset: FacePreset) -> tuple[float, float]:
@@ -118,7 +121,7 @@ def _score_trial(
     results.add("face", keys, undetermined | {"found": shares[1]})
     if min(shares) < MIN_FOUND_SHARE or min(len(baseline), len(stimulus)) < MIN_FRAMES:
         which = "the run's first baseline" if preset.first_baseline_only else "the baseline"
-        results.leave_out(keys, "face", f"a face was found in under half of {which} or the stimulus")
+        results.leave_out(keys, "face", f"an uncovered face was found in under half of {which} or the stimulus")
         return False
     change = change_from_baseline(baseline, stimulus)
     results.add("face", keys, change.mean().add_suffix("_change").to_dict() | movement_features(stimulus))
@@ -151,7 +154,7 @@ def _methods_text(run: RunTrials, recording: Recording, frames: pd.DataFrame, pr
     network = "face-api.js's expression network" if recording.videos else "the tracker's own estimates"
     if recording.videos and run.scoring.face_model:
         network += " (or the lab's network, if that gives emotions)"
-    hmms = "that the lab had trained" if run.face.trained.hmms else "whose states were matched to FACS prototypes"
+    hmms = "that the lab had trained" if run.video.trained.hmms else "whose states were matched to FACS prototypes"
     sources = {
         "hmm_neutral": f"hidden Markov models of four facial regions {hmms}",
         "net_neutral": network,
@@ -161,6 +164,10 @@ def _methods_text(run: RunTrials, recording: Recording, frames: pd.DataFrame, pr
     sentences = []
     if "hmm_neutral" in frames:
         origin = "MediaPipe's face mesh" if recording.videos else "a tracker's table or stream"
+        if recording.videos and (fitted := run.video.trained.points):
+            origin += (
+                f", refined by the lab's {'constrained local' if fitted.method == 'clm' else 'active appearance'} model"
+            )
         sentences.append(
             f"Facial landmarks came from {origin}, and head movement was removed with a 3D point distribution model."
         )

@@ -248,3 +248,8 @@ def main_features(table: pd.DataFrame) -> dict[str, MainFeature]:
         f"{name.lower()}_change": MainFeature(values.mean(axis=1), meaning.format(name), "µM")
         for name, values in columns.items()
     }
+
+
+def scored_window(attempt: Attempt, scoring: Scoring) -> tuple[float, float] | None:
+    after_onset, after_offset = fnirs_preset(scoring).window_delays
+    return (attempt.span[0] + after_onset, attempt.span[1] + after_offset) if attempt.span else None

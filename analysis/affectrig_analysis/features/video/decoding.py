@@ -1,4 +1,4 @@
-"""Decodes chosen frames of a video file, and tracks the face in them."""
+"""Decodes chosen frames of a video file, and tracks the participant in them."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,17 +12,16 @@ from affectrig.data.recording import Samples, Times
 from affectrig.io.media.conversion import FrameConverter
 from affectrig.io.media.orientation import orientation_of
 from affectrig.io.media.streams import open_video, timed_frames
-from affectrig_signals.face.track import Track
-from affectrig_signals.face.tracking import track_pictures
+from affectrig_analysis.features.video.tracks import Trackers, Tracks
 
 MAX_PICTURE_SIDE = 1280
 """Larger pictures are scaled down. They would take longer, and the networks see only 256 pixels of the face."""
 TOLERANCE_SECONDS = 1e-4
 
 
-def track_video(path: Path, seconds: Times, weights: Path, model: Path | None) -> Track:
-    """Tracks the face in the frames with these increasing times, on the file's own clock."""
-    return track_pictures(pictures_at(path, seconds), weights, model)
+def track_video(path: Path, trackers: Trackers, seconds: Times) -> Tracks:
+    """Tracks the face and the body in the frames with these increasing times, on the file's own clock."""
+    return trackers.track(pictures_at(path, seconds), seconds)
 
 
 def pictures_at(path: Path, seconds: Times) -> Iterator[Samples | None]:

@@ -4,7 +4,7 @@ Tracking is the slowest part of scoring. The excerpts are therefore shared among
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +16,14 @@ from affectrig.session import Session
 from affectrig.store.attempts import Attempt
 from affectrig_analysis.execution.cache import Cache
 from affectrig_analysis.features.trials import has_physiology
-from affectrig_signals.face.track import Track
+from affectrig_analysis.features.video.tracks import Tracks
 from affectrig_signals.face.trained import TrainedModels
 
 MAX_EXCERPT_FRAMES = 900
 FACE_BASELINE_SECONDS = 5.0
+MIN_FOUND_SHARE = 0.5
+MAX_FRAME_SECONDS = 0.25
+"""A frame counts for the time until the next one, up to this, since a webcam slows down in the dark."""
 
 
 @dataclass(frozen=True)
@@ -38,19 +41,24 @@ class Excerpt:
 
 
 @dataclass(frozen=True)
-class FaceTools:
-    """What is needed from outside a session's folder to score its face: the lab's models and the cached tracks."""
+class VideoTools:
+    """What is needed from outside a session's folder to score its video: the lab's models and the cached tracks."""
 
     trained: TrainedModels = field(default_factory=TrainedModels)
     cache_keys: dict[str, str] = field(default_factory=dict)
     """The cache key of each excerpt's track, by the excerpt's name."""
     cache: Path = Path()
-    fault: str | None = None
+    face_fault: str | None = None
     """The reason why no video could be tracked, if there is one."""
+    body_fault: str | None = None
 
-    def track(self, excerpt: Excerpt) -> Track:
-        track: Track = Cache(self.cache).require(self.cache_keys[excerpt.name], Track)
-        return track
+    def tracks(
+        self, session: Session, run: str, contents: Contents, video: Recording, scoring: Scoring
+    ) -> tuple[Samples, Tracks]:
+        """Returns the indices of a video's tracked frames, and their tracks."""
+        rows, cache = tracked_frames(session, run, contents, scoring)[video], Cache(self.cache)
+        parts = [cache.require(self.cache_keys[excerpt.name], Tracks) for excerpt in excerpts_of(video, rows, session)]
+        return rows, Tracks.concatenate(parts)
 
 
 def face_baseline(attempt: Attempt, scoring: Scoring) -> tuple[float, float]:
@@ -92,7 +100,12 @@ def _source_weight(source: Recording) -> float:
 def tracked_frames(session: Session, run: str, contents: Contents, scoring: Scoring) -> dict[Recording, Samples]:
     """The frames to track in each video of a run. Excluded trials count, so that an exclusion keeps the cache valid."""
     attempts = [attempt for attempt in session.attempts() if attempt.run == run and has_physiology(attempt)]
-    return {video: rows for video, (_, rows) in needed_frames(contents, attempts, scoring).items() if video.videos}
+    return {video: rows for video, (_, rows) in needed_frames(only_videos(contents), attempts, scoring).items()}
+
+
+def only_videos(contents: Contents) -> Contents:
+    """The body is tracked in the video also where another tracker's table gives the face."""
+    return replace(contents, streams=[recording for recording in contents if recording.videos])
 
 
 def excerpts_of(recording: Recording, rows: Samples, session: Session) -> Iterator[Excerpt]:

@@ -1,5 +1,6 @@
-"""Tracks the face in all sessions' videos before they are scored."""
+"""Tracks the face and the body in all sessions' videos before they are scored."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from affectrig.config.scoring import Scoring
@@ -10,37 +11,46 @@ from affectrig.study import Study
 from affectrig_analysis.execution.fingerprints import source_digest
 from affectrig_analysis.execution.inventory import Inventory
 from affectrig_analysis.execution.workers import Workers
-from affectrig_analysis.features.video.excerpts import Excerpt, FaceTools, excerpts_of, tracked_frames
-from affectrig_signals.face.track import Track
+from affectrig_analysis.features.video.excerpts import Excerpt, VideoTools, excerpts_of, tracked_frames
+from affectrig_analysis.features.video.tracks import Trackers, Tracks
 from affectrig_signals.face.trained import load_trained
-from affectrig_signals.weights import require_weights
+from affectrig_signals.weights import weights_fault, weights_folder
 
-_TRACKING_PACKAGES = ("affectrig_signals.face", "affectrig.io.media", "affectrig_analysis.features.video")
+_TRACKING_PACKAGES = (
+    "affectrig_signals.face",
+    "affectrig_signals.pose",
+    "affectrig_signals.vision",
+    "affectrig.io.media",
+    "affectrig_analysis.features.video",
+)
 _TRACKING_LIBRARIES = ("av", "opencv-python-headless", "ai-edge-litert")
 """Tracking takes hours, so it is repeated only when a release changes one of these."""
 
 
-def prepare_faces(study: Study, sessions: list[Session], inventory: Inventory, workers: Workers) -> list[FaceTools]:
-    """Tracks each excerpt that the cache lacks, and returns what each session needs to score its face."""
+def prepare_videos(study: Study, sessions: list[Session], inventory: Inventory, workers: Workers) -> list[VideoTools]:
+    """Tracks each excerpt that the cache lacks, and returns what each session needs to score its video."""
     scoring = study.settings.scoring
     trained = load_trained([study.folder / name for name in scoring.face_trained])
     filmed = [s for s in sessions if any(path.suffix.lower() in CLIP_SUFFIXES for path in s.folder.rglob("*.*"))]
-    if inventory.weights_fault or not filmed:
-        return [FaceTools(trained, fault=inventory.weights_fault)] * len(sessions)
+    tools = VideoTools(trained, {}, workers.cache.folder, weights_fault("face"), weights_fault("pose"))
+    if tools.face_fault or not filmed:
+        return [tools] * len(sessions)
     model = study.folder / scoring.face_model if scoring.face_model else None
+    trackers = Trackers(weights_folder(), not tools.body_fault, model, trained)
+    lab_models = inventory.face_model, trained.points, trained.units and trained.units.texture
     planned = workers.map("Videos", _excerpts, filmed, Scoring(baseline=scoring.baseline), key=inventory.session_key)
     jobs = [(session, excerpt) for session, excerpts in zip(filmed, planned, strict=True) for excerpt in excerpts]
     keys = workers.fill(
-        "Faces",
+        "Faces and bodies",
         _track_excerpt,
-        [(session.folder / excerpt.video, excerpt, model) for session, excerpt in jobs],
-        key=lambda job: (inventory.files.of_file(job[0]), job[1].seconds, inventory.face_model),
+        [(session.folder / excerpt.video, excerpt, trackers) for session, excerpt in jobs],
+        key=lambda job: (inventory.files.of_file(job[0]), job[1].seconds, trackers.has_body, lab_models),
         version=source_digest(_TRACKING_PACKAGES, _TRACKING_LIBRARIES),
     )
     keys_by_session: dict[Session, dict[str, str]] = {session: {} for session in sessions}
     for (session, excerpt), key in zip(jobs, keys, strict=True):
         keys_by_session[session][excerpt.name] = key
-    return [FaceTools(trained, cache_keys, workers.cache.folder) for cache_keys in keys_by_session.values()]
+    return [replace(tools, cache_keys=cache_keys) for cache_keys in keys_by_session.values()]
 
 
 def _excerpts(session: Session, scoring: Scoring) -> list[Excerpt]:
@@ -56,9 +66,9 @@ def _excerpts(session: Session, scoring: Scoring) -> list[Excerpt]:
         return []  # scoring this session will report what is wrong with it
 
 
-def _track_excerpt(job: tuple[Path, Excerpt, Path | None]) -> Track:
+def _track_excerpt(job: tuple[Path, Excerpt, Trackers]) -> Tracks:
     # Imported here, so that a study without video does not wait for OpenCV and PyAV to load.
     from affectrig_analysis.features.video.decoding import track_video
 
-    path, excerpt, model = job
-    return track_video(path, excerpt.seconds, require_weights(), model)
+    path, excerpt, trackers = job
+    return track_video(path, trackers, excerpt.seconds)

@@ -13,7 +13,7 @@ from affectrig_analysis.execution.workers import Workers
 from affectrig_analysis.features.cohort_scores import STEERED, CohortScores, Omissions
 from affectrig_analysis.features.modalities import BY_NAME
 from affectrig_analysis.features.trials import Row
-from affectrig_analysis.models.classification.classifiers import CLASSIFIERS, DEFAULT_CLASSIFIERS
+from affectrig_analysis.models.classification.classifiers import CLASSIFIERS, default_classifier
 from affectrig_analysis.models.classification.decoding import Decoding, decode
 from affectrig_analysis.models.classification.inputs import Inputs, gather_inputs
 from affectrig_analysis.models.classification.labels import MOST_CLASSES, NO_LABEL, LabelledTrials
@@ -103,7 +103,6 @@ def classify(
     splitters = _possible_splitters(labelled, groups, classes, omissions)
     if not splitters or not feature_sets:
         return None, omissions
-    models = dict.fromkeys(scoring.models_among(tuple(CLASSIFIERS), DEFAULT_CLASSIFIERS)) | estimators
     jobs, why_no_p, about = {}, None, (labelled.analysis, block, labelled.target, scoring.recipe)
     for held_out, cv in splitters.items():
         is_primary = held_out == next(iter(splitters))
@@ -119,7 +118,8 @@ def classify(
             why_no_p = reason if scoring.permutations else "scoring.permutations is 0, so there is no p"
         for inputs in feature_sets:
             labellings = np.vstack([classes, null if is_primary or inputs.is_main else null[:0]]).astype(np.int8)
-            for model, estimator in models.items():
+            models = scoring.models_among(tuple(CLASSIFIERS), (default_classifier(inputs.features),))
+            for model, estimator in (dict.fromkeys(models) | estimators).items():
                 name = ModelName(*about, inputs.name, inputs.features, model, held_out)
                 jobs[name] = Decoding(inputs, model, cv, labellings, estimator)
     decoded = workers.map(

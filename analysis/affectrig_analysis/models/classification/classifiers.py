@@ -93,6 +93,26 @@ class NearestNeighbours(RefittableClassifier):
         return np.asarray(tally / tally.sum(axis=2, keepdims=True))
 
 
+class ShrinkageLDA(RefittableClassifier):
+    """Linear discriminant analysis, whose pooled covariance shrinks by the Ledoit–Wolf factor of all training rows."""
+
+    def score_labellings(self, train: Samples, labellings: Indices, test: Samples) -> Samples:
+        # The pooled covariance is the total covariance less that of the class means. The total is whitened once, and
+        # each labelling then only needs Woodbury's identity on its few means.
+        centre, (total, shrinkage) = train.mean(axis=0), ledoit_wolf(train)
+        root = linalg.cholesky(total + 1e-6 * np.eye(len(total)), lower=True)
+        train, test = (linalg.solve_triangular(root, (rows - centre).T, lower=True).T for rows in (train, test))
+        scores = []
+        for classes in labellings:
+            counts = np.bincount(classes)
+            means = np.eye(len(counts))[classes].T @ train / counts[:, None]
+            between = means * np.sqrt((1 - shrinkage) * counts / len(classes))[:, None]
+            weights = means + means @ between.T @ linalg.solve(np.eye(len(counts)) - between @ between.T, between)
+            priors = 0 if self.balanced else np.log(counts)
+            scores.append(test @ weights.T - np.sum(weights * means, axis=1) / 2 + priors)
+        return np.array(scores)
+
+
 class ShrinkageQDA(RefittableClassifier):
     """Quadratic discriminant analysis with a Ledoit–Wolf covariance for each class."""
 
@@ -112,11 +132,16 @@ class NearestMahalanobis(RefittableClassifier):
 
 CLASSIFIERS: dict[str, type[RefittableClassifier]] = {
     "svm": PolynomialSVM,
+    "lda": ShrinkageLDA,
     "qda": ShrinkageQDA,
     "knn": NearestNeighbours,
     "mahalanobis": NearestMahalanobis,
 }
-DEFAULT_CLASSIFIERS = ("svm",)
+
+
+def default_classifier(feature_set: str) -> str:
+    """An embedding has hundreds of correlated features, in which a network has already made the classes linear."""
+    return "lda" if feature_set == "whisper" else "svm"
 
 
 def make_classifier(model: str, balanced: bool = True, estimator: Any = None) -> Pipeline:

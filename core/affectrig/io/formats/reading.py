@@ -14,13 +14,14 @@ from affectrig.errors import UserError
 from affectrig.io.files import require_file
 from affectrig.io.formats.table_times import RATE_TOLERANCE
 from affectrig.io.formats.text import TextFile
-from affectrig.io.suffixes import CLIP_SUFFIXES
+from affectrig.io.suffixes import CLIP_SUFFIXES, SOUND_SUFFIXES
 
 # Readers are given by name, so that MNE is imported only for the files that need it.
 _BY_SUFFIX = {
     ".xdf": "xdf:read_xdf_file",
     ".nir .mrk": "cobi:read_cobi",
     " ".join(CLIP_SUFFIXES): "video:read_video",
+    " ".join(SOUND_SUFFIXES): "sound:read_sound",
     ".acq": "acqknowledge:read_acq",
     ".snirf": "snirf:read_snirf",
     ".edf .bdf .gdf .vhdr .vmrk .eeg .set .fif .fif.gz .cnt .raw": "through_mne:read_with_mne",

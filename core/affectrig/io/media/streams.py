@@ -1,5 +1,6 @@
 """Opens a clip, chooses the tracks that a player would, and decodes their frames and sound with times."""
 
+import shutil
 from collections.abc import Iterable, Iterator
 from heapq import heappop, heappush
 from pathlib import Path
@@ -49,3 +50,17 @@ def timed_frames(container: Any, stream: Any) -> Iterator[tuple[float | None, av
             heappush(stamps, float(stamp * packet.time_base))
         for frame in packet.decode():
             yield heappop(stamps) if stamps else frame.time, frame
+
+
+def copy_without_sound(path: Path, target: Path) -> None:
+    """Copy a video without its sound tracks. The pictures are not encoded again."""
+    with open_video(path) as source:
+        if not source.streams.audio:
+            shutil.copyfile(path, target)
+            return
+        with av.open(str(target), "w") as copy:
+            stream = copy.add_stream_from_template(track := picture_track(source))
+            for packet in source.demux(track):
+                if packet.size:
+                    packet.stream = stream
+                    copy.mux(packet)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from affectrig.config.steps import AnyStep, KeyStep, StimulusStep
+from affectrig.config.steps import AnyStep, KeyStep, SpeakStep, StimulusStep
 from affectrig.store.plan import Trial
 from affectrig_experiment.presentation.display.inputs import Input
 from affectrig_experiment.presentation.screens.base import Screen
@@ -13,7 +13,7 @@ from affectrig_experiment.presentation.screens.stimulus import StimulusScreen
 from affectrig_experiment.simulation import respondent
 from affectrig_hardware.simulation.feelings import Feelings
 
-THINKING_SECONDS = 0.3
+THINKING_SECONDS, SPEAKING_SECONDS = 0.3, 2.0
 
 Script = Callable[[float], list[Input]]
 """A function from the seconds since a screen's onset to the inputs that are due."""
@@ -26,7 +26,8 @@ def script(feelings: Feelings, screen: Screen, trial: Trial | None, step: AnySte
         due = [(response_time, Input("key" if len(key) > 1 else "text", key))] if key else []
     else:
         actions = screen.actions_for(respondent.answer(feelings, trial, step) if trial and step else [])
-        due = [(THINKING_SECONDS * (i + 1), action) for i, action in enumerate(actions)]
+        wait = SPEAKING_SECONDS if isinstance(step, SpeakStep) else THINKING_SECONDS
+        due = [(wait * (i + 1), action) for i, action in enumerate(actions)]
     rating = None
     if trial and isinstance(step, StimulusStep) and step.rate and isinstance(screen, StimulusScreen):
         rating = _rating(feelings, screen, trial, step)

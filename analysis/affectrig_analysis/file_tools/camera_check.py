@@ -5,8 +5,9 @@ import numpy as np
 
 from affectrig.data.recording import Recording, Samples
 from affectrig_analysis.features.video.decoding import pictures_at
-from affectrig_signals.face.tracking import Crop, MeshTracker
-from affectrig_signals.weights import WEIGHTS_REMEDY, weights_fault, weights_folder
+from affectrig_signals.face.tracking import MeshTracker, face_crop
+from affectrig_signals.vision.crop import Crop
+from affectrig_signals.weights import weights_fault, weights_folder, weights_remedy
 
 CHECKED_FRAMES = 30
 MIN_FOUND_SHARE, MIN_FACE_PIXELS = 0.9, 90
@@ -19,15 +20,15 @@ MIN_SHARPNESS = 0.16
 def check_camera(camera: Recording) -> list[str]:
     """Returns the lines for the rig test's report. It uses the last frames, in which the exposure has settled."""
     name, (path, first) = camera.device, camera.videos[-1]
-    if fault := weights_fault():
-        return [f"Face in {name}: unmeasured, since {fault}. {WEIGHTS_REMEDY}"]
+    if fault := weights_fault("face"):
+        return [f"Face in {name}: unmeasured, since {fault}. {weights_remedy('face')}"]
     tracker, seconds = MeshTracker(weights_folder()), camera.channel("video_time")[first:][-CHECKED_FRAMES:]
     faces, levels = [], []
     for picture in pictures_at(path, seconds):
         if picture is not None:
             levels.append(picture.mean())
             if (mesh := tracker.process(picture)) is not None:
-                faces.append(_size_light_and_sharpness(picture, Crop.around(mesh)))
+                faces.append(_size_light_and_sharpness(picture, face_crop(mesh)))
     if len(faces) < MIN_FOUND_SHARE * len(seconds):
         is_dark = np.mean(levels or [0]) < MIN_LIGHT
         advice = "It is too dark: add light." if is_dark else "Seat someone, and aim the camera at them."

@@ -8,15 +8,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold
-from sklearn.svm import SVC, LinearSVR
+from sklearn.svm import SVC
 
 from affectrig.data.face_points import EMOTIONS
 from affectrig.data.recording import Samples
 from affectrig.errors import UserError, suggest
 from affectrig.io.tables import TableRow, read_table
-from affectrig_analysis.face_tools.scoring import track_file
+from affectrig_analysis.file_tools.face import track_file
+from affectrig_analysis.file_tools.point_training import train_point_model
+from affectrig_analysis.file_tools.unit_training import train_unit_regressors
 from affectrig_signals.face.frames import score_frames
-from affectrig_signals.face.geometry import fit_shape_model
+from affectrig_signals.face.point_fitting import Method
 from affectrig_signals.face.regions import REGIONS
 from affectrig_signals.face.track import ACTION_UNIT_COLUMN
 from affectrig_signals.face.trained import (
@@ -25,8 +27,6 @@ from affectrig_signals.face.trained import (
     Hmm,
     StoredModel,
     TrainedModels,
-    UnitRegressors,
-    shape_features,
 )
 
 MAX_FOLDS = 24
@@ -35,19 +35,25 @@ HMM_STATES = 3
 MAX_SVM_ROWS = 20_000
 
 
-def train_model(kind: str, tables: list[Path], output: Path, rate: float | None = None) -> dict[str, float]:
-    """Trains and saves a model of the kind `units`, `hmms` or `emotions`, and returns its cross-validated scores."""
+def train_model(
+    kind: str, tables: list[Path], output: Path, rate: float | None = None, fit: Method | None = None
+) -> StoredModel:
+    """Trains, saves and returns a model of the kind `units`, `points`, `hmms` or `emotions`."""
     if output.suffix.lower() != ".json":
         raise UserError("a model's name must end in .json.", "Give another with -o.", file=output)
+    if fit and kind != "points":
+        raise UserError("--fit is for the kind 'points'.", "Leave it out.")
     model: StoredModel
     if kind == "units":
-        model = _train_unit_regressors(tables, rate)
+        model = train_unit_regressors(tables, rate)
     elif len(tables) > 1:
         raise UserError(f"'{kind}' is trained from one table.", "Join them, with a column 'participant'.")
+    elif kind == "points":
+        model = train_point_model(tables[0], fit)
     else:
         model = _train_hmms(tables[0], rate) if kind == "hmms" else _train_emotion_svm(tables[0])
     model.save(output)
-    return model.held_out
+    return model
 
 
 def _train_emotion_svm(table: Path) -> EmotionSvm:
@@ -80,47 +86,6 @@ def _fit_svm(values: Samples, emotions: Samples, units: list[str]) -> EmotionSvm
     is_support, intercepts = weights.any(axis=0), [float(fit.intercept_[0]) for fit in fits]
     support, coefficients = scaled[is_support].tolist(), weights[:, is_support].tolist()
     return EmotionSvm(units, names, mean.tolist(), sd.tolist(), gamma, support, coefficients, intercepts)
-
-
-def _train_unit_regressors(tables: list[Path], rate: float | None) -> UnitRegressors:
-    """Trains on one table of landmarks and action units for each person.
-
-    With a single table, the folds are five consecutive parts of it.
-    """
-    features, intensities = [], []
-    for path in tables:
-        track = track_file(path, rate)[0]
-        units = track.outputs.filter(regex=r"^AU\d\d(_r)?$")
-        usable = track.has_points & units.notna().all(axis=1).to_numpy()
-        if usable.sum() <= 10 or not units.size:
-            raise UserError("it needs frames with both points and action units, such as AU12.", file=path)
-        features.append(shape_features(fit_shape_model(track.points[usable], track.anchors[usable])[0]))
-        intensities.append(units[usable])
-    values, targets = np.vstack(features), pd.concat(intensities, join="inner", ignore_index=True)
-    targets = targets.loc[:, targets.std() > 0]
-    if not targets.size:
-        raise UserError("the tables have no action unit in common that varies.", "Code the same ones in each.")
-    groups = np.repeat(np.arange(len(tables)), list(map(len, features)))
-    if len(tables) == 1:
-        groups = np.arange(len(values)) * 5 // len(values)
-    predicted = np.zeros(targets.shape)
-    for train, test in GroupKFold(min(groups.max() + 1, 5)).split(values, groups=groups):
-        weights, intercepts = _fit_svrs(values[train], targets.to_numpy()[train])
-        predicted[test] = (values[test] @ weights.T + intercepts).clip(0)
-    scores = targets.corrwith(pd.DataFrame(predicted, columns=targets.columns)).fillna(0).add_prefix("r of ")
-    weights, intercepts = _fit_svrs(values, targets.to_numpy())
-    return UnitRegressors(list(targets), weights.tolist(), intercepts.tolist(), held_out=scores.to_dict())
-
-
-def _fit_svrs(values: Samples, targets: Samples) -> tuple[Samples, Samples]:
-    """Fits a linear support vector regression to each column of `targets`, and returns the weights and intercepts."""
-    sd = values.std()  # one SD for all features, so that a landmark which hardly moves is not magnified
-    centred = [target - target.mean() for target in targets.T]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        fits = [LinearSVR(C=0.05, epsilon=0.1, random_state=0).fit(values / sd, target) for target in centred]
-    intercepts = np.array([fit.intercept_[0] for fit in fits]) + targets.mean(axis=0)
-    return np.array([fit.coef_ / sd for fit in fits]), intercepts
 
 
 def _train_hmms(table: Path, rate: float | None) -> EmotionHmms:

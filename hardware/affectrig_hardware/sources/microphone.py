@@ -1,0 +1,173 @@
+"""The process that records a microphone. It listens throughout, and saves only what the `speak` steps ask for.
+
+The last seconds stay in memory. A step can thus be saved from its very onset, although word of it comes a little
+later, and a spare process can take over with no gap.
+"""
+
+from collections import deque
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from affectrig.config.rig_file import Device
+from affectrig.errors import UserError
+from affectrig.io.durable_file import DurableFile
+from affectrig_hardware import lsl
+from affectrig_hardware.messages import Begin, Report, Speaking, StreamState
+from affectrig_hardware.processes import Link, Stop
+from affectrig_hardware.simulation.feelings import Feelings
+from affectrig_hardware.simulation.voice import Speaker
+from affectrig_hardware.sources.audio_input import BUFFER_SECONDS, AudioInput, SimulatedInput, SoundBlock
+from affectrig_hardware.sources.sound_level import LevelMonitor
+from affectrig_hardware.sources.voice_writer import VoiceWriter
+
+TICK_SECONDS, REPORT_SECONDS = 0.02, 0.1
+MEMORY_SECONDS = 8
+STALL_SECONDS = 2
+SLIP_SECONDS = 0.02
+"""A new file begins when the samples' times differ by this much from their count, after a loss or through drift."""
+
+
+@dataclass
+class _Stretch:
+    """A stretch of time that is to be saved."""
+
+    start: float
+    end: float
+    last_block: int = -1
+    writer: VoiceWriter | None = None
+
+
+class VoiceRecorder:
+    """Keeps the latest blocks, and once it has begun saves those that fall in a step."""
+
+    def __init__(self, name: str, device: Device, folder: Path, session_uuid: str):
+        self._name, self._folder, self._session_uuid = name, folder, session_uuid
+        self._saves_everything = device.record == "session"
+        self._blocks: deque[tuple[int, SoundBlock]] = deque()
+        self._numbers = count()
+        self._stretches: list[_Stretch] = []
+        self._steps: dict[float, Speaking] = {}
+        self._files: list[DurableFile] = []
+        self._levels = LevelMonitor(name)
+        self._saved_before: float | None = None
+        self._saved_until = 0.0
+        self._heard_at = lsl.now()
+        self._gaps = 0
+
+    @property
+    def has_begun(self) -> bool:
+        return self._saved_before is not None
+
+    @property
+    def has_stalled(self) -> bool:
+        return lsl.now() - self._heard_at > STALL_SECONDS
+
+    def begin(self, begin: Begin) -> None:
+        self._heard_at = lsl.now()
+        self._saved_before = self._saved_until = begin.written.get(self._name, 0.0)
+        if self._saves_everything:
+            self._stretches.append(_Stretch(self._saved_before or lsl.now(), np.inf))
+
+    def follow(self, speaking: Speaking) -> None:
+        """Note that a step has begun, or that its end is now known."""
+        is_new, start = speaking.start not in self._steps, max(speaking.start, self._saved_before or 0)
+        self._steps[speaking.start] = speaking
+        if is_new:
+            # Each step begins a file, so that no drift comes between its onset and that of the speech.
+            for earlier in self._stretches:
+                earlier.end = min(earlier.end, start)
+            self._stretches.append(_Stretch(start, np.inf))
+        if self._stretches and not self._saves_everything:
+            self._stretches[-1].end = speaking.end
+
+    def add(self, blocks: list[SoundBlock], rate: int) -> None:
+        for block in blocks:
+            self._heard_at = lsl.now()
+            self._blocks.append((next(self._numbers), block))
+            self._levels.add(block, rate, any(step.start <= block.time < step.end for step in self._steps.values()))
+            while self._blocks[0][1].time < block.time - MEMORY_SECONDS:
+                self._blocks.popleft()
+        for stretch in self._stretches if self.has_begun else ():
+            self._save(stretch, rate)
+        past = lsl.now() - STALL_SECONDS
+        self._steps = {start: step for start, step in self._steps.items() if step.end > past - MEMORY_SECONDS}
+        self._finish([stretch for stretch in self._stretches if stretch.end < past])
+
+    def report(self, rate: int) -> Report:
+        problems = next(({"disk": file.error} for file in self._files if file.error), {})
+        works = bool(self._blocks)
+        state = StreamState(works, works, rate * works, 1, self._gaps, level_db=self._levels.level_db)
+        return Report(
+            problems | self._levels.problems(),
+            sum(file.waiting_bytes for file in self._files),
+            {self._name: state},
+            {self._name: self._saved_until},
+            [preview] if (preview := self._levels.preview()) else [],
+        )
+
+    def close(self) -> None:
+        self._finish(list(self._stretches))
+
+    def _save(self, stretch: _Stretch, rate: int) -> None:
+        for number, (time, samples) in (item for item in self._blocks if item[0] > stretch.last_block):
+            first, last = np.clip((np.array([stretch.start, stretch.end]) - time) * rate, 0, len(samples)).astype(int)
+            stretch.last_block, start = number, float(time + first / rate)
+            if first >= last:
+                continue
+            if stretch.writer and abs(start - stretch.writer.end) > SLIP_SECONDS:
+                self._gaps += int(start - stretch.writer.end > 2 * SLIP_SECONDS)
+                stretch.writer.finish()
+                stretch.writer = None
+            if not stretch.writer:
+                stretch.writer = VoiceWriter(self._folder, rate, start, self._name, self._session_uuid)
+                self._files.append(stretch.writer.file)
+            stretch.writer.add(samples[first:last])
+            self._saved_until = stretch.writer.end
+
+    def _finish(self, stretches: list[_Stretch]) -> None:
+        for stretch in stretches:
+            self._stretches.remove(stretch)
+            if stretch.writer:
+                stretch.writer.finish()
+        in_use = [stretch.writer.file for stretch in self._stretches if stretch.writer]
+        for file in [file for file in self._files if file not in in_use and not file.waiting_bytes]:
+            self._files.remove(file)
+            file.close()
+
+
+def serve(link: Link, name: str, device: Device, folder: Path, session_uuid: str, feelings: Feelings) -> None:
+    """Record until told to stop. If the microphone is lost, the process ends, since only a new one finds it again."""
+    recorder, speaker = VoiceRecorder(name, device, folder, session_uuid), Speaker(feelings)
+    source = SimulatedInput(speaker) if device.simulated else _open(link, str(device.audio_input), recorder)
+    reported_at, stop_at = 0.0, np.inf
+    with closing(recorder):
+        while source and lsl.now() < stop_at:
+            for message in link.messages(TICK_SECONDS):
+                if isinstance(message, Begin):
+                    recorder.begin(message)
+                elif isinstance(message, Speaking):
+                    recorder.follow(message)
+                    speaker.speaks(message)
+                elif isinstance(message, Stop):
+                    stop_at = lsl.now() + 2 * BUFFER_SECONDS  # the last sound is still on its way
+            recorder.add(source.blocks(), source.rate)
+            if recorder.has_stalled:
+                raise UserError("the microphone gives no sound.", "Plug it in again.")
+            if lsl.now() - reported_at > REPORT_SECONDS:
+                reported_at, report = lsl.now(), recorder.report(source.rate)
+                if recorder.has_begun:
+                    link.send(report)
+
+
+def _open(link: Link, device: str, recorder: VoiceRecorder) -> AudioInput | None:
+    """Open the microphone. A device that only one process can open is tried again when this one has to take over."""
+    with suppress(UserError):
+        return AudioInput(device)
+    if not (begin := link.wait_for(Begin)):
+        return None
+    recorder.begin(begin)
+    return AudioInput(device)

@@ -1,0 +1,1 @@
+"""What the trackers of the face and the body share."""
