@@ -9,6 +9,10 @@ if TYPE_CHECKING:
     from affectrig_signals.causal.model import SavedModel
 
 
+LIVE_ESTIMATE = "live estimate"
+"""The name of its process, its alarms and its trace."""
+
+
 @dataclass(frozen=True)
 class CameraIdentity:
     """Identifies the physical camera that was first opened. After a disconnection, no other camera is accepted."""

@@ -13,9 +13,10 @@ from affectrig.store.attempts import Attempt
 from affectrig.store.corrections import correction_of
 from affectrig_analysis.features.trials import Viewing, has_physiology, viewing_keys
 from affectrig_analysis.prediction.streams import Stream, live_streams, scored_stream
+from affectrig_signals.causal import TICKS_A_SECOND
 from affectrig_signals.causal.calibration import Calibration
 from affectrig_signals.causal.inputs import ModelInput
-from affectrig_signals.causal.transform import SLOW_TICKS, TICKS_A_SECOND
+from affectrig_signals.causal.transform import SLOW_TICKS
 from affectrig_signals.windows import Window
 
 SAMPLES_AT_ONCE = 200_000

@@ -12,8 +12,8 @@ from affectrig.errors import UserError
 from affectrig.io.formats.xdf import read_connections, received_channels
 from affectrig.session import Run, Session
 from affectrig_analysis.features.video.excerpts import excerpts_of
+from affectrig_signals.causal import TICKS_A_SECOND
 from affectrig_signals.causal.inputs import ModelInput
-from affectrig_signals.causal.transform import TICKS_A_SECOND
 from affectrig_signals.face.track import Track
 from affectrig_signals.weights import require_weights
 from affectrig_signals.windows import Window, window_slice

@@ -143,7 +143,7 @@ def _face_in_words(
     if "phi_brain" in participants and participants["phi_brain"].notna().any():
         phi = number(participants["phi_brain"].median())
         text.append(f"The median phi coefficient between the face and the class decoded from the brain was {phi}.")
-    return " ".join([*text, "An expression need not reflect a feeling, and disgust and fear are often missed."])
+    return " ".join([*text, "An expression need not reflect a feeling, and weak ones are often missed."])
 
 
 def _verdicts_figure(painter: Painter, name: str, stimuli: pd.DataFrame) -> Element:

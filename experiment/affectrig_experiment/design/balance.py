@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from affectrig.config.conditions import holds
 from affectrig.config.study_file import Block
+from affectrig.phrases import counted
 from affectrig_experiment.design.counterbalancing import (
     Counterbalancing,
     cells_of,
@@ -48,7 +49,7 @@ def balance(materials: Materials, participants: int | None, roster_columns: dict
                         seen[block.name][stimulus.id, ", ".join(conditions.values())] += rounds
     confounded = confounded_blocks(settings)
     exact = "exact" if people % set_size == 0 and not confounded else "not exact"
-    lines = [f"Balance over {people} participants is {exact}: a full set has {set_size} slots."]
+    lines = [f"Balance over {counted(people, 'participant')} is {exact}: a full set has {counted(set_size, 'slot')}."]
     if confounded:
         lines.append(
             f"  The conditions of {' and '.join(confounded)} are confounded: these blocks rotate together, so some "

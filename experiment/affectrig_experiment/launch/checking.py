@@ -14,6 +14,7 @@ from affectrig.errors import FaultList, UserError
 from affectrig.io.media.loudness import measure_loudness
 from affectrig.io.media.probing import probe
 from affectrig.people.roster import Participant
+from affectrig.phrases import counted
 from affectrig.store.delays import known_delays
 from affectrig.store.plan import Plan
 from affectrig.study import Study
@@ -53,7 +54,7 @@ def check_study(study: Study, rig_choice: str = "", participants: int | None = N
             study.rig(rig_choice)
             faults.raise_any()
             return [
-                f"{study.settings.name}: {len(study.roster.read())} participants, imported.",
+                f"{study.settings.name}: {counted(len(study.roster.read()), 'participant')}, imported.",
                 *stored,
                 "No faults found.",
             ]

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 LEAST_PRIOR_ROWS = 5
 DEFAULT_SCALE = (1.0, 9.0)
+USUAL_SCALE_TOPS = (1, 5, 7, 9, 10)
 
 
 def load_live_model(study: Study, materials: Materials, faults: FaultList) -> "SavedModel | None":
@@ -98,6 +99,12 @@ def _pool_faults(steering: Steering, stimuli: list[Stimulus]) -> Iterator[tuple[
                 f"the norms run from {min(known):g} to {max(known):g}, which is beyond {ends[0]:g} to {ends[1]:g}. "
                 "Give their scale as norm_range.",
             )
+        elif not settings.norm_range and (tops := [top for top in USUAL_SCALE_TOPS if max(known) <= top < high]):
+            yield (
+                "norm_range",
+                f"the norms reach only {max(known):g}, so their scale may end at {tops[0]}, and not at {high:g} as "
+                f"that of {settings.observe} does. Give it as norm_range, such as [1, 7] for OASIS.",
+            )
 
 
 def pool_cautions(block: str, steering: Steering, stimuli: list[Stimulus], visits: int) -> Iterator[str]:
@@ -118,7 +125,7 @@ def pool_cautions(block: str, steering: Steering, stimuli: list[Stimulus], visit
         )
         if (near := int(np.sum(np.abs(norms - steering.as_norm(target)) <= reach))) < wanted:
             yield f"the pool of {block} has only {near} stimuli near the target {target:g}, for {wanted} trials."
-    if not settings.norm_range and (steering.scale != DEFAULT_SCALE or norms.max() <= 7):  # as OASIS's are
+    if not settings.norm_range and steering.scale != DEFAULT_SCALE:
         yield (
             f"the norms of {block} are taken to be on the scale {steering.scale[0]:g} to {steering.scale[1]:g}. If "
             "they are not, give norm_range."

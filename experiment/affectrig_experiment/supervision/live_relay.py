@@ -2,8 +2,8 @@
 
 from affectrig.store.journal import Entry, entry
 from affectrig_experiment.messages import Job
-from affectrig_experiment.supervision.process_manager import LIVE_ESTIMATE, ProcessManager
-from affectrig_hardware.messages import Calibrating, CalibrationTrial, Estimate
+from affectrig_experiment.supervision.process_manager import ProcessManager
+from affectrig_hardware.messages import LIVE_ESTIMATE, Calibrating, CalibrationTrial, Estimate
 
 LAG_SECONDS = 3.0
 CALIBRATING_SECONDS = 2.0

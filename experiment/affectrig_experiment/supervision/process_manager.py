@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from affectrig.session import Run
 from affectrig_experiment.messages import Job
 from affectrig_hardware.messages import (
+    LIVE_ESTIMATE,
     Begin,
     Calibrating,
     CalibrationTrial,
@@ -28,7 +29,7 @@ SILENCE_SECONDS = 3.0
 STUCK_SECONDS = 4.0
 RETRY_SECONDS = 3.0
 RECORDER, STAND_INS, MICROPHONE = "recorder", "stand-ins", "microphone"
-LIVE_ESTIMATE, FACE_TRACKER = "live estimate", "live face tracker"
+FACE_TRACKER = "live face tracker"
 
 
 @dataclass

@@ -13,10 +13,11 @@ from affectrig.io.formats.xdf import received_channels
 from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig.store.journal import entry
 from affectrig_hardware.messages import CalibrationTrial, Chunk, Estimate
+from affectrig_signals.causal import TICKS_A_SECOND
 from affectrig_signals.causal.calibration import Calibration
 from affectrig_signals.causal.inputs import ModelInput
 from affectrig_signals.causal.model import SavedModel
-from affectrig_signals.causal.transform import SLOW_TICKS, TICKS_A_SECOND, Transform
+from affectrig_signals.causal.transform import SLOW_TICKS, Transform
 
 PATIENCE_SECONDS = 1.0
 """A tick that some input has not completed after this long gets no estimate."""

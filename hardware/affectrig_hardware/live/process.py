@@ -13,6 +13,7 @@ from affectrig.io.formats.xdf_layout import ESTIMATES_STREAM, estimates_header
 from affectrig_hardware import lsl
 from affectrig_hardware.live.estimation import LiveEstimator
 from affectrig_hardware.messages import (
+    LIVE_ESTIMATE,
     Begin,
     Calibrating,
     CalibrationTrial,
@@ -31,7 +32,6 @@ REPORT_SECONDS = 0.3
 WAIT_SECONDS = 0.1
 SEARCH_SECONDS = 5.0
 """A board's further streams may begin this long after its first."""
-SUBJECT = "live estimate"
 
 
 def serve(link: Link, job: LiveJob, rig: Rig, wanted: dict[str, dict[str, str]]) -> None:
@@ -85,7 +85,7 @@ def serve(link: Link, job: LiveJob, rig: Rig, wanted: dict[str, dict[str, str]])
                 and (misfits := estimator.misfits())
             ):
                 raise UserError(f"{'; '.join(misfits)}.")
-            problems = {SUBJECT: f"it is waiting for {' and '.join(map(str, late))}"} if late else {}
+            problems = {LIVE_ESTIMATE: f"it is waiting for {' and '.join(map(str, late))}"} if late else {}
             link.send(Report(problems, previews=_previews(job.model.target, recent)))
             recent.clear()
             reported_at = now
@@ -103,4 +103,4 @@ def _forward(source: LslSource, link: Link) -> None:
 
 def _previews(name: str, estimates: list[Estimate]) -> list[SignalPreview | Snapshot]:
     known = np.array([(each.time, each.value) for each in estimates if each.value is not None])
-    return [SignalPreview(SUBJECT, [name], [""], known[:, 0], known[:, 1:], known[:, 1:])] if len(known) else []
+    return [SignalPreview(LIVE_ESTIMATE, [name], [""], known[:, 0], known[:, 1:], known[:, 1:])] if len(known) else []

@@ -3,3 +3,5 @@
 A feature is computed at every tick, ten times a second, from earlier samples only. Any division of the samples into
 chunks gives the same numbers.
 """
+
+TICKS_A_SECOND = 10

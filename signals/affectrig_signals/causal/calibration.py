@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from affectrig.data.recording import Samples
-from affectrig_signals.causal.transform import TICKS_A_SECOND
+from affectrig_signals.causal import TICKS_A_SECOND
 
 LEAST_TICKS = 20
 

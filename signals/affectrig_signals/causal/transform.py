@@ -9,8 +9,8 @@ from scipy import signal
 from affectrig.data import quality
 from affectrig.data.channels import Channel
 from affectrig.data.recording import Samples, Times
+from affectrig_signals.causal import TICKS_A_SECOND
 
-TICKS_A_SECOND = 10
 """Tick number n is the time n / 10 on the run's clock."""
 SLOW_TICKS = 50
 """Each feature also has a slow version: its mean over this many ticks, as far as it was known."""

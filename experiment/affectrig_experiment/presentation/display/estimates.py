@@ -6,17 +6,17 @@ from statistics import mean
 
 from affectrig.config.steps import LONGEST_STEP
 from affectrig_hardware.messages import Estimate
+from affectrig_signals.causal import TICKS_A_SECOND
 
 STALE_SECONDS = 0.6
 RESPONSE_SECONDS = 1.0
 """The features reach this far back, so a stimulus is observed from this long after its onset."""
 LEAST_SHARE = 0.5
-_TICK_SECONDS = 0.1
 
 
 class RecentEstimates:
     def __init__(self) -> None:
-        self._estimates: deque[Estimate] = deque(maxlen=round(LONGEST_STEP / _TICK_SECONDS))
+        self._estimates: deque[Estimate] = deque(maxlen=round(LONGEST_STEP * TICKS_A_SECOND))
 
     def add(self, estimate: Estimate) -> None:
         self._estimates.append(estimate)
@@ -34,4 +34,4 @@ class RecentEstimates:
         start, end = span[0] + min(RESPONSE_SECONDS, (span[1] - span[0]) / 2), span[1]
         recent = takewhile(lambda estimate: estimate.time >= start, reversed(self._estimates))
         values = [estimate.value for estimate in recent if estimate.time <= end and estimate.value is not None]
-        return mean(values) if values and len(values) >= LEAST_SHARE * (end - start) / _TICK_SECONDS else None
+        return mean(values) if values and len(values) >= LEAST_SHARE * (end - start) * TICKS_A_SECOND else None
