@@ -23,6 +23,7 @@ from affectrig_cli import (
     run,
     score,
     simulate,
+    start,
     stimuli,
     trust,
     voice,
@@ -37,6 +38,7 @@ app.command()(check.check)
 app.add_typer(rig.app, name="rig")
 app.command()(trust.trust)
 app.command()(run.run)
+app.command()(start.start)
 app.command()(merge.merge)
 app.command()(simulate.simulate)
 app.command()(inspect.inspect)

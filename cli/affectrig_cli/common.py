@@ -8,8 +8,16 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from affectrig.io.files import files_matching
+
 if TYPE_CHECKING:
     from affectrig.study import Study
+
+
+def expanded(paths: list[Path]) -> list[Path]:
+    """Expand * and ?, which cmd.exe and PowerShell leave to the program."""
+    return [found for path in paths for found in files_matching(path)]
+
 
 StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")]
 RigChoice = Annotated[
@@ -21,7 +29,8 @@ RigChoice = Annotated[
 
 Rate = Annotated[float | None, typer.Option(metavar="HZ", help="The sampling rate, for a table with no time column.")]
 
-Files = Annotated[list[Path], typer.Argument(metavar="FILE...")]
+Browser = Annotated[bool, typer.Option(help="Open the page in a browser, when run from a terminal.")]
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", callback=expanded)]
 OutputTable = Annotated[Path, typer.Option("--output", "-o", metavar="TABLE")]
 Jobs = Annotated[
     int | None,
@@ -55,6 +64,19 @@ def id_range(ids: list[str]) -> str:
 def say(*lines: str) -> None:
     for line in lines:
         typer.echo(line)
+
+
+def is_attended() -> bool:
+    """Whether someone can answer in the terminal."""
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+
+
+def open_in_browser(address: str) -> None:
+    """Open a page, unless the output goes to a script or a log."""
+    import webbrowser
+
+    if sys.stdout.isatty():
+        webbrowser.open(address)
 
 
 def with_progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from affectrig_cli.common import Files, Jobs, OutputTable, Rate, say, with_progress
+from affectrig_cli.common import Files, Jobs, OutputTable, Rate, expanded, say, with_progress
 
 OnnxModel = Annotated[Path | None, typer.Option(metavar="YAML", help="The file that describes your own ONNX model.")]
 Trained = Annotated[
@@ -67,7 +67,7 @@ def audit(
 
 def train(
     kind: Annotated[ModelKind, typer.Argument(case_sensitive=False)],
-    tables: Annotated[list[Path], typer.Argument(metavar="TABLE...")],
+    tables: Annotated[list[Path], typer.Argument(metavar="TABLE...", callback=expanded)],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="JSON")],
     fit: Annotated[
         Fit | None, typer.Option(case_sensitive=False, help="How points are fitted.", show_default="the better")

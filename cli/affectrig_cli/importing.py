@@ -16,7 +16,7 @@ def import_files(
     study: StudyFolder,
     files: Annotated[
         list[str] | None,
-        typer.Argument(metavar="FILE...", help="The recordings, or a pattern in quotes such as '{participant}_*.txt'."),
+        typer.Argument(metavar="FILE...", help='The recordings, or a pattern such as "{participant}_*.txt".'),
     ] = None,
     participant: Annotated[
         str, typer.Option("--participant", "-p", metavar="ID", help="The participant.", show_default=False)

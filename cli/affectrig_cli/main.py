@@ -4,17 +4,23 @@ import io
 import sys
 
 from affectrig.errors import UserError
+from affectrig.libraries import missing_library
 
 
 def main() -> None:
     """Run the command, and report a user's mistake or a file error as a message without a traceback."""
-    from affectrig_cli.app import app
-
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # on Windows, a log file's encoding may lack some characters
     try:
-        app(prog_name="affectrig")
+        from affectrig_cli.app import app
+
+        # Typer would expand a pattern even in quotes, so the commands do that themselves.
+        app(prog_name="affectrig", windows_expand_args=False)
     except UserError as error:
         sys.exit(f"Error: {error}")
-    except OSError as error:
-        sys.exit(f"Error: {error.filename or 'a file'}: {error.strerror or error}. Fix that and try again.")
+    except Exception as error:
+        if missing := missing_library(error):
+            sys.exit(f"Error: {missing}")
+        if isinstance(error, OSError):
+            sys.exit(f"Error: {error.filename or 'a file'}: {error.strerror or error}. Fix that and try again.")
+        raise

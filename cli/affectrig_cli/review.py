@@ -1,31 +1,25 @@
 """`affectrig review`: serves the trial viewer."""
 
-import sys
 import time
 from contextlib import suppress
-from typing import Annotated
-
-import typer
 
 from affectrig.errors import UserError
-from affectrig_cli.common import StudyFolder, open_study, say, with_progress
+from affectrig_cli.common import Browser, StudyFolder, open_in_browser, open_study, say, with_progress
 
 
 def review(
     study: StudyFolder,
-    browser: Annotated[bool, typer.Option(help="Open the page in a browser, when run from a terminal.")] = True,
+    browser: Browser = True,
 ) -> None:
     """Inspect the trials by eye, and reject or keep them. The study is scored first if it has changed."""
-    import webbrowser
-
     from affectrig_analysis import score
     from affectrig_analysis.review.server import serving
 
     opened = open_study(study)
     with serving(opened, score(opened, progress=with_progress)) as server, suppress(KeyboardInterrupt):
         say(f"Review: {server.address}", "Decisions are saved at once in exclusions.csv. Ctrl+C ends the review.")
-        if browser and sys.stdout.isatty():
-            webbrowser.open(server.address)
+        if browser:
+            open_in_browser(server.address)
         while True:
             time.sleep(0.5)  # on Windows, a wait without an end cannot be interrupted
     decisions = server.viewer.decisions

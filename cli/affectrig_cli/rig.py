@@ -1,12 +1,11 @@
 """`affectrig rig`: lists the attached devices, and tests the rig."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from affectrig_cli.common import RigChoice, StudyFolder, say
+from affectrig_cli.common import Browser, RigChoice, StudyFolder, is_attended, open_in_browser, say
 
 app = typer.Typer(no_args_is_help=True, help="List this machine's devices, or test the rig.")
 
@@ -18,7 +17,7 @@ def list_devices(
     ] = None,
     rig: RigChoice = "",
 ) -> None:
-    """List the screens, sound devices, LSL streams, serial ports and cameras."""
+    """List the screens, sound devices, microphones, LSL streams, serial ports and cameras."""
     from affectrig.config.rig_file import Network
     from affectrig.study import Study
     from affectrig_hardware.sources.discovery import discover
@@ -35,23 +34,31 @@ def measure(
         bool,
         typer.Option("--only-recorders", help="Confirm that only recorders, and no stimulator, get the triggers."),
     ] = False,
+    browser: Browser = True,
 ) -> None:
-    """Measure the refresh rate, send every trigger code, and measure device delays with a photodiode or microphone.
+    """Test the screen, the keyboard and each device, and write a page on what passed, what failed and what to do.
 
     Trigger codes are sent only after you confirm that nothing but recorders is attached.
 
-    If the rig has a camera, someone should sit in the chair, to check that their face is found, well lit and in focus.
+    Someone should sit in the chair, wired up as a participant.
     """
     from affectrig.study import Study
     from affectrig_analysis.file_tools.camera_check import check_camera
-    from affectrig_experiment.launch.rig_test import measure_rig
+    from affectrig_experiment.launch.rig_test.page import summary
+    from affectrig_experiment.launch.rig_test.running import measure_rig
 
-    say(*measure_rig(Study(study), rig, check_camera, lambda triggers: only_recorders or _ask_before_sweep(triggers)))
+    def may_sweep(triggers: list[str]) -> bool:
+        return only_recorders or _ask_before_sweep(triggers)
+
+    findings, page = measure_rig(Study(study), rig, check_camera, may_sweep, say if is_attended() else None)
+    say(*(f"{finding.status:<12}{finding.part}: {finding}" for finding in findings), summary(findings), f"Page: {page}")
+    if browser:
+        open_in_browser(page.resolve().as_uri())
 
 
 def _ask_before_sweep(triggers: list[str]) -> bool:
     """Ask whether it is safe to send every trigger code. Without a terminal, the answer is no."""
-    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+    if not is_attended():
         return False
     say(
         f"The sweep sends every code from 1 to 255, in quick succession, to {', '.join(triggers)}.",

@@ -83,6 +83,6 @@ def run_and_report(study: "Study", request: "Request", rig: str = "") -> None:
     if not result.run:
         say("No trial was begun, so the same command starts afresh.")
     elif not result.ending.complete:
-        say("The session is not finished. To carry on, give the same command with --resume.")
+        say("The session is not finished. To carry on, start it again, or run it with --resume.")
     if result.ending.error:
         raise UserError(result.ending.error)

@@ -291,7 +291,8 @@ class Session:
         """Keep other processes from running or changing the session. The lock is released even after a crash."""
         locks = self.folder.parent.parent / ".locks"
         make_folder(locks)
-        lock = FileLock(locks / f"{canonical_id(self.participant)}.{self.number}")
+        # Without the prefix, an ID such as CON or COM1 would name a device on Windows.
+        lock = FileLock(locks / f"sub-{canonical_id(self.participant)}.{self.number}")
         try:
             lock.acquire(timeout=0)
         except Timeout:

@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 import psutil
 
 from affectrig.errors import UserError
+from affectrig.libraries import missing_library
 
 Message = TypeVar("Message")
 
@@ -195,6 +196,7 @@ def _run(module: str, connection: Any, urgent: bool) -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     _set_priority(urgent)
     _share_one_heap()
+    use_true_pixels()
     try:
         arguments = connection.recv()
     except (EOFError, OSError):
@@ -208,7 +210,7 @@ def _run(module: str, connection: Any, urgent: bool) -> None:
     except UserError as error:
         link.send(Failed(str(error)))
     except Exception as error:
-        link.send(Failed(f"{type(error).__name__}: {error}", traceback.format_exc()))
+        link.send(Failed(str(missing_library(error) or f"{type(error).__name__}: {error}"), traceback.format_exc()))
     link.flush()
     os._exit(0)  # the native libraries' threads can hang a normal exit
 
@@ -219,6 +221,13 @@ def _set_priority(urgent: bool) -> None:
         os.nice(0 if urgent else 3)
     elif urgent:
         psutil.Process().nice(psutil.ABOVE_NORMAL_PRIORITY_CLASS)
+
+
+def use_true_pixels() -> None:
+    """On Windows, opt out of display scaling, under which a window would be drawn small and then stretched."""
+    if sys.platform == "win32":
+        per_monitor_awareness = 2
+        ctypes.windll.shcore.SetProcessDpiAwareness(per_monitor_awareness)
 
 
 def _share_one_heap() -> None:

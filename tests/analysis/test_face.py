@@ -301,7 +301,7 @@ def test_the_camera_check_names_what_is_wrong(tmp_path):
         "NOT FOUND": np.full_like(good, 150),
     }
     for fault, picture in cases.items():
-        told = " ".join(check_camera(read_cameras([film(tmp_path / f"{fault}.mkv", [picture] * 4)])[0]))
+        told = " ".join(map(str, check_camera(read_cameras([film(tmp_path / f"{fault}.mkv", [picture] * 4)])[0])))
         assert [word for word in cases if word in told and word != "good"] == ([] if fault == "good" else [fault])
 
 

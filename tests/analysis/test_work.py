@@ -70,7 +70,6 @@ def test_only_what_changed_is_done_again(study, scored, monkeypatch):
     assert pieces(study)["Sessions"] == 4
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows keeps no time of the last change that cannot be set")
 def test_a_changed_file_is_noticed_even_with_its_old_size_and_date(study, monkeypatch):
     monkeypatch.setattr(fingerprints, "SETTLED_SECONDS", 0)
     before, path = score(study).emg, next(study.folder.glob("sessions/sub-p0/*/imports/*/files/*"))

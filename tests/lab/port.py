@@ -4,7 +4,6 @@ import os
 import select
 import threading
 import time
-import tty
 from itertools import pairwise, zip_longest
 
 
@@ -29,6 +28,8 @@ class Port:
         return list(zip_longest([time for time, _ in edges[::2]], [time for time, _ in edges[1::2]]))
 
     def plug_in(self):
+        import tty
+
         self._ours, self.theirs = os.openpty()
         tty.setraw(self.theirs)
         self.path.symlink_to(os.ttyname(self.theirs))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from importlib.metadata import version
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from affectrig.checks.folder_problems import folder_problems
 from affectrig.errors import UserError, suggest
@@ -170,7 +170,13 @@ def _copy_stimuli(study: Study, sessions: list[Session], folder: Path) -> list[s
         elif not source.is_file():
             notes.append(f"The stimulus {stimulus.file} is missing, and was left out.")
         else:
-            target = folder / stimulus.block / (re.sub(r"[^\w -]", "_", stimulus.id) + source.suffix)
+            target = folder / _as_file_name(stimulus.block) / (_as_file_name(stimulus.id) + source.suffix)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, target)
     return notes
+
+
+def _as_file_name(text: str) -> str:
+    """A name that every system can store. On Windows, a name such as CON or AUX is a device."""
+    name = re.sub(r"[^\w -]", "_", text)
+    return f"{name}_" if PureWindowsPath(name).is_reserved() else name

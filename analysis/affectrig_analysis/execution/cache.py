@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from affectrig.io.files import write_atomically
+from affectrig.io.moving import delete
 from affectrig_analysis.execution.codec import decode, encode
 from affectrig_analysis.execution.fingerprints import digest, software_digest
 
@@ -47,7 +48,7 @@ class Cache:
     def drop_unused(self) -> None:
         """Delete every entry that this scoring did not use, so that no data of a removed session are kept."""
         for path in set(self.folder.iterdir()) - self._used:
-            path.unlink(missing_ok=True)
+            delete(path)
 
     def _read(self, key: str) -> memoryview | None:
         try:

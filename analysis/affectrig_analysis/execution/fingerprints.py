@@ -8,6 +8,7 @@ from importlib.metadata import PackageNotFoundError, version
 from importlib.resources import files
 from pathlib import Path
 
+from affectrig.io import change_time
 from affectrig.io.copy_names import is_system_file
 from affectrig.io.files import sha256
 from affectrig_analysis.execution.codec import encode_for_digest
@@ -60,11 +61,11 @@ class FileDigests:
 
     def of_file(self, path: Path) -> str:
         try:
-            stat = path.stat()
-            state = f"{stat.st_dev}/{stat.st_ino}/{stat.st_size}/{stat.st_mtime_ns}/{stat.st_ctime_ns}"
+            stat, changed = path.stat(), change_time(path)
+            state = f"{stat.st_dev}/{stat.st_ino}/{stat.st_size}/{stat.st_mtime_ns}/{changed}"
             content = self._known.get(state) or self.seen.get(state) or sha256(path)
         except OSError:
             return "unreadable"
-        if stat.st_ino and time.time() - max(stat.st_mtime, stat.st_ctime) > SETTLED_SECONDS:
+        if stat.st_ino and changed and time.time() - max(stat.st_mtime, changed / 1e9) > SETTLED_SECONDS:
             self.seen[state] = content
         return content

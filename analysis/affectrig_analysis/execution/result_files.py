@@ -11,6 +11,7 @@ import pandas as pd
 
 from affectrig.errors import UserError
 from affectrig.io.files import write_atomically
+from affectrig.io.moving import delete, require_replaceable
 from affectrig.io.tables import as_text, encode_csv
 from affectrig.store import result_list
 from affectrig_analysis.execution.fingerprints import digest
@@ -26,6 +27,15 @@ class ResultFiles:
         self._folder = folder
         self.names: list[str] = []
         self._earlier = result_list.written_results(folder)
+        # A table that is open in Excel must not leave the others half new and half old.
+        for path in filter(Path.exists, (folder / name for name in self._earlier)):
+            try:
+                require_replaceable(path)
+            except PermissionError:
+                remedy = "Close it, or remove its read-only mark, and score again. No result was changed."
+                raise UserError(
+                    "it cannot be replaced, since another program has it open.", remedy, file=path
+                ) from None
 
     def write(self, name: str, content: bytes | Iterator[bytes]) -> None:
         self.names.append(name)
@@ -50,7 +60,7 @@ class ResultFiles:
     def drop_earlier(self) -> None:
         """Delete the files of earlier scorings that this one did not write again."""
         for name in set(self._earlier) - set(self.names):
-            (self._folder / name).unlink(missing_ok=True)
+            delete(self._folder / name)
         self._save_list(self.names)
 
     def _save_list(self, names: list[str]) -> None:

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from affectrig.checks.rig_findings import Finding
 from affectrig.data.recording import Recording, Samples
 from affectrig_analysis.features.video.decoding import pictures_at
 from affectrig_signals.face.tracking import MeshTracker, face_crop
@@ -17,11 +18,11 @@ MIN_SHARPNESS = 0.16
 """The SD of the face's Laplacian divided by the SD of the face, at a size of 112 pixels."""
 
 
-def check_camera(camera: Recording) -> list[str]:
-    """Returns the lines for the rig test's report. It uses the last frames, in which the exposure has settled."""
+def check_camera(camera: Recording) -> list[Finding]:
+    """Judges the last frames, in which the exposure has settled."""
     name, (path, first) = camera.device, camera.videos[-1]
     if fault := weights_fault("face"):
-        return [f"Face in {name}: unmeasured, since {fault}. {weights_remedy('face')}"]
+        return [Finding(name, "not tested", f"Face in {name}: unmeasured, since {fault}.", weights_remedy("face"))]
     tracker, seconds = MeshTracker(weights_folder()), camera.channel("video_time")[first:][-CHECKED_FRAMES:]
     faces, levels = [], []
     for picture in pictures_at(path, seconds):
@@ -32,16 +33,20 @@ def check_camera(camera: Recording) -> list[str]:
     if len(faces) < MIN_FOUND_SHARE * len(seconds):
         is_dark = np.mean(levels or [0]) < MIN_LIGHT
         advice = "It is too dark: add light." if is_dark else "Seat someone, and aim the camera at them."
-        return [f"Face in {name}: NOT FOUND in {len(seconds) - len(faces)} of {len(seconds)} frames. {advice}"]
+        text = f"Face in {name}: NOT FOUND in {len(seconds) - len(faces)} of {len(seconds)} frames."
+        return [Finding(name, "failed", text, advice)]
     pixels, light, sharpness = np.median(faces, axis=0)
-    size = ", TOO SMALL: move the camera closer" if pixels < MIN_FACE_PIXELS else ""
-    lit = "TOO DARK: add light from the front" if light < MIN_LIGHT else "TOO BRIGHT" if light > MAX_LIGHT else "good"
-    focus = "BLURRED: focus the camera" if sharpness < MIN_SHARPNESS else "good"
-    return [
-        f"Face in {name}: found, {pixels:.0f} pixels high{size}.",
-        f"Light on the face: {light:.0f} of 255, {lit}.",
-        f"Sharpness: {sharpness:.2f}, {focus}.",
+    lit = "TOO DARK: add light from the front." if light < MIN_LIGHT else "TOO BRIGHT: dim the light."
+    checks = [
+        (
+            pixels >= MIN_FACE_PIXELS,
+            f"Face in {name}: found, {pixels:.0f} pixels high.",
+            "TOO SMALL: move the camera closer.",
+        ),
+        (MIN_LIGHT <= light <= MAX_LIGHT, f"Light on the face: {light:.0f} of 255.", lit),
+        (sharpness >= MIN_SHARPNESS, f"Sharpness: {sharpness:.2f}.", "BLURRED: focus the camera."),
     ]
+    return [Finding.judged(name, *check) for check in checks]
 
 
 def _size_light_and_sharpness(picture: Samples, face: Crop) -> tuple[float, float, float]:

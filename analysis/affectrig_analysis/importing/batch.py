@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from affectrig.errors import FaultList, UserError
+from affectrig.io.files import files_matching
 from affectrig.io.tables import TableRow
 from affectrig.people.identifying import VOICE
 from affectrig.study import Study
@@ -16,7 +17,6 @@ from affectrig_analysis.importing.cleaned_epochs import EPOCHS_SUFFIXES, import_
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
 from affectrig_analysis.importing.ratings_only import Visit, import_ratings
-from affectrig_analysis.importing.session_tables import files_matching
 from affectrig_analysis.importing.sound_files import Listed, import_sound_files, listed_in_tables
 
 _PLACEHOLDERS = {"participant": "[A-Za-z0-9_-]", "session": "[0-9]"} | dict.fromkeys(
@@ -85,7 +85,9 @@ def _table_path(table: Path, participant: str, session: int) -> Path:
 def _matches(pattern: str, participant: str, session: int) -> list[_Match]:
     """Find the files that match a pattern. A placeholder such as {participant:2} stands for so many characters."""
     if not participant and "{participant" not in pattern:
-        raise UserError("no participant is given.", "Give -p ID, or a pattern in quotes such as '{participant}_*.txt'.")
+        raise UserError(
+            "no participant is given.", 'Give -p ID, or a pattern in double quotes such as "{participant}_*.txt".'
+        )
     if Path(pattern).exists() or not _WILDCARD.search(pattern):
         return [_Match(Path(pattern), participant, session, {})]
     parts = _WILDCARD.split(Path(pattern).expanduser().as_posix())

@@ -64,7 +64,7 @@ def tables_by_visit(
         for row in table.rows:
             rater = next(filter(None, (row[name] for name in id_columns)), participant).removeprefix("sub-")
             if not rater:
-                remedy = "Give -p ID, a column 'participant', or a pattern such as '{participant}.csv'."
+                remedy = "Give -p ID, a column 'participant', or a pattern such as \"{participant}.csv\"."
                 raise row.error("the row names no participant.", remedy)
             number = session_in(row) or session
             # Session 1 is the default, so only another number selects rows.

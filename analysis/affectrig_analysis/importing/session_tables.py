@@ -1,11 +1,11 @@
 """Reads all the tables that come with one recording: its trials and their ratings."""
 
-import glob
 from dataclasses import replace
 from pathlib import Path
 
 from affectrig.data.recording import Contents
 from affectrig.errors import UserError
+from affectrig.io.files import files_matching
 from affectrig.session import Session
 from affectrig.store.plan import Imported
 from affectrig_analysis.importing import rating_times
@@ -55,15 +55,6 @@ def read_tables(
     else:
         trials = []
     return trials, add_ratings(ratings, trials, options, notes) if ratings else Imported()
-
-
-def files_matching(pattern: Path) -> list[Path]:
-    """Expand * and ? in a path, unless that file exists. Some programs save each clip's ratings separately."""
-    if pattern.exists() or not set("*?") & set(str(pattern)):
-        return [pattern]
-    if not (names := sorted(glob.glob(str(pattern.expanduser()).replace("[", "[[]")))):  # noqa: PTH207
-        raise UserError(f"no file matches {pattern}.", "Check the folder and the pattern.")
-    return list(map(Path, names))
 
 
 def _trials_from_ratings(

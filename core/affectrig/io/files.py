@@ -1,6 +1,7 @@
 """Reads, decodes and writes whole files. Writing is atomic, so a crash never leaves half a file."""
 
 import codecs
+import glob
 import hashlib
 import os
 import re
@@ -12,6 +13,7 @@ from pathlib import Path
 
 from affectrig.errors import UserError
 from affectrig.io.copy_names import is_system_file
+from affectrig.io.moving import delete, move, when_free
 
 # The Windows code page of each language, which Excel and Notepad use when they do not save in Unicode.
 _DEFAULT_CODE_PAGE = "cp1252"
@@ -116,13 +118,15 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
             file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             sync_file(file.fileno())
-        draft.replace(path)
+        move(draft, path)
     except PermissionError as error:
         raise UserError(
-            "the file cannot be written.", "Close any program that has it open, and try again.", file=path
+            "the file cannot be written.",
+            "Close any program that has it open, or remove its read-only mark.",
+            file=path,
         ) from error
     finally:
-        draft.unlink(missing_ok=True)
+        delete(draft)
     sync_folder(path.parent)
 
 
@@ -137,7 +141,7 @@ def make_folder(folder: Path) -> None:
 def remove_if_empty(folder: Path) -> None:
     """Remove a folder that holds nothing but system files."""
     if folder.is_dir() and all(path.is_file() and is_system_file(path) for path in folder.iterdir()):
-        shutil.rmtree(folder)
+        delete(folder)
 
 
 def sync_file(descriptor: int) -> None:
@@ -164,19 +168,24 @@ def sync_folder(folder: Path) -> None:
 def drafted(folder: Path) -> Iterator[Path]:
     """Provide a hidden folder to fill, which is renamed to `folder` only if the block ends without an error."""
     draft = folder.with_name(f".{folder.name}")
-    shutil.rmtree(draft, ignore_errors=True)
+    delete(draft)
     had_parent = folder.parent.exists()
     make_folder(draft)
     try:
         yield draft
         if folder.exists():
-            folder.rmdir()  # only if it is empty
-        draft.rename(folder)
+            when_free(folder.rmdir)  # only if it is empty
     except BaseException:
-        shutil.rmtree(draft, ignore_errors=True)
-        if not had_parent and not any(folder.parent.iterdir()):
-            folder.parent.rmdir()
+        with suppress(OSError):
+            delete(draft)
+            if not had_parent:
+                folder.parent.rmdir()
         raise
+    try:
+        move(draft, folder)
+    except PermissionError:
+        cause = f"it is complete, but is still called {draft.name}, because another program has a file in it open."
+        raise UserError(cause, "Close that program, and rename the folder.", file=folder) from None
     sync_folder(folder.parent)
 
 
@@ -216,3 +225,12 @@ def relative_path(path: Path, folder: Path) -> str:
     """Return a path relative to a folder, with forward slashes. It stays absolute if it is on another drive."""
     path, folder = path.resolve(), folder.resolve()
     return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
+
+
+def files_matching(pattern: Path) -> list[Path]:
+    """Expand * and ? in a path, unless that file exists."""
+    if pattern.exists() or not set("*?") & set(str(pattern)):
+        return [pattern]
+    if not (names := sorted(glob.glob(str(pattern.expanduser()).replace("[", "[[]")))):  # noqa: PTH207
+        raise UserError(f"no file matches {pattern}.", "Check the folder and the pattern.")
+    return list(map(Path, names))

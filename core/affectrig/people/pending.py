@@ -5,7 +5,6 @@ finishes an interrupted change by running it again.
 """
 
 import json
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -15,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from affectrig.errors import UserError
 from affectrig.io.files import make_folder, remove_if_empty, write_atomically
+from affectrig.io.moving import delete, move
 from affectrig.people.exclusions import rewrite_exclusions
 from affectrig.people.finding import false_starts, paths_to_delete
 from affectrig.people.identifying import IDENTIFYING, PARTIAL_RECEIPTS
@@ -74,7 +74,7 @@ def _finish(study: Study) -> str:
     except OSError as error:
         remedy = "Close any program that has it open. The next affectrig command on this study then finishes it."
         raise UserError(f"the {kind} could not go on: {error}.", remedy) from None
-    path.unlink()
+    delete(path)
     return kind
 
 
@@ -85,10 +85,7 @@ def _delete_results(folder: Path, everything: bool) -> None:
     else:
         paths = [*folder.glob("cache"), *(folder / name for name in written_results(folder))]
     for path in paths:
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink()
+        delete(path)
 
 
 @contextmanager
@@ -121,9 +118,8 @@ def _withdraw(study: Study, participant: str, sessions: str, **flags: bool) -> N
     paths = paths_to_delete(study, participant, sessions.split(), only)
     for number, path in enumerate(paths, len(list(trash.glob("*")))):
         trash.mkdir(exist_ok=True)
-        path.rename(trash / str(number))  # renaming is atomic, so half a session is never scored
-    if trash.exists():
-        shutil.rmtree(trash)
+        move(path, trash / str(number))  # renaming is atomic, so half a session is never scored
+    delete(trash)
     if only:
         study.roster.set_cells(participant, {f"consent_{kind.consent}": "no" for kind in only})
     else:
@@ -144,7 +140,7 @@ def _relabel(
     make_folder(target)
     for name in names:
         if (source / name).exists():
-            (source / name).rename(target / name)
+            move(source / name, target / name)
     if moved_all := not study.sessions_of(participant):
         remove_if_empty(source)
         _delete_locks(study, participant)
@@ -152,7 +148,7 @@ def _relabel(
     for folder in false_starts(study, participant):
         rest = folder.name.rpartition("_ses-")[2]
         if moved_all or rest.partition("_")[0] in map(str, numbers):
-            folder.rename(folder.with_name(f"sub-{right}_ses-{rest}"))
+            move(folder, folder.with_name(f"sub-{right}_ses-{rest}"))
     rewrite_exclusions(study.folder, participant, right, () if moved_all else numbers)
     had_others = len(study.sessions_of(right)) > len(numbers)
     study.roster.move(participant, right, None if had_others else slot, moved_all)
@@ -163,8 +159,9 @@ def _relabel(
 
 
 def _delete_locks(study: Study, participant: str) -> None:
-    for lock in study.folder.glob(f"sessions/.locks/{canonical_id(participant)}.*"):
-        lock.unlink(missing_ok=True)
+    for lock in study.folder.glob("sessions/.locks/*"):
+        if lock.stem.removeprefix("sub-") == canonical_id(participant):
+            delete(lock)
 
 
 _CHANGES: dict[str, Callable[..., None]] = {"relabelling": _relabel, "withdrawal": _withdraw}

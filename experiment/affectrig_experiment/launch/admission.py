@@ -57,12 +57,11 @@ def roster_changes(
     agreed = [what.lower() for what in consent or ()]
     for what in set(agreed) - {*CONSENTS, "none"}:
         raise UserError(f"there is no consent called '{what}'.", suggest(what, [*CONSENTS, "none"]))
-    has_column = any("consent_voice" in person.cells for person in people)
-    if _devices_needing("voice", rig) and not has_column:  # a missing column would mean that everyone has agreed
+    # A missing column would mean that everyone has agreed.
+    if _devices_needing("voice", rig) and not any("consent_voice" in person.cells for person in people):
         changes["consent_voice"] = ""
-    asked = [
-        what for what in CONSENTS if what != "voice" or has_column or what in agreed or f"consent_{what}" in changes
-    ]
+    # Nobody has refused a microphone that the rig lacks.
+    asked = [what for what in CONSENTS if what != "voice" or what in (*agreed, *consents_asked(rig))]
     return changes | {f"consent_{what}": "yes" if what in agreed else "no" for what in asked if consent is not None}
 
 
@@ -97,8 +96,13 @@ def require_consent_known(what: Consent, rig: Rig, person: Participant) -> None:
         )
 
 
+def consents_asked(rig: Rig) -> list[Consent]:
+    """List the consents that matter for a session on this rig."""
+    return [what for what in CONSENTS if what == "share" or _devices_needing(what, rig)]
+
+
 def _consent_option(rig: Rig) -> str:
-    return f"--consent {','.join(what for what in CONSENTS if what == 'share' or _devices_needing(what, rig))}"
+    return f"--consent {','.join(consents_asked(rig))}"
 
 
 def consented_rig(rig: Rig, person: Participant) -> tuple[Rig, str | None]:

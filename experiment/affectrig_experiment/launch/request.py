@@ -19,6 +19,6 @@ class Request:
     pilot: bool = False
     language: str = ""
     consent: Sequence[str] | None = None
-    """Which of "face" and "share" the participant has agreed to. With None, the roster decides."""
+    """Which of "face", "voice" and "share" the participant has agreed to. With None, the roster decides."""
     arm: bool | None = None
     """Whether the stimulators are armed. With None, the operator is asked."""

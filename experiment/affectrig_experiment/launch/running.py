@@ -1,6 +1,7 @@
 """`affectrig run`: starts a participant's session, resumes it, or adds a block to it."""
 
 import os
+import platform
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from pathlib import Path
 from affectrig.config.rig_file import Rig
 from affectrig.errors import FaultList, UserError
 from affectrig.io.files import make_folder, remove_if_empty, unused_path
+from affectrig.io.moving import move
 from affectrig.own_code import require_trust
 from affectrig.session import Run, Session
 from affectrig.store.delays import known_delays
@@ -139,6 +141,9 @@ def require_display() -> None:
     """Raise UserError if no window can be opened."""
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
         raise UserError("there is no display to open a window on.", "Run this from a desktop, or under xvfb-run.")
+    # On earlier versions, PsychoPy's first flip waits for ever.
+    if sys.platform == "darwin" and int(platform.mac_ver()[0].partition(".")[0]) < 14:
+        raise UserError("PsychoPy's window needs macOS 14 or later.", "Upgrade it. Scoring works without that.")
 
 
 def _require_confirmation(rig: Rig, request: Request, terminal: Terminal) -> None:
@@ -165,5 +170,5 @@ def _set_aside(study: Study, session: Session) -> None:
         stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
         target = study.folder / "false-starts" / f"sub-{session.participant}_ses-{session.number}_{stamp}"
         make_folder(target.parent)
-        session.folder.rename(unused_path(target))
+        move(session.folder, unused_path(target))
         remove_if_empty(session.folder.parent)

@@ -11,6 +11,7 @@ from affectrig.io.files import require_empty
 from affectrig.io.tables import write_table
 from affectrig.people.roster import COLUMNS, OPTIONAL_COLUMNS
 from affectrig_experiment.languages.wording import SHIPPED
+from affectrig_experiment.protocols.launcher import write_launcher
 
 PROTOCOLS = {
     "pictures-and-clips": ("pictures.csv", "clips.csv"),
@@ -49,6 +50,7 @@ def init_study(folder: Path, protocol: str) -> None:
         _write_probe(folder / "stimuli" / "probe.wav")
     if PROTOCOLS[protocol]:
         shutil.copytree(SHIPPED, folder / "words", copy_function=shutil.copyfile)
+        write_launcher(folder)
     write_table(folder / "participants.csv", [], COLUMNS + OPTIONAL_COLUMNS if PROTOCOLS[protocol] else COLUMNS)
 
 

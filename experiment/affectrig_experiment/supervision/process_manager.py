@@ -111,10 +111,10 @@ class ProcessManager:
         return loaded and all(self.streams.get(name, StreamState()).on_disk for name in self._streamed)
 
     @property
-    def failures(self) -> list[str]:
-        """The errors that prevent a session from starting."""
-        refusals = [f"{name}: {state.refusal}" for name, state in self.streams.items() if state.refusal]
-        return refusals + [f"{slot.name}: {slot.failure}" for slot in self._slots.values() if slot.failure]
+    def failures(self) -> dict[str, str]:
+        """The errors that prevent a session from starting, by device or process."""
+        refusals = {name: state.refusal for name, state in self.streams.items() if state.refusal}
+        return refusals | {slot.name: slot.failure for slot in self._slots.values() if slot.failure}
 
     @property
     def unsaved_bytes(self) -> int:

@@ -2,9 +2,11 @@
 
 import os
 import signal
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from wakepy import keep
 
 from affectrig.errors import UserError
 from affectrig.session import Run
@@ -31,6 +33,8 @@ class Ending:
 
     complete: bool
     error: str | None = None
+    obstacles: dict[str, str] = field(default_factory=dict)
+    """What kept the run from starting, by the device, process or port."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,10 @@ class _Unconfirmed:
 
     command: Command
     until: float
+
+
+def _in_words(obstacles: dict[str, str]) -> str:
+    return " ".join(f"{subject}: {text}" for subject, text in obstacles.items())
 
 
 class Supervisor:
@@ -55,6 +63,7 @@ class Supervisor:
         self._stop_requests = 0
         """How often the operator has asked to stop. Asking again cuts short the waits of the shutdown."""
         self._alarm_pause_due = False
+        self._obstacles: dict[str, str] = {}
         self._unconfirmed: _Unconfirmed | None = None
 
     def run(self) -> Ending:
@@ -62,7 +71,8 @@ class Supervisor:
         router.note("process", name="supervisor", pid=os.getpid())
         error = None
         try:
-            with self._stopped_by_signals():
+            with self._stopped_by_signals(), keep.presenting(on_fail="pass") as awake:
+                router.note("awake", held=bool(awake.active))
                 try:
                     if self._await_devices() and self._await_operator():
                         self._run_trials()
@@ -76,7 +86,7 @@ class Supervisor:
                 router.note("run_end", complete=complete, error=error or "")
         finally:
             router.close()
-        return Ending(complete, error)
+        return Ending(complete, error, self._obstacles)
 
     def _await_devices(self) -> bool:
         """Wait until every device is recording and the window is ready. Returns False if the run was stopped first."""
@@ -90,15 +100,17 @@ class Supervisor:
             if settled and router.window_ready and router.stimulators.are_ready and router.live.is_ready:
                 return True
             loaded = router.window.heard_at is not None  # a first start, which compiles PsychoPy, can be slow
-            overdue = loaded and not self._terminal.interactive and now() - started > self._job.rig.wait_seconds
-            if overdue and (problems := [f"{subject}: {text}." for subject, text in router.problems().items()]):
+            is_attended = self._terminal.interactive and not self._job.autopilot
+            overdue = loaded and not is_attended and now() - started > self._job.rig.wait_seconds
+            if overdue and (problems := {subject: f"{text}." for subject, text in router.problems().items()}):
                 raise self._start_error(problems)
         return False
 
-    def _start_error(self, causes: Iterable[str]) -> UserError:
+    def _start_error(self, obstacles: dict[str, str]) -> UserError:
+        self._obstacles = obstacles
         is_rehearsal = self._job.autopilot and not self._job.rig.has_stand_ins
         remedy = "To rehearse with no hardware, add --rig simulated." if is_rehearsal else ""
-        return UserError("the session cannot start. " + " ".join(causes), remedy)
+        return UserError("the session cannot start. " + _in_words(obstacles), remedy)
 
     def _await_operator(self) -> bool:
         """Send the test marker, and wait for the operator to confirm. Returns False if the run was stopped first."""
@@ -122,9 +134,9 @@ class Supervisor:
             if router.stimulators.is_undecided:
                 obstacles = f"Press a to arm the stimulator {router.stimulators.names}, or d to go without pulses."
             if router.processes.failures or not router.processes.is_recording:
-                obstacles = " ".join(
-                    ["The session cannot start until every device is recording.", *router.processes.failures]
-                )
+                obstacles = (
+                    f"The session cannot start until every device is recording. {_in_words(router.processes.failures)}"
+                ).strip()
             self._controller.phase, self._controller.may_start = "checklist", not obstacles
             on_console = (
                 "Arm the stimulator, or choose No pulses." if router.stimulators.is_undecided else "Not ready to start."

@@ -7,6 +7,7 @@ from typing import Any
 
 from affectrig.config.rig_file import Network
 from affectrig_hardware import lsl
+from affectrig_hardware.processes import use_true_pixels
 
 CAMERAS_TRIED = 6
 
@@ -74,6 +75,7 @@ def _cameras() -> list[str]:
 def discover(network: Network) -> dict[str, list[str]]:
     """Return the lines that `affectrig rig list` prints under each heading."""
     lsl.configure(network)
+    use_true_pixels()
     finders: dict[str, Callable[[], list[str]]] = {
         "Screens": _screens,
         "Sound devices": lambda: _sound_devices("audio", "output"),

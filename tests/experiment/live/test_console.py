@@ -8,7 +8,6 @@ import subprocess
 from urllib.parse import urlsplit
 
 import psutil
-from Xlib import X, display
 
 from affectrig import Session
 from affectrig_analysis import score
@@ -30,6 +29,8 @@ def ask(address, method="GET", path="/state", body=None, token=True, **headers):
 
 def take_the_keyboard(screen):
     """As a browser's window does when it is clicked."""
+    from Xlib import X, display
+
     connection = display.Display(screen.display)
     window = connection.screen().root.create_window(700, 500, 100, 100, 0, X.CopyFromParent)
     window.map()

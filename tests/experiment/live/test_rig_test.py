@@ -11,7 +11,7 @@ from scipy.stats import median_abs_deviation
 
 from affectrig import Recording, Session
 from affectrig.data.channels import Channel
-from affectrig_experiment.launch.rig_test import measure_delay
+from affectrig_experiment.launch.rig_test.delays import measure_delay
 from tests.lab.studies import COMMAND, affectrig, make_study
 
 DELAY = 0.06
@@ -21,7 +21,7 @@ def rig_test_in_a_terminal(study, screen, port, answer):
     """Returns all that it printed."""
     ours, theirs = os.openpty()
     environment = os.environ | {"DISPLAY": screen.display, "TERM": "xterm"}
-    command = [*COMMAND, "rig", "test", study.folder]
+    command = [*COMMAND, "rig", "test", study.folder, "--no-browser"]
     process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment)
     os.close(theirs)
     told = b""
@@ -55,7 +55,7 @@ def test_with_no_terminal_and_no_option_the_port_gets_nothing_and_the_rest_is_me
     told = affectrig("rig", "test", study.folder, environment={"DISPLAY": screen.display})
     port.unplug()
     assert port.data == b""
-    (report,) = study.folder.glob("rig-tests/*/report.txt")
+    (report,) = study.folder.glob("rig-tests/*/report.html")
     for line in ("The sweep of the codes was left out", "--only-recorders", "Rate of emg", "Delay of eeg: unmeasured"):
         assert line in told and line in report.read_text(encoding="utf-8")
 
