@@ -8,7 +8,7 @@ from importlib.metadata import PackageNotFoundError, version
 from importlib.resources import files
 from pathlib import Path
 
-from affectrig.io import change_time
+from affectrig.io.change_time import last_change
 from affectrig.io.copy_names import is_system_file
 from affectrig.io.files import sha256
 from affectrig_analysis.execution.codec import encode_for_digest
@@ -61,7 +61,7 @@ class FileDigests:
 
     def of_file(self, path: Path) -> str:
         try:
-            stat, changed = path.stat(), change_time(path)
+            stat, changed = path.stat(), last_change(path)
             state = f"{stat.st_dev}/{stat.st_ino}/{stat.st_size}/{stat.st_mtime_ns}/{changed}"
             content = self._known.get(state) or self.seen.get(state) or sha256(path)
         except OSError:
