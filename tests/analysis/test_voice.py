@@ -59,6 +59,12 @@ def test_pitch_onset_pauses_and_level_are_those_of_the_sound(tmp_path, rate, nam
     assert read(tmp_path / name)[0].channel("level")[130] == pytest.approx(found["intensity_db"], abs=1.5)
 
 
+def test_a_dead_channel_neither_lowers_the_level_nor_hides_clipping(tmp_path):
+    sound = np.r_[room(0.5), (8 * vowel(1)).clip(-1, 1), room(0.5)]
+    mono, stereo = measured(tmp_path, sound), measured(tmp_path, np.c_[room(2), sound])
+    assert stereo["intensity_db"] == pytest.approx(mono["intensity_db"]) and stereo["clipped_share"] > 0.1
+
+
 def test_syllables_are_counted_and_jitter_follows_the_periods(tmp_path):
     syllables = vowel(3) * np.sin(np.pi * 4 * np.arange(48_000) / 16_000) ** 2
     assert measured(tmp_path, np.r_[room(0.3), syllables, room(0.3)])["syllables_per_s"] == pytest.approx(4, abs=0.2)

@@ -22,6 +22,8 @@ LEVEL_RATE = 100
 LONGEST_HOURS = 6
 LONGEST_BRIDGED_GAP = 0.25
 """A shorter gap between two files does not end a segment."""
+DEAD_CHANNEL_DB = 20
+"""A channel this far below the loudest has no microphone. Averaging it in would lower the level and hide clipping."""
 VOICE_FILES = "voice_*.wav"
 
 
@@ -45,7 +47,7 @@ def read_microphones(paths: list[Path]) -> list[Recording]:
 
 
 def decode_mono(path: Path) -> Samples:
-    """Return the mean of a sound's channels at SOUND_RATE, with 1 as full scale. The file may also be a video."""
+    """Return the mean of a sound's live channels at SOUND_RATE, with 1 as full scale. The file may be a video."""
     require_file(path)
     try:
         sound = _samples(path)
@@ -57,13 +59,17 @@ def decode_mono(path: Path) -> Samples:
 
 
 def _samples(path: Path) -> Samples:
-    parts, count = [np.zeros(0, np.float32)], 0
+    parts, count = [], 0
     with open_video(path) as container:
         for frame in _resampled_frames(container):
-            parts.append(frame.to_ndarray().mean(axis=0))
+            parts.append(frame.to_ndarray())
             if (count := count + frame.samples) > LONGEST_HOURS * 3600 * SOUND_RATE:
                 raise UserError(f"it is over the limit of {LONGEST_HOURS} hours.", "Cut it into parts.", file=path)
-    return np.concatenate(parts)
+    if not parts:
+        return np.zeros(0, np.float32)
+    power = np.sum([part.var(axis=1) * part.shape[1] for part in parts], axis=0)
+    is_dead = power < power.max() * 10 ** (-DEAD_CHANNEL_DB / 10)
+    return np.concatenate([part[~is_dead].mean(axis=0) for part in parts])
 
 
 def _resampled_frames(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
