@@ -65,6 +65,13 @@ def test_a_dead_channel_neither_lowers_the_level_nor_hides_clipping(tmp_path):
     assert stereo["intensity_db"] == pytest.approx(mono["intensity_db"]) and stereo["clipped_share"] > 0.1
 
 
+def test_padding_with_zeros_does_not_turn_the_noise_of_a_room_into_speech(tmp_path):
+    spoken = np.r_[np.zeros(12_000), vowel(1), np.zeros(4000)]
+    for background in (room(2, level=0.005), 0):
+        found = measured(tmp_path, np.r_[np.zeros(16_000), spoken + background])
+        assert [found["onset_s"], found["speech_s"]] == pytest.approx([1.75, 1], abs=0.015)
+
+
 def test_syllables_are_counted_and_jitter_follows_the_periods(tmp_path):
     syllables = vowel(3) * np.sin(np.pi * 4 * np.arange(48_000) / 16_000) ** 2
     assert measured(tmp_path, np.r_[room(0.3), syllables, room(0.3)])["syllables_per_s"] == pytest.approx(4, abs=0.2)

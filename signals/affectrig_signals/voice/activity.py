@@ -14,6 +14,8 @@ QUIETEST_DB = -65
 """The level in dBFS below which nothing is speech."""
 STEADY_DB = -35
 """A sound with no quiet moment, such as a held vowel, is taken for background noise below this level in dBFS."""
+FLOOR_RIPPLE_DB = 3
+"""The level of a room's noise varies by less than this."""
 SHORTEST_SOUND_SECONDS = 0.05
 """A shorter sound, such as the click of a key, is not speech."""
 SHORTEST_PAUSE_SECONDS = 0.2
@@ -61,11 +63,17 @@ class Activity:
 
 
 def _noise_level(levels: Samples) -> float:
-    """The level of the quietest moments. Brief digital silence is padding or a gap, and not the room's noise."""
-    is_digital_silence = levels < -150
-    if is_digital_silence.sum() > 2 * _frames(SHORTEST_PAUSE_SECONDS) or is_digital_silence.all():
+    """The level of the quietest moments.
+
+    Digital silence is padding or a gap if it is brief, or if the rest has a lasting floor of its own. Otherwise it is
+    the background, as behind a noise gate.
+    """
+    heard, lasting = levels[levels >= -150], 2 * _frames(SHORTEST_PAUSE_SECONDS)
+    if not len(heard):
         return -np.inf
-    return float(np.quantile(levels[~is_digital_silence], 0.02))
+    floor = float(np.quantile(heard, 0.02))
+    has_floor = np.sum(heard < floor + FLOOR_RIPPLE_DB) > lasting and heard.max() > floor + ABOVE_NOISE_DB
+    return floor if has_floor or len(levels) - len(heard) <= lasting else -np.inf
 
 
 def _frames(seconds: float) -> int:
