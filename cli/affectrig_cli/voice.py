@@ -14,7 +14,9 @@ def voice(
     jobs: Jobs = None,
 ) -> None:
     """Measure the pitch, intensity, timing and quality of the speech in each sound file."""
-    from affectrig_analysis.file_tools.voice import measure_files
+    from affectrig_analysis.file_tools.voice import cautions, measure_files
 
     table = measure_files(files, output, whisper, jobs, with_progress)
     say(f"Found speech in {table['found'].sum():,} of {len(table):,} files. Wrote {output}.")
+    for caution in cautions(table):
+        say(caution)

@@ -14,7 +14,7 @@ from affectrig.people.withdrawal import withdraw
 from affectrig_analysis import score
 from affectrig_analysis.bids.dataset import export_bids
 from affectrig_analysis.bids.session_files import Disclosure
-from affectrig_analysis.file_tools.voice import measure_files
+from affectrig_analysis.file_tools.voice import cautions, measure_files
 from affectrig_analysis.importing.batch import import_files
 from affectrig_analysis.importing.options import ImportOptions
 from affectrig_experiment.simulation.sessions import simulate
@@ -70,6 +70,12 @@ def test_padding_with_zeros_does_not_turn_the_noise_of_a_room_into_speech(tmp_pa
     for background in (room(2, level=0.005), 0):
         found = measured(tmp_path, np.r_[np.zeros(16_000), spoken + background])
         assert [found["onset_s"], found["speech_s"]] == pytest.approx([1.75, 1], abs=0.015)
+
+
+def test_a_noisy_or_faint_voice_gets_a_caution(tmp_path):
+    spoken = np.r_[np.zeros(8000), vowel(1), np.zeros(8000)]
+    for sound, is_doubtful in ((spoken + room(2), False), (spoken + room(2, level=0.02), True), (spoken / 100, True)):
+        assert ("noisy or faint" in "".join(cautions(measured(tmp_path, sound).to_frame().T))) == is_doubtful
 
 
 def test_syllables_are_counted_and_jitter_follows_the_periods(tmp_path):

@@ -1,5 +1,6 @@
 """Measures the speech in any sound files or videos. This is `affectrig voice`."""
 
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -7,10 +8,11 @@ from joblib import Parallel, delayed
 
 from affectrig.io.files import require_file, write_atomically
 from affectrig.io.formats.sound import decode_mono
+from affectrig.phrases import counted
 from affectrig_analysis.execution.result_files import csv_bytes, require_table_name
 from affectrig_analysis.execution.workers import Progress, affordable_jobs, no_progress
 from affectrig_signals.voice.embedding import embed
-from affectrig_signals.voice.features import measure_speech
+from affectrig_signals.voice.features import flaws, measure_speech
 from affectrig_signals.weights import require_weights
 
 BYTES_WORTH_WORKERS = 100e6
@@ -32,6 +34,12 @@ def measure_files(
     table = table.reindex(columns=list(dict.fromkeys(["file", "found", "onset_s", "f0_median_hz", *table])))
     write_atomically(output, csv_bytes(table))
     return table
+
+
+def cautions(table: pd.DataFrame) -> list[str]:
+    """Say how many files of a table from `measure_files` are clipped or noisy."""
+    counts = Counter(flaw for _, row in table[table["found"] == 1].iterrows() for flaw in flaws(row.to_dict()))
+    return [f"In {counted(n, 'file')}, the voice is {flaw}. See {column}." for (flaw, column), n in counts.items()]
 
 
 def _measure_file(path: Path, weights: Path | None) -> dict[str, object]:

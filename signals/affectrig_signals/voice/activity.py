@@ -36,6 +36,8 @@ class Activity:
         smoothed = _decibels(ndimage.median_filter(power, _frames(SHORTEST_SOUND_SECONDS)))
         noise, peak = _noise_level(smoothed), float(smoothed.max())
         self._threshold = max(noise + ABOVE_NOISE_DB, peak - BELOW_PEAK_DB, QUIETEST_DB)
+        self.snr_db = peak - max(noise, QUIETEST_DB - ABOVE_NOISE_DB)
+        """How far the peak lies above the noise. A very quiet sound gets a low value too."""
         self.is_steady = STEADY_DB < peak <= self._threshold
         self.is_sounding = (self.levels > self._threshold) | self.is_steady
 

@@ -1,5 +1,6 @@
 """Measures pitch, intensity, timing, voice quality and the spectrum of speech, with Praat through Parselmouth."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,8 @@ SHORTEST_SECONDS = 0.1
 MFCC_COUNT = 12
 CLIPPED, MOST_CLIPPED_SHARE = 0.97, 0.005
 """A sample above the first is at full scale. Speech with more than this share of them is clipped."""
+LEAST_SNR_DB = 25
+"""If the peak is nearer to the noise, the softer parts of the speech are missed."""
 SYLLABLE_DIP_DB = 2
 """A syllable is a voiced peak of intensity that stands out by this much (de Jong and Wempe, 2009)."""
 _PERIOD_LIMITS = (0, 0, 0.0001, 0.02, 1.3)
@@ -56,8 +59,17 @@ def measure_speech(sound: Samples) -> Speech | None:
         features |= _spectrum(sound, activity.times[is_voiced])
         features |= _cepstrum(whole, activity.times[is_speech & activity.is_sounding])
     features["clipped_share"] = np.mean(np.abs(sound) > CLIPPED) * len(is_speech) / is_speech.sum()
+    features["snr_db"] = activity.snr_db
     first, last = (round(frame * FRAME_SECONDS * SOUND_RATE) for frame in (stretches[0].start, stretches[-1].stop))
     return Speech(sound[first:last], {name: float(value) for name, value in features.items()})
+
+
+def flaws(features: Mapping[str, float]) -> Iterator[tuple[str, str]]:
+    """Yield what makes the features of a recording doubtful, each with the column that shows it."""
+    if features["clipped_share"] > MOST_CLIPPED_SHARE:
+        yield "clipped, which distorts its level and its spectrum", "clipped_share"
+    if features["snr_db"] < LEAST_SNR_DB:
+        yield "noisy or faint, which delays its onset and hides its softer parts", "snr_db"
 
 
 def _nearest_frames(analysis: Any, times: Samples) -> Samples:

@@ -61,7 +61,7 @@ MODALITIES = (
     Modality("pupil", "pupil size", "body", "dilation", kinds=("pupil",)),
     Modality("face", "face", "face", "changes", "_change$", kinds=("face",)),
     Modality("pose", "body movement", "behaviour", "gestures", "^(?!found)", kinds=("face",)),
-    Modality("voice", "voice", "behaviour", "acoustic", "(?<!clipped_share)$", kinds=("voice",)),
+    Modality("voice", "voice", "behaviour", "acoustic", "(?<!clipped_share)(?<!snr_db)$", kinds=("voice",)),
 )
 BY_NAME: dict[str, Modality] = {modality.name: modality for modality in MODALITIES}
 BY_KIND: dict[Kind, Modality] = {kind: modality for modality in reversed(MODALITIES) for kind in modality.kinds}

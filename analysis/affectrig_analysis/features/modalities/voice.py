@@ -1,5 +1,6 @@
 """Cuts the voice at each `speak` step, or at each imported trial, and collects the features of the speech."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -52,7 +53,7 @@ def score(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
     for recording in filter(_has_voice, contents):
         found = run.cached(recording, embeds, list[_Measured], partial(_measure_all, recording, spans, embeds))
         measured = dict(zip(spans, found, strict=True)) | {s: m for s, m in measured.items() if m.fault != NOT_RECORDED}
-    clipped = 0
+    flaws = Counter[tuple[str, str]]()
     for attempt in run.attempts:
         for prefix, span in _turns(attempt):
             keys, speech = run.keys(attempt), measured[span] if span else _Measured({}, {}, CUT_SHORT)
@@ -63,12 +64,12 @@ def score(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
             results.add("voice", keys, {prefix + name: value for name, value in speech.features.items()})
             if embeds:
                 results.add(f"voice_{EMBEDDING}", keys, {prefix + name: v for name, v in speech.embedding.items()})
-            clipped += speech.features["clipped_share"] > features.MOST_CLIPPED_SHARE
+            flaws.update(features.flaws(speech.features))
             results.add_method(_METHODS)
-    if clipped:
+    for (flaw, column), count in flaws.items():
         results.warnings.append(
-            f"In {run.session}, the voice was clipped in {counted(clipped, 'recording')}, which distorts its level and "
-            "its spectrum. See clipped_share in features/voice.csv."
+            f"In {counted(count, 'recording')} of {run.session}, the voice was {flaw}. "
+            f"See {column} in features/voice.csv."
         )
 
 
