@@ -140,6 +140,13 @@ def test_a_planted_effect_on_pitch_reaches_the_tests_and_a_speech_needs_no_stimu
     assert "a spoken answer (2 s)" in report and "Parselmouth" in report and "8 of 8 recordings usable" in report
 
 
+def test_a_step_keeps_its_column_in_trials_that_leave_out_another(tmp_path):
+    extra = {"speak": {"name": "more", "seconds": 2, "when": {"label": "positive"}}}
+    study = make_study(tmp_path, [block([*SPOKEN_TRIAL, extra])], MICROPHONE, pictures=2)
+    list(simulate(study, 1))
+    assert score(study).data.filter(like="pitch").count().to_dict() == {"voice_account_pitch": 2, "voice_more_pitch": 1}
+
+
 def test_a_voice_is_exported_only_on_request_and_can_be_withdrawn_alone(tmp_path):
     study = make_study(tmp_path / "study", [block(SPOKEN_TRIAL)], MICROPHONE)
     first, second = simulate(study, 2)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from affectrig.config.scoring import Scoring
 from affectrig.config.steps import SpeakStep
+from affectrig.config.study_file import StudySettings
 from affectrig.data.recording import Contents, Recording, Samples
 from affectrig.io.formats.sound import LONGEST_BRIDGED_GAP, SOUND_RATE, SoundReader
 from affectrig.phrases import counted
@@ -35,8 +36,7 @@ _MAIN_FEATURES = {
 class _Turn(NamedTuple):
     """A time in which the participant was to speak."""
 
-    prefix: str
-    """It begins the names of its columns, if the trial has several."""
+    name: str
     span: tuple[float, float] | None
 
 
@@ -53,9 +53,10 @@ def score(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
     for recording in filter(_has_voice, contents):
         found = run.cached(recording, embeds, list[_Measured], partial(_measure_all, recording, spans, embeds))
         measured = dict(zip(spans, found, strict=True)) | {s: m for s, m in measured.items() if m.fault != NOT_RECORDED}
-    flaws = Counter[tuple[str, str]]()
+    flaws, with_several = Counter[tuple[str, str]](), _blocks_with_several_steps(run)
     for attempt in run.attempts:
-        for prefix, span in _turns(attempt):
+        for step, span in _turns(attempt):
+            prefix = f"{step}_" if attempt.trial.block in with_several else ""
             keys, speech = run.keys(attempt), measured[span] if span else _Measured({}, {}, CUT_SHORT)
             if speech.fault:
                 results.leave_out(keys, f"{prefix.replace('_', ' ')}voice", speech.fault)
@@ -83,6 +84,12 @@ _METHODS = (
 )
 
 
+def _blocks_with_several_steps(run: RunTrials) -> set[str]:
+    """Their columns begin with the step's name, also in a trial in which `when` leaves only one `speak` step."""
+    blocks = StudySettings.model_validate(run.session.info.study).blocks
+    return {block.name for block in blocks if len({s.name for s in block.trial if isinstance(s, SpeakStep)}) > 1}
+
+
 def _has_voice(recording: Recording) -> bool:
     return bool(recording.sounds) and any(channel.kind == "voice" for channel in recording.channels)
 
@@ -94,7 +101,7 @@ def _turns(attempt: Attempt) -> Iterator[_Turn]:
     steps = {index: step for index, step in enumerate(attempt.trial.steps) if isinstance(step, SpeakStep)}
     for index in sorted(steps.keys() & attempt.onsets.keys()):
         span = (attempt.onsets[index], attempt.offsets[index]) if index in attempt.offsets else None
-        yield _Turn(f"{steps[index].name}_" if len(steps) > 1 else "", span)
+        yield _Turn(steps[index].name, span)
 
 
 def _measure_all(recording: Recording, spans: list[tuple[float, float]], embeds: bool) -> list[_Measured]:
@@ -127,7 +134,7 @@ def trial_faults(recording: Recording, attempt: Attempt) -> list[str | None]:
     for span in (turn.span for turn in _turns(attempt) if turn.span):
         levels = recording.channel("level")[window_slice(recording.times, span)]
         if len(levels) / recording.rate < span[1] - span[0] - LONGEST_BRIDGED_GAP:
-            faults.append("a gap")
+            faults.append("missing sound")
         else:
             faults.append(None if len(levels) and levels.max() > activity.QUIETEST_DB + 10 else "silence")
     return faults
