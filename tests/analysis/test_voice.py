@@ -2,6 +2,7 @@
 
 import shutil
 
+import av
 import numpy as np
 import pandas as pd
 import pytest
@@ -124,6 +125,22 @@ def test_a_long_recording_is_cut_by_its_table_and_single_files_by_theirs(tmp_pat
     study.roster.set_cells("02", {"consent_voice": "no"})
     with pytest.raises(UserError, match="has not agreed to a recording of the voice"):
         list(import_files(study, [], ImportOptions(kind="voice", events=listed), session=1))
+
+
+def test_a_sound_track_needs_consent_and_a_file_must_be_of_the_kind_given(tmp_path):
+    with av.open(video := str(tmp_path / "video.mkv"), "w") as file:
+        pictures, track = file.add_stream("ffv1", 10, width=64, height=48), file.add_stream("pcm_s16le", 8000)
+        for _ in range(30):
+            file.mux(pictures.encode(av.VideoFrame.from_ndarray(np.zeros((48, 64, 3), np.uint8))))
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.int16), "s16", "mono")
+        frame.sample_rate = 8000
+        file.mux(track.encode(frame))
+    study, events = imported_study(tmp_path / "study"), write(tmp_path / "events.csv", "onset,duration,stimulus\n1,1,a")
+    write(study.folder / "participants.csv", "participant,slot,dropout,simulated,consent_voice\n01,1,,,no")
+    for path, kind, cause in ((video, "", "sound track"), (video, "voice", "as a WAV"), ("a.wav", "eda", "not as eda")):
+        with pytest.raises(UserError, match=cause):
+            list(import_files(study, [path], ImportOptions(kind=kind, events=events), "01"))
+    assert not VIDEO.files_in(study.folder)
 
 
 def test_a_planted_effect_on_pitch_reaches_the_tests_and_a_speech_needs_no_stimulus(tmp_path):

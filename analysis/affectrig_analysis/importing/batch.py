@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from affectrig.errors import FaultList, UserError
 from affectrig.io.tables import TableRow
-from affectrig.people.identifying import VOICE
+from affectrig.people.identifying import VIDEO, VOICE
 from affectrig.study import Study
 from affectrig_analysis.importing.answers_only import import_answers
 from affectrig_analysis.importing.cleaned_epochs import EPOCHS_SUFFIXES, import_epochs_file
@@ -56,6 +56,8 @@ def import_files(
             yield from (import_ratings if options.ratings else import_answers)(study, found, options)
         return
     matches = [match for pattern in patterns for match in _matches(pattern, participant, session)]
+    for match in matches:
+        _require_kind_of_file(match.path, options.kind.lower())
     is_placed = options.events or options.codes or options.ratings or options.first_onset is not None
     if study.settings.imported and not is_placed and all(VOICE.includes(match.path) for match in matches):
         visits: dict[Visit, Listed] = {}
@@ -75,6 +77,14 @@ def import_files(
             importer = import_epochs_file if path.name.lower().endswith(EPOCHS_SUFFIXES) else import_file
             yield from importer(study, found_id, path, replace(options, **paths), number)  # type: ignore[arg-type]
     faults.raise_any()
+
+
+def _require_kind_of_file(path: Path, kind: str) -> None:
+    if kind == "voice" and VIDEO.includes(path):
+        remedy = "Save its sound as a WAV file, or measure it with 'affectrig voice'."
+        raise UserError("a voice is not imported from a video's format.", remedy, file=path)
+    if kind not in ("", "voice") and VOICE.includes(path):
+        raise UserError(f"a sound file is read as a voice, and not as {kind}.", "Give --as voice.", file=path)
 
 
 def _table_path(table: Path, participant: str, session: int) -> Path:

@@ -13,6 +13,8 @@ from affectrig.data.plausibility import amplitude_doubts, geometry_doubts, usual
 from affectrig.data.recording import Contents, Recording
 from affectrig.data.scorability import device_problems
 from affectrig.errors import FaultList, UserError
+from affectrig.io.media.streams import open_video, sound_track
+from affectrig.people.identifying import VIDEO
 from affectrig.phrases import first_few
 from affectrig.store.imports import Reading
 from affectrig.study import Study
@@ -147,3 +149,14 @@ def require_consent(study: Study, participant: str, kinds: Iterable[Kind]) -> No
         if person and what and not person.agrees_to(what):
             cause = f"{person.id} has not agreed to a recording of the {what}."
             raise UserError(cause, f"See consent_{what} in participants.csv.")
+
+
+def require_consent_to_sound(study: Study, participant: str, contents: Contents) -> None:
+    """Raise UserError if a video would bring in the voice of someone who has not agreed to that."""
+    person = study.roster.find(participant)
+    for path in filter(VIDEO.includes, contents.files) if person and not person.agrees_to("voice") else ():
+        with open_video(path) as container:
+            if sound_track(container):
+                cause = f"it has a sound track, and {participant} has not agreed to a recording of the voice."
+                remedy = "Save the video without its sound, or see consent_voice in participants.csv."
+                raise UserError(cause, remedy, file=path)

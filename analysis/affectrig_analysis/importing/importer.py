@@ -17,6 +17,7 @@ from affectrig_analysis.importing.channel_checks import (
     check_channels,
     corrected_units,
     require_consent,
+    require_consent_to_sound,
     signal_channels,
 )
 from affectrig_analysis.importing.joining import (
@@ -70,6 +71,7 @@ class _Importer:
         session, contents = self._session, interpret(original, reading)
         unscored = check_channels(contents, reading, original)
         require_consent(self._study, session.participant, (channel.kind for channel in signal_channels(contents)))
+        require_consent_to_sound(self._study, session.participant, contents)
         reading = reading.model_copy(update={"name": reading.name or self._device_name(contents)})
         item, hashes = import_of(session.folder, contents.files)
         notes = [*contents.notes, *corrected_units(original, contents), *unscored]
