@@ -155,6 +155,7 @@ def test_a_planted_effect_on_pitch_reaches_the_tests_and_a_speech_needs_no_stimu
     assert results.data.query("block == 'speech'")[["voice_first_onset", "voice_second_onset"]].notna().all(axis=None)
     report = results.report.read_text(encoding="utf-8")
     assert "a spoken answer (2 s)" in report and "Parselmouth" in report and "8 of 8 recordings usable" in report
+    assert "Jadoul, Y." in report and "de Jong, N. H." in report
 
 
 def test_a_step_keeps_its_column_in_trials_that_leave_out_another(tmp_path):

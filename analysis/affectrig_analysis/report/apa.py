@@ -10,12 +10,16 @@ from affectrig_analysis.report.document import p_text
 REFERENCES = {
     "Ablin et al., 2018": "Ablin, P., Cardoso, J.-F., & Gramfort, A. (2018). Faster independent component analysis by "
     "preconditioning with Hessian approximations. IEEE Transactions on Signal Processing, 66(15), 4040–4049.",
+    "Bazarevsky et al., 2020": "Bazarevsky, V., Grishchenko, I., Raveendran, K., Zhu, T., Zhang, F., & Grundmann, M. "
+    "(2020). BlazePose: On-device real-time body pose tracking. arXiv:2006.10204.",
     "Benjamini & Hochberg, 1995": "Benjamini, Y., & Hochberg, Y. (1995). Controlling the false discovery rate: A "
     "practical and powerful approach to multiple testing. Journal of the Royal Statistical Society: Series B, 57(1), "
     "289–300.",
     "Blumenthal et al., 2005": "Blumenthal, T. D., Cuthbert, B. N., Filion, D. L., Hackley, S., Lipp, O. V., & van "
     "Boxtel, A. (2005). Committee report: Guidelines for human startle eyeblink electromyographic studies. "
     "Psychophysiology, 42(1), 1–15.",
+    "de Jong & Wempe, 2009": "de Jong, N. H., & Wempe, T. (2009). Praat script to detect syllable nuclei and measure "
+    "speech rate automatically. Behavior Research Methods, 41(2), 385–390.",
     "Fishburn et al., 2019": "Fishburn, F. A., Ludlum, R. S., Vaidya, C. J., & Medvedev, A. V. (2019). Temporal "
     "Derivative Distribution Repair (TDDR): A motion correction method for fNIRS. NeuroImage, 184, 171–179.",
     "Gramfort et al., 2013": "Gramfort, A., Luessi, M., Larson, E., Engemann, D. A., Strohmeier, D., Brodbeck, C., "
@@ -26,6 +30,8 @@ REFERENCES = {
     "797–804.",
     "Holm, 1979": "Holm, S. (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal of "
     "Statistics, 6(2), 65–70.",
+    "Jadoul et al., 2018": "Jadoul, Y., Thompson, B., & de Boer, B. (2018). Introducing Parselmouth: A Python "
+    "interface to Praat. Journal of Phonetics, 71, 1–15.",
     "Judd et al., 2012": "Judd, C. M., Westfall, J., & Kenny, D. A. (2012). Treating stimuli as a random factor in "
     "social psychology: A new and comprehensive solution to a pervasive but largely ignored problem. Journal of "
     "Personality and Social Psychology, 103(1), 54–69.",
