@@ -108,9 +108,11 @@ def _exclusive_access(study: Study, participant: str | None = None) -> Iterator[
 
 
 def _withdraw(study: Study, participant: str, sessions: str, **flags: bool) -> None:
-    """`flags` are such as `video_only`. If none is set, everything is deleted."""
+    """Delete a person's data, or only the recordings that `flags` such as `video_only` name.
+
+    `sessions` holds their sessions' fingerprints, separated by spaces.
+    """
     only = [kind for kind in IDENTIFYING if flags.get(f"{kind.name}_only")]
-    """Delete a person's data or video. `sessions` holds their sessions' fingerprints, separated by spaces."""
     log, receipt = Log(study.folder), f"sessions {sessions}" if sessions else ""
     # The receipt comes first, since it is what keeps these data from coming back.
     for kind in only:
