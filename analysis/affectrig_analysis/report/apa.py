@@ -71,7 +71,8 @@ REFERENCES = {
 }
 """By their citations in parentheses."""
 _SYMBOL = r"(?<![\w'’-])(?:[Ft](?=\()|(?:p|d|dz|M|SD|N|n|r|b)(?= [=<]))"
-_JOURNAL = r"(?<=\. )[^.]+, \d+(?=(?:\(\d+\))?, [^ ]+\.$)"
+_JOURNAL = r"(?<=\. )[^.]+, \d+(?=(?:\(\d+\))?, [^ ]+\.$)|(?<=\. )[^.]+(?=\. arXiv:)"
+"""A reference's journal and volume, or a preprint's title."""
 
 
 def as_html(text: str) -> Markup:
