@@ -49,13 +49,13 @@ def test_video_is_joined_by_its_own_times_tracked_once_and_only_where_needed(tmp
         patch.setenv("AFFECTRIG_MODELS", str(tmp_path))
         results = score(study)
     assert "affectrig weights face" in results.report.read_text(encoding="utf-8") and results.emg.notna().all(axis=None)
-    assert pieces(study)["Faces and bodies"] == 3
+    assert pieces(study)["bodies"] == 3
     found = table(study, "features/face")
     assert found["verdict"].tolist() == ["positive", "undetermined", "undetermined"] and found["p_positive"][0] == 1
     assert found["found"].tolist() == pytest.approx([1, 1, 0], abs=0.1) and np.isnan(found["happiness_change"][2])
     assert table(study, "tables/face-cleaning")["frames"].item() == pytest.approx(90, abs=3)
     write(study.folder / "study.yaml", {"format": 1, "imported": True, "scoring": {"recipe": "paper"}})
-    assert not pieces(study)["Faces and bodies"] and table(study, "features/face")["verdict"][1] != "undetermined"
+    assert not pieces(study)["bodies"] and table(study, "features/face")["verdict"][1] != "undetermined"
 
     # Another tracker numbers the frames, and knows nothing of the stalls.
     theirs = score_files([video], tmp_path / "own.csv", jobs=1).rename_axis("frame")[["happiness", "neutral"]]
@@ -64,7 +64,7 @@ def test_video_is_joined_by_its_own_times_tracked_once_and_only_where_needed(tmp
     write(study.folder / "study.yaml", {"format": 1})
     assert "with --rate" in affectrig("import", study.folder, "-p", "sim01", tmp_path / "py-feat.csv", fails=True)
     told = import_file(study, "sim01", tmp_path / "py-feat.csv", ImportOptions(kind="face", rate=30))
-    assert "takes that video's times" in told[1] and not pieces(study)["Faces and bodies"]
+    assert "takes that video's times" in told[1] and not pieces(study)["bodies"]
     assert table(study, "features/face")["happiness_change"][0] == pytest.approx(found["happiness_change"][0], abs=0.05)
 
 
