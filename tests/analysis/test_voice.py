@@ -2,6 +2,7 @@
 
 import shutil
 
+import av
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,7 +15,7 @@ from affectrig.people.withdrawal import withdraw
 from affectrig_analysis import score
 from affectrig_analysis.bids.dataset import export_bids
 from affectrig_analysis.bids.session_files import Disclosure
-from affectrig_analysis.file_tools.voice import measure_files
+from affectrig_analysis.file_tools.voice import cautions, measure_files
 from affectrig_analysis.importing.batch import import_files
 from affectrig_analysis.importing.options import ImportOptions
 from affectrig_experiment.simulation.sessions import simulate
@@ -57,6 +58,25 @@ def test_pitch_onset_pauses_and_level_are_those_of_the_sound(tmp_path, rate, nam
     assert found["speech_s"] == pytest.approx(2.5, abs=0.04) and found["pause_share"] == pytest.approx(0.2, abs=0.02)
     assert found["intensity_db"] == pytest.approx(20 * np.log10(0.2 / np.sqrt(3)), abs=0.7)
     assert read(tmp_path / name)[0].channel("level")[130] == pytest.approx(found["intensity_db"], abs=1.5)
+
+
+def test_a_dead_channel_neither_lowers_the_level_nor_hides_clipping(tmp_path):
+    sound = np.r_[room(0.5), (8 * vowel(1)).clip(-1, 1), room(0.5)]
+    mono, stereo = measured(tmp_path, sound), measured(tmp_path, np.c_[room(2), sound])
+    assert stereo["intensity_db"] == pytest.approx(mono["intensity_db"]) and stereo["clipped_share"] > 0.1
+
+
+def test_padding_with_zeros_does_not_turn_the_noise_of_a_room_into_speech(tmp_path):
+    spoken = np.r_[np.zeros(12_000), vowel(1), np.zeros(4000)]
+    for background in (room(2, level=0.005), 0):
+        found = measured(tmp_path, np.r_[np.zeros(16_000), spoken + background])
+        assert [found["onset_s"], found["speech_s"]] == pytest.approx([1.75, 1], abs=0.015)
+
+
+def test_a_noisy_or_faint_voice_gets_a_caution(tmp_path):
+    spoken = np.r_[np.zeros(8000), vowel(1), np.zeros(8000)]
+    for sound, is_doubtful in ((spoken + room(2), False), (spoken + room(2, level=0.02), True), (spoken / 100, True)):
+        assert ("noisy or faint" in "".join(cautions(measured(tmp_path, sound).to_frame().T))) == is_doubtful
 
 
 def test_syllables_are_counted_and_jitter_follows_the_periods(tmp_path):
@@ -107,6 +127,22 @@ def test_a_long_recording_is_cut_by_its_table_and_single_files_by_theirs(tmp_pat
         list(import_files(study, [], ImportOptions(kind="voice", events=listed), session=1))
 
 
+def test_a_sound_track_needs_consent_and_a_file_must_be_of_the_kind_given(tmp_path):
+    with av.open(video := str(tmp_path / "video.mkv"), "w") as file:
+        pictures, track = file.add_stream("ffv1", 10, width=64, height=48), file.add_stream("pcm_s16le", 8000)
+        for _ in range(30):
+            file.mux(pictures.encode(av.VideoFrame.from_ndarray(np.zeros((48, 64, 3), np.uint8))))
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.int16), "s16", "mono")
+        frame.sample_rate = 8000
+        file.mux(track.encode(frame))
+    study, events = imported_study(tmp_path / "study"), write(tmp_path / "events.csv", "onset,duration,stimulus\n1,1,a")
+    write(study.folder / "participants.csv", "participant,slot,dropout,simulated,consent_voice\n01,1,,,no")
+    for path, kind, cause in ((video, "", "sound track"), (video, "voice", "as a WAV"), ("a.wav", "eda", "not as eda")):
+        with pytest.raises(UserError, match=cause):
+            list(import_files(study, [path], ImportOptions(kind=kind, events=events), "01"))
+    assert not VIDEO.files_in(study.folder)
+
+
 def test_a_planted_effect_on_pitch_reaches_the_tests_and_a_speech_needs_no_stimulus(tmp_path):
     speech = {"name": "speech", "trial": [{"speak": {"name": name, "seconds": 2}} for name in ("first", "second")]}
     study = make_study(tmp_path, [block(SPOKEN_TRIAL), speech], MICROPHONE, pictures=6)
@@ -119,6 +155,14 @@ def test_a_planted_effect_on_pitch_reaches_the_tests_and_a_speech_needs_no_stimu
     assert results.data.query("block == 'speech'")[["voice_first_onset", "voice_second_onset"]].notna().all(axis=None)
     report = results.report.read_text(encoding="utf-8")
     assert "a spoken answer (2 s)" in report and "Parselmouth" in report and "8 of 8 recordings usable" in report
+    assert "Jadoul, Y." in report and "de Jong, N. H." in report
+
+
+def test_a_step_keeps_its_column_in_trials_that_leave_out_another(tmp_path):
+    extra = {"speak": {"name": "more", "seconds": 2, "when": {"label": "positive"}}}
+    study = make_study(tmp_path, [block([*SPOKEN_TRIAL, extra])], MICROPHONE, pictures=2)
+    list(simulate(study, 1))
+    assert score(study).data.filter(like="pitch").count().to_dict() == {"voice_account_pitch": 2, "voice_more_pitch": 1}
 
 
 def test_a_voice_is_exported_only_on_request_and_can_be_withdrawn_alone(tmp_path):

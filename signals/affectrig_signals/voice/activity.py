@@ -14,6 +14,8 @@ QUIETEST_DB = -65
 """The level in dBFS below which nothing is speech."""
 STEADY_DB = -35
 """A sound with no quiet moment, such as a held vowel, is taken for background noise below this level in dBFS."""
+FLOOR_RIPPLE_DB = 3
+"""The level of a room's noise varies by less than this."""
 SHORTEST_SOUND_SECONDS = 0.05
 """A shorter sound, such as the click of a key, is not speech."""
 SHORTEST_PAUSE_SECONDS = 0.2
@@ -34,6 +36,8 @@ class Activity:
         smoothed = _decibels(ndimage.median_filter(power, _frames(SHORTEST_SOUND_SECONDS)))
         noise, peak = _noise_level(smoothed), float(smoothed.max())
         self._threshold = max(noise + ABOVE_NOISE_DB, peak - BELOW_PEAK_DB, QUIETEST_DB)
+        self.snr_db = peak - max(noise, QUIETEST_DB - ABOVE_NOISE_DB)
+        """How far the peak lies above the noise. A very quiet sound gets a low value too."""
         self.is_steady = STEADY_DB < peak <= self._threshold
         self.is_sounding = (self.levels > self._threshold) | self.is_steady
 
@@ -61,11 +65,17 @@ class Activity:
 
 
 def _noise_level(levels: Samples) -> float:
-    """The level of the quietest moments. Brief digital silence is padding or a gap, and not the room's noise."""
-    is_digital_silence = levels < -150
-    if is_digital_silence.sum() > 2 * _frames(SHORTEST_PAUSE_SECONDS) or is_digital_silence.all():
+    """The level of the quietest moments.
+
+    Digital silence is padding or a gap if it is brief, or if the rest has a lasting floor of its own. Otherwise it is
+    the background, as behind a noise gate.
+    """
+    heard, lasting = levels[levels >= -150], 2 * _frames(SHORTEST_PAUSE_SECONDS)
+    if not len(heard):
         return -np.inf
-    return float(np.quantile(levels[~is_digital_silence], 0.02))
+    floor = float(np.quantile(heard, 0.02))
+    has_floor = np.sum(heard < floor + FLOOR_RIPPLE_DB) > lasting and heard.max() > floor + ABOVE_NOISE_DB
+    return floor if has_floor or len(levels) - len(heard) <= lasting else -np.inf
 
 
 def _frames(seconds: float) -> int:
