@@ -1,5 +1,7 @@
 """The one rule for which samples lie in a time window: its start is inclusive, and its end is exclusive."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -42,3 +44,11 @@ def enclosing_window(windows: list[Window]) -> Window:
 def half_overlapping(values: Samples, length: int) -> Samples:
     """A view of channels × samples as channels × windows × `length`, with windows that overlap by half."""
     return sliding_window_view(values, length, axis=1)[:, :: length // 2]
+
+
+def in_any_window(times: Times, windows: Iterable[Window]) -> Samples:
+    """A mask of the times that lie in one of these windows."""
+    inside = np.zeros(len(times), bool)
+    for window in windows:
+        inside[window_slice(times, window)] = True
+    return inside

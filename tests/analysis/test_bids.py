@@ -5,7 +5,7 @@ import json
 import platform
 import shutil
 import subprocess
-import sys
+import sysconfig
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -38,7 +38,7 @@ TRIAL = [
 
 
 def validate(folder):
-    command = [Path(sys.executable).with_name("bids-validator-deno"), folder, "--format", "json"]
+    command = [Path(sysconfig.get_path("scripts"), "bids-validator-deno"), folder, "--format", "json"]
     done = subprocess.run(command, capture_output=True, text=True)
     errors = [issue for issue in json.loads(done.stdout)["issues"]["issues"] if issue["severity"] == "error"]
     assert not errors and done.returncode == 0

@@ -24,7 +24,6 @@ from affectrig_signals import weights
 from affectrig_signals.face import networks
 from affectrig_signals.face.frames import score_frames
 from affectrig_signals.face.geometry import fit_shape_model
-from affectrig_signals.face.responses import classify_response
 from affectrig_signals.face.track import Track
 from affectrig_signals.face.tracking import track_pictures
 from affectrig_signals.face.trained import TrainedModels, load_trained
@@ -111,7 +110,7 @@ def test_a_turning_head_gives_its_pose_nods_and_shakes_and_no_emotion(still):
     assert time[frames["nod"] == 1] == pytest.approx([3.1], abs=0.3) and time[frames["shake"] == 1] == pytest.approx(
         [7.1], abs=0.3
     )
-    assert classify_response(frames[:60], frames[60:])["emotion"] == "undetermined"
+    assert faces.verdict_of(frames[:60], frames[60:])["emotion"] == "undetermined"
     tilted = track_pictures([faces.framed(faces.portrait("001"), degrees=degrees) for degrees in (0, -20)], MODELS)
     assert tilted.outputs["roll"].diff()[1] == pytest.approx(20, abs=1)
 
@@ -133,7 +132,7 @@ def test_the_regional_hmms_read_facs_prototypes(still, moves, emotion):
     if emotion == "happiness":
         points[150:, [30, 35], 0] += np.array([-0.04, 0.04]) * unit
     frames = frames_of(Track(points, still.anchors, still.outputs))
-    assert classify_response(frames[:60], frames[60:])["emotion"] == emotion
+    assert faces.verdict_of(frames[:60], frames[60:])["emotion"] == emotion
 
 
 @needs_faces
@@ -144,29 +143,31 @@ def test_a_blink_is_counted_and_is_no_emotion_even_if_the_net_thinks_so(still):
         points[shut, :10, 1] += 6
         net.iloc[shut] = np.eye(7)[EMOTIONS.index("sadness")]
     frames = frames_of(Track(points, still.anchors, net))
-    assert frames["blink"].sum() == 3 and classify_response(frames[:60], frames[60:])["emotion"] == "undetermined"
+    assert frames["blink"].sum() == 3 and faces.verdict_of(frames[:60], frames[60:])["emotion"] == "undetermined"
 
 
 def test_the_verdicts_rule():
     rest = pd.DataFrame(0.1, range(4), list(EMOTIONS)).assign(anger=[0.0, 0.2, 0.0, 0.2])
     during = rest.assign(happiness=0.16, anger=0.25, fear=0.12, surprise=0.3)
-    assert classify_response(rest, during) == {
+    assert faces.verdict_of(rest, during) == {
         "emotion": "surprise",
         "verdict": "positive",
         "p_positive": pytest.approx(0.75),
     }
-    assert classify_response(rest, during, forced_choice=True)["p_positive"] == pytest.approx(0.06 / 0.21)
+    assert faces.verdict_of(rest, during, forced_choice=True)["p_positive"] == pytest.approx(0.06 / 0.21)
     fallen = (rest - 0.01).assign(happiness=rest["happiness"] - 0.08)
-    assert classify_response(rest, fallen, forced_choice=True)["verdict"] == "negative", (
+    assert faces.verdict_of(rest, fallen, forced_choice=True)["verdict"] == "negative", (
         "though the ratio of two falls is over 0.5"
     )
-    assert classify_response(rest, rest - 0.01)["verdict"] == "undetermined"
-    assert classify_response(rest, rest - 0.01, forced_choice=True)["verdict"] != "undetermined"
+    assert faces.verdict_of(rest, rest - 0.01)["verdict"] == "undetermined"
+    assert faces.verdict_of(rest, rest - 0.01, forced_choice=True)["verdict"] != "undetermined"
 
 
 @needs_faces
 def test_valence_outlasts_the_five_distortions():
     found = audit_videos([CLIP.with_stem("face_2s")], 7, None, [], jobs=1).query("dimension == 'valence'")
+    assert found["distortion"].iloc[-1] == "sensors" and found["ccc"].iloc[-1] < found["ccc"].iloc[:-1].min()
+    found = found[:-1]
     assert len(found) == 5 and found["ccc"].between(0.95, 1, inclusive="left").all() and (found["found"] == 1).all()
 
 

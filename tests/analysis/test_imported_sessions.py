@@ -1,4 +1,5 @@
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -49,7 +50,7 @@ def events_file(path, shift=0.0, rows=slice(None)):
 @needs_data
 def test_the_worked_example_in_the_manual_gives_the_published_effect(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "emg-mimicry").symlink_to(DATA / "emg-mimicry")
+    shutil.copytree(DATA / "emg-mimicry", tmp_path / "emg-mimicry")
     follow(PAGES["importing.md"].partition("## A worked example")[2])
     emg = table(Study("mimicry"), "features/emg")
     assert len(table(Study("mimicry"), "trials")) == emg["corrugator_log_ratio"].count() == 300

@@ -1,6 +1,7 @@
 """The manual's commands, run word for word on the public recordings."""
 
 import re
+import shutil
 
 import pytest
 from scipy import stats
@@ -14,7 +15,7 @@ from tests.lab.studies import affectrig, table, write
 def worked(page, data, tmp_path, monkeypatch):
     example = PAGES[page].partition("## A worked example")[2]
     monkeypatch.chdir(tmp_path)
-    (tmp_path / data).symlink_to(DATA / data)
+    shutil.copytree(DATA / data, tmp_path / data)
     follow(example)
     return Study(commands_in(example)[0][1]), example
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from affectrig.data.face_points import POINTS
 from affectrig_signals.face.frames import score_frames
-from affectrig_signals.face.responses import classify_response
+from affectrig_signals.face.responses import WindowSummary, classify_response
 from affectrig_signals.face.sensors import with_sensors
 from affectrig_signals.face.tracking import MeshTracker, track_pictures
 from affectrig_signals.face.trained import TrainedModels
@@ -50,6 +50,11 @@ def filmed(pictures, seed):
         yield (frame + noise[top : top + 480, left : left + 640]).clip(0, 255).astype(np.uint8)
 
 
+def verdict_of(baseline, stimulus, **options):
+    summaries = (WindowSummary.of(frames.to_numpy(float), list(frames)) for frames in (baseline, stimulus))
+    return classify_response(*summaries, **options)
+
+
 def verdicts(person, seconds=2):
     """Classifies a smile and a neutral face by both sources together, by the network alone and by the HMMs alone."""
     count, neutral = seconds * RATE, portrait(person)
@@ -60,7 +65,7 @@ def verdicts(person, seconds=2):
         frames = score_frames(track.select(rows), times[rows], np.arange(2 * count) < count, TrainedModels())
         for source in ("", "net_", "hmm_"):
             table = frames.filter(regex=f"^{source}").rename(columns=lambda c, source=source: c.removeprefix(source))
-            found[name, source[:-1] or "default"] = classify_response(table[:count], table[count:])["verdict"]
+            found[name, source[:-1] or "default"] = verdict_of(table[:count], table[count:])["verdict"]
     return found
 
 

@@ -178,7 +178,7 @@ class SessionWriter:
     def _copy_recordings(self, kind: Identifying, run: Run, number: int) -> None:
         for path, target in self._source_files(kind, run, number).items():
             target.parent.mkdir(parents=True, exist_ok=True)
-            if kind is VIDEO and VOICE not in self._disclosure.recordings:
+            if kind is VIDEO and path.parent != run.folder and VOICE not in self._disclosure.recordings:
                 copy_without_sound(path, target)
             else:
                 shutil.copyfile(path, target)

@@ -16,7 +16,7 @@ from affectrig_signals.causal import TICKS_A_SECOND
 from affectrig_signals.causal.inputs import ModelInput
 from affectrig_signals.face.track import Track
 from affectrig_signals.weights import require_weights
-from affectrig_signals.windows import Window, window_slice
+from affectrig_signals.windows import Window, in_any_window, window_slice
 
 Stream = tuple[Sequence[Channel], float, Times, Samples]
 """All channels of a stream, its rate or 0, its times on the run's clock, and the columns that the input takes."""
@@ -56,9 +56,7 @@ def _face_points(session: Session, recording: Recording, windows: list[Window]) 
     from affectrig_analysis.features.video.decoding import pictures_at
     from affectrig_signals.face.tracking import MeshTracker, track_points
 
-    is_needed = np.zeros(len(recording.times), bool)
-    for window in windows:
-        is_needed[window_slice(recording.times, window)] = True
+    is_needed = in_any_window(recording.times, windows)
     tracker, rows, times, points = MeshTracker(require_weights("face")), np.flatnonzero(is_needed), [], []
     for excerpt in excerpts_of(recording, rows, session):
         taken, rows = np.split(rows, [len(excerpt.seconds)])

@@ -208,6 +208,8 @@ def _warnings(plan: Plan, rig: Rig, rig_path: Path, streams: list[KnownStream]) 
     ):
         warnings.append("no board, camera or port was tried. 'affectrig rig list' shows those that are attached.")
     measured = known_delays(rig_path, rig)
-    if unmeasured := [name for name in rig.devices if name not in measured]:
+    if unmeasured := [
+        name for name, device in rig.devices.items() if name not in measured and not device.is_microphone
+    ]:
         warnings.append(f"the delay of {', '.join(unmeasured)} is unmeasured: see 'affectrig rig test'.")
     return [f"Note: {warning}" for warning in warnings]

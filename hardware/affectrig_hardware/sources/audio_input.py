@@ -78,4 +78,6 @@ class SimulatedInput:
 
 
 def _cannot_open(device: str, error: Exception) -> UserError:
-    return UserError(f"the microphone '{device}' cannot be opened ({error}).", "Choose one from 'affectrig rig list'.")
+    return UserError(
+        f"the microphone '{device}' cannot be opened ({error}).", "Plug it in, or choose one from 'affectrig rig list'."
+    )

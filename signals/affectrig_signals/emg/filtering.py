@@ -52,15 +52,19 @@ def rectified(raw: Samples, rate: float, lines: Lines, band: Band = BAND_HZ) -> 
     """Band-pass and notch filters the signal with zero phase, and returns its absolute value."""
     values, lines = raw.astype(float), tuple(hz for hz in lines if can_notch(hz, rate))
     before, after = _padding(values, rate, lines), _padding(values[::-1], rate, lines)[::-1]
-    sections = _design_filter(round(rate, 2), lines, band)
-    filtered: Samples = signal.sosfiltfilt(sections, np.concatenate([before, values, after]), padlen=0)
+    sections, steady_state = _design_filter(round(rate, 2), lines, band)
+    filtered: Samples = np.concatenate([before, values, after])
+    # This is sosfiltfilt, which would spend most of a short trial's time on finding the steady state again.
+    for _ in ("forwards", "backwards"):
+        filtered = signal.sosfilt(sections, filtered, zi=steady_state * filtered[0])[0][::-1]
     return np.abs(filtered[len(before) : len(before) + len(values)])
 
 
 @lru_cache(maxsize=32)
-def _design_filter(rate: float, lines: Lines, band: Band) -> Samples:
+def _design_filter(rate: float, lines: Lines, band: Band) -> tuple[Samples, Samples]:
     notches = [signal.tf2sos(*signal.iirnotch(hz, hz / NOTCH_WIDTH_HZ, fs=rate)) for hz in lines]
-    return np.vstack([signal.butter(4, usable_band(band, rate), "bandpass", fs=rate, output="sos"), *notches])
+    sections = np.vstack([signal.butter(4, usable_band(band, rate), "bandpass", fs=rate, output="sos"), *notches])
+    return sections, signal.sosfilt_zi(sections)
 
 
 def _padding(values: Samples, rate: float, lines: Lines) -> Samples:
@@ -69,9 +73,16 @@ def _padding(values: Samples, rate: float, lines: Lines) -> Samples:
     It mirrors the signal but continues its line noise, since a jump in that noise's phase would make the notch ring.
     """
     count = min(round(rate), len(values) - 1)
+    waves, projection = _line_model(rate, lines, count)
+    line_noise = waves @ (projection @ values[: projection.shape[1]])
+    remainder = values[: count + 1] - line_noise[count:]
+    return np.asarray(2 * remainder[0] - remainder[:0:-1] + line_noise[:count])
+
+
+@lru_cache(maxsize=32)
+def _line_model(rate: float, lines: Lines, count: int) -> tuple[Samples, Samples]:
+    """The lines' cosines and sines for `count` samples around the start, and the matrix that fits them to a signal."""
     phases = 2 * np.pi * np.outer(np.arange(-count, count + 1) / rate, lines)
     waves, fitted = np.hstack([np.cos(phases), np.sin(phases)]), min(round(LINE_FIT_SECONDS * rate), count + 1)
     design = np.column_stack([waves[count : count + fitted], np.ones(fitted), np.linspace(0, 1, fitted)])
-    line_noise = waves @ np.linalg.lstsq(design, values[:fitted])[0][:-2]
-    remainder = values[: count + 1] - line_noise[count:]
-    return np.asarray(2 * remainder[0] - remainder[:0:-1] + line_noise[:count])
+    return waves, np.linalg.pinv(design, rtol=None)[:-2]

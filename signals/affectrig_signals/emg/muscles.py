@@ -29,6 +29,7 @@ class _ChannelCache:
 
 
 _caches: WeakKeyDictionary[Recording, dict[tuple[int, float], _ChannelCache]] = WeakKeyDictionary()
+_faults: WeakKeyDictionary[Recording, dict[tuple[int, float, float], str | None]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,12 @@ class Muscle:
 
     def fault(self, start: float, end: float) -> str | None:
         """Why the channel cannot be used between these times, or None if it can."""
-        if fault := channel_faults(self.recording, [self.column], start, end)[self.column]:
-            return fault
-        return "the signal is saturated" if self._is_saturated_at_an_edge(start, end) else None
+        known = _faults.setdefault(self.recording, {})
+        if (key := (self.column, start, end)) not in known:
+            known[key] = channel_faults(self.recording, [self.column], start, end)[self.column] or (
+                "the signal is saturated" if self._is_saturated_at_an_edge(start, end) else None
+            )
+        return known[key]
 
     def amplitude_around(self, window: Window, mains_hz: float, band: Band = BAND_HZ) -> tuple[Times, Samples]:
         """The rectified signal in the channel's unit, in a window without faults and in its faultless margins."""
@@ -117,7 +121,8 @@ class Muscle:
         values = recording.samples[:, self.column]
         before, after = values[max(part.start - length, segment.start) : part.start], values[part.stop : segment.stop]
         return any(
-            quality.fault(outside, self.channel, recording.rate) and np.isin(outside, edge).mean() >= quality.AT_RAIL
+            np.sum(outside[:, None] == edge) >= quality.AT_RAIL * len(outside)
+            and quality.fault(outside, self.channel, recording.rate)
             for outside, edge in ((before, values[part][:1]), (after[:length], values[part][-1:]))
         )
 

@@ -42,9 +42,12 @@ def glm_betas(values: Samples, times: Times, stimuli: Spans) -> Samples:
 
 def summary_features(optode_name: str, micromolar: Samples) -> dict[str, float]:
     """Six statistics of HbO, HbR, their sum and their difference, from one optode's HbO and HbR × samples."""
-    (hbo, hbr), features = micromolar, dict[str, float]()
-    for signal, values in {"hbo": hbo, "hbr": hbr, "hbt": hbo + hbr, "oxy": hbo - hbr}.items():
-        statistics = {"mean": values.mean(), "median": np.median(values), "sd": values.std(ddof=1)}
-        statistics |= {"max": values.max(), "min": values.min(), "range": np.ptp(values)}
-        features |= {f"{optode_name}_{signal}_{name}": float(value) for name, value in statistics.items()}
-    return features
+    hbo, hbr = micromolar
+    values = np.array([hbo, hbr, hbo + hbr, hbo - hbr])
+    statistics = {"mean": values.mean(axis=1), "median": np.median(values, axis=1), "sd": values.std(axis=1, ddof=1)}
+    statistics |= {"max": values.max(axis=1), "min": values.min(axis=1), "range": np.ptp(values, axis=1)}
+    return {
+        f"{optode_name}_{signal}_{name}": float(by_signal[row])
+        for row, signal in enumerate(("hbo", "hbr", "hbt", "oxy"))
+        for name, by_signal in statistics.items()
+    }

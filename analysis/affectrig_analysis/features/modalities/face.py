@@ -1,6 +1,8 @@
 """Cuts a run's face frames into trials, collects their features and verdicts, and writes the Methods sentences."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,13 +25,14 @@ from affectrig_signals.face.responses import (
     BASELINE_SDS,
     MIN_RISE,
     UNDETERMINED,
+    WindowSummary,
     change_from_baseline,
     classify_response,
     movement_features,
 )
 from affectrig_signals.face.track import Track
 from affectrig_signals.weights import weights_remedy
-from affectrig_signals.windows import window_slice
+from affectrig_signals.windows import in_any_window, window_slice
 
 MIN_FRAMES = 3
 MAX_EPOCH_POINTS = 60
@@ -53,6 +56,15 @@ FACE_PRESETS = {
 }
 
 
+class _Faces(NamedTuple):
+    """The frames of a run in which a face was found."""
+
+    values: Samples
+    names: list[str]
+    times: Times
+    durations: Times
+
+
 def score(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
     """Adds the face's features, epochs, time courses, exclusions and Methods sentences of one run to `results`."""
     preset = FACE_PRESETS[run.scoring.recipe]
@@ -65,12 +77,14 @@ def score(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
             continue
         times, frames = recording.times[rows], pd.DataFrame({"found": np.zeros(0, bool)})
         if len(rows):
-            resting = np.any([_within(times, _baseline(run, attempt, preset)) for attempt in attempts], axis=0)
+            resting = in_any_window(times, (_baseline(run, attempt, preset) for attempt in attempts))
             track = _load_track(run, contents, recording, rows)
             frames = score_frames(track, times, resting, run.video.trained, preset.hmms_only)
         longest = max(MAX_FRAME_SECONDS, 1 / (recording.rate or 1))
         durations = np.minimum(np.diff(recording.times, append=np.inf)[rows], longest)
-        kept = sum(_score_trial(run, attempt, frames, times, durations, preset, results) for attempt in attempts)
+        found = frames["found"].to_numpy(bool)
+        faces = _Faces(frames.to_numpy(float)[found], list(frames), times[found], durations[found])
+        kept = sum(_score_trial(run, attempt, faces, preset, results) for attempt in attempts)
         results.cleaning.setdefault("face", []).append(
             run.session_keys
             | {"frames": len(frames), "percent_with_a_face": 100 * frames["found"].mean()}
@@ -94,58 +108,49 @@ def _baseline(run: RunTrials, attempt: Attempt, preset: FacePreset) -> tuple[flo
     return face_baseline(attempt, run.scoring)
 
 
-def _within(times: Times, window: tuple[float, float]) -> Samples:
-    inside = np.zeros(len(times), bool)
-    inside[window_slice(times, window)] = True
-    return inside
-
-
-def _score_trial(
-    run: RunTrials,
-    attempt: Attempt,
-    frames: pd.DataFrame,
-    times: Times,
-    durations: Times,
-    preset: FacePreset,
-    results: FeatureResults,
-) -> bool:
+def _score_trial(run: RunTrials, attempt: Attempt, faces: _Faces, preset: FacePreset, results: FeatureResults) -> bool:
     """Adds one trial's results. Returns whether enough of its frames show a face to give features."""
     assert attempt.span
     keys, windows = run.keys(attempt), (_baseline(run, attempt, preset), attempt.span)
-    baseline, stimulus = (frames[_within(times, window) & frames["found"]] for window in windows)
+    parts = [window_slice(faces.times, window) for window in windows]
     shares = [
-        min(durations[part.index].sum() / (end - start), 1.0)
-        for part, (start, end) in zip((baseline, stimulus), windows, strict=True)
+        min(faces.durations[p].sum() / (end - start), 1.0) for p, (start, end) in zip(parts, windows, strict=True)
     ]
     undetermined = {"emotion": UNDETERMINED, "verdict": UNDETERMINED, "p_positive": None}
     results.add("face", keys, undetermined | {"found": shares[1]})
-    if min(shares) < MIN_FOUND_SHARE or min(len(baseline), len(stimulus)) < MIN_FRAMES:
+    if min(shares) < MIN_FOUND_SHARE or min(part.stop - part.start for part in parts) < MIN_FRAMES:
         which = "the run's first baseline" if preset.first_baseline_only else "the baseline"
         results.leave_out(keys, "face", f"an uncovered face was found in under half of {which} or the stimulus")
         return False
-    change = change_from_baseline(baseline, stimulus)
-    results.add("face", keys, change.mean().add_suffix("_change").to_dict() | movement_features(stimulus))
-    if stimulus["happiness"].isna().all():
+    baseline, stimulus = (WindowSummary.of(faces.values[part], faces.names) for part in parts)
+    changes = {f"{name}_change": value for name, value in change_from_baseline(baseline, stimulus).items()}
+    results.add("face", keys, changes | movement_features(stimulus))
+    if np.isnan(stimulus.mean["happiness"]):
         results.leave_out(keys, "face verdict", "the table has neither emotions nor 3D points")
     else:
         results.add("face", keys, classify_response(baseline, stimulus, preset.forced_choice))
-        _add_curves(run, attempt, change, times[stimulus.index], durations[stimulus.index], results)
+        _add_curves(run, attempt, faces, parts[1], baseline, results)
     return True
 
 
 def _add_curves(
-    run: RunTrials, attempt: Attempt, change: pd.DataFrame, times: Times, durations: Times, results: FeatureResults
+    run: RunTrials, attempt: Attempt, faces: _Faces, part: slice, baseline: WindowSummary, results: FeatureResults
 ) -> None:
     """Adds the trial's epoch of emotions and, for a long stimulus, its valence and arousal in each second."""
     assert attempt.span
-    (onset, offset), viewing = attempt.span, run.viewing(attempt)
+    (onset, offset), viewing, times = attempt.span, run.viewing(attempt), faces.times[part] - attempt.span[0]
+
+    def change(names: Sequence[str]) -> Samples:
+        return np.asarray(faces.values[part, list(map(faces.names.index, names))] - [baseline.mean[n] for n in names])
+
     step = max(np.ceil(2 * (offset - onset) / MAX_EPOCH_POINTS) / 2, 0.5)
-    curves = change[list(EMOTIONS[1:])].groupby(((times - onset) // step + 0.5) * step).mean()
-    results.epochs.append(Epoch(viewing, "face", list(curves), curves.index.to_numpy(float), curves.to_numpy("f4").T))
+    middles, firsts, counts = np.unique((times // step + 0.5) * step, return_index=True, return_counts=True)
+    curves = np.add.reduceat(change(EMOTIONS[1:]), firsts) / counts[:, None]
+    results.epochs.append(Epoch(viewing, "face", list(EMOTIONS[1:]), middles, curves.astype("f4").T))
     if length := course_seconds(attempt):
-        seconds = (times - onset).astype(int)
-        is_covered = pd.Series(durations).groupby(seconds).sum() >= MIN_FOUND_SHARE
-        means = change[["valence", "arousal"]].groupby(seconds).mean()[is_covered].reindex(range(length))
+        seconds, names = times.astype(int), ("valence", "arousal")
+        is_covered = pd.Series(faces.durations[part]).groupby(seconds).sum() >= MIN_FOUND_SHARE
+        means = pd.DataFrame(change(names), columns=names).groupby(seconds).mean()[is_covered].reindex(range(length))
         reason = "no face was found" if means.isna().any(axis=None) else ""
         results.courses += [TimeCourse(viewing, "face", f"face_{n}", means[n].to_numpy(), reason) for n in means]
 

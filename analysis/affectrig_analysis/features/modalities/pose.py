@@ -19,7 +19,7 @@ from affectrig_analysis.features.video.excerpts import (
 from affectrig_analysis.features.video.tracks import BODY_SECONDS
 from affectrig_signals.pose import gestures
 from affectrig_signals.weights import weights_remedy
-from affectrig_signals.windows import window_slice
+from affectrig_signals.windows import in_any_window, window_slice
 
 _MAIN_FEATURES = {
     "movement_change": (
@@ -52,13 +52,12 @@ def score(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
             continue
         tracked, tracks = run.video.tracks(run.session, run.attempts[0].run, contents, recording, run.scoring)
         times = recording.times[tracked[tracks.body_frames]]
-        resting = np.zeros(len(times), bool)
-        for attempt in attempts:
-            resting[window_slice(times, face_baseline(attempt, run.scoring))] = True
+        resting = in_any_window(times, (face_baseline(attempt, run.scoring) for attempt in attempts))
         frames = gestures.score_frames(tracks.body, times, resting)
         seconds = np.minimum(np.diff(times, append=np.inf), max(MAX_FRAME_SECONDS, 1 / (recording.rate or 1)))
+        frames = frames.assign(time=times, seconds=seconds)
         for attempt in attempts:
-            _score_trial(run, attempt, frames.assign(time=times, seconds=seconds), results)
+            _score_trial(run, attempt, frames, results)
         if frames["found"].any():
             results.add_method(_METHODS)
 

@@ -63,6 +63,7 @@ class Trackers:
         face = track_pictures(with_body_tracked(), self.weights, self.model, self.trained.points, reduce)
         body = np.reshape(bodies, (len(bodies), len(LANDMARKS), 4)).astype(np.float32)
         if frames:
-            covered = np.interp(np.arange(len(face)), frames, covers_face(body)) > 0
+            is_covered = np.interp(np.arange(len(face)), frames, covers_face(body)) > 0
+            covered = np.where(is_covered | face.has_points, is_covered, np.nan)
             face = replace(face, outputs=face.outputs.assign(covered=covered.astype(np.float32)))
         return Tracks(face, body, np.array(frames, int))

@@ -66,7 +66,7 @@ class PolynomialSVM(RefittableClassifier):
     """Equals SVC(kernel="poly", degree=3, coef0=1, gamma="auto", C=1). It fits SVC to a precomputed kernel."""
 
     def score_labellings(self, train: Samples, labellings: Indices, test: Samples) -> Samples:
-        kernel, test_kernel = ((rows @ train.T / train.shape[1] + 1) ** 3 for rows in (train, test))
+        kernel, test_kernel = (_cubic_kernel(rows, train) for rows in (train, test))
         counts = np.array([np.bincount(classes) for classes in labellings])
         weights = counts.mean(axis=1, keepdims=True) / counts if self.balanced else np.ones(counts.shape)
         # SVC makes a new random generator for each fit unless it is given one, although it does not use it here.
@@ -155,6 +155,14 @@ def score_labellings(classifier: Any, train: Samples, labellings: Indices, test:
     if isinstance(classifier, RefittableClassifier):
         return classifier.score_labellings(train, labellings, test)
     return np.array([_class_scores(clone(classifier).fit(train, classes), classes, test) for classes in labellings])
+
+
+def _cubic_kernel(rows: Samples, train: Samples) -> Samples:
+    kernel = rows @ (train / train.shape[1]).T
+    kernel += 1
+    for part in np.array_split(kernel, 1 + kernel.size // 50_000):  # a power would take ten times as long
+        part *= part * part
+    return np.asarray(kernel)
 
 
 def _class_scores(fitted: Any, classes: Indices, test: Samples) -> Samples:

@@ -53,7 +53,7 @@ def device_delays(
         if applied := earlier.get(name) if device.delay_ms is not None else delays.get(name, earlier.get(name)):
             text = f"Scoring takes {applied.ms:.1f} ms ({applied.source}) off the times of {name} in new runs."
             findings.append(Finding(name, "passed", text))
-        elif not (device.photodiode or device.microphone) or device.file:
+        elif not (device.photodiode or device.microphone or device.is_microphone) or device.file:
             text = f"Delay of {name}: unmeasured, since no photodiode or microphone channel of it is recorded here."
             remedy = "If its timing matters, as for ERPs or the startle blink, add such a channel or give delay_ms."
             findings.append(Finding(name, "not tested", text, remedy))
