@@ -1,16 +1,16 @@
 """`affectrig demo`: shows the whole workflow on a simulated study."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from affectrig_cli.common import say, with_progress
+from affectrig_cli import review
+from affectrig_cli.common import is_attended, open_in_browser, say, with_progress
 from affectrig_cli.run import run_and_report
 from affectrig_cli.score import score
 
-COHORT = 15
+COHORT = 11
 EFFECT = 0.5
 """Half the simulator's usual effect size, at which every classifier would be nearly perfect."""
 
@@ -19,12 +19,13 @@ def demo(
     folder: Annotated[
         Path | None, typer.Argument(metavar="[DIR]", help="The folder to create. The default is affectrig-demo.")
     ] = None,
-    browser: Annotated[bool, typer.Option(help="Open the report in a browser, when run from a terminal.")] = True,
+    browser: Annotated[
+        bool, typer.Option(help="Open the report and the replay in a browser, when run from a terminal.")
+    ] = True,
 ) -> None:
-    """Create a demo study, run a short simulated session, simulate more participants, and score them all."""
-    import webbrowser
-
+    """Create a demo study, run a short simulated session, add participants, and show the report and the replay."""
     from affectrig.io.files import unused_path
+    from affectrig_analysis import score as score_study
     from affectrig_experiment.launch.request import Request
     from affectrig_experiment.launch.running import require_display
     from affectrig_experiment.simulation.demo import make_demo_study
@@ -38,5 +39,14 @@ def demo(
     cohort = list(with_progress(simulate(study, COHORT, EFFECT), "Simulating", COHORT))
     say(f"Simulated {len(cohort)} more participants.")
     score(folder)
-    if browser and sys.stdout.isatty():
-        webbrowser.open((folder / "results" / "report.html").resolve().as_uri())
+    effects = score_study(study).effects.query("measure == 'frown' and model == 'mixed' and contrast != ''")
+    for row in effects.itertuples():
+        say(
+            f"The report opens with a summary of the effects, such as this one: for {row.contrast} pictures, the log "
+            f"ratio of the corrugator differs by {row.estimate:.2f}, 95% CI [{row.low:.2f}, {row.high:.2f}]."
+        )
+    if browser and is_attended():
+        open_in_browser((folder / "results" / "report.html").resolve().as_uri())
+        review(folder)
+    else:
+        say(f'To replay each trial with its film, signals and rating, run: affectrig review "{folder}"')

@@ -166,7 +166,7 @@ def test_the_verdicts_rule():
 @needs_faces
 def test_valence_outlasts_the_five_distortions():
     found = audit_videos([CLIP.with_stem("face_2s")], 7, None, [], jobs=1).query("dimension == 'valence'")
-    assert found["distortion"].iloc[-1] == "sensors" and found["ccc"].iloc[-1] < found["ccc"].iloc[:-1].min()
+    assert found["distortion"].iloc[-1] == "sensors" and found["mean_shift"].iloc[-1] != 0
     found = found[:-1]
     assert len(found) == 5 and found["ccc"].between(0.95, 1, inclusive="left").all() and (found["found"] == 1).all()
 

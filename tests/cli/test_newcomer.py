@@ -49,9 +49,10 @@ def programs(request, tmp_path, monkeypatch, make_screen):
 def test_the_demo_runs_from_nothing_to_a_report(programs, monkeypatch):
     monkeypatch.delenv("LOKY_MAX_CPU_COUNT")
     told, study = affectrig("demo", command=[programs / "affectrig"]), Study("affectrig-demo")
-    assert "14 of 14 complete" in told and "Scored 224 trials of 16 simulated sessions" in told
+    assert "10 of 10 complete" in told and "Scored 120 trials of 12 simulated sessions" in told
+    assert "summary of the effects" in told and "affectrig review" in told
     frown = table(study, "effects").query("measure == 'frown' and model == 'mixed'").iloc[-1]
-    assert frown["contrast"] == "negative - positive" and frown["low"] > 0 and frown["participants"] == 16
+    assert frown["contrast"] == "negative - positive" and frown["low"] > 0 and frown["participants"] == 12
     emg = table(study, "features/emg").query("participant == 'demo'")
     assert emg.groupby("label")["corrugator_log_ratio"].mean().diff()["positive"] < -0.2
     assert (study.folder / "results" / "report.html").stat().st_size > 100_000

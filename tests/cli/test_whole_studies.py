@@ -147,7 +147,8 @@ from affectrig.config.rig_file import ScreenSettings
 from affectrig_experiment.presentation.display.drawing import Box, Layer
 from affectrig_experiment.presentation.display.psychopy_window import ParticipantWindow, gl
 window = ParticipantWindow(ScreenSettings(), (0, 0, 0))
-window.draw((0, 0, 255), [Layer(np.full((10, 10, 4), (0, 255, 0, 255), np.uint8), Box(0, window.area.height - 10, 10, 10))])
+green = np.full((10, 10, 4), (0, 255, 0, 255), np.uint8)
+window.draw((0, 0, 255), [Layer(green, Box(0, window.area.height - 10, 10, 10))])
 gl.glReadBuffer(gl.GL_BACK)
 gl.glReadPixels(9, 0, 2, 1, gl.GL_RGB, gl.GL_UNSIGNED_BYTE, pixels := (gl.GLubyte * 8)())
 print(list(pixels[:6]))

@@ -8,8 +8,8 @@ from affectrig.io.tables import write_table
 from affectrig.study import Study
 from affectrig_experiment.simulation.demo.drawing import landscape, write_clip
 
-PICTURES_OF_EACH_LABEL, CLIPS_OF_EACH_LABEL = 10, 5
-CLIP_SECONDS = 14
+PICTURES_OF_EACH_LABEL, CLIPS_OF_EACH_LABEL = 6, 3
+CLIP_SECONDS = 11
 
 
 def make_demo_study(folder: Path) -> Study:
