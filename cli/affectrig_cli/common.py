@@ -30,8 +30,10 @@ RigChoice = Annotated[
 Rate = Annotated[float | None, typer.Option(metavar="HZ", help="The sampling rate, for a table with no time column.")]
 
 Browser = Annotated[bool, typer.Option(help="Open the page in a browser, when run from a terminal.")]
-Files = Annotated[list[Path], typer.Argument(metavar="FILE...", callback=expanded)]
-OutputTable = Annotated[Path, typer.Option("--output", "-o", metavar="TABLE")]
+Files = Annotated[
+    list[Path], typer.Argument(metavar="FILE...", callback=expanded, help="The files, or a pattern with *.")
+]
+OutputTable = Annotated[Path, typer.Option("--output", "-o", metavar="TABLE", help="The table to write.")]
 Jobs = Annotated[
     int | None,
     typer.Option(metavar="N", min=1, help="The number of processes. The default is one per core, if memory allows."),

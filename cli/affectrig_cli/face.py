@@ -46,7 +46,9 @@ def face(
 
 def audit(
     files: Files,
-    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="TABLE")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="TABLE", help="Also write the results as a table.")
+    ] = None,
     seconds: Annotated[float, typer.Option(min=1, help="How many seconds of each video to use.")] = 120,
     model: OnnxModel = None,
     trained: Trained = None,
@@ -66,9 +68,9 @@ def audit(
 
 
 def train(
-    kind: Annotated[ModelKind, typer.Argument(case_sensitive=False)],
-    tables: Annotated[list[Path], typer.Argument(metavar="TABLE...", callback=expanded)],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="JSON")],
+    kind: Annotated[ModelKind, typer.Argument(case_sensitive=False, help="What the model is to find.")],
+    tables: Annotated[list[Path], typer.Argument(metavar="TABLE...", callback=expanded, help="Your coded examples.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="JSON", help="The model's file to write.")],
     fit: Annotated[
         Fit | None, typer.Option(case_sensitive=False, help="How points are fitted.", show_default="the better")
     ] = None,

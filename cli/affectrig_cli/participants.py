@@ -20,7 +20,9 @@ def list_participants(study: StudyFolder) -> None:
 
 
 @app.command()
-def add(study: StudyFolder, count: Annotated[int, typer.Argument(metavar="N", min=1, max=2000)]) -> None:
+def add(
+    study: StudyFolder, count: Annotated[int, typer.Argument(metavar="N", min=1, max=2000, help="How many.")]
+) -> None:
     """Reserve N new IDs, each with its counterbalancing slot, so that several PCs can share one design."""
     names = open_study(study).list_ahead(count)
     say(f"Listed {id_range(names)}. Copy the study to each PC, and use each ID on only one of them.")
@@ -42,7 +44,7 @@ def relabel(
 @app.command()
 def withdraw(
     study: StudyFolder,
-    participant: Annotated[str, typer.Argument(metavar="ID")],
+    participant: Annotated[str, typer.Argument(metavar="ID", help="The participant.")],
     video: Annotated[bool, typer.Option("--video", help="Delete only their face video.")] = False,
     voice: Annotated[bool, typer.Option("--voice", help="Delete only the recordings of their voice.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Delete now. Otherwise, only list what would be deleted.")] = False,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from affectrig_cli.common import Jobs, StudyFolder, names_in, open_study, say, with_progress
+from affectrig_cli.common import Jobs, OutputTable, StudyFolder, names_in, open_study, say, with_progress
 
 Calibration = Annotated[
     str,
@@ -15,12 +15,14 @@ Calibration = Annotated[
 
 def train(
     study: StudyFolder,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model's file to write.")],
     inputs: Annotated[
         str, typer.Option(metavar="LIST", help="Of emg, eeg, fnirs, eda, ecg and face. By default EMG, or else all.")
     ] = "",
     target: Annotated[str, typer.Option(metavar="NAME", help="A continuous rating or an answer.")] = "valence",
-    model: Annotated[str, typer.Option(metavar="linear|forest")] = "linear",
+    model: Annotated[
+        str, typer.Option(metavar="linear|forest", help="Ridge regression, or a random forest.")
+    ] = "linear",
     calibration: Calibration = "",
     jobs: Jobs = None,
 ) -> None:
@@ -34,7 +36,7 @@ def train(
 def predict(
     study: StudyFolder,
     model: Annotated[Path, typer.Option("--model", metavar="MODEL", help="A file that 'train' wrote.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="TABLE")],
+    output: OutputTable,
     calibration: Calibration = "",
     jobs: Jobs = None,
 ) -> None:

@@ -15,7 +15,9 @@ class Network(StrEnum):
 
 
 def weights(
-    networks: Annotated[list[Network] | None, typer.Argument(case_sensitive=False, show_default="face pose")] = None,
+    networks: Annotated[
+        list[Network] | None, typer.Argument(case_sensitive=False, show_default="face pose", help="Which to download.")
+    ] = None,
 ) -> None:
     """Download the weights for the face (4 MB), the body's pose (9 MB) or the voice's embedding (290 MB)."""
     from affectrig_signals.weights import download_weights

@@ -20,16 +20,16 @@ from tests.lab.studies import make_study, write
 
 @pytest.fixture
 def holding(monkeypatch):
-    """Opens a file as a virus scanner does. Elsewhere than on Windows, the refusal to move it is imitated."""
+    """Opens a file as a virus scanner does. Windows's refusal is imitated, but Wine shows it for a file itself."""
     held, replace = set(), os.replace
 
     def refusing(path, target):
-        if any(file.is_relative_to(place) for file in list(held) for place in (path, target)):
+        files = [file for file in list(held) if sys.platform != "win32" or file not in (path, target)]
+        if any(file.is_relative_to(place) for file in files for place in (path, target)):
             raise PermissionError(13, "The file is being used by another process")
         replace(path, target)
 
-    if sys.platform != "win32":
-        monkeypatch.setattr(os, "replace", refusing)
+    monkeypatch.setattr(os, "replace", refusing)
 
     @contextmanager
     def hold(path):

@@ -1,4 +1,4 @@
-"""The settings of adaptive blocks and of the live estimate. docs/closed-loop.md describes each key."""
+"""The settings of adaptive blocks and of the live estimate."""
 
 from typing import Annotated, Literal, Self
 
@@ -19,36 +19,51 @@ class Live(Settings):
     """Estimates a rating from the signals while the session runs."""
 
     model: str
+    """The file that `affectrig train` wrote, relative to the study."""
     calibration: Name
+    """The block that gives the session's usual levels."""
     publish: bool = False
+    """Whether the estimate is also sent as an LSL stream."""
 
 
 class UpDown(Settings):
     """A plain up-down staircase."""
 
     start: float
+    """The first level."""
     step: Annotated[float, Field(gt=0)]
+    """By how much the level changes."""
     up: Annotated[int, Field(ge=1, le=20)] = 1
     """The level rises after this many answers in a row that are wrong, or below the target."""
     down: Annotated[int, Field(ge=1, le=20)] = 1
+    """The level falls after this many answers in a row that are right, or above the target."""
 
 
 class Adaptive(Settings):
     """Chooses each of a block's stimuli from its manifest, by what has been observed so far."""
 
     trials: Annotated[int, Field(ge=1, le=5000)]
+    """How many stimuli are chosen."""
     observe: Name
+    """An answer's name, or `live`."""
     target: Annotated[tuple[float, ...], BeforeValidator(as_list)] = ()
+    """A value on the observed scale, or a list that divides the trials into equal stretches."""
     policy: Annotated[PolicyName, AnyCase] = "arx"
+    """The rule that chooses. See docs/closed-loop.md."""
     column: Annotated[str, AfterValidator(column_name)] | None = None
     """The manifest's column of norms. By default it is arousal if that is what is observed, and otherwise valence."""
     norm_range: Range | None = None
     """The ends of the norms' scale, if it differs from the observed one."""
     limits: Range | None = None
+    """No stimulus whose norm lies outside these is shown."""
     repeats: bool = False
+    """Whether a stimulus may come that this person has seen, in any block or visit."""
     prior: str | None = None
+    """For `arx` and `lqr`, an earlier study's table of at least five participants."""
     cost: Annotated[float, Field(gt=0, le=100)] = 0.1
+    """For `lqr`, the weight of a stimulus's squared distance from the middle, against the squared error."""
     up_down: UpDown | None = None
+    """For `staircase`, a plain up-down rule."""
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:

@@ -19,7 +19,9 @@ class Bounds(Settings):
     """A condition on a number."""
 
     at_least: float | None = None
+    """The lowest value that meets it."""
     at_most: float | None = None
+    """The highest value that meets it."""
     over: Annotated[int, Field(ge=1)] | None = None
     """In `until`, the number of latest trials whose mean is tested."""
 

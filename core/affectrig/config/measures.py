@@ -95,7 +95,9 @@ class Baseline(Settings):
     short_for = "window"
 
     window: Window
+    """Start and end in seconds."""
     at: Name | None = None
+    """The step whose onset is time 0."""
 
 
 class Reject(Settings):
@@ -112,34 +114,46 @@ class Reject(Settings):
 
 
 class Measure(Settings):
-    """One named measure. docs/measures.md describes each key."""
+    """One named measure. See docs/measures.md."""
 
     channels: Annotated[Names, Field(min_length=1)]
+    """The channels to average, of one kind and on one device. A kind, such as `ecg`, stands for its only channel."""
     minus: Names = ()
+    """Channels whose value is subtracted, after filtering and rectifying."""
     reference: Reference = ()
+    """EEG channels, `average` or `recorded`. The default is that of `scoring`."""
     band: Band | None = None
+    """The filter's cutoffs in Hz. The default is none, or 20–400 for EMG."""
     filter: Annotated[Literal["fir", "butterworth"], AnyCase] | None = None
     """The default is FIR, or Butterworth for raw EMG."""
     at: Name = "stimulus"
+    """The step or timed event whose onset is time 0."""
     window: Window | None = None
     """Start and end in seconds from the step's onset. The default is the whole step."""
     baseline: Baseline | None = None
+    """A window whose mean is subtracted."""
     bin: Annotated[float, Field(gt=0)] | None = None
+    """Also gives a value for each bin of so many seconds."""
     statistic: Annotated[str, AnyCase, AfterValidator(_check_statistic)] = "mean"
+    """What is computed in the window."""
     threshold: Annotated[float, Field(gt=0, le=10)] | None = None
     """The smallest skin conductance response, in µS."""
     polarity: Annotated[Literal["positive", "negative"], AnyCase] | None = None
     """Whose area a latency halves. The default is positive."""
     transform: Annotated[Literal["log1p", "sqrt", "z", "t"], AnyCase] | None = None
+    """ln(1 + x), the square root, or z-scores or T-scores within each participant."""
     log_ratio: bool = False
+    """Gives the logarithm of the ratio to the baseline, in place of the difference."""
     reject: Reject | None = None
-    """Without it, only EEG is screened, at DEFAULT_REJECT_MICROVOLTS."""
+    """Without it, only EEG is screened, at 150 µV."""
     ocular: Annotated[Literal["correct", "reject", "none"], AnyCase] | None = None
     """How blinks in EEG are handled. By default they are corrected, except for `power`."""
     epochs: Annotated[Literal["cleaned"], AnyCase] | None = None
     """Whether the EEG is taken from epochs that the lab has cleaned and imported."""
     blocks: Names = ()
+    """The blocks to measure. The default is all that have the steps."""
     python: Call | None = None
+    """Your own function, in place of the statistic."""
 
     @model_validator(mode="before")
     @classmethod

@@ -1,4 +1,4 @@
-"""The settings in rig.yaml: the screen, the devices and the triggers. docs/rig.md describes each key."""
+"""The settings in rig.yaml: the screen, the devices and the triggers."""
 
 from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self
@@ -20,18 +20,32 @@ class Patch(Settings):
     short_for = "corner"
 
     corner: Annotated[Literal["top-left", "top-right", "bottom-left", "bottom-right"], AnyCase] = "top-left"
+    """Where it is."""
     pixels: Annotated[int, Field(ge=2, le=500)] = 60
+    """The length of its sides."""
 
 
 class ScreenSettings(Settings):
+    """The participant's screen."""
+
     index: Annotated[int, Field(ge=0)] = 0
+    """The number of the participant's screen. It is an error if that screen is not attached."""
     fullscreen: bool = True
+    """If false, a window of `size` is used."""
     size: tuple[Pixels, Pixels] = (1280, 720)
+    """The window's width and height in pixels."""
     background: Colour = "black"
+    """A colour's name, or `"#808080"`."""
     width_cm: Positive | None = None
+    """The screen's width. It is needed for sizes in degrees of visual angle."""
     distance_cm: Positive | None = None
+    """The viewing distance. It is needed for sizes in degrees of visual angle."""
     patch: Patch | None = None
+    """A square for a photodiode."""
     rating_screen: Annotated[int, Field(ge=0)] | None = None
+    """The number of a second screen for the continuous rating scale, so that the stimulus can fill the first. This has
+    been tried only on virtual screens, so run `rig test` and check that no flips are late.
+    """
 
     @model_validator(mode="after")
     def _check_screens(self) -> Self:
@@ -46,9 +60,13 @@ class LslSelector(Settings):
     short_for = "name"
 
     name: str | None = None
+    """The stream's name."""
     type: str | None = None
+    """The stream's type, such as EEG."""
     source_id: str | None = None
+    """The ID that its program gives the device."""
     hostname: str | None = None
+    """The PC that sends it."""
 
     @model_validator(mode="after")
     def _check_not_empty(self) -> Self:
@@ -68,13 +86,21 @@ class Board(Settings):
     short_for = "board"
 
     board: Annotated[str, AfterValidator(str.upper)]
+    """BrainFlow's name of the board, such as CYTON_BOARD."""
     serial_port: str = ""
+    """The port of its dongle, such as COM4."""
     mac_address: str = ""
+    """Its Bluetooth address."""
     ip_address: str = ""
+    """Its network address."""
     ip_port: int = 0
+    """Its network port."""
     serial_number: str = ""
+    """Chooses one of several boards."""
     other_info: str = ""
+    """What else its BrainFlow driver asks for."""
     config: tuple[str, ...] = ()
+    """Commands to send to the board."""
 
 
 class Replay(Settings):
@@ -83,16 +109,24 @@ class Replay(Settings):
     short_for = "file"
 
     file: str
+    """Any file that `import` reads."""
     rate: Annotated[float, Field(gt=0, le=100_000)] | None = None
+    """The sampling rate of a table with no time column."""
     loop: bool = False
+    """Whether it begins again at its end."""
 
 
 class ChannelSettings(Settings):
+    """One channel of a device."""
+
     short_for = "name"
 
     name: str | None = None
+    """Its name in the results."""
     kind: Annotated[Kind, AnyCase] | None = None
+    """What it records, if not the device's kind."""
     unit: str | None = None
+    """Its unit, if not the device's."""
 
 
 def _webcam(value: Any) -> Any:
@@ -106,28 +140,46 @@ DRIVER = object()
 
 
 class Device(Settings):
-    """One recording device. It has exactly one of the keys in SOURCES."""
+    """One recording device. It has exactly one source. See docs/rig.md."""
 
     kind: Annotated[Kind, AnyCase] | None = None
+    """What it records."""
     lsl: LslSelector | None = None
+    """The LSL stream to record. Exactly one must match."""
     brainflow: Annotated[Board | None, DRIVER] = None
+    """The BrainFlow board to record."""
     replay: Replay | None = None
+    """A file to play back."""
     simulated: bool | Literal["cap", "listed"] = False
+    """Simulates it. `cap` gives EEG with midline electrodes, and `listed` exactly the `channels`."""
     webcam: Annotated[int | str, BeforeValidator(_webcam)] | None = None
+    """A camera's number, or a video file."""
     audio_input: Text | None = None
+    """A microphone: `default`, or a name from `affectrig rig list`."""
     record: Annotated[Literal["speak", "session"], AnyCase] = "speak"
     """When a microphone's sound is saved: only during `speak` steps, or throughout."""
     file: str | None = None
+    """The name of the vendor's program that makes its own recording, which is imported afterwards."""
     channels: dict[str, ChannelSettings] = Field(default_factory=dict)
+    """Names each channel by its number or label. `EXG1-EXG2: corrugator` derives a bipolar one."""
     unit: str | None = None
+    """The unit, such as uV, if the stream gives none or a wrong one."""
     limits: tuple[float, float] | None = None
+    """The values at which the amplifier saturates."""
     clock: Annotated[Literal["lsl", "arrival"], AnyCase] = "lsl"
+    """`arrival` is for a program that does not timestamp with LSL's clock."""
     reference: str | None = None
+    """The position of the reference electrode, for the BIDS export."""
     delay_ms: Annotated[float, Field(ge=-5000, le=5000)] | None = None
+    """The device's delay, if you know it. It overrides a measured one."""
     photodiode: str | None = None
+    """The channel in which `rig test` looks for flashes."""
     microphone: str | None = None
+    """The channel in which `rig test` looks for beeps."""
     size: tuple[Pixels, Pixels] = (640, 480)
+    """The width and height that a camera is asked for."""
     fps: Annotated[float, Field(gt=0, le=240)] = 30
+    """The frame rate that a camera is asked for."""
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
@@ -196,12 +248,19 @@ class Trigger(Settings):
     """An output for event markers: a serial port or an LSL stream."""
 
     serial: str | None = None
+    """The serial port."""
     box: Annotated[BoxName, AnyCase] = "raw"
+    """The type of trigger box."""
     baud: Annotated[int, Field(gt=0)] | None = None
+    """The default is the box's."""
     reset: bool | None = None
+    """Whether 0 is sent after each pulse. The default is the box's."""
     pulse_ms: Annotated[int, Field(ge=1, le=500)] = 20
+    """The pulse width. A pulse that an amplifier samples must last two samples."""
     mask: Annotated[int, Field(ge=1, le=255)] = 255
+    """The bits that the connection carries."""
     lsl: Annotated[Literal["events", "codes", "emotiv"], AnyCase] | None = None
+    """Publishes an LSL marker stream, in place of `serial`."""
 
     @model_validator(mode="after")
     def _check_target(self) -> Self:
@@ -220,10 +279,15 @@ class Stimulator(Settings):
     """A line of a serial trigger box that fires a stimulator. Its port carries nothing else."""
 
     serial: str
+    """The serial port."""
     box: Annotated[BoxName, AnyCase] = "raw"
+    """The type of trigger box."""
     baud: Annotated[int, Field(gt=0)] | None = None
+    """The default is the box's."""
     code: Annotated[int, Field(ge=1, le=255)]
+    """The byte that raises its line."""
     pulse_ms: Annotated[int, Field(ge=1, le=500)] = 10
+    """The pulse width."""
     min_interval: Annotated[float, Field(ge=0.01, le=3600)] = 5
     """The least seconds from the onset of one pulse to that of the next."""
     max_pulses: Annotated[int, Field(ge=1, le=10_000)] = 30
@@ -250,21 +314,34 @@ class Network(Settings):
     """Where LSL looks for streams, beyond this machine."""
 
     peers: tuple[Annotated[str, Field(pattern=r"^[\w.:-]+$")], ...] = ()
+    """The names or addresses of other PCs."""
     lab: bool = False
+    """Whether the lab's whole network is searched, by multicast."""
 
 
 class Rig(Settings):
-    """The contents of rig.yaml."""
+    """The contents of rig.yaml. See docs/rig.md."""
 
     format: Format
+    """The version of the file format, which is 1."""
     screen: ScreenSettings = ScreenSettings()
+    """The participant's screen."""
     audio: str = "default"
+    """The name of a sound device, or `none` to play clips without sound. A real session with any sound does not start
+    if the device cannot be opened.
+    """
     mains_hz: Annotated[Literal[50, 60], BeforeValidator(lambda hz: parse_number(str(hz)) or hz)] = 50
+    """The line frequency. Scoring removes it from EMG."""
     devices: Annotated[dict[Name, Device], Field(max_length=32)] = Field(default_factory=dict)
+    """The recording devices, by names of your choice."""
     triggers: Annotated[tuple[Trigger, ...], Field(max_length=16)] = ()
+    """The outputs for event markers. Every event is sent to each."""
     stimulators: Annotated[dict[Name, Stimulator], Field(max_length=8)] = Field(default_factory=dict)
+    """The stimulators, by names of your choice. See docs/stimulators.md."""
     network: Network = Network()
+    """Where LSL searches for streams. The default is this PC only."""
     wait_seconds: Annotated[float, Field(ge=1, le=3600)] = 30
+    """How long the autopilot, or a run without a terminal, waits for its devices or for an alarm to clear."""
 
     @model_validator(mode="after")
     def _check_triggers(self) -> Self:

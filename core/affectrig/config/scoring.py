@@ -58,15 +58,20 @@ class Analysis(Settings):
     """One block and the column to predict in it. `split` divides a numeric column into two classes."""
 
     block: Text
+    """The block."""
     target: Text
+    """The rating, answer or column to predict."""
     split: float | None = None
+    """The value that divides a numeric target into two classes."""
 
 
 class ResponseTimeRule(Settings):
     """Which times of speeded responses are outliers."""
 
     shortest: Annotated[float, Field(ge=0, le=10)] = 0.15
+    """In seconds."""
     longest: Annotated[float, Field(gt=0, le=60)] | None = None
+    """In seconds."""
     sd: Annotated[float, Field(ge=1)] | Literal["none"] = 2.5
     """The largest distance from the mean of that session and block, in standard deviations."""
 
@@ -78,28 +83,56 @@ class ResponseTimeRule(Settings):
 
 
 class Scoring(Settings):
-    """The settings under `scoring`, which docs/scoring.md describes."""
+    """What is measured and tested. It can be changed at any time. See docs/scoring.md."""
 
     baseline: Annotated[float, Field(gt=0, le=600)] | None = None
+    """Makes the baseline this many seconds before the onset. The default is the last `baseline` screen before the
+    stimulus, or 5 s in an imported study.
+    """
     recipe: Annotated[Literal["default", "paper"], AnyCase] = "default"
+    """`paper` runs each method as it was published. The report names the differences."""
     models: tuple[Annotated[Model, AnyCase], ...] = ()
+    """The default is linear, forest and svm. A list without any regression model (linear, forest, lstm), or without any
+    classifier, keeps the default for those. `lstm` needs that extra: see docs/install.md.
+    """
     analyses: Annotated[tuple[Analysis, ...], Field(max_length=200)] | None = None
+    """Runs only these predictions. `[]` gives tables and features only."""
     measures: Annotated[dict[Name, Measure], Field(max_length=100)] = Field(default_factory=dict)
+    """The named measures."""
     contrasts: Annotated[dict[Name, _Contrast], Field(max_length=50)] = Field(default_factory=dict)
+    """The planned contrasts, each with the weights of its factors' levels. See docs/statistics.md."""
     factors: Annotated[tuple[Text, ...], Field(max_length=6)] = ()
+    """Further columns that are tested as factors."""
     answers: Annotated[tuple[Text, ...], Field(max_length=100)] = ()
+    """Columns of an imported events table that hold the participant's ratings or response times."""
     response_times: ResponseTimeRule = ResponseTimeRule()
+    """The rule for outliers."""
     muscles: Annotated[tuple[Text, ...], Field(min_length=1, max_length=16)] | None = None
+    """The channels that predict a continuous rating. The default is corrugator and zygomaticus."""
     features: tuple[Annotated[str, AnyCase, AfterValidator(_feature_set)], ...] = ()
+    """Further sets of features: those in docs/eeg.md, `glm` for fNIRS, and `whisper` for the voice."""
     channel_sets: Annotated[tuple[Channels | Text, ...], Field(max_length=64)] = ()
+    """Also classifies from these electrodes alone, as in `[Fp1, [F3, F4]]`. `each` takes every single one."""
     permutations: Annotated[int, Field(ge=0, le=9999)] = 199
+    """The number of permutations for a classifier's p-value."""
     spacing_mm: Annotated[float, Field(ge=5, le=80)] = 30
+    """The distance between fNIRS optodes, where the recording has none."""
     path_factor: Annotated[float, Field(ge=1, le=12)] = 6
+    """The differential pathlength factor of fNIRS."""
     motion_correction: bool | None = None
+    """Whether fNIRS motion artifacts are corrected by temporal derivative distribution repair. They are by default, but
+    not in the paper's recipe.
+    """
     emg_artifacts: Annotated[Literal["reject", "keep"], AnyCase] | None = None
+    """Whether movement and outlying baselines are rejected. They are by default, but not in the paper's recipe."""
     reference: Reference = ()
+    """The EEG's reference: electrodes, `average` or `recorded`. The default is the amplifier's, and for BioSemi the
+    average. See docs/eeg.md.
+    """
     face_model: Text | None = None
+    """Your own ONNX model of the face, relative to the study. See docs/face.md."""
     face_trained: Annotated[tuple[Text, ...], Field(max_length=4)] = ()
+    """Models that `affectrig face-train` wrote, relative to the study."""
 
     @field_validator("measures")
     @classmethod

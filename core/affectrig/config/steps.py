@@ -56,10 +56,15 @@ class TimedEvent(Settings):
     at: Annotated[float | tuple[float, float] | Literal["end"], BeforeValidator(_moment)]
     """Seconds from the step's onset. With 'end', it begins so that it ends with the step."""
     sound: str | None = None
+    """A sound file, relative to the study."""
     pulse: Name | None = None
+    """The name of a stimulator in rig.yaml."""
     name: Name | None = None
+    """What measures call it. The default is `sound`, or the stimulator's name."""
     code: StepCode | None = None
+    """Its trigger code. By default each name gets the next free one of 14, 22, 30 …"""
     when: WhenOrBounds = Field(default_factory=dict)
+    """The conditions in which it occurs."""
 
     @model_validator(mode="after")
     def _check_kind(self) -> Self:
@@ -92,13 +97,19 @@ class BaseStep(Settings):
     short_for = "seconds"
 
     seconds: Seconds | None = None
+    """The duration, or a range such as `[8, 12]` to draw it from. On a question or scale it is a time limit."""
     frames: Annotated[int, Field(ge=1, le=10_000)] | None = None
     """The duration in screen refreshes, in place of `seconds`."""
     name: Name | None = None
+    """The name of the answer's column. Measures can also refer to a step by it."""
     background: Colour | None = None
+    """A colour's name, or `"#808080"`. The default is the rig's."""
     code: StepCode | None = None
+    """The trigger code of its onset, or a placeholder for it."""
     when: WhenOrBounds = Field(default_factory=dict)
+    """Shows the step only in some conditions, or after some answers."""
     during: Annotated[tuple[TimedEvent, ...], Field(max_length=50), BeforeValidator(as_list)] = ()
+    """Sounds or pulses within the step."""
 
     @model_validator(mode="after")
     def _check_duration(self) -> Self:
@@ -121,10 +132,11 @@ class KeyStep(BaseStep):
     """A step that can take a speeded response: the first press of one of its `keys`."""
 
     keys: Annotated[tuple[Annotated[Text, AnyCase], ...], BeforeValidator(as_list)] = ()
+    """Characters, or left, right, up, down, space and enter. The first press of one is the answer."""
     correct: Text | None = None
     """The right key, or 'none' if it is right to press no key."""
     ends_on_key: bool = False
-    """A step without a duration always ends on its key."""
+    """Whether the press ends the step. A step without a duration always ends on its key."""
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
@@ -145,6 +157,7 @@ class TextStep(KeyStep):
 
     step: Literal["text"] = "text"
     say: Text
+    """The text, which may hold placeholders such as `{word}`."""
     degrees: Degrees | None = None
     """The visual angle of the font's size."""
 
@@ -171,10 +184,15 @@ class ContinuousScale(Settings):
     short_for = "name"
 
     name: Name = "valence"
+    """The dimension."""
     range: Range = (1, 9)
+    """The values at its ends."""
     low: Text | None = None
+    """The word at the low end. Valence and arousal have their usual ones."""
     high: Text | None = None
+    """The word at the high end."""
     direction: Annotated[Literal["horizontal", "vertical"], AnyCase] | None = None
+    """The default is vertical for arousal, and otherwise horizontal."""
 
     @property
     def vertical(self) -> bool:
@@ -186,7 +204,9 @@ class StimulusStep(KeyStep):
 
     step: Literal["stimulus"] = "stimulus"
     rate: Annotated[tuple[ContinuousScale, ...], Field(max_length=2), BeforeValidator(as_list)] = ()
+    """One or two dimensions that are rated continuously."""
     by: Control = "mouse"
+    """What the participant rates with."""
     degrees: Degrees | None = None
     """The visual angle of the stimulus's longer side, or of a text's font size."""
 
@@ -207,7 +227,9 @@ class QuestionStep(BaseStep):
     step: Literal["question"] = "question"
     name: Name
     text: Text
+    """The question."""
     choices: Annotated[tuple[Text, ...], Field(min_length=2, max_length=9)] | None = None
+    """The possible answers."""
     labels: tuple[Text, ...] | None = None
     """What the screen shows for each choice, if not the choice itself."""
 
@@ -221,13 +243,18 @@ class QuestionStep(BaseStep):
 class _ScaleStep(BaseStep):
     name: Name
     text: Text | None = None
+    """The question."""
     low: Text = ""
+    """The word at the low end."""
     high: Text = ""
+    """The word at the high end."""
 
 
 class _PointsStep(_ScaleStep):
     points: Annotated[int, Field(ge=2, le=11)] = 9
+    """The number of points."""
     labels: tuple[Text, ...] = ()
+    """A word for each point."""
     pictures: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
     """A file for each point, or the name of a built-in set of drawings."""
 
@@ -252,12 +279,14 @@ class LikertStep(_PointsStep):
 
 
 class QuestionnaireStep(_PointsStep):
-    """Asks the items of a table. In a session's plan it is replaced by a Likert step for each item."""
+    """Asks the items of a table, each on a Likert scale. See docs/designs.md."""
 
     step: Literal["questionnaire"] = "questionnaire"
     items: str
+    """The table of items, relative to the study."""
     points: Annotated[int, Field(ge=2, le=11)]
     score: Annotated[Literal["mean", "sum"], AnyCase] = "mean"
+    """How the items of a scale are combined."""
 
 
 class VasStep(_ScaleStep):
@@ -265,6 +294,7 @@ class VasStep(_ScaleStep):
 
     step: Literal["vas"] = "vas"
     range: Range = (0, 100)
+    """The values at its ends."""
 
 
 class PythonStep(KeyStep):
@@ -273,6 +303,7 @@ class PythonStep(KeyStep):
     step: Literal["python"] = "python"
     name: Name
     call: Call
+    """The file and the function, as in `lab.py:cue`."""
     ends_on_key: bool = True
 
     @model_validator(mode="after")
@@ -288,8 +319,11 @@ class FeedbackStep(BaseStep):
     step: Literal["feedback"] = "feedback"
     seconds: Seconds
     text: Text | None = None
+    """What the screen says above the line."""
     low: Text = ""
+    """The word at the low end."""
     high: Text = ""
+    """The word at the high end."""
 
 
 class SpeakStep(BaseStep):
@@ -298,7 +332,9 @@ class SpeakStep(BaseStep):
     step: Literal["speak"] = "speak"
     name: Name
     text: Text | None = None
+    """What the screen shows below a drawn microphone."""
     countdown: bool = False
+    """Shows the time that is left."""
     ends_on_key: bool = False
     """Whether the space bar can end a step that has a duration."""
 
@@ -315,6 +351,7 @@ class AffectGridStep(BaseStep):
     step: Literal["affect_grid"] = "affect_grid"
     name: Name = "grid"
     text: Text | None = None
+    """The question."""
 
 
 ResponseStep = QuestionStep | LikertStep | VasStep | AffectGridStep

@@ -1,4 +1,4 @@
-"""The settings in study.yaml. docs/study.md describes each key."""
+"""The settings in study.yaml."""
 
 from collections.abc import Collection
 from itertools import cycle
@@ -24,11 +24,14 @@ class Recall(Settings):
     short_for = "of"
 
     of: Name
+    """The block whose stimuli are shown again."""
     dimensions: Annotated[tuple[ContinuousScale, ...], Field(min_length=1)] = (
         ContinuousScale(name="valence"),
         ContinuousScale(name="arousal"),
     )
+    """Each stimulus is shown once for each. The default is valence, and then arousal."""
     by: Control = "mouse"
+    """What the participant rates with."""
 
     @model_validator(mode="after")
     def _check_dimensions(self) -> Self:
@@ -41,23 +44,39 @@ class Block(Settings):
     """A series of trials with the same steps."""
 
     name: Name
+    """Letters, digits, `-` and `_`."""
     manifest: str | None = None
+    """The table of stimuli, which gives one trial for each row. Without one the block has a single trial, whose
+    `stimulus` is an empty screen. It is still scored, as for a resting state.
+    """
     order: Annotated[Literal["shuffled", "mixed", "listed"], AnyCase] = "shuffled"
+    """`listed` keeps the manifest's order. `shuffled` shuffles each round, and `mixed` all rounds together."""
     repeat: Annotated[int, Field(ge=1, le=1000)] = 1
     """How many rounds the block has, each with every stimulus once."""
     until: WhenOrBounds = Field(default_factory=dict)
+    """Ends the block after the trial in which this condition on answers holds. See docs/tasks.md."""
     max_run: Annotated[int, Field(ge=1)] | None = None
+    """The most consecutive trials with the same label. The default is 3, or the least possible."""
     assign: WeightedFactors = Field(default_factory=dict)
+    """The factors within participants, whose levels rotate over the stimuli. See docs/designs.md."""
     sample: Annotated[int, Field(ge=1)] | None = None
+    """How many of the manifest's stimuli each participant gets."""
     when: When = Field(default_factory=dict)
+    """The groups or visits that have this block."""
     loudness: Annotated[float, Field(ge=-60, le=-5)] | None = None
     """The loudness in LUFS to which the sound of every stimulus is scaled."""
     practice: bool = False
+    """Keeps the block out of scoring."""
     instructions: Text | None = None
+    """Shown before the block, and again when a session resumes in it."""
     break_every: Annotated[int, Field(ge=1)] | None = None
+    """The number of trials between breaks."""
     trial: Annotated[tuple[Step, ...], Field(max_length=100)] = ()
+    """The steps of each trial. At most one of them is a `stimulus`."""
     recall: Recall | None = None
+    """Cued recall, in place of `manifest` and `trial`."""
     adaptive: Adaptive | None = None
+    """Chooses each stimulus by what has been observed."""
 
     @model_validator(mode="after")
     def _check_steps(self) -> Self:
@@ -116,27 +135,43 @@ class Block(Settings):
 
 
 class StudySettings(Settings):
-    """The contents of study.yaml."""
+    """The contents of study.yaml. See docs/study.md."""
 
     format: Format
+    """The version of the file format, which is 1."""
     name: Text = "Untitled study"
+    """The report's title."""
     imported: bool = False
+    """Whether the study holds sessions that another program ran, and so needs no blocks."""
     seed: int = 0
+    """With the participant's slot and the visit, it determines every order and jitter. It also seeds the models."""
     language: Name = "en"
+    """The language that this file's texts are in. See docs/languages.md."""
     font: str | None = None
+    """A font file, relative to the study. Characters that it lacks come from other fonts."""
     words: dict[str, Text] = Field(default_factory=dict)
+    """Replaces single built-in words of that language, as in `{next: Go on}`."""
     between: Factors = Field(default_factory=dict)
+    """The factors between participants, with their levels. See docs/designs.md."""
     visits: Annotated[int, Field(ge=1, le=100)] | None = None
+    """How many sessions each participant has. The default is the highest that a `when` names."""
     counterbalance: tuple[Name, ...] = ()
+    """The blocks whose order is counterbalanced across participants. Up to three occur in every order, and more follow
+    a Williams (balanced Latin) square. Other blocks run where they are listed.
+    """
     assignment: Annotated[Literal["crossed", "together"], AnyCase] | None = None
     """How the `assign` of several blocks rotate over slots.
 
     The default is crossed, unless the study began otherwise.
     """
     codes: CodeTable = CodeTable()
+    """Replaces default trigger codes."""
     blocks: Annotated[tuple[Block, ...], Field(max_length=200)] = ()
+    """The blocks, in their order."""
     live: Live | None = None
+    """The live estimate of a rating."""
     scoring: Scoring = Scoring()
+    """What is measured and tested."""
 
     def block(self, name: str) -> Block:
         return next(block for block in self.blocks if block.name == name)

@@ -18,12 +18,19 @@ class CodeTable(Settings):
     """The trigger code of each event. The defaults differ in their three lowest bits, which is all some links carry."""
 
     stimulus_on: Code = 1
+    """A stimulus's onset, also in cued recall."""
     stimulus_off: Code = 2
+    """A stimulus's offset."""
     baseline_on: Code = 3
+    """A baseline's onset."""
     fixation_on: Code = 4
+    """A fixation's onset."""
     response_on: Code = 5
+    """The onset of a question or a scale."""
     other_on: Code = 6
+    """The onset of any other screen."""
     pulse: Code = 7
+    """The pulses that identify the run, and the test marker."""
 
     def of(self, event: str) -> int:
         """Return the code for an event's name, such as stimulus_on."""

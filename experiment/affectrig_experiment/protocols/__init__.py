@@ -3,6 +3,7 @@
 import random
 import shutil
 import wave
+from importlib.resources import files
 from pathlib import Path
 
 from affectrig.config.stimulus_sets.manifests import template_folder
@@ -43,7 +44,10 @@ def init_study(folder: Path, protocol: str) -> None:
     for inside in ("manifests", "stimuli") if PROTOCOLS[protocol] else ("",):
         (folder / inside).mkdir(parents=True, exist_ok=True)
     for name in ("study.yaml", "rig.yaml"):
-        shutil.copyfile(Path(__file__).parent / protocol / name, folder / name)
+        # Editors complete the keys from the schema that a file's first line names.
+        hint = f"# yaml-language-server: $schema=schemas/{Path(name).stem}.schema.json\n"
+        (folder / name).write_bytes(hint.encode() + (Path(__file__).parent / protocol / name).read_bytes())
+    shutil.copytree(str(files("affectrig.config") / "schemas"), folder / "schemas", copy_function=shutil.copyfile)
     for name in PROTOCOLS[protocol]:
         shutil.copyfile(template_folder() / name, folder / "manifests" / name)
     if protocol == "startle":
