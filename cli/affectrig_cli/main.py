@@ -9,8 +9,9 @@ from affectrig.libraries import missing_library
 
 def main() -> None:
     """Run the command, and report a user's mistake or a file error as a message without a traceback."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # on Windows, a log file's encoding may lack some characters
+    for output in (sys.stdout, sys.stderr):
+        if isinstance(output, io.TextIOWrapper):  # Windows would write a log file in a code page that lacks characters
+            output.reconfigure(encoding=None if output.isatty() else "utf-8", errors="replace")
     try:
         from affectrig_cli.app import app
 

@@ -1,7 +1,6 @@
 """Whole sessions that need nothing of the virtual lab, and so also run on Windows."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -139,7 +138,7 @@ def test_the_launcher_asks_and_the_window_draws_what_it_is_given(tmp_path):
     init_study(folder := tmp_path / "Zoë & co", "priming")
     (launcher,) = folder.glob("start-session.*")
     command = f'cmd /c ""{launcher}""' if sys.platform == "win32" else [launcher]
-    done = subprocess.run(command, input=b"no id\n", capture_output=True, env=os.environ | {"PYTHONUTF8": "1"})
+    done = subprocess.run(command, input=b"no id\n", capture_output=True)
     assert "Participant ID" in (told := done.stdout.decode(errors="replace")) and "cannot be an ID" in told, done
     program = """
 import numpy as np

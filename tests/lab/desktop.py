@@ -30,6 +30,23 @@ def window_manager(screen):
         process.wait()
 
 
+@contextmanager
+def other_window(screen):
+    """Another program's window, which takes the keyboard."""
+    from Xlib import X, display
+
+    connection = display.Display(screen.display)
+    try:
+        window = connection.screen().root.create_window(0, 0, 100, 100, 0, X.CopyFromParent)
+        window.map()
+        wait_until(lambda: window.get_attributes().map_state == X.IsViewable)
+        window.set_input_focus(X.RevertToParent, X.CurrentTime)
+        connection.sync()
+        yield
+    finally:
+        connection.close()
+
+
 class ConsoleWindow:
     """It is read through the browser's own interface, but clicked with the desktop's one pointer."""
 

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import socket
 import subprocess
 from contextlib import suppress
 
@@ -10,8 +11,12 @@ import pyxdf
 from scipy.stats import median_abs_deviation
 
 from affectrig import Recording, Session
+from affectrig.checks.rig_findings import Finding
 from affectrig.data.channels import Channel
 from affectrig_experiment.launch.rig_test.delays import measure_delay
+from affectrig_experiment.launch.rig_test.page import write_page
+from affectrig_experiment.launch.rig_test.running import measure_rig
+from tests.lab.desktop import other_window, window_manager
 from tests.lab.studies import COMMAND, affectrig, make_study
 
 DELAY = 0.06
@@ -133,3 +138,37 @@ def test_a_microphone_gives_the_delay_of_its_beeps():
         values += 50 * np.cos(2 * np.pi * 310 * since) * ((since >= 0) & (since < 0.1))
     recording = Recording("amp", times, values[:, None], [Channel("mic")], 1000, [slice(0, len(times))])
     assert measure_delay(recording, "mic", onsets, "microphone").ms == pytest.approx(25, abs=1)
+
+
+def test_the_page_names_no_computer_or_folder_and_a_devices_text_stays_text(tmp_path):
+    texts = [
+        f"No answer from {socket.gethostname()} or from annas-laptop.",
+        r"C:\Users\Anna Nowak\pilot\emg.csv: it is missing.",
+        "/home/anna/pilot/eeg.csv: it is missing. /dev/ttyUSB0 is busy. <script>",
+    ]
+    write_page(tmp_path / "page.html", [Finding("emg", "failed", text, "Mend it.") for text in texts], ["annas-laptop"])
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "anna" not in page.lower() and "<script>" not in page
+    assert all(
+        kept in page for kept in ("from a PC or from a PC.", "<td>emg.csv: it", "<td>eeg.csv: it", "/dev/ttyUSB0")
+    )
+
+
+def test_one_page_tells_of_a_missing_device_of_the_others_and_of_the_keyboard(tmp_path, screen, cleanup, monkeypatch):
+    devices = {"emg": {"kind": "emg", "lsl": "switched off"}, "camera": {"kind": "face", "simulated": True}}
+    rig = {"devices": devices, "wait_seconds": 8, "screen": {"fullscreen": False, "size": [400, 300]}}
+    study = make_study(tmp_path, rig=rig)
+    monkeypatch.setenv("DISPLAY", screen.display)
+    cleanup.enter_context(window_manager(screen))
+
+    def do_as_told(instruction):
+        if "Esc" in instruction:
+            cleanup.enter_context(other_window(screen))
+        screen.xdotool("sleep", 0.5, "keydown", key := "Escape" if "Esc" in instruction else "space")
+        screen.xdotool("sleep", 0.3, "keyup", key)
+
+    findings, page = measure_rig(study, "", lambda camera: [], lambda ports: False, do_as_told)
+    statuses = {part: [found.status for found in findings if found.part == part] for part in (*devices, "keyboard")}
+    assert statuses["emg"] == ["failed"] and statuses["camera"][0] == "passed", findings
+    assert statuses["keyboard"] == ["passed"] * 3, findings
+    assert "Start its program or plug it in" in page.read_text(encoding="utf-8") and not list(tmp_path.rglob("*.mkv"))
