@@ -376,3 +376,12 @@ def test_films_with_a_label_each_keep_their_five_groups():
     trials = planted.class_study(0, stimuli=8)[0].trials
     assert len(stimulus_groups(Groups.of(trials.assign(label=trials["stimulus"])).for_classes())) == 5
     assert len(stimulus_groups(Groups.of(trials).for_classes())) == 4
+
+
+def test_labels_that_the_signals_chose_get_an_accuracy_but_no_permutation_p():
+    labelled, scores = planted.class_study(0, effects=(2, 0), people=5, widths=(16, 16))
+    free, steered = (
+        planted.decoded(replace(labelled, is_steered=is_so), scores, permutations=19)[1] for is_so in (False, True)
+    )
+    assert free.loc[("eeg", "svm", "both"), "p"] < 0.2
+    assert steered["p"].isna().all() and steered["value"].equals(free["value"])

@@ -11,6 +11,7 @@ import pyxdf
 
 from affectrig_analysis import score
 from affectrig_analysis.prediction.training import train
+from affectrig_hardware import lsl
 from tests.experiment.live.test_standard_designs import press_space
 from tests.lab import wait_until
 from tests.lab.responder import feeling, felt
@@ -111,7 +112,8 @@ def test_feedback_follows_the_estimate_and_a_gap_or_a_crash_leaves_it_missing(
         "lsl": source.name,
         "channels": {1: "corrugator", 2: "zygomaticus", 3: {"name": "index", "kind": "other"}},
     }
-    study = make_study(tmp_path, blocks, {"devices": {"emg": emg}}, live={"model": model.name, "calibration": "rest"})
+    live = {"model": model.name, "calibration": "rest", "publish": True}
+    study = make_study(tmp_path, blocks, {"devices": {"emg": emg}}, live=live)
     shutil.copy(model, study.folder)
     session = start(study, terminal=True)
     session.says("Press y.")
@@ -127,6 +129,10 @@ def test_feedback_follows_the_estimate_and_a_gap_or_a_crash_leaves_it_missing(
 
     with_mark = becomes(True)
     session.says("valence 5.")
+    inlet = lsl.open_inlet(wait_until(lambda: lsl.matching_streams(lsl.find_streams(), {"name": "affectrig-live"}))[0])
+    (published,), time = inlet.pull_sample(30)
+    journalled = wait_until(lambda: [e for e in session.journal("estimate") if abs(e["time"] - time) < 0.01])
+    assert journalled[0]["value"] == pytest.approx(published)
     source.set("flat")
     without_mark = becomes(False)
     columns = np.flatnonzero((with_mark != without_mark).any(axis=(0, 2)))
@@ -135,6 +141,8 @@ def test_feedback_follows_the_estimate_and_a_gap_or_a_crash_leaves_it_missing(
     becomes(False)
     source.set("well")
     becomes(True)
+    os.kill(session.pid("live estimate"), signal.SIGSTOP)
+    session.wait_for("alarm", subject="live estimate", text="it is over 3 s behind")
     os.kill(session.pid("live estimate"), signal.SIGKILL)
     killed_at = session.journal("estimate")[-1]["time"]
     wait_until(lambda: session.journal("estimate")[-1]["time"] > killed_at + 2)
