@@ -102,5 +102,6 @@ def test_all_that_the_source_imports_is_a_stated_dependency():
             imported |= {node.module} if isinstance(node, ast.ImportFrom) else set()
     modules = {name.partition(".")[0] for name in imported if not name.startswith("affectrig")}
     known, owners = {canonicalize_name(Requirement(one).name) for one in stated}, packages_distributions()
+    owners["parselmouth"] = ["praat-parselmouth"]  # Python 3.11 does not trace a module that is only compiled code
     others = modules - sys.stdlib_module_names
     assert not {name for name in others if not known & set(map(canonicalize_name, owners.get(name, [name])))}

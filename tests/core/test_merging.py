@@ -47,7 +47,7 @@ def test_a_relabelled_persons_run_does_not_join_the_one_who_now_has_that_id(two_
 
 def test_nor_does_it_come_back_after_they_withdraw(two_pcs):
     ours, theirs = two_pcs
-    withdraw(ours, "17", False, True)
+    withdraw(ours, "17", (), True)
     assert "has withdrawn, and is not copied" in merge(ours, theirs)[0] and not ours.sessions()
 
 
@@ -57,7 +57,7 @@ def test_swapped_ids_do_not_make_the_wrong_person_withdraw(tmp_path):
     theirs = Study(shutil.copytree(ours.folder, tmp_path / "b"))
     for wrong, right in (("sim01", "spare"), ("sim02", "sim01"), ("spare", "sim02")):
         relabel(ours, wrong, right)
-    withdraw(ours, "sim01", False, True)
+    withdraw(ours, "sim01", (), True)
     (told,) = merge(ours, theirs)
     assert told.startswith("Note: sim02 has withdrawn")
 

@@ -89,7 +89,7 @@ def test_only_the_video_goes_and_a_merge_brings_back_neither_it_nor_a_withdrawn_
     assert [path.parts[-5] for path in study.folder.rglob("*.mkv")] == ["sub-two"]
     assert study.session("sim01").attempts() and not study.roster.find("sim01").agrees_to("face")
     assert "two,ill" in (study.folder / "exclusions.csv").read_text()
-    assert str(other.folder) in "".join(withdraw(study, "two", False, confirmed=False))
+    assert str(other.folder) in "".join(withdraw(study, "two", (), confirmed=False))
 
 
 def test_a_relabel_never_overwrites_and_a_running_session_is_not_touched(study):
@@ -99,7 +99,7 @@ def test_a_relabel_never_overwrites_and_a_running_session_is_not_touched(study):
     with pytest.raises(UserError, match="holds a path"):
         relabel(study, "sim01", "../x")
     with study.session("sim01").locked(), pytest.raises(UserError, match="another affectrig is running"):
-        withdraw(study, "sim01", False, True)
+        withdraw(study, "sim01", (), True)
     assert contents(study) == before
 
 
@@ -137,7 +137,7 @@ def test_a_refusal_on_another_pc_holds_here_and_keeps_video_out_of_the_export(st
     write(study.roster.path, "participant,consent_face,consent_share\nsim01,yes,yes\nsim02,,\nsim03,yes,yes")
     other = Study(shutil.copytree(study.folder, tmp_path / "laptop"))
     write(other.roster.path, "participant,consent_face,consent_share,pilot\nsim01,no,yes,\nsim02,yes,yes,yes\nsim03,,,")
-    withdraw(other, "sim03", False, True)
+    withdraw(other, "sim03", (), True)
     told = "\n".join(merge(study, other))
     assert "consent_face is given as 'yes' and as 'no'" in told and "withdrawal by sim03" in told
     assert [(p.agrees_to("face"), p.pilot) for p in study.roster.read()] == [
@@ -157,7 +157,7 @@ def test_a_relabel_takes_along_what_the_run_wrote_and_a_video_withdrawal_and_spa
     write(study.roster.path, "participant,listed,consent_share\nsim01,yes,yes\nright,,")
     relabel(study, "sim01", "right")
     assert [person.cells["consent_share"] for person in study.roster.read()] == ["", "yes"] and own.exists()
-    withdraw(study, "sim02", True, True)
+    withdraw(study, "sim02", [VIDEO], True)
     relabel(study, "sim02", "two")
     assert study.withdrawn_recordings(study.session("two")) == [VIDEO] and not study.withdrawn_recordings(
         study.session("sim03")

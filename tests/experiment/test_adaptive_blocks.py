@@ -49,10 +49,12 @@ def test_no_stimulus_repeats_in_any_visit_or_lies_outside_the_limits(tmp_path, p
     assert [attempt.trial.decision.target for attempt in attempts[:12]] == [7] * 6 + [3] * 6
 
 
-def test_an_exhausted_pool_ends_the_block_and_check_warns_of_it(tmp_path):
-    study = study_with(tmp_path, [steered(limits=[4, 6])], pool=17)
-    assert "5 usable stimuli for 12 trials" in "\n".join(check_study(study, participants=2))
-    (session,) = simulate(study, 1)
+def test_a_pool_that_is_too_small_is_refused_and_one_that_runs_out_in_a_later_visit_ends_the_block(tmp_path):
+    with pytest.raises(UserError, match="only 5 usable stimuli"):
+        check_study(study_with(tmp_path / "small", [steered(limits=[4, 6])], pool=17))
+    study = study_with(tmp_path / "visits", [steered()], pool=17, visits=2)
+    assert "17 usable stimuli for 24 trials" in "\n".join(check_study(study, participants=2))
+    _, session = simulate(study, 1)
     assert len(session.attempts()) == len(session.needed_plan(session.attempts()).trials) == 5
     assert "no stimulus left" in str(session.runs()[0].entries("block_end"))
 

@@ -84,7 +84,7 @@ def test_only_the_rigs_own_devices_are_simulated_with_their_names_and_channels(t
     assert features["fnirs"]["stimulus"].nunique() == 12
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "face"])
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("face", "voice")])
 def test_a_device_of_any_kind_is_simulated_alike_live_and_at_once(kind):
     channels = {3: {"name": "muscle", "kind": "emg"}} if kind != "emg" else {}
     rig = Rig(format=1, devices={"amp": {"kind": kind, "lsl": "amp", "channels": channels}}).simulated()

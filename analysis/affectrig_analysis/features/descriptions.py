@@ -184,6 +184,8 @@ def recording_sentences(contents: Contents, rig: Rig, is_imported: bool) -> Iter
                     f"{title} was recorded from "
                     f"{counted(len(names), 'electrode' if kind == 'eeg' else 'channel')}{named} at {rate} Hz{against}."
                 )
+    for name, stimulator in rig.stimulators.items():
+        yield f"The stimulator '{name}' was triggered by pulses of {stimulator.pulse_ms} ms."
     if contents.streams and not is_imported:
         yield (
             "Stimuli were presented with PsychoPy (Peirce et al., 2019). Visual onsets were stamped at the screen's "

@@ -89,8 +89,10 @@ def _pool_faults(steering: Steering, stimuli: list[Stimulus]) -> Iterator[tuple[
     norms = {stimulus.id: norm_of(stimulus, steering.column) for stimulus in stimuli} if settings.needs_norms else {}
     if lacking := [name for name, norm in norms.items() if norm is None]:
         yield "column", f"the manifest has no number under '{steering.column}' for {first_few(lacking, 4)}. Fill it in."
-    elif not any(is_within_limits(stimulus, steering) for stimulus in stimuli):
+    elif not (usable := sum(is_within_limits(stimulus, steering) for stimulus in stimuli)):
         yield "limits", "no stimulus lies within these limits. They are on the scale of the norms."
+    elif usable < settings.trials and not settings.repeats and settings.policy != "yoked":
+        yield "trials", f"the pool has only {usable} usable stimuli. Add some, give fewer trials, or allow repeats."
     elif settings.aims_by_norms:
         ends, known = steering.norm_range, [norm for norm in norms.values() if norm is not None]
         if min(known) < ends[0] or max(known) > ends[1]:
@@ -108,11 +110,13 @@ def _pool_faults(steering: Steering, stimuli: list[Stimulus]) -> Iterator[tuple[
 
 
 def pool_cautions(block: str, steering: Steering, stimuli: list[Stimulus], visits: int) -> Iterator[str]:
-    """Warn of a pool that will run out, or that has few stimuli near a target."""
+    """Warn of a pool that may run out in a later visit, or that has few stimuli near a target."""
     settings = steering.settings
     usable = [stimulus for stimulus in stimuli if is_within_limits(stimulus, steering)]
     if len(usable) < (needed := settings.trials * visits) and not settings.repeats and settings.policy != "yoked":
-        yield f"the pool of {block} has {len(usable)} usable stimuli for {needed} trials, so the block will end early."
+        yield (
+            f"the pool of {block} has {len(usable)} usable stimuli for {needed} trials, so a later visit may end early."
+        )
     if not settings.aims_by_norms:
         return
     norms, reach = (

@@ -78,7 +78,8 @@ def test_a_camera_and_a_port_that_are_unplugged(tmp_path, start, port):
 def small_disk(tmp_path):
     folder = tmp_path / "disk"
     folder.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200m", "tmpfs", folder], capture_output=True).returncode:
+    mount = ["mount", "-t", "tmpfs", "-o", "size=200m", "tmpfs", folder]
+    if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("this user may not mount a small disk")
     yield folder
     subprocess.run(["umount", "--lazy", folder], check=True)
