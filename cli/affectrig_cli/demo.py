@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from affectrig_cli import review
 from affectrig_cli.common import is_attended, open_in_browser, say, with_progress
+from affectrig_cli.review import review
 from affectrig_cli.run import run_and_report
 from affectrig_cli.score import score
 

@@ -85,4 +85,4 @@ def _line_model(rate: float, lines: Lines, count: int) -> tuple[Samples, Samples
     phases = 2 * np.pi * np.outer(np.arange(-count, count + 1) / rate, lines)
     waves, fitted = np.hstack([np.cos(phases), np.sin(phases)]), min(round(LINE_FIT_SECONDS * rate), count + 1)
     design = np.column_stack([waves[count : count + fitted], np.ones(fitted), np.linspace(0, 1, fitted)])
-    return waves, np.linalg.pinv(design, rtol=None)[:-2]
+    return waves, np.linalg.pinv(design, rtol=max(design.shape) * np.finfo(float).eps)[:-2]
