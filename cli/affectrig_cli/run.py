@@ -79,7 +79,8 @@ def run_and_report(study: "Study", request: "Request", rig: str = "") -> None:
     result = run_session(study, request, *study.rig(rig), summarise_quality)
     if result.quality:
         title = f"Data of {result.session}{' (simulated)' if result.session.simulated else ''}:"
-        say(title, *(f"  {name:<14}{text}" for name, text in result.quality))
+        width = max(len(name) for name, _ in result.quality)
+        say(title, *(f"  {name:<{width}}  {text}" for name, text in result.quality))
     if not result.run:
         say("No trial was begun, so the same command starts afresh.")
     elif not result.ending.complete:

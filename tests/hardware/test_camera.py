@@ -160,11 +160,14 @@ def test_a_process_that_takes_over_is_told_which_camera_it_was(tmp_path, monkeyp
         process_manager.ProcessManager(job, run, SimpleQueue(), lambda *_, **__: None),
         CameraIdentity("C920", "usb"),
     )
+    assert not processes.problems()  # those that have yet to start have not stopped
     processes.maintain(watching=False)
     first, spare = (child for child in started if child.name == "camera video")
     processes.handle(first, identity)
     processes.handle(first, Exited())
     assert [message.camera for message in spare.received] == [identity]
+    processes.handle(spare, Exited())
+    assert "has stopped" in processes.problems()["camera video"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it makes symbolic links")

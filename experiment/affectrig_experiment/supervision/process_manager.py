@@ -125,7 +125,7 @@ class ProcessManager:
         found: dict[str, str] = {}
         for slot in self._slots.values():  # a device's report overrides the recorder's, as it knows the cause
             found |= slot.report.problems
-            if (slot.failure or not slot.active) and slot.name not in self._closed:
+            if slot.failure and slot.name not in self._closed:
                 found[slot.name] = f"its process has stopped, and is being restarted. {slot.failure or ''}".strip()
         # A stuck recorder is not replaced. Its spare would write to the same drive, and LSL buffers the samples.
         if (reported_at := self._slots[RECORDER].reported_at) and time.monotonic() - reported_at > STUCK_SECONDS:
