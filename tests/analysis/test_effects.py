@@ -218,6 +218,13 @@ def test_the_methods_and_the_caption_claim_only_the_models_that_ran():
     assert "ANOVA" not in " ".join(methods._statistics(sparse, {}))
 
 
+def test_a_contrast_is_not_said_to_lack_its_levels_when_there_are_too_few_participants():
+    effects = replace(
+        study_of(variable_of(trials(0, 1))), planned={"threat": {"label": {"negative": 1, "neutral": -1}}}
+    )
+    assert "the data allow no test" in next(effects.unused_contrasts())
+
+
 def test_the_text_keeps_levels_whole_and_gives_no_sd_of_one_person():
     rows = trials(0, 9, effect=2).replace({"negative": "face - angry", "neutral": "face - calm"})
     is_alone = rows["participant"] == "p00"

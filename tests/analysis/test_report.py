@@ -42,7 +42,7 @@ def study(tmp_path_factory):
     files = [folder / "emg_{participant}.csv", "--events", folder / "events_{participant}.csv"]
     affectrig("import", study.folder, *files, "--as", "emg-envelope", "--unit", "uV")
     write(study.folder / "exclusions.csv", f"participant,reason\n{EXCLUDED},fell asleep")
-    assert "The contrast 'typo' had no effect" in affectrig("score", study.folder)
+    assert "The contrast 'typo' was not tested" in affectrig("score", study.folder)
     return study
 
 
@@ -69,7 +69,7 @@ def test_the_first_screen_has_the_answer_and_the_menu_opens_text_that_can_be_pas
         assert f"{SWAPPED}, reversed signal" in summary and summary.count("reversed signal") == 1
         assert "endless has no value in any trial" in summary
         row = page.inner_text("tr.found >> nth=0")
-        assert "higher than neutral" in row and f"{threat(study)['estimate']:.2f}"[:3] in row
+        assert "Negative higher than neutral" in row and f"{threat(study)['estimate']:.2f}"[:3] in row
         page.click("nav >> text=Results text")
         results = page.inner_text("#part-2")
         assert f") = {threat(study)['statistic']:.2f}, p " in results and "<b>positive" in results

@@ -19,7 +19,7 @@ from affectrig_analysis.review.server import serving
 from affectrig_experiment.simulation.sessions import simulate
 from tests.lab.browser import browser_page, needs_chromium
 from tests.lab.stimuli import BITS, add_face_video, numbered_clip
-from tests.lab.studies import COMMAND, affectrig, block, make_study, table, write
+from tests.lab.studies import COMMAND, affectrig, block, make_study, shortened, table, write
 
 RATE, ONSETS, POP, JOLT = 200, 3 + 6 * np.arange(12), 5, 9
 FILM_FPS, FACE_FPS = 25, 30
@@ -221,6 +221,23 @@ def test_the_shaded_window_of_a_slow_signal_is_the_one_that_is_scored(tmp_path):
         trial = ask(server, "trial", **key(study.sessions()[0].participant, 1, "films"), reveal=False)
     windows = {each["kind"]: (np.array(each["window"]) - trial["zero"]).round().tolist() for each in trial["channels"]}
     assert windows == {"eda": [1, 7], "fnirs": [4, 13], "emg": [0, 6]}
+
+
+def test_a_startle_study_is_shown_and_described_as_it_was_scored(tmp_path):
+    study = shortened(tmp_path / "study", "startle", {r"\[10, 14\]": "[6.5, 7]"})
+    list(simulate(study, 3, 1))
+    results = score(study, jobs=1)
+    report = results.report.read_text(encoding="utf-8")
+    assert "negative higher than positive" in report and "(but label for startle)" in report
+    trial = results.data.dropna(subset="startle").iloc[0]
+    request = key("sim01", int(trial["trial"]), "pictures")
+    with serving(study, results) as server:
+        cells = ask(server, "grid", block="pictures", measure="startle", reveal=False)["rows"][0]["cells"]
+        probe = ask(server, "trial", **request, reveal=False)["zero"] + trial["probe_time"]
+        request |= {"start": probe - 0.5, "end": probe + 0.5, "points": 2000, "cleaned": False}
+        curve = np.array(ask(server, "signals", **request, plots=["startle"])["startle"]["lines"][0]["values"], float)
+    assert [mark for _, _, value, mark in cells if value is None] == [""] * 9
+    assert np.nanmax(curve) - np.nanmedian(curve) == pytest.approx(trial["startle_raw"], abs=2)
 
 
 def test_an_id_that_looks_like_a_folder_is_not_taken_for_another_participant(imported):

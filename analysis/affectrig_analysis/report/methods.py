@@ -298,8 +298,15 @@ def _models(effects: StudyEffects) -> Iterator[str]:
 def _statistics(effects: StudyEffects, statistics: Statistics) -> Iterator[str]:
     if not (tested := list(effects.tested())):
         return
-    designs = {(variable.block, tuple(factor.name for factor in tests.factors)): None for variable, tests, _ in tested}
-    factors = [f"{' × '.join(names)} in '{block}'" for block, names in designs]
+    designs: dict[str, dict[str, list[str]]] = {}
+    for variable, tests, _ in tested:
+        design = " × ".join(factor.name for factor in tests.factors)
+        designs.setdefault(variable.block, {}).setdefault(design, []).append(variable.title)
+    factors = []
+    for block, titles in designs.items():
+        usual = max(titles, key=lambda design: len(titles[design]))
+        others = [f"{design} for {listed(names)}" for design, names in titles.items() if design != usual]
+        factors.append(f"{usual} in '{block}'" + (f" (but {'; '.join(others)})" if others else ""))
     yield f"Each dependent variable was analysed with all main effects and interactions of {listed(factors)}."
     yield from _models(effects)
     for name, weights in effects.planned.items():

@@ -144,12 +144,13 @@ def _finding(row: Any, planned: Contrasts) -> str:
         return "not significant"
     if ":" in row.term:
         return "above 0" if row.estimate > 0 else "below 0"
-    if row.is_planned:
-        (weights,) = planned[row.contrast].values()
-        others = listed([level for level, weight in weights.items() if weight < 0])
-    else:
-        others = row.second
-    return f"{'higher' if row.estimate > 0 else 'lower'} than {'visit ' if row.term == VISIT else ''}{others}"
+    relation, visit = "higher" if row.estimate > 0 else "lower", "visit " if row.term == VISIT else ""
+    if not row.is_planned:
+        return f"{relation} than {visit}{row.second}"
+    # A planned contrast's name need not say what it compares.
+    (weights,) = planned[row.contrast].values()
+    first, second = (listed([level for level, weight in weights.items() if sign * weight > 0]) for sign in (1, -1))
+    return f"{visit}{first} {relation} than {visit}{second}"
 
 
 def _forest(rows: pd.DataFrame, effects: StudyEffects) -> Forest:

@@ -84,6 +84,8 @@ function drawLegend() {
   const [low, middle, high] = grid.scale, unit = state.choice.unit;
   const steps = [low, (low + middle) / 2, middle, (middle + high) / 2, high];
   const scale = grid.scale.length ? [item(rounded(low), swatch(steps, ""), `${rounded(high)} ${unit}`)] : [];
+  const hasEmptyCell = grid.rows.some(row => row.cells.some(([, , value, mark]) => value === null && !mark));
+  if (state.choice.measure && hasEmptyCell) scale.push(item(swatch([null], ""), "does not apply"));
   $("legend").replaceChildren(...scale, ...Object.entries(MARKS).map(([mark, [, meaning]]) => item(swatch([null], mark), meaning)));
 }
 

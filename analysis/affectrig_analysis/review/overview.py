@@ -9,6 +9,7 @@ from affectrig.people.exclusions import Exclusion
 from affectrig.people.roster import canonical_id
 from affectrig_analysis.features.trials import ATTEMPT_KEYS
 from affectrig_analysis.results import Results
+from affectrig_analysis.stats.screening import was_due
 
 OUTLIER_SDS = 3.5
 """An outlier lies this many robust SDs from the median of its participant, over all conditions."""
@@ -44,9 +45,9 @@ def grid(
         & (spread > 0)
         & (values.groupby(data["participant"]).transform("count") >= 8)
     )
-    marks = np.select(
-        [data["excluded"] != "", values.isna() & bool(measure), is_outlier], ["unscored", "rejected", "outlier"], ""
-    )
+    is_named = measure in set(results.codebook.loc[results.codebook["role"] == "measure", "column"])
+    is_lost = values.isna() & (was_due(measure, data) if is_named else bool(measure))
+    marks = np.select([data["excluded"] != "", is_lost, is_outlier], ["unscored", "rejected", "outlier"], "")
     by_person: dict[str, list[Exclusion]] = {}
     for rule in rules:
         by_person.setdefault(rule.participant, []).append(rule)

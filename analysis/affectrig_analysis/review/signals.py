@@ -17,6 +17,7 @@ from affectrig_analysis.features.measures.rejection import Rejection
 from affectrig_analysis.features.measures.sources import Cut, Source, sources_of
 from affectrig_analysis.features.measures.values import combined_channels, measure_trial
 from affectrig_analysis.features.results import RunTrials
+from affectrig_signals.emg import startle
 from affectrig_signals.windows import Window, window_slice
 
 EEG_BAND = (0.1, 30.0)
@@ -71,7 +72,8 @@ class RunSignals:
             for part in _parts(times, source.recording.segments, window):
                 with suppress(UnmeasurableError):
                     at, values = source.pipeline.clean(source, (times[part.start], times[part.stop - 1]))
-                    cuts.append((at, combined_channels(measure, values)))
+                    curve, rate = combined_channels(measure, values), source.recording.rate
+                    cuts.append((at, startle.smooth(curve, rate) if measure.statistic == "startle" else curve))
         return _plot(f"{title} ({sources[0].unit})", cuts, window, points)
 
     def peak_time(self, measure: Measure, attempt: Attempt, rules: tuple[Exclusion, ...]) -> float | None:

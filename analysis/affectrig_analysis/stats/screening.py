@@ -43,15 +43,20 @@ def split_half(rows: pd.DataFrame) -> Row | None:
     return {"participants": len(means), "r": r, "spearman_brown": 2 * r / (1 + abs(r))}
 
 
-def trial_counts(variable: DependentVariable, trials: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-    """Count each participant's trials with a value, and those among these rows of data.csv that could have had one.
+def was_due(measure: str, trials: pd.DataFrame) -> pd.Series:
+    """Which of these rows of data.csv could have had a value of a named measure.
 
     A measure does not apply to a trial without its step, such as a startle probe. `missing` then gives no reason.
     """
+    was_lost = trials["missing"].fillna("").astype(str).str.contains(f"(?:^|; ){re.escape(measure)}: ")
+    return trials[measure].notna() | was_lost
+
+
+def trial_counts(variable: DependentVariable, trials: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    """Count each participant's trials with a value, and those among these rows of data.csv that could have had one."""
     trials, rows = trials[trials["block"] == variable.block], variable.rows.groupby("participant")
     if variable.role == "measure" and "missing" in trials:
-        was_lost = trials["missing"].fillna("").astype(str).str.contains(f"(?:^|; ){re.escape(variable.name)}: ")
-        trials = trials[trials[variable.name].notna() | was_lost]
+        trials = trials[was_due(variable.name, trials)]
     possible = trials.groupby("participant").size()
     usable = rows["trials"].sum() if variable.is_averaged else rows.size()
     return usable.reindex(possible.index, fill_value=0), possible

@@ -18,14 +18,20 @@ EARLIEST_ONSET_SECONDS = 0.01
 """Activity before this cannot be a reflex, which takes 20 ms. Smoothing moves an onset 10 ms earlier."""
 
 
+def smooth(rectified: Samples, rate: float) -> Samples:
+    """Returns the curve whose peak is the blink's."""
+    taps = np.hanning(2 * round(SMOOTHING_SECONDS / 2 * rate) + 1)
+    smoothed: Samples = ndimage.convolve1d(rectified, taps / taps.sum())
+    return smoothed
+
+
 def startle_response(times: Times, rectified: Samples, window: Window, baseline: Window) -> tuple[float, float, float]:
     """Returns the peak above the baseline's mean, the time of that peak, and the baseline's mean.
 
     All times are relative to the probe. Without a response, the peak is 0 and its time NaN. Raises UnmeasurableError
     if the baseline is unstable.
     """
-    taps = np.hanning(2 * round(SMOOTHING_SECONDS / 2 / np.diff(times).mean()) + 1)
-    smoothed = ndimage.convolve1d(rectified, taps / taps.sum())
+    smoothed = smooth(rectified, 1 / np.diff(times).mean())
     noise, before = smoothed[window_slice(times, (-NOISE_SECONDS, 0))], smoothed[window_slice(times, baseline)]
     during = window_slice(times, window)
     if not (len(before) and during.stop > during.start):

@@ -7,8 +7,8 @@ from affectrig_signals.emg.muscles import Muscle
 from affectrig_signals.windows import Window
 
 OUTLIER_RULE = (
-    f"In blocks of {artifacts.MIN_BASELINES} trials or more, a muscle's value was also rejected if its log "
-    f"baseline amplitude lay over {artifacts.OUTLIER_SDS:g} robust SDs, and a factor of "
+    f"Where a participant had {artifacts.MIN_BASELINES} such values or more in a block, a value was also rejected if "
+    f"its log baseline amplitude lay over {artifacts.OUTLIER_SDS:g} robust SDs, and a factor of "
     f"{artifacts.OUTLIER_RATIO:g}, from that participant's median."
 )
 

@@ -65,13 +65,12 @@ class StudyEffects:
 
     def unused_contrasts(self) -> Iterator[str]:
         for name in self.planned:
-            if not (self.table["contrast"] == name).any():
+            if self.table.empty:
+                yield f"The contrast '{name}' was not tested, because the data allow no test. The report says why."
+            elif not (self.table["contrast"] == name).any():
                 known = {f"{f.name} ({', '.join(f.levels)})": None for tests in self.tests for f in tests.factors}
                 hint = f" The factors are: {'; '.join(known)}." if known else ""
-                yield (
-                    f"The contrast '{name}' had no effect, because no block that was tested has all of its "
-                    f"levels.{hint}"
-                )
+                yield (f"The contrast '{name}' was not tested, because no analysed block has all of its levels.{hint}")
 
 
 def study_effects(
