@@ -16,12 +16,12 @@ NO_ANSWER = "none"
 
 
 class Bounds(Settings):
-    """A condition on a number."""
+    """In `when` and `until`, a name takes a value, a list of values, or these bounds on a number."""
 
     at_least: float | None = None
-    """The lowest value that meets it."""
+    """The lowest value that meets the condition."""
     at_most: float | None = None
-    """The highest value that meets it."""
+    """The highest value that meets the condition."""
     over: Annotated[int, Field(ge=1)] | None = None
     """In `until`, the number of latest trials whose mean is tested."""
 

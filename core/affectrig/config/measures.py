@@ -123,21 +123,21 @@ class Measure(Settings):
     reference: Reference = ()
     """EEG channels, `average` or `recorded`. The default is that of `scoring`."""
     band: Band | None = None
-    """The filter's cutoffs in Hz. The default is none, or 20–400 for EMG."""
+    """The filter's cutoffs in Hz. The default is none, or 20–400 for EMG, unless the statistic has its own."""
     filter: Annotated[Literal["fir", "butterworth"], AnyCase] | None = None
-    """The default is FIR, or Butterworth for raw EMG."""
+    """The default is FIR, or Butterworth for raw EMG and for a statistic that has a band of its own."""
     at: Name = "stimulus"
     """The step or timed event whose onset is time 0."""
     window: Window | None = None
-    """Start and end in seconds from the step's onset. The default is the whole step."""
+    """Start and end in seconds from the step's onset. The default is the statistic's own, or the whole step."""
     baseline: Baseline | None = None
-    """A window whose mean is subtracted."""
+    """A window whose mean is subtracted. `startle`, `deceleration` and `acceleration` have one by default."""
     bin: Annotated[float, Field(gt=0)] | None = None
     """Also gives a value for each bin of so many seconds."""
     statistic: Annotated[str, AnyCase, AfterValidator(_check_statistic)] = "mean"
-    """What is computed in the window."""
+    """What is computed in the window. docs/measures.md lists the statistics."""
     threshold: Annotated[float, Field(gt=0, le=10)] | None = None
-    """The smallest skin conductance response, in µS."""
+    """The smallest skin conductance response, in µS. The default is 0.02."""
     polarity: Annotated[Literal["positive", "negative"], AnyCase] | None = None
     """Whose area a latency halves. The default is positive."""
     transform: Annotated[Literal["log1p", "sqrt", "z", "t"], AnyCase] | None = None
@@ -145,7 +145,7 @@ class Measure(Settings):
     log_ratio: bool = False
     """Gives the logarithm of the ratio to the baseline, in place of the difference."""
     reject: Reject | None = None
-    """Without it, only EEG is screened, at 150 µV."""
+    """A limit on the amplitude. Without it only EEG has one, of 150 µV. For EMG's own rules, see `emg_artifacts`."""
     ocular: Annotated[Literal["correct", "reject", "none"], AnyCase] | None = None
     """How blinks in EEG are handled. By default they are corrected, except for `power`."""
     epochs: Annotated[Literal["cleaned"], AnyCase] | None = None

@@ -151,7 +151,7 @@ class Device(Settings):
     replay: Replay | None = None
     """A file to play back."""
     simulated: bool | Literal["cap", "listed"] = False
-    """Simulates it. `cap` gives EEG with midline electrodes, and `listed` exactly the `channels`."""
+    """`true` simulates it. `cap` gives EEG with midline electrodes, and `listed` exactly the `channels`."""
     webcam: Annotated[int | str, BeforeValidator(_webcam)] | None = None
     """A camera's number, or a video file."""
     audio_input: Text | None = None
@@ -331,7 +331,7 @@ class Rig(Settings):
     if the device cannot be opened.
     """
     mains_hz: Annotated[Literal[50, 60], BeforeValidator(lambda hz: parse_number(str(hz)) or hz)] = 50
-    """The line frequency. Scoring removes it from EMG."""
+    """The line frequency. Scoring removes it from EMG and the ECG."""
     devices: Annotated[dict[Name, Device], Field(max_length=32)] = Field(default_factory=dict)
     """The recording devices, by names of your choice."""
     triggers: Annotated[tuple[Trigger, ...], Field(max_length=16)] = ()

@@ -54,7 +54,7 @@ class TimedEvent(Settings):
     """A sound or a stimulator's pulse during a step."""
 
     at: Annotated[float | tuple[float, float] | Literal["end"], BeforeValidator(_moment)]
-    """Seconds from the step's onset. With 'end', it begins so that it ends with the step."""
+    """Seconds from the step's onset, or a range such as `[3, 5]` to draw from. With `end`, it ends with the step."""
     sound: str | None = None
     """A sound file, relative to the study."""
     pulse: Name | None = None
@@ -64,7 +64,7 @@ class TimedEvent(Settings):
     code: StepCode | None = None
     """Its trigger code. By default each name gets the next free one of 14, 22, 30 …"""
     when: WhenOrBounds = Field(default_factory=dict)
-    """The conditions in which it occurs."""
+    """The conditions in which it occurs, as in `{probed: picture}`."""
 
     @model_validator(mode="after")
     def _check_kind(self) -> Self:
@@ -107,7 +107,7 @@ class BaseStep(Settings):
     code: StepCode | None = None
     """The trigger code of its onset, or a placeholder for it."""
     when: WhenOrBounds = Field(default_factory=dict)
-    """Shows the step only in some conditions, or after some answers."""
+    """Shows the step only in some conditions, or after some answers, as in `{label: negative}`."""
     during: Annotated[tuple[TimedEvent, ...], Field(max_length=50), BeforeValidator(as_list)] = ()
     """Sounds or pulses within the step."""
 
