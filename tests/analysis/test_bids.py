@@ -5,9 +5,8 @@ import json
 import platform
 import shutil
 import subprocess
-import sysconfig
+import sys
 from datetime import UTC, datetime
-from pathlib import Path
 
 import mne
 import mne_bids
@@ -38,8 +37,8 @@ TRIAL = [
 
 
 def validate(folder):
-    command = [Path(sysconfig.get_path("scripts"), "bids-validator-deno"), folder, "--format", "json"]
-    done = subprocess.run(command, capture_output=True, text=True)
+    command = [sys.executable, "-c", "from bids_validator_deno import cli; exit(cli())", folder, "--format", "json"]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8")
     errors = [issue for issue in json.loads(done.stdout)["issues"]["issues"] if issue["severity"] == "error"]
     assert not errors and done.returncode == 0
 

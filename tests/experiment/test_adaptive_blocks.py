@@ -54,7 +54,8 @@ def test_a_pool_that_is_too_small_is_refused_and_one_that_runs_out_in_a_later_vi
         check_study(study_with(tmp_path / "small", [steered(limits=[4, 6])], pool=17))
     study = study_with(tmp_path / "visits", [steered()], pool=17, visits=2)
     assert "17 usable stimuli for 24 trials" in "\n".join(check_study(study, participants=2))
-    _, session = simulate(study, 1)
+    list(simulate(study, 1))
+    session = study.session("sim01", 2)
     assert len(session.attempts()) == len(session.needed_plan(session.attempts()).trials) == 5
     assert "no stimulus left" in str(session.runs()[0].entries("block_end"))
 

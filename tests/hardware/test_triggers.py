@@ -2,6 +2,7 @@ import ipaddress
 import re
 import socket
 import struct
+import sys
 import time
 from contextlib import suppress
 from itertools import pairwise
@@ -116,7 +117,8 @@ def test_a_program_with_an_older_liblsl_finds_every_trigger_stream():
     listening = {c.laddr.ip for c in psutil.Process().net_connections("udp") if c.laddr and c.laddr.port == 16571}
     for sender in senders:
         sender.close()
-    assert all(ipaddress.ip_address(address).is_loopback for address in listening)
+    if sys.platform != "win32":  # under Wine, psutil does not list sockets by the addresses that they were bound to
+        assert all(ipaddress.ip_address(address).is_loopback for address in listening)
 
 
 def test_lsl_looks_beyond_this_machine_only_when_the_rig_says_so():
