@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import sys
 from contextlib import ExitStack
@@ -18,6 +19,19 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+SLOW_FILES = re.compile(
+    r"test_(alignment|classes|counts|dense_files|dynamics|effects|erp|extending|face\w*|measures|pinned_tables|"
+    r"prediction|ratings|report|review|simulate|standard_designs|voice|work|worked_examples)"
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        needs_lab = {"make_screen", "sound", "amplifier"} & set(item.fixturenames)
+        if needs_lab or SLOW_FILES.fullmatch(item.path.stem) or item.get_closest_marker("soak"):
+            item.add_marker("slow")
 
 
 def require(*programs):

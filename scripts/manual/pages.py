@@ -8,6 +8,7 @@ import typer
 from pydantic_core import to_jsonable_python
 
 from affectrig.config.base import Settings
+from affectrig.config.conditions import Bounds
 from affectrig.config.steps import AnyStep, BaseStep, KeyStep
 from affectrig_cli.app import app
 from scripts.manual.schemas import descriptions, kinds_of
@@ -67,6 +68,7 @@ def _own_keys(model):
 def keys_page(model, file):
     found = list(_titles(model, []))
     if "blocks" in model.model_fields:
+        found = [(group, "Bounds" if group is Bounds else title) for group, title in found]
         found += [(BaseStep, "Every step"), (KeyStep, "Steps that take keys")]
         found += [(step, "Step: " + ", ".join(kinds_of(step))) for step in get_args(AnyStep)]
         found += list(_titles(BaseStep, ["step"]))
