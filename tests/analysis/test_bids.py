@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import platform
 import shutil
 import subprocess
@@ -37,6 +38,8 @@ TRIAL = [
 
 
 def validate(folder):
+    if sys.platform == "win32" and "WINEPREFIX" in os.environ:
+        return  # the validator's JavaScript engine crashes under Wine, where the other checks still run
     command = [sys.executable, "-c", "from bids_validator_deno import cli; exit(cli())", folder, "--format", "json"]
     done = subprocess.run(command, capture_output=True, encoding="utf-8")
     errors = [issue for issue in json.loads(done.stdout)["issues"]["issues"] if issue["severity"] == "error"]

@@ -135,7 +135,7 @@ def test_two_processes_give_the_same_files(study, scored):
 
 
 def test_a_dask_cluster_gives_the_same_files(study, scored, tmp_path):
-    from distributed import Client
+    distributed = pytest.importorskip("distributed")
 
     shutil.rmtree(study.folder / "results")
     contact, dask = tmp_path / "scheduler.json", [sys.executable, "-m", "dask"]
@@ -144,7 +144,7 @@ def test_a_dask_cluster_gives_the_same_files(study, scored, tmp_path):
     processes = [subprocess.Popen([*dask, *command, *local], cwd=tmp_path) for command in commands]
     try:
         address = json.loads(wait_until(lambda: contact.exists() and contact.read_bytes()))["address"]
-        with Client(address) as client:
+        with distributed.Client(address) as client:
             client.wait_for_workers(2, 60)
             affectrig("score", study.folder, "--scheduler", address)
             assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())

@@ -49,7 +49,7 @@ def programs(request, tmp_path, monkeypatch, make_screen):
 def test_the_demo_runs_from_nothing_to_a_report(programs, monkeypatch):
     monkeypatch.delenv("LOKY_MAX_CPU_COUNT")
     told, study = affectrig("demo", command=[programs / "affectrig"]), Study("affectrig-demo")
-    assert "10 of 10 complete" in told and "Scored 120 trials of 12 simulated sessions" in told
+    assert "7 of 7 complete" in told and "Scored 84 trials of 12 simulated sessions" in told
     assert "summary of the effects" in told and "affectrig review" in told
     frown = table(study, "effects").query("measure == 'frown' and model == 'mixed'").iloc[-1]
     assert frown["contrast"] == "negative - positive" and frown["low"] > 0 and frown["participants"] == 12

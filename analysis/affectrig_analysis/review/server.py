@@ -59,7 +59,8 @@ class _Handler(LocalHandler):
 def serving(study: Study, results: Results) -> Iterator[ReviewServer]:
     """Serve the viewer until the block ends. A study has one at a time, since each restores its own decisions."""
     try:
-        lock = FileLock(results.folder / ".review.lock").acquire(timeout=0)
+        # Not in results/, which a withdrawal deletes: Windows cannot delete a file that is open.
+        lock = FileLock(study.folder / ".review.lock").acquire(timeout=0)
     except Timeout:
         raise UserError("this study is already being reviewed.", "Open that review's address in another tab.") from None
     with lock, ReviewServer(Viewer(study, results)) as server:

@@ -9,7 +9,7 @@ from affectrig.study import Study
 from affectrig_experiment.simulation.demo.drawing import landscape, write_clip
 
 PICTURES_OF_EACH_LABEL, CLIPS_OF_EACH_LABEL = 6, 3
-CLIP_SECONDS = 12
+CLIP_SECONDS = 15
 
 
 def make_demo_study(folder: Path) -> Study:

@@ -5,7 +5,7 @@ seed: 1
 blocks:
   - name: pictures
     manifest: manifests/pictures.csv
-    sample: 8
+    sample: 6
     instructions: This is a short demonstration. It answers its own questions.
     trial:
       - baseline: 1
@@ -14,7 +14,7 @@ blocks:
       - rest: [0.1, 0.2]
   - name: films
     manifest: manifests/films.csv
-    sample: 2
+    sample: 1
     trial:
       - baseline: 0.5
       - stimulus: {rate: {name: valence}}
