@@ -29,7 +29,7 @@ SLOW_FILES = re.compile(
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        needs_lab = {"make_screen", "sound", "amplifier"} & set(item.fixturenames)
+        needs_lab = {"make_screen", "start", "sound", "amplifier"} & set(item.fixturenames)
         if needs_lab or SLOW_FILES.fullmatch(item.path.stem) or item.get_closest_marker("soak"):
             item.add_marker("slow")
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
 from affectrig.data.face_points import EMOTIONS
 from affectrig.data.recording import Samples
@@ -43,15 +44,16 @@ def train_model(
         raise UserError("a model's name must end in .json.", "Give another with -o.", file=output)
     if fit and kind != "points":
         raise UserError("--fit is for the kind 'points'.", "Leave it out.")
-    model: StoredModel
-    if kind == "units":
-        model = train_unit_regressors(tables, rate)
-    elif len(tables) > 1:
+    if len(tables) > 1 and kind != "units":
         raise UserError(f"'{kind}' is trained from one table.", "Join them, with a column 'participant'.")
-    elif kind == "points":
-        model = train_point_model(tables[0], fit)
-    else:
-        model = _train_hmms(tables[0], rate) if kind == "hmms" else _train_emotion_svm(tables[0])
+    model: StoredModel
+    with threadpool_limits(1):  # for these many small matrices, threads take five times as long
+        if kind == "units":
+            model = train_unit_regressors(tables, rate)
+        elif kind == "points":
+            model = train_point_model(tables[0], fit)
+        else:
+            model = _train_hmms(tables[0], rate) if kind == "hmms" else _train_emotion_svm(tables[0])
     model.save(output)
     return model
 
