@@ -186,6 +186,7 @@ def test_a_voice_is_exported_only_on_request_and_can_be_withdrawn_alone(tmp_path
 
 @needs_data
 @needs_whisper
+@pytest.mark.soak
 def test_acted_emotions_are_decoded_with_speakers_held_out(tmp_path, monkeypatch):
     study = imported_study(tmp_path / "study", features=["whisper"], permutations=0)
     affectrig("import", study.folder, EMODB / "{participant:2}{stimulus:3}{label:1}?.flac", "--as", "voice")

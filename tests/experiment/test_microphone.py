@@ -113,6 +113,7 @@ def test_a_speak_step_needs_a_microphone(tmp_path):
 
 
 @needs_faces
+@pytest.mark.soak
 def test_a_spoken_answer_and_a_real_clip_as_the_camera_reach_the_tests(tmp_path, start):
     devices = {"mic": {"kind": "voice", "simulated": True, "record": "session"}}
     devices["camera"] = {"webcam": str(DATA / "stimuli" / "clips" / "face_20s.mp4")}
