@@ -1,11 +1,14 @@
 """`affectrig score`: analyses a study."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from affectrig.phrases import counted
 from affectrig_cli.common import Jobs, StudyFolder, say, with_progress
+
+if TYPE_CHECKING:
+    from affectrig_analysis.results import Results
 
 
 def score(
@@ -17,9 +20,13 @@ def score(
 ) -> None:
     """Score all sessions, and write the tables and the report to the study's results folder."""
     from affectrig_analysis import score as score_study
+
+    say_what_was_scored(score_study(study, jobs=jobs, scheduler=scheduler, progress=with_progress))
+
+
+def say_what_was_scored(results: "Results") -> None:
     from affectrig_analysis.features.counts import Totals
 
-    results = score_study(study, jobs=jobs, scheduler=scheduler, progress=with_progress)
     totals = Totals.of(results.counts)
     sessions = counted(totals.sessions, "simulated session" if results.simulated else "session")
     people = counted(totals.participants, "participant")

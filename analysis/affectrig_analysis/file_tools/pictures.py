@@ -64,7 +64,7 @@ def labelled_frames(rows: list[TableRow]) -> Iterator[tuple[TableRow, Path, Samp
         )
     by_file: dict[Path, list[TableRow]] = {}
     for row in rows:
-        by_file.setdefault(row.file.parent / row["file"].replace("\\", "/"), []).append(row)
+        by_file.setdefault(row.path("file"), []).append(row)
     for path, listed in by_file.items():
         if is_picture(path):
             yield from ((row, path, read_picture(path)) for row in listed)

@@ -46,6 +46,8 @@ def train_unit_regressors(tables: list[Path], rate: float | None) -> UnitRegress
         people = [_coded_frames(path, rate) for path in tables]
     shapes = np.vstack([shape_features(fit_shape_model(track.points, track.anchors)[0]) for track in people])
     textures = [track.outputs.filter(like=TEXTURE).to_numpy() for track in people]
+    # Components of the change within each person describe expressions, and not who is who.
+    changes = np.vstack(list(map(from_median, textures)))
     targets = pd.concat([track.outputs.filter(regex=_UNIT_COLUMN) for track in people], join="inner", ignore_index=True)
     if not (targets := targets.loc[:, targets.std() > 0]).size:
         raise UserError("the tables have no action unit in common that varies.", "Code the same ones in each.")
@@ -57,9 +59,7 @@ def train_unit_regressors(tables: list[Path], rate: float | None) -> UnitRegress
         """Returns the model of these rows, and its prediction for every row."""
         components, values = np.zeros((0, 0)), shapes
         if has_texture:
-            # Components of the change within each person describe expressions, and not who is who.
-            changes = np.vstack(list(map(from_median, textures)))[rows]
-            components = PCA(min(TEXTURE_COMPONENTS, len(rows) - 1), random_state=0).fit(changes).components_
+            components = PCA(min(TEXTURE_COMPONENTS, len(rows) - 1), random_state=0).fit(changes[rows]).components_
             values = np.hstack([shapes, np.vstack([from_median(texture @ components.T) for texture in textures])])
         weights, intercepts = _fit_svrs(values[rows], targets.to_numpy()[rows])
         model = UnitRegressors(list(targets), weights.tolist(), intercepts.tolist(), components.tolist())

@@ -55,7 +55,7 @@ def _entry(row: TableRow) -> ManifestEntry:
         raise row.error(f"the text is over the limit of {LIMIT_CHARACTERS:,} characters.", "Shorten it.")
     if not all(row[column].isprintable() for column in ("file", "id", "label") if row[column].isascii()):
         raise row.error("the row holds a line break or a control character.", "Check its quotes.")
-    path = row.file.parent / row["file"].replace("\\", "/") if row["file"] else None
+    path = row.path("file") if row["file"] else None
     return ManifestEntry(
         id=row["id"] or (path.stem if path else " ".join(row["text"].split())[:_ID_CHARACTERS].strip()),
         path=path,

@@ -92,8 +92,9 @@ class Scoring(Settings):
     recipe: Annotated[Literal["default", "paper"], AnyCase] = "default"
     """`paper` runs each method as it was published. The report names the differences."""
     models: tuple[Annotated[Model, AnyCase], ...] = ()
-    """The default is linear, forest and svm. A list without any regression model (linear, forest, lstm), or without any
-    classifier, keeps the default for those. `lstm` needs that extra: see docs/install.md.
+    """The default is linear, forest and svm. Whisper's features get lda in place of svm. A list without any regression
+    model (linear, forest, lstm), or without any classifier, keeps the default for those.
+    `lstm` needs that extra: see docs/install.md.
     """
     analyses: Annotated[tuple[Analysis, ...], Field(max_length=200)] | None = None
     """Runs only these predictions. `[]` gives tables and features only."""

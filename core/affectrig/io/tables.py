@@ -71,6 +71,10 @@ class TableRow:
             raise self.error(f"{column} is '{self[column]}'.", "Write yes or no.")
         return is_yes(text)
 
+    def path(self, column: str) -> Path:
+        """Return a cell as a path, which counts from the table's folder and may have Windows's backslashes."""
+        return self.file.parent / self[column].replace("\\", "/")
+
     def error(self, cause: str, remedy: str) -> UserError:
         return UserError(cause, remedy, file=self.file, line=self.line)
 

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from affectrig.data.recording import Samples
+from affectrig_signals.face.tracking import LEFT_EYE, RIGHT_EYE
 
 _BAND_EDGE = [162, 70, 105, 107, 9, 336, 334, 300, 389]
 """The mesh's points along the band's lower edge, which touches the brows."""
@@ -14,7 +15,7 @@ _ELECTRODES = [55, 66, 50, 205]
 def with_sensors(picture: Samples, mesh: Samples) -> Samples:
     """Returns a copy of an RGB picture with the sensors drawn on the face that has this mesh."""
     drawn, points = picture.copy(), mesh[:, :2]
-    eye_distance = float(np.linalg.norm(points[263] - points[33]))
+    eye_distance = float(np.linalg.norm(points[LEFT_EYE] - points[RIGHT_EYE]))
     up = 0.3 * (points[10] - points[152])
     band = np.vstack([points[_BAND_EDGE], points[_BAND_EDGE[::-1]] + up])
     cv2.fillPoly(drawn, [np.rint(band).astype(np.int32)], (30, 30, 34), cv2.LINE_AA)
