@@ -196,13 +196,13 @@ def _score_sessions(
 def _try_session(
     job: tuple[Session, VideoTools, list[Exclusion], SessionCache], scoring: Scoring, code: Sources
 ) -> _SessionOutcome:
-    session, face, exclusions, cache = job
+    session, video, exclusions, cache = job
     if not session.exists():
         raise UserError(
             "a worker cannot see this folder.", "Give all of them the study at this path.", file=session.folder
         )
     try:
-        return _SessionOutcome(score_session(session, scoring, face, exclusions, code, cache))
+        return _SessionOutcome(score_session(session, scoring, video, exclusions, code, cache))
     except OwnCodeError as error:  # this is not the session's fault, so scoring stops
         raise UserError(str(error)) from None
     except UserError as error:

@@ -4,11 +4,12 @@ import math
 
 from affectrig.errors import UserError, suggest
 from affectrig.study import Study
+from affectrig_analysis.models.evaluation.inference import ALPHA
 from affectrig_analysis.results import Results
 from affectrig_analysis.stats.effects.contrasts import contrasts_of
 from affectrig_analysis.stats.effects.design import UntestableError, design_of
 from affectrig_analysis.stats.effects.mixed import fit_mixed_model
-from affectrig_analysis.stats.effects.power import ALPHA, MOST_PARTICIPANTS, ContrastVariance
+from affectrig_analysis.stats.effects.power import MOST_PARTICIPANTS, ContrastVariance
 from affectrig_analysis.stats.effects.variables import DependentVariable, variables_of
 
 STIMULUS_MULTIPLES = (1, 1.5, 2, 3, 4)

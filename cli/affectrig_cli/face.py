@@ -56,11 +56,11 @@ def audit(
 ) -> None:
     """Test how much a video's valence and arousal change with brightness, blur, noise, motion and sensors."""
     from affectrig.io.files import write_atomically
-    from affectrig_analysis.execution.result_files import csv_bytes, require_table_name
+    from affectrig_analysis.execution.result_files import csv_bytes, require_output_table
     from affectrig_analysis.file_tools.face_audit import audit_videos
 
     if output:
-        require_table_name(output, files)
+        require_output_table(output, files, ["file", "distortion"])
     table = audit_videos(files, seconds, model, trained or [], jobs, with_progress)
     say(table.to_string(index=False, float_format="%.3f"))
     if output:

@@ -42,11 +42,10 @@ def predict(
 ) -> None:
     """Predict the rating during each stimulus with a saved model. The study needs no ratings."""
     from affectrig.io.files import write_atomically
-    from affectrig_analysis.execution.result_files import csv_bytes, require_table_name
-    from affectrig_analysis.prediction.predicting import predict, require_own_file
+    from affectrig_analysis.execution.result_files import csv_bytes, require_output_table
+    from affectrig_analysis.prediction.predicting import COLUMNS, predict
 
-    require_table_name(output, [model])
-    require_own_file(output)
+    require_output_table(output, [model], COLUMNS)
     table, notes = predict(open_study(study), model, calibration, jobs, with_progress)
     write_atomically(output, csv_bytes(table))
     missing = table["prediction"].isna().mean()

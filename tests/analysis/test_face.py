@@ -186,6 +186,11 @@ def test_the_command_scores_pictures_and_video_and_its_table_reads_back(tmp_path
     )
     assert set(POINT_CHANNELS) < {channel.name for channel in read(tmp_path / "own.csv")[0].channels}
     assert "a name of its own" in affectrig("face", tmp_path / "own.csv", "-o", tmp_path / "own.csv", fails=True)
+    pd.read_csv(tmp_path / "own.csv").copy().assign(Participant="01").to_csv(tmp_path / "marks.csv", index=False)
+    for other in (tmp_path / "marks.csv", write(tmp_path / "participants.csv", "participant,slot\n01,1")):
+        with pytest.raises(UserError, match="not overwritten"):
+            score_files([smile], other)
+    assert len(score_files([smile], tmp_path / "own.csv")) == 1
 
 
 @pytest.mark.parametrize("name", ["b-frames.avi", "sparse keys.mts", "plain.mp4"])

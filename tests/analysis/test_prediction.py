@@ -57,7 +57,9 @@ def test_a_model_that_does_not_fit_is_refused_with_the_cause(trained, tmp_path, 
 def test_no_other_file_is_overwritten_and_a_damaged_model_is_refused(trained, tmp_path):
     study, model, _ = trained
     assert "not overwritten" in affectrig("train", study.folder, "-o", study.folder / "study.yaml", fails=True)
-    assert "something else" in affectrig("predict", study.folder, "--model", model, "-o", study.roster.path, fails=True)
+    assert "not overwritten" in affectrig(
+        "predict", study.folder, "--model", model, "-o", study.roster.path, fails=True
+    )
     for text in (model.read_text()[:-30], "[]", model.read_text().replace('"weights":[', '"weights":[1,')):
         with pytest.raises(UserError, match="damaged"):
             load_model(write(tmp_path / "m", text))

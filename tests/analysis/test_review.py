@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 
 from affectrig.errors import UserError
+from affectrig.store import checksums, journal
 from affectrig_analysis import score
 from affectrig_analysis.review.server import serving
 from affectrig_experiment.simulation.sessions import simulate
@@ -209,16 +210,25 @@ def test_the_reason_for_excluding_a_stimulus_is_hidden_while_blind(imported):
             assert "grim" not in str(blind) and blind["left_out"] and "too grim" in str(shown["left_out"])
 
 
-def test_the_shaded_window_of_a_slow_signal_is_the_one_that_is_scored(tmp_path):
+def test_a_trial_shows_its_live_estimate_and_the_windows_in_which_slow_signals_are_scored(tmp_path):
     rig = {"devices": {kind: {"kind": kind, "simulated": True} for kind in ("eda", "fnirs", "emg")}}
     write(tmp_path / "manifests" / "films.csv", "file,label\na.mp4,positive")
     numbered_clip(tmp_path / "manifests" / "a.mp4", 6)
     study = make_study(
         tmp_path, [block([{"baseline": 5}, "stimulus", {"rest": 9}], "films")], rig, scoring={"analyses": []}
     )
-    list(simulate(study, 1))
+    (session,) = simulate(study, 1)
+    run, onset = session.runs()[0], session.attempts()[0].onset
+    estimates = {onset - 1000: 1.0, onset + 1: 6.5, onset + 2: None}
+    with run.journal_path.open("ab") as file:
+        file.writelines(journal.encode(journal.entry("estimate", at, value=value)) for at, value in estimates.items())
+    (run.folder / checksums.NAME).unlink()
+    checksums.seal(run.folder)
     with serving(study, score(study, jobs=1)) as server:
-        trial = ask(server, "trial", **key(study.sessions()[0].participant, 1, "films"), reveal=False)
+        trial = ask(server, "trial", **key(session.participant, 1, "films"), reveal=False)
+    (live,) = trial["ratings"]
+    assert (live["title"], live["times"]) == ("live estimate", [onset + 1, onset + 2])
+    assert live["lines"][0]["values"] == [6.5, None]
     windows = {each["kind"]: (np.array(each["window"]) - trial["zero"]).round().tolist() for each in trial["channels"]}
     assert windows == {"eda": [1, 7], "fnirs": [4, 13], "emg": [0, 6]}
 
@@ -269,7 +279,7 @@ def test_zooming_goes_from_the_extremes_to_the_samples_and_a_stranger_gets_nothi
 def test_the_film_and_the_face_show_the_frame_under_the_cursor(tmp_path, monkeypatch):
     monkeypatch.setenv("AFFECTRIG_MODELS", str(tmp_path / "no-networks"))
     numbered_clip(tmp_path / "manifests" / "a.mp4", 14, FILM_FPS, (140, 80))
-    write(tmp_path / "manifests" / "films.csv", "file,label\na.mp4,positive")
+    write(tmp_path / "manifests" / "films.csv", "id,file,label\n-a,a.mp4,positive")  # ratings.csv escapes this id
     recall = {"name": "again", "recall": {"of": "films", "dimensions": ["valence"]}}
     rig = {"devices": {"emg": {"kind": "emg", "simulated": True}}}
     study = make_study(tmp_path, [block([{"baseline": 2}, "stimulus"], "films"), recall], rig, scoring={"analyses": []})

@@ -1,12 +1,15 @@
 """A first hour, with affectrig installed outside its checkout."""
 
 import ast
+import os
 import re
+import signal
 import subprocess
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
 from pathlib import Path
+from urllib.request import urlopen
 
 import numpy as np
 import pandas as pd
@@ -15,7 +18,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from affectrig import Study
-from tests.lab import DATA, ROOT, installing, needs_data
+from tests.lab import DATA, ROOT, installing, needs_data, wait_until
 from tests.lab.manual import PAGES, code_blocks, follow
 from tests.lab.studies import affectrig, table, write
 
@@ -45,12 +48,47 @@ def programs(request, tmp_path, monkeypatch, make_screen):
     return folder
 
 
-@pytest.mark.parametrize("programs", ["wheel", pytest.param("git", marks=pytest.mark.soak)], indirect=True)
-def test_the_demo_runs_from_nothing_to_a_report(programs, monkeypatch):
+def demo_in_a_terminal(programs):
+    """Returns what was printed. The browser only notes each address, and Ctrl+C ends the replay."""
+    browser = write(Path("browser").absolute(), '#!/bin/sh\necho "$1" >> addresses\n')
+    browser.chmod(0o700)
+    ours, theirs = os.openpty()
+    streams, told = dict.fromkeys(("stdin", "stdout", "stderr"), theirs), b""
+    with subprocess.Popen([programs / "affectrig", "demo"], env=os.environ | {"BROWSER": browser}, **streams) as demo:
+        os.close(theirs)
+        try:
+            while b"Ctrl+C ends the review" not in told:
+                told += os.read(ours, 65536)
+            wait_until(lambda: "token=" in Path("addresses").read_text().splitlines()[-1])
+            report, replay = Path("addresses").read_text().splitlines()[-2:]
+            assert report == Path("affectrig-demo/results/report.html").resolve().as_uri()
+            with urlopen(replay) as page:
+                assert b"timeline" in page.read()
+            demo.send_signal(signal.SIGINT)
+            assert demo.wait(60) == 0
+        finally:
+            demo.kill()
+            os.close(ours)
+    assert b"Traceback" not in told and b"Warning" not in told
+    return told.decode()
+
+
+def demo_in_a_script(programs):
+    told = affectrig("demo", command=[programs / "affectrig"])
+    assert "affectrig review" in told
+    return told
+
+
+@pytest.mark.parametrize(
+    ("programs", "run_demo"),
+    [("wheel", demo_in_a_terminal), pytest.param("git", demo_in_a_script, marks=pytest.mark.soak)],
+    indirect=["programs"],
+)
+def test_the_demo_runs_from_nothing_to_a_report(programs, run_demo, monkeypatch):
     monkeypatch.delenv("LOKY_MAX_CPU_COUNT")
-    told, study = affectrig("demo", command=[programs / "affectrig"]), Study("affectrig-demo")
+    told, study = run_demo(programs), Study("affectrig-demo")
     assert "7 of 7 complete" in told and "Scored 84 trials of 12 simulated sessions" in told
-    assert "summary of the effects" in told and "affectrig review" in told
+    assert "summary of the effects" in told
     frown = table(study, "effects").query("measure == 'frown' and model == 'mixed'").iloc[-1]
     assert frown["contrast"] == "negative - positive" and frown["low"] > 0 and frown["participants"] == 12
     emg = table(study, "features/emg").query("participant == 'demo'")

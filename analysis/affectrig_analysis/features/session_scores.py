@@ -89,7 +89,7 @@ def _score_modalities(run: RunTrials, contents: Contents, results: FeatureResult
 def score_session(
     session: Session,
     scoring: Scoring,
-    face: VideoTools,
+    video: VideoTools,
     exclusions: list[Exclusion],
     code: Sources,
     cache: SessionCache | None = None,
@@ -116,7 +116,7 @@ def score_session(
             attempt for attempt in scored if any(rule.is_kept and rule.covers(attempt.trial) for rule in exclusions)
         ]
         kept_count += len(kept)
-        trials = RunTrials(session, scored, shown, scoring, run.info.rig.mains_hz, face, code, cache, recorded, kept)
+        trials = RunTrials(session, scored, shown, scoring, run.info.rig.mains_hz, video, code, cache, recorded, kept)
         score_without_channels(_score_modalities, trials, contents, exclusions, results)
         channels |= {channel for recording in contents for channel in recording.channels}
         if in_run and contents.streams:

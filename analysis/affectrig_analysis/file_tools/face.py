@@ -12,7 +12,7 @@ from affectrig.errors import UserError
 from affectrig.io.files import require_file, write_atomically
 from affectrig.io.formats.reading import read
 from affectrig.people.identifying import VIDEO
-from affectrig_analysis.execution.result_files import csv_bytes, require_table_name
+from affectrig_analysis.execution.result_files import csv_bytes, require_output_table
 from affectrig_analysis.execution.workers import Progress, no_progress
 from affectrig_analysis.features.video.decoding import track_video
 from affectrig_analysis.features.video.tracks import Trackers, Tracks
@@ -38,7 +38,7 @@ def score_files(
     progress: Progress = no_progress,
 ) -> pd.DataFrame:
     """Writes a table with a row for each frame of each file, and returns it. This is `affectrig face`."""
-    require_table_name(output, paths)
+    require_output_table(output, paths, FIRST_COLUMNS)
     for path in paths:
         require_file(path)
     models, tables = load_trained(trained or []), []

@@ -13,7 +13,7 @@ from affectrig.errors import UserError
 from affectrig.io.files import require_file
 from affectrig.io.formats.video import read_video
 from affectrig.io.media.pictures import load_picture
-from affectrig.io.media.streams import open_video
+from affectrig.io.media.streams import open_video, picture_track
 from affectrig.io.suffixes import PICTURE_SUFFIXES
 from affectrig.io.tables import TableRow
 from affectrig_analysis.execution.workers import Progress, affordable_jobs
@@ -45,7 +45,7 @@ def reduction(path: Path) -> float:
             side = max(picture.size)
     else:
         with open_video(path) as container:
-            side = max(container.streams.video[0].width, container.streams.video[0].height)
+            side = max((track := picture_track(container)).width, track.height)
     return max(side / MAX_PICTURE_SIDE, 1)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from affectrig.data.recording import Samples, Times
 from affectrig.io.files import require_file, write_atomically
 from affectrig.io.formats.video import read_video
-from affectrig_analysis.execution.result_files import csv_bytes, require_table_name
+from affectrig_analysis.execution.result_files import csv_bytes, require_output_table
 from affectrig_analysis.execution.workers import Progress, no_progress
 from affectrig_analysis.features.video.decoding import pictures_at
 from affectrig_analysis.file_tools.pictures import in_pieces, is_picture, read_picture, reduction
@@ -18,6 +18,7 @@ from affectrig_signals.pose.gestures import score_frames
 from affectrig_signals.pose.tracking import BodyTracker
 from affectrig_signals.weights import require_weights
 
+FIRST_COLUMNS = ["file", "time", "found", "movement"]
 POINT_COLUMNS = [f"{landmark}_{value}" for landmark in LANDMARKS for value in ("x", "y", "z", "visibility")]
 
 
@@ -25,7 +26,7 @@ def track_files(
     paths: list[Path], output: Path, jobs: int | None = None, progress: Progress = no_progress
 ) -> pd.DataFrame:
     """Writes a table with a row for each frame of each file, and returns it."""
-    require_table_name(output, paths)
+    require_output_table(output, paths, FIRST_COLUMNS)
     for path in paths:
         require_file(path)
     weights, tables = require_weights("pose"), []

@@ -9,12 +9,13 @@ from joblib import Parallel, delayed
 from affectrig.io.files import require_file, write_atomically
 from affectrig.io.formats.sound import decode_mono
 from affectrig.phrases import counted
-from affectrig_analysis.execution.result_files import csv_bytes, require_table_name
+from affectrig_analysis.execution.result_files import csv_bytes, require_output_table
 from affectrig_analysis.execution.workers import Progress, affordable_jobs, no_progress
 from affectrig_signals.voice.embedding import embed
 from affectrig_signals.voice.features import flaws, measure_speech
 from affectrig_signals.weights import require_weights
 
+FIRST_COLUMNS = ["file", "found", "onset_s", "f0_median_hz"]
 BYTES_WORTH_WORKERS = 100e6
 """Below this, starting other processes takes longer than the work."""
 
@@ -23,7 +24,7 @@ def measure_files(
     paths: list[Path], output: Path, embeds: bool = False, jobs: int | None = None, progress: Progress = no_progress
 ) -> pd.DataFrame:
     """Write a table with a row for each file, and return it. `found` says whether the file holds speech."""
-    require_table_name(output, paths)
+    require_output_table(output, paths, FIRST_COLUMNS)
     for path in paths:
         require_file(path)
     weights = require_weights("voice") if embeds else None
@@ -31,7 +32,7 @@ def measure_files(
     parallel = Parallel(jobs or (affordable_jobs() if is_much else 1), return_as="generator")
     rows = progress(parallel(delayed(_measure_file)(path, weights) for path in paths), "Voices", len(paths))
     table = pd.DataFrame(list(rows))
-    table = table.reindex(columns=list(dict.fromkeys(["file", "found", "onset_s", "f0_median_hz", *table])))
+    table = table.reindex(columns=list(dict.fromkeys([*FIRST_COLUMNS, *table])))
     write_atomically(output, csv_bytes(table))
     return table
 

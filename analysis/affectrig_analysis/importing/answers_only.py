@@ -10,11 +10,10 @@ from affectrig.phrases import counted
 from affectrig.store.plan import Imported
 from affectrig.study import Study
 from affectrig_analysis.importing.column_map import MappedTable, TableLayout
-from affectrig_analysis.importing.listed_trials import ListedTrial, name_in, unit_remedy
+from affectrig_analysis.importing.listed_trials import ListedTrial, check_count, is_completed, name_in, unit_remedy
 from affectrig_analysis.importing.new_session import create_session, plan_of
 from affectrig_analysis.importing.options import ImportOptions
 from affectrig_analysis.importing.ratings_only import Visit, tables_by_visit
-from affectrig_analysis.importing.trial_tables import LIMIT_TRIALS
 
 ANSWERS = TableLayout((("stimulus",),), ("label", "duration"))
 
@@ -30,12 +29,12 @@ def import_answers(study: Study, tables: list[tuple[Path, str, int]], options: I
 
 def in_trial_order(table: MappedTable) -> list[TableRow]:
     """Sort the rows by the trials' numbers within each block, if they have numbers."""
-    if len(table.rows) > LIMIT_TRIALS:
-        raise UserError(f"it gives more than the limit of {LIMIT_TRIALS:,} trials.", file=table.path)
+    check_count(table, len(table.rows))
     blocks = {name: place for place, name in enumerate(dict.fromkeys(row["block"] for row in table.rows))}
     numbered_blocks = {row["block"] for row in table.rows if row.number("trial") is not None}
-    for row in (row for row in table.rows if row["block"] in numbered_blocks and row.number("trial") is None):
-        raise row.error("this trial has no number, though others have, so its place is unknown.", "Fill it in.")
+    for row in table.rows:
+        if row["block"] in numbered_blocks and row.number("trial") is None:
+            raise row.error("this trial has no number, though others have, so its place is unknown.", "Fill it in.")
     return sorted(table.rows, key=lambda row: (blocks[row["block"]], row.number("trial") or 0))
 
 
@@ -49,7 +48,7 @@ def _trials(table: MappedTable) -> list[ListedTrial]:
             raise row.error("the row names no stimulus.", "Fill it in, or remove the row.")
         if not 0 < (seconds := row.number("duration") or 1) <= LONGEST_STEP:
             raise row.error(f"the duration is {seconds:g} s.", unit_remedy(table, "duration"))
-        if row["status"].lower() not in ("interrupted", "skipped"):
+        if is_completed(row):
             listed.append(ListedTrial.from_row(row, onset, seconds))
         numbered.add(key)
         onset += seconds + 1

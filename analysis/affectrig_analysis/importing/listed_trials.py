@@ -18,6 +18,7 @@ from affectrig_analysis.importing.alignment.recognition import clock_spans
 from affectrig_analysis.importing.column_map import ID_COLUMNS, MappedTable
 
 DEFAULT_BLOCK = "imported"
+LIMIT_TRIALS = 20_000
 RESERVED = {*ID_COLUMNS, *TRIAL_COLUMNS, *TRIAL_DETAILS, "trial_type", "code", "channel", "edge", "delay"}
 """The columns that are not copied into the results."""
 _NO_TEXT = {"", "n/a", "#n/a", "-"}
@@ -59,6 +60,16 @@ class ListedTrial:
 def name_in(row: TableRow, column: str) -> str:
     """Return a cell as a name. BIDS's "n/a" gives an empty name, but "NA", "None" and "null" are real names."""
     return "" if row[column].lower() in _NO_TEXT else row[column]
+
+
+def is_completed(row: TableRow) -> bool:
+    """A table may be a trials.csv that affectrig wrote, which also lists the trials that broke off."""
+    return row["status"].lower() not in ("interrupted", "skipped")
+
+
+def check_count(table: MappedTable, trials: int) -> None:
+    if trials > LIMIT_TRIALS:
+        raise UserError(f"it gives more than the limit of {LIMIT_TRIALS:,} trials.", file=table.path)
 
 
 def rows_of_session(rows: list[TableRow], participant: str, session: int) -> list[TableRow]:

@@ -14,11 +14,14 @@ from affectrig.phrases import counted
 from affectrig_analysis.importing.alignment.recognition import clock_spans
 from affectrig_analysis.importing.column_map import ID_COLUMNS, ColumnMapping, MappedTable
 from affectrig_analysis.importing.listed_trials import (
+    LIMIT_TRIALS,
     RESERVED,
     ListedTrial,
+    check_count,
     check_delay,
     check_durations,
     check_onsets,
+    is_completed,
     name_in,
     unit_remedy,
 )
@@ -30,7 +33,6 @@ from affectrig_analysis.importing.recorded_triggers import (
     onsets_by_triggers,
 )
 
-LIMIT_TRIALS = 20_000
 _READ_IN_BOTH = {*ID_COLUMNS, "session", "duration", "block", "trial", "stimulus", "label", "trial_type"}
 
 # A field of PsychoPy's opening dialog may carry a flag, as in date|hid.
@@ -121,8 +123,7 @@ def sort_and_check(
     table: MappedTable, onset_column: str, trials: list[ListedTrial], contents: Contents, notes: list[str]
 ) -> list[ListedTrial]:
     """Return the trials sorted by onset. Raise UserError if they coincide or do not fit the recording."""
-    if len(trials) > LIMIT_TRIALS:
-        raise UserError(f"it gives more than the limit of {LIMIT_TRIALS:,} trials.", file=table.path)
+    check_count(table, len(trials))
     trials = sorted(trials, key=lambda trial: trial.onset)
     for before, trial in pairwise(trials):
         if (before.onset, before.block) == (trial.onset, trial.block):
@@ -139,7 +140,7 @@ def _moved(trials: list[ListedTrial], onsets: list[float]) -> list[ListedTrial]:
 
 
 def _trial_rows(table: MappedTable, notes: list[str]) -> list[TableRow]:
-    """Return the rows that are completed trials. The table may be a trials.csv that affectrig wrote."""
+    """Return the rows that are completed trials."""
     rows, name = table.rows, table.path.name
     if "onset" in table.mappings:  # another program's log also has rows for instructions and breaks
         source = table.mappings["onset"].source
@@ -151,7 +152,7 @@ def _trial_rows(table: MappedTable, notes: list[str]) -> list[TableRow]:
     for before, row in pairwise(row for row in rows if row["run"]):
         if row["run"] != before["run"] and (row.number("onset") or 0) < (before.number("onset") or 0):
             raise row.error("another run begins here, with a clock of its own.", "Keep only this file's rows.")
-    completed = [row for row in rows if row["status"].lower() not in ("interrupted", "skipped")]
+    completed = list(filter(is_completed, rows))
     if len(completed) < len(rows):
         notes.append(f"{name}: rows that are interrupted or skipped were left out ({len(rows) - len(completed)}).")
     if not completed:

@@ -11,6 +11,7 @@ from affectrig.people.exclusions import Exclusion, reasons_for
 from affectrig.session import Run, Session
 from affectrig.store.attempts import Attempt
 from affectrig.store.corrections import correction_of
+from affectrig_analysis.features.stimulus_names import ListedStimulus, listed_stimuli
 from affectrig_analysis.features.trials import Viewing, has_physiology, viewing_keys
 from affectrig_analysis.prediction.streams import Stream, live_streams, scored_stream
 from affectrig_signals.causal import TICKS_A_SECOND
@@ -52,6 +53,7 @@ class SessionFeatures:
     levels: Samples = field(default_factory=lambda: np.zeros(0))
     names: list[str] = field(default_factory=list)
     calibration: str = ""
+    stimuli: list[ListedStimulus] = field(default_factory=list)
 
 
 def session_features(job: tuple[Session, list[Exclusion]], settings: FeatureSettings) -> SessionFeatures:
@@ -63,7 +65,8 @@ def session_features(job: tuple[Session, list[Exclusion]], settings: FeatureSett
 
 def _features(session: Session, exclusions: list[Exclusion], settings: FeatureSettings) -> SessionFeatures:
     block, calibration = _calibration_block(session, settings), Calibration()
-    attempts = [attempt for attempt in session.attempts() if not reasons_for(attempt.trial, exclusions)]
+    everything = session.attempts()
+    attempts = [attempt for attempt in everything if not reasons_for(attempt.trial, exclusions)]
     trials, names, faults = [], list[str](), []
     as_live = settings.model_hash in session.info.file_hashes.values()
     journalled = Calibration()
@@ -103,7 +106,7 @@ def _features(session: Session, exclusions: list[Exclusion], settings: FeatureSe
     if (levels := (journalled if is_journalled else calibration).levels) is None:
         cause = f"its calibration block '{block}' has under 2 s of usable signal."
         raise UserError(cause, "Name another with --calibration.")
-    return SessionFeatures("", trials, levels, names, block)
+    return SessionFeatures("", trials, levels, names, block, listed_stimuli(session, everything))
 
 
 def _calibration_block(session: Session, settings: FeatureSettings) -> str:

@@ -19,16 +19,6 @@ from affectrig_signals.causal.model import load_model
 COLUMNS = ["participant", "session", "block", "trial", "stimulus", "time", "prediction", "attempt", "simulated"]
 
 
-def require_own_file(output: Path) -> None:
-    """Refuse to overwrite anything but earlier predictions, since a study's own tables are CSV files too."""
-    if output.exists():
-        with output.open(encoding="utf-8-sig", errors="replace") as file:
-            if file.readline(1000).strip() != ",".join(COLUMNS):
-                raise UserError(
-                    "this file holds something else than predictions.", "Give another with -o.", file=output
-                )
-
-
 def predict(
     study: Study, model_file: Path, calibration: str = "", jobs: int | None = None, progress: Progress = no_progress
 ) -> tuple[pd.DataFrame, list[str]]:

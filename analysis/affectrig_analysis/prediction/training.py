@@ -18,7 +18,7 @@ from affectrig.session import Session
 from affectrig.store.identity import fingerprint
 from affectrig.study import Study
 from affectrig_analysis.execution.workers import Progress, no_progress
-from affectrig_analysis.features.stimulus_names import listed_stimuli, name_stimuli
+from affectrig_analysis.features.stimulus_names import name_stimuli
 from affectrig_analysis.features.trials import Viewing
 from affectrig_analysis.models.regression.fitting import LEAST_TRAINING_WINDOWS
 from affectrig_analysis.prediction.features import FeatureSettings, SessionFeatures
@@ -123,7 +123,7 @@ def _training_rows(
     found: dict[Session, SessionFeatures], ratings: dict[Viewing, Rating]
 ) -> tuple[pd.DataFrame, Samples, int]:
     """Return a row for the end of each rated second, its calibrated features, and how many rows lacked any."""
-    names = name_stimuli([each for session in found for each in listed_stimuli(session, session.attempts())])
+    names = name_stimuli([stimulus for session in found.values() for stimulus in session.stimuli])
     heads, rated, features, numbers, count = [], [], [], [], 0
     for session in found.values():
         for trial in session.trials:

@@ -11,6 +11,7 @@ from affectrig_analysis.stats.comparison import Statistics
 
 ROWS_LISTED = 60
 SIGNAL_WORDS = {name: modality.title for name, modality in BY_NAME.items()}
+RATING_MODE_WORDS = {"recall": "rated in cued recall", "online": "rated while watching"}
 _ESTIMATE = r"\S+ \[\S+, \S+\](?:, p .*)?"
 
 

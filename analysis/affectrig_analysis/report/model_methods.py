@@ -9,6 +9,7 @@ from affectrig_analysis.features.cohort_scores import KEYS, CohortScores
 from affectrig_analysis.features.modalities import BRAIN
 from affectrig_analysis.features.modalities.emg import ARTIFACT_SDS, ARTIFACT_SURROUNDINGS
 from affectrig_analysis.features.time_courses import LEAST_RATED_SHARE, rating_groups
+from affectrig_analysis.features.trials import WINDOW_SECONDS
 from affectrig_analysis.models.classification.analysis import VOTE, ClassificationResult
 from affectrig_analysis.models.evaluation.permutation import SHIFTS
 from affectrig_analysis.models.evaluation.splitters import HELD_OUT_WORDS
@@ -16,7 +17,8 @@ from affectrig_analysis.models.recipes import AnalysisRecipe
 from affectrig_analysis.models.regression.analysis import Movement, RegressionResult
 from affectrig_analysis.models.regression.dataset import WINSORISED_PERCENT
 from affectrig_analysis.models.regression.fitting import DEPTH, INTERACTION_WINDOWS, TREES
-from affectrig_analysis.models.regression.windows import SEQUENCE_WINDOWS, WINDOW_SECONDS
+from affectrig_analysis.models.regression.windows import SEQUENCE_WINDOWS
+from affectrig_analysis.report.document import RATING_MODE_WORDS
 from affectrig_analysis.stats.comparison import Statistics
 
 _MODELS = {
@@ -98,8 +100,7 @@ def _regression(results: list[RegressionResult], recipe: AnalysisRecipe, statist
     """Return the sentences of one paragraph on the regressions, and of another that compares them with the paper."""
     folds = pd.DataFrame([fold for result in results for fold in result.folds])
     models, movement = list(folds["model"].unique()), next((r.movement for r in results if r.movement), None)
-    modes = {"recall": "rated in cued recall", "online": "rated while watching"}
-    targets = dict.fromkeys(f"{r.name.target} in '{r.name.block}' ({modes[r.mode]})" for r in results)
+    targets = dict.fromkeys(f"{r.name.target} in '{r.name.block}' ({RATING_MODE_WORDS[r.mode]})" for r in results)
     signals = dict.fromkeys(channel.replace("face_", "facial ") for result in results for channel in result.channels)
     text = [
         f"To predict {listed(list(targets))}, the signals ({listed(list(signals))}) were averaged within each second "

@@ -7,14 +7,21 @@ from affectrig.phrases import counted, first_few
 from affectrig_analysis.execution.result_files import file_name
 from affectrig_analysis.features.time_courses import RatingTrace
 from affectrig_analysis.models.evaluation.inference import interval
-from affectrig_analysis.report.document import Element, Heading, Paragraph, figure, number, statistics_table
+from affectrig_analysis.report.document import (
+    RATING_MODE_WORDS,
+    Element,
+    Heading,
+    Paragraph,
+    figure,
+    number,
+    statistics_table,
+)
 from affectrig_analysis.report.painter import FAINT, Painter, draw_average, draw_participants, draw_reference
 from affectrig_analysis.stats.comparison import Statistics
 from affectrig_analysis.stats.ratings import rating_curves, ratings_name
 from affectrig_analysis.stats.responses import FactorNames, Response, grand_average, measure_means
 
 PANELS_PLOTTED, CONDITIONS_PLOTTED, CLIPS_PLOTTED, RATERS_PLOTTED = 12, 24, 48, 40
-_MODE_WORDS = {"recall": "rated in cued recall", "online": "rated while watching"}
 _MEANS = "Grey lines show each participant's mean {over}. Coloured points show the group mean with its 95% CI."
 
 
@@ -122,7 +129,7 @@ def ratings_section(painter: Painter, traces: list[RatingTrace], statistics: Sta
     """Draw and describe one block's continuous ratings of one dimension."""
     first, name = traces[0], ratings_name(traces)
     blocks: list[Element] = [
-        Heading(f"{first.viewing.block}: {first.dimension}, {_MODE_WORDS[first.mode]}", 3),
+        Heading(f"{first.viewing.block}: {first.dimension}, {RATING_MODE_WORDS[first.mode]}", 3),
         Paragraph(_ratings_in_words(name, statistics)),
     ]
     if f"{name}-clips" in statistics:

@@ -8,7 +8,7 @@ from affectrig_analysis.execution.result_files import file_name
 from affectrig_analysis.report.document import Element, Heading, Paragraph, figure, number, statistics_table
 from affectrig_analysis.report.painter import GREY, SERIES, Painter
 from affectrig_analysis.stats.comparison import Statistics
-from affectrig_analysis.stats.steering import VISIT
+from affectrig_analysis.stats.steering import SESSION_KEYS
 
 PANELS_IN_A_FIGURE = 12
 
@@ -16,7 +16,7 @@ PANELS_IN_A_FIGURE = 12
 def steering_section(painter: Painter, rows: pd.DataFrame, statistics: Statistics) -> list[Element]:
     block, observe = rows.iloc[0][["block", "observe"]]
     name, axis = file_name("steering", block), "live estimate" if observe.lower() == LIVE else observe
-    fits, visits = statistics[name].set_index(VISIT), list(rows.groupby(VISIT, sort=False))
+    fits, visits = statistics[name].set_index(SESSION_KEYS), list(rows.groupby(SESSION_KEYS, sort=False))
     blocks: list[Element] = [Heading(f"Steering: {block}")]
     for policy, fitted in fits.dropna(subset="rmse").groupby("policy"):
         single, means = (number(fitted[column].mean()) for column in ("rmse", "rmse_of_means"))
@@ -40,7 +40,9 @@ def steering_section(painter: Painter, rows: pd.DataFrame, statistics: Statistic
                 ax.set_ylim(trials["low"].min() - margin, trials["high"].max() + margin)
                 ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
             sheet.legend()
-        numbers = pd.concat(trials for _, trials in shown)[[*VISIT, "trial", "stimulus", "target", "norm", "observed"]]
+        numbers = pd.concat(trials for _, trials in shown)[
+            [*SESSION_KEYS, "trial", "stimulus", "target", "norm", "observed"]
+        ]
         folded = f"Participants {shown[0][0][0]} to {shown[-1][0][0]}" if first else ""
         blocks.append(figure(f"{name}-{first // PANELS_IN_A_FIGURE + 1}", caption, sheet.svg, numbers, folded))
     return blocks + statistics_table(statistics, name, "Errors and parameters of each participant")

@@ -110,7 +110,7 @@ def decisions_by_hand(counts: pd.DataFrame, left_out: pd.DataFrame, with_exclude
     of_channels = left_out[left_out["what"].astype(str).str.startswith("channel ")].dropna(subset="attempt")
     of_channels = of_channels[of_channels["reason"].astype(str).str.startswith("excluded: ")]
     for count, what in (
-        (counts["excluded"].sum() * with_excluded, "excluded"),
+        (counts["excluded"].sum() if with_excluded else 0, "excluded"),
         (len(of_channels.drop_duplicates(ATTEMPT_KEYS)), "scored without a channel"),
         (counts["kept"].sum(), "exempted from the rules on artifacts"),
     ):

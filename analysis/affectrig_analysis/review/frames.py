@@ -2,7 +2,6 @@
 
 import io
 import time
-from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from threading import Lock
@@ -12,14 +11,13 @@ from PIL import Image
 
 from affectrig.io.media.clip import Clip
 from affectrig.io.media.pictures import load_picture
-from affectrig.io.media.streams import open_video, picture_track, timed_frames
+from affectrig_analysis.features.video.decoding import TOLERANCE_SECONDS, frames_from
 
 LONGEST_SIDE = 960
 SEEK_BEYOND_SECONDS = 2.0
 """A frame that lies less far ahead than this is reached by decoding on."""
 IDLE_SECONDS = 3.0
 """A video is closed after so long, because Windows cannot delete an open file when its participant withdraws."""
-ROUNDING_SECONDS = 1e-4
 
 
 class VideoReader:
@@ -30,22 +28,19 @@ class VideoReader:
             self.start, self.interval, self._converter = clip.start, clip.interval, clip.converter
             scale = min(LONGEST_SIDE / max(clip.size), 1)
             self._size = [max(round(side * scale), 1) for side in clip.size]
-        self._container = open_video(path)
-        self._stream = picture_track(self._container)
+        self._path = path
         self._shown: tuple[float, av.VideoFrame] | None = None
         self._following: tuple[float, av.VideoFrame] | None = None
-        self._frames: Iterator[tuple[float, av.VideoFrame]] = iter(())
+        self._frames = frames_from(path, 0)
         self.last_used = time.monotonic()
 
     def picture(self, seconds: float) -> Image.Image:
         """`seconds` is on the file's clock."""
-        self.last_used, seconds = time.monotonic(), seconds + ROUNDING_SECONDS
+        self.last_used, seconds = time.monotonic(), seconds + TOLERANCE_SECONDS
         if not (self._shown and self._shown[0] <= seconds < self._shown[0] + SEEK_BEYOND_SECONDS):
-            # Some containers seek to a key frame after the time that was asked for.
-            for earlier in (0, 5, seconds):
-                self._seek(max(seconds - earlier, 0))
-                if self._following and self._following[0] <= seconds:
-                    break
+            self._frames.close()
+            self._frames = frames_from(self._path, seconds - TOLERANCE_SECONDS)
+            self._shown, self._following = None, next(self._frames, None)
         while self._following and (self._following[0] <= seconds or not self._shown):
             self._shown, self._following = self._following, next(self._frames, None)
         if not self._shown:
@@ -53,12 +48,7 @@ class VideoReader:
         return Image.fromarray(self._converter.pixels(self._shown[1], self._size[0], self._size[1], "rgb24"))
 
     def close(self) -> None:
-        self._container.close()
-
-    def _seek(self, seconds: float) -> None:
-        self._container.seek(int(seconds / self._stream.time_base), stream=self._stream)
-        self._frames = ((at, frame) for at, frame in timed_frames(self._container, self._stream) if at is not None)
-        self._shown, self._following = None, next(self._frames, None)
+        self._frames.close()
 
 
 class Frames:

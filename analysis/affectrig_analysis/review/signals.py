@@ -37,7 +37,7 @@ class RunSignals:
             _channel_id(recording, channel): channel
             for recording in contents
             for channel in recording.channels
-            if channel.kind != "face" and channel.name != "sound_time" and not recording.videos and len(recording.times)
+            if channel.kind != "face" and not _is_clock(channel) and len(recording.times)
         }
         """By device and name."""
 
@@ -96,6 +96,10 @@ class RunSignals:
                 del self._sources[next(iter(self._sources))]
             self._sources[measure, rules] = sources_of(without_channels(self.contents, rules), measure, self._run)
         return self._sources[measure, rules]
+
+
+def _is_clock(channel: Channel) -> bool:
+    return channel.auxiliary and channel.unit == "s"
 
 
 def _channel_id(recording: Recording, channel: Channel) -> str:

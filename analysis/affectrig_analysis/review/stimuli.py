@@ -13,9 +13,9 @@ from affectrig.store.plan import Stimulus
 from affectrig_analysis.features.trials import ATTEMPT_KEYS
 from affectrig_analysis.results import Results
 from affectrig_analysis.review.signals import as_list
+from affectrig_analysis.tables.rating_file import ratings_in_parts
 
 RATING_STEP_SECONDS = 0.25
-ROWS_AT_ONCE = 500_000
 
 
 def stimulus_file(study_folder: Path, session: Session, stimulus: Stimulus | None) -> Path | str:
@@ -57,15 +57,11 @@ class StimulusTraces:
 
     @cached_property
     def _ratings(self) -> pd.DataFrame:
-        """The file can have tens of millions of rows, so it is averaged in parts."""
+        """Each trial's ratings, averaged in steps."""
         keys, sums = [*ATTEMPT_KEYS, "stimulus", "mode", "dimension", "time"], []
-        texts = dict.fromkeys(["participant", "block", "stimulus"], str)
-        path = self._results.folder / "ratings.csv"
-        for part in pd.read_csv(
-            path, dtype=texts, keep_default_na=False, na_values={"value": ""}, chunksize=ROWS_AT_ONCE
-        ):
-            middles = (np.floor(part["time"].astype(float) / RATING_STEP_SECONDS) + 0.5) * RATING_STEP_SECONDS
-            sums.append(part.assign(time=middles).astype({"value": float}).groupby(keys)["value"].agg(["sum", "count"]))
+        for part in ratings_in_parts(self._results.folder):
+            middles = (np.floor(part["time"] / RATING_STEP_SECONDS) + 0.5) * RATING_STEP_SECONDS
+            sums.append(part.assign(time=middles).groupby(keys)["value"].agg(["sum", "count"]))
         totals = pd.concat(sums).groupby(level=keys).sum().reset_index()
         names = totals["dimension"].astype(str) + " rating, " + totals["mode"].astype(str)
         return totals.assign(value=totals["sum"] / totals["count"], measure=names)

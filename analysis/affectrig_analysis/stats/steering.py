@@ -10,7 +10,7 @@ from affectrig_analysis.stats.comparison import Statistics
 LEAST_TRIALS = 8
 SETTLING_TRIALS = 4
 """The error of a stretch's mean leaves out so many of its first trials, or a quarter of a short one."""
-VISIT = ["participant", "session"]
+SESSION_KEYS = ["participant", "session"]
 
 
 def steering_statistics(data: pd.DataFrame, decisions: pd.DataFrame, scales: pd.DataFrame) -> Statistics:
@@ -20,11 +20,11 @@ def steering_statistics(data: pd.DataFrame, decisions: pd.DataFrame, scales: pd.
         rows = rows.astype(dict.fromkeys(("target", "norm", "observed"), float))
         tables[file_name("steering", block)] = pd.DataFrame(
             [
-                trials.iloc[0][[*VISIT, "policy"]].to_dict()
+                trials.iloc[0][[*SESSION_KEYS, "policy"]].to_dict()
                 | _errors(trials)
                 | identify(trials)
                 | trials[["low", "high", *trials.filter(regex="^policy_")]].ffill().iloc[-1].to_dict()
-                for _, trials in rows.groupby(VISIT, sort=False)
+                for _, trials in rows.groupby(SESSION_KEYS, sort=False)
             ]
         )
     for name in (name for name in ("valence", "arousal") if name in data):
@@ -57,8 +57,10 @@ def _carry_over(rows: pd.DataFrame, name: str) -> pd.DataFrame:
         others = everyone.transform("count") - own.transform("count")
         norms, source = (everyone.transform("sum") - own.transform("sum")) / others.where(others > 0), "others' mean"
     fits = [
-        dict(zip(VISIT, visit, strict=True)) | {"trials": len(trials), "norms": source} | identify(trials)
-        for visit, trials in rows[[*VISIT, "trial", "observed"]].assign(norm=norms).groupby(VISIT, sort=False)
+        dict(zip(SESSION_KEYS, visit, strict=True)) | {"trials": len(trials), "norms": source} | identify(trials)
+        for visit, trials in rows[[*SESSION_KEYS, "trial", "observed"]]
+        .assign(norm=norms)
+        .groupby(SESSION_KEYS, sort=False)
         if len(trials) >= LEAST_TRIALS
     ]
     return pd.DataFrame([fit for fit in fits if pd.notna(fit["c"])])

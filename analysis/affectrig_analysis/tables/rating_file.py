@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +14,7 @@ from affectrig.store.trial_rows import yes_no
 from affectrig_analysis.features.ratings import rating_traces
 
 NAME = "ratings.csv"
+ROWS_AT_ONCE = 500_000
 _COLUMNS = {"participant": str, "session": int, "block": str, "trial": int, "stimulus": str, "mode": str}
 _COLUMNS |= {"dimension": str, "time": float, "value": float, "attempt": int, "simulated": str}
 HEADER = ",".join(_COLUMNS) + "\n"
@@ -33,9 +34,16 @@ def rating_lines(job: tuple[Session, list[Exclusion]]) -> str:
 
 
 def read_ratings(folder: Path) -> pd.DataFrame:
-    table = pd.read_csv(folder / NAME, dtype=_COLUMNS, keep_default_na=False, na_values={"value": ""})
-    escaped = {cell: from_text(cell) for cell in table["stimulus"].unique() if from_text(cell) != cell}
-    return table.replace({"stimulus": escaped})
+    return pd.concat(ratings_in_parts(folder))
+
+
+def ratings_in_parts(folder: Path) -> Iterator[pd.DataFrame]:
+    """Yield the file's rows a part at a time, since it can have tens of millions."""
+    options = {"dtype": _COLUMNS, "keep_default_na": False, "na_values": {"value": ""}}
+    with pd.read_csv(folder / NAME, chunksize=ROWS_AT_ONCE, **options) as parts:
+        for part in parts:
+            escaped = {cell: from_text(cell) for cell in part["stimulus"].unique() if from_text(cell) != cell}
+            yield part.replace({"stimulus": escaped})
 
 
 def _line(cells: Iterable[object]) -> str:

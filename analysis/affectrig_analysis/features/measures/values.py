@@ -33,6 +33,8 @@ def measure_trial(
 ) -> Measurement:
     """Raises UnmeasurableError, with the reason, if the trial has no value."""
     onset, window = locate_window(attempt, measure.at, measure.window)
+    if window[1] - window[0] < (least := measure.definition.least_seconds) - 0.1:  # a step may end some frames early
+        raise UnmeasurableError(f"{measure.statistic} needs {least:g} s")
     baseline = None
     if measure.baseline:
         baseline = locate_window(attempt, measure.baseline.at or measure.at, measure.baseline.window)[1]

@@ -4,7 +4,6 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from affectrig.config.measure_channels import UnmeasurableError
 from affectrig.data.recording import Contents, Recording, Samples
 from affectrig_analysis.features.measures.changes import first_channel_sources, score_changes
 from affectrig_analysis.features.measures.sources import Measurement, SignalPipeline, Source, TrialTimes, by_segment
@@ -35,9 +34,7 @@ def _heart_rate(source: Source, segment: slice) -> Samples:
 
 
 def _variability(source: Source, trial: TrialTimes) -> Measurement:
-    statistic, least = source.measure.statistic, source.measure.definition.least_seconds
-    if trial.window[1] - trial.window[0] < least - 0.1:
-        raise UnmeasurableError(f"{statistic} needs {least:g} s")
+    statistic = source.measure.statistic
     segment = source.require_faultless(trial.window)
     part = window_slice(source.recording.times[segment], trial.window)
     return Measurement(

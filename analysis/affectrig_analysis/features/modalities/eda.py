@@ -89,8 +89,6 @@ def _largest_response(source: Source, trial: TrialTimes) -> Measurement:
 
 
 def _spontaneous_rate(source: Source, trial: TrialTimes) -> Measurement:
-    if trial.window[1] - trial.window[0] < source.measure.definition.least_seconds - 0.1:
-        raise UnmeasurableError(f"a rate needs {source.measure.definition.least_seconds:g} s")
     stimuli = np.sort([onset for onset, _ in source.run.shown])
 
     def is_spontaneous(times: Times) -> Samples:

@@ -15,9 +15,10 @@ from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_analysis.features.time_courses import Epoch, TimeCourse
 from affectrig_analysis.features.trials import course_seconds
 from affectrig_analysis.features.video.excerpts import (
-    MAX_FRAME_SECONDS,
     MIN_FOUND_SHARE,
+    covered_share,
     face_baseline,
+    frame_durations,
     needed_frames,
 )
 from affectrig_signals.face.frames import score_frames
@@ -80,8 +81,7 @@ def score(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
             resting = in_any_window(times, (_baseline(run, attempt, preset) for attempt in attempts))
             track = _load_track(run, contents, recording, rows)
             frames = score_frames(track, times, resting, run.video.trained, preset.hmms_only)
-        longest = max(MAX_FRAME_SECONDS, 1 / (recording.rate or 1))
-        durations = np.minimum(np.diff(recording.times, append=np.inf)[rows], longest)
+        durations = frame_durations(recording.times, recording.rate)[rows]
         found = frames["found"].to_numpy(bool)
         faces = _Faces(frames.to_numpy(float)[found], list(frames), times[found], durations[found])
         kept = sum(_score_trial(run, attempt, faces, preset, results) for attempt in attempts)
@@ -113,9 +113,7 @@ def _score_trial(run: RunTrials, attempt: Attempt, faces: _Faces, preset: FacePr
     assert attempt.span
     keys, windows = run.keys(attempt), (_baseline(run, attempt, preset), attempt.span)
     parts = [window_slice(faces.times, window) for window in windows]
-    shares = [
-        min(faces.durations[p].sum() / (end - start), 1.0) for p, (start, end) in zip(parts, windows, strict=True)
-    ]
+    shares = [covered_share(faces.durations[part], window) for part, window in zip(parts, windows, strict=True)]
     undetermined = {"emotion": UNDETERMINED, "verdict": UNDETERMINED, "p_positive": None}
     results.add("face", keys, undetermined | {"found": shares[1]})
     if min(shares) < MIN_FOUND_SHARE or min(part.stop - part.start for part in parts) < MIN_FRAMES:

@@ -1,6 +1,5 @@
 """Cuts the body's track into trials, and collects its movement, lean, shrugs and the hand over the face."""
 
-import numpy as np
 import pandas as pd
 
 from affectrig.data.recording import Contents
@@ -10,9 +9,10 @@ from affectrig_analysis.features.results import FeatureResults, RunTrials
 from affectrig_analysis.features.time_courses import TimeCourse
 from affectrig_analysis.features.trials import course_seconds
 from affectrig_analysis.features.video.excerpts import (
-    MAX_FRAME_SECONDS,
     MIN_FOUND_SHARE,
+    covered_share,
     face_baseline,
+    frame_durations,
     needed_frames,
     only_videos,
 )
@@ -54,8 +54,7 @@ def score(run: RunTrials, contents: Contents, results: FeatureResults) -> None:
         times = recording.times[tracked[tracks.body_frames]]
         resting = in_any_window(times, (face_baseline(attempt, run.scoring) for attempt in attempts))
         frames = gestures.score_frames(tracks.body, times, resting)
-        seconds = np.minimum(np.diff(times, append=np.inf), max(MAX_FRAME_SECONDS, 1 / (recording.rate or 1)))
-        frames = frames.assign(time=times, seconds=seconds)
+        frames = frames.assign(time=times, seconds=frame_durations(times, recording.rate))
         for attempt in attempts:
             _score_trial(run, attempt, frames, results)
         if frames["found"].any():
@@ -67,7 +66,7 @@ def _score_trial(run: RunTrials, attempt: Attempt, frames: pd.DataFrame, results
     keys, windows = run.keys(attempt), (face_baseline(attempt, run.scoring), attempt.span)
     parts = [frames.iloc[window_slice(frames["time"].to_numpy(), window)] for window in windows]
     baseline, stimulus = parts = [part[part["found"]] for part in parts]
-    shares = [min(part["seconds"].sum() / (end - start), 1) for part, (start, end) in zip(parts, windows, strict=True)]
+    shares = [covered_share(part["seconds"], window) for part, window in zip(parts, windows, strict=True)]
     results.add("pose", keys, {"found": shares[1]})
     if min(shares) < MIN_FOUND_SHARE:
         results.leave_out(keys, "body", "a body was found in under half of the baseline or the stimulus")

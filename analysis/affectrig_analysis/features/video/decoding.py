@@ -1,6 +1,6 @@
 """Decodes chosen frames of a video file, and tracks the participant in them."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 from affectrig.data.recording import Samples, Times
 from affectrig.io.media.conversion import FrameConverter
 from affectrig.io.media.orientation import orientation_of
-from affectrig.io.media.streams import open_video, timed_frames
+from affectrig.io.media.streams import open_video, picture_track, timed_frames
 from affectrig_analysis.features.video.tracks import Trackers, Tracks
 
 MAX_PICTURE_SIDE = 1280
@@ -29,7 +29,7 @@ def pictures_at(path: Path, seconds: Times) -> Iterator[Samples | None]:
     index = 0
     converter: FrameConverter | None = None
     with suppress(av.FFmpegError):
-        for time, frame in _frames_from(path, float(seconds[0])) if len(seconds) else ():
+        for time, frame in frames_from(path, float(seconds[0])) if len(seconds) else ():
             if converter is None:
                 converter = FrameConverter(orientation_of(frame, allow_slant=True), guess_bt709=False)
             while index < len(seconds) and seconds[index] < time + TOLERANCE_SECONDS:
@@ -41,14 +41,14 @@ def pictures_at(path: Path, seconds: Times) -> Iterator[Samples | None]:
         yield None
 
 
-def _frames_from(path: Path, start: float) -> Iterator[tuple[float, av.VideoFrame]]:
+def frames_from(path: Path, start: float) -> Generator[tuple[float, av.VideoFrame]]:
     """Yields the frames with their times, beginning at or before `start`.
 
     In some formats a seek lands after the wanted key frame, so it is repeated from further and further back.
     """
     for lead in (0.5, 4, 30, np.inf):
         with open_video(path) as container:
-            stream = container.streams.video[0]
+            stream = picture_track(container)
             stream.codec_context.thread_count = 1
             assert stream.time_base
             if must_seek := start - lead > (stream.start_time or 0) * stream.time_base:

@@ -68,6 +68,16 @@ def face_baseline(attempt: Attempt, scoring: Scoring) -> tuple[float, float]:
     return (start if scoring.baseline else max(start, end - FACE_BASELINE_SECONDS)), end
 
 
+def frame_durations(times: Times, rate: float) -> Times:
+    """The time for which each frame counts."""
+    return np.minimum(np.diff(times, append=np.inf), max(MAX_FRAME_SECONDS, 1 / (rate or 1)))
+
+
+def covered_share(durations: Times, window: tuple[float, float]) -> float:
+    """The share of a window that frames of these durations fill."""
+    return min(float(durations.sum()) / (window[1] - window[0]), 1.0)
+
+
 def needed_frames(
     contents: Contents, attempts: list[Attempt], scoring: Scoring
 ) -> dict[Recording, tuple[list[Attempt], Samples]]:

@@ -52,17 +52,23 @@ class ClockFit:
 
 
 def fit_line(file_times: Times, run_times: Times, noise: float) -> ClockFit:
-    """Fit a line to matched times by least squares. The slope is shrunk towards 1, which matters for short spans."""
-    centred, offsets = file_times - file_times.mean(), run_times - file_times
-    weight = centred @ centred + (noise / MAX_DRIFT) ** 2
-    drift = float(centred @ (offsets - offsets.mean()) / weight)
-    return ClockFit(
-        float(offsets.mean() - drift * file_times.mean()),
-        1 + drift,
-        noise / float(np.sqrt(weight)),
-        file_times,
-        run_times,
-    )
+    return fit_parallel_lines([(file_times, run_times)], noise)[0]
+
+
+def fit_parallel_lines(parts: list[tuple[Times, Times]], noise: float) -> list[ClockFit]:
+    """Fit one slope to all sections of matched times by least squares, and a separate offset to each.
+
+    The slope is shrunk towards 1, which matters for short spans.
+    """
+    centred = np.concatenate([file_times - file_times.mean() for file_times, _ in parts])
+    differences = [run_times - file_times for file_times, run_times in parts]
+    offsets = np.concatenate([difference - difference.mean() for difference in differences])
+    weight = float(centred @ centred) + (noise / MAX_DRIFT) ** 2
+    drift, slope_error = float(centred @ offsets) / weight, noise / float(np.sqrt(weight))
+    return [
+        ClockFit(float(difference.mean() - drift * file_times.mean()), 1 + drift, slope_error, file_times, run_times)
+        for (file_times, run_times), difference in zip(parts, differences, strict=True)
+    ]
 
 
 def nearest(times: Times, among: Times) -> Indices:

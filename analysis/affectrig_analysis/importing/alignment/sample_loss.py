@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from affectrig.data.recording import Samples, Times
-from affectrig_analysis.importing.alignment.matching import MAX_DRIFT, ClockFit, densest, nearest
+from affectrig_analysis.importing.alignment.matching import MAX_DRIFT, ClockFit, densest, fit_parallel_lines, nearest
 
 MAX_SHIFT_SECONDS = 0.1
 """The largest shift that is followed here. After a larger one, the rest of the file gets a separate placement."""
@@ -107,7 +107,7 @@ class _SectionFitter:
         breaks = (np.diff(alike[kept]) > 0) | ((np.diff(kept) > 5) & (np.diff(partners[kept]) > 5))
         sections = np.split(kept, np.flatnonzero(breaks | (np.abs(np.diff(shifts[kept])) >= self.min_jump)) + 1)
         parts = [(file_times[part], run_times[partners[part]]) for part in _credible(sections)]
-        return self._rejoined(_parallel_lines(parts, self.noise)) if parts else []
+        return self._rejoined(fit_parallel_lines(parts, self.noise)) if parts else []
 
     def _rejoined(self, fits: list[ClockFit]) -> list[ClockFit]:
         """Merge sections that have the same offset.
@@ -125,7 +125,7 @@ class _SectionFitter:
             group = [fits[index] for index in same_offset]
             parts.append((np.concatenate([f.file_times for f in group]), np.concatenate([f.run_times for f in group])))
             first = same_offset[-1] + 1
-        return _parallel_lines(parts, self.noise)
+        return fit_parallel_lines(parts, self.noise)
 
 
 def _credible(sections: list[Samples]) -> list[Samples]:
@@ -170,17 +170,3 @@ def _likeliest_shifts(line: Times, run_times: Times, noise: float, min_jump: flo
     shifts = grid[scores.argmax(axis=1)]
     rivals = scores.max(axis=1, where=np.abs(grid - shifts[:, None].astype(np.float32)) >= min_jump, initial=-np.inf)
     return shifts, scores.max(axis=1) - rivals >= SURE_MARGIN
-
-
-def _parallel_lines(parts: list[tuple[Times, Times]], noise: float) -> list[ClockFit]:
-    """Fit a common slope to all sections, and a separate offset to each."""
-    centred = np.concatenate([file_times - file_times.mean() for file_times, _ in parts])
-    differences = [run_times - file_times for file_times, run_times in parts]
-    offsets = np.concatenate([difference - difference.mean() for difference in differences])
-    weight = float(centred @ centred) + (noise / MAX_DRIFT) ** 2
-    slope = 1 + float(centred @ offsets) / weight
-    slope_error = noise / float(np.sqrt(weight))
-    return [
-        ClockFit(float(np.mean(run_times - slope * file_times)), slope, slope_error, file_times, run_times)
-        for file_times, run_times in parts
-    ]

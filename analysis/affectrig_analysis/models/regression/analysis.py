@@ -17,7 +17,7 @@ from affectrig_analysis.execution.workers import Workers
 from affectrig_analysis.features.cohort_scores import STEERED, CohortScores, Omissions
 from affectrig_analysis.features.modalities import MODALITIES
 from affectrig_analysis.features.time_courses import RatingTrace, TimeCourse
-from affectrig_analysis.features.trials import Row, Viewing
+from affectrig_analysis.features.trials import WINDOW_SECONDS, Row, Viewing
 from affectrig_analysis.models.evaluation.inference import ModelName
 from affectrig_analysis.models.evaluation.splitters import HELD_OUT_WORDS, LEAST_PARTICIPANTS, make_splitter
 from affectrig_analysis.models.recipes import RECIPES
@@ -31,7 +31,7 @@ from affectrig_analysis.models.regression.fitting import (
     cross_validate,
 )
 from affectrig_analysis.models.regression.scores import score_predictions
-from affectrig_analysis.models.regression.windows import SEQUENCE_WINDOWS, WINDOW_SECONDS
+from affectrig_analysis.models.regression.windows import SEQUENCE_WINDOWS
 from affectrig_signals.emg.muscles import facial_muscles
 
 Movement = Literal["kept", "left out"]

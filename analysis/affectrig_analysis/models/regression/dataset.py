@@ -10,14 +10,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from affectrig.data.recording import Samples
 from affectrig.data.timeline import Indices
 from affectrig_analysis.features.time_courses import RatingTrace, TimeCourse, on_the_usual_range
-from affectrig_analysis.features.trials import Viewing
+from affectrig_analysis.features.trials import WINDOW_SECONDS, Viewing
 from affectrig_analysis.models.evaluation.splitters import Groups
-from affectrig_analysis.models.regression.windows import (
-    SEQUENCE_WINDOWS,
-    WINDOW_SECONDS,
-    feature_names,
-    window_features,
-)
+from affectrig_analysis.models.regression.windows import SEQUENCE_WINDOWS, feature_names, window_features
 
 WINSORISED_PERCENT = 1
 """A signal is winsorised by this much at each end for its SD, so that one electrode pop does not set its scale."""

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from affectrig.data.recording import Samples
+from affectrig_analysis.features.trials import WINDOW_SECONDS
 
-WINDOW_SECONDS = 10
 SEQUENCE_WINDOWS = 10
 """The number of consecutive windows in one input sequence of the LSTM."""
 STATISTICS = ("mean", "max", "min", "sd", "kurtosis", "skewness")

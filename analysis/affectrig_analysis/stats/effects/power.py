@@ -11,12 +11,12 @@ import numpy as np
 from scipy import stats
 
 from affectrig.data.recording import Samples
+from affectrig_analysis.models.evaluation.inference import ALPHA
 from affectrig_analysis.models.evaluation.splitters import LEAST_PARTICIPANTS
 from affectrig_analysis.stats.effects.contrasts import Contrast
 from affectrig_analysis.stats.effects.design import Design, Factor, cell_weights, count_cells
 from affectrig_analysis.stats.effects.mixed import MixedModel, varying_factors
 
-ALPHA = 0.05
 MOST_PARTICIPANTS = 2000
 
 
