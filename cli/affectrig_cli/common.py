@@ -33,7 +33,10 @@ Browser = Annotated[bool, typer.Option(help="Open the page in a browser, when ru
 Files = Annotated[
     list[Path], typer.Argument(metavar="FILE...", callback=expanded, help="The files, or a pattern with *.")
 ]
-OutputTable = Annotated[Path, typer.Option("--output", "-o", metavar="TABLE", help="The table to write.")]
+OutputTable = Annotated[
+    Path,
+    typer.Option("--output", "-o", metavar="TABLE", help="The table to write. It replaces only one of its own kind."),
+]
 Jobs = Annotated[
     int | None,
     typer.Option(metavar="N", min=1, help="The number of processes. The default is one per core, if memory allows."),

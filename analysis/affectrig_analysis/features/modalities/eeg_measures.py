@@ -1,7 +1,5 @@
 """Cleans the EEG for a named measure: ocular correction, interpolation, re-referencing and its own filter."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from affectrig.config.measure_channels import UnmeasurableError
@@ -28,11 +26,19 @@ LEAST_WEIGHT = 0.02
 def ocular_correction(source: Source) -> OcularCorrection | None:
     """The correction that applies to this measure. Without one, trials with a blink are rejected."""
 
+    run, raw, preset = source.run, source.recording, EEG_PRESETS["default"].cleaning
+
+    def fit() -> list[OcularCorrection]:
+        try:
+            cleaned = cleaned_eeg(run, raw, preset)
+        except UnmeasurableError:  # the band power reports a study's reference that cannot be used
+            cleaned = cleaned_eeg(run, raw, preset, source.reference or (AS_RECORDED,))
+        return [cleaned.ocular_correction] if cleaned.ocular_correction else []
+
     def find() -> OcularCorrection | None:
-        preset = EEG_PRESETS["default"].cleaning
-        with suppress(UnmeasurableError):  # the band power reports a study's reference that cannot be used
-            return cleaned_eeg(source.run, source.recording, preset).ocular_correction
-        return cleaned_eeg(source.run, source.recording, preset, source.reference or (AS_RECORDED,)).ocular_correction
+        # It is cached by itself, so that the trial viewer need not load the whole cleaned montage.
+        settings = ("ocular", run.scoring.reference, run.scoring.baseline, source.reference)
+        return next(iter(run.cached(raw, settings, list[OcularCorrection], fit)), None)
 
     has_eog = any(channel.kind == "eog" for channel in source.recording.channels)
     is_possible = has_eog or len(good_scalp_columns(source.recording)) >= MIN_ICA_CHANNELS
