@@ -170,3 +170,17 @@ def test_a_withdrawal_leaves_none_of_the_ids_that_a_person_had_before(study):
     withdraw(study, "third", only=(), confirmed=True)
     log = (study.folder / "log.csv").read_text()
     assert "third" in log and "sim01" not in log and "second" not in log
+
+
+def test_one_persons_withdrawal_of_video_is_not_told_as_a_refusal_by_the_others(study):
+    write(study.roster.path, "participant,slot\nsim01,1\nsim02,2\nsim03,3")
+    assert "Write yes there for the others who have agreed" in "".join(withdraw(study, "sim01", [VIDEO], True))
+    assert [row[3] for row in participant_rows(study)] == ["no", "unknown", "unknown"]
+    told = "".join(relabel(study, "sim02", "two"))
+    assert "does not say whether two has agreed" in told and "withdraw --video" not in told
+
+
+def test_withdrawn_video_stays_refused_for_someone_whom_the_roster_had_lost(study):
+    study.roster.restore("sim01", None)
+    withdraw(study, "sim01", [VIDEO], confirmed=True)
+    assert not study.roster.enrol("sim01", simulated=True).agrees_to("face")

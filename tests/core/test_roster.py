@@ -66,3 +66,16 @@ def test_a_japanese_study_and_its_roster_may_both_be_in_their_code_page(tmp_path
     study = Study(tmp_path)
     study.list_ahead(1)
     assert study.settings.name == "感情の実験" and "左利き" in study.roster.path.read_text("cp932")
+
+
+@pytest.mark.parametrize(
+    ("column", "meant"),
+    [("consent_video", "face"), ("Face consent", "face"), ("consent-audio", "voice"), ("ConsentSharing", "share")],
+)
+def test_a_refusal_under_another_heading_is_not_taken_for_consent(tmp_path, column, meant):
+    study = make_study(tmp_path)
+    write(study.roster.path, f"participant,consent_date,{column}\n01,2026-01-05,yes\n02,2026-01-06,no")
+    with pytest.raises(UserError, match=f"Rename it consent_{meant}"):
+        study.roster.read()
+    write(study.roster.path, f"participant,consent_date,{column},consent_{meant}\n02,2026-01-06,no,yes")
+    assert study.roster.find("02").agrees_to(meant)

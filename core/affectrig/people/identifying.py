@@ -39,7 +39,10 @@ PARTIAL_RECEIPTS = tuple(kind.receipt for kind in IDENTIFYING)
 def unconsented_recordings(person: Participant | None, folder: Path) -> list[str]:
     """Return a note for each kind of recording in a session's folder that its participant has not agreed to."""
     return [
-        f"Note: {person.id} has not agreed to {kind.title}, and has some: see 'participants withdraw --{kind.name}'."
+        f"Note: the roster does not say whether {person.id} has agreed to {kind.title}. Fill in consent_{kind.consent}."
+        if person.consent_is_unknown(kind.consent)
+        else f"Note: {person.id} has not agreed to {kind.title}, and has some: see "
+        f"'participants withdraw --{kind.name}'."
         for kind in IDENTIFYING
         if person and not person.agrees_to(kind.consent) and kind.files_in(folder)
     ]

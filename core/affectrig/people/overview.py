@@ -42,6 +42,8 @@ def _consent_text(person: Participant, what: Consent) -> str:
     """A microphone is never switched on without a yes, so a roster with no such column says nothing of the voice."""
     if what == "voice" and "consent_voice" not in person.cells:
         return "-"
+    if person.consent_is_unknown(what):
+        return "unknown"
     return "yes" if person.agrees_to(what) else "no"
 
 

@@ -123,7 +123,7 @@ def _withdraw(study: Study, participant: str, sessions: str, **flags: bool) -> N
         move(path, trash / str(number))  # renaming is atomic, so half a session is never scored
     delete(trash)
     if only:
-        study.roster.set_cells(participant, {f"consent_{kind.consent}": "no" for kind in only})
+        study.roster.refuse(participant, [kind.consent for kind in only])
     else:
         study.roster.restore(participant, None)
         rewrite_exclusions(study.folder, participant, None)

@@ -1,7 +1,7 @@
 """The roster, participants.csv: who takes part, their consents, and their counterbalancing slots."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -19,6 +19,11 @@ RESERVED_COLUMNS = (*COLUMNS, *OPTIONAL_COLUMNS, "listed")
 ID_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}"
 Consent = Literal["face", "voice", "share"]
 CONSENTS: tuple[Consent, ...] = ("face", "voice", "share")
+_WORDS_FOR_CONSENT = {
+    "face": "fac(e|ial)|video|camera|webcam",
+    "voice": "voice|audio|sound|speech|microphone",
+    "share": "shar(e|ing)",
+}
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,10 @@ class Participant:
         """Whether they have consented. Without such a column everyone has. With it, a real person needs a yes."""
         cell = self.cells.get(f"consent_{what}")
         return cell is None or is_yes(cell) or (self.simulated and not cell)
+
+    def consent_is_unknown(self, what: Consent) -> bool:
+        """Whether they need a yes, and their cell is still empty."""
+        return not self.agrees_to(what) and not self.cells[f"consent_{what}"]
 
 
 def check_id(participant: str) -> None:
@@ -99,12 +108,26 @@ class Roster:
 
     def read(self) -> list[Participant]:
         people: dict[str, Participant] = {}
-        for row in read_table(self.path, required=["participant"]) if self.path.exists() else []:
+        rows = read_table(self.path, required=["participant"]) if self.path.exists() else []
+        if rows:
+            self._check_consent_columns(rows[0].cells.keys())
+        for row in rows:
             person = _participant(row)
             if earlier := people.get(canonical_id(person.id)):
                 raise row.error(f"'{person.id}' is already listed, as '{earlier.id}'.", "Keep one of the rows.")
             people[canonical_id(person.id)] = person
         return list(people.values())
+
+    def _check_consent_columns(self, columns: Collection[str]) -> None:
+        """Refuse a heading such as consent_video, whose refusals would be ignored."""
+        for what, words in _WORDS_FOR_CONSENT.items():
+            similar = [name for name in columns if "consent" in name and re.search(words, name)]
+            if similar and f"consent_{what}" not in similar:
+                raise UserError(
+                    f"the column '{similar[0]}' is not read, so everyone would be taken to have agreed.",
+                    f"Rename it consent_{what}. If it means something else, add that column beside it.",
+                    file=self.path,
+                )
 
     def find(self, participant: str) -> Participant | None:
         """Return a participant's row. Case and leading zeros are ignored, since a spreadsheet saves 01 as 1."""
@@ -156,12 +179,21 @@ class Roster:
         with self._lock:
             self._write([p.cells | (changes if same_id(p.id, participant) else {}) for p in self.read()])
 
+    def refuse(self, participant: str, consents: Iterable[Consent]) -> None:
+        """Record that a participant has withdrawn these consents, also if the roster had no row for them."""
+        with self._lock:
+            if not self.find(participant):
+                self._write([*(person.cells for person in self.read()), {"participant": participant}])
+            self.set_cells(participant, {f"consent_{what}": "no" for what in consents})
+
     def consent_notes(self, changes: Iterable[str]) -> list[str]:
-        """Warn if writing these columns adds a consent column, in which everyone else's empty cell is a refusal."""
+        """Warn if writing these columns adds a consent column, since everyone else then needs a yes in it."""
         header, others = self._header(), len(self.read()) > 1
         added = [name for name in changes if name.startswith("consent_") and name not in header and others]
         return [
-            f"Note: the roster gets the column {name}. Whoever has no 'yes' there has not agreed." for name in added
+            f"Note: the roster gets the column {name}. Whoever has no 'yes' there is treated as not having agreed. "
+            "Write yes there for the others who have agreed."
+            for name in added
         ]
 
     def fill_in(self, participant: str, cells: Mapping[str, str]) -> list[str]:
