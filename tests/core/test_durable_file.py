@@ -3,6 +3,7 @@ import os
 from unittest import mock
 
 from affectrig.io.durable_file import DurableFile
+from affectrig.io.files import copy_checked, write_atomically
 from tests.lab import wait_until
 
 
@@ -36,3 +37,11 @@ def test_a_drive_that_offers_no_sync_raises_no_alarm(tmp_path, monkeypatch):
     file.write(b"an answer")
     file.close()
     assert not file.error and (tmp_path / "journal").read_bytes() == b"an answer"
+
+
+def test_a_session_can_begin_on_a_drive_that_offers_no_sync(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "fsync", mock.Mock(side_effect=OSError(errno.EINVAL, "Invalid argument")))
+    write_atomically(tmp_path / "session.json", b"{}")
+    copy_checked([tmp_path / "session.json"], tmp_path / "copy")
+    DurableFile(tmp_path / "journal").close()
+    assert (tmp_path / "copy" / "session.json").read_bytes() == b"{}"

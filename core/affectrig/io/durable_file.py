@@ -1,6 +1,5 @@
 """A file that grows during a session and survives a kill, a power cut and a full disk."""
 
-import errno
 import os
 import threading
 from collections import deque
@@ -58,8 +57,7 @@ class DurableFile:
             sync_file(self._file.fileno())
             self._sync_error = ""
         except OSError as error:
-            # A drive that offers no sync at all has lost nothing, and must not keep a session from starting.
-            self._sync_error = "" if error.errno in (errno.EINVAL, errno.ENOTSUP) else str(error.strerror)
+            self._sync_error = str(error.strerror)
 
     def sync_soon(self) -> None:
         """Have the background thread sync now, without making the caller wait for the disk."""

@@ -1,6 +1,7 @@
 """Reads, decodes and writes whole files. Writing is atomic, so a crash never leaves half a file."""
 
 import codecs
+import errno
 import glob
 import hashlib
 import os
@@ -144,9 +145,18 @@ def remove_if_empty(folder: Path) -> None:
         delete(folder)
 
 
+def _fsync(descriptor: int) -> None:
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        # A drive that offers no sync at all has lost nothing, and must not keep a session from starting.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+            raise
+
+
 def sync_file(descriptor: int) -> None:
     """Wait until an open file's data are on the disk."""
-    os.fsync(descriptor)
+    _fsync(descriptor)
     if sys.platform == "darwin":  # there, fsync leaves the data in the drive's own cache
         import fcntl
 
@@ -159,7 +169,7 @@ def sync_folder(folder: Path) -> None:
     if sys.platform != "win32":  # NTFS journals names by itself, and cannot open a folder
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            _fsync(descriptor)
         finally:
             os.close(descriptor)
 
