@@ -106,3 +106,10 @@ def test_each_excluded_word_counts_and_one_that_names_nothing_is_refused(tmp_pat
     assert "Did you mean 'dog'?" in affectrig(*command, "dogs", fails=True)
     assert "Excluded" in affectrig(*command, "dog, Beach")
     assert not pd.read_csv(tmp_path / "m.csv")["id"].str.contains("Dog|Beach").any()
+
+
+def test_a_file_servers_thumbnails_are_no_stimuli(tmp_path):
+    for name in ("sad/1.png", "sad/@eaDir/1.png/SYNOPHOTO_THUMB_M.jpg", ".thumbnails/2.png"):
+        picture(tmp_path / "set" / name)
+    manifest_from_folder(tmp_path / "set", tmp_path / "m.csv")
+    assert pd.read_csv(tmp_path / "m.csv")["file"].tolist() == ["set/sad/1.png"]

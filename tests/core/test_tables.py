@@ -183,3 +183,31 @@ def test_a_stray_cell_in_a_workbook_is_found_without_loading_the_sheet(tmp_path,
     book.save(tmp_path / "m.xlsx")
     with pytest.raises(UserError, match=f"row 1,048,576 and column {column}.*stray cell"):
         entries(tmp_path / "m.xlsx")
+
+
+WORDS = "text,label,valence\njoy,positive,8.2\nwar,negative,2.2\n"
+
+
+@pytest.mark.parametrize("row", ["Total,,10.4", "TOTAL:,2,", "Mean,,5.2", "Grand Total,,", "```"])
+def test_a_spreadsheets_summary_row_is_no_word_to_show(tmp_path, row):
+    (tmp_path / "m.csv").write_text(WORDS + row)
+    with pytest.raises(UserError, match=r"line 4: the last row, '.*', looks like a summary"):
+        entries(tmp_path / "m.csv")
+
+
+@pytest.mark.parametrize(
+    "text", [WORDS + "total,neutral,5.2", WORDS + "mean,negative,2.4", WORDS + "sum,,\ngift,,", "text\njoy\nwar\ntotal"]
+)
+def test_total_and_mean_can_be_words_to_show(tmp_path, text):
+    (tmp_path / "m.csv").write_text(text)
+    assert [entry[0] for entry in entries(tmp_path / "m.csv")] == [row.split(",")[0] for row in text.split()[1:]]
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [("text,reverse\nCalm,yes\nTense,no\nTotal,", "looks like a summary"), ("text,inverted\nCalm,yes", "'reverse'")],
+)
+def test_a_questionnaire_that_would_be_scored_wrongly_is_refused(tmp_path, text, told):
+    (tmp_path / "items.csv").write_text(text)
+    with pytest.raises(UserError, match=told):
+        read_items(tmp_path / "items.csv")

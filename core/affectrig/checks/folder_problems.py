@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from affectrig.errors import UserError
-from affectrig.io.copy_names import is_named_as_copy, original_of, visible_in
+from affectrig.io.copy_names import files_below, is_named_as_copy, original_of, visible_in
 from affectrig.io.files import sha256
 from affectrig.people.log import WITHDRAWN, Log
 from affectrig.phrases import first_few
@@ -132,7 +132,7 @@ class _FolderChecker:
 
     def _compare(self, session: Session, original: Path, copy: Path, intact: set[Path]) -> tuple[str, Severity]:
         """Describe a copy. It is harmless unless it holds something that the original lacks."""
-        files = _files_below(copy) if copy.is_dir() else [copy]
+        files = files_below(copy) if copy.is_dir() else [copy]
         differing = []
         for path in files:
             counterpart = original / path.relative_to(copy)
@@ -176,7 +176,3 @@ class _FolderChecker:
                 entry.session,
                 "run",
             )
-
-
-def _files_below(folder: Path) -> list[Path]:
-    return [file for path in visible_in(folder) for file in (_files_below(path) if path.is_dir() else [path])]

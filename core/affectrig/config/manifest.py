@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from affectrig.errors import FaultList, UserError
-from affectrig.io.tables import TableRow, read_table
+from affectrig.io.tables import TableRow, read_table, refuse_summary_row
 
 LIMIT_ROWS = 5000
 LIMIT_CHARACTERS = 5000
@@ -31,6 +31,8 @@ def read_manifest(path: Path, faults: FaultList, language: str = "") -> list[Man
     rows = read_table(path, [("file", "text")], language, LIMIT_ROWS)
     if not rows:
         raise UserError("it lists 0 stimuli.", f"List 1 to {LIMIT_ROWS:,}.", file=path)
+    if not rows[-1]["file"]:
+        refuse_summary_row(rows, "text")
     entries: dict[str, ManifestEntry] = {}
     seen: Counter[str] = Counter()
     for row in rows:

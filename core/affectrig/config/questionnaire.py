@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from affectrig.errors import FaultList, UserError
-from affectrig.io.tables import column_name, read_table
+from affectrig.io.tables import column_name, read_table, refuse_summary_row
 
 LIMIT_ITEMS = 300
 
@@ -23,9 +23,10 @@ def read_items(path: Path, language: str = "") -> list[Item]:
     rows, faults = read_table(path, ["text"], language, LIMIT_ITEMS), FaultList()
     if not rows:
         raise UserError("it has 0 items.", f"List 1 to {LIMIT_ITEMS}.", file=path)
+    refuse_summary_row(rows, "text")
     # If a misspelt 'reverse' column were ignored, reverse-keyed items would be scored wrongly.
     for name in rows[0].cells.keys() - {"reverse", "subscale"}:
-        if name.startswith(("rev", "sub", "scale", "key")):
+        if name.startswith(("rev", "inver", "recod", "sub", "scale", "key")):
             raise UserError(f"there is a column '{name}'.", "Call it 'reverse' or 'subscale', or remove it.", file=path)
     items: dict[str, Item] = {}
     for number, row in enumerate(rows, 1):

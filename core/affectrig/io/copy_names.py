@@ -24,6 +24,12 @@ def visible_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("*") if not is_system_file(path))
 
 
+def files_below(folder: Path) -> list[Path]:
+    """List the files in a folder and its subfolders, without system files and the contents of system folders."""
+    found = (path for path in folder.rglob("*") if path.is_file())
+    return sorted(path for path in found if not any(map(is_system_file, map(Path, path.relative_to(folder).parts))))
+
+
 def is_named_as_copy(name: str, original: str) -> bool:
     """Whether a name is the original with an addition, such as ' (1)', ' - Copy', ' 2' or OneDrive's '-LAB-PC'."""
     pattern = rf"(.+ )?{re.escape(original)}([^A-Za-z0-9_].*|{_CONFLICT_MARK})?"

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
+from statistics import fmean
 
 from affectrig.errors import UserError
 from affectrig.io import workbooks
@@ -28,6 +29,7 @@ MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "-"}
 """The spellings of a missing number. They do not apply to text, where NA or None may be a name."""
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]*)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_SUMMARY = re.compile(r"(?:(?P<mean>mean|average)|(?:grand |sub)?totals?|sum|count):?|```", re.IGNORECASE)
 
 Grid = list[tuple[int, list[str]]]
 """A table's non-empty rows, each with its line number."""
@@ -166,6 +168,32 @@ def _decimal_comma_columns(rows: list[TableRow]) -> list[str]:
     if any("," in row[name] and not _THOUSANDS.fullmatch(row[name]) for name in numeric for row in rows):
         return numeric
     return []
+
+
+def refuse_summary_row(rows: Sequence[TableRow], column: str) -> None:
+    """Refuse a last row such as 'Total' in a table of texts, which would be shown to participants.
+
+    Such a word can be a stimulus too, so the row's other cells must sum up the rows above, or be the only empty ones.
+    """
+    *above, last = rows
+    if len(above) < 2 or not (word := _SUMMARY.fullmatch(last[column])):
+        return
+    others = [name for name in last.cells if name != column]
+
+    def sums_up(name: str) -> bool:
+        if (stated := parse_number(last[name])) is None:
+            return False
+        values = [value for row in above if (value := parse_number(row[name])) is not None]
+        summaries = [fmean(values or [0])] if word["mean"] else [sum(values), len(above)]
+        rounding = 0.51 * 10 ** -len(last[name].partition(".")[2])
+        return any(abs(stated - summary) <= rounding for summary in summaries)
+
+    filled = [name for name in others if last[name]]
+    if all(map(sums_up, filled)) if filled else all(any(row[name] for name in others) for row in above):
+        raise last.error(
+            f"the last row, '{last[column]}', looks like a summary or a footer, and would be shown to participants.",
+            "Remove it. If it is meant to be shown, move it up.",
+        )
 
 
 def read_grid(

@@ -8,6 +8,7 @@ from pathlib import Path
 from affectrig.config.stimulus_sets.matching import describe_balance, pick
 from affectrig.config.stimulus_sets.norms import Norm, PictureSet
 from affectrig.errors import UserError, suggest
+from affectrig.io.copy_names import files_below
 from affectrig.io.files import relative_path
 from affectrig.io.suffixes import PICTURE_SUFFIXES, STIMULUS_SUFFIXES
 from affectrig.io.tables import WORKBOOKS, write_table
@@ -88,7 +89,7 @@ def _files(folder: Path, suffixes: set[str]) -> list[Path]:
         raise UserError("this is a file.", "Give the folder of the stimuli. Unpack an archive first.", file=folder)
     if not folder.is_dir():
         raise UserError("there is no such folder.", "Check the path.", file=folder)
-    paths = [p for p in folder.rglob("[!.]*") if p.suffix.lower() in suffixes and p.is_file()]
+    paths = [path for path in files_below(folder) if path.suffix.lower() in suffixes]
     if not paths:
         raise UserError("the folder holds no stimuli.", f"Looked for {' '.join(sorted(suffixes))}.", file=folder)
     return sorted(paths)
