@@ -41,8 +41,10 @@ def known_delays(rig_path: Path, rig: Rig) -> dict[str, Delay]:
     measured = _load(rig_path)
     delays = {}
     for name, device in rig.devices.items():
+        delay = None if device.simulated else measured.get(_key(rig, name))
         if device.delay_ms is not None:
-            delays[name] = Delay(ms=device.delay_ms, source="rig.yaml")
-        elif _key(rig, name) in measured and not device.simulated:
-            delays[name] = measured[_key(rig, name)]
+            # The lag of the sound is the PC's, and holds whatever the delay of the device that measured it.
+            delay = Delay(ms=device.delay_ms, source="rig.yaml", sound_ms=delay.sound_ms if delay else None)
+        if delay:
+            delays[name] = delay
     return delays
