@@ -1,7 +1,7 @@
 """Runs a network on one core: TensorFlow Lite in LiteRT where that is installed, and everything else in OpenCV."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,13 +12,16 @@ import numpy as np
 from affectrig.data.recording import Samples
 
 Network = Callable[[Samples], list[Samples]]
-"""Takes one picture (height × width × colours) or one table, and returns the flattened outputs, the largest first."""
+"""Takes one picture (height × width × colours) or one table, and returns the flattened outputs."""
 
 
 def tflite_network(model: bytes) -> Network:
+    """Loads a TensorFlow Lite model. The two libraries order its outputs differently, so the largest comes first."""
     cv2.setNumThreads(1)
     if not find_spec("ai_edge_litert"):
-        return _opencv_network(cv2.dnn.readNetFromTFLite(np.frombuffer(model, np.uint8)))
+        net = cv2.dnn.readNetFromTFLite(np.frombuffer(model, np.uint8))
+        network = _opencv_network(net, net.getUnconnectedOutLayersNames())
+        return lambda values: sorted(network(values), key=len, reverse=True)
     from ai_edge_litert.interpreter import Interpreter
 
     interpreter = Interpreter(model_content=model, num_threads=1)
@@ -49,14 +52,16 @@ def _without_native_messages() -> Iterator[None]:
 
 
 def onnx_network(model: bytes) -> Network:
-    return _opencv_network(cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8)))
+    """Loads an ONNX model. Its outputs come in the order in which the model declares them."""
+    import onnx
+
+    net = cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8))
+    return _opencv_network(net, [output.name for output in onnx.load_model_from_string(model).graph.output])
 
 
-def _opencv_network(net: cv2.dnn.Net) -> Network:
-    output_names = net.getUnconnectedOutLayersNames()
-
+def _opencv_network(net: cv2.dnn.Net, output_names: Sequence[str]) -> Network:
     def run(values: Samples) -> list[Samples]:
         net.setInput(np.ascontiguousarray((values.transpose(2, 0, 1) if values.ndim == 3 else values)[None]))
-        return sorted((output.ravel() for output in net.forward(output_names)), key=len, reverse=True)
+        return [output.ravel() for output in net.forward(output_names)]
 
     return run
