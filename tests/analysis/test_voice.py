@@ -66,6 +66,12 @@ def test_a_dead_channel_neither_lowers_the_level_nor_hides_clipping(tmp_path):
     assert stereo["intensity_db"] == pytest.approx(mono["intensity_db"]) and stereo["clipped_share"] > 0.1
 
 
+def test_channels_in_opposite_phase_do_not_cancel(tmp_path):
+    sound = np.r_[room(0.5), vowel(1), room(0.5)]
+    mono, stereo = measured(tmp_path, sound), measured(tmp_path, np.c_[sound, -sound])
+    assert stereo["found"] and stereo["intensity_db"] == pytest.approx(mono["intensity_db"], abs=0.01)
+
+
 def test_padding_with_zeros_does_not_turn_the_noise_of_a_room_into_speech(tmp_path):
     spoken = np.r_[np.zeros(12_000), vowel(1), np.zeros(4000)]
     for background in (room(2, level=0.005), 0):

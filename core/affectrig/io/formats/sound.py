@@ -67,9 +67,13 @@ def _samples(path: Path) -> Samples:
                 raise UserError(f"it is over the limit of {LONGEST_HOURS} hours.", "Cut it into parts.", file=path)
     if not parts:
         return np.zeros(0, np.float32)
-    power = np.sum([part.var(axis=1) * part.shape[1] for part in parts], axis=0)
+    centred = (part - part.mean(axis=1, keepdims=True) for part in parts)
+    products = np.sum([part @ part.T for part in centred], axis=0)
+    power = products.diagonal()
     is_dead = power < power.max() * 10 ** (-DEAD_CHANNEL_DB / 10)
-    return np.concatenate([part[~is_dead].mean(axis=0) for part in parts])
+    # A channel in opposite phase to the loudest, as from a balanced microphone on a stereo input, would cancel it.
+    signs = np.where(products[power.argmax(), ~is_dead, None] < 0, -1, 1).astype(np.float32)
+    return np.concatenate([(signs * part[~is_dead]).mean(axis=0) for part in parts])
 
 
 def _resampled_frames(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
