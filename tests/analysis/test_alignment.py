@@ -102,6 +102,17 @@ def test_several_files_and_several_blocks_each_get_their_own_line(lab, tmp_path)
     assert set(results.left_out["reason"]) == {"the recording has a gap"}
 
 
+def test_a_file_in_pixels_does_not_take_the_unit_of_the_devices_other_file(lab, tmp_path):
+    study, (markers, *_) = lab()
+    start = markers[0, 0]
+    for unit, span in (("mm", (start - 3, start + 110)), ("px", (start + 125, start + 240))):
+        table = vendor.recording(vendor.mishandled(markers, 1), *span, 500, 0, "status")
+        options = ImportOptions(kind="pupil", channels="1=pupil", rate=500, unit=unit, gain=1)
+        import_file(study, "sim01", vendor.write_table(tmp_path / f"{unit}.csv", table), options)
+    recordings = sorted(study.session("sim01").runs()[0].recordings(), key=lambda recording: recording.times[0])
+    assert [recording.channels[0].unit for recording in recordings] == ["mm", "px"]
+
+
 def test_a_pause_that_the_file_does_not_show_moves_no_sample(lab, tmp_path):
     study, (markers, *_) = lab()
     table = vendor.recording(markers, markers[0, 0] - 3, markers[-1, 0] + 3, 250, 100, "status")

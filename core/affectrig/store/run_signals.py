@@ -78,8 +78,11 @@ def _imported_recordings(imports: list[Import], run: str) -> tuple[list[Recordin
 
 
 def _continues(first: Recording, second: Recording) -> bool:
-    """Whether two streams come from the same device, with the same channels and rate."""
-    signals = [[(c.name, c.kind) for c in part.channels if c.is_signal] for part in (first, second)]
+    """Whether two streams come from the same device, with the same channels and rate, and convertible units."""
+    signals = [
+        [(c.name, c.kind, None if c.scale or not c.properties.unit else c.unit) for c in part.channels if c.is_signal]
+        for part in (first, second)
+    ]
     return (
         not first.videos
         and first.device == second.device
