@@ -158,7 +158,7 @@ class TrainedModels:
 
 
 def load_trained(paths: list[Path]) -> TrainedModels:
-    """Reads these model files. Of two of the same kind, the later one is used."""
+    """Reads these model files. No two may be of the same kind."""
     trained = TrainedModels()
     for path in paths:
         require_file(path, limit_mb=200)
@@ -170,7 +170,9 @@ def load_trained(paths: list[Path]) -> TrainedModels:
             raise UserError("it is not a model from 'affectrig face-train'.", "Check the path.", file=path) from None
         if model.format > 1:
             raise UserError(f"it is in format {model.format}.", "Upgrade affectrig.", file=path)
-        trained = replace(trained, **{model.__struct_config__.tag: model})
+        if getattr(trained, kind := model.__struct_config__.tag):
+            raise UserError(f"it is a second model of the kind '{kind}'.", "Give one of each kind.", file=path)
+        trained = replace(trained, **{kind: model})
     return trained
 
 
