@@ -47,5 +47,5 @@ def faultless_stretches(recording: Recording, columns: Sequence[int], segment: s
     count = max(int((segment.stop - segment.start) / max(recording.rate, 1)), 1)
     edges = np.linspace(segment.start, segment.stop, count + 1).round().astype(int)
     bounds = np.append(recording.times[edges[:-1]], recording.times[segment.stop - 1])
-    is_sound = [not any(channel_faults(recording, columns, *second).values()) for second in pairwise(bounds)]
-    return [slice(edges[part.start], edges[part.stop]) for (part,) in ndimage.find_objects(ndimage.label(is_sound)[0])]
+    is_intact = [not any(channel_faults(recording, columns, *second).values()) for second in pairwise(bounds)]
+    return [slice(edges[part.start], edges[part.stop]) for (part,) in ndimage.find_objects(ndimage.label(is_intact)[0])]

@@ -21,7 +21,7 @@ class Live(Settings):
     model: str
     """The file that `affectrig train` wrote, relative to the study."""
     calibration: Name
-    """The block that gives the session's usual levels."""
+    """The block whose mean is subtracted from each feature, as this session's baseline."""
     publish: bool = False
     """Whether the estimate is also sent as an LSL stream."""
 
@@ -55,7 +55,7 @@ class Adaptive(Settings):
     norm_range: Range | None = None
     """The ends of the norms' scale, if it differs from the observed one."""
     limits: Range | None = None
-    """No stimulus whose norm lies outside these is shown."""
+    """No stimulus whose norm lies outside these is shown. Without them, the most extreme in the manifest may be."""
     repeats: bool = False
     """Whether a stimulus may come that this person has seen, in any block or visit."""
     prior: str | None = None

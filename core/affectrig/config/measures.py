@@ -139,7 +139,7 @@ class Measure(Settings):
     threshold: Annotated[float, Field(gt=0, le=10)] | None = None
     """The smallest skin conductance response, in µS. The default is 0.02."""
     polarity: Annotated[Literal["positive", "negative"], AnyCase] | None = None
-    """Whose area a latency halves. The default is positive."""
+    """For `latency`, whether the 50% area is that above or below the baseline. The default is positive."""
     transform: Annotated[Literal["log1p", "sqrt", "z", "t"], AnyCase] | None = None
     """ln(1 + x), the square root, or z-scores or T-scores within each participant."""
     log_ratio: bool = False
@@ -172,7 +172,7 @@ class Measure(Settings):
         if self.window and self.window[1] - self.window[0] < definition.least_seconds:
             raise ValueError(f"{self.statistic} needs a window of {definition.least_seconds:g} s or more")
         if self.statistic == "latency" and not (self.baseline and self.window):
-            raise ValueError("latency halves the area above a baseline, within a window. Give both")
+            raise ValueError("latency is the 50% area latency, which needs a baseline and a window. Give both")
         if self.transform in ("log1p", "sqrt") and not definition.is_never_negative:
             raise ValueError(f"{self.transform} needs a statistic that is never negative, such as scr. Use z or t")
         if self.transform and self.bin and not definition.defaults:
@@ -189,7 +189,7 @@ class Measure(Settings):
         if self.filter and (not self.band or self.statistic == "power"):
             raise ValueError("filter needs a band, and has no effect on power. Remove it")
         if self.statistic == "power" and self.reject and (self.reject.window or self.reject.channels):
-            raise ValueError("power judges each of its own windows, so reject takes only a number")
+            raise ValueError("power rejects each of Welch's windows separately, so reject takes only a number")
         if self.log_ratio and not self.baseline:
             raise ValueError("log_ratio compares with a baseline. Add one")
         if self.python and (self.minus or self.log_ratio or self.bin or self.statistic != "mean"):
@@ -215,7 +215,7 @@ class Measure(Settings):
         return max(self.window[1] + self.definition.seconds_after, rejection) if self.window else None
 
     def suffixes(self) -> tuple[str, ...]:
-        """What ends the names of its further columns."""
+        """Return the suffixes of its further columns, such as `latency` in `scr_latency`."""
         return (*FURTHER_COLUMNS.get(self.statistic, ()), *(["raw"] if self.transform else []))
 
     @property

@@ -115,7 +115,7 @@ class Block(Settings):
 
     @property
     def weighted_factors(self) -> Levels:
-        """The same, with each level listed as often as its share says."""
+        """The levels of each assigned factor, each repeated in proportion to its weight."""
         return {name: in_proportion(levels) for name, levels in self.assign.items()}
 
     @property

@@ -25,8 +25,8 @@ def synchronize(times: Times, offsets: NDArray[np.float64]) -> Times:
     noise = np.median(np.abs(np.diff(offsets[:, 1]))) if len(offsets) > 2 * LASTING else np.inf
     least = min(max(LEAST_STEP_SECONDS, 10 * noise), RESET_SECONDS)
     usual = median_filter(offsets[:, 1], 2 * LASTING + 1, mode="mirror")
-    astray = np.abs(offsets[:, 1] - usual)
-    slow = (astray > least / 2) & (astray <= RESET_SECONDS) & (least < RESET_SECONDS)  # slow round trips
+    deviation = np.abs(offsets[:, 1] - usual)
+    slow = (deviation > least / 2) & (deviation <= RESET_SECONDS) & (least < RESET_SECONDS)  # slow round trips
     offsets[slow, 1] = usual[slow]
     groups = np.split(offsets, np.flatnonzero(np.abs(np.diff(offsets[:, 1])) > least) + 1)
     clocks, starts = [groups[0]], [0]

@@ -9,10 +9,9 @@ import numpy as np
 
 from affectrig.data.channels import Channel
 from affectrig.data.electrodes import has_biosemi_labels, is_site
-from affectrig.data.optodes import Optode, optodes_of
+from affectrig.data.optodes import ASSUMED_SPACING_MM, Optode, optodes_of
 
 MONTAGE = "colin27_1005"
-ASSUMED_SPACING_MM = 30.0
 
 
 def mne_info(channels: Sequence[Channel], rate: float) -> tuple[Any, list[float]]:

@@ -9,8 +9,12 @@ from affectrig.data.channels import LIGHT_UNITS, Channel
 from affectrig.parsing import is_yes, parse_number
 
 SHORT_BELOW_MM = 15.0
-"""Light that travels a shorter way from source to detector stays in the scalp."""
+"""A pair that is closer than this is a short-separation channel, which measures only the scalp."""
 USUAL_SHORT_MM = 8.0
+ASSUMED_SPACING_MM = 30
+"""The source–detector distance where the recording states none."""
+USUAL_PATH_FACTOR = 6
+"""The differential pathlength factor of an adult's head."""
 WAVELENGTHS_NM = (650, 950)
 
 _NAME = re.compile(r"(.+?)[ _-]+(\d{3}|hbo|hbr|ambient)\s*(?:nm)?", re.IGNORECASE)

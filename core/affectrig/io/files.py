@@ -3,11 +3,13 @@
 import codecs
 import errno
 import glob
+import gzip
 import hashlib
 import os
 import re
 import shutil
 import sys
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -56,6 +58,22 @@ def require_file(path: Path, limit_mb: float = float("inf")) -> None:
 def require_empty(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError("this already exists, and is not an empty folder.", "Choose a new name.", file=folder)
+
+
+def read_unpacked(path: Path, limit_mb: int) -> bytes:
+    """Return a file's bytes. One that ends in .gz is unpacked, to no more than `limit_mb`."""
+    if path.suffix.lower() != ".gz":
+        return path.read_bytes()
+    data = bytearray()
+    try:
+        with gzip.open(path) as file:
+            while len(data) <= limit_mb * 1e6 and (piece := file.read(2**24)):
+                data += piece
+    except (OSError, EOFError, zlib.error) as error:
+        raise UserError(f"the file cannot be unpacked ({error}).", "Copy it again.", file=path) from None
+    if len(data) > limit_mb * 1e6:
+        raise UserError(f"unpacked, the file is over the limit of {limit_mb} MB.", "Unpack it, or split it.", file=path)
+    return bytes(data)
 
 
 def read_text(path: Path, language: str = "") -> str:
@@ -235,6 +253,12 @@ def relative_path(path: Path, folder: Path) -> str:
     """Return a path relative to a folder, with forward slashes. It stays absolute if it is on another drive."""
     path, folder = path.resolve(), folder.resolve()
     return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
+
+
+def sibling(path: Path, suffix: str) -> Path | None:
+    """Find the file with the same stem and this suffix, ignoring case."""
+    wanted = (path.stem + suffix).lower()
+    return next((other for other in sorted(path.parent.iterdir()) if other.name.lower() == wanted), None)
 
 
 def files_matching(pattern: Path) -> list[Path]:

@@ -1,11 +1,9 @@
 """Reads and writes the tables that people edit, such as manifests, norms and the roster, as CSV or workbooks."""
 
 import csv
-import gzip
 import io
 import re
 import unicodedata
-import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +13,7 @@ from statistics import fmean
 
 from affectrig.errors import UserError
 from affectrig.io import workbooks
-from affectrig.io.files import decode, decode_file, require_file, write_atomically
+from affectrig.io.files import decode, decode_file, read_unpacked, require_file, write_atomically
 from affectrig.io.psychopy_quotes import with_valid_quotes
 from affectrig.parsing import is_yes, parse_number
 
@@ -242,7 +240,7 @@ class _TextTable:
 
     def __init__(self, path: Path, language: str = ""):
         self._path = path
-        text, self.encoding = decode_file(path, _unzipped(path), language)
+        text, self.encoding = decode_file(path, read_unpacked(path, LIMIT_MB), language)
         self.is_ascii = text.isascii()
         self.data = with_valid_quotes(text).encode()
 
@@ -267,19 +265,6 @@ class _TextTable:
         if (content.strip().count(b"\n") + 1) * columns > LIMIT_CELLS:
             cause = f"the table is over the limit of {LIMIT_CELLS:,} cells."
             raise UserError(cause, "Split it, or remove the columns that are not needed.", file=self._path)
-
-
-def _unzipped(path: Path) -> bytes:
-    if path.suffix.lower() != ".gz":
-        return path.read_bytes()
-    try:
-        with gzip.open(path) as file:
-            data = file.read(LIMIT_MB * 10**6 + 1)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UserError(f"the file cannot be unpacked ({error}).", "Copy it again.", file=path) from error
-    if len(data) > LIMIT_MB * 10**6:
-        raise UserError(f"unpacked, the file is over the limit of {LIMIT_MB} MB.", "Split it.", file=path)
-    return data
 
 
 def _cell_text(cell: object) -> str:

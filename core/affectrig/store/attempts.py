@@ -71,7 +71,7 @@ class Attempt:
     reason: str = CUT_OFF
     started: float | None = None
     ended: float | None = None
-    """These two span the trial without its closing rests."""
+    """`started` and `ended` span the trial without its closing rests."""
     onsets: dict[int, float] = field(default_factory=dict)
     """The onset of each step that began, by the step's index."""
     offsets: dict[int, float] = field(default_factory=dict)
@@ -79,7 +79,7 @@ class Attempt:
     events: dict[str, Presented] = field(default_factory=dict)
     """The timed events that took place, by their names."""
     dropped_events: dict[str, str] = field(default_factory=dict)
-    """Why each of the others that was due did not."""
+    """The timed events that were due but did not take place, each with the reason."""
     frames: dict[int, int] = field(default_factory=dict)
     """For each step that is timed in frames, the number of refreshes for which it was really shown."""
     cut_at: float | None = None
@@ -162,8 +162,8 @@ class Attempt:
 def read_attempts(run: str, plan: Plan, entries: list[Entry], sound_delay: float = 0) -> list[Attempt]:
     """Build a run's attempts from its journal entries. `Session.attempts` numbers them across runs.
 
-    `sound_delay` is the seconds by which the rig's sound lags its picture, by which sounds began later, and so
-    were answered sooner, than the journal says.
+    `sound_delay` is the seconds by which the rig's sound lags its picture. It is added to the times of sounds, and
+    subtracted from the response times to them.
     """
     trials = {(trial.block, trial.number): trial for trial in plan.trials}
     latest: dict[tuple[str, int], Attempt] = {}

@@ -5,3 +5,4 @@ chunks gives the same numbers.
 """
 
 TICKS_A_SECOND = 10
+"""Tick number n is the time n / 10 on the run's clock."""

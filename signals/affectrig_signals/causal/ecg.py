@@ -35,7 +35,7 @@ class HeartTransform(WindowTransform):
         filtered = self._band_pass.process(values[:, :1])
         return self._smoothing.process(np.abs(filtered)) if self._smoothing else filtered
 
-    def _measure(self, windows: Samples, is_sound: Samples) -> Samples:
+    def _measure(self, windows: Samples, is_intact: Samples) -> Samples:
         waves, rate = windows[:, 0, :: self._stride], self.rate / self._stride
         spectra = fft.rfft(waves - waves.mean(axis=1, keepdims=True), 2 * waves.shape[1])
         products = fft.irfft(np.abs(spectra) ** 2)
@@ -45,6 +45,6 @@ class HeartTransform(WindowTransform):
         peaks = np.where((at > before) & (at >= after), at, 0)
         # Two beats match about as well as one, so the first peak that is nearly the highest is taken.
         best = (np.arange(len(peaks)), (peaks >= 0.7 * peaks.max(axis=1, keepdims=True)).argmax(axis=1))
-        is_good = is_sound[:, 0] & (peaks[best] >= LEAST_CORRELATION)
+        is_good = is_intact[:, 0] & (peaks[best] >= LEAST_CORRELATION)
         curvature = np.where(is_good, before[best] - 2 * at[best] + after[best], np.nan)
         return logarithm(60 * rate / (lags[best[1]] + 0.5 * (before[best] - after[best]) / curvature))[:, None]

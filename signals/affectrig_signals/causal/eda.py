@@ -24,7 +24,7 @@ class EdaTransform(WindowTransform):
     def _filter(self, values: Samples) -> Samples:
         return values
 
-    def _measure(self, windows: Samples, is_sound: Samples) -> Samples:
+    def _measure(self, windows: Samples, is_intact: Samples) -> Samples:
         before, level = (self._signs * logarithm(half.mean(axis=2)) for half in np.array_split(windows, 2, axis=2))
-        is_good = (is_sound & (level - before > -LARGEST_CHANGE)).all(axis=1, keepdims=True)
+        is_good = (is_intact & (level - before > -LARGEST_CHANGE)).all(axis=1, keepdims=True)
         return np.where(is_good, np.hstack([level, np.maximum(level - before, 0)]), np.nan)

@@ -36,6 +36,6 @@ class EegTransform(WindowTransform):
         # Unlike the average, the median is not spoilt by an electrode that comes loose.
         return np.asarray(microvolts - (np.median(microvolts, axis=1, keepdims=True) if self._needs_reference else 0))
 
-    def _measure(self, windows: Samples, is_sound: Samples) -> Samples:
-        is_good = is_sound & (np.ptp(windows, axis=2) <= LARGEST_MICROVOLTS)
+    def _measure(self, windows: Samples, is_intact: Samples) -> Samples:
+        is_good = is_intact & (np.ptp(windows, axis=2) <= LARGEST_MICROVOLTS)
         return regional_power(windows, is_good, self.rate, self._regions)

@@ -38,8 +38,8 @@ class EmgTransform(WindowTransform):
     def _filter(self, values: Samples) -> Samples:
         return np.abs(self._band_pass.process(values) if self._band_pass else values)
 
-    def _measure(self, windows: Samples, is_sound: Samples) -> Samples:
-        is_good = is_sound.all(axis=1) & (windows.max(axis=2) * self._microvolts < LARGEST_MICROVOLTS).all(axis=1)
+    def _measure(self, windows: Samples, is_intact: Samples) -> Samples:
+        is_good = is_intact.all(axis=1) & (windows.max(axis=2) * self._microvolts < LARGEST_MICROVOLTS).all(axis=1)
         if len(self.names) > 1 and (length := windows.shape[2] // PARTS):
             parts = windows[:, :, -PARTS * length :].reshape(*windows.shape[:2], PARTS, length).mean(axis=3)
             medians = np.sort(parts, axis=2)[:, :, PARTS // 2, None]

@@ -50,10 +50,10 @@ class FnirsTransform(WindowTransform):
         self._latest = held[-1:]
         return np.hstack([self._band_pass.process(held[1:]), micromolar])
 
-    def _measure(self, windows: Samples, is_sound: Samples) -> Samples:
+    def _measure(self, windows: Samples, is_intact: Samples) -> Samples:
         filtered, unfiltered = np.split(windows, 2, axis=1)
         is_still = (np.ptp(unfiltered, axis=2) <= LARGEST_MICROMOLAR).reshape(len(windows), -1, 2).all(axis=2)
-        has_light = np.column_stack([is_sound[:, list(o.signals.values())].all(axis=1) for o in self._optodes])
+        has_light = np.column_stack([is_intact[:, list(o.signals.values())].all(axis=1) for o in self._optodes])
         is_good = is_still & has_light
         means = np.where(is_good.repeat(2, axis=1), filtered.mean(axis=2), 0)
         return np.where(is_good.mean(axis=1, keepdims=True) >= 0.5, means, np.nan)

@@ -11,7 +11,6 @@ from affectrig.data.channels import Channel
 from affectrig.data.recording import Samples, Times
 from affectrig_signals.causal import TICKS_A_SECOND
 
-"""Tick number n is the time n / 10 on the run's clock."""
 SLOW_TICKS = 50
 """Each feature also has a slow version: its mean over this many ticks, as far as it was known."""
 SETTLING_SECONDS = 0.3
@@ -119,8 +118,8 @@ class WindowTransform(Transform):
         self.window_samples = max(round(self.window_seconds * rate), 1)
         self.kept_samples = max(self.window_samples + round(SETTLING_SECONDS * rate), quality.window_length(rate))
 
-    def _measure(self, windows: Samples, is_sound: Samples) -> Samples:
-        """Turn ticks × channels × samples into ticks × features. `is_sound` is ticks × the stream's channels."""
+    def _measure(self, windows: Samples, is_intact: Samples) -> Samples:
+        """Turn ticks × channels × samples into ticks × features. `is_intact` is ticks × the stream's channels."""
         raise NotImplementedError
 
     def _features(self, ticks: Times, ends: Samples, times: Times, raw: Samples, filtered: Samples) -> Samples:
@@ -131,9 +130,9 @@ class WindowTransform(Transform):
         for rows in (usable[first : first + step] for first in range(0, len(usable), step)):
             recorded = _windows(raw, ends[rows], count)
             faults = quality.faults(recorded.reshape(-1, count), self.channels * len(rows), self.rate)
-            is_sound = np.reshape([fault is None for fault in faults], recorded.shape[:2])
+            is_intact = np.reshape([fault is None for fault in faults], recorded.shape[:2])
             windows = _windows(filtered, ends[rows], self.window_samples)
-            features[rows] = self._measure(windows, is_sound)
+            features[rows] = self._measure(windows, is_intact)
         return features
 
 

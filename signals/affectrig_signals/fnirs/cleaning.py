@@ -11,7 +11,7 @@ from functools import cached_property
 import mne
 import numpy as np
 
-from affectrig.data.optodes import Optode, optodes_of, short_separation
+from affectrig.data.optodes import ASSUMED_SPACING_MM, USUAL_PATH_FACTOR, Optode, optodes_of, short_separation
 from affectrig.data.recording import Recording, Samples, Times
 from affectrig_signals.fnirs.haemoglobin import even_times, to_haemoglobin
 from affectrig_signals.fnirs.quality import find_bad_optodes, usable_segments
@@ -28,9 +28,9 @@ class FnirsParameters:
     min_coupling: float | None = 0.5
     """Optodes with a lower scalp coupling index are dropped. None skips this check."""
     correct_motion: bool = True
-    spacing_mm: float = 30
+    spacing_mm: float = ASSUMED_SPACING_MM
     """The source–detector distance of the optodes for which the recording states none."""
-    path_factor: float = 6
+    path_factor: float = USUAL_PATH_FACTOR
     band_hz: tuple[float | None, float] = RESPONSE_BAND_HZ
     """The filter's pass band. With None as its lower edge, the filter is a low-pass."""
     ica: bool = False

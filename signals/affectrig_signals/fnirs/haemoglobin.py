@@ -7,7 +7,7 @@ import numpy as np
 from mne.preprocessing import nirs
 from scipy import ndimage
 
-from affectrig.data.optodes import Optode
+from affectrig.data.optodes import ASSUMED_SPACING_MM, USUAL_PATH_FACTOR, Optode
 from affectrig.data.recording import Recording, Samples, Times
 
 MOTION_SDS = 5.0
@@ -85,15 +85,15 @@ def to_haemoglobin(
     return raw.get_data()[:2] * 1e6, missing
 
 
-def conversion_matrix(optode: Optode, spacing_mm: float = 30, path_factor: float = 6) -> Samples:
+def conversion_matrix(optode: Optode) -> Samples:
     """The matrix that turns a row of an optode's optical densities or concentrations into HbO and HbR in µM."""
     identity = np.eye(len(optode.signals))
     if optode.is_haemoglobin:
         return identity[:, :2]
     as_density = replace(optode, channel=replace(optode.channel, unit="od"))
     with mne.use_log_level("error"):
-        raw = _as_raw(identity, as_density, 1, optode.channel.spacing_mm or spacing_mm)
-        return np.asarray(1e6 * nirs.beer_lambert_law(raw, path_factor).get_data()[:2].T)
+        raw = _as_raw(identity, as_density, 1, optode.channel.spacing_mm or ASSUMED_SPACING_MM)
+        return np.asarray(1e6 * nirs.beer_lambert_law(raw, USUAL_PATH_FACTOR).get_data()[:2].T)
 
 
 def _correct_motion(raw: mne.io.RawArray, min_slope: float) -> mne.io.RawArray:

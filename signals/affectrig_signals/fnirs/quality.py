@@ -6,8 +6,7 @@ import mne
 import numpy as np
 from mne.preprocessing import nirs
 
-from affectrig.data.mne_raw import ASSUMED_SPACING_MM
-from affectrig.data.optodes import Optode, optodes_of
+from affectrig.data.optodes import ASSUMED_SPACING_MM, Optode, optodes_of
 from affectrig.data.quality import AT_RAIL
 from affectrig.data.recording import Recording
 from affectrig.data.scorability import unscorable_channels

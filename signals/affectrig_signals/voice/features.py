@@ -19,7 +19,7 @@ LEAST_VOICED_FRAMES = 5
 SHORTEST_SECONDS = 0.1
 MFCC_COUNT = 12
 CLIPPED, MOST_CLIPPED_SHARE = 0.97, 0.005
-"""A sample above the first is at full scale. Speech with more than this share of them is clipped."""
+"""A sample above CLIPPED is at full scale. Speech with over MOST_CLIPPED_SHARE of such samples is clipped."""
 LEAST_SNR_DB = 25
 """If the peak is nearer to the noise, the softer parts of the speech are missed."""
 SYLLABLE_DIP_DB = 2

@@ -13,11 +13,11 @@ from affectrig.data.recording import Contents, Event
 from affectrig.errors import UserError
 from affectrig.io.files import require_file
 from affectrig.io.formats.assembly import sampled
+from affectrig.io.formats.table_times import SECONDS_IN
 from affectrig.io.formats.text import LIMIT_MB, TextFile, is_number, split
 from affectrig.parsing import parse_number
 
 _INTERVAL = re.compile(r"\s*([\d.,eE+-]+)\s*(msec|ms|sec|min|[uµ]sec|microsec)\w*/sample", re.IGNORECASE)
-_SECONDS = {"msec": 1e-3, "ms": 1e-3, "sec": 1.0, "min": 60.0}
 
 
 def _read_padded(path: Path) -> tuple[Any, float]:
@@ -76,7 +76,7 @@ def is_acqknowledge_text(file: TextFile) -> bool:
 def read_acqknowledge_text(file: TextFile, rate: float | None = None) -> Contents:
     lines = file.lines(0, 1000)
     at, match = next((index, found) for index, (_, line) in enumerate(lines) if (found := _INTERVAL.match(line)))
-    interval = (parse_number(match[1]) or 0) * _SECONDS.get(match[2].lower(), 1e-6)
+    interval = (parse_number(match[1]) or 0) * SECONDS_IN.get(match[2].lower(), 1e-6)
     counted = re.match(r"\s*(\d{1,4}) channel", lines[at + 1][1]) if len(lines) > at + 1 else None
     count = int(counted[1]) if counted else 0
     described, rest = [line.strip() for _, line in lines[at + 2 :][: 2 * count]], lines[at + 2 + 2 * count :]

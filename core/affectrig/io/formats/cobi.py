@@ -8,6 +8,7 @@ import numpy as np
 from affectrig.data.channels import Channel
 from affectrig.data.recording import Contents, Event
 from affectrig.errors import UserError
+from affectrig.io.files import sibling
 from affectrig.io.formats.assembly import stamped
 from affectrig.io.formats.text import TextFile, is_number, split
 from affectrig.parsing import parse_number
@@ -44,12 +45,6 @@ def read_cobi(path: Path, rate: float | None = None) -> Contents:
         notes.append(f"there is no {path.stem}.mrk beside it, so it has no markers.")
     recording = stamped(path.stem, table[:, 0], table[:, 1:], channels, 0, notes)
     return Contents([recording], _markers(markers) if markers else [], notes, [path, *filter(None, [markers])])
-
-
-def sibling(path: Path, suffix: str) -> Path | None:
-    """Find the file with the same stem and this suffix, ignoring case."""
-    wanted = (path.stem + suffix).lower()
-    return next((other for other in sorted(path.parent.iterdir()) if other.name.lower() == wanted), None)
 
 
 def _markers(path: Path) -> list[Event]:

@@ -7,8 +7,8 @@ import pandas as pd
 from affectrig.data.channels import Channel
 from affectrig.data.recording import Contents, Event
 from affectrig.errors import UserError
+from affectrig.io.files import sibling
 from affectrig.io.formats.assembly import sampled
-from affectrig.io.formats.cobi import sibling
 from affectrig.io.formats.text import TextFile, split
 from affectrig.parsing import parse_number
 

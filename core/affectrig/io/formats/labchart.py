@@ -10,10 +10,11 @@ from affectrig.data.channels import Channel
 from affectrig.data.recording import Contents, Event, Recording, Samples, Times
 from affectrig.errors import UserError
 from affectrig.io.formats.assembly import named
+from affectrig.io.formats.table_times import SECONDS_IN
 from affectrig.io.formats.text import TextFile, is_number, split
 from affectrig.parsing import parse_number
 
-_SECONDS = {"hr": 3600.0, "h": 3600.0, "min": 60.0, "s": 1.0, "sec": 1.0, "ms": 1e-3}
+_SECONDS = SECONDS_IN | {"hr": 3600.0, "h": 3600.0}
 _COMMENT = re.compile(r"#(?:\*|\d+)\s+(.*?)(?=\s+#(?:\*|\d+)\s|\s*$)")
 BETWEEN_BLOCKS = 1.0
 """The gap in seconds that is put between two blocks if the file does not date them."""

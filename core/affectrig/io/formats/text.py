@@ -1,10 +1,8 @@
 """Reads the header lines and the long numeric tables of recordings in text formats."""
 
 import csv
-import gzip
 import io
 import re
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +12,7 @@ import pandas as pd
 
 from affectrig.data.recording import Samples
 from affectrig.errors import UserError
-from affectrig.io.files import decode, require_file
+from affectrig.io.files import decode, read_unpacked, require_file
 from affectrig.io.tables import MISSING
 from affectrig.parsing import parse_number
 
@@ -38,7 +36,7 @@ class TextFile:
     @classmethod
     def open(cls, path: Path) -> "TextFile":
         require_file(path, LIMIT_MB)
-        data = _unpacked(path) if path.suffix.lower() == ".gz" else path.read_bytes()
+        data = read_unpacked(path, LIMIT_UNPACKED_MB)
         # Only the head is examined: decoding an hour of numbers would take longer than parsing them.
         head = data[:HEAD_BYTES] if b"\0" in data[:4] else data[: data.rfind(b"\n", 0, HEAD_BYTES) + 1 or HEAD_BYTES]
         encoding = decode(head)[1]
@@ -141,21 +139,8 @@ class TextFile:
             row, column = wrong[0]
             line = self.data.count(b"\n", 0, start) + int(row) + 1
             cause = f"'{str(cells.iat[row, column])[:40]}' is not a number."
-            raise UserError(cause, "Mend or remove it.", file=self.path, line=line)
+            raise UserError(cause, "Correct or remove it.", file=self.path, line=line)
         return table
-
-
-def _unpacked(path: Path) -> bytes:
-    data = bytearray()
-    try:
-        with gzip.open(path) as file:
-            while len(data) <= LIMIT_UNPACKED_MB * 1e6 and (piece := file.read(2**24)):
-                data += piece
-    except (OSError, EOFError, zlib.error) as error:
-        raise UserError(f"it cannot be unpacked ({error}).", "Copy it again.", file=path) from None
-    if len(data) > LIMIT_UNPACKED_MB * 1e6:
-        raise UserError(f"unpacked, it is over the limit of {LIMIT_UNPACKED_MB} MB.", "Unpack it first.", file=path)
-    return bytes(data)
 
 
 def split(line: str, separator: str) -> list[str]:

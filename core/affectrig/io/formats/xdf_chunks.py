@@ -40,7 +40,7 @@ class RawStream:
     """The latest chunk, with all of its channels."""
     _blocks: int = 0
     _in_blocks: int = 0
-    """So many of the first chunks were each joined from smaller ones, and hold so many samples."""
+    """`_blocks` counts the leading chunks that were joined from smaller ones, and `_in_blocks` their samples."""
 
     def add(self, times: Times, values: Samples, outline: bool) -> None:
         if outline and self.excerpt is None and self.count * values.shape[1] > DENSE_VALUES:
