@@ -331,9 +331,7 @@ class Rig(Settings):
     if the device cannot be opened.
     """
     mains_hz: Annotated[Literal[50, 60], BeforeValidator(lambda hz: parse_number(str(hz)) or hz)] = 50
-    """The line frequency. Scoring removes it from EMG and the ECG. The live estimate removes only this one, so a wrong
-    value leaves hum in its EMG.
-    """
+    """The line frequency. Scoring removes it from EMG and the ECG."""
     devices: Annotated[dict[Name, Device], Field(max_length=32)] = Field(default_factory=dict)
     """The recording devices, by names of your choice."""
     triggers: Annotated[tuple[Trigger, ...], Field(max_length=16)] = ()

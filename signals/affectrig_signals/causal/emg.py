@@ -20,8 +20,8 @@ LARGEST_MICROVOLTS = 2000
 class EmgTransform(WindowTransform):
     description = (
         "The log of each muscle's mean rectified amplitude over 1 s, after a Butterworth filter of 20 to 400 Hz and "
-        "notches at the mains frequency. It is missing after a brief burst on all muscles at once, or a value over 2 "
-        "mV."
+        "notches at 50 and 60 Hz and their main harmonics. It is missing after a brief burst on all muscles at once, "
+        "or a value over 2 mV."
     )
 
     def __init__(self, channels: Sequence[Channel], rate: float, mains_hz: float):
@@ -31,7 +31,9 @@ class EmgTransform(WindowTransform):
         self._band_pass = None
         if channels[0].kind == "emg":  # an envelope has been filtered and rectified already
             highest = HIGHEST_SHARE_OF_RATE * rate
-            harmonics = [hz for hz in mains_hz * np.arange(1, HARMONICS + 1) if hz < highest]
+            # Hum that a wrong `mains_hz` let through would hide the muscle, so the other mains' strongest lines go too.
+            lines = (*mains_hz * np.arange(1, HARMONICS + 1), *(110 - mains_hz) * np.array([1, 3]))
+            harmonics = [hz for hz in lines if hz < highest]
             notches = (signal.tf2sos(*signal.iirnotch(hz, hz / NOTCH_WIDTH_HZ, rate)) for hz in harmonics)
             self._band_pass = CausalFilter(butterworth(BAND_HZ[0], min(BAND_HZ[1], highest), rate, 4), *notches)
 

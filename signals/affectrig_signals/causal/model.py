@@ -14,7 +14,7 @@ from affectrig.io.files import require_file
 from affectrig_signals.causal.inputs import ModelInput
 
 MODEL_FORMAT = 1
-"""It changes with the file's layout, and with any change to what a transform computes."""
+"""It changes with the file's layout, and with any change to a transform that calibration does not cancel."""
 LIMIT_MB = 20
 
 
