@@ -1,20 +1,19 @@
 """Reads and writes the tables that people edit, such as manifests, norms and the roster, as CSV or workbooks."""
 
 import csv
-import gzip
 import io
 import re
 import unicodedata
-import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
+from statistics import fmean
 
 from affectrig.errors import UserError
 from affectrig.io import workbooks
-from affectrig.io.files import decode, decode_file, require_file, write_atomically
+from affectrig.io.files import decode, decode_file, read_unpacked, require_file, write_atomically
 from affectrig.io.psychopy_quotes import with_valid_quotes
 from affectrig.parsing import is_yes, parse_number
 
@@ -28,6 +27,7 @@ MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "-"}
 """The spellings of a missing number. They do not apply to text, where NA or None may be a name."""
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]*)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_SUMMARY = re.compile(r"(?:(?P<mean>mean|average)|(?:grand |sub)?totals?|sum|count):?|```", re.IGNORECASE)
 
 Grid = list[tuple[int, list[str]]]
 """A table's non-empty rows, each with its line number."""
@@ -168,6 +168,32 @@ def _decimal_comma_columns(rows: list[TableRow]) -> list[str]:
     return []
 
 
+def refuse_summary_row(rows: Sequence[TableRow], column: str) -> None:
+    """Refuse a last row such as 'Total' in a table of texts, which would be shown to participants.
+
+    Such a word can be a stimulus too, so the row's other cells must sum up the rows above, or be the only empty ones.
+    """
+    *above, last = rows
+    if len(above) < 2 or not (word := _SUMMARY.fullmatch(last[column])):
+        return
+    others = [name for name in last.cells if name != column]
+
+    def sums_up(name: str) -> bool:
+        if (stated := parse_number(last[name])) is None:
+            return False
+        values = [value for row in above if (value := parse_number(row[name])) is not None]
+        summaries = [fmean(values or [0])] if word["mean"] else [sum(values), len(above)]
+        rounding = 0.51 * 10 ** -len(last[name].partition(".")[2])
+        return any(abs(stated - summary) <= rounding for summary in summaries)
+
+    filled = [name for name in others if last[name]]
+    if all(map(sums_up, filled)) if filled else all(any(row[name] for name in others) for row in above):
+        raise last.error(
+            f"the last row, '{last[column]}', looks like a summary or a footer, and would be shown to participants.",
+            "Remove it. If it is meant to be shown, move it up.",
+        )
+
+
 def read_grid(
     path: Path, is_header: Callable[[list[str]], bool], wanted: str, language: str = "", limit_rows: int = LIMIT_CELLS
 ) -> tuple[Grid, int]:
@@ -214,7 +240,7 @@ class _TextTable:
 
     def __init__(self, path: Path, language: str = ""):
         self._path = path
-        text, self.encoding = decode_file(path, _unzipped(path), language)
+        text, self.encoding = decode_file(path, read_unpacked(path, LIMIT_MB), language)
         self.is_ascii = text.isascii()
         self.data = with_valid_quotes(text).encode()
 
@@ -239,19 +265,6 @@ class _TextTable:
         if (content.strip().count(b"\n") + 1) * columns > LIMIT_CELLS:
             cause = f"the table is over the limit of {LIMIT_CELLS:,} cells."
             raise UserError(cause, "Split it, or remove the columns that are not needed.", file=self._path)
-
-
-def _unzipped(path: Path) -> bytes:
-    if path.suffix.lower() != ".gz":
-        return path.read_bytes()
-    try:
-        with gzip.open(path) as file:
-            data = file.read(LIMIT_MB * 10**6 + 1)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UserError(f"the file cannot be unpacked ({error}).", "Copy it again.", file=path) from error
-    if len(data) > LIMIT_MB * 10**6:
-        raise UserError(f"unpacked, the file is over the limit of {LIMIT_MB} MB.", "Split it.", file=path)
-    return data
 
 
 def _cell_text(cell: object) -> str:
