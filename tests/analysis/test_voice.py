@@ -146,6 +146,8 @@ def test_a_sound_track_needs_consent_and_a_file_must_be_of_the_kind_given(tmp_pa
     for path, kind, cause in ((video, "", "sound track"), (video, "voice", "as a WAV"), ("a.wav", "eda", "not as eda")):
         with pytest.raises(UserError, match=cause):
             list(import_files(study, [path], ImportOptions(kind=kind, events=events), "01"))
+    with pytest.raises(UserError, match="sound track"):  # nor has someone whom the roster does not list
+        list(import_files(study, [video], ImportOptions(events=events), "02"))
     assert not VIDEO.files_in(study.folder)
 
 

@@ -96,7 +96,7 @@ def test_a_nirx_folder_is_read_with_its_geometry(tmp_path):
     }
     (tmp_path / "a.hdr").write_text("".join(f"[{name}]\n{body}\n\n" for name, body in header.items()))
     (tmp_path / "a.inf").write_text('[Subject Demographics]\nName="x"\nAge=30\nGender="Female"\n')
-    for suffix in (".set", ".tpl", "_config.txt", ".dat"):
+    for suffix in (".set", ".tpl", "_config.txt", ".dat", ".MOV"):
         (tmp_path / f"a{suffix}").touch()
     for suffix in ("wl1", "wl2"):
         np.savetxt(tmp_path / f"a.{suffix}", 1 + MICROVOLTS[:200, :2] / 1000)
@@ -116,7 +116,7 @@ def test_a_nirx_folder_is_read_with_its_geometry(tmp_path):
         ("S1_D1 850", "intensity"),
     ]
     assert contents[0].channels[0].spacing_mm == pytest.approx(30, rel=0.1) and len(contents.events) == 1
-    assert read(tmp_path / "a.hdr").files == contents.files == sorted(tmp_path.iterdir())
+    assert read(tmp_path / "a.hdr").files == contents.files == sorted(set(tmp_path.iterdir()) - {tmp_path / "a.MOV"})
 
 
 @pytest.mark.parametrize("name", ["a.edf", "a.vhdr", "a.set", "a.snirf", "a.acq", "a.xdf", "a.nir", "a.bin"])

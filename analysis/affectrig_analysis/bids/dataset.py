@@ -91,8 +91,7 @@ def _export(
     notes, corrections = list(cohort.notes), list[str]()
     with ExitStack() as until_finished, drafted(folder) as root:
         for session in progress(cohort.sessions):
-            person = study.roster.find(session.participant)
-            refused = [kind for kind in disclosure.recordings if person and not person.agrees_to(kind.consent)]
+            refused = [k for k in disclosure.recordings if not study.roster.has_consent(session.participant, k.consent)]
             allowed = replace(disclosure, recordings=tuple(k for k in disclosure.recordings if k not in refused))
             for kind in refused:
                 notes.append(f"{session.participant} has not agreed to {kind.title}, so none of theirs is exported.")

@@ -13,6 +13,7 @@ import h5py
 import numpy as np
 
 from affectrig.data.channels import Channel
+from affectrig.data.optodes import ASSUMED_SPACING_MM
 from affectrig.data.recording import Samples
 from affectrig_analysis.bids.files import MISSING, write_json, write_tsv
 from affectrig_analysis.bids.recordings import RegularSamples
@@ -20,7 +21,6 @@ from affectrig_analysis.bids.recordings import RegularSamples
 _NAME = re.compile(r"S(\d+)_D(\d+) (\d{3,4}|hbo|hbr|ambient)")
 _NOMINAL_WAVELENGTHS = (760.0, 850.0)
 """SNIRF needs wavelengths even if a file holds only haemoglobin."""
-UNKNOWN_SPACING_MM = 30.0
 Positions = dict[str, Samples]
 """Each optode's x, y and z in mm, by its label, such as S1 or D2."""
 
@@ -138,7 +138,7 @@ def _schematic_positions(measurements: list[_Measurement]) -> Positions:
     The sources lie in a row, each with its detectors around it. If sources share a detector, all positions are then
     adjusted by least squares.
     """
-    distances = {(m.source, m.detector): m.channel.spacing_mm or UNKNOWN_SPACING_MM for m in measurements}
+    distances = {(m.source, m.detector): m.channel.spacing_mm or ASSUMED_SPACING_MM for m in measurements}
     sources: Positions = {}
     detectors: Positions = {}
     count = len({m.detector for m in measurements})
@@ -161,7 +161,7 @@ def _schematic_positions(measurements: list[_Measurement]) -> Positions:
         return np.asarray(np.linalg.norm(pairs[:, 0] - pairs[:, 1], axis=1) - list(distances.values()))
 
     # A random start uses all three dimensions. From a flat one the fit could not leave the plane.
-    start = np.random.default_rng(0).normal(0, UNKNOWN_SPACING_MM, 3 * len(labels))
+    start = np.random.default_rng(0).normal(0, ASSUMED_SPACING_MM, 3 * len(labels))
     return dict(zip(labels, least_squares(errors, start).x.reshape(-1, 3), strict=True))
 
 
@@ -179,7 +179,7 @@ def _write_optodes(stem: Path, positions: Positions, is_digitized: bool) -> None
         "The probe's coordinates, as the recording gave them."
         if is_digitized
         else "A schematic layout, which does not show where on the head, or on which side, an optode was. The "
-        f"source–detector distances are the device's, or {UNKNOWN_SPACING_MM:g} mm where those are unknown."
+        f"source–detector distances are the device's, or {ASSUMED_SPACING_MM:g} mm where those are unknown."
     )
     system = {"NIRSCoordinateSystem": "Other", "NIRSCoordinateUnits": "mm"}
     write_json(Path(f"{shared}_coordsystem.json"), system | {"NIRSCoordinateSystemDescription": description})

@@ -3,6 +3,7 @@
 from affectrig.checks.folder_problems import folder_problems
 from affectrig.config.face_model import FaceModel
 from affectrig.config.yaml_file import YamlFile
+from affectrig.io.files import typed_path
 from affectrig.own_code import read_sources, require_trust
 from affectrig.people import exclusions
 from affectrig.session import Session
@@ -22,14 +23,14 @@ class Inventory:
             require_weights("voice")
         self.face_model = []
         if scoring.face_model:
-            description = study.folder / scoring.face_model
+            description = typed_path(study.folder, scoring.face_model)
             network = description.parent / YamlFile(description).load(FaceModel).file
             self.face_model = [files.of_file(description), files.of_file(network)]
         self._face = (
             weights_fault("face"),
             weights_fault("pose"),
             self.face_model,
-            [files.of_file(study.folder / n) for n in scoring.face_trained],
+            [files.of_file(typed_path(study.folder, n)) for n in scoring.face_trained],
         )
         self.code = read_sources(study) if any(measure.python for measure in scoring.measures.values()) else {}
         require_trust(study, self.code)

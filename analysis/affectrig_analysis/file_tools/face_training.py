@@ -95,7 +95,7 @@ def _train_hmms(table: Path, rate: float | None) -> EmotionHmms:
     rows = read_table(table, ["file", "participant", "emotion"])
     (emotions, participants), sequences = _labels(rows), []
     for row in rows:
-        track, times = track_file(row.path("file"), rate)
+        track, times = track_file(row.existing_file("file"), rate)
         neutral = times < times[0] + NEUTRAL_SECONDS
         frames = score_frames(track, times, neutral, TrainedModels())[~neutral]
         if "brow_height" not in frames or frames["brow_height"].count() < 5:

@@ -64,12 +64,11 @@ def labelled_frames(rows: list[TableRow]) -> Iterator[tuple[TableRow, Path, Samp
         )
     by_file: dict[Path, list[TableRow]] = {}
     for row in rows:
-        by_file.setdefault(row.path("file"), []).append(row)
+        by_file.setdefault(row.existing_file("file"), []).append(row)
     for path, listed in by_file.items():
         if is_picture(path):
             yield from ((row, path, read_picture(path)) for row in listed)
             continue
-        require_file(path)
         video = read_video(path)[0]
         by_frame = sorted(((_frame_number(row, video), row) for row in listed), key=lambda pair: pair[0])
         pictures = pictures_at(path, video.channel("video_time")[[number for number, _ in by_frame]])

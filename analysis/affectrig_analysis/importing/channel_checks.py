@@ -143,20 +143,18 @@ def _require_scorable(stream: Recording, reading: Reading) -> list[str]:
 
 
 def require_consent(study: Study, participant: str, kinds: Iterable[Kind]) -> None:
-    """Raise UserError if the roster says that the participant has not agreed to a recording of one of these kinds."""
-    person = study.roster.find(participant)
-    for what in (KINDS[kind].consent for kind in kinds):
-        if person and what and not person.agrees_to(what):
-            cause = f"{person.id} has not agreed to a recording of the {what}."
-            raise UserError(cause, f"See consent_{what} in participants.csv.")
+    """Raise UserError unless the roster allows a recording of each of these kinds."""
+    for what in filter(None, dict.fromkeys(KINDS[kind].consent for kind in kinds)):
+        if not study.roster.has_consent(participant, what):
+            cause = f"{participant} has not agreed to a recording of the {what}."
+            raise UserError(cause, f"They need a yes under consent_{what} in participants.csv.")
 
 
 def require_consent_to_sound(study: Study, participant: str, contents: Contents) -> None:
     """Raise UserError if a video would bring in the voice of someone who has not agreed to that."""
-    person = study.roster.find(participant)
-    for path in filter(VIDEO.includes, contents.files) if person and not person.agrees_to("voice") else ():
+    for path in filter(VIDEO.includes, contents.files):
         with open_video(path) as container:
-            if sound_track(container):
+            if sound_track(container) and not study.roster.has_consent(participant, "voice"):
                 cause = f"it has a sound track, and {participant} has not agreed to a recording of the voice."
                 remedy = "Save the video without its sound, or see consent_voice in participants.csv."
                 raise UserError(cause, remedy, file=path)

@@ -30,7 +30,9 @@ Listed = list[tuple[Path, TableRow]]
 def listed_in_tables(study: Study, tables: list[tuple[Path, str, int]], options: ImportOptions) -> dict[Visit, Listed]:
     """Read tables that have a row for each file. A path counts from its table's folder."""
     visits = tables_by_visit(study, tables, replace(options, kind=""), FILES)
-    return {visit: [(row.path("file"), row) for row in in_trial_order(table)] for visit, table in visits.items()}
+    return {
+        visit: [(row.existing_file("file"), row) for row in in_trial_order(table)] for visit, table in visits.items()
+    }
 
 
 def import_sound_files(study: Study, visits: dict[Visit, Listed], options: ImportOptions) -> Iterator[str]:

@@ -13,7 +13,7 @@ from affectrig.io.formats.xdf import read_connections, received_channels
 from affectrig.session import Run, Session
 from affectrig_analysis.features.video.excerpts import excerpts_of
 from affectrig_signals.causal import TICKS_A_SECOND
-from affectrig_signals.causal.inputs import ModelInput
+from affectrig_signals.causal.inputs import InputDevices, ModelInput
 from affectrig_signals.face.track import Track
 from affectrig_signals.weights import require_weights
 from affectrig_signals.windows import Window, in_any_window, window_slice
@@ -73,7 +73,7 @@ def live_streams(inputs: Sequence[ModelInput], run: Run) -> Iterator[tuple[int, 
     The journal says from which sample on each connection was used, and with which clock offsets.
     """
     connections = {(raw.header.device, raw.header.uid): raw for raw in read_connections(run.files("streams*.xdf"))}
-    entries, devices = run.entries("live_input"), dict[int, str]()
+    entries, devices = run.entries("live_input"), InputDevices(inputs)
     for place, first in enumerate(entries):
         if not (first["is_first"] and (raw := connections.get(key := (first["device"], first["uid"])))):
             continue
@@ -85,6 +85,5 @@ def live_streams(inputs: Sequence[ModelInput], run: Run) -> Iterator[tuple[int, 
         offsets = np.repeat([item["offset"] for item in later[:count]], [b - a for a, b in pairwise(edges)])
         rows, channels = slice(edges[0], edges[-1]), received_channels(raw.header)
         values = with_bipolar_channels(samples[rows], raw.header.channels)[0]
-        for index, each in enumerate(inputs):
-            if not each.misfit([(channels, raw.header.rate)]) and devices.setdefault(index, key[0]) == key[0]:
-                yield index, (channels, raw.header.rate, stamps[rows] + offsets, values[:, each.columns(channels)])
+        for index, columns in devices.connect(key[0], channels, raw.header.rate).items():
+            yield index, (channels, raw.header.rate, stamps[rows] + offsets, values[:, columns])

@@ -120,8 +120,8 @@ class SessionReplay:
 
     def camera(self, attempt: Attempt) -> Recording | str:
         """The face video, or a sentence on why there is none. Consent is read anew each time."""
-        person = self._study.roster.find(self.session.participant)
-        if VIDEO in self._study.withdrawn_recordings(self.session) or (person and not person.agrees_to("face")):
+        has_consent = self._study.roster.has_consent(self.session.participant, "face")
+        if VIDEO in self._study.withdrawn_recordings(self.session) or not has_consent:
             return "There is no consent to a face video."
         cameras = [recording for recording in self.signals(attempt).contents if recording.videos]
         covering = [camera for camera in cameras if camera.times[0] <= (attempt.onset or 0) <= camera.times[-1]]

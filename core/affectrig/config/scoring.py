@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 
 from affectrig.config.base import AnyCase, Name, Settings, Text
 from affectrig.config.measures import Measure, Reference
+from affectrig.data.optodes import ASSUMED_SPACING_MM, USUAL_PATH_FACTOR
 from affectrig.errors import suggest
 
 Model = Literal["linear", "forest", "lstm", "svm", "lda", "qda", "knn", "mahalanobis"]
@@ -116,9 +117,9 @@ class Scoring(Settings):
     """Also classifies from these electrodes alone, as in `[Fp1, [F3, F4]]`. `each` takes every single one."""
     permutations: Annotated[int, Field(ge=0, le=9999)] = 199
     """The number of permutations for a classifier's p-value."""
-    spacing_mm: Annotated[float, Field(ge=5, le=80)] = 30
+    spacing_mm: Annotated[float, Field(ge=5, le=80)] = ASSUMED_SPACING_MM
     """The distance between fNIRS optodes, where the recording has none."""
-    path_factor: Annotated[float, Field(ge=1, le=12)] = 6
+    path_factor: Annotated[float, Field(ge=1, le=12)] = USUAL_PATH_FACTOR
     """The differential pathlength factor of fNIRS."""
     motion_correction: bool | None = None
     """Whether fNIRS motion artifacts are corrected by temporal derivative distribution repair. They are by default, but

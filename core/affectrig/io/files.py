@@ -255,6 +255,11 @@ def relative_path(path: Path, folder: Path) -> str:
     return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
 
 
+def typed_path(folder: Path, text: str) -> Path:
+    """Return a path that a person typed, which counts from a folder and may have Windows's backslashes."""
+    return folder / text.replace("\\", "/")
+
+
 def sibling(path: Path, suffix: str) -> Path | None:
     """Find the file with the same stem and this suffix, ignoring case."""
     wanted = (path.stem + suffix).lower()

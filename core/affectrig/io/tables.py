@@ -13,7 +13,7 @@ from statistics import fmean
 
 from affectrig.errors import UserError
 from affectrig.io import workbooks
-from affectrig.io.files import decode, decode_file, read_unpacked, require_file, write_atomically
+from affectrig.io.files import decode, decode_file, read_unpacked, require_file, typed_path, write_atomically
 from affectrig.io.psychopy_quotes import with_valid_quotes
 from affectrig.parsing import is_yes, parse_number
 
@@ -72,8 +72,13 @@ class TableRow:
         return is_yes(text)
 
     def path(self, column: str) -> Path:
-        """Return a cell as a path, which counts from the table's folder and may have Windows's backslashes."""
-        return self.file.parent / self[column].replace("\\", "/")
+        """Return a cell as a path, which counts from the table's folder."""
+        return typed_path(self.file.parent, self[column])
+
+    def existing_file(self, column: str) -> Path:
+        if not (path := self.path(column)).is_file():
+            raise self.error(f"there is no file '{self[column]}'.", "Give its path from this table's folder.")
+        return path
 
     def error(self, cause: str, remedy: str) -> UserError:
         return UserError(cause, remedy, file=self.file, line=self.line)

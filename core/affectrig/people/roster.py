@@ -133,6 +133,11 @@ class Roster:
         """Return a participant's row. Case and leading zeros are ignored, since a spreadsheet saves 01 as 1."""
         return next((p for p in self.read() if same_id(p.id, participant)), None)
 
+    def has_consent(self, participant: str, what: Consent) -> bool:
+        """Whether a participant has agreed. Having no row counts as having an empty cell."""
+        person = self.find(participant)
+        return person.agrees_to(what) if person else f"consent_{what}" not in self._header()
+
     def pilots(self) -> IdSet:
         return IdSet(person.id for person in self.read() if person.pilot)
 

@@ -15,7 +15,7 @@ from affectrig.store.journal import entry
 from affectrig_hardware.messages import CalibrationTrial, Chunk, Estimate
 from affectrig_signals.causal import TICKS_A_SECOND
 from affectrig_signals.causal.calibration import Calibration
-from affectrig_signals.causal.inputs import ModelInput
+from affectrig_signals.causal.inputs import InputDevices, ModelInput
 from affectrig_signals.causal.model import SavedModel
 from affectrig_signals.causal.transform import SLOW_TICKS, Transform
 
@@ -48,8 +48,7 @@ class LiveEstimator:
         self._mains_hz = mains_hz
         self._send = send
         self._connections: dict[tuple[str, str], _Connection] = {}
-        self._devices: dict[int, str] = {}
-        """The device that serves each input. It is the first that fits."""
+        self._devices = InputDevices(model.inputs)
         self._rows: list[dict[int, Samples]] = [{} for _ in model.inputs]
         self._next_tick: int | None = None
         self._calibration, self._levels = calibration, calibration.levels
@@ -59,7 +58,7 @@ class LiveEstimator:
         self.is_calibrating = True
 
     def uses(self, device: str) -> bool:
-        return device in self._devices.values()
+        return self._devices.uses(device)
 
     def late_inputs(self, now: float) -> list[ModelInput]:
         """List the inputs that have completed no tick of late."""
@@ -131,11 +130,9 @@ class LiveEstimator:
             self._history.popleft()
 
     def _connect(self, header: StreamHeader, now: float) -> _Connection:
-        channels, transforms = received_channels(header), {}
-        for index, each in enumerate(self._model.inputs):
-            if (
-                not each.misfit([(channels, header.rate)])
-                and self._devices.setdefault(index, header.device) == header.device
-            ):
-                transforms[index] = each.columns(channels) or [], each.transform(channels, header.rate, self._mains_hz)
+        channels = received_channels(header)
+        transforms = {
+            index: (columns, self._model.inputs[index].transform(channels, header.rate, self._mains_hz))
+            for index, columns in self._devices.connect(header.device, channels, header.rate).items()
+        }
         return _Connection(header, channels, transforms, now + CONNECTING_SECONDS)

@@ -32,7 +32,8 @@ class EmgTransform(WindowTransform):
         if channels[0].kind == "emg":  # an envelope has been filtered and rectified already
             highest = HIGHEST_SHARE_OF_RATE * rate
             # Hum that a wrong `mains_hz` let through would hide the muscle, so the other mains' strongest lines go too.
-            lines = (*mains_hz * np.arange(1, HARMONICS + 1), *(110 - mains_hz) * np.array([1, 3]))
+            other_mains_hz = 60 if mains_hz == 50 else 50
+            lines = [*(mains_hz * np.arange(1, HARMONICS + 1)), other_mains_hz, 3 * other_mains_hz]
             harmonics = [hz for hz in lines if hz < highest]
             notches = (signal.tf2sos(*signal.iirnotch(hz, hz / NOTCH_WIDTH_HZ, rate)) for hz in harmonics)
             self._band_pass = CausalFilter(butterworth(BAND_HZ[0], min(BAND_HZ[1], highest), rate, 4), *notches)

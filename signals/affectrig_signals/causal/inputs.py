@@ -103,3 +103,22 @@ class ModelInput(BaseModel):
         """
         chosen = [channels[column] for column in self.columns(channels) or ()]
         return cast(Transform, self.transform_class(chosen, _nominal(rate) or self.rate, mains_hz))
+
+
+class InputDevices:
+    """Gives each of a model's inputs to the first device that fits it, live and in a replay alike."""
+
+    def __init__(self, inputs: Sequence[ModelInput]):
+        self._inputs = inputs
+        self._devices: dict[int, str] = {}
+
+    def uses(self, device: str) -> bool:
+        return device in self._devices.values()
+
+    def connect(self, device: str, channels: Sequence[Channel], rate: float) -> dict[int, list[int]]:
+        """Return the columns that each input takes from this stream, by the input's index."""
+        return {
+            index: wanted.columns(channels) or []
+            for index, wanted in enumerate(self._inputs)
+            if not wanted.misfit([(channels, rate)]) and self._devices.setdefault(index, device) == device
+        }

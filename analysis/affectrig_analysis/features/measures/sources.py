@@ -208,6 +208,8 @@ def sources_of(contents: Contents, measure: Measure, run: RunTrials) -> list[Sou
             sources.append(Source(recording, found.measured, pipeline, measure, run, found.reference, references))
     if len({source.recording.device for source in sources}) > 1:
         raise UnmeasurableError("two devices have channels of these names")
+    if len(units := {source.unit for source in sources}) > 1:
+        raise UnmeasurableError(f"its recordings are in {' and '.join(sorted(units))}")
     if not sources:
         raise UnmeasurableError(absence(measure, [recording.channels for recording in contents]))
     return sources

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from affectrig.config.scoring import Scoring
 from affectrig.errors import UserError
+from affectrig.io.files import typed_path
 from affectrig.io.suffixes import CLIP_SUFFIXES
 from affectrig.session import Session
 from affectrig.study import Study
@@ -30,12 +31,12 @@ _TRACKING_LIBRARIES = ("av", "opencv-python-headless", "ai-edge-litert")
 def prepare_videos(study: Study, sessions: list[Session], inventory: Inventory, workers: Workers) -> list[VideoTools]:
     """Tracks each excerpt that the cache lacks, and returns what each session needs to score its video."""
     scoring = study.settings.scoring
-    trained = load_trained([study.folder / name for name in scoring.face_trained])
+    trained = load_trained([typed_path(study.folder, name) for name in scoring.face_trained])
     filmed = [s for s in sessions if any(path.suffix.lower() in CLIP_SUFFIXES for path in s.folder.rglob("*.*"))]
     tools = VideoTools(trained, {}, workers.cache.folder, weights_fault("face"), weights_fault("pose"))
     if tools.face_fault or not filmed:
         return [tools] * len(sessions)
-    model = study.folder / scoring.face_model if scoring.face_model else None
+    model = typed_path(study.folder, scoring.face_model) if scoring.face_model else None
     trackers = Trackers(weights_folder(), not tools.body_fault, model, trained)
     lab_models = inventory.face_model, trained.points, trained.units and trained.units.texture
     planned = workers.map("Videos", _excerpts, filmed, Scoring(baseline=scoring.baseline), key=inventory.session_key)

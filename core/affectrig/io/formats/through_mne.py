@@ -19,6 +19,7 @@ from affectrig.errors import UserError
 from affectrig.io.formats.assembly import by_counter, sampled
 from affectrig.io.formats.emotiv import emotiv_channel, is_emotiv_montage
 from affectrig.io.formats.outline import DENSE_VALUES, EXCERPT_VALUES, event_columns
+from affectrig.io.suffixes import CLIP_SUFFIXES, SOUND_SUFFIXES
 from affectrig.phrases import first_few
 
 _KINDS: dict[str, Kind] = {"eeg": "eeg", "emg": "emg", "ecg": "ecg", "eog": "eog", "resp": "resp", "gsr": "eda"}
@@ -53,7 +54,9 @@ def read_folder(path: Path, rate: float | None = None, outline: bool = False) ->
     else:  # MNE knows it by the folder's ending, which an imported copy lacks
         with TemporaryDirectory() as scratch:
             contents = read_with_mne(shutil.copytree(folder, Path(scratch) / f"{folder.name}.mff"), outline=outline)
-    return replace(contents, files=[file.resolve() for file in files])
+    # Net Station saves its video in the folder. That needs a consent of its own, and can be withdrawn by itself.
+    signal_files = [file for file in files if file.suffix.lower() not in {*CLIP_SUFFIXES, *SOUND_SUFFIXES}]
+    return replace(contents, files=[file.resolve() for file in signal_files])
 
 
 def read_with_mne(path: Path, rate: float | None = None, suffix: str = "", outline: bool = False) -> Contents:

@@ -10,7 +10,7 @@ from affectrig.data import timeline
 from affectrig.data.channels import Channel
 from affectrig.data.recording import Contents, Recording, Times
 from affectrig.errors import UserError
-from affectrig.io.media.streams import open_video
+from affectrig.io.media.streams import open_video, picture_track
 
 CLOCK_TAG = "AFFECTRIG_CLOCK_START"
 """The tag that holds the run's clock at the video's time zero."""
@@ -50,9 +50,9 @@ def _stamps(path: Path) -> tuple[dict[str, str], Times]:
     """Return a video's tags and frame times without decoding it. A damaged file gives the times before the damage."""
     tags: dict[str, str] = {}
     seconds: list[float] = []
-    with suppress(av.FFmpegError, IndexError), open_video(path) as container:
+    with suppress(av.FFmpegError, ValueError), open_video(path) as container:
         tags = dict(container.metadata)
-        for packet in container.demux(container.streams.video[0]):
+        for packet in container.demux(picture_track(container)):
             stamp = packet.dts if packet.pts is None else packet.pts
             if stamp is not None and packet.time_base and not packet.is_discard:
                 seconds.append(float(stamp * packet.time_base))
