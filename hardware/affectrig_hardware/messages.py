@@ -14,11 +14,11 @@ LIVE_ESTIMATE = "live estimate"
 
 
 @dataclass(frozen=True)
-class CameraIdentity:
-    """Identifies the physical camera that was first opened. After a disconnection, no other camera is accepted."""
+class DeviceIdentity:
+    """Identifies the camera or microphone that was first opened. After a disconnection, no other is accepted."""
 
     name: str
-    address: str
+    address: str = ""
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class Begin:
 
     written: dict[str, float] = field(default_factory=dict)
     """For a replacement recorder or microphone: the last timestamp of each stream that has been saved."""
-    camera: CameraIdentity | None = None
-    """For a replacement camera process: the camera that the previous process recorded."""
+    device: DeviceIdentity | None = None
+    """For the replacement of a camera's or microphone's process: the device that the previous one recorded."""
     calibration: tuple[Any, ...] = ()
     """For the live estimate: the sums and the counts of its calibration so far."""
 

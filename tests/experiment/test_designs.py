@@ -141,6 +141,16 @@ def test_a_design_that_cannot_be_meant_is_refused_with_its_line(tmp_path, change
         check_study(make_study(tmp_path, [block(**changes)], between={"group": ["control", "training"]}))
 
 
+@pytest.mark.parametrize("practice_sample", [2, 4])
+def test_check_counts_who_would_get_a_sampled_stimulus_twice(tmp_path, practice_sample):
+    blocks = [block(sample=practice_sample, practice=True) | {"name": "practice"}, block(sample=4)]
+    study = make_study(tmp_path, blocks, pictures=8)
+    repeating = sum(len({t.stimulus_id for t in trials_of(study, slot)}) < practice_sample + 4 for slot in range(1, 5))
+    notes = [line for line in check_study(study, participants=4) if "twice" in line]
+    assert bool(repeating) == (practice_sample == 2)
+    assert [note.partition(" participants")[0] for note in notes] == ([f"Note: {repeating} of 4"] if repeating else [])
+
+
 def test_check_prints_the_balance_and_says_when_it_is_not_exact(tmp_path):
     study = make_study(tmp_path, [block(sample=2, assign={"cue": ["x", "y"]})], pictures=4, between={"g": ["a", "b"]})
     whole = "\n".join(check_study(study))

@@ -1,9 +1,12 @@
-"""The macOS and Windows branches of the window, against stand-ins that act as pyglet's source does there."""
+"""The macOS and Windows branches of the window and the terminal, against stand-ins for pyglet and the console."""
 
+import runpy
+import sys
 from types import SimpleNamespace
 from unittest.mock import Mock
 
 from affectrig_experiment.presentation.display import platforms
+from affectrig_experiment.supervision import terminal
 
 
 class CocoaWindow:
@@ -52,3 +55,26 @@ def test_on_windows_an_input_event_comes_before_asking_for_the_foreground(monkey
     monkeypatch.setattr(platforms, "ctypes", system)
     platforms.activate(system.window)
     assert [name for name, *_ in system.mock_calls] == ["windll.user32.mouse_event", "window.activate"]
+
+
+def test_on_windows_no_key_stalls_the_terminal_and_an_arrow_is_no_command(monkeypatch):
+    narrow, wide = [], []  # what getch() and getwch() would give; with nothing to give, they would wait for ever
+
+    def read(queue):
+        return lambda: queue.pop(0)
+
+    console = SimpleNamespace(kbhit=lambda: bool(narrow and wide), getch=read(narrow), getwch=read(wide))
+    with monkeypatch.context() as windows:
+        windows.setattr(sys, "platform", "win32")
+        windows.setitem(sys.modules, "msvcrt", console)
+        single_keys = runpy.run_path(terminal.__file__)["single_keys"]
+
+    with single_keys() as pressed:
+
+        def commands(as_bytes, as_text):
+            narrow[:], wide[:] = (bytes([byte]) for byte in as_bytes), as_text
+            return [terminal.KEYS[key] for key in pressed().lower() if key in terminal.KEYS]
+
+        assert commands(b"\x85", "à") == []  # the 0 of a French keyboard
+        assert commands(b"\xe0P", "\xe0P") == []  # the down arrow
+        assert commands(b"p", "p") == ["pause"] and commands(b"\x1b", "\x1b") == ["blank"]

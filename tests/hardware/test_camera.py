@@ -17,7 +17,7 @@ import pytest
 from affectrig.config.rig_file import Device, Rig
 from affectrig_experiment.supervision import process_manager
 from affectrig_hardware import lsl
-from affectrig_hardware.messages import Begin, CameraIdentity, Chunk, Report
+from affectrig_hardware.messages import Begin, Chunk, DeviceIdentity, Report
 from affectrig_hardware.processes import Exited, Link, Stop
 from affectrig_hardware.sources import camera, discovery, webcams
 from affectrig_hardware.sources.webcams import frames
@@ -118,14 +118,14 @@ def greys(folder):
 
 def test_only_the_same_camera_is_taken_again_whatever_its_number(tmp_path, attached):
     with filming(tmp_path, Begin()) as next_message:
-        identity = next_message(CameraIdentity)
+        identity = next_message(DeviceIdentity)
         next_message(Chunk)
         attached.remove(PARTICIPANT)
         next_message(Report, lambda report: "no other is taken" in report.problems.get("camera", ""))
         attached.append(PARTICIPANT)
         next_message(Chunk)
     attached.remove(PARTICIPANT)
-    with filming(tmp_path, Begin(camera=identity)) as next_message:  # its spare takes over
+    with filming(tmp_path, Begin(device=identity)) as next_message:  # its spare takes over
         next_message(Report, lambda report: "'C920'" in report.problems.get("camera", ""))
         attached.append(PARTICIPANT)
         next_message(Chunk)
@@ -158,14 +158,14 @@ def test_a_process_that_takes_over_is_told_which_camera_it_was(tmp_path, monkeyp
     run = SimpleNamespace(info=SimpleNamespace(session_uuid="id"), folder=tmp_path)
     processes, identity = (
         process_manager.ProcessManager(job, run, SimpleQueue(), lambda *_, **__: None),
-        CameraIdentity("C920", "usb"),
+        DeviceIdentity("C920", "usb"),
     )
     assert not processes.problems()  # those that have yet to start have not stopped
     processes.maintain(watching=False)
     first, spare = (child for child in started if child.name == "camera video")
     processes.handle(first, identity)
     processes.handle(first, Exited())
-    assert [message.camera for message in spare.received] == [identity]
+    assert [message.device for message in spare.received] == [identity]
     processes.handle(spare, Exited())
     assert "has stopped" in processes.problems()["camera video"]
 

@@ -23,6 +23,11 @@ def opened(**settings):
     return sender, journal
 
 
+def uid_of(sender):
+    """Tests that run beside this one publish streams of the same names."""
+    return sender._output._outlet.get_info().uid()
+
+
 def send_all(codes, **settings):
     sender, journal = opened(**settings)
     for code in codes:
@@ -86,7 +91,9 @@ def test_a_code_that_met_an_unplugged_port_is_never_sent_late(port):
 
 def test_emotivs_marker_stream_carries_three_doubles_in_unix_time():
     sender, _ = opened(lsl="emotiv")
-    (info,) = wait_until(lambda: [s for s in lsl.find_streams() if s.name() == "affectrig-emotiv"])
+    (info,) = wait_until(
+        lambda: lsl.matching_streams(lsl.find_streams(), {"name": "affectrig-emotiv", "uid": uid_of(sender)})
+    )
     inlet = lsl.open_inlet(info)
     inlet.open_stream(10)
     flip, unix_flip = lsl.now(), time.time()
@@ -99,8 +106,8 @@ def test_emotivs_marker_stream_carries_three_doubles_in_unix_time():
 
 def test_a_program_with_an_older_liblsl_finds_every_trigger_stream():
     """Up to 1.17, its only query to its own machine is this one datagram."""
-    senders = [opened(lsl=style)[0] for style in ("events", "codes", "emotiv")]
-    wanted, found = {f"affectrig-{style}" for style in ("events", "codes", "emotiv")}, set()
+    senders = {style: opened(lsl=style)[0] for style in ("events", "codes", "emotiv")}
+    wanted, found = {(f"affectrig-{style}", uid_of(sender)) for style, sender in senders.items()}, set()
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as program:
         program.bind(("127.0.0.1", 0))
         program.settimeout(0.2)
@@ -110,12 +117,12 @@ def test_a_program_with_an_older_liblsl_finds_every_trigger_stream():
             program.sendto(query, ("127.0.0.1", 16571))
             with suppress(TimeoutError):
                 while True:
-                    found.update(re.findall("<name>(.*?)</name>", program.recv(65536).decode()))
+                    found.update(re.findall("(?s)<name>(.*?)</name>.*?<uid>(.*?)</uid>", program.recv(65536).decode()))
             return found >= wanted
 
         wait_until(ask, 20, what=lambda: f"more than {found}")
     listening = {c.laddr.ip for c in psutil.Process().net_connections("udp") if c.laddr and c.laddr.port == 16571}
-    for sender in senders:
+    for sender in senders.values():
         sender.close()
     if sys.platform != "win32":  # under Wine, psutil does not list sockets by the addresses that they were bound to
         assert all(ipaddress.ip_address(address).is_loopback for address in listening)

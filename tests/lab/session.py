@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import psutil
 
+from affectrig_hardware import lsl
 from tests.lab import wait_until
 from tests.lab.studies import COMMAND
 
@@ -82,6 +83,12 @@ class RunningSession:
 
     def pid(self, name):
         return [entry["pid"] for entry in self.journal("process") if entry["name"] == name][-1]
+
+    def published(self, process, name):
+        """The LSL streams of this name that this process publishes, and not a test that runs beside it."""
+        ports = {str(connection.laddr.port) for connection in psutil.Process(self.pid(process)).net_connections("tcp")}
+        named = lsl.matching_streams(lsl.find_streams(), {"name": name})
+        return [stream for stream in named if re.search(r"<v4data_port>(\d+)", stream.as_xml())[1] in ports]
 
     def living(self):
         """Every process that the session started and that still runs."""

@@ -14,6 +14,7 @@ from affectrig_experiment.design.counterbalancing import (
     group_of,
 )
 from affectrig_experiment.design.materials import Materials
+from affectrig_experiment.design.placeholders import fill
 
 MOST_SLOTS = 2000
 
@@ -33,7 +34,9 @@ def balance(materials: Materials, participants: int | None, roster_columns: dict
     groups, orders = Counter[str](), Counter[str]()
     seen: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
     listed: dict[str, set[str]] = defaultdict(set)
+    repeating: dict[str, set[int]] = defaultdict(set)
     for slot in range(1, people + 1):
+        drawn: dict[str, list[str]] = defaultdict(list)
         counterbalancing, group = Counterbalancing.of(settings, slot), group_of(settings, slot, {})
         order = counterbalancing.blocks()
         groups[", ".join(group.values())] += 1
@@ -43,6 +46,11 @@ def balance(materials: Materials, participants: int | None, roster_columns: dict
             for block in (block for block in varied if block.manifest and holds(block.when, values)):
                 stimuli = materials.listing(block, values).stimuli
                 listed[block.name] |= {stimulus.id for stimulus in stimuli}
+                if block.sample:
+                    sampled = drawn[manifest := fill(str(block.manifest), values)]
+                    sampled += [each.id for each, _ in counterbalancing.assigned_stimuli(block, stimuli, session)]
+                    if len(set(sampled)) < len(sampled) <= len(stimuli):
+                        repeating[manifest].add(slot)
                 cycle = len(cells_of(block.weighted_factors))
                 for turn, rounds in Counter(turn % cycle for turn in range(block.repeat)).items():
                     for stimulus, conditions in counterbalancing.assigned_stimuli(block, stimuli, session, turn):
@@ -64,6 +72,11 @@ def balance(materials: Materials, participants: int | None, roster_columns: dict
     for block in filter(lambda block: block.name in seen, varied):
         shown = _showings_text(block, listed[block.name], seen[block.name])
         lines.append(f"  {block.name}: each of {len(listed[block.name])} stimuli is shown {shown}")
+    for manifest, slots in repeating.items():
+        lines.append(
+            f"Note: {len(slots)} of {people} participants would get a stimulus of {manifest} twice, since the blocks "
+            "that sample from it differ in 'sample' or 'assign'. To prevent that, give each its own manifest."
+        )
     return lines
 
 

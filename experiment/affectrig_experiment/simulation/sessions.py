@@ -114,7 +114,7 @@ class _SimulatedRun:
         self._event_seconds = materials.event_seconds(run.info.rig)
         self._time = self._record_until = START_CLOCK + 5
         self._patterns = 0
-        self._speaker = voice.Speaker(feelings)
+        self._voice = voice.SimulatedVoice(feelings)
         self._sequencer = Sequencer(self._info.plan.trials, rules, self._event_logger, lambda: self._time)
 
     def write(self) -> None:
@@ -184,10 +184,10 @@ class _SimulatedRun:
         self._record_until = max(self._record_until, self._time + lag)
 
     def _speech(self, speaking: Speaking) -> None:
-        self._speaker.speaks(speaking)
+        self._voice.speaks(speaking)
         for name in (name for name, device in self._run.info.rig.devices.items() if device.is_microphone):
             writer = VoiceWriter(self._run.folder, voice.RATE, speaking.start, name, self._info.uuid)
-            writer.add(self._speaker.sound(speaking.start, speaking.end - speaking.start))
+            writer.add(self._voice.sound(speaking.start, speaking.end - speaking.start))
             writer.finish()
             writer.file.close()
 

@@ -13,7 +13,7 @@ from affectrig_experiment.supervision.status import Alarms, by_device, rate_text
 from affectrig_hardware.lsl import now
 from affectrig_hardware.messages import StreamState
 
-_COMMANDS = {"start": "yes", "accept": "continue", "stop": "close"}
+_COMMANDS = {"accept": "continue", "stop": "close"}
 """The page's commands that the supervisor knows by another name."""
 _NOT_NOW = "it is not possible now"
 _HEADLINES = {"preparing": "Getting ready", "checklist": "Check, then start", "closing": "Saving and checking the data"}
@@ -132,7 +132,7 @@ def device_cards(rig: Rig, streams: dict[str, StreamState], problems: dict[str, 
         state = streams.get(name, StreamState())
         cards.append(
             {"name": name, "identity": _identity(device, state), "contacts": state.contacts}
-            | {"rate": rate_text(device, state) if state.rate else "", "is_camera": device.is_camera}
+            | {"rate": rate_text(device, state) if state.rate else ""}
             | {"problem": problems.get(name, "")}
             | {"well": (bool(device.file) or state.on_disk) and not any(p.partition("/")[0] == name for p in problems)}
         )
@@ -142,7 +142,7 @@ def device_cards(rig: Rig, streams: dict[str, StreamState], problems: dict[str, 
 def _live_cards(router: MessageRouter, time: float) -> list[dict[str, Any]]:
     problems = router.problems()
     return [
-        {"name": name, "identity": "", "contacts": {}, "rate": text, "is_camera": False}
+        {"name": name, "identity": "", "contacts": {}, "rate": text}
         | {"problem": problems.get(name, ""), "well": name not in problems}
         for name, text in router.live.descriptions(time).items()
     ]

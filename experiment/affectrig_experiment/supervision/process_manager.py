@@ -11,8 +11,8 @@ from affectrig_hardware.messages import (
     Begin,
     Calibrating,
     CalibrationTrial,
-    CameraIdentity,
     Chunk,
+    DeviceIdentity,
     Frame,
     Marker,
     Report,
@@ -30,6 +30,11 @@ STUCK_SECONDS = 4.0
 RETRY_SECONDS = 3.0
 RECORDER, STAND_INS, MICROPHONE = "recorder", "stand-ins", "microphone"
 FACE_TRACKER = "live face tracker"
+_WHEN_STUCK = {
+    RECORDER: "it has stopped writing. Check the drive that the study is on",
+    MICROPHONE: "it has stopped recording. Check its cable and the study's drive. If it stays so, quit and resume",
+}
+"""The alarm for a process that is alive and no longer reports. The recorder notices this of every other device."""
 
 
 @dataclass
@@ -46,7 +51,9 @@ class ProcessSlot:
     started_at: float = -RETRY_SECONDS
     awaits_begin: bool = False
     reported_at: float | None = None
-    camera: CameraIdentity | None = None
+    device: DeviceIdentity | None = None
+    written: dict[str, float] = field(default_factory=dict)
+    """The last saved timestamp of each of its streams."""
 
     def children(self) -> list[Child]:
         return [child for child in (self.active, self.spare) if child]
@@ -62,7 +69,6 @@ class ProcessManager:
         self._inbox = inbox
         self._note = note
         self._identities: dict[str, SourceIdentity] = {}
-        self._written: dict[str, float] = {}
         self._closed: set[str] = set()
         self._speaking: Speaking | None = None
         devices, uuid = job.rig.devices, run.info.session_uuid
@@ -126,10 +132,11 @@ class ProcessManager:
         for slot in self._slots.values():  # a device's report overrides the recorder's, as it knows the cause
             found |= slot.report.problems
             if slot.failure and slot.name not in self._closed:
-                found[slot.name] = f"its process has stopped, and is being restarted. {slot.failure or ''}".strip()
+                found[slot.name] = f"its process has stopped, and is being restarted. {slot.failure}"
         # A stuck recorder is not replaced. Its spare would write to the same drive, and LSL buffers the samples.
-        if (reported_at := self._slots[RECORDER].reported_at) and time.monotonic() - reported_at > STUCK_SECONDS:
-            found.setdefault(RECORDER, "it has stopped writing. Check the drive that the study is on")
+        for name in _WHEN_STUCK.keys() & (self._slots.keys() - self._closed):
+            if (reported_at := self._slots[name].reported_at) and time.monotonic() - reported_at > STUCK_SECONDS:
+                found.setdefault(name, _WHEN_STUCK[name])
         return found
 
     def record(self, chunk: Chunk) -> None:
@@ -173,15 +180,18 @@ class ProcessManager:
             self._send(FACE_TRACKER, message)
         elif child is not slot.active:
             return
-        elif isinstance(message, CameraIdentity):
-            slot.camera = message
-            self._note("notice", text=f"The {slot.name} comes from {message.name or 'a camera with no name'}.")
+        elif isinstance(message, DeviceIdentity):
+            slot.device = message
+            recorded = "voice" if slot.name == MICROPHONE else slot.name
+            self._note("notice", text=f"The {recorded} comes from {message.name or 'a device with no name'}.")
         elif isinstance(message, Failed):
             slot.failure = message.message
             self._note("error", process=slot.name, text=message.message, details=message.details)
         elif isinstance(message, Report):
-            slot.report, slot.failure, slot.reported_at = message, None, time.monotonic()
-            self._written |= message.written
+            slot.failure, slot.reported_at = None, time.monotonic()
+            if not self._closed:  # once the sources are told to stop, their silence is no problem
+                slot.report = message
+            slot.written |= message.written
             self._identities |= {name: state.identity for name, state in message.streams.items() if state.identity}
         elif isinstance(message, Ready) and slot.name == STAND_INS:
             slot.awaits_begin = True
@@ -243,7 +253,7 @@ class ProcessManager:
     def _activate(self, slot: ProcessSlot, child: Child) -> None:
         slot.active = child
         if slot.name != STAND_INS:
-            child.send(Begin(dict(self._written), slot.camera, self.calibration))
+            child.send(Begin(dict(slot.written), slot.device, self.calibration))
         if slot.name == MICROPHONE and self._speaking:
             child.send(self._speaking)
 

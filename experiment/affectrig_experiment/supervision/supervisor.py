@@ -146,7 +146,7 @@ class Supervisor:
                 router.window.send(Command("test_marker"))
             if "no" in commands:
                 self._stop_requests += 1
-            if "yes" in commands and not obstacles:
+            if ("yes" in commands or "start" in commands) and not obstacles:
                 break
         if self._is_active():
             by = "operator" if asks else "autopilot" if self._job.autopilot else "command line"

@@ -19,16 +19,19 @@ ESCAPE = "\x1b"
 
 if sys.platform == "win32":
     import msvcrt
+    import re
 
     @contextmanager
     def single_keys() -> Iterator[Callable[[], str]]:
         """Provide a function that returns the keys pressed since its last call, without waiting for Enter."""
 
         def pressed() -> str:
-            key = msvcrt.getwch() if msvcrt.kbhit() else ""
-            if key in ("\0", "\xe0"):  # an arrow or function key, whose second byte must not count as a command
-                msvcrt.getwch()
-            return key
+            # getwch() cannot tell a typed à from the first half of an arrow key, and would wait for the second.
+            keys = b""
+            while msvcrt.kbhit():
+                keys += msvcrt.getch()
+            # The second byte of an arrow key, a function key or a Japanese character must not count as a command.
+            return re.sub(rb"(?s)[\x00\x80-\xff].?", b"", keys).decode()
 
         yield pressed
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from affectrig.errors import UserError
 from affectrig_hardware import lsl
+from affectrig_hardware.sound_devices import find_sound_device
 
 BUFFER_SECONDS = 0.06
 QUEUING_SECONDS = 0.05
@@ -57,12 +58,11 @@ class Speaker:
         self._origins: deque[float] = deque(maxlen=31)
         self._called_at = lsl.now()
         try:
-            chosen = None if device.lower() == "default" else int(device) if device.isdigit() else device
-            info = sounddevice.query_devices(chosen, "output")
+            info = find_sound_device(device, "output")
             self.name, self.rate = str(info["name"]), int(info["default_samplerate"])
             self._stream = sounddevice.OutputStream(
                 self.rate,
-                device=chosen,
+                device=info["index"],
                 channels=2,
                 dtype="int16",
                 latency=BUFFER_SECONDS,

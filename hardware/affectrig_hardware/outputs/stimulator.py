@@ -15,7 +15,7 @@ from typing import Any
 
 from affectrig.config.rig_file import Stimulator
 from affectrig_hardware.lsl import now
-from affectrig_hardware.outputs.triggers import SerialOutput
+from affectrig_hardware.outputs.triggers import SerialOutput, port_problem
 from affectrig_hardware.processes import Link, Stop
 
 LATE_SECONDS = 0.02
@@ -25,7 +25,7 @@ NO_REPLY, WRITE_FAILED = "the stimulator's process did not answer", "its port fa
 """A pulse that is dropped for one of these reasons may have reached the stimulator all the same."""
 _NO_PORT = "its port did not work"
 _CHECK_SECONDS = 0.25
-_WATCHFUL_SECONDS = 0.05
+_PRECISE_WAIT_SECONDS = 0.05
 """For this long before an edge the process sleeps in short steps, since Windows times a wait only to 16 ms."""
 _STEP_SECONDS = 0.0005
 
@@ -83,14 +83,14 @@ def serve(link: Link, settings: Stimulator, window: Any, given: int) -> None:
     try:
         while not link.stopping.is_set():
             wait = pulser.next_edge - now()
-            if wait > _WATCHFUL_SECONDS and now() - checked_at >= _CHECK_SECONDS:
+            if wait > _PRECISE_WAIT_SECONDS and now() - checked_at >= _CHECK_SECONDS:
                 pulser.check_port()
                 link.send(StimulatorState(pulser.given, pulser.problem))
                 checked_at = now()
                 continue
-            if 0 < wait <= _WATCHFUL_SECONDS:
+            if 0 < wait <= _PRECISE_WAIT_SECONDS:
                 time.sleep(min(wait, _STEP_SECONDS))
-            for message in link.messages(min(max(wait - _WATCHFUL_SECONDS, 0), _CHECK_SECONDS)):
+            for message in link.messages(min(max(wait - _PRECISE_WAIT_SECONDS, 0), _CHECK_SECONDS)):
                 pulser.handle(message)
             pulser.advance()
     finally:
@@ -209,7 +209,7 @@ class _Pulser:
         return self._port is not None
 
     def _fail(self, error: Exception) -> None:
-        self.problem = f"the port does not work ({error}). Check its cable; 'affectrig rig list' shows the ports"
+        self.problem = port_problem(error)
         if self._port:
             with suppress(OSError):
                 self._port.close()

@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 from affectrig.config.rig_file import Trigger
 from affectrig.store.journal import Entry, entry
 from affectrig_hardware import lsl
-from affectrig_hardware.outputs.triggers import Output, open_output, spacing
+from affectrig_hardware.outputs.triggers import Output, open_output, port_problem, spacing
 
 CHECK_SECONDS = 0.5
 
@@ -65,7 +65,7 @@ class TriggerSender:
                 self._output.recover()
             self._output.check()
         except (OSError, ValueError) as error:
-            self.problem = f"the port does not work ({error}). Check its cable; 'affectrig rig list' shows the ports"
+            self.problem = port_problem(error)
             self._disconnect()
         if marker and sent_at is None:
             self._log(marker, None)

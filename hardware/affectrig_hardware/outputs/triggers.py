@@ -51,6 +51,11 @@ class Output(Protocol):
     def close(self) -> None: ...
 
 
+def port_problem(error: Exception) -> str:
+    """Return the alarm text for a port that has failed."""
+    return f"the port does not work ({error}). Check its cable; 'affectrig rig list' shows the ports"
+
+
 def spacing(trigger: Trigger) -> float:
     """Return the minimum interval between two codes, in seconds: one pulse, and an equal time at zero."""
     return 2 * trigger.pulse_ms / 1000 if trigger.serial else 0.0

@@ -11,7 +11,7 @@ SYLLABLE_SECONDS, PHRASE_SYLLABLES, PAUSE_SYLLABLES = 0.25, 7, 2
 AROUSAL_SEMITONES, AROUSAL_DB = 2.0, 2.0
 
 
-class Speaker:
+class SimulatedVoice:
     """Speaks during each `speak` step that it has been told of, over a quiet background noise."""
 
     def __init__(self, feelings: Feelings):

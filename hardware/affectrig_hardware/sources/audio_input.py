@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from affectrig.errors import UserError
 from affectrig_hardware import lsl
 from affectrig_hardware.simulation import voice
+from affectrig_hardware.sound_devices import find_sound_device
 
 BLOCK_SECONDS = 0.02
 BUFFER_SECONDS = 0.1
@@ -34,10 +35,11 @@ class AudioInput:
         self._origins: deque[float] = deque(maxlen=CLOCK_BLOCKS)
         self._frames = 0
         try:
-            chosen = None if device.lower() == "default" else int(device) if device.isdigit() else device
-            self.rate = int(sounddevice.query_devices(chosen, "input")["default_samplerate"])
+            info = find_sound_device(device, "input")
+            self.name, self.rate = str(info["name"]), int(info["default_samplerate"])
+            block_frames = round(BLOCK_SECONDS * self.rate)
             self._stream = sounddevice.InputStream(
-                self.rate, round(BLOCK_SECONDS * self.rate), chosen, 1, "int16", BUFFER_SECONDS, callback=self._take
+                self.rate, block_frames, info["index"], 1, "int16", BUFFER_SECONDS, callback=self._take
             )
             self._stream.start()
         except (sounddevice.PortAudioError, ValueError) as error:
@@ -63,16 +65,17 @@ class AudioInput:
 class SimulatedInput:
     """A microphone in front of the simulated participant."""
 
+    name = "the simulated participant"
     rate = voice.RATE
 
-    def __init__(self, speaker: voice.Speaker):
-        self._speaker = speaker
+    def __init__(self, simulated_voice: voice.SimulatedVoice):
+        self._voice = simulated_voice
         self._time = lsl.now()
 
     def blocks(self) -> list[SoundBlock]:
         blocks = []
         while self._time + BLOCK_SECONDS < lsl.now():
-            blocks.append(SoundBlock(self._time, self._speaker.sound(self._time, BLOCK_SECONDS)))
+            blocks.append(SoundBlock(self._time, self._voice.sound(self._time, BLOCK_SECONDS)))
             self._time += BLOCK_SECONDS
         return blocks
 

@@ -14,7 +14,7 @@ from affectrig.config.rig_file import Device
 from affectrig.data.channels import Channel
 from affectrig.io.files import unused_path
 from affectrig.io.formats.xdf_layout import StreamHeader
-from affectrig_hardware.messages import Begin, CameraIdentity, Chunk, Frame, Report, SignalPreview, Snapshot
+from affectrig_hardware.messages import Begin, Chunk, DeviceIdentity, Frame, Report, SignalPreview, Snapshot
 from affectrig_hardware.processes import Link
 from affectrig_hardware.sources.video_writer import VideoWriter
 from affectrig_hardware.sources.webcams import (
@@ -44,7 +44,7 @@ def serve(
     """
     if not (begin := link.wait_for(Begin)):
         return
-    camera = begin.camera
+    camera = begin.device
     while not link.stopping.is_set():
         if source := _source(device, camera):
             with _capturing(source, rig_folder) as captured:
@@ -64,7 +64,7 @@ def serve(
             link.stopping.wait(0.5)
 
 
-def _source(device: Device, camera: CameraIdentity | None) -> Device | None:
+def _source(device: Device, camera: DeviceIdentity | None) -> Device | None:
     """Return the device with its camera's current number, or None if that camera is not attached."""
     if camera is None or not isinstance(device.webcam, int):
         return device
@@ -72,12 +72,12 @@ def _source(device: Device, camera: CameraIdentity | None) -> Device | None:
     return None if number is None else device.model_copy(update={"webcam": number})
 
 
-def _identity(source: Device) -> CameraIdentity | None:
+def _identity(source: Device) -> DeviceIdentity | None:
     """Identify the camera at the device's number. A video file or a simulated camera has no identity."""
     return attached_cameras().get(source.webcam, UNIDENTIFIED) if isinstance(source.webcam, int) else None
 
 
-def _problem(camera: CameraIdentity | None, is_attached: bool) -> str:
+def _problem(camera: DeviceIdentity | None, is_attached: bool) -> str:
     """Return the alarm text for a camera that delivers no frames."""
     if camera == UNIDENTIFIED:
         return "the camera was lost, and the system cannot tell it from other cameras. Quit, plug it in, and resume"

@@ -183,9 +183,11 @@ class LslSource:
         self._last_sample_at = lsl.now()
         self._connection, self.problem, self._refusal = (inlet, header), None, None
 
-    def _not_found_message(self, streams: list[Any], has_lookalike: bool) -> str:
+    def _not_found_message(self, streams: list[Any], has_other_source: bool) -> str:
         """Return the alarm text for a stream that cannot be found."""
-        if has_lookalike:
+        if self._device.is_stand_in:
+            return "waiting for its simulated signal to start"
+        if has_other_source:
             return "a matching stream is there, but from another source. If it is the right one, quit and resume"
         wanted = ", ".join(f"{key} '{value}'" for key, value in self._wanted.items())
         visible = ", ".join(sorted({f"'{stream.name()}'" for stream in streams})) or "none"

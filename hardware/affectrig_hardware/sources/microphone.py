@@ -16,10 +16,10 @@ from affectrig.config.rig_file import Device
 from affectrig.errors import UserError
 from affectrig.io.durable_file import DurableFile
 from affectrig_hardware import lsl
-from affectrig_hardware.messages import Begin, Report, Speaking, StreamState
+from affectrig_hardware.messages import Begin, DeviceIdentity, Report, Speaking, StreamState
 from affectrig_hardware.processes import Link, Stop
 from affectrig_hardware.simulation.feelings import Feelings
-from affectrig_hardware.simulation.voice import Speaker
+from affectrig_hardware.simulation.voice import SimulatedVoice
 from affectrig_hardware.sources.audio_input import BUFFER_SECONDS, AudioInput, SimulatedInput, SoundBlock
 from affectrig_hardware.sources.sound_level import LevelMonitor
 from affectrig_hardware.sources.voice_writer import VoiceWriter
@@ -141,17 +141,17 @@ class VoiceRecorder:
 
 def serve(link: Link, name: str, device: Device, folder: Path, session_uuid: str, feelings: Feelings) -> None:
     """Record until told to stop. If the microphone is lost, the process ends, since only a new one finds it again."""
-    recorder, speaker = VoiceRecorder(name, device, folder, session_uuid), Speaker(feelings)
-    source = SimulatedInput(speaker) if device.simulated else _open(link, str(device.audio_input), recorder)
+    recorder, voice = VoiceRecorder(name, device, folder, session_uuid), SimulatedVoice(feelings)
+    source = SimulatedInput(voice) if device.simulated else _open(link, str(device.audio_input), recorder)
     reported_at, stop_at = 0.0, np.inf
     with closing(recorder):
         while source and lsl.now() < stop_at:
             for message in link.messages(TICK_SECONDS):
                 if isinstance(message, Begin):
-                    recorder.begin(message)
+                    _begin(link, message, source.name, recorder)
                 elif isinstance(message, Speaking):
                     recorder.follow(message)
-                    speaker.speaks(message)
+                    voice.speaks(message)
                 elif isinstance(message, Stop):
                     stop_at = lsl.now() + 2 * BUFFER_SECONDS  # the last sound is still on its way
             recorder.add(source.blocks(), source.rate)
@@ -169,5 +169,21 @@ def _open(link: Link, device: str, recorder: VoiceRecorder) -> AudioInput | None
         return AudioInput(device)
     if not (begin := link.wait_for(Begin)):
         return None
+    source = AudioInput(device)
+    _begin(link, begin, source.name, recorder)
+    return source
+
+
+def _begin(link: Link, begin: Begin, microphone: str, recorder: VoiceRecorder) -> None:
+    """Start saving, unless this is another microphone than the run began with.
+
+    When a microphone is unplugged, the system makes another one its default, whose levels are not comparable.
+    """
+    if not begin.device:
+        link.send(DeviceIdentity(microphone))
+    elif begin.device.name != microphone:
+        raise UserError(
+            f"the microphone '{begin.device.name}' is gone, and '{microphone}' is not taken in its place.",
+            "Plug it into the same socket again, or quit and resume.",
+        )
     recorder.begin(begin)
-    return AudioInput(device)

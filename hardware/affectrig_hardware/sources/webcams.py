@@ -15,9 +15,9 @@ import numpy as np
 
 from affectrig.config.rig_file import Device
 from affectrig_hardware import lsl
-from affectrig_hardware.messages import CameraIdentity
+from affectrig_hardware.messages import DeviceIdentity
 
-UNIDENTIFIED = CameraIdentity("", "")
+UNIDENTIFIED = DeviceIdentity("", "")
 """The identity of a camera that delivers frames although the operating system does not list it."""
 LINUX_CAMERAS = Path("/sys/class/video4linux")
 
@@ -32,7 +32,7 @@ def backend() -> int:
     return {"win32": cv2.CAP_DSHOW, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
 
 
-def attached_cameras() -> dict[int, CameraIdentity]:
+def attached_cameras() -> dict[int, DeviceIdentity]:
     """Return the attached cameras by their current numbers. On macOS, only the main thread sees changes."""
     try:
         from cv2_enumerate_cameras import enumerate_cameras
@@ -41,7 +41,7 @@ def attached_cameras() -> dict[int, CameraIdentity]:
     except (ImportError, OSError, RuntimeError, ValueError):
         return {}  # a camera can still be recorded, but is not reopened after a disconnection
     return {
-        camera.index: CameraIdentity(camera.name or "", f"{camera.vid}:{camera.pid} {_address(camera.path or '')}")
+        camera.index: DeviceIdentity(camera.name or "", f"{camera.vid}:{camera.pid} {_address(camera.path or '')}")
         for camera in listed
     }
 
@@ -61,7 +61,7 @@ def _address(path: str) -> str:
         return path  # a virtual camera
 
 
-def current_number(camera: CameraIdentity, usual_number: int) -> int | None:
+def current_number(camera: DeviceIdentity, usual_number: int) -> int | None:
     """Return the number that this camera has now, or None if it is not attached."""
     numbers = [number for number, attached in attached_cameras().items() if attached == camera]
     return usual_number if usual_number in numbers else next(iter(numbers), None)

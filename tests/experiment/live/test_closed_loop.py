@@ -1,6 +1,7 @@
 """The ready protocols steer a participant who sees only the screen: once by their keys, and once by their EMG."""
 
 import os
+import re
 import shutil
 import signal
 
@@ -11,13 +12,15 @@ import pyxdf
 
 from affectrig_analysis import score
 from affectrig_analysis.prediction.training import train
+from affectrig_experiment.simulation.sessions import simulate
 from affectrig_hardware import lsl
 from tests.experiment.live.test_standard_designs import press_space
-from tests.lab import wait_until
+from tests.lab import DATA, needs_faces, wait_until
+from tests.lab.browser import browser_page, needs_chromium
 from tests.lab.responder import feeling, felt
 from tests.lab.screen import map_pixels
 from tests.lab.steering import earlier_study, write_pool
-from tests.lab.studies import affectrig, make_study, shortened, table, write
+from tests.lab.studies import affectrig, block, make_study, shortened, table, write
 
 SHORT = {"baseline: 2": "baseline: 0.3", r"rest: \[1, 2\]": "rest: 0.2", r"\[6.5, 3.5, 6\]": "[7, 3]"}
 POOL = np.linspace(1.5, 8.5, 71)
@@ -129,7 +132,7 @@ def test_feedback_follows_the_estimate_and_a_gap_or_a_crash_leaves_it_missing(
 
     with_mark = becomes(True)
     session.says("valence 5.")
-    inlet = lsl.open_inlet(wait_until(lambda: lsl.matching_streams(lsl.find_streams(), {"name": "affectrig-live"}))[0])
+    inlet = lsl.open_inlet(wait_until(lambda: session.published("live estimate", "affectrig-live"))[0])
     (published,), time = inlet.pull_sample(30)
     journalled = wait_until(lambda: [e for e in session.journal("estimate") if abs(e["time"] - time) < 0.01])
     assert journalled[0]["value"] == pytest.approx(published)
@@ -152,6 +155,29 @@ def test_feedback_follows_the_estimate_and_a_gap_or_a_crash_leaves_it_missing(
     session.finish(code=None)
     emg = study.session("01").runs()[0].recordings()["emg"]
     assert set(np.diff(emg.channel("index")[emg.times > killed_at - 0.5])) == {1}
+
+
+@needs_faces
+@needs_chromium
+def test_a_cameras_face_gives_an_estimate_that_the_console_shows(tmp_path, start):
+    rig = {"devices": {"camera": {"webcam": str(DATA / "stimuli" / "clips" / "face_20s.mp4")}}}
+    rated = block([{"baseline": 1}, {"stimulus": 3}, {"likert": {"name": "valence"}}])
+    list(simulate(earlier := make_study(tmp_path / "earlier", [rated], rig, pictures=8), 3))
+    blocks = [
+        {"name": "rest", "practice": True, "trial": [{"stimulus": 3}]},
+        {"name": "feedback", "trial": [{"feedback": {"seconds": 200}}]},
+    ]
+    study = make_study(tmp_path / "s", blocks, rig, live={"model": "face.model", "calibration": "rest"})
+    train(earlier, study.folder / "face.model", ["face"], jobs=1)
+    session = start(study, "--autopilot")
+    with browser_page() as page:
+        page.goto(session.console())
+        card = page.locator(".device", has_text="live estimate")
+        card.get_by_text("valence is not calibrated yet").wait_for(timeout=90_000)
+        shown = card.get_by_text(re.compile(r"valence \d\.\d")).inner_text(timeout=90_000)
+        card.locator("canvas").wait_for()
+    estimates = [entry["value"] for entry in session.journal("estimate") if entry["value"] is not None]
+    assert shown in {f"valence {value:.1f}" for value in estimates} and len(set(estimates)) > 1
 
 
 def test_a_block_that_needs_the_estimate_raises_an_alarm_if_the_calibration_failed(tmp_path, start, model, amplifier):

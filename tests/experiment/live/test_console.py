@@ -88,6 +88,8 @@ def test_a_session_is_run_from_the_console(tmp_path, start, screen, port):
         assert {ask(address, **how, **who) for who in strangers for how in ({}, stop)} == {403}
         assert ask(address, "POST", "/order", {"name": "format"}) == 400
 
+        session.type("q")  # Start is not the yes that this asks for
+        session.says("Really end the session?")
         press("start")
         session.answer("instructions_on", "key", "space")
         session.event("likert_on/pictures/1")
@@ -131,7 +133,7 @@ def test_a_session_is_run_from_the_console(tmp_path, start, screen, port):
         session.event("likert_on/pictures/4")
         press("stop", asks=True)
         shows("Stopped before the end")
-        session.finish()
+        assert "LSL stream" not in session.finish(), "the simulated devices start and stop without complaint"
         assert "fnirs" in page.inner_text("#quality") and "4 of 4 trials usable" in page.inner_text("#quality")
         page.screenshot(path=tmp_path / "ended.png")
     assert not errors and all(url.startswith((address.partition("/?")[0], "data:")) for url in requested)

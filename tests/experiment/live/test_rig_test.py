@@ -4,6 +4,7 @@ import re
 import socket
 import subprocess
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pytest
@@ -20,16 +21,26 @@ from tests.lab.desktop import other_window, window_manager
 from tests.lab.studies import COMMAND, affectrig, make_study
 
 DELAY = 0.06
+INSTRUCTIONS = (b"press the space bar.", b"press Esc there.", b"press the space bar again.")
 
 
-def rig_test_in_a_terminal(study, screen, port, answer):
+def do_as_told(instruction, screen, cleanup):
+    """Takes the operator's part in the keyboard check."""
+    if "Esc" in instruction:
+        cleanup.enter_context(other_window(screen))
+    screen.xdotool("sleep", 0.5, "keydown", key := "Escape" if "Esc" in instruction else "space")
+    screen.xdotool("sleep", 0.3, "keyup", key)
+
+
+def rig_test_in_a_terminal(study, screen, port, answer, cleanup):
     """Returns all that it printed."""
+    cleanup.enter_context(window_manager(screen))
     ours, theirs = os.openpty()
     environment = os.environ | {"DISPLAY": screen.display, "TERM": "xterm"}
     command = [*COMMAND, "rig", "test", study.folder, "--no-browser"]
     process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment)
     os.close(theirs)
-    told = b""
+    told, instructions = b"", list(INSTRUCTIONS)
     try:
         while b"[y/N]" not in told:
             told += os.read(ours, 4096)
@@ -38,7 +49,9 @@ def rig_test_in_a_terminal(study, screen, port, answer):
         with suppress(OSError):  # how a terminal tells of its end
             while printed := os.read(ours, 4096):
                 told += printed
-        assert process.wait() == 0, told
+                if instructions and instructions[0] in told:
+                    do_as_told(instructions.pop(0).decode(), screen, cleanup)
+        assert process.wait() == 0 and not instructions, told
     finally:
         process.kill()
         os.close(ours)
@@ -67,17 +80,17 @@ def test_with_no_terminal_and_no_option_the_port_gets_nothing_and_the_rest_is_me
 
 @pytest.mark.soak
 @pytest.mark.parametrize("answer", ["", "n"])
-def test_an_operator_who_does_not_say_yes_sends_nothing(tmp_path, screen, port, answer):
+def test_an_operator_who_does_not_say_yes_sends_nothing(tmp_path, screen, port, cleanup, answer):
     study = make_study(tmp_path, rig={"triggers": [{"serial": port.path}]})
-    told = rig_test_in_a_terminal(study, screen, port, f"{answer}\n")
+    told = rig_test_in_a_terminal(study, screen, port, f"{answer}\n", cleanup)
     port.unplug()
     assert port.data == b"" and "was left out" in told
 
 
 @pytest.mark.soak
-def test_an_operator_who_says_yes_gets_the_sweep(tmp_path, screen, port):
+def test_an_operator_who_says_yes_gets_the_sweep(tmp_path, screen, port, cleanup):
     study = make_study(tmp_path, rig={"triggers": [{"serial": port.path, "pulse_ms": 2}]})
-    told = rig_test_in_a_terminal(study, screen, port, "y\n")
+    told = rig_test_in_a_terminal(study, screen, port, "y\n", cleanup)
     port.unplug()
     assert set(port.data) == set(range(1, 256)) and "255 of 255 sent" in told and "left out" not in told
 
@@ -161,13 +174,8 @@ def test_one_page_tells_of_a_missing_device_of_the_others_and_of_the_keyboard(tm
     monkeypatch.setenv("DISPLAY", screen.display)
     cleanup.enter_context(window_manager(screen))
 
-    def do_as_told(instruction):
-        if "Esc" in instruction:
-            cleanup.enter_context(other_window(screen))
-        screen.xdotool("sleep", 0.5, "keydown", key := "Escape" if "Esc" in instruction else "space")
-        screen.xdotool("sleep", 0.3, "keyup", key)
-
-    findings, page = measure_rig(study, "", lambda camera: [], lambda ports: False, do_as_told)
+    instruct = partial(do_as_told, screen=screen, cleanup=cleanup)
+    findings, page = measure_rig(study, "", lambda camera: [], lambda ports: False, instruct)
     statuses = {part: [found.status for found in findings if found.part == part] for part in (*devices, "keyboard")}
     assert statuses["emg"] == ["failed"] and statuses["camera"][0] == "passed", findings
     assert statuses["keyboard"] == ["passed"] * 3, findings
