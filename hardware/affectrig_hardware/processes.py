@@ -168,7 +168,7 @@ class Child(_Pipe):
     def pid(self) -> int | None:
         return self._process.pid
 
-    def has_ended_well(self, patience: float) -> bool:
+    def has_exited_cleanly(self, patience: float) -> bool:
         """Wait this many seconds at most, and return whether the process has ended by itself."""
         self._process.join(patience)
         return self._process.exitcode == 0

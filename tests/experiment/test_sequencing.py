@@ -215,7 +215,7 @@ def during(**event):
         (during(at=1), {}, "either 'sound'"),
         (during(at=1, pulse="shok"), {}, "no such stimulator"),
         (during(at=1, sound="none.wav"), {}, "does not exist"),
-        (during(at=1, sound="manifests/p1.png"), {}, "no sound file"),
+        (during(at=1, sound="manifests/p1.png"), {}, "not a sound file"),
         (during(at=1, pulse="shock", name="stimulus"), {}, "a kind of step"),
         (during(at=1, pulse="shock", when={"label": "thret"}), {}, "label is never 'thret'"),
         (

@@ -10,7 +10,7 @@ from typing import Any, Self
 from affectrig_experiment.console.messages import Fetched, Listening, PageCommand, View
 from affectrig_hardware.processes import Child, Exited, Inbox
 
-MOST_WAITING = 100
+MAX_QUEUED_MESSAGES = 100
 """How many messages are queued for a console that has stalled. Later ones are dropped."""
 WATCHED_SECONDS, CLOSING_SECONDS, RETRY_SECONDS = 5.0, 3.0, 3.0
 
@@ -42,7 +42,7 @@ class Console:
         return self._child.pid if self._child else None
 
     def send(self, message: object) -> None:
-        if self._child and self._child.waiting < MOST_WAITING:
+        if self._child and self._child.waiting < MAX_QUEUED_MESSAGES:
             self._child.send(message)
 
     def show(self, **parts: Any) -> None:

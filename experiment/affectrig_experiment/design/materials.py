@@ -174,7 +174,7 @@ def _load_step_files(study: Study, step: AnyStep, materials: Materials, depth: C
     for name in (event.sound for event in step.during if event.sound and event.sound not in materials.sound_paths):
         if path_of(name).suffix.lower() not in SOUND_SUFFIXES:
             raise UserError(
-                "this is no sound file.", f"Use one of: {' '.join(sorted(SOUND_SUFFIXES))}.", file=path_of(name)
+                "this is not a sound file.", f"Use one of: {' '.join(sorted(SOUND_SUFFIXES))}.", file=path_of(name)
             )
         materials.sound_paths[name], materials.sound_seconds[name] = path_of(name).absolute(), GUESSED_PROBE_SECONDS
         if depth != "optional" or path_of(name).exists():

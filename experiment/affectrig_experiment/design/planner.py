@@ -38,7 +38,7 @@ from affectrig_experiment.languages.wording import Wording, Words
 class ShownStep(NamedTuple):
     """A step as the participant sees it. A questionnaire becomes one of these for each item."""
 
-    written_at: int
+    index_in_trial: int
     """The step's index under `trial` in study.yaml."""
     step: AnyStep
     subscales: Sequence[Subscale] = ()

@@ -94,14 +94,14 @@ def check_study(study: Study, rig_choice: str = "", participants: int | None = N
             for text in pool_cautions(name, each, listing.stimuli, visits)
         )
         lines += [f"Note: {text}" for text in dict.fromkeys(cautions)]
-    if fixed := [person.id for person in study.roster.read() if _is_regrouped(study.settings, person)]:
+    if fixed := [person.id for person in study.roster.read() if _has_group_from_roster(study.settings, person)]:
         lines.append(f"Note: the roster sets the group of {len(fixed)} people. The balance above counts slots only.")
     if materials.code:
         lines.append(f"Note: {', '.join(materials.code)} was not run. 'run' and 'score' need 'affectrig trust'.")
     return [*lines, *stored, "No faults found."]
 
 
-def _is_regrouped(settings: StudySettings, person: Participant) -> bool:
+def _has_group_from_roster(settings: StudySettings, person: Participant) -> bool:
     """Return whether the roster puts this participant in a group that their slot did not choose."""
     if not person.slot:
         return any(map(person.columns.get, settings.between))

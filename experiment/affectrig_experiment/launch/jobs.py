@@ -101,7 +101,7 @@ def _require_viewings(trials: list[Trial], attempts: list[Attempt], plan: Plan) 
         viewed = next(trial.stimulus.block for trial in plan.pools[block] if trial.stimulus)
         if any(trial.block == viewed and trial.key not in covered for trial in plan.trials):
             raise UserError(
-                f"'{block}' recalls what was chosen in '{viewed}', which this PC has no whole record of.",
+                f"'{block}' recalls what was chosen in '{viewed}', of which this PC has no complete record.",
                 "Finish that block, or merge it in.",
             )
 

@@ -10,13 +10,15 @@ from affectrig.store.attempts import Attempt
 
 
 @dataclass(frozen=True)
-class Verdict:
+class CriterionResult:
+    """The result of testing a block's criterion."""
+
     is_met: bool
     observed: str
     """What the criterion was tested on, in words."""
 
 
-def judge(until: Criteria, history: Sequence[Attempt], is_round_over: bool) -> Verdict:
+def judge(until: Criteria, history: Sequence[Attempt], is_round_over: bool) -> CriterionResult:
     """Test a block's criterion after its latest trial. Of a trial that was repeated, the last answers count."""
     latest = {attempt.trial.key: attempt for attempt in history if attempt.answers}
     answers = [(attempt.trial, attempt.trial.answer_texts(attempt.answers)) for attempt in latest.values()]
@@ -37,4 +39,4 @@ def judge(until: Criteria, history: Sequence[Attempt], is_round_over: bool) -> V
         known = [number for number in numbers if number is not None]
         observed[name] = f"{mean(known):g}" if known else ""
     described = ", ".join(f"{name} was {value or 'unknown'}" for name, value in observed.items())
-    return Verdict(holds(until, observed), described)
+    return CriterionResult(holds(until, observed), described)

@@ -109,11 +109,11 @@ class Sequencer:
             return
         following = next((trial for trial in self._slots if trial.block == block), None)
         is_round_over = not following or following.repetition > history[-1].trial.repetition
-        verdict = judge(self._criteria[block], history, is_round_over)
-        if verdict.is_met or not following:
+        result = judge(self._criteria[block], history, is_round_over)
+        if result.is_met or not following:
             del self._criteria[block]
-            outcome = "its criterion was met" if verdict.is_met else "its criterion was NOT met"
-            self._end_block(block, verdict.is_met, f"{outcome} ({verdict.observed})")
+            outcome = "its criterion was met" if result.is_met else "its criterion was NOT met"
+            self._end_block(block, result.is_met, f"{outcome} ({result.observed})")
 
     def _end_block(self, block: str, is_met: bool, reason: str) -> None:
         self._event_logger.end_block(self._clock(), block, is_met, reason)

@@ -54,7 +54,7 @@ def load_steering(
             continue
         scales = _observable(block, materials) | {LIVE: model.scale if model else DEFAULT_SCALE}
         if not (scale := scales.get(settings.observe.lower())):
-            cause = f"'{settings.observe}' is no number that its trials give. {suggest(settings.observe, scales)}"
+            cause = f"'{settings.observe}' is not a numeric answer of this block. {suggest(settings.observe, scales)}"
             faults.add(study.file.error(("blocks", index, "adaptive", "observe"), cause))
             continue
         observed = model.target if model and settings.is_live else settings.observe

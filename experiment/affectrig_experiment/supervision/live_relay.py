@@ -7,10 +7,12 @@ from affectrig_hardware.messages import LIVE_ESTIMATE, Calibrating, CalibrationT
 
 LAG_SECONDS = 3.0
 CALIBRATING_SECONDS = 2.0
-"""The calibration's last trial has been taken in this long after the next trial began."""
+"""The time that the live process gets to finish calibrating, once a block needs its estimate."""
 
 
 class LiveRelay:
+    """Tells the live process which trials calibrate it, and raises the alarms about its estimates."""
+
     def __init__(self, job: Job, processes: ProcessManager):
         self._job = job
         self._processes = processes

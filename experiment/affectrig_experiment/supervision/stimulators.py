@@ -99,7 +99,7 @@ class Stimulators:
         for child in self._children.values():
             child.send(Stop())
         for child in self._children.values():
-            if not child.has_ended_well(CLOSING_SECONDS):
+            if not child.has_exited_cleanly(CLOSING_SECONDS):
                 self._take_over(child)
         for thread in self._lowering.values():
             thread.join(CLOSING_SECONDS)

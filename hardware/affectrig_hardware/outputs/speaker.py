@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from affectrig.errors import UserError
 from affectrig_hardware import lsl
-from affectrig_hardware.sound_devices import find_sound_device
+from affectrig_hardware.outputs.sound_devices import find_sound_device
 
 BUFFER_SECONDS = 0.06
 QUEUING_SECONDS = 0.05

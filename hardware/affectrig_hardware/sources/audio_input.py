@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from affectrig.errors import UserError
 from affectrig_hardware import lsl
+from affectrig_hardware.outputs.sound_devices import find_sound_device
 from affectrig_hardware.simulation import voice
-from affectrig_hardware.sound_devices import find_sound_device
 
 BLOCK_SECONDS = 0.02
 BUFFER_SECONDS = 0.1

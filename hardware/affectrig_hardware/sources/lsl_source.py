@@ -22,6 +22,7 @@ MAX_LAG, MIN_LAG = 1.5, -0.5
 """The range of plausible lags in seconds, from timestamp to arrival. A stream outside it is on another clock."""
 WARNING_LAG = 0.25
 """A lag of more seconds than this raises an alarm, but does not keep the session from starting."""
+_STARTING = "waiting for its simulated signal to start"
 
 
 class LslSource:
@@ -30,7 +31,7 @@ class LslSource:
     def __init__(self, name: str, device: Device, wanted: dict[str, str], identity: SourceIdentity | None):
         self.name = name
         self.identity = identity
-        self.problem: str | None = "looking for its LSL stream"
+        self.problem: str | None = _STARTING if device.is_stand_in else "looking for its LSL stream"
         self._device = device
         self._wanted = wanted
         self._connection: tuple[Any, StreamHeader] | None = None
@@ -186,7 +187,7 @@ class LslSource:
     def _not_found_message(self, streams: list[Any], has_other_source: bool) -> str:
         """Return the alarm text for a stream that cannot be found."""
         if self._device.is_stand_in:
-            return "waiting for its simulated signal to start"
+            return _STARTING
         if has_other_source:
             return "a matching stream is there, but from another source. If it is the right one, quit and resume"
         wanted = ", ".join(f"{key} '{value}'" for key, value in self._wanted.items())

@@ -1,6 +1,6 @@
 """The process that records a microphone. It listens throughout, and saves only what the `speak` steps ask for.
 
-The last seconds stay in memory. A step can thus be saved from its very onset, although word of it comes a little
+The last seconds stay in memory. A step can thus be saved from its very onset, although its message comes a little
 later, and a spare process can take over with no gap.
 """
 
@@ -32,8 +32,8 @@ SLIP_SECONDS = 0.02
 
 
 @dataclass
-class _Stretch:
-    """A stretch of time that is to be saved."""
+class _Segment:
+    """A period that is to be saved."""
 
     start: float
     end: float
@@ -49,7 +49,7 @@ class VoiceRecorder:
         self._saves_everything = device.record == "session"
         self._blocks: deque[tuple[int, SoundBlock]] = deque()
         self._numbers = count()
-        self._stretches: list[_Stretch] = []
+        self._segments: list[_Segment] = []
         self._steps: dict[float, Speaking] = {}
         self._files: list[DurableFile] = []
         self._levels = LevelMonitor(name)
@@ -70,7 +70,7 @@ class VoiceRecorder:
         self._heard_at = lsl.now()
         self._saved_before = self._saved_until = begin.written.get(self._name, 0.0)
         if self._saves_everything:
-            self._stretches.append(_Stretch(self._saved_before or lsl.now(), np.inf))
+            self._segments.append(_Segment(self._saved_before or lsl.now(), np.inf))
 
     def follow(self, speaking: Speaking) -> None:
         """Note that a step has begun, or that its end is now known."""
@@ -78,11 +78,11 @@ class VoiceRecorder:
         self._steps[speaking.start] = speaking
         if is_new:
             # Each step begins a file, so that no drift comes between its onset and that of the speech.
-            for earlier in self._stretches:
+            for earlier in self._segments:
                 earlier.end = min(earlier.end, start)
-            self._stretches.append(_Stretch(start, np.inf))
-        if self._stretches and not self._saves_everything:
-            self._stretches[-1].end = speaking.end
+            self._segments.append(_Segment(start, np.inf))
+        if self._segments and not self._saves_everything:
+            self._segments[-1].end = speaking.end
 
     def add(self, blocks: list[SoundBlock], rate: int) -> None:
         for block in blocks:
@@ -91,11 +91,11 @@ class VoiceRecorder:
             self._levels.add(block, rate, any(step.start <= block.time < step.end for step in self._steps.values()))
             while self._blocks[0][1].time < block.time - MEMORY_SECONDS:
                 self._blocks.popleft()
-        for stretch in self._stretches if self.has_begun else ():
-            self._save(stretch, rate)
+        for segment in self._segments if self.has_begun else ():
+            self._save(segment, rate)
         past = lsl.now() - STALL_SECONDS
         self._steps = {start: step for start, step in self._steps.items() if step.end > past - MEMORY_SECONDS}
-        self._finish([stretch for stretch in self._stretches if stretch.end < past])
+        self._finish([segment for segment in self._segments if segment.end < past])
 
     def report(self, rate: int) -> Report:
         problems = next(({"disk": file.error} for file in self._files if file.error), {})
@@ -110,30 +110,30 @@ class VoiceRecorder:
         )
 
     def close(self) -> None:
-        self._finish(list(self._stretches))
+        self._finish(list(self._segments))
 
-    def _save(self, stretch: _Stretch, rate: int) -> None:
-        for number, (time, samples) in (item for item in self._blocks if item[0] > stretch.last_block):
-            first, last = np.clip((np.array([stretch.start, stretch.end]) - time) * rate, 0, len(samples)).astype(int)
-            stretch.last_block, start = number, float(time + first / rate)
+    def _save(self, segment: _Segment, rate: int) -> None:
+        for number, (time, samples) in (item for item in self._blocks if item[0] > segment.last_block):
+            first, last = np.clip((np.array([segment.start, segment.end]) - time) * rate, 0, len(samples)).astype(int)
+            segment.last_block, start = number, float(time + first / rate)
             if first >= last:
                 continue
-            if stretch.writer and abs(start - stretch.writer.end) > SLIP_SECONDS:
-                self._gaps += int(start - stretch.writer.end > 2 * SLIP_SECONDS)
-                stretch.writer.finish()
-                stretch.writer = None
-            if not stretch.writer:
-                stretch.writer = VoiceWriter(self._folder, rate, start, self._name, self._session_uuid)
-                self._files.append(stretch.writer.file)
-            stretch.writer.add(samples[first:last])
-            self._saved_until = stretch.writer.end
+            if segment.writer and abs(start - segment.writer.end) > SLIP_SECONDS:
+                self._gaps += int(start - segment.writer.end > 2 * SLIP_SECONDS)
+                segment.writer.finish()
+                segment.writer = None
+            if not segment.writer:
+                segment.writer = VoiceWriter(self._folder, rate, start, self._name, self._session_uuid)
+                self._files.append(segment.writer.file)
+            segment.writer.add(samples[first:last])
+            self._saved_until = segment.writer.end
 
-    def _finish(self, stretches: list[_Stretch]) -> None:
-        for stretch in stretches:
-            self._stretches.remove(stretch)
-            if stretch.writer:
-                stretch.writer.finish()
-        in_use = [stretch.writer.file for stretch in self._stretches if stretch.writer]
+    def _finish(self, segments: list[_Segment]) -> None:
+        for segment in segments:
+            self._segments.remove(segment)
+            if segment.writer:
+                segment.writer.finish()
+        in_use = [segment.writer.file for segment in self._segments if segment.writer]
         for file in [file for file in self._files if file not in in_use and not file.waiting_bytes]:
             self._files.remove(file)
             file.close()

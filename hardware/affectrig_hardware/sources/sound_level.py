@@ -28,6 +28,8 @@ class _Level(NamedTuple):
 
 
 class LevelMonitor:
+    """Measures the level of each block of sound, and how long the microphone has been silent."""
+
     def __init__(self, device: str):
         self._device = device
         self._recent: deque[_Level] = deque()

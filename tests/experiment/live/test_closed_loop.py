@@ -162,7 +162,8 @@ def test_feedback_follows_the_estimate_and_a_gap_or_a_crash_leaves_it_missing(
 def test_a_cameras_face_gives_an_estimate_that_the_console_shows(tmp_path, start):
     rig = {"devices": {"camera": {"webcam": str(DATA / "stimuli" / "clips" / "face_20s.mp4")}}}
     rated = block([{"baseline": 1}, {"stimulus": 3}, {"likert": {"name": "valence"}}])
-    list(simulate(earlier := make_study(tmp_path / "earlier", [rated], rig, pictures=8), 3))
+    earlier = make_study(tmp_path / "earlier", [rated], rig, pictures=8)
+    list(simulate(earlier, 3, effect=10))  # with the usual effect, the clip's expressions are off the scale
     blocks = [
         {"name": "rest", "practice": True, "trial": [{"stimulus": 3}]},
         {"name": "feedback", "trial": [{"feedback": {"seconds": 200}}]},

@@ -34,7 +34,6 @@ def do_as_told(instruction, screen, cleanup):
 
 def rig_test_in_a_terminal(study, screen, port, answer, cleanup):
     """Returns all that it printed."""
-    cleanup.enter_context(window_manager(screen))
     ours, theirs = os.openpty()
     environment = os.environ | {"DISPLAY": screen.display, "TERM": "xterm"}
     command = [*COMMAND, "rig", "test", study.folder, "--no-browser"]

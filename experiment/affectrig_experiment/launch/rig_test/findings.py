@@ -79,9 +79,9 @@ def trigger_findings(run: Run, raw: Contents) -> Iterator[Finding]:
         markers = [m for m in run.entries("marker") if m["port"] == label and m["time"] in times]
         waits = [1000 * (marker["sent"] - marker["time"]) for marker in markers if marker["sent"] is not None]
         timing = f", {np.median(waits):.1f} ms after the flip (worst {max(waits):.1f})" if waits else ""
-        is_well = len(waits) == len(swept) and np.median(waits) <= MOST_TRIGGER_DELAY_MS
+        has_passed = len(waits) == len(swept) and np.median(waits) <= MOST_TRIGGER_DELAY_MS
         text = f"Codes on {label}: {len(waits)} of {len(swept)} sent{timing}."
-        yield Finding.judged(label, is_well, text, "Check the cable, and close other programs.")
+        yield Finding.judged(label, has_passed, text, "Check the cable, and close other programs.")
     arrivals = [each for stream in raw for each in _arrivals(stream, [(e["time"], e["code"]) for e in swept])]
     remedy = "Look for the rising codes in the other program."
     yield from arrivals or [Finding("triggers", "not tested", "The codes' arrival is unmeasured.", remedy)]

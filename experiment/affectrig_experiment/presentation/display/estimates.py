@@ -15,6 +15,8 @@ LEAST_SHARE = 0.5
 
 
 class RecentEstimates:
+    """Keeps enough estimates to cover the longest possible step."""
+
     def __init__(self) -> None:
         self._estimates: deque[Estimate] = deque(maxlen=round(LONGEST_STEP * TICKS_A_SECOND))
 

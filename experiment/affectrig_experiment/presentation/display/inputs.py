@@ -21,7 +21,7 @@ class Input:
     """The digit that a typed key stands for when it chooses a numbered answer."""
 
 
-class Possession:
+class InputFocus:
     """Tracks whether the participant has the keyboard and the pointer, which they share with the operator.
 
     They have the keyboard while their window has the focus, and the pointer while it is also inside that window. A

@@ -9,7 +9,7 @@ from typing import Any
 from pyglet.window import key, mouse
 
 from affectrig_experiment.presentation.display.drawing import Box
-from affectrig_experiment.presentation.display.inputs import Input, Possession
+from affectrig_experiment.presentation.display.inputs import Input, InputFocus
 from affectrig_experiment.presentation.display.platforms import (
     DigitRow,
     correct_mac_events,
@@ -44,7 +44,7 @@ class InputListener:
         self._scale = area.width / handles[0].width  # 2 on a Retina screen
         # Windows may refuse a new window the focus.
         self._focused = {0} if getattr(handles[0], "_has_focus", True) else set()
-        self.possession = Possession(bool(self._focused))
+        self.focus = InputFocus(bool(self._focused))
         self.was_uncovered = False
         """Whether the window has to be drawn again, because another had covered it."""
         self._digits = DigitRow(handles[0])
@@ -67,7 +67,7 @@ class InputListener:
             on_mouse_motion=lambda x, y, *_: self._pointed("move", x, y),
             on_mouse_drag=lambda x, y, *_: self._pointed("move", x, y),
             on_expose=lambda: setattr(self, "was_uncovered", True),
-            on_mouse_leave=lambda x, y: self.possession.pointer_left(),
+            on_mouse_leave=lambda x, y: self.focus.pointer_left(),
         )
 
     def poll(self) -> None:
@@ -78,7 +78,7 @@ class InputListener:
     def take(self, watches_escape: bool) -> list[Input]:
         """Return the new inputs. With `watches_escape`, Escape counts even while another program has the keyboard."""
         self.poll()
-        is_down = watches_escape and not self.possession.has_keyboard and escape_is_down(self._handles[0])
+        is_down = watches_escape and not self.focus.has_keyboard and escape_is_down(self._handles[0])
         if is_down and not self._escape_was_down:
             self._add("command", "blank")
         self._escape_was_down = is_down
@@ -153,7 +153,7 @@ class InputListener:
 
     def _focus_changed(self, index: int, has_focus: bool) -> None:
         (self._focused.add if has_focus else self._focused.discard)(index)
-        self.possession.focus_changed(bool(self._focused), now())
+        self.focus.focus_changed(bool(self._focused), now())
         if not has_focus:
             self.ignore_held_keys()
             for name in _ARROWS.values():
@@ -162,6 +162,6 @@ class InputListener:
     def _pointed(self, kind: Any, x: float, y: float) -> bool:
         x, y = x * self._scale, self._area.height - y * self._scale
         is_inside = 0 <= x <= self._area.width and 0 <= y <= self._area.height  # a drag goes on outside
-        if self._is_injecting or (is_inside and self.possession.pointer_used(now())):
+        if self._is_injecting or (is_inside and self.focus.pointer_used(now())):
             self._inputs.append(Input(kind, "", x, y, now()))
         return _HANDLED

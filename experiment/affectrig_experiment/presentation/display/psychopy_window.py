@@ -181,13 +181,13 @@ class ParticipantWindow:
         """Show or hide the pointer, and move it to `place` unless the operator has the keyboard."""
         self._handle.set_mouse_visible(visible)
         self._pointer = place or self._pointer
-        if place and self.listener.possession.has_keyboard:
+        if place and self.listener.focus.has_keyboard:
             self._fetch_pointer()
 
     def take_focus(self) -> None:
         """Take the keyboard focus, and bring the pointer back if it is elsewhere."""
         activate(self._handle)
-        if not self.listener.possession.has_pointer(now()):
+        if not self.listener.focus.has_pointer(now()):
             self._fetch_pointer()
 
     def close(self) -> None:
@@ -206,4 +206,4 @@ class ParticipantWindow:
 
     def _fetch_pointer(self) -> None:
         move_pointer(self._handle, *self.listener.window_place(*self._pointer))
-        self.listener.possession.pointer_used(now())
+        self.listener.focus.pointer_used(now())

@@ -171,7 +171,7 @@ class Screen:
     def handle(self, action: Input) -> None:
         """Respond to an input from the participant."""
 
-    def set_possession(self, has_keyboard: bool, has_pointer: bool, time: float) -> None:
+    def set_focus(self, has_keyboard: bool, has_pointer: bool, time: float) -> None:
         """Note whether the participant now has the keyboard and the pointer."""
 
     def actions_for(self, values: list[Any]) -> list[Input]:

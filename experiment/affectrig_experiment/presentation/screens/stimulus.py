@@ -93,7 +93,7 @@ class StimulusScreen(Screen):
         if self.rating:
             self.rating.handle(action)
 
-    def set_possession(self, has_keyboard: bool, has_pointer: bool, time: float) -> None:
+    def set_focus(self, has_keyboard: bool, has_pointer: bool, time: float) -> None:
         if not self.rating:
             return
         has_device = {"mouse": has_pointer, "keys": has_keyboard}.get(self.rating.device, True)

@@ -79,7 +79,7 @@ class FlipLoop:
         late_flips, flips, last_flip, self._busy, self._answers = 0, 0, None, 0.0, {}
         self._lost_keyboard = self._lost_pointer = self._clicked = False
         self._please_wait = []
-        screen.set_possession(self._state.has_keyboard, self._state.has_pointer, now())
+        screen.set_focus(self._state.has_keyboard, self._state.has_pointer, now())
         while True:
             if last_flip is None or screen.pointer_to:
                 window.set_pointer(screen.shows_pointer, screen.pointer_to)
@@ -164,17 +164,17 @@ class FlipLoop:
 
     def _update_state(self, screen: Screen) -> None:
         """Send the window's state to the supervisor if it has changed. The autopilot needs no keyboard or pointer."""
-        possession, requests = self.window.listener.possession, self._controls.requests
+        focus, requests = self.window.listener.focus, self._controls.requests
         is_autopilot = self._job.autopilot
         state = WindowState(
             to_skip=requests.to_skip,
             to_repeat=trial_name(requests.latest),
             waiting_repeat=trial_name(requests.repeat),
             waits_for_space=isinstance(screen, TextScreen) and screen.waits and not is_autopilot,
-            has_keyboard=is_autopilot or possession.has_keyboard,
-            has_pointer=is_autopilot or possession.has_pointer(now()),
+            has_keyboard=is_autopilot or focus.has_keyboard,
+            has_pointer=is_autopilot or focus.has_pointer(now()),
         )
-        screen.set_possession(state.has_keyboard, state.has_pointer, now())
+        screen.set_focus(state.has_keyboard, state.has_pointer, now())
         self._lost_keyboard |= not state.has_keyboard
         self._lost_pointer |= not state.has_pointer
         if state != self._state:

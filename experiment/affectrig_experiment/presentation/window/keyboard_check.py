@@ -38,7 +38,7 @@ def serve(link: Link, settings: ScreenSettings, seconds: float) -> None:
         return action.kind == "key" and action.value == "space"
 
     def is_escape_elsewhere(action: Input) -> bool:
-        return action.kind == "command" and action.value == "blank" and not window.listener.possession.has_keyboard
+        return action.kind == "command" and action.value == "blank" and not window.listener.focus.has_keyboard
 
     try:
         has_focus = ask("Without clicking, press the space bar.", is_space)
@@ -47,7 +47,7 @@ def serve(link: Link, settings: ScreenSettings, seconds: float) -> None:
         is_heard = ask("Switch to another program, with Alt+Tab or a click, and press Esc there.", is_escape_elsewhere)
         text = f"Esc {'was' if is_heard else 'was not'} noticed while another program had the keyboard."
         link.send(Finding.judged(PART, is_heard, text, "To blank the screen, use the console's Blank button."))
-        if window.listener.possession.has_keyboard:
+        if window.listener.focus.has_keyboard:
             link.send(Finding(PART, "not tested", "The keyboard never left the window.", "Run the test again."))
             return
         window.take_focus()

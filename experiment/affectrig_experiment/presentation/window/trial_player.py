@@ -121,9 +121,9 @@ def first_quiet_step(trial: Trial, screens: list[Screen]) -> int:
 
     That waits until a picture is up, and until any clip, brief step or speeded response is over.
     """
-    delicate = (
+    time_critical = (
         index + 1
         for index, (step, screen) in enumerate(zip(trial.steps, screens, strict=True))
         if isinstance(screen, ClipScreen) or step.frames or screen.keys
     )
-    return max([trial.stimulus_index or 0, *delicate])
+    return max([trial.stimulus_index or 0, *time_critical])

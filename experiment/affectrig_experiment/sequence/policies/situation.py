@@ -60,6 +60,8 @@ class Steering:
 
 @dataclass(frozen=True)
 class Situation:
+    """The input of a policy: the present target, the stimuli that it may choose, and the block's earlier trials."""
+
     steering: Steering
     target: float
     options: Sequence[Option]
@@ -76,6 +78,8 @@ class Situation:
 
 @dataclass(frozen=True)
 class Choice:
+    """The chosen stimulus, with the reason and the parameter estimates that go into the journal."""
+
     option: Option
     reason: str
     parameters: dict[str, float] = field(default_factory=dict)

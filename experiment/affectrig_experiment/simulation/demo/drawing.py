@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from affectrig_experiment.simulation.clips import write_video
+from affectrig_experiment.simulation.clips import SOUND_RATE, write_video
 
 WIDTH, HEIGHT = 1280, 960
 FPS = 25
@@ -43,7 +43,7 @@ def write_clip(path: Path, sunny: bool, seed: int, seconds: int) -> None:
     picture = np.asarray(landscape(sunny, -seed).reduce(2))
     lefts = np.linspace(0, picture.shape[1] - CLIP_WIDTH, seconds * FPS).astype(int)
     frames = ((n / FPS, picture[-CLIP_HEIGHT:, left : left + CLIP_WIDTH].copy()) for n, left in enumerate(lefts))
-    time = np.arange(seconds * 48_000) / 48_000
+    time = np.arange(seconds * SOUND_RATE) / SOUND_RATE
     notes = np.array([523.3, 659.3, 784.0, 659.3] if sunny else [220.0, 207.7, 174.6, 164.8])
     beat = time * (2 if sunny else 1)
     tune = np.sin(2 * np.pi * notes[beat.astype(int) % 4] * time) * np.sin(np.pi * (beat % 1)) ** 2
