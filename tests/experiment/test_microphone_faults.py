@@ -25,6 +25,11 @@ from tests.lab import wait_until
 LEVELS = {"Headset": 1000, "Laptop": 50}
 
 
+class ThreadLink(Link):
+    def _closed(self):
+        """A child would now end its process, which here is that of the tests."""
+
+
 class Lab:
     """The system's default microphone is the first of `plugged_in`."""
 
@@ -66,13 +71,13 @@ class Lab:
 
     def _start(self, name, module, arguments, inbox):
         ours, theirs = Pipe()
-        child = SimpleNamespace(name=name, pid=0, heard_at=1, kill=lambda: ours.send(Stop()), ends=(ours, theirs))
+        child = SimpleNamespace(name=name, pid=0, heard_at=1, kill=lambda: ours.send(Stop()), open_end=theirs)
         child.received = []
         child.send = ours.send if name == "microphone" else child.received.append
         self.children.append(child)
 
         def serve():
-            link = Link(theirs)
+            link = ThreadLink(theirs)
             link.send = lambda message: inbox.put((child, message))
             try:
                 microphone.serve(link, *arguments)
@@ -87,7 +92,6 @@ class Lab:
 
 @pytest.fixture
 def lab(tmp_path, monkeypatch):
-    monkeypatch.setattr(Link, "_closed", lambda link: None)  # it would end this process
     lab = Lab(tmp_path, monkeypatch)
     lab.until(lambda: lab.processes.streams.get("mic") and lab.processes.streams["mic"].on_disk)
     yield lab
