@@ -79,3 +79,11 @@ def test_init_after_stimuli_and_a_path_in_curly_quotes_say_what_to_do(tmp_path):
         init_study(tmp_path, "ratings-only")
     with pytest.raises(UserError, match="Remove the curly quotes"):
         read(tmp_path / "“emg.csv”")
+
+
+def test_a_code_from_the_manifest_must_survive_the_mask(tmp_path):
+    rig = {"triggers": [{"serial": "COM3", "mask": 7}]}
+    study = make_study(tmp_path, [block([{"stimulus": {"seconds": 1, "code": "{trigger}"}}])], rig)
+    write(tmp_path / "manifests" / "pictures.csv", "file,trigger\np1.png,5\np2.png,16")
+    with pytest.raises(UserError, match=r"turns the codes \[16\] into 0"):
+        check_study(study)

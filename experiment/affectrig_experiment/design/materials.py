@@ -14,7 +14,7 @@ from affectrig.config.rig_file import Rig
 from affectrig.config.steps import AnyStep, LikertStep, QuestionnaireStep, StimulusStep
 from affectrig.config.study_file import Block, StudySettings
 from affectrig.errors import FaultList, UserError
-from affectrig.io.files import relative_path, sha256
+from affectrig.io.files import relative_path, sha256, typed_path
 from affectrig.io.media.loudness import Loudness, measure_loudness
 from affectrig.io.media.probing import Media, probe
 from affectrig.io.suffixes import CLIP_SUFFIXES, SOUND_SUFFIXES
@@ -169,7 +169,7 @@ def _load_step_files(study: Study, step: AnyStep, materials: Materials, depth: C
     """Add a step's questionnaire items, scale pictures and sounds to `materials`."""
 
     def path_of(name: str) -> Path:
-        return study.folder / name.replace("\\", "/")
+        return typed_path(study.folder, name)
 
     for name in (event.sound for event in step.during if event.sound and event.sound not in materials.sound_paths):
         if path_of(name).suffix.lower() not in SOUND_SUFFIXES:
@@ -230,7 +230,7 @@ def _check_wording(study: Study, materials: Materials, faults: FaultList) -> Non
 
 def _load_listing(study: Study, block: Block, path: str, depth: CheckDepth, faults: FaultList) -> Listing:
     """Read a manifest, and open and hash its files in parallel."""
-    manifest, listing = study.folder / path.replace("\\", "/"), Listing()
+    manifest, listing = typed_path(study.folder, path), Listing()
     entries = read_manifest(manifest, faults, study.settings.language)
 
     step = next(step for step in block.trial if isinstance(step, StimulusStep))

@@ -2,6 +2,7 @@
 
 import shutil
 import statistics
+from collections.abc import Iterator
 from pathlib import Path
 
 from affectrig.checks.integrity import check_sessions
@@ -16,7 +17,7 @@ from affectrig.io.media.probing import probe
 from affectrig.people.roster import Participant
 from affectrig.phrases import counted
 from affectrig.store.delays import known_delays
-from affectrig.store.plan import Plan
+from affectrig.store.plan import Plan, Stimulus
 from affectrig.study import Study
 from affectrig_experiment.design.balance import balance
 from affectrig_experiment.design.counterbalancing import group_of
@@ -24,6 +25,7 @@ from affectrig_experiment.design.enrolment import example_roster_columns
 from affectrig_experiment.design.estimates import duration_text, expected_bytes, expected_seconds
 from affectrig_experiment.design.loudness import loudness_text
 from affectrig_experiment.design.materials import Materials, load_materials
+from affectrig_experiment.design.placeholders import names_in
 from affectrig_experiment.launch.live_fit import live_misfits
 from affectrig_experiment.launch.scoring_fit import (
     KnownStream,
@@ -125,8 +127,7 @@ def check_fit(materials: Materials, rig: Rig, rig_path: Path, faults: FaultList)
     stimuli = [stimulus for listing in materials.listings.values() for stimulus in listing.stimuli]
     if rig.silent and not rig.has_stand_ins and (materials.sound_paths or any(s.is_sound for s in stimuli)):
         faults.add(UserError("the study plays sounds, and the rig has 'audio: none'.", "Name a device.", file=rig_path))
-    written = (part.code for step in steps for part in (step, *step.during) if isinstance(part.code, int))
-    codes = {*settings.codes.model_dump().values(), *settings.event_codes.values(), *written}
+    codes = {*settings.codes.model_dump().values(), *settings.event_codes.values(), *_step_codes(settings, stimuli)}
     for trigger in rig.triggers:
         if lost := sorted(code for code in codes if not code & trigger.mask):
             cause = f"the mask of {trigger.label} turns the codes {lost} into 0, which marks nothing."
@@ -135,6 +136,17 @@ def check_fit(materials: Materials, rig: Rig, rig_path: Path, faults: FaultList)
         if device.file and device.kind != "voice" and not rig.triggers:
             cause = f"{name} records its own file, and no trigger would mark the trials in it."
             faults.add(UserError(cause, "Add its port under 'triggers'.", file=rig_path))
+
+
+def _step_codes(settings: StudySettings, stimuli: list[Stimulus]) -> Iterator[int]:
+    """Yield the trigger codes that steps and their events name, directly or in a column of the manifest."""
+    for block in settings.blocks:
+        for code in (part.code for step in block.trial for part in (step, *step.during)):
+            if isinstance(code, int):
+                yield code
+            for column in names_in(code) if isinstance(code, str) else ():
+                cells = (stimulus.columns.get(column, "") for stimulus in stimuli if stimulus.block == block.name)
+                yield from (int(cell) for cell in cells if cell.isdecimal())
 
 
 def _check_devices(rig_path: Path, rig: Rig, faults: FaultList) -> list[KnownStream]:

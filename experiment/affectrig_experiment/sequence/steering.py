@@ -11,7 +11,7 @@ from affectrig.config.conditions import is_accuracy
 from affectrig.config.steps import answer_scales
 from affectrig.config.study_file import Block
 from affectrig.errors import FaultList, UserError, suggest
-from affectrig.io.files import sha256
+from affectrig.io.files import sha256, typed_path
 from affectrig.io.tables import read_table
 from affectrig.phrases import first_few
 from affectrig.store.plan import Stimulus
@@ -35,7 +35,7 @@ def load_live_model(study: Study, materials: Materials, faults: FaultList) -> "S
         from affectrig_signals.causal.model import load_model
 
         with faults.catching():
-            model = load_model(path := study.folder / live.model.replace("\\", "/"))
+            model = load_model(path := typed_path(study.folder, live.model))
             materials.file_hashes[live.model] = sha256(path)
             return model
     return None
@@ -61,7 +61,7 @@ def load_steering(
         column, prior = settings.column or ("arousal" if "arousal" in observed.lower() else "valence"), None
         if settings.prior:
             with faults.catching():
-                prior = read_prior(path := study.folder / settings.prior.replace("\\", "/"), scale)
+                prior = read_prior(path := typed_path(study.folder, settings.prior), scale)
                 materials.file_hashes[settings.prior] = sha256(path)
         found[block.name] = steering = Steering(settings, scale, column, prior)
         for listing in materials.listings_of(block):

@@ -132,7 +132,7 @@ class LslSource:
                     self._check_other_streams(connection[1].uid, lsl.find_streams())
                 else:
                     self._connect(lsl.find_streams())
-            except (lsl.LostError, lsl.LslTimeout):
+            except RuntimeError:  # all of liblsl's errors are, and none may end the measuring of the clock's offset
                 time.sleep(0.1)  # `pull` notices a lost stream, and the monitor a silent one
             except UserError as error:
                 self.problem = self._refusal = str(error)

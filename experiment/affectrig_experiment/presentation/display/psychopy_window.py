@@ -1,6 +1,5 @@
-"""The participant's PsychoPy window, the optional rating screen, and the joystick."""
+"""The participant's PsychoPy window, and the optional rating screen."""
 
-from contextlib import suppress
 from ctypes import byref
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +12,7 @@ from affectrig.config.rig_file import ScreenSettings
 from affectrig.errors import UserError
 from affectrig_experiment.presentation.display.drawing import RGB, Box, Layer
 from affectrig_experiment.presentation.display.inputs import Input
+from affectrig_experiment.presentation.display.joystick import Joystick
 from affectrig_experiment.presentation.display.listener import InputListener
 from affectrig_experiment.presentation.display.platforms import activate, move_pointer
 from affectrig_experiment.presentation.display.refresh import Refresh
@@ -96,24 +96,6 @@ class SecondScreen:
         self.handle.switch_to()
         self._blitter.draw(background, layers)
         self.handle.flip()
-
-
-class Joystick:
-    """The first joystick or game pad that is plugged in."""
-
-    def __init__(self) -> None:
-        found: list[Any] = []
-        with suppress(OSError):  # Linux has no folder of input devices without any
-            found = pyglet.input.get_joysticks()
-        if not found:
-            raise UserError("the study rates by joystick, and none is plugged in.", "Plug it in, and start again.")
-        self._stick = found[0]
-        self._stick.open()
-
-    def position(self) -> tuple[float, float]:
-        """Return the stick's position from −1 to 1, rightwards and towards the participant."""
-        pyglet.app.platform_event_loop.step(0)
-        return float(self._stick.x), float(self._stick.y)
 
 
 def _screen(index: int) -> Any:

@@ -10,7 +10,8 @@ from affectrig.errors import UserError
 from affectrig.store.journal import entry
 from affectrig_experiment.messages import Finished, Job
 from affectrig_experiment.presentation.display.drawing import Theme
-from affectrig_experiment.presentation.display.psychopy_window import Joystick, ParticipantWindow
+from affectrig_experiment.presentation.display.joystick import Joystick
+from affectrig_experiment.presentation.display.psychopy_window import ParticipantWindow
 from affectrig_experiment.presentation.screens.base import Equipment, Page, rgb
 from affectrig_experiment.presentation.screens.building import check_python_steps
 from affectrig_experiment.presentation.screens.stimulus import require_room
