@@ -1,20 +1,26 @@
-"""Times each command and Python call on a small input and on one ten times larger. Needs data and weights."""
+"""Times each command and Python call on a small input and on one ten times larger. Needs data and weights.
+
+Run: scripts/confined python -m benchmarks.commands
+"""
 
 import os
 import shutil
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import affectrig
+from affectrig.config.stimulus_sets.norms import NAPS, OASIS
 from affectrig_analysis import score
 from benchmarks.measuring import measure
 from tests.lab import DATA, MODELS
 from tests.lab.faces import LONDON, marked_frames, people
+from tests.lab.screen import VirtualScreen
 from tests.lab.stimuli import picture
 from tests.lab.studies import COMMAND, write
 
@@ -39,10 +45,31 @@ def make_study():
     write(Path("study/rig.yaml"), {"format": 1, "audio": "none", "devices": DEVICES})
 
 
-def command_times(scale):
-    def timed(name, *arguments):
-        return name, measure(*COMMAND, *name.split(), *arguments, poll=0.05)[0]
+def timed(name, *arguments):
+    return name, measure(*COMMAND, *name.split(), *arguments, poll=0.05)[0]
 
+
+def preparation_times(scale):
+    """The commands before and around a session. Its trials last 0.1 s each."""
+    naps_norms, oasis_norms = DATA / "stimuli" / "naps" / "norms_naps.xls", DATA / "stimuli" / "oasis" / "OASIS.csv"
+    for name, pictures, norms in (("naps", NAPS, naps_norms), ("oasis", OASIS, oasis_norms)):
+        for norm in pictures.read(norms)[:: 10 // scale]:
+            write(Path(name, f"{norm.id}.jpg"), "")
+        counts = ("--positive", 6 * scale, "--negative", 6 * scale)
+        yield timed(f"stimuli {name}", name, "--norms", norms, *counts, "-o", f"{name}.csv")
+    blocks = [{"name": "pictures", "manifest": "../study/manifests/startle.csv", "trial": [{"stimulus": 0.1}]}]
+    write(Path("short/study.yaml"), {"format": 1, "blocks": blocks})
+    shutil.copy("study/rig.yaml", "short")
+    yield timed("trust", "short")
+    yield timed("weights")
+    with closing(VirtualScreen(Path("screen").absolute())) as screen:
+        os.environ["DISPLAY"] = screen.display
+        yield timed("rig list")
+        yield timed("run", "short", "-p", "01", "--autopilot")
+        yield timed("rig test", "short")
+
+
+def command_times(scale):
     speech = sorted((DATA / "speech-emodb").glob("*.flac"))[: 10 * scale]
     faces = sorted(LONDON.glob("*/*.jpg"))[: 13 * scale]
     emg = ("emg.csv", "--rate", 1000)
@@ -98,6 +125,6 @@ if __name__ == "__main__":
             (folder := Path(sys.argv[1] if len(sys.argv) > 1 else temporary) / str(scale)).mkdir(parents=True)
             os.chdir(folder)
             make_inputs(scale)
-            seconds[scale] = dict(command_times(scale)) | dict(call_times())
+            seconds[scale] = dict(command_times(scale)) | dict(call_times()) | dict(preparation_times(scale))
         os.chdir(Path.home())
     print(pd.DataFrame(seconds).assign(ratio=lambda table: table[10] / table[1]).round(1).to_string())
