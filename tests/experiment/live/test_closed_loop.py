@@ -177,8 +177,13 @@ def test_a_cameras_face_gives_an_estimate_that_the_console_shows(tmp_path, start
         card.get_by_text("valence is not calibrated yet").wait_for(timeout=90_000)
         shown = card.get_by_text(re.compile(r"valence \d\.\d")).inner_text(timeout=90_000)
         card.locator("canvas").wait_for()
-    estimates = [entry["value"] for entry in session.journal("estimate") if entry["value"] is not None]
-    assert shown in {f"valence {value:.1f}" for value in estimates} and len(set(estimates)) > 1
+
+    def estimates():
+        return {entry["value"] for entry in session.journal("estimate")} - {None}
+
+    # A smile holds the estimate at the scale's end for some seconds.
+    wait_until(lambda: len(estimates()) > 1, what="the estimate to follow the clip's expressions")
+    assert shown in {f"valence {value:.1f}" for value in estimates()}
 
 
 def test_a_block_that_needs_the_estimate_raises_an_alarm_if_the_calibration_failed(tmp_path, start, model, amplifier):
