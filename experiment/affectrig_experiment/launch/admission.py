@@ -89,7 +89,7 @@ def _devices_needing(consent: Consent, rig: Rig) -> list[str]:
 
 def require_consent_known(what: Consent, rig: Rig, person: Participant) -> None:
     """Refuse to start if the consent to a recording is unknown. A forgotten option would cost all of it."""
-    if _devices_needing(what, rig) and not person.agrees_to(what) and not person.cells[f"consent_{what}"]:
+    if _devices_needing(what, rig) and person.consent_is_unknown(what):
         raise UserError(
             f"the rig records the {what}, and the roster does not say whether {person.id} has agreed to that.",
             f"Add {_consent_option(rig)}, or those of them that were given, or --consent none.",
