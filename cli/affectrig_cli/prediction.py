@@ -45,7 +45,7 @@ def predict(
     from affectrig_analysis.execution.result_files import csv_bytes, require_output_table
     from affectrig_analysis.prediction.predicting import COLUMNS, predict
 
-    require_output_table(output, [model], COLUMNS)
+    require_output_table(output, [model], COLUMNS, has_more_columns=False)
     table, notes = predict(open_study(study), model, calibration, jobs, with_progress)
     write_atomically(output, csv_bytes(table))
     missing = table["prediction"].isna().mean()
