@@ -23,7 +23,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         paths = [faces.LONDON / look / f"{person}.jpg" for look in ("neutral", "smiling") for person in faces.people()]
-        neutral, smiling = score_files(paths, folder / "faces.csv")["valence"].to_numpy().reshape(2, -1)
+        neutral, smiling = score_files(paths)["valence"].to_numpy().reshape(2, -1)
         print(f"single pictures: the smile is higher in {np.sum(smiling > neutral)} of {len(neutral)}")
         for name, dress in (("bare", lambda picture: picture), ("with sensors", faces.wearing_sensors)):
             marks = faces.marked_frames(folder, faces.people(), dress)

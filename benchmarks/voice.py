@@ -28,7 +28,7 @@ if __name__ == "__main__":
         os.sched_setaffinity(0, {0})
         for embeds in (False, True):
             start = time.perf_counter()
-            measure_files(files, study / "voice.csv", embeds, jobs=1)
+            measure_files(files, embeds, jobs=1)
             print(
                 f"{'with' if embeds else 'without'} Whisper: {seconds / (time.perf_counter() - start):.0f} times real "
                 "time"

@@ -35,7 +35,13 @@ Files = Annotated[
 ]
 OutputTable = Annotated[
     Path,
-    typer.Option("--output", "-o", metavar="TABLE", help="The table to write. It replaces only one of its own kind."),
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="TABLE",
+        help="The table to write. It replaces only one of its own kind, and keeps "
+        "a copy of one that has further columns.",
+    ),
 ]
 Jobs = Annotated[
     int | None,

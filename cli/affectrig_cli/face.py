@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from affectrig_cli.common import Files, Jobs, OutputTable, Rate, expanded, say, with_progress
+from affectrig_cli.output_table import require_output_table, write_output_table
 
 OnnxModel = Annotated[Path | None, typer.Option(metavar="YAML", help="The file that describes your own ONNX model.")]
 Trained = Annotated[
@@ -36,11 +37,13 @@ def face(
     jobs: Jobs = None,
 ) -> None:
     """Score any video, picture or tracker's table, frame by frame."""
-    from affectrig_analysis.file_tools.face import score_files
+    from affectrig_analysis.file_tools.face import FIRST_COLUMNS, score_files
 
+    require_output_table(output, files, FIRST_COLUMNS)
     table = score_files(
-        files, output, model=model, trained=trained, rate=rate, points=points, jobs=jobs, progress=with_progress
+        files, model=model, trained=trained, rate=rate, points=points, jobs=jobs, progress=with_progress
     )
+    write_output_table(output, table)
     say(f"Found a face in {table['found'].sum():,} of {len(table):,} frames. Wrote {output}.")
 
 
@@ -55,8 +58,6 @@ def audit(
     jobs: Jobs = None,
 ) -> None:
     """Test how much a video's valence and arousal change with brightness, blur, noise, motion and sensors."""
-    from affectrig.io.files import write_atomically
-    from affectrig_analysis.execution.result_files import csv_bytes, require_output_table
     from affectrig_analysis.file_tools.face_audit import audit_videos
 
     if output:
@@ -64,7 +65,7 @@ def audit(
     table = audit_videos(files, seconds, model, trained or [], jobs, with_progress)
     say(table.to_string(index=False, float_format="%.3f"))
     if output:
-        write_atomically(output, csv_bytes(table))
+        write_output_table(output, table)
 
 
 def train(

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from affectrig_cli.common import Jobs, OutputTable, StudyFolder, names_in, open_study, say, with_progress
+from affectrig_cli.output_table import require_output_table, write_output_table
 
 Calibration = Annotated[
     str,
@@ -41,12 +42,10 @@ def predict(
     jobs: Jobs = None,
 ) -> None:
     """Predict the rating during each stimulus with a saved model. The study needs no ratings."""
-    from affectrig.io.files import write_atomically
-    from affectrig_analysis.execution.result_files import csv_bytes, require_output_table
     from affectrig_analysis.prediction.predicting import COLUMNS, predict
 
-    require_output_table(output, [model], COLUMNS, has_more_columns=False)
+    require_output_table(output, [model], COLUMNS)
     table, notes = predict(open_study(study), model, calibration, jobs, with_progress)
-    write_atomically(output, csv_bytes(table))
+    write_output_table(output, table)
     missing = table["prediction"].isna().mean()
     say(*notes, f"Wrote {len(table):,} rows to {output}. A gap or an artifact leaves {missing:.0%} of them empty.")

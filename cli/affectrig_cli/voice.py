@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from affectrig_cli.common import Files, Jobs, OutputTable, say, with_progress
+from affectrig_cli.output_table import require_output_table, write_output_table
 
 
 def voice(
@@ -14,9 +15,11 @@ def voice(
     jobs: Jobs = None,
 ) -> None:
     """Measure the pitch, intensity, timing and quality of the speech in each sound file."""
-    from affectrig_analysis.file_tools.voice import cautions, measure_files
+    from affectrig_analysis.file_tools.voice import FIRST_COLUMNS, cautions, measure_files
 
-    table = measure_files(files, output, whisper, jobs, with_progress)
+    require_output_table(output, files, FIRST_COLUMNS)
+    table = measure_files(files, whisper, jobs, with_progress)
+    write_output_table(output, table)
     say(f"Found speech in {table['found'].sum():,} of {len(table):,} files. Wrote {output}.")
     for caution in cautions(table):
         say(caution)

@@ -180,17 +180,14 @@ def test_the_command_scores_pictures_and_video_and_its_table_reads_back(tmp_path
     assert list(table)[:12] == ["file", "time", "found", *EMOTIONS, "valence", "arousal"] and len(table) == 2 + 72
     assert table.iloc[0, 3:].isna().all() and table["found"].tolist() == [0] + [1] * 73 and table["valence"][1] > 0.5
     assert table[list(EMOTIONS)][1:].sum(axis=1).to_numpy() == pytest.approx(1, abs=1e-4)
-    first = score_files([short], tmp_path / "own.csv", points=True)["net_happiness"]
-    assert score_files([tmp_path / "own.csv"], tmp_path / "again.csv")["net_happiness"].tolist() == pytest.approx(
-        first.tolist(), abs=1e-3
-    )
+    affectrig("face", short, "-o", tmp_path / "own.csv", "--points")
+    first = pd.read_csv(tmp_path / "own.csv")["net_happiness"]
+    assert score_files([tmp_path / "own.csv"])["net_happiness"].tolist() == pytest.approx(first.tolist(), abs=1e-3)
     assert set(POINT_CHANNELS) < {channel.name for channel in read(tmp_path / "own.csv")[0].channels}
     assert "a name of its own" in affectrig("face", tmp_path / "own.csv", "-o", tmp_path / "own.csv", fails=True)
-    pd.read_csv(tmp_path / "own.csv").copy().assign(Participant="01").to_csv(tmp_path / "marks.csv", index=False)
-    for other in (tmp_path / "marks.csv", write(tmp_path / "participants.csv", "participant,slot\n01,1")):
-        with pytest.raises(UserError, match="not overwritten"):
-            score_files([smile], other)
-    assert len(score_files([smile], tmp_path / "own.csv")) == 1
+    marks = (tmp_path / "own.csv").read_bytes()
+    assert "is kept as own-earlier.csv" in affectrig("face", smile, "-o", tmp_path / "own.csv")
+    assert (tmp_path / "own-earlier.csv").read_bytes() == marks and len(pd.read_csv(tmp_path / "own.csv")) == 1
 
 
 @pytest.mark.parametrize("name", ["b-frames.avi", "sparse keys.mts", "plain.mp4"])
@@ -215,7 +212,7 @@ def test_flat_points_are_not_read_as_expression_and_late_or_empty_first_rows_kee
     table.iloc[:3, :-2] = np.nan
     for rows in (table, table.dropna()):
         rows.to_csv(tmp_path / "py-feat.csv", index=False)
-        frames = score_files([tmp_path / "py-feat.csv"], tmp_path / "t.csv", rate=30)
+        frames = score_files([tmp_path / "py-feat.csv"], rate=30)
         assert "hmm_neutral" not in frames and frames["time"][frames["found"] == 1].min() == pytest.approx(0.1)
         assert frames["time"][0] == 0
     pd.concat([table, table.assign(input="b.mp4")]).to_csv(tmp_path / "py-feat.csv", index=False)
@@ -231,13 +228,13 @@ def test_a_labs_own_onnx_model_gets_its_picture_as_described(tmp_path):
     onnx.save(onnx.helper.make_model(onnx.helper.make_graph(nodes, "g", *ends)), tmp_path / "own.onnx")
     described = {"file": "own.onnx", "size": 64, "colour": "BGR", "mean": 100, "std": 100, "scale": 0.5}
     model = write(tmp_path / "own.yaml", described | {"outputs": ["Valence", "green", "arousal"]})
-    (row,) = score_files([faces.LONDON / "smiling" / "001.jpg"], tmp_path / "t.csv", model=model).itertuples()
+    (row,) = score_files([faces.LONDON / "smiling" / "001.jpg"], model=model).itertuples()
     red, _, blue = faces.portrait("001", "smiling")[280:440, 260:420].mean(axis=(0, 1)) / 100 - 1
     assert (
         (row.valence, row.arousal) == pytest.approx((blue, red), abs=0.1) and red > blue + 0.3 and row.happiness > 0.5
     )
     with pytest.raises(UserError, match="names 1 outputs, and the model has 3"):
-        score_files([CLIP], tmp_path / "t.csv", model=write(model, described | {"outputs": ["valence"]}))
+        score_files([CLIP], model=write(model, described | {"outputs": ["valence"]}))
 
 
 @needs_data
@@ -257,7 +254,7 @@ def test_the_svm_on_action_units_with_actors_held_out(tmp_path):
     table.to_csv(tmp_path / "labelled.csv", index=False)
     found = train_model("emotions", [tmp_path / "labelled.csv"], tmp_path / "svm.json").held_out
     assert found["accuracy"] >= 0.57 and json.loads((tmp_path / "svm.json").read_text())["kind"] == "emotions"
-    frames = score_files([TABLES / "openface_output.csv"], tmp_path / "t.csv", rate=30, trained=[tmp_path / "svm.json"])
+    frames = score_files([TABLES / "openface_output.csv"], rate=30, trained=[tmp_path / "svm.json"])
     assert frames["happiness"].to_numpy() == pytest.approx(frames[["hmm_happiness", "units_happiness"]].mean(axis=1))
 
 

@@ -22,7 +22,7 @@ pytestmark = needs_faces
 
 def test_a_single_smile_has_a_higher_valence_than_the_neutral_picture(tmp_path):
     paths = [faces.LONDON / look / f"{person}.jpg" for look in ("neutral", "smiling") for person in faces.people()]
-    table = score_files(paths, tmp_path / "faces.csv")
+    table = score_files(paths)
     neutral, smiling = table["valence"].to_numpy().reshape(2, -1)
     assert np.mean(smiling > neutral) >= 0.97 and abs(np.median(neutral)) < 0.1 and not table["covered"].any()
 
@@ -38,7 +38,7 @@ def test_a_clm_follows_marks_better_than_the_mesh_under_sensors(tmp_path):
     new, columns = marks[40:], [f"{name}_{axis}" for name in faces.TEMPLATE_POINTS for axis in "xy"]
     errors = []
     for trained in ([], [tmp_path / "points.json"]):
-        found = score_files([tmp_path / name for name in new["file"]], tmp_path / "o.csv", trained=trained, points=True)
+        found = score_files([tmp_path / name for name in new["file"]], trained=trained, points=True)
         errors.append(np.abs(found[columns].to_numpy() - new[columns].to_numpy()).mean())
     assert errors[1] < 0.6 * errors[0]
     # The marked faces are all neutral, and a smile must still widen the mouth.

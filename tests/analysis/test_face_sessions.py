@@ -58,7 +58,7 @@ def test_video_is_joined_by_its_own_times_tracked_once_and_only_where_needed(tmp
     assert not pieces(study)["bodies"] and table(study, "features/face")["verdict"][1] != "undetermined"
 
     # Another tracker numbers the frames, and knows nothing of the stalls.
-    theirs = score_files([video], tmp_path / "own.csv", jobs=1).rename_axis("frame")[["happiness", "neutral"]]
+    theirs = score_files([video], jobs=1).rename_axis("frame")[["happiness", "neutral"]]
     theirs = theirs.assign(sadness=0, anger=0, fear=0, disgust=0, surprise=0, input="camera.mkv")
     theirs.rename(columns=str.title).to_csv(tmp_path / "py-feat.csv", sep=";", decimal=",")
     write(study.folder / "study.yaml", {"format": 1})
@@ -85,7 +85,7 @@ def test_any_video_becomes_a_session_or_joins_one(tmp_path):
     assert found.notna().all(axis=None) and found.loc["1"].to_numpy() == pytest.approx(
         found.loc["2"].to_numpy(), abs=1e-4
     )
-    whole = score_files([clip], tmp_path / "whole.csv", jobs=1).set_index("time")["AU12_proxy"]
+    whole = score_files([clip], jobs=1).set_index("time")["AU12_proxy"]
     assert found["AU12_proxy_change"].iloc[1] == pytest.approx(whole[15:17].mean() - whole[14:15].mean(), abs=0.02)
 
 

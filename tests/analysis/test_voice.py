@@ -37,7 +37,7 @@ def room(seconds, rate=16_000, level=1e-3):
 
 def measured(tmp_path, sound, rate=16_000, name="sound.wav"):
     soundfile.write(tmp_path / name, sound, rate)
-    return measure_files([tmp_path / name], tmp_path / "voice.csv").iloc[0]
+    return measure_files([tmp_path / name]).iloc[0]
 
 
 def imported_study(folder, **scoring):
@@ -108,7 +108,7 @@ def test_a_held_vowel_has_a_pitch_but_no_onset_and_other_files_are_refused(tmp_p
     assert found["f0_median_hz"] == pytest.approx(220, abs=0.5) and np.isnan(found["onset_s"])
     for content in ("", "not sound"):
         with pytest.raises(UserError, match=r"bad\.wav: it cannot be read as sound"):
-            measure_files([write(tmp_path / "bad.wav", content)], tmp_path / "voice.csv")
+            measure_files([write(tmp_path / "bad.wav", content)])
 
 
 def test_a_long_recording_is_cut_by_its_table_and_single_files_by_theirs(tmp_path):

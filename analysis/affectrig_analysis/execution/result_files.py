@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -98,25 +98,3 @@ def csv_text(table: pd.DataFrame, header: bool) -> str:
         small = table[name].abs().between(0, 1e-3, inclusive="neither")
         safe.loc[small, name] = np.array([f"{value:.6g}" for value in table.loc[small, name]], table[name].dtype)
     return str(safe.rename(columns=as_text).to_csv(index=False, header=header, lineterminator="\n"))
-
-
-def require_output_table(
-    output: Path, inputs: Sequence[Path], first_columns: Sequence[str], *, has_more_columns: bool = True
-) -> None:
-    """Refuse an output that is no CSV file, or that would overwrite anything but an earlier table of its kind.
-
-    That begins with `first_columns`. A study's roster and manifests are CSV files too.
-    Unless the table `has_more_columns`, a further column is the lab's own work.
-    """
-    if output.suffix.lower() != ".csv" or output.resolve() in map(Path.resolve, inputs):
-        raise UserError("the table needs a name of its own that ends in .csv.", "Give another with -o.", file=output)
-    if output.is_file():
-        with output.open(encoding="utf-8-sig", errors="replace") as file:
-            header = file.readline(100_000).strip().split(",")
-        is_same_kind = (header[: len(first_columns)] if has_more_columns else header) == list(first_columns)
-        # A lab adds this column when it corrects a table of landmarks by hand, for `face-train`.
-        was_edited = "participant" in map(str.lower, header[len(first_columns) :])
-        if any(header) and (was_edited or not is_same_kind):
-            raise UserError(
-                "it holds another table, and is not overwritten.", "Give another name with -o.", file=output
-            )

@@ -9,10 +9,9 @@ import pandas as pd
 from affectrig.data.face_points import EMOTIONS, POINT_CHANNELS
 from affectrig.data.recording import Times
 from affectrig.errors import UserError
-from affectrig.io.files import require_file, write_atomically
+from affectrig.io.files import require_file
 from affectrig.io.formats.reading import read
 from affectrig.people.identifying import VIDEO
-from affectrig_analysis.execution.result_files import csv_bytes, require_output_table
 from affectrig_analysis.execution.workers import Progress, no_progress
 from affectrig_analysis.features.video.decoding import track_video
 from affectrig_analysis.features.video.tracks import Trackers, Tracks
@@ -28,7 +27,6 @@ FIRST_COLUMNS = ["file", "time", "found", *EMOTIONS, "valence", "arousal", *POSE
 
 def score_files(
     paths: list[Path],
-    output: Path,
     *,
     model: Path | None = None,
     trained: list[Path] | None = None,
@@ -37,8 +35,7 @@ def score_files(
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> pd.DataFrame:
-    """Writes a table with a row for each frame of each file, and returns it. This is `affectrig face`."""
-    require_output_table(output, paths, FIRST_COLUMNS)
+    """Returns a table with a row for each frame of each file. This is `affectrig face`."""
     for path in paths:
         require_file(path)
     models, tables = load_trained(trained or []), []
@@ -52,9 +49,7 @@ def score_files(
         tables.append(frames)
     table = pd.concat(tables, ignore_index=True)
     proxies = [] if table.columns.str.startswith("AU").any() else [f"{unit}_proxy" for unit in ACTION_UNIT_PROXIES]
-    table = table.reindex(columns=list(dict.fromkeys([*FIRST_COLUMNS, *proxies, *table]))).astype({"found": int})
-    write_atomically(output, csv_bytes(table))
-    return table
+    return table.reindex(columns=list(dict.fromkeys([*FIRST_COLUMNS, *proxies, *table]))).astype({"found": int})
 
 
 def track_file(

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from affectrig.data.recording import Samples, Times
-from affectrig.io.files import require_file, write_atomically
+from affectrig.io.files import require_file
 from affectrig.io.formats.video import read_video
-from affectrig_analysis.execution.result_files import csv_bytes, require_output_table
 from affectrig_analysis.execution.workers import Progress, no_progress
 from affectrig_analysis.features.video.decoding import pictures_at
 from affectrig_analysis.file_tools.pictures import in_pieces, is_picture, read_picture, reduction
@@ -22,11 +21,8 @@ FIRST_COLUMNS = ["file", "time", "found", "movement"]
 POINT_COLUMNS = [f"{landmark}_{value}" for landmark in LANDMARKS for value in ("x", "y", "z", "visibility")]
 
 
-def track_files(
-    paths: list[Path], output: Path, jobs: int | None = None, progress: Progress = no_progress
-) -> pd.DataFrame:
-    """Writes a table with a row for each frame of each file, and returns it."""
-    require_output_table(output, paths, FIRST_COLUMNS)
+def track_files(paths: list[Path], jobs: int | None = None, progress: Progress = no_progress) -> pd.DataFrame:
+    """Returns a table with a row for each frame of each file."""
     for path in paths:
         require_file(path)
     weights, tables = require_weights("pose"), []
@@ -40,8 +36,7 @@ def track_files(
         points = pd.DataFrame((track * scale).reshape(len(track), -1), columns=POINT_COLUMNS)
         about = pd.DataFrame({"file": str(path), "time": times})
         tables.append(about.join(score_frames(track, times).astype({"found": int})).join(points))
-    write_atomically(output, csv_bytes(table := pd.concat(tables, ignore_index=True)))
-    return table
+    return pd.concat(tables, ignore_index=True)
 
 
 def _track(path: Path, weights: Path, seconds: Times) -> Samples:

@@ -6,10 +6,9 @@ from pathlib import Path
 import pandas as pd
 from joblib import Parallel, delayed
 
-from affectrig.io.files import require_file, write_atomically
+from affectrig.io.files import require_file
 from affectrig.io.formats.sound import decode_mono
 from affectrig.phrases import counted
-from affectrig_analysis.execution.result_files import csv_bytes, require_output_table
 from affectrig_analysis.execution.workers import Progress, affordable_jobs, no_progress
 from affectrig_signals.voice.embedding import embed
 from affectrig_signals.voice.features import flaws, measure_speech
@@ -21,10 +20,9 @@ BYTES_WORTH_WORKERS = 100e6
 
 
 def measure_files(
-    paths: list[Path], output: Path, embeds: bool = False, jobs: int | None = None, progress: Progress = no_progress
+    paths: list[Path], embeds: bool = False, jobs: int | None = None, progress: Progress = no_progress
 ) -> pd.DataFrame:
-    """Write a table with a row for each file, and return it. `found` says whether the file holds speech."""
-    require_output_table(output, paths, FIRST_COLUMNS)
+    """Return a table with a row for each file. `found` says whether the file holds speech."""
     for path in paths:
         require_file(path)
     weights = require_weights("voice") if embeds else None
@@ -32,9 +30,7 @@ def measure_files(
     parallel = Parallel(jobs or (affordable_jobs() if is_much else 1), return_as="generator")
     rows = progress(parallel(delayed(_measure_file)(path, weights) for path in paths), "Voices", len(paths))
     table = pd.DataFrame(list(rows))
-    table = table.reindex(columns=list(dict.fromkeys([*FIRST_COLUMNS, *table])))
-    write_atomically(output, csv_bytes(table))
-    return table
+    return table.reindex(columns=list(dict.fromkeys([*FIRST_COLUMNS, *table])))
 
 
 def cautions(table: pd.DataFrame) -> list[str]:
