@@ -135,7 +135,7 @@ def test_a_stretch_without_a_rating_in_mid_trial_stays_missing(tmp_path):
     ratings = np.tile(np.arange(40.0), (1, 1, 1))
     ratings[..., 15:25] = np.nan
     rows = planted.rows_of(np.random.default_rng(0).normal(size=(1, 1, 2, 40)), ratings)
-    assert len(rows.ends) == 40 - 9 - 10, "a window whose last second has no rating is left out"
+    assert len(rows.rated) == 40 - 9 - 10, "a window whose last second has no rating is left out"
 
 
 def test_model_settings_that_can_have_no_effect_are_named(tmp_path):

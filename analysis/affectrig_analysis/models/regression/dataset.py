@@ -12,7 +12,7 @@ from affectrig.data.timeline import Indices
 from affectrig_analysis.features.time_courses import RatingTrace, TimeCourse, on_the_usual_range
 from affectrig_analysis.features.trials import WINDOW_SECONDS, Viewing
 from affectrig_analysis.models.evaluation.splitters import Groups
-from affectrig_analysis.models.regression.windows import SEQUENCE_WINDOWS, feature_names, window_features
+from affectrig_analysis.models.regression.windows import feature_names, window_features
 
 WINSORISED_PERCENT = 1
 """A signal is winsorised by this much at each end for its SD, so that one electrode pop does not set its scale."""
@@ -22,15 +22,15 @@ WINSORISED_PERCENT = 1
 class Dataset:
     """One row for each rated window. The rows of a viewing are consecutive, and in order of time."""
 
-    windows: Samples
-    """Windows × features. It also holds windows that have no row, because the LSTM needs them as history."""
-    ends: Indices
-    """Each row's place in `windows`."""
+    signals: Samples
+    """Seconds × channels, for one viewing after another. The windows' features would take six times the memory."""
+    starts: Indices
+    """The place in `signals` at which each row's window starts."""
     rated: Samples
     limits: Samples
-    """The two ends of each row's rating scale."""
+    """The two ends of each viewing's rating scale."""
     viewings: Indices
-    """Each row's place in `viewing_keys` and `clips`."""
+    """Each row's place in `viewing_keys`, `clips` and `limits`."""
     seconds: Indices
     """The last second of each row's window, counted from 0 at stimulus onset."""
     groups: Groups
@@ -40,16 +40,8 @@ class Dataset:
     clips: tuple[str, ...]
     """The stimulus of each viewing, identified by the file's content."""
 
-    @property
-    def features(self) -> Samples:
-        return self.windows[self.ends]
-
     def features_of(self, rows: Indices | slice) -> Samples:
-        return self.windows[self.ends[rows]]
-
-    def sequences(self, rows: Indices) -> Samples:
-        """Return rows × windows × features: each row's window, preceded by its history."""
-        return self.windows[self.ends[rows, None] + np.arange(1 - SEQUENCE_WINDOWS, 1)]
+        return window_features(self.signals, self.starts[rows])
 
     def keys(self, rows: slice) -> pd.DataFrame:
         """Return the trial keys and the time of these rows, indexed by row number."""
@@ -107,11 +99,11 @@ def build_dataset(
         elif missing := [name for name in channels or ["signal"] if name not in courses]:
             left_out.append((viewing, f"it has no {missing[0]}"))
         else:
-            windows = window_features(np.column_stack([courses[name].values for name in channels]))
-            complete = sliding_window_view(np.isfinite(windows).all(axis=1), history).all(axis=1)
-            rated = trace.by_second(len(windows) + WINDOW_SECONDS - 1)[needed - 1 :]
+            signals = np.column_stack([courses[name].values for name in channels])
+            complete = sliding_window_view(np.isfinite(signals).all(axis=1), needed).all(axis=1)
+            rated = trace.by_second(len(signals))[needed - 1 :]
             if len(kept := np.flatnonzero(complete & np.isfinite(rated))):
-                parts.append((trace, windows, kept + history - 1, rated[kept]))
+                parts.append((trace, signals, kept + history - 1, rated[kept]))
             if len(kept) < len(rated):
                 causes = [f"{name}: {courses[name].reason}" for name in channels if courses[name].reason]
                 if np.isnan(rated).any():
@@ -121,17 +113,17 @@ def build_dataset(
 
 
 def _concatenated(parts: list[tuple[RatingTrace, Samples, Indices, Samples]], channels: list[str]) -> Dataset:
-    traces, windows, ends, rated = zip(*parts, strict=True)
-    viewings = np.repeat(np.arange(len(parts)), list(map(len, ends)))
+    traces, signals, starts, rated = zip(*parts, strict=True)
+    viewings = np.repeat(np.arange(len(parts)), list(map(len, starts)))
     keys, clips = pd.DataFrame([asdict(trace.viewing) for trace in traces]), tuple(trace.stimulus for trace in traces)
     groups = Groups.of(keys.assign(stimulus=clips))
     return Dataset(
-        windows=np.concatenate(windows),
-        ends=np.cumsum([0, *map(len, windows)])[viewings] + np.concatenate(ends),
+        signals=np.concatenate(signals),
+        starts=np.cumsum([0, *map(len, signals)])[viewings] + np.concatenate(starts),
         rated=np.concatenate(rated),
-        limits=np.array([trace.limits for trace in traces])[viewings],
+        limits=np.array([trace.limits for trace in traces]),
         viewings=viewings,
-        seconds=np.concatenate(ends) + WINDOW_SECONDS - 1,
+        seconds=np.concatenate(starts) + WINDOW_SECONDS - 1,
         groups=Groups(groups.participants[viewings], groups.stimuli[viewings], groups.strata),
         names=feature_names(channels),
         viewing_keys=keys,

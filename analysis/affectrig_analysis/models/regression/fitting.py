@@ -87,7 +87,7 @@ def make_regressor(model: str, recipe: AnalysisRecipe, seed: int) -> Any:
     from sklearn.linear_model import LinearRegression
 
     if model == "linear":
-        return LinearRegression()
+        return LinearRegression(copy_X=False)
     if recipe.forest_library == "scikit-learn":
         return RandomForestRegressor(TREES, max_depth=DEPTH, random_state=seed)
     try:
@@ -109,8 +109,8 @@ def fit_fold(job: FoldJob, data: Dataset, recipe: AnalysisRecipe, seed: int) -> 
 
         return FoldResult(test, predict_with_lstm(data, train, test, recipe.lstm_validates_on_test, seed))
     model = make_regressor(job.model, recipe, seed) if job.estimator is None else clone(job.estimator)
-    model = model.fit(data.features_of(train), data.rated[train])
-    explanation = _explain(model, data.features, *job.explained) if job.explained else None
+    model = model.fit(features := data.features_of(train), data.rated[train])
+    explanation = _explain(model, features, data, *job.explained) if job.explained else None
     return FoldResult(test, np.ravel(model.predict(data.features_of(test))), explanation)
 
 
@@ -154,18 +154,20 @@ def cross_validate(
     return predictions, Explanation(*joined) if explanations else None
 
 
-def _explain(model: Any, features: Samples, rows: Indices, interaction_rows: Indices) -> Explanation:
+def _explain(model: Any, training: Samples, data: Dataset, rows: Indices, interaction_rows: Indices) -> Explanation:
     import shap
 
-    predicted, count = model.predict(features), features.shape[1]
+    predicted, count = model.predict(training), len(data.names)
     interactions = np.zeros((len(interaction_rows), count, count), np.float32)
     if np.ptp(predicted) < 1e-12:  # SHAP cannot read trees that never split
-        return Explanation(rows, predicted[rows], np.zeros((len(rows), count)), interaction_rows, interactions)
+        return Explanation(
+            rows, np.full(len(rows), predicted[0]), np.zeros((len(rows), count)), interaction_rows, interactions
+        )
     # For LightGBM, SHAP explains the sum over the trees, whereas the forest predicts their mean.
     trees, share = (model.booster_, 1 / model.booster_.num_trees()) if hasattr(model, "booster_") else (model, 1.0)
     explainer = shap.TreeExplainer(trees)
-    values = share * explainer.shap_values(features[rows], check_additivity=False)
+    values = share * explainer.shap_values(data.features_of(rows), check_additivity=False)
     base = np.full(len(rows), share * np.ravel(explainer.expected_value)[0])
     if len(interaction_rows):
-        interactions[:] = share * explainer.shap_interaction_values(features[interaction_rows])
+        interactions[:] = share * explainer.shap_interaction_values(data.features_of(interaction_rows))
     return Explanation(rows, base, values, interaction_rows, interactions)

@@ -9,6 +9,7 @@ from torch import nn
 from affectrig.data.recording import Samples
 from affectrig.data.timeline import Indices
 from affectrig_analysis.models.regression.dataset import Dataset
+from affectrig_analysis.models.regression.windows import SEQUENCE_WINDOWS, window_features
 
 HIDDEN, DROPOUT, LEARNING_RATE, BATCH, EPOCHS = 64, 0.2, 0.001, 100, 50
 PATIENCE = 6
@@ -35,14 +36,16 @@ def predict_with_lstm(data: Dataset, train: Indices, test: Indices, validate_on_
     rng = np.random.default_rng(seed)
     torch.set_num_threads(1)
     torch.manual_seed(seed)
-    limits = data.limits[train].min(), data.limits[train].max()
+    limits = data.limits[data.viewings[train]].min(), data.limits[data.viewings[train]].max()
     train, validation = (train, test) if validate_on_test else _validation_split(data, train, rng)
-    features = data.features_of(train)
+    windows = window_features(data.signals)
+    features = windows[data.starts[train]]
     mean, sd = features.mean(axis=0), np.where(features.std(axis=0) > 0, features.std(axis=0), 1)
     network = _Network(len(data.names), *map(float, limits))
 
     def outputs(rows: Indices) -> torch.Tensor:
-        result: torch.Tensor = network(torch.tensor((data.sequences(rows) - mean) / sd, dtype=torch.float32))
+        sequences = windows[data.starts[rows, None] + np.arange(1 - SEQUENCE_WINDOWS, 1)]
+        result: torch.Tensor = network(torch.tensor((sequences - mean) / sd, dtype=torch.float32))
         return result
 
     def predict(rows: Indices) -> Samples:
