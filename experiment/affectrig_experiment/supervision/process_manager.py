@@ -233,6 +233,10 @@ class ProcessManager:
     def stopped(self) -> bool:
         return not any(self._slots[name].children() for name in self._closed)
 
+    @property
+    def has_recorder_stopped(self) -> bool:
+        return not self._slots[RECORDER].children()
+
     def kill(self) -> None:
         for slot in self._slots.values():
             for child in slot.children():

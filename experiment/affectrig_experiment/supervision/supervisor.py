@@ -181,13 +181,23 @@ class Supervisor:
         self._close_window()
         stops = self._stop_requests
         patience = self._job.rig.wait_seconds if self._job.autopilot else float("inf")
+
+        def wait_for_drive(done: Callable[[], bool], prompt: str) -> None:
+            self._wait_until(lambda: done() or self._stop_requests > stops, patience, prompt)
+
         prompt = "The disk is full, and data wait in memory. Free some space; quitting now would lose them."
-        self._wait_until(lambda: not router.unsaved_bytes or self._stop_requests > stops, patience, prompt)
+        wait_for_drive(lambda: not router.unsaved_bytes, prompt)
         lost = router.unsaved_bytes
         for recorder in (False, True):
             router.processes.stop(recorder)
             self._wait_until(lambda: router.processes.stopped, CLOSING_SECONDS, "")
-        return f"the disk was full, and the last {lost / 1e6:.1f} MB could not be saved." if lost else None
+        prompt = "The recorder is still writing. Check the drive that the study is on; quitting now could lose data."
+        wait_for_drive(lambda: router.processes.has_recorder_stopped, prompt)
+        if lost:
+            return f"the disk was full, and the last {lost / 1e6:.1f} MB could not be saved."
+        if not router.processes.has_recorder_stopped:
+            return "the recorder had not finished writing, so the end of the recording may be missing."
+        return None
 
     def _close_window(self) -> None:
         """Close the window, which first stays empty while the response to the last stimulus is recorded."""
