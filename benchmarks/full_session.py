@@ -46,7 +46,7 @@ def report_losses(session):
             odd = int(np.abs((np.diff(times) * rate).round() - 1).sum())
             covers = times[0] < events[0] and times[-1] + 1 / rate > events[-1]
             print(f"{name}: {len(times):,} samples, {odd} lost or repeated; from the first event to the last: {covers}")
-        elif name == "camera":
+        elif stream["info"]["type"] == ["VideoFrames"]:
             with av.open(str(session.run_folder / "camera.mkv")) as video:
                 saved = sum(packet.size > 0 for packet in video.demux(video=0))
             print(f"camera: {saved:,} of {len(times):,} frames saved; longest interval {np.diff(times).max():.2f} s")
