@@ -9,7 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from affectrig.io.change_time import last_change
-from affectrig.io.copy_names import is_system_file
+from affectrig.io.copy_names import files_below
 from affectrig.io.files import sha256
 from affectrig_analysis.execution.codec import encode_for_digest
 
@@ -56,8 +56,7 @@ class FileDigests:
         self.seen: dict[str, str] = {}
 
     def of_folder(self, folder: Path) -> str:
-        files = sorted(path for path in folder.rglob("*") if path.is_file() and not is_system_file(path))
-        return digest([(path.relative_to(folder).as_posix(), self.of_file(path)) for path in files])
+        return digest([(path.relative_to(folder).as_posix(), self.of_file(path)) for path in files_below(folder)])
 
     def of_file(self, path: Path) -> str:
         try:

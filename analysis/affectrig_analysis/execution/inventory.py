@@ -24,7 +24,7 @@ class Inventory:
         self.face_model = []
         if scoring.face_model:
             description = typed_path(study.folder, scoring.face_model)
-            network = description.parent / YamlFile(description).load(FaceModel).file
+            network = typed_path(description.parent, YamlFile(description).load(FaceModel).file)
             self.face_model = [files.of_file(description), files.of_file(network)]
         self._face = (
             weights_fault("face"),

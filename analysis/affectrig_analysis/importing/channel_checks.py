@@ -152,9 +152,11 @@ def require_consent(study: Study, participant: str, kinds: Iterable[Kind]) -> No
 
 def require_consent_to_sound(study: Study, participant: str, contents: Contents) -> None:
     """Raise UserError if a video would bring in the voice of someone who has not agreed to that."""
+    if study.roster.has_consent(participant, "voice"):
+        return
     for path in filter(VIDEO.includes, contents.files):
         with open_video(path) as container:
-            if sound_track(container) and not study.roster.has_consent(participant, "voice"):
+            if sound_track(container):
                 cause = f"it has a sound track, and {participant} has not agreed to a recording of the voice."
                 remedy = "Save the video without its sound, or see consent_voice in participants.csv."
                 raise UserError(cause, remedy, file=path)

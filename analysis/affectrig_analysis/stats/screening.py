@@ -85,8 +85,8 @@ def _unusual(variable: DependentVariable) -> Iterator[tuple[str, str, str]]:
         expected = trials["label"].map(others.loc[participant]).astype(float)
         if len(trials) > 3 and expected.notna().all() and _varies(expected) and _varies(trials["value"]):
             agreement[participant] = stats.pearsonr(expected, trials["value"], alternative="less")
+    agreeing = sum(result.statistic > 0 for result in agreement.values()) / max(len(agreement) - 1, 1)
     for participant, (r, p) in agreement.items():
-        agreeing = sum(result.statistic > 0 for result in agreement.values()) / max(len(agreement) - 1, 1)
         if p < REVERSED_P and agreeing >= LEAST_AGREEING:
             yield participant, "doubtful rater" if is_report else "reversed signal", f"r = {r:.2f} with the others"
 

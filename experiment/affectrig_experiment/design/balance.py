@@ -46,15 +46,16 @@ def balance(materials: Materials, participants: int | None, roster_columns: dict
             for block in (block for block in varied if block.manifest and holds(block.when, values)):
                 stimuli = materials.listing(block, values).stimuli
                 listed[block.name] |= {stimulus.id for stimulus in stimuli}
-                if block.sample:
-                    sampled = drawn[manifest := fill(str(block.manifest), values)]
-                    sampled += [each.id for each, _ in counterbalancing.assigned_stimuli(block, stimuli, session)]
-                    if len(set(sampled)) < len(sampled) <= len(stimuli):
-                        repeating[manifest].add(slot)
                 cycle = len(cells_of(block.weighted_factors))
                 for turn, rounds in Counter(turn % cycle for turn in range(block.repeat)).items():
-                    for stimulus, conditions in counterbalancing.assigned_stimuli(block, stimuli, session, turn):
+                    assigned = counterbalancing.assigned_stimuli(block, stimuli, session, turn)
+                    for stimulus, conditions in assigned:
                         seen[block.name][stimulus.id, ", ".join(conditions.values())] += rounds
+                if block.sample:  # every round shows the same sample
+                    sampled = drawn[manifest := fill(str(block.manifest), values)]
+                    sampled += [stimulus.id for stimulus, _ in assigned]
+                    if len(set(sampled)) < len(sampled) <= len(stimuli):
+                        repeating[manifest].add(slot)
     confounded = confounded_blocks(settings)
     exact = "exact" if people % set_size == 0 and not confounded else "not exact"
     lines = [f"Balance over {counted(people, 'participant')} is {exact}: a full set has {counted(set_size, 'slot')}."]

@@ -115,7 +115,7 @@ class Materials:
 def load_materials(study: Study, depth: CheckDepth, faults: FaultList, language: str = "") -> Materials:
     """Load the materials in a language (by default the study's), and add every fault that is found to `faults`."""
     settings, language = study.settings, language or study.settings.language
-    font = study.folder / settings.font if settings.font else None
+    font = typed_path(study.folder, settings.font) if settings.font else None
     if font and not Fonts.can_open(font):
         faults.add(study.file.error(("font",), f"{font} is not a font file.", "Give a .ttf, .otf or .ttc file."))
         font = None

@@ -12,6 +12,7 @@ from affectrig.config.study_file import StudySettings
 from affectrig.config.yaml_file import YamlFile
 from affectrig.data.scorability import NOT_SCORED_REMEDY
 from affectrig.errors import FaultList, UserError
+from affectrig.io.files import typed_path
 from affectrig.io.media.loudness import measure_loudness
 from affectrig.io.media.probing import probe
 from affectrig.people.roster import Participant
@@ -158,7 +159,7 @@ def _check_devices(rig_path: Path, rig: Rig, faults: FaultList) -> list[KnownStr
         try:
             streams += known_streams(name, device, folder, headers.get(name))
             if isinstance(device.webcam, str):
-                probe(folder / device.webcam)
+                probe(typed_path(folder, device.webcam))
         except UserError as error:
             faults.add(YamlFile(rig_path).error(("devices", name), f"{name}: {error}"))
             streams.append(listed_stream(name, device))

@@ -11,6 +11,7 @@ from affectrig.config.channel_map import map_channels
 from affectrig.config.rig_file import Device
 from affectrig.data.channels import Channel
 from affectrig.data.recording import Samples
+from affectrig.io.files import typed_path
 from affectrig.io.formats.reading import read
 from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware import lsl
@@ -36,7 +37,7 @@ class _Feed:
 def replay_feed(name: str, device: Device, folder: Path) -> _Feed:
     """Open the file that a device replays. Raise UserError if the device's channel map does not fit it."""
     assert device.replay
-    recording = read(folder / device.replay.file, device.replay.rate)[0]
+    recording = read(typed_path(folder, device.replay.file), device.replay.rate)[0]
     values, loop = recording.samples, device.replay.loop
     unnamed = [Channel(f"ch{number}") for number in range(1, len(recording.channels) + 1)]
     channels = tuple(Channel("") if c == blank else c for c, blank in zip(recording.channels, unnamed, strict=True))

@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 
 from affectrig.config.rig_file import Device
+from affectrig.io.files import typed_path
 from affectrig_hardware import lsl
 from affectrig_hardware.messages import DeviceIdentity
 
@@ -77,7 +78,7 @@ def frames(device: Device, folder: Path) -> Frames:
     cv2.setNumThreads(1)
     if isinstance(device.webcam, int):
         return _webcam(device.webcam, device)
-    return _paced(_video_file(folder / device.webcam) if device.webcam else _drawing(device))
+    return _paced(_video_file(typed_path(folder, device.webcam)) if device.webcam else _drawing(device))
 
 
 def _webcam(index: int, device: Device) -> Frames:

@@ -16,6 +16,7 @@ from affectrig.config.yaml_file import YamlFile
 from affectrig.data.face_points import EMOTIONS
 from affectrig.data.recording import Samples
 from affectrig.errors import UserError
+from affectrig.io.files import typed_path
 from affectrig_signals.vision.runtime import Network, onnx_network, tflite_network
 from affectrig_signals.weights import EXPRESSION_INDEX_FILE, EXPRESSION_WEIGHTS_FILE, LANDMARKER_FILE
 
@@ -67,7 +68,7 @@ def custom_expression_network(description: Path) -> ExpressionNetwork:
     """Loads a lab's ONNX model from its YAML description, and runs it once to check that the two agree."""
     model = YamlFile(description).load(FaceModel)
     try:
-        network = onnx_network((description.parent / model.file).read_bytes())
+        network = onnx_network(typed_path(description.parent, model.file).read_bytes())
         colours = 1 if model.colour == "grey" else 3
         count = sum(map(len, network(np.zeros((model.size, model.size, colours), np.float32))))
     except (OSError, cv2.error):

@@ -10,9 +10,9 @@ import pandas as pd
 
 from affectrig.data.recording import Samples
 from affectrig.phrases import counted
+from affectrig_analysis.models.evaluation.splitters import LEAST_PARTICIPANTS
 from affectrig_analysis.stats.effects.variables import VISIT, DependentVariable
 
-LEAST_PARTICIPANTS = 3
 MOST_LEVELS, MOST_CELLS = 12, 96
 FEW_STIMULI = 5
 """With fewer stimuli than this for each label, their variance is too uncertain to generalise from."""
