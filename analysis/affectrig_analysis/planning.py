@@ -29,7 +29,9 @@ def power_lines(
         model = fit_mixed_model(design)
     except UntestableError as error:
         raise UserError(f"this study gives no variances for {variable.name}.", str(error)) from None
-    contrasts = contrasts_of(design.factors, study.settings.scoring.contrasts)
+    contrasts = [
+        c for c in contrasts_of(design.factors, study.settings.scoring.contrasts) if design.can_test(c.weights)
+    ]
     if contrast:
         named = [c for c in contrasts if c.name.replace(" ", "").casefold() == contrast.replace(" ", "").casefold()]
     else:

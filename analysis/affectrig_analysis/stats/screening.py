@@ -25,7 +25,10 @@ def screening_statistics(variables: list[DependentVariable], data: pd.DataFrame)
         about = {"block": variable.block, "measure": variable.name}
         for participant, flag, detail in (*_few_trials(variable, analysed), *_unusual(variable)):
             flags.append(about | {"participant": participant, "flag": flag, "detail": detail})
-        if row := split_half(variable.rows):
+        rows = variable.rows
+        if variable.is_standardised:  # the halves of z-scores mirror each other, and so correlate at -1
+            rows, about = rows.assign(value=rows["raw"]), about | {"measure": f"{variable.name}_raw"}
+        if row := split_half(rows):
             reliabilities.append(about | row)
     tables = {"flags": pd.DataFrame(flags, columns=FLAG_COLUMNS), "reliability": pd.DataFrame(reliabilities)}
     return {name: table for name, table in tables.items() if len(table)}

@@ -1,7 +1,7 @@
 """Finds the factors of one variable from its trials, and builds the contrasts of their cell means."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -17,6 +17,15 @@ MOST_LEVELS, MOST_CELLS = 12, 96
 FEW_STIMULI = 5
 """With fewer stimuli than this for each label, their variance is too uncertain to generalise from."""
 NO_LEVEL = "none"
+WITHOUT_TRANSFORM = "Comparing the groups' overall levels takes a measure without that transform."
+EQUAL_MEANS = (
+    "Standardising gave every participant the same mean, so groups were compared only in their differences between "
+    f"conditions. {WITHOUT_TRANSFORM}"
+)
+RELATIVE_MEANS = (
+    "The values were standardised within participants over all blocks, so groups can differ here only relative to "
+    "their other blocks."
+)
 
 
 class UntestableError(Exception):
@@ -44,6 +53,12 @@ class Design:
     has_stimuli: bool
     """Whether the stimuli can be a random effect."""
     notes: tuple[str, ...] = ()
+    has_equal_means: bool = False
+    """Whether standardising has removed the differences between participants, and so between groups."""
+
+    def can_test(self, names: Collection[str]) -> bool:
+        """Whether a term or a contrast of these factors could differ from zero."""
+        return not self.has_equal_means or not set(names) <= {factor.name for factor in self.between}
 
     @property
     def within(self) -> tuple[Factor, ...]:
@@ -52,6 +67,11 @@ class Design:
     @property
     def between(self) -> tuple[Factor, ...]:
         return tuple(factor for factor in self.factors if not factor.is_within)
+
+    @property
+    def terms(self) -> list[tuple[Factor, ...]]:
+        """The main effects and interactions that can be tested."""
+        return [term for term in subsets(self.factors) if self.can_test([factor.name for factor in term])]
 
     def cells(self, factors: Sequence[Factor]) -> Samples:
         """Each row's cell among the combinations of these factors."""
@@ -118,7 +138,14 @@ def design_of(variable: DependentVariable) -> Design | None:
     factors = [_factor(rows, name, columns[name], has_stimuli) for name in columns]
     if count_cells(factors) > MOST_CELLS:
         raise UntestableError(f"The design has {count_cells(factors)} cells, and the limit is {MOST_CELLS}.")
-    return Design(tuple(sorted(factors, key=lambda factor: factor.is_within)), rows, has_stimuli, tuple(notes))
+    factors.sort(key=lambda factor: factor.is_within)
+    has_equal_means = False
+    if variable.is_standardised and not factors[0].is_within:
+        has_equal_means = bool(rows.groupby("participant")["value"].mean().std() < 1e-6)
+        if has_equal_means and not factors[-1].is_within:
+            raise UntestableError(f"Standardising gave every participant the same mean. {WITHOUT_TRANSFORM}")
+        notes.append(EQUAL_MEANS if has_equal_means else RELATIVE_MEANS)
+    return Design(tuple(factors), rows, has_stimuli, tuple(notes), has_equal_means)
 
 
 def _factor(rows: pd.DataFrame, name: str, columns: tuple[str, ...], has_stimuli: bool) -> Factor:

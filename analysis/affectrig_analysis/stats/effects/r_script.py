@@ -40,7 +40,9 @@ def _call(variable: DependentVariable, tests: VariableTests, planned: Contrasts)
         if contrast.is_planned
     ]
     arguments += [f"list({', '.join(contrasts)})"] if contrasts else []
-    return f"  test({', '.join(arguments)}{', averaged = TRUE' if variable.is_averaged else ''})"
+    arguments += ["averaged = TRUE"] if variable.is_averaged else []
+    arguments += ["equal_means = TRUE"] if tests.has_equal_means else []
+    return f"  test({', '.join(arguments)})"
 
 
 def _r_name(name: str, place: int) -> str:

@@ -11,8 +11,9 @@ data <- read("data.csv")
 averages <- read("averages.csv")
 
 # `factors` gives each factor's columns, and `planned` each contrast's weights by factor. `random` is NULL if no mixed
-# model could be fitted. An `averaged` measure is taken from each condition's average waveform.
-test <- function(block, measure, factors, within, random, planned = list(), averaged = FALSE) {
+# model could be fitted. An `averaged` measure is taken from each condition's average waveform. With `equal_means`,
+# standardising has given all participants the same mean, so terms that lie wholly between them are left out.
+test <- function(block, measure, factors, within, random, planned = list(), averaged = FALSE, equal_means = FALSE) {
   rows <- if (averaged) averages[averages$measure == measure, ] else data
   trials <- data.frame(y = as.numeric(rows[[if (averaged) "value" else measure]]), participant = rows$participant)
   trials$stimulus <- rows[[if (is.null(rows$stimulus_content)) "stimulus" else "stimulus_content"]]
@@ -55,6 +56,9 @@ test <- function(block, measure, factors, within, random, planned = list(), aver
     rbind(terms("anova", rownames(table), table$F, table$`num Df`, table$`den Df`, anova(fit)$`Pr(>F)`), contrasts("anova", fit))
   })
   if (!is.data.frame(anova)) anova <- NULL
-  if (!is.null(mixed) || !is.null(anova)) cbind(block, measure, rbind(mixed, anova))
+  tests <- rbind(mixed, anova)
+  if (is.null(tests)) return(NULL)
+  if (equal_means) tests <- tests[sapply(strsplit(tests$term, ":"), function(names) any(names %in% within)), ]
+  cbind(block, measure, tests)
 }
 

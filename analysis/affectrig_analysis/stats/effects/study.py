@@ -9,6 +9,7 @@ import pandas as pd
 from affectrig.config.scoring import Contrasts
 from affectrig.phrases import first_few, listed
 from affectrig_analysis.execution.workers import Workers
+from affectrig_analysis.stats.effects.contrasts import contrasts_of
 from affectrig_analysis.stats.effects.testing import MOST_TIME_BINS, VariableTests, effects_table, run_tests
 from affectrig_analysis.stats.effects.variables import VISIT, DependentVariable, variables_of
 
@@ -65,9 +66,12 @@ class StudyEffects:
 
     def unused_contrasts(self) -> Iterator[str]:
         for name in self.planned:
-            if self.table.empty:
+            if (self.table["contrast"] == name).any():
+                continue
+            fitting = (contrast.name for tests in self.tests for contrast in contrasts_of(tests.factors, self.planned))
+            if self.table.empty or name in fitting:
                 yield f"The contrast '{name}' was not tested, because the data allow no test. The report says why."
-            elif not (self.table["contrast"] == name).any():
+            else:
                 known = {f"{f.name} ({', '.join(f.levels)})": None for tests in self.tests for f in tests.factors}
                 hint = f" The factors are: {'; '.join(known)}." if known else ""
                 yield (f"The contrast '{name}' was not tested, because no analysed block has all of its levels.{hint}")

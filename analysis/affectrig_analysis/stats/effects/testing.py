@@ -20,7 +20,6 @@ from affectrig_analysis.stats.effects.design import (
     cell_weights,
     count_cells,
     design_of,
-    subsets,
 )
 from affectrig_analysis.stats.effects.mixed import MixedModel, RandomTerm, fit_mixed_model
 from affectrig_analysis.stats.effects.variables import VISIT, DependentVariable
@@ -44,6 +43,8 @@ class VariableTests:
     """Whether the stimuli were a random effect, before any variance of zero was dropped."""
     notes: list[str] = field(default_factory=list)
     """Sentences on what could not be tested, and on what limits the tests."""
+    has_equal_means: bool = False
+    """Whether the terms that lie wholly between participants were left out, since standardising has made them zero."""
 
 
 def run_tests(job: tuple[DependentVariable, pd.DataFrame], planned: Contrasts) -> VariableTests:
@@ -55,10 +56,14 @@ def run_tests(job: tuple[DependentVariable, pd.DataFrame], planned: Contrasts) -
         return VariableTests(notes=[str(error)])
     if not design:
         return VariableTests()
-    tests, contrasts = (
-        VariableTests([], design.factors, has_stimuli=design.has_stimuli, notes=list(design.notes)),
-        contrasts_of(design.factors, planned),
+    tests = VariableTests(
+        [],
+        design.factors,
+        has_stimuli=design.has_stimuli,
+        notes=list(design.notes),
+        has_equal_means=design.has_equal_means,
     )
+    contrasts = [each for each in contrasts_of(design.factors, planned) if design.can_test(each.weights)]
     try:
         model = fit_mixed_model(design)
         tests = replace(
@@ -69,7 +74,7 @@ def run_tests(job: tuple[DependentVariable, pd.DataFrame], planned: Contrasts) -
     try:
         tests.rows.extend(rows := _anova_rows(design, contrasts, bins))
         done = {row["term"] for row in rows if not row["contrast"]}
-        if lacking := [name for term in subsets(design.factors) if (name := str(_of_term(term)["term"])) not in done]:
+        if lacking := [name for term in design.terms if (name := str(_of_term(term)["term"])) not in done]:
             tests.notes.append(
                 f"The ANOVA cannot test {first_few(lacking, 4)}, where participants do not differ at all."
             )
@@ -108,7 +113,7 @@ def holm(p: Samples) -> Samples:
 
 def _mixed_rows(design: Design, model: MixedModel, contrasts: list[Contrast]) -> list[Row]:
     rows = []
-    for term in subsets(design.factors):
+    for term in design.terms:
         weights = {factor.name: _coding(design, factor) for factor in term}
         statistic, df1, df2, p = model.fit.f_test(cell_weights(design.factors, weights))
         size = {"effect_size": statistic * df1 / (statistic * df1 + df2), "effect_size_name": "partial eta squared"}
@@ -137,7 +142,7 @@ def _coding(design: Design, factor: Factor) -> Samples:
 
 def _anova_rows(design: Design, contrasts: list[Contrast], bins: pd.DataFrame) -> list[Row]:
     anova = Anova.of(design)
-    tested = [(_of_term(term), anova.f_test(term)) for term in subsets(design.factors)]
+    tested = [(_of_term(term), anova.f_test(term)) for term in design.terms]
     tested += [(_of_contrast(contrast), anova.t_test(contrast.weights)) for contrast in contrasts]
     counts = _counts(design.rows[design.rows["participant"].isin(anova.participants)])
     rows = [keys | test | counts for keys, test in tested if test]
@@ -159,7 +164,7 @@ def _time_rows(design: Design, bins: pd.DataFrame) -> list[Row]:
         return []
     anova = Anova.of(timed)
     counts = _counts(design.rows[design.rows["participant"].isin(anova.participants)])
-    tested = ((term, anova.f_test(term)) for term in subsets(timed.factors) if time in term)
+    tested = ((term, anova.f_test(term)) for term in timed.terms if time in term)
     return [_of_term(term) | test | counts | {"family": TIME} for term, test in tested if test]
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 ROLES = ("measure", "answer", "rating", "feature")
 """The roles in the codebook that make a column a dependent variable, in the order in which they are reported."""
 VISIT = "visit"
+STANDARDISED_UNITS = ("z", "T")
 
 
 @dataclass(frozen=True)
@@ -18,11 +19,19 @@ class DependentVariable:
     role: str
     unit: str
     rows: pd.DataFrame
-    """The analysed trials that have a `value`, with their `participant`, `stimulus`, `trial` and factors."""
+    """The analysed trials that have a `value`, with their `participant`, `stimulus`, `trial` and factors.
+
+    A standardised measure also has its `raw` value.
+    """
     factors: dict[str, str]
     """The name of each possible factor, with its column in data.csv."""
     is_averaged: bool = False
     """Whether the rows come from averages.csv, because the measure is taken from each condition's average waveform."""
+
+    @property
+    def is_standardised(self) -> bool:
+        """Whether it is a z-score or a T-score within each participant."""
+        return "raw" in self.rows
 
     @property
     def title(self) -> str:
@@ -53,9 +62,12 @@ def variables_of(data: pd.DataFrame, codebook: pd.DataFrame, averages: pd.DataFr
             else:
                 table = data[["participant", "block", "trial", *factors.values()]]
                 table = table.assign(value=data[name].astype(float), stimulus=data[stimulus_column(data)])
+                if unit in STANDARDISED_UNITS and f"{name}_raw" in data:
+                    table["raw"] = data[f"{name}_raw"]
             for block, rows in table.dropna(subset="value").groupby("block", sort=False):
                 levels = {factor: rows[column].fillna("").astype(str) for factor, column in factors.items()}
                 kept = ["participant", "stimulus", "trial", "value", *(["trials"] if is_averaged else [])]
+                kept += ["raw"] if "raw" in rows else []
                 rows = rows[kept].assign(**levels).reset_index(drop=True)
                 variables.append(DependentVariable(block, name, role, unit, rows, factors, bool(is_averaged)))
     return variables
