@@ -10,7 +10,7 @@ from affectrig.config.scoring import Scoring
 from affectrig.data.channels import Kind
 from affectrig.data.quality import is_watched
 from affectrig.data.recording import Contents, Recording
-from affectrig.data.scorability import band_power_fault, unscorable_channels
+from affectrig.data.scorability import unscorable_channels
 from affectrig.errors import UserError
 from affectrig.people.exclusions import Exclusion, read_exclusions, reasons_for
 from affectrig.phrases import counted
@@ -135,9 +135,9 @@ class QualityReport:
                 quality.due = (quality.due or 0) + found.total()
                 quality.usable += found.pop(None, 0)
                 quality.faults.update(found)
+            if cautions := getattr(each.adapter, "cautions", None):
+                self.notes += [f"{recording.device}: {text}." for text in cautions(recording, attempts, scoring)]
         times, unusable = recording.times, unusable_channels(recording, scoring) if attempts else {}
-        if fault := band_power_fault(recording.channels, recording.rate):
-            self.notes.append(f"{recording.device}: {fault}.")
         for kind, columns in kinds.items():
             name = recording.device if len(kinds) == 1 else f"{recording.device} {kind}"
             is_table = kind == "face" and not recording.videos

@@ -6,6 +6,7 @@ Each modality has an adapter: the module of its name in this package. The adapte
 - `PIPELINES`, if named measures can use its channels: how each of its kinds of channel is cleaned;
 - `main_features(table)`, unless its main features are the columns of its table that end in `_change`;
 - `unusable_channels(recording, scoring)`, if it judges channels by a whole run: the cause for each bad column;
+- `cautions(recording, attempts, scoring)`, if it needs more of a trial than a good signal: sentences for the summary;
 - `response_lag(scoring)`, if it is scored beyond the end of a stimulus: by how many seconds;
 - `scored_window(attempt, scoring)`, if that is not the stimulus;
 - `trial_faults(recording, attempt)`, if only some trials have it: a fault, or None, for each time that it was due.

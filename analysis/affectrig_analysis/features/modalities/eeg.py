@@ -1,6 +1,6 @@
 """Scores a run's EEG: it is cleaned as a whole, and then each trial's features are taken from it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from affectrig.data.channels import KINDS
 from affectrig.data.electrodes import frontal_pairs
 from affectrig.data.recording import Contents, Recording, Samples
 from affectrig.data.scorability import band_power_fault
+from affectrig.phrases import counted
 from affectrig.store.attempts import Attempt
 from affectrig_analysis.features.measures.sources import filtered_on_request
 from affectrig_analysis.features.modalities import MainFeature
@@ -171,6 +172,17 @@ def _cleaning_row(cleaned: CleanedEeg, responses: list[EegResponse]) -> Row:
 
 def unusable_channels(recording: Recording, scoring: Scoring) -> dict[int, str]:
     return bad_channels(recording)
+
+
+def cautions(recording: Recording, attempts: list[Attempt], scoring: Scoring) -> Iterator[str]:
+    if fault := band_power_fault(recording.channels, recording.rate):
+        yield fault
+        return
+    windows = ((attempt.baseline(scoring.baseline), attempt.span) for attempt in attempts)
+    if short := sum(
+        not (is_long_enough(before) and is_long_enough(span)) for before, span in windows if before and span
+    ):
+        yield f"{TOO_SHORT}, so it is not scored in {counted(short, 'trial')}"
 
 
 PIPELINES = {"eeg": MEASURE_PIPELINE, "eog": filtered_on_request("the EOG", "µV")}

@@ -16,7 +16,7 @@ blocks:
     manifest: manifests/films.csv
     sample: 1
     trial:
-      - baseline: 0.5
+      - baseline: 1
       - stimulus: {rate: {name: valence}}
 scoring:
   permutations: 39   # 199 by default; fewer keep the demo short
