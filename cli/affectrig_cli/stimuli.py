@@ -14,7 +14,6 @@ Manifest = Annotated[
     Path, typer.Option("--output", "-o", help="The manifest to write, such as STUDY/manifests/pictures.csv.")
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing manifest.")]
-Count = Annotated[int, typer.Option(min=0, help="The number of pictures with this valence.")]
 
 
 @app.command("naps", help="Pick NAPS pictures by their norms. Positive and negative are matched on arousal.")
@@ -24,9 +23,9 @@ def from_set(
     folder: Folder,
     output: Manifest,
     norms: Annotated[Path | None, typer.Option(help="The table of norms, if it is not found in FOLDER.")] = None,
-    positive: Count = 10,
-    negative: Count = 10,
-    neutral: Count = 0,
+    positive: Annotated[int, typer.Option(metavar="N", min=0, help="The number of positive pictures.")] = 10,
+    negative: Annotated[int, typer.Option(metavar="N", min=0, help="The number of negative pictures.")] = 10,
+    neutral: Annotated[int, typer.Option(metavar="N", min=0, help="The number of neutral pictures.")] = 0,
     match_neutral: Annotated[
         bool, typer.Option("--match-neutral", help="Match neutral pictures on arousal too, instead of calm ones.")
     ] = False,
@@ -46,7 +45,7 @@ def from_set(
 
 @app.command("folder")
 def from_folder(folder: Folder, output: Manifest, overwrite: Overwrite = False) -> None:
-    """List every picture and clip in a folder, labelled by its subfolder."""
+    """List every picture, clip and sound in a folder, labelled by its subfolder."""
     from affectrig.config.stimulus_sets.manifests import manifest_from_folder
 
     say(*manifest_from_folder(folder, output, overwrite))

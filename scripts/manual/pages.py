@@ -2,6 +2,7 @@
 
 import json
 import re
+from enum import EnumType
 from typing import Literal, get_args, get_origin
 
 import typer
@@ -10,10 +11,12 @@ from pydantic_core import to_jsonable_python
 from affectrig.config.base import Settings
 from affectrig.config.conditions import Bounds
 from affectrig.config.steps import AnyStep, BaseStep, KeyStep
+from affectrig.phrases import listed
 from affectrig_cli.app import app
 from scripts.manual.schemas import descriptions, kinds_of
 
 NOTICE = "<!-- Generated from the code by `python -m scripts.manual`. -->"
+OTHER_VALUES = {bool: "`true`, `false`", int: "a number", float: "a number", str: "a name"}
 
 
 def _parts(annotation):
@@ -42,7 +45,11 @@ def _row(model, key, titles):
     shown = "required" if field.is_required() else f"`{json.dumps(default)}`".replace('"', "") if is_plain else ""
     choices = [word for part in _parts(field.annotation) if get_origin(part) is Literal for word in get_args(part)]
     groups = [titles[inner] for inner in _models_in(field.annotation) if not issubclass(inner, BaseStep)]
-    values = ", ".join([*(f"`{choice}`" for choice in choices), *map(_link, groups)])
+    # Beside fixed words, the other kinds of value are named too, or the words would seem to be the only ones.
+    others = dict.fromkeys(
+        OTHER_VALUES[part] for part in _parts(field.annotation) if choices and part in list(OTHER_VALUES)
+    )
+    values = ", ".join([*others, *(f"`{choice}`" for choice in choices), *map(_link, groups)])
     values = _link(titles[BaseStep]) if key == "trial" else values
     return f"| `{key}` | {shown} | {values} | {_linked(descriptions(model)[key])} |"
 
@@ -99,7 +106,20 @@ def _command_lines(command, words):
         names = (
             parameter.opts + parameter.secondary_opts if is_option else [parameter.metavar or parameter.name.upper()]
         )
-        yield f"| {', '.join(f'`{name}`' for name in names)} | {_linked(parameter.help or '')} |"
+        value = f" `{parameter.metavar}`".replace("|", "` or `") if is_option and parameter.metavar else ""
+        meaning = _linked(" ".join(_parameter_sentences(parameter)))
+        yield f"| {', '.join(f'`{name}`' for name in names)}{value} | {meaning} |"
+
+
+def _parameter_sentences(parameter):
+    yield parameter.help or ""
+    for part in _parts(parameter.type_descriptor.annotation):
+        if isinstance(part, EnumType):
+            yield f"Its values are {listed([f'`{choice.value}`' for choice in part])}."
+    if isinstance(parameter.show_default, str):
+        yield f"Default: {parameter.show_default}."
+    elif parameter.show_default and parameter.default and not isinstance(parameter.default, bool):
+        yield f"Default: `{parameter.default}`."
 
 
 def commands_page():

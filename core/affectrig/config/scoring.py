@@ -98,7 +98,7 @@ class Scoring(Settings):
     `lstm` needs that extra: see docs/install.md.
     """
     analyses: Annotated[tuple[Analysis, ...], Field(max_length=200)] | None = None
-    """Runs only these predictions. `[]` gives tables and features only."""
+    """Runs only these predictions. With `[]` none runs, and the tests and the report remain."""
     measures: Annotated[dict[Name, Measure], Field(max_length=100)] = Field(default_factory=dict)
     """The named measures."""
     contrasts: Annotated[dict[Name, _Contrast], Field(max_length=50)] = Field(default_factory=dict)
