@@ -136,6 +136,8 @@ def p_text(p: float, equals: str = "= ") -> str:
         return "n/a"
     if p < 0.001:
         return "< 0.001"
+    if round(p, 3) == 1:
+        return "> 0.999"
     return f"< {ALPHA}" if p < ALPHA <= round(p, 3) else f"{equals}{p:.3f}"
 
 

@@ -218,8 +218,12 @@ def _speeded_responses(scores: CohortScores, results: Results, rule: ResponseTim
 
 def _exclusions(results: Results, analysed: pd.DataFrame, effects: StudyEffects) -> Iterator[str]:
     totals = results.counts[["begun", "excluded", "repeated", "incomplete"]].sum()
-    causes = {"excluded": "excluded by the researchers", "repeated": "repeated attempts", "incomplete": "not completed"}
-    lost = [f"{totals[name]:,} were {words}" for name, words in causes.items() if totals[name]]
+    causes = {
+        "excluded": ("was excluded by the researchers", "were excluded by the researchers"),
+        "repeated": ("was a repeated attempt", "were repeated attempts"),
+        "incomplete": ("was not completed", "were not completed"),
+    }
+    lost = [counted(totals[name], *words) for name, words in causes.items() if totals[name]]
     yield (
         f"Of the {totals['begun']:,} trials that were begun, apart from practice, "
         f"{listed(lost) or 'none was excluded as a whole'}."

@@ -37,8 +37,7 @@ def measure_section(
     blocks: list[Element] = [Heading(name, 3)]
     if not averages["value"].notna().any():
         return [*blocks, Paragraph("No trial has a value. If the measure applied to any, left_out.csv says why.")]
-    axis = f"{name} ({unit})" if unit else name
-    blocks.append(_measure_means(painter, name, axis, _first_panels(measure_means(averages, factors))))
+    blocks.append(_measure_means(painter, name, unit, _first_panels(measure_means(averages, factors))))
     return blocks + statistics_table(
         statistics, file_name("measure", name, "means"), "Means, trial counts and measurement error"
     )
@@ -48,7 +47,7 @@ def _first_panels(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[rows["panel"].isin(sorted(rows["panel"].unique())[:PANELS_PLOTTED])]
 
 
-def _measure_means(painter: Painter, name: str, axis: str, participants: pd.DataFrame) -> Element:
+def _measure_means(painter: Painter, name: str, unit: str, participants: pd.DataFrame) -> Element:
     panels, labels = participants.groupby("panel"), participants.groupby("condition")["label"].first()
     numbers = []
     with painter.grid(len(panels), 2, 3.3) as sheet:
@@ -56,8 +55,8 @@ def _measure_means(painter: Painter, name: str, axis: str, participants: pd.Data
             means = rows.pivot_table("value", "participant", "condition").iloc[:, :CONDITIONS_PLOTTED]
             ax.sharey(sheet.axes[0])
             draw_participants(ax, means, [painter.colour(labels[condition]) for condition in means], _intervals(means))
-            draw_reference(ax)
-            ax.set(title=panel, ylabel=axis)
+            draw_reference(ax, 50 if unit == "T" else 0)
+            ax.set(title=panel, ylabel=f"{name} ({unit})" if unit else name)
             numbers.append(_drawn_means(means, "condition").assign(panel=panel))
     columns = ["panel", "condition", "participant", "value", "low", "high"]
     return figure(

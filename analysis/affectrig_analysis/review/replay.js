@@ -6,6 +6,9 @@ const replay = {chosen: null, wanted: 0, still: null, isPlaying: false, revealed
 
 const isLoading = () => $("replay").classList.contains("loading");
 
+// The range of a rating scale is listed as its unit, and cannot follow a number.
+const unitOf = name => state.choices.find(each => each.measure === name && !each.reveals)?.unit ?? "";
+
 function defaultSignals() {
   const {measures, channels} = state.trial, name = state.choice.measure, measure = measures.find(each => each.name === name);
   const words = (measure?.channels ?? [name]).map(word => word.toLowerCase());
@@ -36,7 +39,7 @@ function fillPanel() {
   $("where").textContent = isOne ? `${rowName(key)}: ${key.block}, trial ${key.trial}` : `Everyone: ${key.block}`;
   $("about").textContent = about.slice(0, isOne ? undefined : 2).map(([name, value]) => `${name}: ${value}`).join(" · ");
   $("left-out").replaceChildren(...trial.left_out.map(text => element("li", text)));
-  $("values").replaceChildren(...Object.entries(trial.values).flatMap(([name, value]) => [element("dt", name), element("dd", rounded(value))]));
+  $("values").replaceChildren(...Object.entries(trial.values).flatMap(([name, value]) => [element("dt", name), element("dd", `${rounded(value)} ${unitOf(name)}`.trim())]));
   $("decisions").replaceChildren(...trial.decisions.map(({text, id, is_removable}) => {
     const item = element("li", text);
     if (is_removable) item.append(element("button", "Remove", {onclick: () => change("remove", {...key, id})}));

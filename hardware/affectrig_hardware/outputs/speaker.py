@@ -146,5 +146,6 @@ class Speaker:
 def _no_sound(device: str, error: Exception) -> UserError:
     return UserError(
         f"the study has sound, and the sound device '{device}' cannot be opened ({error}).",
-        "Choose one from 'affectrig rig list', or set 'audio: none' in rig.yaml to play clips mute.",
+        "Connect one, and choose it from 'affectrig rig list'. If only clips have sound, 'audio: none' in rig.yaml "
+        "plays them mute.",
     )

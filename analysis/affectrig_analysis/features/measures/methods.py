@@ -149,4 +149,6 @@ def measure_methods(name: str, measure: Measure, source: Source, rejection: Reje
 
 
 def _describe_window(window: Window | None, at: str) -> str:
-    return f"from {window[0]:g} to {window[1]:g} s around the {at}'s onset" if window else f"throughout the {at}"
+    if not window:
+        return f"throughout the {at}"
+    return f"from {window[0]:g} to {window[1]:g} s {'after' if window[0] >= 0 else 'relative to'} the {at}'s onset"
