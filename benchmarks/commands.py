@@ -5,6 +5,7 @@ Run: scripts/confined python -m benchmarks.commands
 
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -24,6 +25,7 @@ from tests.lab.screen import VirtualScreen
 from tests.lab.stimuli import picture
 from tests.lab.studies import COMMAND, write
 
+OPENFACE_TABLE = DATA / "faces" / "tables" / "openface_output.csv"
 DEVICES = {kind: {"kind": kind, "simulated": True} for kind in ("eeg", "emg", "ecg")}
 TRIAL = [{"baseline": 2}, {"stimulus": 3}, {"likert": {"name": "valence"}}, {"rest": 1}]
 MEASURES = {"smile": {"channels": "zygomaticus", "baseline": [-1, 0]}, "slowing": {"channels": "ecg"}}
@@ -47,6 +49,15 @@ def make_study():
 
 def timed(name, *arguments):
     return name, measure(*COMMAND, *name.split(), *arguments, poll=0.05)[0]
+
+
+def until_review_is_served(study):
+    start = time.perf_counter()
+    with subprocess.Popen([*COMMAND, "review", study, "--no-browser"], stdout=subprocess.PIPE, text=True) as review:
+        next(line for line in review.stdout if line.startswith("Review: "))
+        seconds = time.perf_counter() - start
+        review.terminate()
+    return "review", seconds
 
 
 def preparation_times(scale):
@@ -80,6 +91,7 @@ def command_times(scale):
     yield timed("simulate", "study", "--participants", 4 * scale)
     shutil.copytree("study", "copy")
     yield timed("score", "study")
+    yield until_review_is_served("study")
     yield timed("power", "study", "--measure", "smile", "--difference", 1)
     yield timed("train", "study", "-o", "valence.model")
     yield timed("predict", "study", "--model", "valence.model", "-o", "predictions.csv")
@@ -97,19 +109,32 @@ def command_times(scale):
     yield timed("face", *faces, "-o", "face.csv")
     yield timed("pose", *faces, "-o", "pose.csv")
     yield timed("face-audit", DATA / "stimuli" / "clips" / "face_20s.mp4", "--seconds", scale)
+
+
+def face_training_times(scale):
     marks = pd.read_csv(marked_frames(Path(), people()[:12]))
     pd.concat([marks] * scale).to_csv("marks.csv", index=False)
-    yield timed("face-train", "points", "marks.csv", "-o", "points.json")
+    yield timed("face-train points", "marks.csv", "-o", "points.json")
+    tracks = [shutil.copy(OPENFACE_TABLE, f"track{number}.csv") for number in range(6 * scale)]
+    yield timed("face-train units", *tracks, "--rate", 30, "-o", "units.json")
+    labels = pd.DataFrame({"participant": np.arange(6 * scale) // 2, "emotion": ["neutral", "happiness"] * 3 * scale})
+    labels.assign(file=tracks).to_csv("clips.csv", index=False)
+    yield timed("face-train hmms", "clips.csv", "--rate", 30, "-o", "hmms.json")
+    units = np.random.default_rng(0).gamma(1, size=(300 * scale, 17))
+    coded = pd.DataFrame(units, columns=[f"AU{number:02}_r" for number in range(1, 18)])
+    coded.join(pd.concat([labels] * 50, ignore_index=True)).to_csv("coded.csv", index=False)
+    yield timed("face-train emotions", "coded.csv", "-o", "emotions.json")
 
 
 def call_times():
     sessions = affectrig.Study("study").sessions
     calls = {
+        "score(), after a correction": lambda: score("study"),
         "sessions(), attempts()": lambda: [session.attempts() for session in sessions()],
         "recordings(), to_mne()": lambda: [s.runs()[0].recordings()["eeg"].to_mne() for s in sessions()],
         "epochs()": lambda: [session.epochs(-0.2, 1, band=(0.1, 30)) for session in sessions()],
+        "epochs(), import_epochs()": lambda: [s.import_epochs(s.epochs(-0.2, 1, band=(0.1, 30))) for s in sessions()],
         "read()": lambda: affectrig.read("emg.csv", rate=1000),
-        "score(), after a correction": lambda: score("study"),
     }
     for name, call in calls.items():
         start = time.perf_counter()
@@ -126,5 +151,6 @@ if __name__ == "__main__":
             os.chdir(folder)
             make_inputs(scale)
             seconds[scale] = dict(command_times(scale)) | dict(call_times()) | dict(preparation_times(scale))
+            seconds[scale] |= dict(face_training_times(scale))
         os.chdir(Path.home())
     print(pd.DataFrame(seconds).assign(ratio=lambda table: table[10] / table[1]).round(1).to_string())

@@ -36,12 +36,14 @@ def monitor(folder):
 
 def with_affectrig(study, screen, *options, sound=None):
     session = RunningSession(study, screen, *options, sound=sound, prefix=monitor(study.folder).prefix)
-    with browser_page() as page:
+    with ExitStack() as stack:
+        stack.callback(session.kill_all)
+        page = stack.enter_context(browser_page())
         page.goto(session.console())
         session.event("instructions_on")
         wait_until(lambda: screen.xdotool("sleep", 0.15, "key", "space") or session.journal("trial_start"))
         session.process.wait()
-    session.finish()
+        session.finish()
     return study.session("01").attempts()
 
 

@@ -32,9 +32,9 @@ def make(folder):
 def megabytes(session):
     """Of each of its processes, and of the browser's together. Without libraries' pages, which come and go."""
     pids = {entry["name"]: [entry["pid"]] for entry in session.journal("process")}
-    pids["browser"] = [one.pid for one in psutil.Process().children(recursive=True) if "chrom" in one.name()]
-    held = {name: [psutil.Process(pid).memory_info() for pid in own] for name, own in pids.items()}
-    return {name: sum(one.rss - one.shared for one in own) / 1e6 for name, own in held.items()}
+    pids["browser"] = [child.pid for child in psutil.Process().children(recursive=True) if "chrom" in child.name()]
+    held = {name: [psutil.Process(pid).memory_info() for pid in group] for name, group in pids.items()}
+    return {name: sum(memory.rss - memory.shared for memory in group) / 1e6 for name, group in held.items()}
 
 
 def report_losses(session):

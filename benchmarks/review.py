@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +19,10 @@ from tests.lab.studies import COMMAND, affectrig
 
 
 def time_review(folder):
-    with browser_page((1920, 1080)) as page:
+    with browser_page((1920, 1080)) as page, ExitStack() as stack:
         start = time.perf_counter()
         review = subprocess.Popen([*COMMAND, "review", folder, "--no-browser"], stdout=subprocess.PIPE, text=True)
+        stack.callback(review.terminate)
         page.goto(next(line for line in review.stdout if line.startswith("Review: ")).split()[1])
         page.wait_for_selector("#legend canvas")
         print(f"from the command to the overview: {time.perf_counter() - start:.1f} s (target: 3)")
@@ -35,7 +37,6 @@ def time_review(folder):
             "200)"
         )
         print(f"memory: {max(memory) / 1e9:.2f} GB (target: 1); face: {page.evaluate('state.trial.face') or 'shown'}")
-        review.terminate()
 
 
 if __name__ == "__main__":

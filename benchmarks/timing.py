@@ -44,10 +44,12 @@ def with_affectrig(folder, screen, sound, trials):
     if not (study.folder / "valence.model").exists():
         train(earlier_study(folder / "earlier", rate=EMG_RATE)[0], study.folder / "valence.model", jobs=1)
     session = RunningSession(study, screen, "--autopilot", "--rig", "simulated", sound=sound)
-    with browser_page() as page:
+    with ExitStack() as stack:
+        stack.callback(session.kill_all)
+        page = stack.enter_context(browser_page())
         page.goto(session.console())
         session.process.wait()
-    session.finish()
+        session.finish()
     assert any(entry["value"] for entry in session.journal("estimate"))
     onsets = [event["time"] for event in session.journal("event", value="stimulus_on")]
     return onsets, [end["drawing_ms"] / 1000 for end in session.journal("step_end", step=1)]
@@ -59,7 +61,7 @@ def with_bare_psychopy(folder, screen, sound, trials):
     environment = os.environ | sound.environment | {"DISPLAY": screen.display}
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    result = json.loads(done.stdout.splitlines()[-1])
+    result = next(json.loads(line) for line in done.stdout.splitlines() if line.startswith("{"))
     return result["onsets"], result["busy"]
 
 
