@@ -85,3 +85,22 @@ def test_a_measure_does_not_pool_millimetres_with_percent(tmp_path):
     assert "it is in %, and in the other sessions in mm" in affectrig("score", study.folder)
     assert table(study, "data")["dilation"].notna().tolist() == [False] * 4 + [True] * 8
     assert len(table(study, "timecourses")) == 8 * 12
+
+
+def test_a_measure_has_no_value_if_one_device_recorded_in_two_units_within_a_run():
+    def dilation(second_unit, factor):
+        size, is_first = as_tracked(true_size(), 0)[:, None], TIMES < 45
+        recordings = [
+            recording_of(size[is_first], ["left"], RATE, "pupil", "mm", TIMES[is_first]),
+            recording_of(factor * size[~is_first], ["left"], RATE, "pupil", second_unit, TIMES[~is_first]),
+        ]
+        measures = {"m": {"channels": "left", "baseline": [-1, 0], "blocks": "b"}}
+        return findings_of(score_measures, recordings, ONSETS, 12, measures=measures)
+
+    convertible, mixed = dilation("m", 1e-3), dilation("px", 30)
+    assert features(convertible, "measures")["m"].tolist() == pytest.approx(
+        np.multiply(DILATIONS, 2 / np.pi), abs=0.006
+    )
+    assert features(mixed, "measures")["m"].isna().tolist() == [True] * 4
+    assert reasons(mixed) == {("m", trial): "its recordings are in % and mm" for trial in range(4)}
+    assert mixed.warnings == ["The measure m has no value in some sessions: its recordings are in % and mm."]

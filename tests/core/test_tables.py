@@ -11,6 +11,7 @@ from affectrig.errors import FaultList, UserError
 from affectrig.io.files import decode
 from affectrig.io.tables import read_table, write_table
 from tests.lab import FAULTS, needs_faults
+from tests.lab.studies import write
 
 CLEAN = "file,label,valence,note\nłąka.jpg,positive,7.25,zażółć\n猫.jpg,negative,2.5,\n"
 EXPECTED = [("łąka", "positive", 7.25, {"note": "zażółć"}), ("猫", "negative", 2.5, {"note": ""})]
@@ -211,3 +212,13 @@ def test_a_questionnaire_that_would_be_scored_wrongly_is_refused(tmp_path, text,
     (tmp_path / "items.csv").write_text(text)
     with pytest.raises(UserError, match=told):
         read_items(tmp_path / "items.csv")
+
+
+@pytest.mark.parametrize("cell", ["sounds/b.wav", "sounds", "a.wav"], ids=["missing", "a folder", "in another folder"])
+def test_a_listed_file_is_found_from_the_tables_folder_or_refused_with_its_line(tmp_path, monkeypatch, cell):
+    sound = write(tmp_path / "tables" / "sounds" / "a.wav", "a sound")
+    monkeypatch.chdir(sound.parent)  # the working directory must not count
+    found, faulty = read_table(write(tmp_path / "tables" / "files.csv", f"file\nsounds/a.wav\n{cell}"), ["file"])
+    assert found.existing_file("file").samefile(sound)
+    with pytest.raises(UserError, match=rf"files\.csv, line 3: there is no file '{cell}'\. Give its path from"):
+        faulty.existing_file("file")

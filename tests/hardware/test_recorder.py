@@ -5,11 +5,11 @@ import pytest
 import pyxdf
 
 from affectrig import read
-from affectrig.config.rig_file import Rig
+from affectrig.config.rig_file import Device, Rig
 from affectrig.data.channels import Channel
 from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware import lsl
-from affectrig_hardware.messages import Begin, Chunk
+from affectrig_hardware.messages import Begin, Chunk, ClockOffset
 from affectrig_hardware.recording.recorder import Recorder
 from affectrig_hardware.recording.signal_checks import LossDetector
 from affectrig_hardware.sources.lsl_source import LslSource
@@ -145,3 +145,34 @@ def test_a_bipolar_muscle_is_read_as_the_difference_of_its_recorded_electrodes(t
     muscle = recording.close()["amp"].channel("corrugator")
     electrodes = pyxdf.load_xdf(recording.path)[0][0]["time_series"]
     assert muscle == pytest.approx(electrodes[:, 0] - electrodes[:, 1])
+
+
+def test_an_error_of_liblsl_in_the_clock_correction_does_not_end_the_reconnecting(amplifier, cleanup, monkeypatch):
+    """Nothing is pulled while the stream dies, so the thread that measures the clock offset meets the loss first."""
+    monkeypatch.setattr("affectrig_hardware.sources.lsl_source.OFFSET_SECONDS", 0.1)
+    errors, program = [], amplifier()
+
+    class ObservedSource(LslSource):
+        def _measure_offset(self, inlet, header):
+            try:
+                super()._measure_offset(inlet, header)
+            except Exception as error:
+                errors.append(error)
+                raise
+
+    device = Device(kind="emg", lsl=program.name)
+    source = ObservedSource("amp", device, device.lsl.wanted, None)
+    cleanup.callback(source.close)
+    wait_until(lambda: source.connected)
+    program.close()
+    wait_until(lambda: any(isinstance(error, lsl.LostError) for error in errors), what="liblsl to report the loss")
+    wait_until(lambda: not source.pull() and not source.connected, what="the disconnection")
+    program.start()
+    received = set()
+
+    def has_samples_and_an_offset():
+        received.update(map(type, source.pull()))
+        return received == {Chunk, ClockOffset}
+
+    wait_until(has_samples_and_an_offset, what=lambda: f"the reconnection: {source.problem}")
+    assert source.connected and source.problem is None

@@ -22,7 +22,8 @@ def recording_of(values, names, rate, kind, unit, times=None, **channel):
 
 
 def findings_of(score_modality, recording, onsets, seconds, baseline=5, **scoring):
-    """What a modality's adapter finds in trials that begin at `onsets` and last for `seconds`."""
+    """Scores a recording, or a list of them, in trials that begin at `onsets` and last for `seconds`."""
+    contents = Contents(recording if isinstance(recording, list) else [recording])
     trials = (Trial(block="b", number=n, stimulus=None, steps=[{"stimulus": seconds}]) for n in range(len(onsets)))
     attempts = [
         Attempt("run", trial, status="complete", onsets={0: onset}, offsets={0: onset + seconds})
@@ -30,7 +31,7 @@ def findings_of(score_modality, recording, onsets, seconds, baseline=5, **scorin
     ]
     session, results = SimpleNamespace(participant="p", number=1, simulated=False), FeatureResults()
     run = RunTrials(session, attempts, [a.span for a in attempts], Scoring(baseline=baseline, **scoring), 50)
-    score_modality(run, Contents([recording]), results)
+    score_modality(run, contents, results)
     return results
 
 
