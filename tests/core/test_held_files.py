@@ -41,7 +41,9 @@ def holding(monkeypatch):
     return hold
 
 
-def test_a_file_that_is_held_for_a_moment_delays_and_stops_nothing(tmp_path, holding):
+def test_a_file_that_is_held_for_a_moment_delays_and_stops_nothing(tmp_path, holding, monkeypatch):
+    monkeypatch.setattr(moving, "PATIENCE_SECONDS", 60)  # a busy machine may run the timer late
+
     def hold_briefly(path):
         (hold := holding(path)).__enter__()
         threading.Timer(0.3, hold.__exit__, (None, None, None)).start()

@@ -1,14 +1,19 @@
 """The stimulator's own process, judged by the bytes on a pty."""
 
 import multiprocessing
-import time
 from queue import SimpleQueue
 
 import pytest
 
 from affectrig.config.rig_file import Stimulator
 from affectrig_hardware.lsl import now
-from affectrig_hardware.outputs.stimulator import Inhibition, PulseCancellation, PulseRequest, StimulatorState
+from affectrig_hardware.outputs.stimulator import (
+    NOT_ARMED,
+    Inhibition,
+    PulseCancellation,
+    PulseRequest,
+    StimulatorState,
+)
 from affectrig_hardware.processes import Child
 from tests.lab import wait_until
 
@@ -27,8 +32,9 @@ class Running:
         return message
 
     def allow(self):
+        """Permissions and requests take different pipes, so this waits with requests that are too late to be given."""
         self.child.send(Inhibition(None))
-        time.sleep(0.2)
+        wait_until(lambda: self.ask(after=-1).reason != NOT_ARMED, what="the permission to arrive")
 
     def ask(self, after=0.1):
         """A busy machine may make a pulse late, and then it is asked for again."""
@@ -56,11 +62,12 @@ def test_a_pulse_needs_arming_and_punctuality_and_keeps_the_limits(stimulator, p
     assert "ms late" in running.ask(after=-0.05).reason
     running.window.send(PulseRequest(7, now() + 30))
     running.window.send(PulseCancellation(7, "blanked"))
-    assert running.window.recv().reason == "blanked" and port.data == b"\0"
+    assert running.window.recv().reason == "blanked" and wait_until(lambda: port.data) == b"\0"
     first = running.ask().sent
     assert "min_interval" in running.ask().reason
     second = running.ask(after=2).sent
     assert "max_pulses" in running.ask(after=2).reason
+    wait_until(lambda: len(port.data) >= 5)
     assert port.data == b"\0\x80\0\x80\0" and second - first >= 2
     assert all(fell >= sent + 0.02 for (_, fell), sent in zip(port.pulses(), (first, second), strict=True))
 

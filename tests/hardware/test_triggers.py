@@ -96,12 +96,12 @@ def test_emotivs_marker_stream_carries_three_doubles_in_unix_time():
     )
     inlet = lsl.open_inlet(info)
     inlet.open_stream(10)
-    flip, unix_flip = lsl.now(), time.time()
+    unix_before, flip, unix_after = time.time(), lsl.now(), time.time()
     sender.send("stimulus_on", 1, flip)
     (marker_time, value, current_time), stamp = inlet.pull_sample(10)
     sender.close()
     assert (info.type(), info.nominal_srate(), value, stamp) == ("Markers", 0, 1, flip)
-    assert marker_time == pytest.approx(unix_flip, abs=0.05) and marker_time <= current_time
+    assert unix_before - 0.05 < marker_time < unix_after + 0.05 and marker_time <= current_time
 
 
 def test_a_program_with_an_older_liblsl_finds_every_trigger_stream():
@@ -125,7 +125,7 @@ def test_a_program_with_an_older_liblsl_finds_every_trigger_stream():
     for sender in senders.values():
         sender.close()
     if sys.platform != "win32":  # under Wine, psutil does not list sockets by the addresses that they were bound to
-        assert all(ipaddress.ip_address(address).is_loopback for address in listening)
+        assert listening and all(ipaddress.ip_address(address).is_loopback for address in listening)
 
 
 def test_lsl_looks_beyond_this_machine_only_when_the_rig_says_so():

@@ -63,7 +63,9 @@ def test_escape_blanks_picture_and_sound_and_the_film_never_comes_again(tmp_path
     numbered_clip(tmp_path / "manifests" / "fine.mp4", 0.5)
     write(tmp_path / "manifests" / "films.csv", "file\nawful.mp4\nfine.mp4")
     session, ear = start(study, "--autopilot", sound=sound), microphone(sound)
-    session.answer("stimulus_on", "sleep", 0.5, "key", "Escape")
+    session.answer("stimulus_on", "sleep", 0.5)
+    before_press = time.monotonic()
+    screen.press("Escape")
     pressed_at = time.monotonic()
     session.says("The screen is blank and silent")
     session.event("pause_on")
@@ -73,7 +75,7 @@ def test_escape_blanks_picture_and_sound_and_the_film_never_comes_again(tmp_path
     screen.press("ctrl+r")
     session.finish()
     times, values = ear.stop()
-    assert pressed_at - 0.3 < times[abs(values) > 0.1].max() < pressed_at + 0.3
+    assert before_press - 0.3 < times[abs(values) > 0.1].max() < pressed_at + 0.3
     assert session.journal("event", value="stimulus_off")[0]["time"] < pressed_at + 0.2
     assert [status for status, _ in statuses(session)] == [
         "interrupted",
