@@ -71,10 +71,10 @@ def exported(tmp_path_factory):
         }
     }
     study = make_study(folder / "study", [block(TRIAL)], rig, pictures=12, name="Żółć & films")
-    write(study.roster.path, "participant,real_name,age\nsim00,Jan Kowalski,30")
     (study.folder / "rig.yaml").rename(folder / "rig.yaml")  # without a rig, the usual devices are simulated
     (session,) = vendor.simulate_seeded(study, 1)
     (folder / "rig.yaml").rename(study.folder / "rig.yaml")
+    study.roster.set_cells(session.participant, {"real_name": "Jan Kowalski", "age": "30"})
     markers = vendor.sent_markers(session)
     start, end = markers[0, 0] - 3, markers[-1, 0] + 3
     blocks = [
@@ -105,6 +105,7 @@ def test_the_validator_finds_no_error_and_no_placeholder_or_private_thing_remain
     ):
         assert private.encode() not in held, private
     assert not any(word in held.lower() for word in (b"todo", b"placeholder", b"unspecified", b"fill in"))
+    assert "age" not in pd.read_csv(out / "participants.tsv", sep="\t")
     assert "SIMULATED" in (out / "README").read_text(encoding="utf-8")
 
 
@@ -155,7 +156,8 @@ def test_private_things_are_there_when_asked_for_and_nothing_is_overwritten(expo
     export_bids(study, tmp_path / "out", Disclosure(True, True, (VIDEO,), True, ("age",)))
     validate(tmp_path / "out")
     held = everything_in(tmp_path / "out")
-    assert all(text in held for text in (b"simulated answer", b"a face", b"p1.png", b"age")) and b"Kowalski" not in held
+    assert all(text in held for text in (b"simulated answer", b"a face", b"p1.png")) and b"Kowalski" not in held
+    assert pd.read_csv(tmp_path / "out" / "participants.tsv", sep="\t")["age"].tolist() == [30]
     assert pd.read_csv(next((tmp_path / "out").rglob("*_scans.tsv")), sep="\t")["acq_time"].notna().all()
     with pytest.raises(UserError, match="not an empty folder"):
         export_bids(study, tmp_path / "out")

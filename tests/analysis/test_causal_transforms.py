@@ -36,6 +36,7 @@ def features(modality, cuts=(), change=lambda times, values: (times, values)):
     edges = sorted(int(cut * len(times)) for cut in cuts)
     parts = [transform.process(*chunk) for chunk in zip(np.split(times, edges), np.split(values, edges), strict=True)]
     rows = np.concatenate([rows for _, rows in parts])
+    assert len(rows) >= 10 * SECONDS - 2, "a row for each tenth of a second"
     return (1001 + np.arange(len(rows))) / 10, rows
 
 

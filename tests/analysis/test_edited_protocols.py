@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from affectrig import Study
 from affectrig_analysis import score
 from affectrig_analysis.bids.dataset import export_bids
 from affectrig_experiment.simulation.sessions import simulate
@@ -45,13 +46,14 @@ def test_a_nine_point_and_a_five_point_scale_get_a_column_each(study):
 def test_the_export_says_who_had_what(study, tmp_path):
     assert "sim03 had another protocol" in "\n".join(export_bids(study, tmp_path / "bids"))
     (events,) = (tmp_path / "bids" / "sub-sim03").rglob("*_events.tsv")
-    assert len(pd.read_csv(events, sep="\t"))
+    assert pd.read_csv(events, sep="\t")["valence"].dropna().tolist() == answers_in_journal(study, "sim03")
 
 
 def test_a_change_of_scoring_alone_is_no_other_protocol(tmp_path):
     study = rated_on(tmp_path, 9, 1)
     study.file.path.write_text(study.file.path.read_text().replace('"analyses": []', '"analyses": [], "baseline": 2'))
-    study = type(study)(study.folder)
+    study = Study(study.folder)
+    assert study.settings.scoring.baseline == 2
     list(simulate(study, 1))
     score(study, jobs=1)
     assert "protocol" not in table(study, "data")

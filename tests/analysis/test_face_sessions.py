@@ -48,7 +48,8 @@ def test_video_is_joined_by_its_own_times_tracked_once_and_only_where_needed(tmp
     with monkeypatch.context() as patch:
         patch.setenv("AFFECTRIG_MODELS", str(tmp_path))
         results = score(study)
-    assert "affectrig weights face" in results.report.read_text(encoding="utf-8") and results.emg.notna().all(axis=None)
+    assert "affectrig weights face" in results.report.read_text(encoding="utf-8")
+    assert len(results.emg) == 3 and results.emg.notna().all(axis=None)
     assert pieces(study)["bodies"] == 3
     found = table(study, "features/face")
     assert found["verdict"].tolist() == ["positive", "undetermined", "undetermined"] and found["p_positive"][0] == 1

@@ -1,6 +1,7 @@
 """Named measures against MNE, NeuroKit2's own simulator and planted sizes; exclusions; the one table."""
 
 import json
+import re
 import shutil
 
 import mne
@@ -19,17 +20,13 @@ from affectrig_experiment.simulation.sessions import simulate
 from affectrig_signals.ecg import find_beats
 from tests.lab import planted
 from tests.lab.scoring import features, findings_of, reasons, recording_of
-from tests.lab.studies import affectrig, block, make_study, seal_again, table, write
+from tests.lab.studies import affectrig, block, make_study, seal_again, shortened, table, write
 
 
 def regulation(folder, people, effect=1.0, changes=()):
-    init_study(folder, "emotion-regulation")
-    text = (folder / "study.yaml").read_text()
-    for old, new in changes:
-        text = text.replace(old, new)
-    write(folder / "study.yaml", text)
-    list(simulate(Study(folder), people, effect))
-    return Study(folder)
+    study = shortened(folder, "emotion-regulation", {re.escape(old): new for old, new in changes})
+    list(simulate(study, people, effect))
+    return study
 
 
 def contrasts(data):
@@ -109,7 +106,6 @@ def test_the_planted_effects_come_back_from_the_full_study(tmp_path, no_face_or_
     """With 40 people, a tenth of the late potential is 2.7 standard errors. With 8 it is only 1.2."""
     monkeypatch.setattr(session_scores, "modalities_of", lambda channels: [])
     found = contrasts(score(regulation(tmp_path / "study", 40), jobs=1).data)
-    print(found)
     assert [found["lpp"], found["cue"]] == pytest.approx([5, -0.2], rel=0.1)
 
 
@@ -218,6 +214,7 @@ def test_a_labs_own_measure_runs_only_once_trusted_and_only_as_it_was(small, tmp
     affectrig("trust", study.folder)
     assert not (tmp_path / "ran").exists()
     results = score(study, jobs=1)
+    assert (tmp_path / "ran").exists()
     assert results.data["frown"].tolist() == pytest.approx(
         results.emg["corrugator_change_uv"] + results.emg["trial"], abs=0.01
     )

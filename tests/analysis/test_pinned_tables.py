@@ -20,7 +20,7 @@ def read(file):
 def test_every_table_of_the_stored_study_holds(tmp_path, recipe):
     tables, differences = result_tables(tmp_path / "study", recipe), []
     with zipfile.ZipFile(expected_archive(recipe)) as archive:
-        assert set(archive.namelist()) <= set(tables)
+        assert archive.namelist() and set(archive.namelist()) <= set(tables)
         for name in archive.namelist():
             expected = read(archive.open(name))
             try:

@@ -38,7 +38,7 @@ def test_haemoglobin_needs_its_unit_and_a_plausible_one(tmp_path):
         hbo(tmp_path, "snirf-micromolar", "hb.snirf")
     with pytest.raises(UserError, match="implausible"):
         hbo(tmp_path, "snirf-micromolar", "hb.snirf", unit="M")
-    assert hbo(tmp_path, "snirf-micromolar", "hb.snirf", unit="uM").between(0.72, 0.79).all()
+    assert hbo(tmp_path, "snirf-micromolar", "hb.snirf", unit="uM").between(0.72, 0.79).tolist() == [True] * 5
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ def test_the_first_screen_has_the_answer_and_the_menu_opens_text_that_can_be_pas
         )
         assert "feature 'corrugator' is the logarithm of" in methods
         years = re.findall(r"(?:, |\()((?:19|20)\d\d)[;)]", methods)
-        assert sorted(years) == sorted(re.findall(r"\. \((\d{4})\)\.", references))
+        assert years and sorted(years) == sorted(re.findall(r"\. \((\d{4})\)\.", references))
         assert "Scandinavian Journal of Statistics, 6" in page.locator("#part-3 i").all_inner_texts()
 
 

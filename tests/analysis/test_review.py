@@ -3,7 +3,6 @@
 import json
 import signal
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from urllib.error import HTTPError
@@ -14,13 +13,14 @@ import pandas as pd
 import pytest
 
 from affectrig.errors import UserError
-from affectrig.store import checksums, journal
+from affectrig.store import journal
 from affectrig_analysis import score
 from affectrig_analysis.review.server import serving
 from affectrig_experiment.simulation.sessions import simulate
+from tests.lab import wait_until
 from tests.lab.browser import browser_page, needs_chromium
 from tests.lab.stimuli import BITS, add_face_video, numbered_clip
-from tests.lab.studies import COMMAND, affectrig, block, make_study, shortened, table, write
+from tests.lab.studies import COMMAND, affectrig, block, make_study, seal_again, shortened, table, write
 
 RATE, ONSETS, POP, JOLT = 200, 3 + 6 * np.arange(12), 5, 9
 FILM_FPS, FACE_FPS = 25, 30
@@ -178,9 +178,7 @@ def test_no_decision_is_lost_to_another_tab_or_a_spreadsheet(imported):
         assert reject(server, "01", 9)["unsaved"] == 1 and len(decided(imported)) == 9
         write(path, before + "02;2;typed in the spreadsheet;")
         lock.unlink()
-        deadline = time.monotonic() + 60
-        while len(decided(imported)) < 11 and time.monotonic() < deadline:
-            time.sleep(0.1)
+        wait_until(lambda: len(decided(imported)) >= 11, what="the unsaved decision to be written")
         assert sorted(decided(imported).query("participant == '01'")["trial"]) == list("123456789")
         assert "typed in the spreadsheet" in set(decided(imported)["reason"])
         affectrig("participants", "withdraw", imported.folder, "01", "--yes")
@@ -222,8 +220,7 @@ def test_a_trial_shows_its_live_estimate_and_the_windows_in_which_slow_signals_a
     estimates = {onset - 1000: 1.0, onset + 1: 6.5, onset + 2: None}
     with run.journal_path.open("ab") as file:
         file.writelines(journal.encode(journal.entry("estimate", at, value=value)) for at, value in estimates.items())
-    (run.folder / checksums.NAME).unlink()
-    checksums.seal(run.folder)
+    seal_again(run.folder)
     with serving(study, score(study, jobs=1)) as server:
         trial = ask(server, "trial", **key(session.participant, 1, "films"), reveal=False)
     (live,) = trial["ratings"]

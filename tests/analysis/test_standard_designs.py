@@ -66,7 +66,7 @@ def test_the_rule_can_be_changed_afterwards(tmp_path):
     write(study.folder / "study.yaml", (study.folder / "study.yaml").read_text() + rule)
     data = score(study.folder, jobs=1).data
     expected = (data["target_correct"] == "yes") & data["target_rt_raw"].between(0.45, 0.7)
-    assert data["target_rt"].notna().tolist() == expected.tolist()
+    assert 0 < expected.sum() < len(data) and data["target_rt"].notna().tolist() == expected.tolist()
     assert data.loc[~expected, "missing"].str.startswith("target_rt: the ").all()
 
 

@@ -79,6 +79,7 @@ def test_bad_annotations_are_those_that_mne_rejects(tmp_path):
     raw.set_annotations(mne.Annotations([10, 25, 40], 5, ["bad blink", "Bad", "not bad"]))
     raw.save(tmp_path / "a_raw.fif", verbose="error")
     rejected = np.isnan(raw.get_data(reject_by_annotation="NaN", verbose="error")[0, [RATE * (t + 1) for t in ONSETS]])
+    assert rejected.tolist() == [True, True, False]
     assert [span.start for span in read(tmp_path / "a_raw.fif")[0].bad_spans] == list(np.array(ONSETS)[rejected])
 
 

@@ -10,7 +10,8 @@ def test_help_loads_no_heavy_library():
     program = "import sys, affectrig_cli.app; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "pydantic", "pandas", "psychopy", "av"} & set(loaded)
-    assert all(name in affectrig("--help") for name in ("demo", "init", "stimuli", "check", "rig", "run", "score"))
+    printed = affectrig("--help")
+    assert all(name in printed for name in ("demo", "init", "stimuli", "check", "rig", "run", "score"))
 
 
 @pytest.mark.parametrize(

@@ -43,14 +43,15 @@ def test_swapped_muscles_in_a_wrong_unit(recorded, tmp_path):
     study, _ = recorded(channels={1: "zygomaticus", 2: "corrugator"}, unit="V")
     other = Study(shutil.copytree(study.folder, tmp_path / "other"))
     wrong, told = scored(study)
-    assert wrong.filter(like="change_uv").isna().all(axis=None) and "implausible amplitude: taken as V" in told
+    assert truth.notna().all(axis=None) and "implausible amplitude: taken as V" in told
+    assert wrong[["corrugator_change_uv", "zygomaticus_change_uv"]].isna().all(axis=None)
     swap = "corrugator=zygomaticus,Zygomaticus=corrugator"
     said = affectrig("correct", study.folder, "-p", "sim01", "--device", "emg", "--channels", swap, "--unit", "uV")
     assert "channel 1 is corrugator (emg, uV), and was zygomaticus (emg, V)" in said and not notes
     right, told = scored(study)
     assert right.equals(truth) and "emg was corrected: channel 1 is corrugator" in told
     faults = FaultList()
-    assert "match their checksums" in check_sessions(study, faults)[0] and not faults.raise_any()
+    assert "match their checksums" in check_sessions(study, faults)[0] and not faults.messages
     assert "a correction" in merge(other, study)[0] and scored(other)[0].equals(truth)
 
 

@@ -148,7 +148,7 @@ def test_a_refusal_on_another_pc_holds_here_and_keeps_video_out_of_the_export(st
     assert "sim01 has not agreed to face video" in "\n".join(
         export_bids(study, tmp_path / "bids", Disclosure(recordings=(VIDEO,)))
     )
-    assert not list((tmp_path / "bids" / "sourcedata").rglob("sub-sim01*.mkv"))
+    assert [path.name[:9] for path in (tmp_path / "bids").rglob("*.mkv")] == ["sub-sim03"]
 
 
 def test_a_relabel_takes_along_what_the_run_wrote_and_a_video_withdrawal_and_spares_the_users_files(study):

@@ -72,7 +72,7 @@ def test_neutral_pictures_are_calm_unless_matching_is_asked_for():
     norms = OASIS.read(OASIS_FOLDER / "OASIS.csv")
     counts = {"positive": 10, "negative": 10, "neutral": 10}
     calm = pick(norms, OASIS.scale, counts)["neutral"]
-    assert all(norm.arousal < 2.2 and abs(norm.valence - 4) < 0.3 for norm in calm)
+    assert len(calm) == 10 and all(norm.arousal < 2.2 and abs(norm.valence - 4) < 0.3 for norm in calm)
     matched = pick(norms, OASIS.scale, counts, match_neutral=True)["neutral"]
     assert sum(norm.arousal for norm in matched) / 10 > 4
     with pytest.raises(UserError, match="nothing to match"):
@@ -91,18 +91,13 @@ def test_a_folder_is_labelled_by_subfolder_and_an_edited_manifest_is_kept(tmp_pa
 
 @needs_data
 def test_each_excluded_word_counts_and_one_that_names_nothing_is_refused(tmp_path):
-    command = [
-        "stimuli",
-        "oasis",
-        OASIS_FOLDER,
-        "-o",
-        tmp_path / "m.csv",
-        "--positive",
-        4,
-        "--negative",
-        4,
-        "--exclude",
-    ]
+    def picked():
+        return set(pd.read_csv(tmp_path / "m.csv")["id"].str.split().str[0])
+
+    manifest_from_set(OASIS, OASIS_FOLDER, None, tmp_path / "m.csv", {"positive": 4, "negative": 4})
+    assert {"Dog", "Beach"} <= picked()
+    command = ["stimuli", "oasis", OASIS_FOLDER, "-o", tmp_path / "m.csv", "--overwrite"]
+    command += ["--positive", 4, "--negative", 4, "--exclude"]
     assert "Did you mean 'dog'?" in affectrig(*command, "dogs", fails=True)
     assert "Excluded" in affectrig(*command, "dog, Beach")
     assert not pd.read_csv(tmp_path / "m.csv")["id"].str.contains("Dog|Beach").any()

@@ -173,7 +173,9 @@ def test_a_real_labchart_export_has_its_blocks_comments_and_units():
 
 @needs_data
 def test_real_biopac_files_are_what_bioread_reads_and_a_short_export_says_so():
-    for path in (FORMATS / "biopac").glob("*.acq"):
+    paths = list((FORMATS / "biopac").glob("*.acq"))
+    assert paths
+    for path in paths:
         ours = {c.name: stream.samples[:, i] for stream in read(path) for i, c in enumerate(stream.channels)}
         for channel in bioread.read(str(path)).channels:
             assert ours[channel.name.strip()].tolist() == channel.data.tolist()

@@ -33,7 +33,10 @@ def test_a_key_that_would_be_ignored_is_refused_with_its_line_but_a_stored_run_s
 
 
 def test_the_rigs_of_the_manual_and_of_the_ready_protocols_are_accepted(tmp_path):
-    for path in (ROOT / "experiment").rglob("rig.yaml"):
+    shipped = list((ROOT / "experiment").rglob("rig.yaml"))
+    examples = [*code_blocks(PAGES["wiring.md"], "yaml"), *code_blocks(PAGES["rig.md"], "yaml")]
+    assert shipped and examples
+    for path in shipped:
         load_rig(path)
-    for text in (*code_blocks(PAGES["wiring.md"], "yaml"), *code_blocks(PAGES["rig.md"], "yaml")):
+    for text in examples:
         load_rig(write(tmp_path / "rig.yaml", "format: 1\n" + text.replace("format: 1\n", "")))

@@ -17,6 +17,11 @@ from tests.lab.studies import block, make_study, table
 
 NOTE = "=sneezed <img src=x onerror=alert(1)> 猫"
 TRIAL = [{"baseline": 1}, {"stimulus": 2}, {"likert": {"name": "valence"}}]
+COUNT_SIGNAL_PIXELS = """canvas => {
+    const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    return new Uint32Array(data.buffer).filter(pixel => pixel === 0xffe0bb8f).length;
+}"""
+"""Signals are drawn in #8fbbe0, which a pixel holds as alpha, blue, green and red."""
 
 
 def ask(address, method="GET", path="/state", body=None, token=True, **headers):
@@ -110,7 +115,7 @@ def test_a_session_is_run_from_the_console(tmp_path, start, screen, port):
         page.reload()
         for text in ("Trial 2 of 4", "valence: 8", NOTE):
             shows(text)
-        assert page.evaluate("new Set(document.querySelector('canvas').toDataURL()).size") > 30
+        wait_until(lambda: page.locator("canvas").first.evaluate(COUNT_SIGNAL_PIXELS) > 100, what="the signal's trace")
         wait_until(lambda: page.locator("canvas").first.evaluate("trace => trace.height === trace.clientHeight"))
         press("pause")
         shows("Pausing after this trial")
