@@ -1,14 +1,12 @@
 import os
 import re
-import shutil
-import sys
 from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from affectrig_hardware import lsl
-from tests.lab import MODELS
+from tests.lab import MODELS, require
 
 os.environ["AFFECTRIG_MODELS"] = str(MODELS)
 # The tests already share the cores, and each worker would load the libraries anew.
@@ -32,13 +30,6 @@ def pytest_collection_modifyitems(items):
         needs_lab = {"make_screen", "start", "sound", "amplifier"} & set(item.fixturenames)
         if needs_lab or SLOW_FILES.fullmatch(item.path.stem) or item.get_closest_marker("soak"):
             item.add_marker("slow")
-
-
-def require(*programs):
-    if sys.platform != "linux":
-        pytest.skip("the virtual lab needs Linux")
-    for program in programs:
-        assert shutil.which(program), f"{program} is missing; scripts/test installs it"
 
 
 @pytest.fixture

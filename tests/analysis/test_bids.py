@@ -27,7 +27,7 @@ from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
 from affectrig_experiment.protocols import init_study
 from tests.lab import DATA, needs_data, vendor
-from tests.lab.studies import block, make_study, write
+from tests.lab.studies import block, make_study, simulated_devices, write
 
 TRIAL = [
     {"baseline": 2},
@@ -164,7 +164,7 @@ def test_private_things_are_there_when_asked_for_and_nothing_is_overwritten(expo
 
 
 def test_a_correction_is_applied_and_recorded(tmp_path):
-    devices = {kind: {"kind": kind, "simulated": True} for kind in ("emg", "eda", "ecg", "fnirs")}
+    devices = simulated_devices("emg", "eda", "ecg", "fnirs")
     study = make_study(tmp_path / "study", rig={"devices": devices})
     (session,) = vendor.simulate_seeded(study, 1)
     first_input = session.runs()[0].recordings()["emg"].channel("corrugator")

@@ -1,6 +1,5 @@
 import mne
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import signal
 
@@ -10,16 +9,12 @@ from affectrig_analysis.features.modalities.eeg_cleaning import EEG_PRESETS
 from affectrig_signals.eeg.blinks import eye_activity, has_blink
 from affectrig_signals.eeg.feature_sets import beta_alpha, emd, haf, hoc, statistics, wavelet
 from affectrig_signals.eeg.pipeline import preprocess
-from tests.lab import DATA, needs_data
+from tests.lab import needs_data
+from tests.lab.eeg import EPOC, eye_state, gameemo
 from tests.lab.scoring import features, findings_of, reasons, recording_of
 
-EPOC = ["AF3", "F7", "F3", "FC5", "T7", "P7", "O1", "O2", "P8", "T8", "FC6", "F4", "F8", "AF4"]
 BANDS = {"theta": (4, 8), "slow_alpha": (8, 10), "alpha": (8, 12), "beta": (12, 30)}
 TIME = np.arange(128 * 8) / 128
-
-
-def game(name="G2"):
-    return pd.read_csv(DATA / "eeg" / f"S13{name}AllRawChannels.csv")[EPOC].to_numpy()
 
 
 def eeg(values, names=EPOC, rate=128, unit="uV"):
@@ -70,7 +65,7 @@ def mne_band_power(values, names, onsets, recipe):
 def test_band_power_of_real_eeg_agrees_with_mne_in_every_trial(recipe):
     """Three channels are too few for ICA, so that MNE can start from the very same signal."""
     names = ["F3", "F4", "O1"]
-    values, onsets = game()[:, [EPOC.index(name) for name in names]], np.arange(20, 280, 10)
+    values, onsets = gameemo()[:, [EPOC.index(name) for name in names]], np.arange(20, 280, 10)
     found = features(findings_of(score_eeg, eeg(values, names), onsets, 5, recipe=recipe), "eeg")
     expected, rejected = mne_band_power(values, names, onsets, recipe)
     assert rejected and np.isfinite(expected).mean() > 0.9
@@ -112,7 +107,7 @@ def test_the_epoc_has_the_papers_pairs_and_other_montages_their_own():
 
 @needs_data
 def test_the_four_spikes_are_caught_and_spoil_no_trial():
-    values = pd.read_csv(DATA / "eeg" / "eye-state.arff", skiprows=19, header=None).to_numpy()[:, :14]
+    values = eye_state()
     spikes, mended = [898, 10386, 11509, 13179], values.copy()
     mended[spikes] = (values[np.subtract(spikes, 1)] + values[np.add(spikes, 1)]) / 2
     assert clean(eeg(values)).spike_times == pytest.approx(np.divide(spikes, 128))
@@ -126,7 +121,7 @@ def test_the_four_spikes_are_caught_and_spoil_no_trial():
 @needs_data
 @pytest.mark.parametrize("name", ["G2", "G3"])
 def test_blinks_added_to_real_eeg_go_and_its_alpha_stays(name):
-    values, rng = game(name), np.random.default_rng(0)
+    values, rng = gameemo(name), np.random.default_rng(0)
     time, heights = np.arange(len(values)) / 128, np.array([150, 70, 60, 25, 8, 2, 1, 1, 2, 8, 25, 60, 70, 150])
     blinks = sum(rng.uniform(0.7, 1.3) * np.exp(-(((time - at) / 0.1) ** 2)) for at in rng.uniform(0, time[-1], 70))
     cleaned = clean(eeg(values + np.outer(blinks, heights))).recording.samples
@@ -137,7 +132,7 @@ def test_blinks_added_to_real_eeg_go_and_its_alpha_stays(name):
 
 @needs_data
 def test_bursts_of_muscle_go_and_bad_channels_and_trials_are_named():
-    values, rng = game(), np.random.default_rng(0)
+    values, rng = gameemo(), np.random.default_rng(0)
     bursts = signal.sosfilt(signal.butter(4, 20, "highpass", fs=128, output="sos"), rng.normal(0, 25, len(values)))
     added = np.outer(bursts * (np.arange(len(values)) // 128 % 7 == 0), np.isin(EPOC, ["T7", "FC5"]))
     beta = [power(clean(eeg(x)).recording.samples, 15, 30)[4] for x in (values, values + added)]
@@ -197,7 +192,7 @@ def test_steady_noise_shows_no_change_against_a_baseline_of_one_second():
 @needs_data
 def test_band_power_does_not_depend_on_rounding():
     """Another platform's arithmetic differs in the last digits, and an ICA that has not converged magnifies that."""
-    values = game()[: 128 * 150]
+    values = gameemo()[: 128 * 150]
     rounded = values * (1 + 1e-7 * np.random.default_rng(0).normal(size=values.shape))
     first, second = (
         features(findings_of(score_eeg, eeg(samples), np.arange(10, 140, 15), 5), "eeg")

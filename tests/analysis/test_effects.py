@@ -1,6 +1,5 @@
 """The mixed models and ANOVAs: against R, under the null hypothesis, and on designs that cannot be tested."""
 
-import shutil
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -37,7 +36,7 @@ def test_every_test_agrees_with_lmertest_and_afex(name):
 
 
 @pytest.mark.soak
-@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R with lmerTest, afex and emmeans")
+@r_answers.needs_r
 def test_r_still_gives_the_stored_answers():
     pd.testing.assert_frame_equal(r_answers.ask_r().reset_index(drop=True), stored_answers(), rtol=1e-3, atol=1e-6)
 

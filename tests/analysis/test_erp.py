@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import ndimage, signal
-from scipy.io import arff
 
 from affectrig import UserError
 from affectrig.people.merge import merge
@@ -16,8 +15,8 @@ from affectrig_analysis.features.measures.scoring import score_measures
 from affectrig_analysis.features.modalities import eeg_cleaning
 from affectrig_signals.eeg import spatial
 from affectrig_signals.waveforms import waveform_statistic
-from tests.analysis.test_eeg import EPOC, game
-from tests.lab import DATA, needs_data, planted
+from tests.lab import needs_data, planted
+from tests.lab.eeg import EPOC, eye_state, gameemo
 from tests.lab.scoring import features, findings_of, reasons, recording_of
 from tests.lab.studies import affectrig, write
 
@@ -32,7 +31,7 @@ def measured(recording, onsets, **measures):
 
 def real_blinks():
     """Stretches of 0.6 s around the blinks in another person's recording, tapered to zero."""
-    values = np.array(arff.loadarff(DATA / "eeg" / "eye-state.arff")[0][EPOC].tolist())
+    values = eye_state()
     frontal = ndimage.uniform_filter1d(values[:, [0, 13]].mean(axis=1), 5)
     peaks = signal.find_peaks(frontal - ndimage.median_filter(frontal, 129), 50, distance=64, width=(4, 45))[0]
     cuts = [values[peak - 38 : peak + 39] for peak in peaks]
@@ -44,7 +43,7 @@ def real_blinks():
 @pytest.mark.parametrize(("name", "channels"), [("G2", ["P7", "O1", "O2", "P8"]), ("G3", ["F3", "F4", "FC5", "FC6"])])
 def test_a_planted_potential_comes_back_from_real_eeg_with_real_blinks(name, channels):
     """The recording's own difference between the two sets of trials is chance, and is subtracted."""
-    background, blinks, onsets = game(name), real_blinks(), np.arange(3.0, 295, 2)
+    background, blinks, onsets = gameemo(name), real_blinks(), np.arange(3.0, 295, 2)
     potential = 5 * np.outer(signal.windows.tukey(103, 0.25), np.isin(EPOC, channels))
     lpp, errors, kept = LPP | {"channels": channels}, [], []
     plain = lpp | {"ocular": "none", "reject": 1e4}

@@ -11,12 +11,12 @@ from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
 from affectrig_experiment.simulation import sessions
 from affectrig_hardware.sources.video_writer import VideoWriter
-from tests.analysis.test_work import pieces
 from tests.lab import DATA, faces, needs_data, needs_faces, planted
-from tests.lab.studies import affectrig, block, make_study, seal_again, table, write
+from tests.lab.cache import jobs_run
+from tests.lab.studies import affectrig, block, make_study, seal_again, simulated_devices, table, write
 
 OPENFACE = DATA / "faces" / "tables" / "openface_output.csv"
-SIGNALS = {"devices": {"emg": {"kind": "emg", "simulated": True}}}
+SIGNALS = {"devices": simulated_devices("emg")}
 
 
 def filmed_session(folder, monkeypatch):
@@ -50,13 +50,13 @@ def test_video_is_joined_by_its_own_times_tracked_once_and_only_where_needed(tmp
         results = score(study)
     assert "affectrig weights face" in results.report.read_text(encoding="utf-8")
     assert len(results.emg) == 3 and results.emg.notna().all(axis=None)
-    assert pieces(study)["bodies"] == 3
+    assert jobs_run(study)["bodies"] == 3
     found = table(study, "features/face")
     assert found["verdict"].tolist() == ["positive", "undetermined", "undetermined"] and found["p_positive"][0] == 1
     assert found["found"].tolist() == pytest.approx([1, 1, 0], abs=0.1) and np.isnan(found["happiness_change"][2])
     assert table(study, "tables/face-cleaning")["frames"].item() == pytest.approx(90, abs=3)
     write(study.folder / "study.yaml", {"format": 1, "imported": True, "scoring": {"recipe": "paper"}})
-    assert not pieces(study)["bodies"] and table(study, "features/face")["verdict"][1] != "undetermined"
+    assert not jobs_run(study)["bodies"] and table(study, "features/face")["verdict"][1] != "undetermined"
 
     # Another tracker numbers the frames, and knows nothing of the stalls.
     theirs = score_files([video], jobs=1).rename_axis("frame")[["happiness", "neutral"]]
@@ -65,7 +65,7 @@ def test_video_is_joined_by_its_own_times_tracked_once_and_only_where_needed(tmp
     write(study.folder / "study.yaml", {"format": 1})
     assert "with --rate" in affectrig("import", study.folder, "-p", "sim01", tmp_path / "py-feat.csv", fails=True)
     told = import_file(study, "sim01", tmp_path / "py-feat.csv", ImportOptions(kind="face", rate=30))
-    assert "takes that video's times" in told[1] and not pieces(study)["bodies"]
+    assert "takes that video's times" in told[1] and not jobs_run(study)["bodies"]
     assert table(study, "features/face")["happiness_change"][0] == pytest.approx(found["happiness_change"][0], abs=0.05)
 
 
@@ -118,7 +118,7 @@ def test_openfaces_table_needs_no_weights_and_its_lost_frames_are_missing(tmp_pa
 
 def test_simulated_tracks_reach_both_analyses_with_no_weights(tmp_path, monkeypatch):
     monkeypatch.setenv("AFFECTRIG_MODELS", str(tmp_path))
-    rig = {"devices": {kind: {"kind": kind, "simulated": True} for kind in ("emg", "fnirs", "face")}}
+    rig = {"devices": simulated_devices("emg", "fnirs", "face")}
     trial = [{"baseline": 3}, {"stimulus": {"seconds": 16, "rate": "valence"}}, {"rest": 9}]
     study = make_study(tmp_path / "study", [block(trial)], rig, 8, scoring={"permutations": 0, "models": ["linear"]})
     list(sessions.simulate(study, 4))

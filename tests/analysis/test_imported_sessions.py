@@ -12,10 +12,9 @@ from affectrig_analysis import score
 from affectrig_analysis.importing.batch import import_files
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
-from affectrig_experiment.protocols import init_study
 from tests.lab import DATA, needs_data, vendor
 from tests.lab.manual import PAGES, follow
-from tests.lab.studies import table, write
+from tests.lab.studies import ready_study, table, write
 
 ONSETS = np.cumsum(np.random.default_rng(0).uniform(9, 14, 12)).round(2)
 MARKERS = np.c_[ONSETS, np.tile([1, 2], 6)]
@@ -24,8 +23,7 @@ CODES = "code,duration,label\n1,3,positive\n2,3,negative"
 
 @pytest.fixture
 def study(tmp_path):
-    init_study(tmp_path / "study", "imported")
-    return Study(tmp_path / "study")
+    return ready_study(tmp_path / "study", "imported")
 
 
 def emg_file(path, start=0.0, ppm=0, rate=200):

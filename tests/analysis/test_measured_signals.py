@@ -4,12 +4,12 @@ import mne
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.io import arff
 
 from affectrig_analysis.features.measures.scoring import score_measures
 from affectrig_analysis.features.modalities.eda import score as score_eda
 from affectrig_signals.windows import count_in_windows, window_slice
-from tests.lab import DATA, needs_data
+from tests.lab import needs_data
+from tests.lab.eeg import EPOC, eye_state
 from tests.lab.scoring import features, findings_of, reasons, recording_of
 
 LPP = {"channels": "O1", "band": [0.1, 30], "window": [0.4, 1], "baseline": [-0.2, 0]}
@@ -67,7 +67,7 @@ def test_a_large_blink_elsewhere_costs_an_average_referenced_trial_nothing():
 
 @needs_data
 def test_real_spikes_leave_the_other_trials_within_a_few_microvolts():
-    raw = pd.DataFrame(arff.loadarff(DATA / "eeg" / "eye-state.arff")[0])["O1"]
+    raw = pd.Series(eye_state()[:, EPOC.index("O1")])
     bridged = raw.mask((raw - raw.median()).abs() > 1000).interpolate()
     found, expected = (measured(x.to_numpy(), np.arange(2, 114, 2), 1, LPP)[0] for x in (raw, bridged))
     assert np.isfinite(found).sum() >= 50 and np.nanmax(np.abs(found - expected)) < 2.5

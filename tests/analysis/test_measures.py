@@ -20,7 +20,7 @@ from affectrig_experiment.simulation.sessions import simulate
 from affectrig_signals.ecg import find_beats
 from tests.lab import planted
 from tests.lab.scoring import features, findings_of, reasons, recording_of
-from tests.lab.studies import affectrig, block, make_study, seal_again, shortened, table, write
+from tests.lab.studies import affectrig, block, make_study, seal_again, shortened, simulated_devices, table, write
 
 
 def regulation(folder, people, effect=1.0, changes=()):
@@ -163,7 +163,7 @@ def small(tmp_path, monkeypatch):
     def make(**measure):
         trial = [{"baseline": 1}, {"stimulus": 2}, {"vas": {"name": "liking"}}]
         scoring = {"measures": {"frown": {"channels": "corrugator", "baseline": [-1, 0]} | measure}}
-        rig = {"devices": {"emg": {"kind": "emg", "simulated": True}}}
+        rig = {"devices": simulated_devices("emg")}
         study = make_study(tmp_path / "study", [block(trial, order="listed")], rig, scoring=scoring)
         list(simulate(study, 3))
         return study
@@ -251,7 +251,7 @@ def test_the_annotation_study_gives_traces_and_its_ratings_import_with_no_record
 
 def test_skin_conductance_and_heart_rate_are_inputs_to_both_kinds_of_model(tmp_path, monkeypatch):
     monkeypatch.setattr(sessions, "SIGNALS", {kind: sessions.SIGNALS[kind] for kind in ("eda", "ecg")})
-    rig = {"devices": {kind: {"kind": kind, "simulated": True} for kind in ("eda", "ecg")}}
+    rig = {"devices": simulated_devices("eda", "ecg")}
     trial = [{"baseline": 2}, {"stimulus": {"seconds": 16, "rate": "valence"}}, {"rest": 5}]
     study = make_study(tmp_path, [block(trial)], rig, scoring={"permutations": 0, "models": ["linear"]})
     write(

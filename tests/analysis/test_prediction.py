@@ -19,7 +19,7 @@ from tests.lab import DATA
 from tests.lab.planted import imported_study
 from tests.lab.scoring import findings_of, recording_of
 from tests.lab.steering import earlier_study
-from tests.lab.studies import FULL_RIG, affectrig, block, make_study, write
+from tests.lab.studies import FULL_RIG, affectrig, block, make_study, simulated_devices, write
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +92,7 @@ def test_a_saved_forest_predicts_as_scikit_learn_does():
 
 
 def test_every_signal_can_be_an_input(tmp_path):
-    devices = {kind: {"kind": kind, "simulated": True} for kind in ("eeg", "fnirs", "emg", "eda", "ecg", "face")}
+    devices = simulated_devices("eeg", "fnirs", "emg", "eda", "ecg", "face")
     trial = [{"baseline": 3}, {"stimulus": {"seconds": 20, "rate": [{"name": "valence"}]}}, {"rest": 8}]
     study = make_study(
         tmp_path, [block(trial)], {"devices": devices}, pictures=6, scoring={"models": ["linear"], "permutations": 0}

@@ -1,7 +1,6 @@
 """The report of a scored study: its first screen, its text, its waveforms, and the commands that build on it."""
 
 import re
-import shutil
 
 import numpy as np
 import pandas as pd
@@ -113,7 +112,7 @@ def test_power_gives_a_table_and_names_what_is_wrong_with_a_request(study):
 
 
 @pytest.mark.soak
-@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R with lmerTest, afex and emmeans")
+@r_answers.needs_r
 def test_the_r_script_repeats_the_tests_from_data_csv(study):
     ours, theirs = table(study, "effects").fillna({"contrast": ""}), r_answers.run_script(study.folder / "results")
     for measure, rows in ours[~ours["term"].str.contains("time")].groupby("measure"):

@@ -20,7 +20,17 @@ from affectrig_experiment.simulation.sessions import simulate
 from tests.lab import wait_until
 from tests.lab.browser import browser_page, needs_chromium
 from tests.lab.stimuli import BITS, add_face_video, numbered_clip
-from tests.lab.studies import COMMAND, affectrig, block, make_study, seal_again, shortened, table, write
+from tests.lab.studies import (
+    COMMAND,
+    affectrig,
+    block,
+    make_study,
+    seal_again,
+    shortened,
+    simulated_devices,
+    table,
+    write,
+)
 
 RATE, ONSETS, POP, JOLT = 200, 3 + 6 * np.arange(12), 5, 9
 FILM_FPS, FACE_FPS = 25, 30
@@ -209,7 +219,7 @@ def test_the_reason_for_excluding_a_stimulus_is_hidden_while_blind(imported):
 
 
 def test_a_trial_shows_its_live_estimate_and_the_windows_in_which_slow_signals_are_scored(tmp_path):
-    rig = {"devices": {kind: {"kind": kind, "simulated": True} for kind in ("eda", "fnirs", "emg")}}
+    rig = {"devices": simulated_devices("eda", "fnirs", "emg")}
     write(tmp_path / "manifests" / "films.csv", "file,label\na.mp4,positive")
     numbered_clip(tmp_path / "manifests" / "a.mp4", 6)
     study = make_study(
@@ -278,7 +288,7 @@ def test_the_film_and_the_face_show_the_frame_under_the_cursor(tmp_path, monkeyp
     numbered_clip(tmp_path / "manifests" / "a.mp4", 14, FILM_FPS, (140, 80))
     write(tmp_path / "manifests" / "films.csv", "id,file,label\n-a,a.mp4,positive")  # ratings.csv escapes this id
     recall = {"name": "again", "recall": {"of": "films", "dimensions": ["valence"]}}
-    rig = {"devices": {"emg": {"kind": "emg", "simulated": True}}}
+    rig = {"devices": simulated_devices("emg")}
     study = make_study(tmp_path, [block([{"baseline": 2}, "stimulus"], "films"), recall], rig, scoring={"analyses": []})
     list(simulate(study, 3))
     session = study.sessions()[0]

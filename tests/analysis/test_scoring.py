@@ -15,7 +15,8 @@ from affectrig_analysis import score
 from affectrig_analysis.execution.result_files import csv_bytes
 from affectrig_analysis.features.cohort import cohort_of
 from affectrig_experiment.simulation.sessions import simulate
-from tests.lab.studies import block, make_study, seal_again, table, write
+from tests.lab.browser import needs_chromium
+from tests.lab.studies import block, make_study, seal_again, simulated_devices, table, write
 
 HOSTILE = "=1+1 <script>document.title='ran'</script> $x^{2$"
 TRIAL = [
@@ -28,7 +29,7 @@ TRIAL = [
 
 @pytest.fixture
 def study(tmp_path):
-    rig = {"devices": {"emg": {"kind": "emg", "simulated": True}}}
+    rig = {"devices": simulated_devices("emg")}
     blocks = [block(TRIAL), block(TRIAL, practice=True) | {"name": "practice"}]
     study = make_study(tmp_path / "study", blocks, rig, name=HOSTILE)
     rows = f"file,label,valence,note\np1.png,positive,7.5,{HOSTILE}\np2.png,{HOSTILE},,żółć 猫"
@@ -95,7 +96,7 @@ def test_a_study_with_no_session_says_what_to_do(tmp_path):
         score(make_study(tmp_path))
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+@needs_chromium
 def test_the_report_draws_in_a_browser_and_runs_nobodys_text(study, tmp_path):
     report = score(study).report
     offline = "--headless --disable-gpu --disable-background-networking --disable-component-update --no-first-run"

@@ -9,7 +9,7 @@ import pytest
 import soundfile
 from scipy import signal
 
-from affectrig import Study, UserError, read
+from affectrig import UserError, read
 from affectrig.people.identifying import VIDEO, VOICE
 from affectrig.people.withdrawal import withdraw
 from affectrig_analysis import score
@@ -20,7 +20,7 @@ from affectrig_analysis.importing.batch import import_files
 from affectrig_analysis.importing.options import ImportOptions
 from affectrig_experiment.simulation.sessions import simulate
 from tests.lab import DATA, WHISPER, needs_data, needs_whisper
-from tests.lab.studies import affectrig, block, make_study, table, write
+from tests.lab.studies import affectrig, block, make_study, study_for_imports, table, write
 
 EMODB = DATA / "speech-emodb"
 MICROPHONE = {"devices": {"mic": {"kind": "voice", "simulated": True}}}
@@ -38,11 +38,6 @@ def room(seconds, rate=16_000, level=1e-3):
 def measured(tmp_path, sound, rate=16_000, name="sound.wav"):
     soundfile.write(tmp_path / name, sound, rate)
     return measure_files([tmp_path / name]).iloc[0]
-
-
-def imported_study(folder, **scoring):
-    write(folder / "rig.yaml", {"format": 1})
-    return Study(write(folder / "study.yaml", {"format": 1, "imported": True, "scoring": scoring}).parent)
 
 
 @pytest.mark.parametrize(
@@ -115,7 +110,7 @@ def test_a_long_recording_is_cut_by_its_table_and_single_files_by_theirs(tmp_pat
     sound = np.r_[room(1.25), vowel(1, 150), room(1.25), vowel(1, 250), room(3)]
     soundfile.write(tmp_path / "long.wav", sound, 16_000)
     events = write(tmp_path / "events.csv", "onset,duration,stimulus\n1,2,a\n3,2,b\n5,2,c")
-    study = imported_study(tmp_path / "study")
+    study = study_for_imports(tmp_path / "study")
     list(import_files(study, [str(tmp_path / "long.wav")], ImportOptions(kind="voice", events=events), "01"))
     for name, part in (("a", sound[16_000:48_000]), ("b", sound[48_000:80_000])):
         soundfile.write(tmp_path / f"{name}.wav", part, 16_000)
@@ -141,7 +136,10 @@ def test_a_sound_track_needs_consent_and_a_file_must_be_of_the_kind_given(tmp_pa
         frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.int16), "s16", "mono")
         frame.sample_rate = 8000
         file.mux(track.encode(frame))
-    study, events = imported_study(tmp_path / "study"), write(tmp_path / "events.csv", "onset,duration,stimulus\n1,1,a")
+    study, events = (
+        study_for_imports(tmp_path / "study"),
+        write(tmp_path / "events.csv", "onset,duration,stimulus\n1,1,a"),
+    )
     write(study.folder / "participants.csv", "participant,slot,dropout,simulated,consent_voice\n01,1,,,no")
     for path, kind, cause in ((video, "", "sound track"), (video, "voice", "as a WAV"), ("a.wav", "eda", "not as eda")):
         with pytest.raises(UserError, match=cause):
@@ -196,7 +194,7 @@ def test_a_voice_is_exported_only_on_request_and_can_be_withdrawn_alone(tmp_path
 @needs_whisper
 @pytest.mark.soak
 def test_acted_emotions_are_decoded_with_speakers_held_out(tmp_path, monkeypatch):
-    study = imported_study(tmp_path / "study", features=["whisper"], permutations=0)
+    study = study_for_imports(tmp_path / "study", features=["whisper"], permutations=0)
     affectrig("import", study.folder, EMODB / "{participant:2}{stimulus:3}{label:1}?.flac", "--as", "voice")
     with pytest.raises(UserError, match="affectrig weights voice"):
         score(study)

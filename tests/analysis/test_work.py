@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-from collections import Counter
 from types import SimpleNamespace
 
 import pytest
@@ -15,6 +14,7 @@ from affectrig_analysis import score
 from affectrig_analysis.execution import fingerprints, result_files
 from affectrig_analysis.execution.workers import affordable_jobs
 from tests.lab import planted, wait_until
+from tests.lab.cache import jobs_run
 from tests.lab.studies import affectrig, seal_again
 
 LENGTHS = [30, 30]
@@ -34,40 +34,24 @@ def study(scored, tmp_path):
     return Study(shutil.copytree(scored.folder, tmp_path / "study"))
 
 
-def pieces(study, stop_after=None):
-    """Scores, and counts the pieces of work that were really done."""
-    done = Counter()
-
-    def progress(items, description, total):
-        for item in items:
-            yield item
-            if description != "Tables":  # those are never cached
-                done[description.rpartition(" ")[2]] += 1
-            if done.total() == stop_after:
-                raise KeyboardInterrupt
-
-    score(study, jobs=1, progress=progress)
-    return done
-
-
 def files(study):
     results = study.folder / "results"
     return {p.relative_to(results): p.read_bytes() for p in results.rglob("*.csv")}
 
 
 def test_only_what_changed_is_done_again(study, scored, monkeypatch):
-    assert not pieces(study)
+    assert not jobs_run(study)
     (study.folder / "results" / "models.csv").write_text("edited")
-    assert not pieces(study) and files(study) == files(scored)
+    assert not jobs_run(study) and files(study) == files(scored)
     planted.imported_study(study.folder, models=["linear"])
-    assert pieces(study).keys() == {"Report"} and not list(study.folder.glob("results/*/*shap*"))
+    assert jobs_run(study).keys() == {"Report"} and not list(study.folder.glob("results/*/*shap*"))
     planted.add_person(study, 3, LENGTHS)
-    assert pieces(study)["Sessions"] == 1
+    assert jobs_run(study)["Sessions"] == 1
     planted.imported_study(study.folder, models=["linear"], baseline=5)
-    assert pieces(study)["Sessions"] == 4
+    assert jobs_run(study)["Sessions"] == 4
     for module in ("cache", "inventory", "workers"):
         monkeypatch.setattr(f"affectrig_analysis.execution.{module}.software_digest", lambda: "another release")
-    assert pieces(study)["Sessions"] == 4
+    assert jobs_run(study)["Sessions"] == 4
 
 
 def test_a_changed_file_is_noticed_even_with_its_old_size_and_date(study, monkeypatch):
@@ -85,8 +69,8 @@ def test_an_interrupted_score_picks_up_and_a_damaged_cache_is_made_again(study, 
     for path in (study.folder / "results" / "cache").iterdir():
         path.write_bytes(path.read_bytes()[:-1])
     with pytest.raises(KeyboardInterrupt):
-        pieces(study, stop_after=5)
-    rest = pieces(study)
+        jobs_run(study, stop_after=5)
+    rest = jobs_run(study)
     assert not rest["Sessions"] and rest["linear"] == rest["forest"] - 2 and files(study) == files(scored)
 
 

@@ -5,11 +5,11 @@ import re
 import threading
 
 import numpy as np
-import pyxdf
 
 from tests.lab.installing import copy_source
 from tests.lab.manual import PAGES
 from tests.lab.studies import affectrig, block, make_study, table, write
+from tests.lab.xdf import streams_by_name
 
 
 def extend(source):
@@ -44,7 +44,7 @@ def test_a_device_a_screen_a_format_and_a_feature_set_take_one_file_and_one_line
     session.event("dot_on")
     assert screen.picture().any(axis=2).mean() < 0.01 and screen.picture()[300, 400].min() > 200
     session.finish()
-    streams = {one["info"]["name"][0]: one for one in pyxdf.load_xdf(session.run_folder / "streams.xdf")[0]}
+    streams = streams_by_name(session.run_folder / "streams.xdf")
     level = streams["skin"]["time_series"][:, 0]
     assert len(level) > 40 and set(level) == {7}
 

@@ -7,39 +7,28 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from affectrig import Study, UserError
+from affectrig import UserError
 from affectrig.config.study_file import StudySettings
-from affectrig.errors import FaultList
 from affectrig.people.merge import merge
 from affectrig.people.relabelling import relabel
-from affectrig.people.roster import Participant
 from affectrig.store.plan import Stimulus
 from affectrig_experiment.design.counterbalancing import full_set_size
 from affectrig_experiment.design.enrolment import enrol
-from affectrig_experiment.design.materials import load_materials
 from affectrig_experiment.design.planner import make_plan
 from affectrig_experiment.languages.wording import Wording, english
 from affectrig_experiment.launch.admission import roster_changes
 from affectrig_experiment.launch.checking import check_study
-from affectrig_experiment.protocols import init_study
 from affectrig_experiment.simulation.sessions import simulate
-from tests.lab.studies import affectrig, block, make_study, write
+from tests.lab.plans import plan_of
+from tests.lab.studies import affectrig, block, make_study, ready_study, write
 
 
 def trials_of(study, slot, session=1, **columns):
-    faults = FaultList()
-    materials = load_materials(study, "optional", faults)
-    faults.raise_any()
-    return materials.visit(Participant("", slot, False, False, columns), session).plan.trials
-
-
-def example(folder, name):
-    init_study(folder / name, name)
-    return Study(folder / name)
+    return plan_of(study, slot, session, **columns).trials
 
 
 def test_the_regulation_example_is_exactly_balanced_over_eight_slots(tmp_path):
-    study, seen = example(tmp_path, "emotion-regulation"), Counter()
+    study, seen = ready_study(tmp_path, "emotion-regulation"), Counter()
     for slot in range(1, 9):
         visits = [[t for t in trials_of(study, slot, session) if t.stimulus] for session in (1, 2)]
         assert len({trial.stimulus.id for visit in visits for trial in visit}) == 144
@@ -51,7 +40,7 @@ def test_the_regulation_example_is_exactly_balanced_over_eight_slots(tmp_path):
 
 
 def test_thirty_raters_cover_each_of_forty_clips_nine_times(tmp_path):
-    study = example(tmp_path, "annotation")
+    study = ready_study(tmp_path, "annotation")
     shares = [frozenset(trial.stimulus.id for trial in trials_of(study, slot)) for slot in range(1, 31)]
     assert {len(share) for share in shares} == {12} and len(set(shares)) == 30
     assert list(Counter(clip for share in shares for clip in share).values()) == [9] * 40

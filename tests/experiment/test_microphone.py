@@ -14,6 +14,7 @@ from affectrig_analysis import score
 from affectrig_experiment.launch.checking import check_study
 from affectrig_hardware import lsl
 from tests.lab import DATA, needs_faces, wait_until
+from tests.lab.stimuli import tone
 from tests.lab.studies import block, make_study, table
 
 MICROPHONE = {"mic": {"kind": "voice", "audio_input": "default"}}
@@ -23,10 +24,9 @@ def speak(seconds=None, **keys):
     return {"speak": {"name": "account", "text": "Describe how you feel.", "seconds": seconds} | keys}
 
 
-def tone(path, seconds, level=0.3):
-    times = np.arange(round(48_000 * seconds)) / 48_000
-    soundfile.write(path, (level * np.cos(2 * np.pi * 200 * times)).clip(-1, 1), 48_000)
-    return path
+def mono_tone(path, seconds, peak=0.3):
+    """At 200 Hz. A peak above 1 is clipped."""
+    return tone(path, seconds, 20 * np.log10(peak), hz=200, channels=1)
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def test_only_the_steps_are_saved_and_the_onset_is_that_of_the_sound(tmp_path, s
         {"rest": 0.3},
     ]
     study = make_study(tmp_path / "study", [block(trial)], {"devices": MICROPHONE, "audio": "default"}, pictures=5)
-    tone(study.folder / "tone.wav", 0.5)
+    mono_tone(study.folder / "tone.wav", 0.5)
     session = start(study, "--autopilot", sound=sound)
     assert "5 of 5 recordings usable" in session.finish()
     seconds = [soundfile.info(path).duration for path in session.folder.rglob("*.wav")]
@@ -86,7 +86,7 @@ def test_silence_and_clipping_raise_alarms_and_a_voice_needs_its_own_consent(tmp
     assert "--consent voice,share" in start(study, sound=sound).finish(code=1)
     session = start(study, "--consent", "voice", sound=sound, terminal=True)
     session.wait_for("alarm", subject="mic/silence")
-    quiet = play(tone(tmp_path / "quiet.wav", 120, 0.1 * np.sqrt(2)))
+    quiet = play(mono_tone(tmp_path / "quiet.wav", 120, 0.1 * np.sqrt(2)))
     session.wait_for("recovered", subject="mic/silence")
     session.says("level −20 dBFS")
     session.says("Press y")
@@ -94,7 +94,7 @@ def test_silence_and_clipping_raise_alarms_and_a_voice_needs_its_own_consent(tmp
     session.answer("instructions_on", "key", "space")
     session.event("speak_on")
     quiet.kill()
-    play(tone(tmp_path / "loud.wav", 1, 3))
+    play(mono_tone(tmp_path / "loud.wav", 1, 3))
     session.wait_for("alarm", subject="mic/clipping")
     session.wait_for("alarm", 2, subject="mic/silence")
     screen.press("space")

@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from functools import partial
 from itertools import groupby, pairwise
 
 import pytest
@@ -8,26 +9,11 @@ from hypothesis import strategies as st
 
 from affectrig import Study
 from affectrig.config.trigger_codes import CodeTable, pulse_pattern
-from affectrig.errors import FaultList
-from affectrig.people.roster import Participant
 from affectrig.store.plan import Plan
 from affectrig_experiment.design.counterbalancing import block_orders, shortest_possible_run, shuffled
 from affectrig_experiment.design.estimates import expected_seconds
-from affectrig_experiment.design.materials import load_materials
-from affectrig_experiment.protocols import init_study
-from tests.lab.studies import block, make_study, write
-
-
-def planner(study):
-    faults = FaultList()
-    materials = load_materials(study, "optional", faults)
-    faults.raise_any()
-    return lambda slot, session=1: materials.visit(Participant("", slot, False, False, {}), session).plan
-
-
-def protocol(tmp_path, name):
-    init_study(tmp_path / "study", name)
-    return planner(Study(tmp_path / "study"))
+from tests.lab.plans import plan_of
+from tests.lab.studies import block, make_study, ready_study, write
 
 
 @given(
@@ -50,7 +36,7 @@ def test_each_block_takes_each_place_and_follows_each_other_equally_often(count)
 
 
 def test_pictures_and_clips_follows_its_paper(tmp_path):
-    plan = protocol(tmp_path, "pictures-and-clips")
+    plan = partial(plan_of, ready_study(tmp_path, "pictures-and-clips"))
     assert [plan(slot).blocks[0] for slot in (1, 2, 3, 4)] == ["clips", "pictures"] * 2
     assert plan(1) == plan(1) == Plan.model_validate_json(plan(1).model_dump_json())
     assert len({tuple(t.stimulus_id for t in other.trials) for other in (plan(1), plan(3), plan(1, 2))}) == 3
@@ -63,12 +49,12 @@ def test_pictures_and_clips_follows_its_paper(tmp_path):
             baseline, stimulus, blank, _, typed, side, likert, _ = trial.steps
             assert (baseline.seconds, blank.seconds, likert.points, typed.choices) == (5, 7, 10, None)
             assert side.choices == ("positive", "negative")
-            assert stimulus.seconds == 5 if name == "pictures" else 10 <= stimulus.seconds <= 17
+            assert (stimulus.seconds == 5) if name == "pictures" else (10 <= stimulus.seconds <= 17)
             assert expected_seconds(trial) >= 30
 
 
 def test_films_with_recall_follows_its_paper(tmp_path):
-    trials = protocol(tmp_path, "films-with-recall")(1).trials
+    trials = plan_of(ready_study(tmp_path, "films-with-recall"), 1).trials
     films, recall = trials[1:6], trials[6:]
     assert [trial.practice for trial in trials] == [True] + [False] * 15
     for trial in trials[:6]:
@@ -83,15 +69,15 @@ def test_films_with_recall_follows_its_paper(tmp_path):
 
 
 def test_ratings_only_rates_while_watching_and_has_no_devices(tmp_path):
-    assert protocol(tmp_path, "ratings-only")(1).trials[0].steps[1].rate[0].name == "valence"
-    assert not Study(tmp_path / "study").rig()[0].devices
+    assert plan_of(ready_study(tmp_path, "ratings-only"), 1).trials[0].steps[1].rate[0].name == "valence"
+    assert not Study(tmp_path).rig()[0].devices
 
 
 def test_columns_fill_texts_and_codes_once_and_breaks_come_on_time(tmp_path):
     trial = [{"text": "{Cue} {{x}} {trial}"}, {"stimulus": {"seconds": 1, "code": "{code}"}}]
     study = make_study(tmp_path, [block(trial, order="listed", break_every=2)])
     write(tmp_path / "manifests" / "pictures.csv", "file,cue,code\np1.png,{label},11\np2.png,look,12\np3.png,b,13")
-    trials = planner(study)(1).trials
+    trials = plan_of(study, 1).trials
     assert [(t.steps[0].say, t.steps[1].code) for t in trials[:2]] == [("{label} {x} 1", 11), ("look {x} 2", 12)]
     assert [bool(trial.preface) for trial in trials] == [False, False, True]
 

@@ -18,7 +18,7 @@ from affectrig_experiment.presentation.screens.continuous_rating import RatingIn
 from affectrig_experiment.presentation.screens.likert import LikertScreen
 from affectrig_experiment.presentation.screens.question import ChoiceScreen, TypedScreen
 from affectrig_experiment.presentation.screens.text import TextScreen
-from tests.conftest import require
+from tests.lab import require
 
 
 def page(width=800, height=600):

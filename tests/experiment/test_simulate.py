@@ -2,7 +2,6 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
-import pyxdf
 
 from affectrig import Study
 from affectrig.config.channel_map import map_channels
@@ -16,7 +15,8 @@ from affectrig_experiment.simulation.sessions import simulate
 from affectrig_hardware.simulation.body import Body
 from affectrig_hardware.simulation.feelings import Feelings
 from affectrig_hardware.simulation.signals import simulated_signal
-from tests.lab.studies import block, make_study
+from tests.lab.studies import block, make_study, simulated_devices
+from tests.lab.xdf import streams_by_name
 
 TRIAL = [{"baseline": 2}, {"stimulus": 3}, {"likert": {"name": "valence"}}]
 
@@ -43,7 +43,7 @@ def test_a_study_without_a_rig_gets_the_devices_of_the_papers(tmp_path):
     study = make_study(tmp_path, [block(TRIAL)], pictures=20)
     (tmp_path / "rig.yaml").unlink()
     (session,) = simulate(study, 1)
-    streams = {s["info"]["name"][0]: s for s in pyxdf.load_xdf(session.runs()[0].folder / "streams.xdf")[0]}
+    streams = streams_by_name(session.runs()[0].folder / "streams.xdf")
     for name, rate, channels in (("eeg", 128, 14), ("fnirs", 4, 12), ("emg", 1000, 2)):
         stream = streams[f"simulated-{name}"]
         assert stream["info"]["effective_srate"] == pytest.approx(rate) and stream["time_series"].shape[1] == channels
@@ -120,7 +120,7 @@ def test_stimuli_that_follow_each_other_directly_are_each_one_whole_attempt(tmp_
 
 def test_the_recording_outlasts_the_windows_of_the_last_trial(tmp_path):
     late = {"late": {"channels": "corrugator", "window": [11, 12]}}
-    rig = {"devices": {kind: {"kind": kind, "simulated": True} for kind in ("emg", "fnirs")}}
+    rig = {"devices": simulated_devices("emg", "fnirs")}
     list(
         simulate(make_study(tmp_path, [block([{"baseline": 2}, {"stimulus": 2}])], rig, scoring={"measures": late}), 1)
     )

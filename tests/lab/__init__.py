@@ -1,6 +1,8 @@
 """A lab made of real parts, for tests and benchmarks: a screen, a sound server, ports, streams and sessions."""
 
 import os
+import shutil
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -40,3 +42,11 @@ def hurry():
     """An instrument should not wait for what it measures."""
     with suppress(OSError):
         os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
+
+
+def require(*programs):
+    """Skips the test except on Linux, where it fails if one of these programs is missing."""
+    if sys.platform != "linux":
+        pytest.skip("the virtual lab needs Linux")
+    for program in programs:
+        assert shutil.which(program), f"{program} is missing; scripts/test installs it"

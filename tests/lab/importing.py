@@ -1,16 +1,14 @@
 """Imports one file into a new study, as a user would, and scores it."""
 
-from affectrig import Study
 from affectrig_analysis import score
 from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
-from tests.lab.studies import write
+from tests.lab.studies import study_for_imports
 
 
 def imported_study(folder, **scoring):
-    write(folder / "study.yaml", {"format": 1, "imported": True, "scoring": {"analyses": []} | scoring})
-    write(folder / "rig.yaml", {"format": 1})
-    return Study(folder)
+    """A study in which no models are fitted."""
+    return study_for_imports(folder, **{"analyses": []} | scoring)
 
 
 def scored(study, path, **options):

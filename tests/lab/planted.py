@@ -7,7 +7,6 @@ import pandas as pd
 from scipy.signal import lfilter
 from scipy.special import expit
 
-from affectrig import Study
 from affectrig.config.scoring import Scoring
 from affectrig_analysis.features.cohort_scores import CohortScores
 from affectrig_analysis.features.time_courses import RatingTrace, TimeCourse
@@ -17,7 +16,7 @@ from affectrig_analysis.importing.options import ImportOptions
 from affectrig_analysis.models.classification.analysis import classify
 from affectrig_analysis.models.classification.labels import LabelledTrials
 from affectrig_analysis.models.regression.dataset import build_dataset, model_inputs
-from tests.lab.studies import write
+from tests.lab.studies import study_for_imports
 
 MUSCLES = ["corrugator", "zygomaticus"]
 RATE, BASELINE = 50, 10
@@ -41,9 +40,8 @@ def shaped_clip(rng, seconds):
 
 
 def imported_study(folder, **scoring):
-    write(folder / "study.yaml", {"format": 1, "imported": True, "scoring": {"baseline": BASELINE} | scoring})
-    write(folder / "rig.yaml", {"format": 1})
-    return Study(folder)
+    """A study whose baseline is that of the planted signals."""
+    return study_for_imports(folder, **{"baseline": BASELINE} | scoring)
 
 
 def add_person(study, person, lengths, spoil=lambda signal, ratings: (signal, ratings), **options):

@@ -1,5 +1,6 @@
 """Designs whose tests are compared with R's. `python -m tests.lab.r_answers` asks R again, and stores its answers."""
 
+import shutil
 import subprocess
 import tempfile
 from dataclasses import replace
@@ -7,12 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from affectrig_analysis.stats.effects.r_script import r_script
 from tests.lab import ROOT
 from tests.lab.factorial import effects_of, trials, variable_of
 
 STORED = ROOT / "tests" / "stored" / "answers-of-r.csv"
+needs_r = pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R with lmerTest, afex and emmeans")
 PLANNED = {
     "emotional": {"label": {"negative": 0.5, "positive": 0.5, "neutral": -1}},
     "regulated": {"label": {"negative": 1, "neutral": -1}, "instruction": {"look": 1, "reappraise": -1}},

@@ -81,6 +81,15 @@ class RunningSession:
         self.screen.xdotool("sleep", 0.15, *xdotool)
         return shown
 
+    def press_space_until(self, condition, poll=0.02):
+        """A single press may come before the window takes keys."""
+        wait_until(lambda: self.screen.xdotool("sleep", 0.15, "key", "space") or condition(), poll=poll)
+
+    def leave_instructions(self, count=1):
+        """Waits for the `count`th screen of instructions, and presses the space bar until another event follows."""
+        shown = self.event("instructions_on", count)["time"]
+        self.press_space_until(lambda: self.journal("event")[-1]["time"] > shown, poll=0.3)
+
     def pid(self, name):
         return [entry["pid"] for entry in self.journal("process") if entry["name"] == name][-1]
 

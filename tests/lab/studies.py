@@ -14,8 +14,15 @@ from affectrig_experiment.protocols import init_study
 from tests.lab.stimuli import picture
 
 COMMAND = [sys.executable, "-m", "affectrig_cli"]
-FULL_RIG = {"devices": {kind: {"kind": kind, "simulated": True} for kind in ("eeg", "fnirs", "emg", "face")}}
 QUICK_TRIAL = [{"baseline": 0.5}, {"stimulus": 0.6}, {"rest": 0.2}]
+
+
+def simulated_devices(*kinds):
+    """The `devices` of a rig, each named after its kind."""
+    return {kind: {"kind": kind, "simulated": True} for kind in kinds}
+
+
+FULL_RIG = {"devices": simulated_devices("eeg", "fnirs", "emg", "face")}
 
 
 def make_study(folder, blocks=None, rig=None, pictures=3, **settings):
@@ -27,6 +34,19 @@ def make_study(folder, blocks=None, rig=None, pictures=3, **settings):
     write(folder / "manifests" / "pictures.csv", "\n".join(rows))
     write(folder / "study.yaml", {"format": 1, "blocks": blocks or [block()]} | settings)
     write(folder / "rig.yaml", {"format": 1, "audio": "none"} | (rig or {}))
+    return Study(folder)
+
+
+def study_for_imports(folder, **scoring):
+    """A study without blocks or devices. Calling this again on its folder changes the scoring settings."""
+    write(folder / "study.yaml", {"format": 1, "imported": True, "scoring": scoring})
+    write(folder / "rig.yaml", {"format": 1})
+    return Study(folder)
+
+
+def ready_study(folder, protocol):
+    """What `affectrig init` makes of a ready protocol."""
+    init_study(folder, protocol)
     return Study(folder)
 
 

@@ -8,19 +8,18 @@ import signal
 import numpy as np
 import pandas as pd
 import pytest
-import pyxdf
 
 from affectrig_analysis import score
 from affectrig_analysis.prediction.training import train
 from affectrig_experiment.simulation.sessions import simulate
 from affectrig_hardware import lsl
-from tests.experiment.live.test_standard_designs import press_space
 from tests.lab import DATA, needs_faces, wait_until
 from tests.lab.browser import browser_page, needs_chromium
 from tests.lab.responder import feeling, felt
 from tests.lab.screen import map_pixels
 from tests.lab.steering import earlier_study, write_pool
 from tests.lab.studies import affectrig, block, make_study, shortened, table, write
+from tests.lab.xdf import streams_by_name
 
 SHORT = {"baseline: 2": "baseline: 0.3", r"rest: \[1, 2\]": "rest: 0.2", r"\[6.5, 3.5, 6\]": "[7, 3]"}
 POOL = np.linspace(1.5, 8.5, 71)
@@ -46,7 +45,7 @@ def test_key_presses_steer_the_pictures_also_across_a_kill(tmp_path, start, scre
     pixels = map_pixels(screen.folder)
 
     def take_part(session, trials):
-        press_space(session, screen)
+        session.leave_instructions()
         for count in range(1, trials + 1):
             session.event("stimulus_on", count)
             valence = wait_until(lambda: feeling(pixels) != 5 and feeling(pixels), 10)
@@ -82,7 +81,8 @@ def test_emg_over_lsl_steers_the_pictures_and_predict_repeats_each_estimate(tmp_
         "channels": {1: "corrugator", 2: "zygomaticus"},
     }
     write(study.folder / "rig.yaml", {"format": 1, "audio": "none", "devices": {"emg": emg}})
-    press_space(session := start(study), screen)
+    session = start(study)
+    session.leave_instructions()
     session.finish()
 
     attempts = [attempt for attempt in study.session("01").attempts() if attempt.trial.decision]
@@ -94,9 +94,7 @@ def test_emg_over_lsl_steers_the_pictures_and_predict_repeats_each_estimate(tmp_
     ticks = ((predicted["time"] + [attempts[trial - 1].onset for trial in predicted["trial"]]) * 10).round()
     differences = (ticks.map(live) - predicted["prediction"]).dropna()
     assert len(differences) > 400 and differences.abs().max() < 1e-6
-    streams = {
-        s["info"]["name"][0]: s for s in pyxdf.load_xdf(run.files("streams*.xdf")[0], synchronize_clocks=False)[0]
-    }
+    streams = streams_by_name(run.files("streams*.xdf")[0], synchronize_clocks=False)
     recorded = streams["affectrig-live"]["time_series"].ravel()
     assert recorded[np.isfinite(recorded)].tolist() == [value for value in live.values() if value is not None]
     assert any("live estimate chose the stimuli" in note for note in score(study, jobs=1).notes)
@@ -121,7 +119,7 @@ def test_feedback_follows_the_estimate_and_a_gap_or_a_crash_leaves_it_missing(
     session = start(study, terminal=True)
     session.says("Press y.")
     session.type("y")
-    press_space(session, screen)
+    session.leave_instructions()
 
     def becomes(is_known):
         """Waits until the latest estimates are known or missing, and returns the screen."""

@@ -13,7 +13,7 @@ from affectrig import Session
 from affectrig_analysis import score
 from tests.lab import wait_until
 from tests.lab.browser import browser_page, needs_chromium
-from tests.lab.studies import block, make_study, table
+from tests.lab.studies import block, make_study, simulated_devices, table
 
 NOTE = "=sneezed <img src=x onerror=alert(1)> 猫"
 TRIAL = [{"baseline": 1}, {"stimulus": 2}, {"likert": {"name": "valence"}}]
@@ -48,7 +48,7 @@ def take_the_keyboard(screen):
 
 @needs_chromium
 def test_a_session_is_run_from_the_console(tmp_path, start, screen, port):
-    devices = {name: {"kind": name, "simulated": True} for name in ("eeg", "emg")}
+    devices = simulated_devices("eeg", "emg")
     devices |= {"camera": {"kind": "face", "simulated": True}, "fnirs": {"kind": "fnirs", "file": "cobi"}}
     rig = {"devices": devices, "triggers": [{"serial": port.path}], "screen": {"fullscreen": False, "size": [640, 480]}}
     study = make_study(tmp_path, [block(TRIAL, order="listed")], rig, pictures=4)

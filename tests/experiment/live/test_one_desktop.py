@@ -7,8 +7,7 @@ import pytest
 from PIL import Image
 
 from affectrig import Session
-from tests.conftest import require
-from tests.lab import desktop, wait_until
+from tests.lab import desktop, require, wait_until
 from tests.lab.browser import needs_chromium
 from tests.lab.studies import block, make_study
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-import pyxdf
 
 from affectrig_analysis import score
 from tests.lab import wait_until
 from tests.lab.screen import map_pixels
 from tests.lab.stimuli import numbered_clip, picture
 from tests.lab.studies import affectrig, block, make_study, shortened, write
+from tests.lab.xdf import streams_by_name
 
 ACCENT = (120, 185, 255)
 SQUARE = [{"name": "valence", "range": [-1, 1]}, {"name": "arousal", "range": [0, 10]}]
@@ -88,7 +88,7 @@ def test_real_keys_rate_two_dimensions_on_a_second_screen_and_answer_a_labs_own_
     (attempt,) = study.session("01").attempts()
     assert attempt.answers["side"] == "j" and attempt.answers["sure"] == 75
     assert attempt.ratings["valence"][-1][1] == 1 and attempt.ratings["arousal"][-1][1] == pytest.approx(3, abs=0.7)
-    streams = {s["info"]["name"][0]: s for s in pyxdf.load_xdf(run.run_folder / "streams.xdf")[0]}
+    streams = streams_by_name(run.run_folder / "streams.xdf")
     assert streams["affectrig-ratings-2"]["time_series"][-1, 1] == attempt.ratings["arousal"][-1][1]
 
 

@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 import pytest
-import pyxdf
 from scipy.stats import median_abs_deviation
 
 from affectrig import Recording, Session
@@ -19,6 +18,7 @@ from affectrig_experiment.launch.rig_test.page import write_page
 from affectrig_experiment.launch.rig_test.running import measure_rig
 from tests.lab.desktop import other_window, window_manager
 from tests.lab.studies import COMMAND, affectrig, make_study
+from tests.lab.xdf import streams_by_name
 
 DELAY = 0.06
 INSTRUCTIONS = (b"press the space bar.", b"press Esc there.", b"press the space bar again.")
@@ -61,8 +61,8 @@ def recorded_rig_test(study):
     """The rig test's events, and its streams as another reader finds them."""
     (journal,) = study.folder.glob("rig-tests/**/journal.jsonl")
     entries = map(json.loads, journal.read_text().splitlines())
-    streams, _ = pyxdf.load_xdf(journal.with_name("streams.xdf"), dejitter_timestamps=False)
-    return [e for e in entries if e["type"] == "event"], {stream["info"]["name"][0]: stream for stream in streams}
+    streams = streams_by_name(journal.with_name("streams.xdf"), dejitter_timestamps=False)
+    return [e for e in entries if e["type"] == "event"], streams
 
 
 def test_with_no_terminal_and_no_option_the_port_gets_nothing_and_the_rest_is_measured(tmp_path, screen, port):

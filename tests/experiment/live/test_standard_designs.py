@@ -7,20 +7,11 @@ import pytest
 
 from affectrig.study import Study
 from affectrig_analysis import score
-from tests.lab import wait_until
 from tests.lab.monitor import Monitor, flip_of
 from tests.lab.port import Port
 from tests.lab.probes import microphone, sound_onsets
 from tests.lab.stimuli import numbered_clip, picture, tone
 from tests.lab.studies import affectrig, block, make_study, shortened, write
-
-
-def press_space(session, screen, count=1):
-    """Leaves the `count`th screen of instructions."""
-    shown = session.event("instructions_on", count)["time"]
-    wait_until(
-        lambda: screen.xdotool("sleep", 0.15, "key", "space") or session.journal("event")[-1]["time"] > shown, poll=0.3
-    )
 
 
 def test_priming_repeats_its_practice_gives_feedback_and_counts_frames(tmp_path, start, make_screen):
@@ -43,13 +34,13 @@ def test_priming_repeats_its_practice_gives_feedback_and_counts_frames(tmp_path,
             screen.press("x", key)
             pressed.append((before, session.wait_for("answer", count)["time"], time.monotonic()))
 
-    press_space(session, screen)
+    session.leave_instructions()
     respond(1, "wrongly")
     respond(2, "not at all")
-    press_space(session, screen, 2)
+    session.leave_instructions(2)
     respond(3)
     respond(4)
-    press_space(session, screen, 3)
+    session.leave_instructions(3)
     for count, how in enumerate(("right", "wrongly", "right", "right"), 5):
         respond(count, how)
     told = session.finish()
@@ -92,8 +83,8 @@ def test_startle_probes_are_heard_and_marked_at_their_events(tmp_path, start, sc
     emg = {"kind": "emg", "lsl": amplifier(channels=("orbicularis", "corrugator"), rate=2000).name}
     write(study.folder / "rig.yaml", {"format": 1, "devices": {"emg": emg}, "triggers": [{"serial": port.path}]})
     ear, session = microphone(sound), start(study, sound=sound)
-    press_space(session, screen)
-    press_space(session, screen, 2)
+    session.leave_instructions()
+    session.leave_instructions(2)
     told = session.finish()
 
     probes = [event for event in session.journal("event") if "during" in event]
@@ -116,11 +107,11 @@ def test_sounds_are_matched_in_loudness_rated_and_recalled(tmp_path, start, scre
     write(study.folder / "manifests" / "sounds.csv", "file,label\nloud.wav,negative\nsoft.flac,positive")
     write(study.folder / "rig.yaml", {"format": 1})
     ear, session = microphone(sound), start(study, sound=sound)
-    press_space(session, screen)
+    session.leave_instructions()
     for count in (1, 2):
         session.answer("stimulus_on", "sleep", 0.6, "mousemove", 650, 500, count=count)
         session.answer("likert_on", "key", 7, "Return", count=count)
-    press_space(session, screen, 2)
+    session.leave_instructions(2)
     for count in (1, 2):
         session.answer("text_on/recall", "key", "space", count=count)
         session.answer("stimulus_on/recall", "sleep", 0.6, "mousemove", 400, 150, count=count)
@@ -164,10 +155,10 @@ def test_conditioning_pulses_only_its_cue_and_only_once_it_is_armed(tmp_path, st
     session.type("y")
     session.says("Press y to start")
     session.type("y")
-    press_space(session, screen)
+    session.leave_instructions()
     for count in (1, 2):
         session.answer("vas_on", "key", "Right", "Return", count=count)
-    press_space(session, screen, 2)
+    session.leave_instructions(2)
     session.finish()
 
     attempts = [a for a in study.session("01").attempts() if a.trial.events]
@@ -188,16 +179,16 @@ def test_an_induction_ends_on_its_answer_and_a_resume_does_not_take_it_up_again(
     for name in ("sad_1", "sad_2", "sad_3", "sad_4", "neutral_1", "neutral_2", "cheerful"):
         numbered_clip(study.folder / "stimuli" / "films" / f"{name}.mp4", 0.5, size=(64 + 2 * len(name), 48))
     first = start(study)
-    press_space(first, screen)
+    first.leave_instructions()
     first.answer("likert_on/before", "key", 8, "Return")
-    press_space(first, screen, 2)
+    first.leave_instructions(2)
     first.answer("likert_on/induction", "key", 6, "Return")
     first.answer("likert_on/induction", "key", 7, "Return", count=2)
     first.event("likert_on/after")
     first.kill_all()
 
     second = start(Study(study.folder), "--resume", "--repeat-interrupted")
-    press_space(second, screen)
+    second.leave_instructions()
     second.answer("likert_on/after", "key", 9, "Return")
     second.answer("likert_on/repair", "key", 2, "Return")
     assert "5 of 5 complete" in second.finish() and not second.journal("block_end")
@@ -210,16 +201,16 @@ def test_an_induction_that_has_met_its_criterion_repeats_no_interrupted_trial(tm
     induction = block([{"stimulus": 0.2}, {"likert": {"name": "sad"}}], until={"sad": {"at_least": 7}})
     study = make_study(tmp_path / "s", [induction, {"name": "after", "trial": [{"likert": {"name": "calm"}}]}])
     first = start(study)
-    press_space(first, screen)
+    first.leave_instructions()
     first.event("likert_on")
     first.kill_all()
     second = start(study, "--resume")
-    press_space(second, screen)
+    second.leave_instructions()
     second.answer("likert_on", "key", 8, "Return")
     second.event("likert_on/after")
     second.kill_all()
     third = start(study, "--resume", "--repeat-interrupted")
-    press_space(third, screen)
+    third.leave_instructions()
     assert third.wait_for("trial_start")["block"] == "after"
     third.answer("likert_on/after", "key", 5, "Return")
     assert "Its block has met its criterion" in third.finish()
@@ -229,10 +220,10 @@ def test_a_resume_says_that_a_block_cut_off_in_its_last_trial_missed_its_criteri
     induction = block([{"stimulus": 0.2}, {"likert": {"name": "sad"}}], until={"sad": {"at_least": 7}})
     study = make_study(tmp_path / "s", [induction, {"name": "after", "trial": [{"blank": 0.2}]}], pictures=2)
     first = start(study)
-    press_space(first, screen)
+    first.leave_instructions()
     first.answer("likert_on", "key", 3, "Return")
     first.event("likert_on", 2)
     first.kill_all()
     second = start(study, "--resume")
-    press_space(second, screen)
+    second.leave_instructions()
     assert "pictures has ended: its criterion was NOT met (sad was 3)" in second.finish()

@@ -18,11 +18,11 @@ def pulsing_study(folder, port, trials, **limits):
     return make_study(folder, [block(trial)], {"stimulators": {"shock": stimulator}}, pictures=trials)
 
 
-def begin(start, study, screen, port, *options):
+def begin(start, study, port, *options):
     """Starts a run, and returns it while its first pulse is on the line."""
     session, earlier = start(study, *options), len(port.pulses())
     session.event("instructions_on")
-    wait_until(lambda: screen.xdotool("sleep", 0.15, "key", "space") or session.journal("trial_start"))
+    session.press_space_until(lambda: session.journal("trial_start"))
     wait_until(lambda: len(port.pulses()) > earlier, poll=0.002, what=lambda: session.output)
     return session
 
@@ -32,7 +32,7 @@ def is_low(port):
 
 
 def test_a_blank_and_a_pause_end_a_pulse_and_prevent_the_next(tmp_path, start, screen, port):
-    session = begin(start, pulsing_study(tmp_path / "s", port, 8), screen, port, "--arm")
+    session = begin(start, pulsing_study(tmp_path / "s", port, 8), port, "--arm")
     screen.press("Escape")
     ended = session.wait_for("trial_end", status="interrupted")["time"]
     wait_until(lambda: is_low(port))
@@ -55,7 +55,7 @@ def test_a_blank_and_a_pause_end_a_pulse_and_prevent_the_next(tmp_path, start, s
 def test_every_crash_leaves_the_line_low_and_max_pulses_holds_across_the_resumes(tmp_path, start, screen, port):
     study = pulsing_study(tmp_path / "s", port, 12, max_pulses=5)
     for number, victim in enumerate(("stimulator shock", "window", "supervisor", "all")):
-        session = begin(start, study, screen, port, "--arm", *["--resume"] * bool(number))
+        session = begin(start, study, port, "--arm", *["--resume"] * bool(number))
         if victim == "all":
             session.kill_all()
         else:
@@ -67,7 +67,7 @@ def test_every_crash_leaves_the_line_low_and_max_pulses_holds_across_the_resumes
         session.finish(code=None)
     last = start(study, "--arm", "--resume")
     last.event("instructions_on")
-    wait_until(lambda: screen.xdotool("sleep", 0.15, "key", "space") or last.journal("trial_start"))
+    last.press_space_until(lambda: last.journal("trial_start"))
     last.wait_for("dropped", reason="max_pulses (5)")
     screen.close_window()
     assert "max_pulses drops all after 5" in last.finish(code=None)
@@ -78,7 +78,7 @@ def test_every_crash_leaves_the_line_low_and_max_pulses_holds_across_the_resumes
 def test_it_is_off_in_a_simulation_in_a_preview_and_unarmed(tmp_path, screen, start, port, options):
     session = start(pulsing_study(tmp_path / "s", port, 1), *options)
     if "--no-arm" in options:
-        wait_until(lambda: screen.xdotool("sleep", 0.15, "key", "space") or session.journal("trial_start"))
+        session.press_space_until(lambda: session.journal("trial_start"))
     told = session.finish()
     assert not any(port.data) and ("1 dropped, as the stimulator was not armed" in told) == ("--no-arm" in options)
     assert "1 given" not in told
@@ -92,7 +92,7 @@ def test_the_rig_test_sweeps_the_triggers_and_sends_the_stimulator_nothing(tmp_p
 
 
 def test_nothing_fires_while_the_supervisor_hangs_and_so_cannot_disarm(tmp_path, start, screen, port):
-    session = begin(start, pulsing_study(tmp_path / "s", port, 8), screen, port, "--arm")
+    session = begin(start, pulsing_study(tmp_path / "s", port, 8), port, "--arm")
     os.kill(supervisor := session.pid("supervisor"), signal.SIGSTOP)
     stopped = time.monotonic()
     time.sleep(7)
@@ -100,13 +100,13 @@ def test_nothing_fires_while_the_supervisor_hangs_and_so_cannot_disarm(tmp_path,
     os.kill(supervisor, signal.SIGCONT)
     assert max(fired) < 3.1 and is_low(port)
     session.wait_for("dropped", reason="the operator's controls")
-    wait_until(lambda: screen.xdotool("sleep", 0.15, "key", "space") or len(port.pulses()) > len(fired))
+    session.press_space_until(lambda: len(port.pulses()) > len(fired))
     screen.close_window()
     session.finish(code=None)
 
 
 def test_a_pulse_that_is_given_while_the_window_stalls_is_logged_as_given(tmp_path, start, screen, port):
-    session = begin(start, pulsing_study(tmp_path / "s", port, 5), screen, port, "--arm")
+    session = begin(start, pulsing_study(tmp_path / "s", port, 5), port, "--arm")
     for count in range(2, 6):
         onset = session.event("stimulus_on", count)["time"]
         time.sleep(max(onset + 0.3 - time.monotonic(), 0))  # the pulse has been asked for, and has not begun

@@ -11,6 +11,7 @@ from tests.lab import DATA, needs_data
 from tests.lab.monitor import Monitor, flip_of, lit_spans, lost_seconds
 from tests.lab.stimuli import picture
 from tests.lab.studies import affectrig, block, make_study, table, write
+from tests.lab.xdf import streams_by_name
 
 ROUNDING = 0.001
 """Of the times in the result tables."""
@@ -68,7 +69,7 @@ def test_a_session_on_real_input_is_recorded_and_scored(tmp_path, start, screen,
     port.unplug()
     assert "6 of 6 complete" in told and "recall/2 face_2s (untouched)" in told
 
-    streams = {s["info"]["name"][0]: s for s in pyxdf.load_xdf(session.run_folder / "streams.xdf")[0]}
+    streams = streams_by_name(session.run_folder / "streams.xdf")
     events, replayed = session.journal("event"), streams["emg"]
     count = len(replayed["time_stamps"])
     assert replayed["time_series"] == pytest.approx(np.loadtxt(recording)[:count], rel=1e-12)
