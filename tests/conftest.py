@@ -19,8 +19,9 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 SLOW_FILES = re.compile(
-    r"test_(alignment|classes|counts|dense_files|dynamics|effects|erp|extending|face\w*|measures|pinned_tables|"
-    r"prediction|ratings|report|review|simulate|standard_designs|voice|work|worked_examples)"
+    r"test_(alignment|cache_and_workers|classes|counts|dense_files|dynamics|effects|erp|extending|face\w*|measures|"
+    r"pinned_tables|power|prediction|ratings|regulation_study|report|review|screening|simulate|standard_designs|voice|"
+    r"worked_examples)"
 )
 
 

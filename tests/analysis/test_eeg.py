@@ -1,3 +1,5 @@
+"""EEG cleaning and band power, against MNE and on planted signals."""
+
 import mne
 import numpy as np
 import pytest
@@ -7,14 +9,12 @@ from affectrig.data.electrodes import frontal_pairs, standard_names
 from affectrig_analysis.features.modalities.eeg import score as score_eeg
 from affectrig_analysis.features.modalities.eeg_cleaning import EEG_PRESETS
 from affectrig_signals.eeg.blinks import eye_activity, has_blink
-from affectrig_signals.eeg.feature_sets import beta_alpha, emd, haf, hoc, statistics, wavelet
 from affectrig_signals.eeg.pipeline import preprocess
 from tests.lab import needs_data
 from tests.lab.eeg import EPOC, eye_state, gameemo
 from tests.lab.scoring import features, findings_of, reasons, recording_of
 
 BANDS = {"theta": (4, 8), "slow_alpha": (8, 10), "alpha": (8, 12), "beta": (12, 30)}
-TIME = np.arange(128 * 8) / 128
 
 
 def eeg(values, names=EPOC, rate=128, unit="uV"):
@@ -28,10 +28,6 @@ def clean(recording):
 def power(values, low, high):
     hz, density = signal.welch(values, 128, nperseg=128, axis=0)
     return density[(hz > low) & (hz <= high)].mean(axis=0)
-
-
-def sine(hz):
-    return np.sin(2 * np.pi * hz * TIME + 0.3)
 
 
 def mne_band_power(values, names, onsets, recipe):
@@ -145,44 +141,6 @@ def test_bursts_of_muscle_go_and_bad_channels_and_trials_are_named():
     assert "artifact" in told["EEG", 1] and found.notna().sum(axis=1).tolist() == [64, 0, 64]
 
 
-def test_the_six_statistics_of_a_sine():
-    found, step = statistics.features(3 + 2 * sine(5), 128), np.pi * 5 / 128
-    first, second = 8 / np.pi * np.sin(step), 8 / np.pi * np.sin(2 * step)
-    expected = [3, np.sqrt(2), first, second, first / np.sqrt(2), second / np.sqrt(2)]
-    assert list(found.values()) == pytest.approx(expected, rel=0.005)
-
-
-def test_wavelet_energy_lies_in_a_sines_level_and_entropy_tells_a_click_from_a_tone():
-    tone, click = wavelet.features(2 * sine(11.5), 128), wavelet.features(1.0 * (TIME == 4), 128)
-    energies = np.exp([tone[f"d{level}_energy"] for level in (4, 3, 2)])
-    assert energies.sum() == pytest.approx(2, rel=0.01) and energies[1] > 0.8 * 2
-    assert (
-        tone["d3_entropy"] == pytest.approx(1 + (np.log(2) - 1) / np.log(128), abs=0.01) and click["d3_entropy"] < 0.35
-    )
-
-
-def test_crossings_of_white_noise_and_of_a_tone():
-    """By Rice's formula: the differences of white noise have the correlations 0, −1/2, −2/3 …"""
-    noise = np.random.default_rng(0).normal(size=100_000)
-    expected = [np.arccos(-order / (order + 1)) / np.pi for order in range(10)]
-    assert hoc.crossings(noise, 1) == pytest.approx(expected, abs=0.005)
-    found = hoc.features(sine(10) + sine(21), 128)
-    assert [found["alpha_hoc1"], found["alpha_hoc2"], found["beta_hoc1"]] == pytest.approx([20, 20, 42], abs=0.6)
-
-
-def test_empirical_modes_keep_a_tone_and_drop_the_noise():
-    noise = np.random.default_rng(0).normal(0, 0.3, (20, len(TIME)))
-    assert np.mean([emd.features(row, 128)["modes"] for row in noise]) < 0.5
-    assert emd.features(2 * sine(6) + noise[0], 128)["sd"] == pytest.approx(np.sqrt(2), rel=0.1)
-    assert emd.features(9 * sine(10) + 0.3 * sine(3) + sine(1), 128)["sd"] > 6
-    found = haf.features(sine(24) + sine(5), 128)
-    assert [found["modes1_hoc1"], found["modes2_hoc1"]] == pytest.approx([48, 10], abs=0.6)
-
-
-def test_the_beta_to_alpha_ratio_of_two_tones():
-    assert beta_alpha.features(3 * sine(20) + 2 * sine(10), 128)["beta_alpha"] == pytest.approx(9 / 4, rel=0.01)
-
-
 def test_steady_noise_shows_no_change_against_a_baseline_of_one_second():
     noise = np.random.default_rng(0).normal(0, 10, (128 * 4010, 1))
     results = findings_of(score_eeg, eeg(noise, ["Cz"]), np.arange(10, 4000, 6), 4, baseline=1)
@@ -199,3 +157,16 @@ def test_band_power_does_not_depend_on_rounding():
         for samples in (values, rounded)
     )
     assert (first - second).abs().max(axis=None) < 0.002
+
+
+def test_eeg_by_the_second_follows_a_planted_change_of_alpha_on_one_side():
+    rng, times = np.random.default_rng(0), np.arange(60 * 128) / 128
+    values = rng.normal(0, 2, (len(times), 4)) + 10 * np.sin(2 * np.pi * 10 * times[:, None] + np.arange(4) * np.pi / 2)
+    values[:, 0] *= np.where((times >= 26) & (times < 32), 2, 1)
+    recording = recording_of(values, ["F3", "F4", "P3", "P4"], 128, "eeg", "uV")
+    courses = {
+        course.name: course.values
+        for course in findings_of(score_eeg, recording, [20], 12, reference="recorded").courses
+    }
+    assert courses["eeg_left_frontal_alpha"] == pytest.approx([0] * 6 + [np.log(4)] * 6, abs=0.25)
+    assert courses["eeg_right_frontal_alpha"] == pytest.approx([0] * 12, abs=0.25)

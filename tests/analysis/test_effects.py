@@ -1,8 +1,5 @@
 """The mixed models and ANOVAs: against R, under the null hypothesis, and on designs that cannot be tested."""
 
-from dataclasses import replace
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pingouin
@@ -11,16 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from affectrig_analysis import planning
-from affectrig_analysis.report import methods, results_text, summary, waveforms
 from affectrig_analysis.stats.effects.contrasts import contrasts_of
 from affectrig_analysis.stats.effects.design import design_of
-from affectrig_analysis.stats.effects.mixed import fit_mixed_model
-from affectrig_analysis.stats.effects.power import ContrastVariance
-from affectrig_analysis.stats.effects.r_script import r_script
-from affectrig_analysis.stats.effects.study import StudyEffects
 from affectrig_analysis.stats.effects.testing import effects_table, run_tests
-from affectrig_analysis.stats.screening import screening_statistics, split_half
 from tests.lab import r_answers
 from tests.lab.factorial import NO_BINS, effects_of, share_significant, trials, variable_of
 
@@ -120,72 +110,6 @@ def test_the_unit_of_a_measure_changes_no_p():
     assert first.tolist() == pytest.approx(second.tolist(), rel=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("term", "design", "difference"),
-    [
-        ("label", {"people": 20, "stimuli": 24}, 0.6),
-        pytest.param("label", {"people": 60, "stimuli": 12}, 0.6, marks=pytest.mark.soak),
-        pytest.param("instruction", {"people": 24, "stimuli": 24, "instructions": 2}, 0.4, marks=pytest.mark.soak),
-        pytest.param("group", {"people": 40, "stimuli": 20, "groups": 2}, 0.6, marks=pytest.mark.soak),
-    ],
-)
-def test_power_agrees_with_the_share_of_simulated_studies_that_find_the_difference(term, design, difference):
-    """The estimates of several pilots are averaged, since one pilot's variances are off by chance."""
-    predicted = []
-    for seed in range(1000, 1040):
-        pilot = design_of(variable_of(trials(seed, **design | {"people": 30, "stimuli": 40})))
-        contrast = next(contrast for contrast in contrasts_of(pilot.factors, {}) if contrast.term == term)
-        variance = ContrastVariance.of(pilot, fit_mixed_model(pilot), contrast)
-        predicted.append(variance.power(difference, design["people"], design["stimuli"]))
-    found = share_significant(400, shifted=(term, difference), **design)["mixed", term]
-    assert 0.4 < found < 0.9 and np.mean(predicted) == pytest.approx(found, abs=0.05)
-
-
-def flags_of(rows, begun, role="measure"):
-    data = begun.assign(block="b", excluded="")
-    flags = screening_statistics([variable_of(rows, role=role)], data).get("flags", pd.DataFrame({"flag": []}))
-    return {(row.participant, row.flag) for row in flags.itertuples()}
-
-
-def test_swapped_leads_lost_trials_and_a_constant_rater_are_flagged_and_no_one_else():
-    begun = trials(0, 16, 40, effect=2)
-    who = begun["participant"]
-    rows = begun.assign(value=begun["value"].mask(who == "p03", -begun["value"]).mask(who == "p05", 3))
-    rows = rows[(who != "p07") | (begun["trial"] < 15)]
-    assert flags_of(rows, begun) == {("p03", "reversed signal"), ("p07", "few usable trials")}
-    assert flags_of(rows, begun, "answer") >= {("p03", "doubtful rater"), ("p05", "doubtful rater")}
-    assert sum(bool(flags_of(null := trials(seed), null)) for seed in range(40)) <= 2
-
-
-def test_split_half_reliability_is_the_share_of_true_variance():
-    rows = trials(0, 400, 20, person=0.3, slope=0, stimulus=0)
-    assert split_half(rows)["spearman_brown"] == pytest.approx(0.09 / (0.09 + 1 / 20), abs=0.06)
-
-
-def study_of(*variables, planned=None):
-    tests = [run_tests((variable, NO_BINS), planned or {}) for variable in variables]
-    return StudyEffects(list(variables), tests, effects_table(list(variables), tests), planned or {})
-
-
-def results_of(effects):
-    return " ".join(paragraph.text for paragraph in results_text.results_section(effects)[2:])
-
-
-def test_a_factor_of_two_levels_has_the_same_p_in_the_summary_as_in_the_text():
-    effects = study_of(variable_of(trials(0, 12, 24, 2, 2, 2, effect=0.5)))
-    terms = effects.table.query("model == 'mixed' and contrast == ''").set_index("term")["p_adjusted"]
-    rows = summary.headline_rows(effects)
-    assert len(rows) == 3 and rows["p_adjusted"].tolist() == pytest.approx(terms[rows["term"]].tolist())
-
-
-def test_the_summary_names_the_block_and_a_factor_whose_pairs_are_not_compared():
-    rows = trials(0, 10, 36)
-    many = rows.assign(label=(rows["trial"] % 9).astype(str), value=rows["value"] + rows["trial"] % 9)
-    effects = study_of(variable_of(rows), replace(variable_of(many), block="c"))
-    assert summary.headline_rows(effects)["title"].tolist() == ["y (b)"]
-    assert "label for y (c)" in str(list(summary._overall_only(effects)))
-
-
 def test_a_planned_contrast_is_a_difference_of_means_however_its_weights_are_scaled():
     planned = {f"x{n}": {"label": {"negative": n, "positive": n, "neutral": -2 * n}} for n in (0.5, 1)}
     found = effects_of(trials(0, 10, 30, 3, effect=1), planned)[0].query("model == 'mixed'").set_index("contrast")
@@ -201,52 +125,6 @@ def test_a_planned_contrast_tells_levels_apart_that_differ_by_case():
     assert found == {"case": [-1, 1]}
 
 
-def test_the_methods_and_the_caption_claim_only_the_models_that_ran():
-    named, unnamed = variable_of(trials(0, 8)), variable_of(trials(0, 8).assign(stimulus=""), "z")
-    for variables, words in [
-        ([named], "participants and stimuli as crossed random effects."),
-        ([unnamed], "participants as the only random effect"),
-        ([named, unnamed], "(only participants for z)"),
-        ([named, replace(unnamed, block="rest")], "(only participants for the block 'rest')"),
-    ]:
-        effects = study_of(*variables)
-        assert words in " ".join(methods._statistics(effects, {}))
-        assert words in summary._caption(summary.headline_rows(effects), effects)
-    assert "single trials" not in " ".join(methods._statistics(study_of(replace(named, is_averaged=True)), {}))
-    sparse = study_of(variable_of(trials(0, 6, 30, 3, 2, missing=0.75)))
-    assert "ANOVA" not in " ".join(methods._statistics(sparse, {}))
-
-
-def test_a_contrast_is_not_said_to_lack_its_levels_when_there_are_too_few_participants():
-    effects = replace(
-        study_of(variable_of(trials(0, 1))), planned={"threat": {"label": {"negative": 1, "neutral": -1}}}
-    )
-    assert "the data allow no test" in next(effects.unused_contrasts())
-
-
-def test_the_text_keeps_levels_whole_and_gives_no_sd_of_one_person():
-    rows = trials(0, 9, effect=2).replace({"negative": "face - angry", "neutral": "face - calm"})
-    is_alone = rows["participant"] == "p00"
-    effects = study_of(variable_of(rows.assign(group=np.where(is_alone, "a", "b"), value=rows["value"] + 9 * is_alone)))
-    assert "higher for face - angry than for face - calm," in results_of(effects) and ", n = 1)" in results_of(effects)
-    assert summary._finding(list(summary.headline_rows(effects).itertuples())[1], {}) == "higher than face - calm"
-
-
-@pytest.mark.parametrize(("people", "words"), [(5, " No cluster test was made for label"), (6, " Bars")])
-def test_a_waveforms_caption_says_whether_clusters_were_tested(people, words):
-    rows = trials(0, people)
-    values = pd.DataFrame(np.ones((len(rows), 8)), pd.MultiIndex.from_frame(rows[["participant", "label"]]))
-    assert waveforms._on_clusters(values, design_of(variable_of(rows)).factors, "Bars").startswith(words)
-
-
-def test_trials_that_a_measure_does_not_apply_to_are_not_lost():
-    data = trials(0, 6, 30).assign(block="b", excluded="", missing="")
-    is_probed, is_lost = data["trial"] <= 10, (data["participant"] == "p01") & (data["trial"] <= 6)
-    data = data.assign(y=data["value"].where(is_probed & ~is_lost), missing=np.where(is_lost, "x: a gap; y: a gap", ""))
-    flags = screening_statistics([variable_of(data.dropna())], data)["flags"]
-    assert flags[["participant", "detail"]].to_numpy().tolist() == [["p01", "4 of 10"]]
-
-
 def test_a_term_without_any_error_variance_gets_a_sentence():
     rows = trials(0, 8, 2, groups=2)
     tests = effects_of(rows.assign(value=rows.groupby("participant")["value"].transform("first")))[1]
@@ -257,29 +135,6 @@ def test_an_empty_group_in_the_roster_gets_a_sentence():
     rows = trials(0, 9, groups=2)
     tests = effects_of(rows.assign(group=rows["group"].mask(rows["participant"] == "p00", "")))[1]
     assert tests.notes == ["group is empty in trials of 1 participant, which were compared as the level 'none'."]
-
-
-def test_power_counts_the_trials_in_an_average_and_warns_of_a_variance_of_zero(monkeypatch):
-    rows = trials(0, 12, 8).assign(stimulus="", trials=25)
-    rows["value"] -= rows.groupby(["participant", "label"])["value"].transform("mean")
-    monkeypatch.setattr(planning, "_chosen_variable", lambda *_: replace(variable_of(rows), is_averaged=True))
-    study = SimpleNamespace(settings=SimpleNamespace(scoring=SimpleNamespace(contrasts={})))
-    lines = planning.power_lines(study, SimpleNamespace(simulated=False), "y", 0.5, "", "", 0.8)
-    assert lines[2].split()[0] == "200" and "no variance of this difference over participants" in " ".join(lines)
-
-
-def test_names_stay_text_in_the_r_script_in_any_locale():
-    effects = study_of(variable_of(trials(0, 5), 'größe"); q("'))
-    script = r_script(effects.variables, effects.tests, {})
-    assert script.isascii() and r'"gr\U000000f6\U000000dfe\"); q(\""' in script
-
-
-def test_who_was_not_analysed_is_found_also_if_nothing_left_out_has_a_participant():
-    counts = pd.DataFrame({"participant": ["a", "b"], "session": 1, "scored": [5, 0]})
-    left_out = pd.DataFrame({"participant": [np.nan], "session": np.nan, "what": "analysis", "reason": "too few"})
-    assert summary.sessions_not_analysed(counts, left_out) == []
-    left_out = pd.concat([left_out, counts.assign(what="trial", reason="asleep")], ignore_index=True)
-    assert summary.sessions_not_analysed(counts, left_out) == [("b", "asleep")]
 
 
 def test_a_change_within_one_group_is_a_dz_and_a_difference_between_groups_a_d():

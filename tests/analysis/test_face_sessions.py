@@ -11,11 +11,11 @@ from affectrig_analysis.importing.importer import import_file
 from affectrig_analysis.importing.options import ImportOptions
 from affectrig_experiment.simulation import sessions
 from affectrig_hardware.sources.video_writer import VideoWriter
-from tests.lab import DATA, faces, needs_data, needs_faces, planted
+from tests.lab import faces, needs_data, needs_faces, planted
 from tests.lab.cache import jobs_run
 from tests.lab.studies import affectrig, block, make_study, seal_again, simulated_devices, table, write
 
-OPENFACE = DATA / "faces" / "tables" / "openface_output.csv"
+OPENFACE = faces.TABLES / "openface_output.csv"
 SIGNALS = {"devices": simulated_devices("emg")}
 
 
@@ -71,7 +71,7 @@ def test_video_is_joined_by_its_own_times_tracked_once_and_only_where_needed(tmp
 
 @needs_faces
 def test_any_video_becomes_a_session_or_joins_one(tmp_path):
-    study, clip = planted.imported_study(tmp_path / "study", baseline=1), DATA / "stimuli" / "clips" / "face_20s.mp4"
+    study, clip = planted.imported_study(tmp_path / "study", baseline=1), faces.CLIP
     events = write(tmp_path / "events.csv", "onset,duration,stimulus\n9,2,a\n15,2,b")
     affectrig("import", study.folder, "-p", "1", clip, "--as", "face", "--events", events)
     pd.DataFrame({"palm": np.random.default_rng(0).normal(5, 1, 400)}).to_csv(tmp_path / "skin.csv", index=False)
@@ -92,7 +92,7 @@ def test_any_video_becomes_a_session_or_joins_one(tmp_path):
 
 @needs_faces
 def test_excluding_a_trial_whose_video_touches_the_next_costs_only_that_trial(tmp_path):
-    study, clip = planted.imported_study(tmp_path, baseline=0.4), DATA / "stimuli" / "clips" / "face_20s.mp4"
+    study, clip = planted.imported_study(tmp_path, baseline=0.4), faces.CLIP
     events = write(tmp_path / "events.csv", "onset,duration,stimulus\n1,0.45,a\n1.8,0.45,b\n2.6,0.45,c")
     import_file(study, "1", clip, ImportOptions(kind="face", events=events))
     whole = score(study).features["face"].set_index("trial")["AU12_proxy_change"]

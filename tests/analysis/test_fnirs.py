@@ -170,3 +170,12 @@ def test_the_six_statistics_of_the_four_signals():
         [3, 2, 7**0.5, 6, 1, 5]
     )
     assert (found["a_hbt_max"], found["a_oxy_max"], found["a_hbr_min"], len(found)) == (4, 8, -2, 24)
+
+
+def test_fnirs_by_the_second_allows_for_the_delay_of_the_response():
+    times = np.arange(2000) / 10
+    hbo = np.exp(-(((times - 111) / 4) ** 2))
+    values = np.column_stack([hbo, -hbo / 3]) + np.random.default_rng(0).normal(0, 0.01, (2000, 2))
+    recording = recording_of(values, ["S1_D1 hbo", "S1_D1 hbr"], 10, "fnirs", "uM")
+    courses = {course.name: course.values for course in findings_of(score_fnirs, recording, [100.5], 15).courses}
+    assert courses["fnirs_hbo"].argmax() == courses["fnirs_hbr"].argmin() == 6

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 from affectrig_analysis.features.measures.scoring import score_measures
-from affectrig_analysis.features.modalities.eda import score as score_eda
 from affectrig_signals.windows import count_in_windows, window_slice
 from tests.lab import needs_data
 from tests.lab.eeg import EPOC, eye_state
@@ -103,26 +102,3 @@ def test_a_window_includes_its_start_and_excludes_its_end_however_they_were_roun
     for error in (-1e-12, 0, 1e-12):
         assert window_slice(times, (0.3 + error, 0.6 + error)) == slice(3, 6)
         assert count_in_windows(times, times + error, times + 0.1 + error).tolist() == [1] * 10
-
-
-@pytest.mark.parametrize(
-    ("course", "kept"),
-    [
-        ({0: 5, 33: 5, 33.1: -0.3, 33.2: 0}, [True, False, False]),
-        ({0: 0, 20: 0, 20.1: 5}, [False, True, True]),
-        ({0: -0.07}, [False] * 3),
-        ({0: 5, 27: 5, 27.02: 0, 27.2: 0, 27.22: 5}, [True, False, True]),
-        ({0: 0, 11: 0, 12.5: 1.6, 14: -0.4, 20: 0, 51: 0, 52: 0.3, 54: 0}, [True] * 3),
-        ({0: 20, 40: 24, 44: 30}, [True, True, False]),
-        ({0: 0, 12: 0, 14: 0.6, 30: 0, 80: 0.8}, [True] * 3),
-    ],
-    ids=["comes off", "put on late", "never on", "drops out", "high-passed", "saturates", "zeroed"],
-)
-def test_a_skin_electrode_that_is_off_gives_no_response(course, kept):
-    times = np.arange(80 * 50) / 50
-    values = np.interp(times, [*course], [*course.values()]) + np.random.default_rng(0).normal(0, 0.003, len(times))
-    results = findings_of(
-        score_eda, recording_of(values.clip(max=25)[:, None], ["palm"], 50, "eda", "uS"), [10, 30, 50], 6
-    )
-    assert ["skin_conductance_change" in row for row in results.features["eda"].values()] == kept
-    assert len(reasons(results)) == kept.count(False)

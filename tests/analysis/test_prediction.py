@@ -1,4 +1,4 @@
-"""`train` and `predict`, EEG and fNIRS by the second, and the identification of carry-over."""
+"""`train` and `predict`: saved models, and what they refuse."""
 
 import json
 
@@ -9,15 +9,11 @@ from sklearn.ensemble import RandomForestRegressor
 
 from affectrig.errors import UserError
 from affectrig_analysis import score
-from affectrig_analysis.features.modalities import eeg, fnirs
 from affectrig_analysis.prediction.fitting import saved_forest
 from affectrig_analysis.prediction.predicting import predict
 from affectrig_analysis.prediction.training import summary_lines, train
 from affectrig_experiment.simulation.sessions import simulate
 from affectrig_signals.causal.model import load_model
-from tests.lab import DATA
-from tests.lab.planted import imported_study
-from tests.lab.scoring import findings_of, recording_of
 from tests.lab.steering import earlier_study
 from tests.lab.studies import FULL_RIG, affectrig, block, make_study, simulated_devices, write
 
@@ -103,34 +99,3 @@ def test_every_signal_can_be_an_input(tmp_path):
     assert predict(study, tmp_path / "m", jobs=1)[0]["prediction"].notna().mean() > 0.5
     models = score(study, jobs=1).models
     assert {"eeg", "fnirs"} <= set(models.loc[models["analysis"] == "valence_dynamics", "inputs"])
-
-
-def test_eeg_by_the_second_follows_a_planted_change_of_alpha_on_one_side():
-    rng, times = np.random.default_rng(0), np.arange(60 * 128) / 128
-    values = rng.normal(0, 2, (len(times), 4)) + 10 * np.sin(2 * np.pi * 10 * times[:, None] + np.arange(4) * np.pi / 2)
-    values[:, 0] *= np.where((times >= 26) & (times < 32), 2, 1)
-    recording = recording_of(values, ["F3", "F4", "P3", "P4"], 128, "eeg", "uV")
-    courses = {
-        course.name: course.values
-        for course in findings_of(eeg.score, recording, [20], 12, reference="recorded").courses
-    }
-    assert courses["eeg_left_frontal_alpha"] == pytest.approx([0] * 6 + [np.log(4)] * 6, abs=0.25)
-    assert courses["eeg_right_frontal_alpha"] == pytest.approx([0] * 12, abs=0.25)
-
-
-def test_fnirs_by_the_second_allows_for_the_delay_of_the_response():
-    times = np.arange(2000) / 10
-    hbo = np.exp(-(((times - 111) / 4) ** 2))
-    values = np.column_stack([hbo, -hbo / 3]) + np.random.default_rng(0).normal(0, 0.01, (2000, 2))
-    recording = recording_of(values, ["S1_D1 hbo", "S1_D1 hbr"], 10, "fnirs", "uM")
-    courses = {course.name: course.values for course in findings_of(fnirs.score, recording, [100.5], 15).courses}
-    assert courses["fnirs_hbo"].argmax() == courses["fnirs_hbr"].argmin() == 6
-
-
-@pytest.mark.skipif(not (DATA / "rating-sequences").exists(), reason="needs the public ratings of music")
-def test_carry_over_in_real_ratings_of_music_is_as_published(tmp_path):
-    study = imported_study(tmp_path, answers=["valence"])
-    affectrig("import", study.folder, "--events", DATA / "rating-sequences" / "music.csv.gz")
-    score(study, jobs=1)
-    (fits,) = map(pd.read_csv, (study.folder / "results" / "tables").glob("carry-over-*-valence.csv"))
-    assert len(fits) == 80 and fits[["a", "b"]].mean().tolist() == pytest.approx([0.002, 1.002], abs=0.0006)

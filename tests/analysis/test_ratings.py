@@ -1,3 +1,5 @@
+"""Ratings: their reliability, their time courses, and published results on public data."""
+
 import shutil
 
 import numpy as np
@@ -11,10 +13,17 @@ from affectrig_analysis.execution.result_files import csv_bytes
 from affectrig_analysis.features.time_courses import RatingTrace, held_by_second
 from affectrig_analysis.features.trials import Viewing
 from affectrig_analysis.stats.ratings import rating_statistics, reliability
+from affectrig_experiment.protocols import init_study
 from affectrig_experiment.simulation.sessions import simulate
-from tests.lab import DATA, needs_data
+from tests.lab import DATA, needs_data, planted
 from tests.lab.manual import PAGES, follow
-from tests.lab.studies import affectrig, block, make_study, table, write
+from tests.lab.studies import (
+    affectrig,
+    block,
+    make_study,
+    table,
+    write,
+)
 
 SHROUT_AND_FLEISS = np.array(
     [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]], float
@@ -133,3 +142,48 @@ def test_a_thinned_trace_keeps_every_mean(hz):
 )
 def test_ratings_once_a_second_stay_in_their_seconds_whatever_the_clock(times):
     assert held_by_second(times, np.arange(170.0), 170).tolist() == list(range(170))
+
+
+def test_the_annotation_study_gives_traces_and_its_ratings_import_with_no_recording(tmp_path):
+    init_study(tmp_path / "own", "annotation")
+    write(
+        tmp_path / "own" / "manifests" / "annotation.csv",
+        "file,planned_seconds\n" + "".join(f"c{n}.mp4,8\n" for n in range(16)),
+    )
+    list(simulate(Study(tmp_path / "own"), 4))
+    first = score(tmp_path / "own", jobs=1)
+    assert set(table(Study(tmp_path / "own"), "tables/ratings-clips-valence-online-clips")["raters"]) == {3}
+    ratings = first.ratings[["participant", "block", "stimulus", "time", "value"]].rename(columns={"value": "Valence"})
+    ratings.loc[ratings["participant"] == "sim04", "Valence"] *= -1
+    ratings.to_csv(tmp_path / "ratings.csv", sep=";", decimal=",", index=False)
+    init_study(tmp_path / "theirs", "imported")
+    command = ("import", tmp_path / "theirs", "--ratings", tmp_path / "ratings.csv", "--rating-range", -100, 100)
+    assert affectrig(*command).count("of 12 rated clips") == 4 and affectrig(*command).count("nothing was changed") == 4
+    assert score(tmp_path / "theirs", jobs=1).ratings["value"].tolist() == pytest.approx(
+        ratings["Valence"].tolist(), nan_ok=True
+    )
+    raters = table(Study(tmp_path / "theirs"), "tables/ratings-clips-valence-online-raters").set_index("participant")
+    assert raters.loc["sim04", "doubt"] == "disagrees with the others"
+
+
+def test_a_rating_on_another_scale_stays_out_of_the_table_or_is_pointed_out(tmp_path):
+    def in_percent(signal, rated):
+        return signal, rated.assign(valence=(rated["valence"] - 1) * 12.5)
+
+    study = planted.imported_study(tmp_path, analyses=[])
+    for person, limits in enumerate([(1, 9), (1, 9), None, None]):
+        planted.add_person(study, person, [30], rating_range=limits)
+    planted.add_person(study, 4, [30], in_percent, rating_range=(0, 100))
+    planted.add_person(study, 5, [30], in_percent, rating_range=None)
+    results = score(study)
+    assert results.data["valence_online_mean"].isna().tolist() == [False] * 4 + [True, False]
+    assert "ratings of p5 span over" in " ".join(results.notes) and len(results.scales) == 3
+
+
+@pytest.mark.skipif(not (DATA / "rating-sequences").exists(), reason="needs the public ratings of music")
+def test_carry_over_in_real_ratings_of_music_is_as_published(tmp_path):
+    study = planted.imported_study(tmp_path, answers=["valence"])
+    affectrig("import", study.folder, "--events", DATA / "rating-sequences" / "music.csv.gz")
+    score(study, jobs=1)
+    (fits,) = map(pd.read_csv, (study.folder / "results" / "tables").glob("carry-over-*-valence.csv"))
+    assert len(fits) == 80 and fits[["a", "b"]].mean().tolist() == pytest.approx([0.002, 1.002], abs=0.0006)

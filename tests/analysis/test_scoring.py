@@ -126,3 +126,29 @@ def test_a_real_pilot_is_scored_rather_than_the_simulated_people_beside_it(study
     write(study.roster.path, "participant,pilot\nsim01,yes")
     cohort = cohort_of(study, [])
     assert [session.participant for session in cohort.sessions] == ["sim01"] and "are pilot sessions" in cohort.notes[1]
+
+
+def test_a_questionnaire_that_was_begun_again_counts_and_a_picture_does_not(tmp_path):
+    write(tmp_path / "manifests" / "mood.csv", "text\nhappy\ncalm")
+    mood = {
+        "name": "before",
+        "trial": [{"questionnaire": {"name": "mood", "items": "manifests/mood.csv", "points": 5}}],
+    }
+    (session,) = simulate(make_study(tmp_path, [mood, block([{"stimulus": 1}])], pictures=1), 1)
+    run, entries = session.runs()[0], []
+    for entry in run.entries():
+        if entry["type"] == "trial_start":
+            first = next(e for e in run.entries("event") if e.get("step") == 0 and e["block"] == entry["block"])
+            broken = [entry, first, entry | {"type": "trial_end", "status": "interrupted", "reason": "quit"}]
+            entries += [line | {"time": entry["time"] - 0.05} for line in broken]
+        entries.append(entry)
+    write(run.journal_path, "\n".join(map(json.dumps, entries)))
+    seal_again(run.folder)
+    data = score(tmp_path).data
+    assert data["excluded"].tolist() == [
+        "another attempt at this trial counts",
+        "",
+        "",
+        "the stimulus had been shown before",
+    ]
+    assert data["before_mood_total"].tolist() == [data["mood_total"][1]] * 4

@@ -1,22 +1,19 @@
 """Channels that were recorded under a wrong name or unit give the right rig's results once they are corrected."""
 
 import shutil
-from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from affectrig import Study, UserError
 from affectrig.checks.integrity import check_sessions
 from affectrig.config.rig_file import Device, Rig
-from affectrig.data.plausibility import implausible_amplitudes
 from affectrig.errors import FaultList
 from affectrig.people.merge import merge
 from affectrig.store.channel_correction import correct
 from affectrig_analysis.features.session_scores import score_session
 from affectrig_analysis.features.video.excerpts import VideoTools
 from affectrig_experiment.simulation import sessions
-from tests.lab.scoring import features, recording_of
+from tests.lab.scoring import features
 from tests.lab.studies import affectrig, block, make_study
 
 
@@ -115,18 +112,3 @@ def test_a_correction_that_cannot_be_changes_nothing(recorded, device, channels,
     with pytest.raises(UserError, match=told):
         correct([session], device, channels, unit)
     assert not list(session.folder.rglob("correction*"))
-
-
-def test_amplitude_is_judged_over_the_whole_recording_and_at_any_rate():
-    times = np.arange(1_000_000) / 20_000
-    alpha = 20 * np.sin(2 * np.pi * 10 * times)[:, None]
-    fast = recording_of(alpha, ["Cz"], 20_000, "eeg", "uV")
-    assert not implausible_amplitudes(fast) and implausible_amplitudes(replace(fast, samples=alpha * 1e-6))
-    assert not implausible_amplitudes(replace(fast, samples=alpha * np.where(times < 20, 1e4, 1)[:, None]))
-
-
-def test_hum_is_no_wrong_unit_and_coarse_steps_hide_none():
-    times, noise = np.arange(20_000) / 250, np.random.default_rng(0).normal(size=20_000)
-    humming = 10 * noise + 2000 * np.sin(2 * np.pi * 50.02 * times)
-    assert not implausible_amplitudes(recording_of(humming[:, None], ["Cz"], 250, "eeg", "uV"))
-    assert implausible_amplitudes(recording_of((0.3 * noise).round()[:, None], ["Cz"], 250, "eeg", "V"))

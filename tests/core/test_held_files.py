@@ -11,7 +11,6 @@ import pytest
 from affectrig import UserError
 from affectrig.io import moving
 from affectrig.io.files import drafted, write_atomically
-from affectrig.libraries import missing_library
 from affectrig.people.withdrawal import withdraw
 from affectrig_analysis import score
 from affectrig_experiment.simulation.sessions import simulate
@@ -88,17 +87,3 @@ def test_read_only_files_are_withdrawn_and_an_id_may_be_a_devices_name(tmp_path)
         with study.session(participant).locked(), pytest.raises(UserError, match="another affectrig"):  # noqa: SIM117
             with study.session(participant).locked():
                 pass
-
-
-@pytest.mark.parametrize(
-    "error",
-    [
-        FileNotFoundError(r"Could not find module 'C:\lightgbm\bin\lib_lightgbm.dll' (or one of its dependencies)."),
-        ImportError("DLL load failed while importing cv2: The specified module could not be found."),
-        RuntimeError("liblsl library 'lsl.dll' found but could not be loaded - possible platform mismatch."),
-        OSError("libgomp.so.1: cannot open shared object file: No such file or directory"),
-    ],
-)
-def test_a_missing_library_is_told_with_what_to_install(error, monkeypatch):
-    monkeypatch.setattr(sys, "platform", "win32")
-    assert "Visual C++ runtime" in str(missing_library(error)) and not missing_library(OSError("No space left"))

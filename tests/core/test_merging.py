@@ -1,4 +1,4 @@
-"""Merging again, after IDs or imports were corrected or someone has withdrawn."""
+"""Merging two copies of a study, also after IDs or imports were corrected or someone has withdrawn."""
 
 import json
 import shutil
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from affectrig import Study
+from affectrig import Study, UserError
 from affectrig.people.merge import merge
 from affectrig.people.relabelling import relabel
 from affectrig.people.withdrawal import withdraw
@@ -92,3 +92,14 @@ def test_an_import_that_was_corrected_on_the_other_pc_is_carried_over(tmp_path, 
     assert merge(ours, theirs) == [] and merge(theirs, ours) == []
     (row,) = score(ours, jobs=1).emg.itertuples()
     assert (row.corrugator_log_ratio, row.zygomaticus_log_ratio) == pytest.approx((np.log(3), 0), abs=0.1)
+
+
+def test_merging_brings_in_new_people_or_nothing_at_all(tmp_path):
+    ours, theirs, empty = (make_study(tmp_path / name) for name in ("ours", "theirs", "empty"))
+    list(simulate(ours, 1))
+    list(simulate(theirs, 2))
+    with pytest.raises(UserError, match="two people may share this ID"):
+        merge(ours, theirs)
+    assert len(ours.sessions()) == 1
+    assert len(merge(empty, theirs)) == 2
+    assert score(empty).trials.equals(score(theirs).trials) and empty.roster.read() == theirs.roster.read()

@@ -100,3 +100,8 @@ def test_pixels_with_no_agreed_white_are_refused(tmp_path, mode, level):
     Image.new(mode, (8, 8), level).save(tmp_path / "scan.tif")
     with pytest.raises(UserError, match=r"(?s)scan\.tif cannot be shown.*8-bit PNG"):
         probe(tmp_path / "scan.tif")
+
+
+def test_a_16_bit_grey_picture_keeps_its_greys(tmp_path):
+    Image.fromarray(np.full((8, 8), 32_896, np.uint16)).save(tmp_path / "grey.png")
+    assert load_picture(tmp_path / "grey.png", 64).getpixel((0, 0)) == (128, 128, 128, 255)

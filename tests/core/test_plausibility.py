@@ -1,5 +1,7 @@
 """Each kind of channel has a plausible range, which real recordings keep to and wrong units do not."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,3 +46,18 @@ def test_real_recordings_are_plausible():
         assert not implausible_amplitudes(recording_of(body[[column]].to_numpy(), [column], 100, kind, unit))
     for path in (DATA / "fnirs").iterdir():
         assert not implausible_amplitudes(read(path)[0])
+
+
+def test_amplitude_is_judged_over_the_whole_recording_and_at_any_rate():
+    times = np.arange(1_000_000) / 20_000
+    alpha = 20 * np.sin(2 * np.pi * 10 * times)[:, None]
+    fast = recording_of(alpha, ["Cz"], 20_000, "eeg", "uV")
+    assert not implausible_amplitudes(fast) and implausible_amplitudes(replace(fast, samples=alpha * 1e-6))
+    assert not implausible_amplitudes(replace(fast, samples=alpha * np.where(times < 20, 1e4, 1)[:, None]))
+
+
+def test_hum_is_no_wrong_unit_and_coarse_steps_hide_none():
+    times, noise = np.arange(20_000) / 250, np.random.default_rng(0).normal(size=20_000)
+    humming = 10 * noise + 2000 * np.sin(2 * np.pi * 50.02 * times)
+    assert not implausible_amplitudes(recording_of(humming[:, None], ["Cz"], 250, "eeg", "uV"))
+    assert implausible_amplitudes(recording_of((0.3 * noise).round()[:, None], ["Cz"], 250, "eeg", "V"))

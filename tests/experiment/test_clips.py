@@ -3,9 +3,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
-from PIL import Image
 
-from affectrig.io.media.pictures import load_picture
 from affectrig.io.media.probing import probe
 from affectrig.io.media.sound import load_sound
 from affectrig_experiment.presentation.display.clip_player import Video
@@ -61,8 +59,3 @@ def test_sound_is_cut_to_begin_with_the_first_frame(tmp_path, suffix, rate):
     assert probe(path, thorough=True).seconds == pytest.approx(2, abs=0.002)
     sound = load_sound(path, Video(path).first_time, 2, rate)
     assert np.argmax(np.abs(sound[:, 0]) > 4000) / rate == pytest.approx(1.5, abs=0.002)
-
-
-def test_a_16_bit_grey_picture_keeps_its_greys(tmp_path):
-    Image.fromarray(np.full((8, 8), 32_896, np.uint16)).save(tmp_path / "grey.png")
-    assert load_picture(tmp_path / "grey.png", 64).getpixel((0, 0)) == (128, 128, 128, 255)

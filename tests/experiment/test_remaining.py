@@ -6,7 +6,6 @@ from affectrig.store.attempts import WITHHELD, Attempt
 from affectrig_analysis.features.ratings import rating_traces, unusable
 from affectrig_experiment.sequence.remaining import StimulusRules, remaining_trials, viewed_elsewhere, withheld_stimuli
 from affectrig_experiment.simulation.sessions import simulate
-from affectrig_experiment.supervision.status import by_device
 from tests.lab.studies import block, make_study
 
 BLOCKS = [block(order="listed"), {"name": "recall", "recall": {"of": "pictures", "dimensions": ["valence"]}}]
@@ -67,8 +66,3 @@ def test_a_recall_joins_the_viewing_that_was_whole_or_is_left_out(session):
         ("pictures", 2)
     ]
     assert not rating_traces(session, [cut, recall]) and "never seen" in unusable(recall, [cut, recall], session)
-
-
-def test_many_bad_channels_take_one_line_of_the_operators_panel():
-    problems = {f"eeg/E{n}": "flat" for n in range(32)} | {"/dev/ttyUSB0": "gone"}
-    assert by_device(problems) == {"eeg/E0, E1, E2, E3 and 28 more": "flat", "/dev/ttyUSB0": "gone"}

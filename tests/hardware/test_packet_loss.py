@@ -1,4 +1,4 @@
-"""Counters that number packets of several samples, as BrainFlow's drivers write them."""
+"""Lost samples, by their timestamps and by counters that number packets, as BrainFlow's drivers write them."""
 
 import numpy as np
 import pytest
@@ -76,3 +76,18 @@ def test_a_packet_that_comes_twice_is_kept_once():
     twice = np.r_[0:1211, 1199 : len(index)]
     recording = stamped("eeg", times[twice], values[twice], CHANNELS, 256, [])
     assert len(recording.segments) == 1 and np.array_equal(recording.samples, values)
+
+
+@pytest.mark.parametrize(
+    ("lost", "burst", "counted", "found"),
+    [(0, 125, False, 0), (100, 125, False, 0.4), (10, 1, False, 0.04), (2, 1, True, 0.008)],
+)
+def test_lost_samples_are_told_from_bursts_while_they_come(lost, burst, counted, found):
+    index = np.r_[0:1000, 1000 + lost : 2000 + lost]
+    stamps = np.repeat(index[burst - 1 :: burst], burst) / 250
+    header = StreamHeader("amp", "EMG", 250, "double64", (Channel("a", is_counter=counted),), "1")
+    detector = LossDetector()
+    losses = [
+        detector.add(Chunk(header, stamps[n : n + 25], index[n : n + 25, None] % 256)) for n in range(0, 2000, 25)
+    ]
+    assert max(losses) == pytest.approx(found)

@@ -6,12 +6,9 @@ import pyxdf
 
 from affectrig import read
 from affectrig.config.rig_file import Device, Rig
-from affectrig.data.channels import Channel
-from affectrig.io.formats.xdf_layout import StreamHeader
 from affectrig_hardware import lsl
 from affectrig_hardware.messages import Begin, Chunk, ClockOffset
 from affectrig_hardware.recording.recorder import Recorder
-from affectrig_hardware.recording.signal_checks import LossDetector
 from affectrig_hardware.sources.lsl_source import LslSource
 from tests.lab import wait_until
 from tests.lab.amplifier import other_clock
@@ -95,21 +92,6 @@ def test_timestamps_that_are_a_second_off_raise_an_alarm(tmp_path, amplifier):
     recording.until(lambda: "amp/clock" in recording.report.problems)
     assert "+1.0" in recording.report.problems["amp/clock"]
     recording.close()
-
-
-@pytest.mark.parametrize(
-    ("lost", "burst", "counted", "found"),
-    [(0, 125, False, 0), (100, 125, False, 0.4), (10, 1, False, 0.04), (2, 1, True, 0.008)],
-)
-def test_lost_samples_are_told_from_bursts_while_they_come(lost, burst, counted, found):
-    index = np.r_[0:1000, 1000 + lost : 2000 + lost]
-    stamps = np.repeat(index[burst - 1 :: burst], burst) / 250
-    header = StreamHeader("amp", "EMG", 250, "double64", (Channel("a", is_counter=counted),), "1")
-    detector = LossDetector()
-    losses = [
-        detector.add(Chunk(header, stamps[n : n + 25], index[n : n + 25, None] % 256)) for n in range(0, 2000, 25)
-    ]
-    assert max(losses) == pytest.approx(found)
 
 
 def test_values_that_are_implausible_in_their_unit_raise_an_alarm(tmp_path, amplifier):

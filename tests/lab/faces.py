@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 
 from affectrig.data.face_points import POINTS
+from affectrig_hardware.sources.video_writer import VideoWriter
 from affectrig_signals.face.frames import score_frames
 from affectrig_signals.face.responses import WindowSummary, classify_response
 from affectrig_signals.face.sensors import with_sensors
@@ -13,6 +14,8 @@ from affectrig_signals.face.trained import TrainedModels
 from tests.lab import DATA, MODELS
 
 LONDON = DATA / "faces" / "london"
+CLIP = DATA / "stimuli" / "clips" / "face_20s.mp4"
+TABLES = DATA / "faces" / "tables"
 RATE = 15
 
 
@@ -97,3 +100,12 @@ def marked_frames(folder, chosen, dress=lambda picture: picture):
         rows.append({"file": f"{person}.png", "participant": person} | points)
     pd.DataFrame(rows).to_csv(folder / "marks.csv", index=False)
     return folder / "marks.csv"
+
+
+def camera_video(path, pictures):
+    """Writes these frames as the camera's process would."""
+    writer = VideoWriter(path, (640, 480), RATE, 0, "camera", "")
+    for number, picture in enumerate(pictures):
+        writer.add(number / RATE, np.ascontiguousarray(picture[..., ::-1]))
+    writer.close()
+    return path

@@ -11,6 +11,7 @@ from affectrig.data.channels import Channel
 from affectrig.data.recording import Contents
 from affectrig.store.attempts import Attempt
 from affectrig.store.plan import Trial
+from affectrig_analysis.features.measures.scoring import score_measures
 from affectrig_analysis.features.results import FeatureResults, RunTrials
 
 
@@ -43,3 +44,11 @@ def features(results, table):
 def reasons(results):
     """Why each thing was left out, by what it is and its trial."""
     return {(row["what"], row.get("trial")): row["reason"] for row in results.left_out}
+
+
+def measure_channel(values, rate, kind, onsets, seconds, **measures):
+    """Takes named measures from one channel. Returns their table, and why each missing value is missing."""
+    recording = recording_of(np.asarray(values)[:, None], [kind], rate, kind, {"eda": "uS", "ecg": "mV"}.get(kind, ""))
+    measures = {name: measure | {"channels": kind, "blocks": "b"} for name, measure in measures.items()}
+    results = findings_of(score_measures, recording, onsets, seconds, measures=measures)
+    return features(results, "measures").astype(float), reasons(results)

@@ -38,17 +38,6 @@ def test_recall_on_a_second_pc_joins_its_first_viewing(tmp_path, start):
         merge(lab, late)
 
 
-def test_merging_brings_in_new_people_or_nothing_at_all(tmp_path):
-    ours, theirs, empty = (make_study(tmp_path / name) for name in ("ours", "theirs", "empty"))
-    list(simulate(ours, 1))
-    list(simulate(theirs, 2))
-    with pytest.raises(UserError, match="two people may share this ID"):
-        merge(ours, theirs)
-    assert len(ours.sessions()) == 1
-    assert len(merge(empty, theirs)) == 2
-    assert score(empty).trials.equals(score(theirs).trials) and empty.roster.read() == theirs.roster.read()
-
-
 @pytest.mark.parametrize(
     ("change", "told"),
     [
