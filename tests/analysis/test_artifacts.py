@@ -1,4 +1,4 @@
-"""Blinks and movement reach no result by default, and real responses are spared."""
+"""Blinks and movement reach no result by default, and real responses are kept."""
 
 import numpy as np
 import pytest
@@ -9,7 +9,7 @@ from affectrig.data.recording import Recording
 from affectrig_analysis.features.measures.scoring import score_measures
 from affectrig_analysis.features.modalities.eeg import score as score_eeg
 from affectrig_analysis.features.modalities.emg import score as score_emg
-from tests.lab.scoring import features, findings_of, reasons, recording_of
+from tests.lab.scoring import features, reasons, recording_of, score_recording
 
 LPP = {"channels": ["Cz", "Pz"], "reference": ["TP9", "TP10"], "band": [0.1, 30], "window": [0.4, 1]}
 LPP |= {"baseline": [-0.2, 0], "blocks": "b"}
@@ -35,7 +35,9 @@ def test_more_blinks_in_one_condition_give_no_effect(eyes):
     for rng in map(np.random.default_rng, range(12)):
         blinking = rng.random(80) < np.where(is_second, 0.35, 0.1)
         measures = {"lpp": LPP | {"ocular": "reject"}, "unguarded": LPP | {"ocular": "none"}, "default": LPP}
-        results = findings_of(score_measures, with_blinks(rng, shares, onsets, blinking), onsets, 2, measures=measures)
+        results = score_recording(
+            score_measures, with_blinks(rng, shares, onsets, blinking), onsets, 2, measures=measures
+        )
         found = features(results, "measures").astype(float)
         assert found["lpp"].isna().tolist() == blinking.tolist()
         # Six electrodes are too few for ICA, but an EOG allows a regression.
@@ -53,7 +55,9 @@ def test_with_too_few_electrodes_for_ica_blinks_stay_out_of_band_power():
     onsets, blinking = 10.0 + 15 * np.arange(16), np.arange(16) % 2 == 1
     recording = with_blinks(np.random.default_rng(0), {"AF3": 0.6, "AF4": 0.6}, onsets, blinking)
     calm = with_blinks(np.random.default_rng(0), {"AF3": 0.6, "AF4": 0.6}, onsets, blinking & False)
-    found, expected = (features(findings_of(score_eeg, r, onsets, 6), "eeg")["AF3_theta"] for r in (recording, calm))
+    found, expected = (
+        features(score_recording(score_eeg, r, onsets, 6), "eeg")["AF3_theta"] for r in (recording, calm)
+    )
     assert found[blinking].mean() == pytest.approx(expected[blinking].mean(), abs=0.1)
 
 
@@ -74,9 +78,9 @@ FROWN = {"frown": {"channels": "corrugator", "baseline": [-2, 0], "log_ratio": T
 
 
 def log_ratios(recording, onsets=ONSETS, seconds=4, **scoring):
-    """As a feature, and as a named measure."""
-    feature = findings_of(score_emg, recording, onsets, seconds, baseline=2, **scoring)
-    measure = findings_of(score_measures, recording, onsets, seconds, measures=FROWN, **scoring)
+    """The corrugator's log ratios, which must be the same as a feature and as a named measure."""
+    feature = score_recording(score_emg, recording, onsets, seconds, baseline=2, **scoring)
+    measure = score_recording(score_measures, recording, onsets, seconds, measures=FROWN, **scoring)
     values = features(feature, "emg")["corrugator_log_ratio"].astype(float)
     assert features(measure, "measures")["frown"].astype(float).tolist() == pytest.approx(values, abs=0.01, nan_ok=True)
     return values, reasons(feature)
@@ -96,7 +100,7 @@ def test_bursts_on_both_muscles_cost_their_trials_and_not_the_effect():
     )
 
 
-def test_expressions_are_spared():
+def test_expressions_are_not_rejected_as_movement():
     """A brief smile, a brief frown, and a grimace of both muscles that lasts."""
     expressions = [(ONSETS[2] + 1, ONSETS[2] + 1.5, [1, 20]), (ONSETS[5] + 1, ONSETS[5] + 1.5, [10, 1])]
     values, left_out = log_ratios(
@@ -110,7 +114,7 @@ def test_a_baseline_that_is_an_outlier_for_the_person_is_rejected():
     assert np.flatnonzero(values.isna()).tolist() == [7] and "outlier" in left_out["corrugator", 7]
 
 
-def test_a_film_loses_only_the_movement():
+def test_in_a_long_trial_only_the_movement_is_rejected():
     recording = muscle_recording([5.0], [0.1], [(20, 20.5, 40)], seconds=40)
     assert log_ratios(recording, [5.0], 40)[0].item() == pytest.approx(0.1, abs=0.05)
     assert log_ratios(recording, [5.0], 40, emg_artifacts="keep")[0].item() > 0.4
@@ -120,6 +124,6 @@ def test_reject_applies_to_a_measure_of_any_kind_and_other_keys_are_refused():
     recording = muscle_recording(ONSETS[:3], [0, 2, 0])
     frown = FROWN["frown"]
     measures = {"limited": frown | {"reject": 60}, "referenced": frown | {"reference": "average"}}
-    results = findings_of(score_measures, recording, ONSETS[:3], 4, measures=measures)
+    results = score_recording(score_measures, recording, ONSETS[:3], 4, measures=measures)
     assert features(results, "measures")["limited"].isna().tolist() == [False, True, False]
     assert "reference does not apply to corrugator" in results.warnings[0]

@@ -14,7 +14,7 @@ from affectrig_analysis.features.modalities.eeg import score as score_eeg
 from affectrig_analysis.features.modalities.emg import score as score_emg
 from affectrig_analysis.features.modalities.fnirs import score as score_fnirs
 from affectrig_analysis.features.quality_report import QualityReport
-from tests.lab.scoring import features, findings_of, reasons, recording_of
+from tests.lab.scoring import features, reasons, recording_of, score_recording
 from tests.lab.vendor_streams import nirx_columns, oxysoft_columns, recorded, response
 
 TIMES, ONSETS = np.arange(0, 400, 0.2), [40.0, 130.0, 220.0, 310.0]
@@ -24,7 +24,7 @@ MAYER_WAVES = 0.8 * np.sin(2 * np.pi * 0.09 * TIMES) + 0.5 * np.sin(2 * np.pi * 
 
 def hbo(recording):
     """The highest HbO of each optode, which is 1 µM."""
-    results = findings_of(score_fnirs, recording, ONSETS, 30, motion_correction=False)
+    results = score_recording(score_fnirs, recording, ONSETS, 30, motion_correction=False)
     return features(results, "fnirs").filter(like="hbo_max").mean().to_dict(), results
 
 
@@ -88,8 +88,8 @@ def biosemi(folder, **rig):
 def test_biosemi_is_re_referenced(tmp_path, reference, gain, words):
     alpha = {"alpha": {"channels": "A1", "statistic": "power", "band": [8, 12], "baseline": [-10, 0], "blocks": "b"}}
     recording = biosemi(tmp_path)
-    bands = findings_of(score_eeg, recording, [15], 10, baseline=10, reference=reference)
-    measure = findings_of(score_measures, recording, [15], 10, measures=alpha, reference=reference)
+    bands = score_recording(score_eeg, recording, [15], 10, baseline=10, reference=reference)
+    measure = score_recording(score_measures, recording, [15], 10, measures=alpha, reference=reference)
     found = features(bands, "eeg")["A1_alpha"].item(), features(measure, "measures")["alpha"].item()
     assert (
         found == pytest.approx([2 * np.log(gain)] * 2, abs=0.05)
@@ -101,7 +101,7 @@ def test_biosemi_is_re_referenced(tmp_path, reference, gain, words):
 
 def test_a_rig_makes_one_muscle_of_two_of_biosemis_electrodes(tmp_path):
     recording = biosemi(tmp_path, channels={"EX1-EX2": {"name": "corrugator", "kind": "emg"}})
-    found = features(findings_of(score_emg, recording, [15], 10, baseline=10), "emg")
+    found = features(score_recording(score_emg, recording, [15], 10, baseline=10), "emg")
     assert found["corrugator_log_ratio"].item() == pytest.approx(np.log(2), abs=0.06)
     assert Counter(channel.kind for channel in recording.channels) == {"eeg": 16, "emg": 1, "other": 1}
 
@@ -112,11 +112,11 @@ def test_muse_lsls_spare_input_is_no_eeg_and_old_names_are_read_as_new_ones(tmp_
     recording = recorded(tmp_path, "Muse", "EEG", 256, columns, kind="eeg")
     assert [(c.name, c.kind) for c in recording.channels] == [("T7", "eeg"), ("AF7", "eeg"), ("Right AUX", "other")]
     measures = {name: {"channels": name, "blocks": "b"} for name in ("T3", "T7")}
-    found = features(findings_of(score_measures, recording, [15], 2, measures=measures), "measures")
+    found = features(score_recording(score_measures, recording, [15], 2, measures=measures), "measures")
     assert found["T3"].item() == found["T7"].item()
 
 
 def test_the_methods_give_the_band_that_was_used():
     recording = recording_of(np.random.default_rng(0).normal(0, 5, (90 * 30, 2)), ["F3", "F4"], 90, "eeg", "uV")
-    assert "filtered to 1–40.5 Hz" in findings_of(score_eeg, recording, [15], 5).methods[0]
-    assert not findings_of(score_eeg, recording, [15], 0.2).methods, "no trial is long enough for band power"
+    assert "filtered to 1–40.5 Hz" in score_recording(score_eeg, recording, [15], 5).methods[0]
+    assert not score_recording(score_eeg, recording, [15], 0.2).methods, "no trial is long enough for band power"

@@ -12,7 +12,7 @@ from affectrig_signals.eeg.blinks import eye_activity, has_blink
 from affectrig_signals.eeg.pipeline import preprocess
 from tests.lab import needs_data
 from tests.lab.eeg import EPOC, eye_state, gameemo
-from tests.lab.scoring import features, findings_of, reasons, recording_of
+from tests.lab.scoring import features, reasons, recording_of, score_recording
 
 BANDS = {"theta": (4, 8), "slow_alpha": (8, 10), "alpha": (8, 12), "beta": (12, 30)}
 
@@ -62,7 +62,7 @@ def test_band_power_of_real_eeg_agrees_with_mne_in_every_trial(recipe):
     """Three channels are too few for ICA, so that MNE can start from the very same signal."""
     names = ["F3", "F4", "O1"]
     values, onsets = gameemo()[:, [EPOC.index(name) for name in names]], np.arange(20, 280, 10)
-    found = features(findings_of(score_eeg, eeg(values, names), onsets, 5, recipe=recipe), "eeg")
+    found = features(score_recording(score_eeg, eeg(values, names), onsets, 5, recipe=recipe), "eeg")
     expected, rejected = mne_band_power(values, names, onsets, recipe)
     assert rejected and np.isfinite(expected).mean() > 0.9
     columns = [f"{name}_{band}" for name in names for band in BANDS]
@@ -79,11 +79,13 @@ def test_doubled_alpha_on_the_right_gives_ln_4_at_any_rate_and_unit(rate, unit, 
         np.random.default_rng(0).normal(0, 0.3, (len(time), 2)) + 4000 + 50 * np.sin(2 * np.pi * 50 * time)[:, None]
     )
     values += 10 * np.sin(2 * np.pi * 10 * time)[:, None] * (1 + np.outer((time >= 30) & (time < 35), [0, 1]))
-    found = features(findings_of(score_eeg, eeg(values * factor, ["Fp1", "Fp2"], rate, unit), [30], 5), "eeg").iloc[0]
+    found = features(score_recording(score_eeg, eeg(values * factor, ["Fp1", "Fp2"], rate, unit), [30], 5), "eeg").iloc[
+        0
+    ]
     assert found[["Fp1_alpha", "Fp2_alpha", "Fp1-Fp2_alpha"]].tolist() == pytest.approx([0, *[np.log(4)] * 2], abs=0.02)
 
 
-def test_of_two_channels_the_noisy_one_goes_and_names_are_standard():
+def test_of_two_channels_the_noisy_one_is_marked_bad_and_names_are_standard():
     values = np.random.default_rng(0).normal(0, [8, 250], (128 * 30, 2))
     assert list(clean(eeg(values, ["Fp1", "T8"])).bad_channels) == ["T8"]
     assert standard_names(["EEG FP1-Ref", "F3-A2", "Fp1-F3", "T3", "T7", "CZ"]) == [
@@ -96,19 +98,19 @@ def test_of_two_channels_the_noisy_one_goes_and_names_are_standard():
     ]
 
 
-def test_the_epoc_has_the_papers_pairs_and_other_montages_their_own():
+def test_frontal_asymmetry_pairs_are_found_in_the_epocs_montage_and_in_others():
     assert frontal_pairs(EPOC) == [("AF3", "AF4"), ("F7", "F8"), ("F3", "F4"), ("FC5", "FC6")]
     assert frontal_pairs(["TP9", "af7", "AF8", "TP10", "Fz", "F3", "C3", "C4"]) == [("af7", "AF8")]
 
 
 @needs_data
-def test_the_four_spikes_are_caught_and_spoil_no_trial():
+def test_the_four_spikes_in_real_eeg_are_detected_and_change_no_trial():
     values = eye_state()
     spikes, mended = [898, 10386, 11509, 13179], values.copy()
     mended[spikes] = (values[np.subtract(spikes, 1)] + values[np.add(spikes, 1)]) / 2
     assert clean(eeg(values)).spike_times == pytest.approx(np.divide(spikes, 128))
     found, expected = (
-        findings_of(score_eeg, eeg(samples), np.arange(3, 113, 4), 2, baseline=2) for samples in (values, mended)
+        score_recording(score_eeg, eeg(samples), np.arange(3, 113, 4), 2, baseline=2) for samples in (values, mended)
     )
     assert features(found, "eeg").shape == (28, 72) and not found.left_out
     assert np.percentile(np.abs(features(found, "eeg") - features(expected, "eeg")), 99) < 0.1
@@ -116,7 +118,7 @@ def test_the_four_spikes_are_caught_and_spoil_no_trial():
 
 @needs_data
 @pytest.mark.parametrize("name", ["G2", "G3"])
-def test_blinks_added_to_real_eeg_go_and_its_alpha_stays(name):
+def test_blinks_added_to_real_eeg_are_removed_and_its_alpha_is_kept(name):
     values, rng = gameemo(name), np.random.default_rng(0)
     time, heights = np.arange(len(values)) / 128, np.array([150, 70, 60, 25, 8, 2, 1, 1, 2, 8, 25, 60, 70, 150])
     blinks = sum(rng.uniform(0.7, 1.3) * np.exp(-(((time - at) / 0.1) ** 2)) for at in rng.uniform(0, time[-1], 70))
@@ -127,7 +129,7 @@ def test_blinks_added_to_real_eeg_go_and_its_alpha_stays(name):
 
 
 @needs_data
-def test_bursts_of_muscle_go_and_bad_channels_and_trials_are_named():
+def test_muscle_bursts_are_removed_and_bad_channels_and_trials_are_named():
     values, rng = gameemo(), np.random.default_rng(0)
     bursts = signal.sosfilt(signal.butter(4, 20, "highpass", fs=128, output="sos"), rng.normal(0, 25, len(values)))
     added = np.outer(bursts * (np.arange(len(values)) // 128 % 7 == 0), np.isin(EPOC, ["T7", "FC5"]))
@@ -135,7 +137,7 @@ def test_bursts_of_muscle_go_and_bad_channels_and_trials_are_named():
     assert beta[1] - beta[0] < 0.1 * power(added, 15, 30)[4]
     values[:, 6], values[:, 7] = 4100, rng.normal(0, 300, len(values))
     values[128 * 100 : 128 * 105] += 600 * np.sin(np.arange(640) / 5)[:, None] * rng.uniform(0.5, 1, 14)
-    results = findings_of(score_eeg, eeg(values), [60, 100, 140], 5)
+    results = score_recording(score_eeg, eeg(values), [60, 100, 140], 5)
     told, found = reasons(results), features(results, "eeg")
     assert "flat" in told["EEG channel O1", None] and "noisy" in told["EEG channel O2", None]
     assert "artifact" in told["EEG", 1] and found.notna().sum(axis=1).tolist() == [64, 0, 64]
@@ -143,7 +145,7 @@ def test_bursts_of_muscle_go_and_bad_channels_and_trials_are_named():
 
 def test_steady_noise_shows_no_change_against_a_baseline_of_one_second():
     noise = np.random.default_rng(0).normal(0, 10, (128 * 4010, 1))
-    results = findings_of(score_eeg, eeg(noise, ["Cz"]), np.arange(10, 4000, 6), 4, baseline=1)
+    results = score_recording(score_eeg, eeg(noise, ["Cz"]), np.arange(10, 4000, 6), 4, baseline=1)
     assert features(results, "eeg").mean().abs().max() < 0.1
 
 
@@ -153,7 +155,7 @@ def test_band_power_does_not_depend_on_rounding():
     values = gameemo()[: 128 * 150]
     rounded = values * (1 + 1e-7 * np.random.default_rng(0).normal(size=values.shape))
     first, second = (
-        features(findings_of(score_eeg, eeg(samples), np.arange(10, 140, 15), 5), "eeg")
+        features(score_recording(score_eeg, eeg(samples), np.arange(10, 140, 15), 5), "eeg")
         for samples in (values, rounded)
     )
     assert (first - second).abs().max(axis=None) < 0.002
@@ -166,7 +168,7 @@ def test_eeg_by_the_second_follows_a_planted_change_of_alpha_on_one_side():
     recording = recording_of(values, ["F3", "F4", "P3", "P4"], 128, "eeg", "uV")
     courses = {
         course.name: course.values
-        for course in findings_of(score_eeg, recording, [20], 12, reference="recorded").courses
+        for course in score_recording(score_eeg, recording, [20], 12, reference="recorded").courses
     }
     assert courses["eeg_left_frontal_alpha"] == pytest.approx([0] * 6 + [np.log(4)] * 6, abs=0.25)
     assert courses["eeg_right_frontal_alpha"] == pytest.approx([0] * 12, abs=0.25)

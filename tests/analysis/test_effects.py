@@ -31,13 +31,13 @@ def test_r_still_gives_the_stored_answers():
     pd.testing.assert_frame_equal(r_answers.ask_r().reset_index(drop=True), stored_answers(), rtol=1e-3, atol=1e-6)
 
 
-def test_the_mixed_model_keeps_its_level_where_the_anova_does_not():
+def test_the_mixed_model_keeps_its_false_positive_rate_where_the_anova_does_not():
     shares = share_significant(500)
     assert shares["mixed", "label"] <= 0.07 and shares["anova", "label"] > 0.2
 
 
 @pytest.mark.soak
-def test_each_term_of_a_full_design_keeps_its_level():
+def test_each_term_of_a_full_design_keeps_its_false_positive_rate():
     shares = share_significant(500, stimuli=36, labels=3, instructions=2, groups=2, missing=0.1)["mixed"]
     assert len(shares) == 7 and shares.max() <= 0.07, shares
 

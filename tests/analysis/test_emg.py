@@ -44,7 +44,7 @@ def test_a_doubled_amplitude_gives_ln_2_whatever_the_hum_and_drift(rate, mains):
     assert result.change_uv == pytest.approx(10 * 2 / np.pi, rel=0.02)
 
 
-def test_hum_goes_even_if_the_rig_names_the_other_mains_frequency():
+def test_line_noise_is_removed_even_if_the_rig_names_the_other_mains_frequency():
     assert response(muscle(tone(mains=60), 1000), 10, 50).log_ratio == pytest.approx(np.log(2), abs=0.01)
 
 
@@ -53,7 +53,7 @@ def test_a_harmonic_of_the_mains_hides_no_response():
     assert response(muscle(values, 1000), 10, 50).log_ratio == pytest.approx(np.log(2), abs=0.02)
 
 
-def test_hum_and_rails_beside_a_gap_are_not_taken_for_activity():
+def test_line_noise_and_saturation_beside_a_gap_are_not_taken_for_activity():
     humming = NOISE + 300 * np.sin(2 * np.pi * 50.03 * np.arange(20_000) / 1000 + 1)
     cut = muscle(humming, 1000, segments=[slice(0, 7950), slice(7950, 20_000)])
     assert response(cut, 10, 50).log_ratio == pytest.approx(0, abs=0.06)

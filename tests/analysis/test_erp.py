@@ -17,7 +17,7 @@ from affectrig_signals.eeg import spatial
 from affectrig_signals.waveforms import waveform_statistic
 from tests.lab import needs_data, planted
 from tests.lab.eeg import EPOC, eye_state, gameemo
-from tests.lab.scoring import features, findings_of, reasons, recording_of
+from tests.lab.scoring import features, reasons, recording_of, score_recording
 from tests.lab.studies import affectrig, write
 
 LPP = {"band": [0.1, 30], "window": [0.4, 1], "baseline": [-0.2, 0], "blocks": ["b", "imported"]}
@@ -25,12 +25,12 @@ CAP = mne.channels.make_standard_montage("biosemi32")
 
 
 def measured(recording, onsets, **measures):
-    results = findings_of(score_measures, recording, onsets, 1.2, baseline=0.5, measures=measures)
+    results = score_recording(score_measures, recording, onsets, 1.2, baseline=0.5, measures=measures)
     return features(results, "measures").astype(float), results
 
 
 def real_blinks():
-    """Stretches of 0.6 s around the blinks in another person's recording, tapered to zero."""
+    """Segments of 0.6 s around the blinks in another person's recording, tapered to zero."""
     values = eye_state()
     frontal = ndimage.uniform_filter1d(values[:, [0, 13]].mean(axis=1), 5)
     peaks = signal.find_peaks(frontal - ndimage.median_filter(frontal, 129), 50, distance=64, width=(4, 45))[0]

@@ -80,7 +80,7 @@ def test_a_clip_is_shifted_alike_for_everyone():
     assert found[0] == pytest.approx(found[1]) and found[0].std() == pytest.approx(np.sqrt(2 / 300), rel=0.15)
 
 
-def test_the_null_is_the_estimate_itself_on_rolled_ratings():
+def test_the_null_distribution_is_the_correlation_with_circularly_shifted_ratings():
     rng, people = np.random.default_rng(0), np.repeat(range(3), 8)
     rated, predicted = rng.normal(size=(2, 3, 8))
     rated[2] = 5  # this person has no correlation, and does not count in the mean

@@ -86,7 +86,7 @@ def test_a_blink_is_counted_and_is_no_emotion_even_if_the_net_thinks_so(still):
     assert frames["blink"].sum() == 3 and faces.verdict_of(frames[:60], frames[60:])["emotion"] == "undetermined"
 
 
-def test_the_verdicts_rule():
+def test_the_rule_that_classifies_a_facial_response():
     rest = pd.DataFrame(0.1, range(4), list(EMOTIONS)).assign(anger=[0.0, 0.2, 0.0, 0.2])
     during = rest.assign(happiness=0.16, anger=0.25, fear=0.12, surprise=0.3)
     assert faces.verdict_of(rest, during) == {
@@ -104,7 +104,7 @@ def test_the_verdicts_rule():
 
 
 @needs_faces
-def test_valence_outlasts_the_five_distortions():
+def test_valence_is_robust_to_the_five_distortions_of_the_audit():
     found = audit_videos([faces.CLIP.with_stem("face_2s")], 7, None, [], jobs=1).query("dimension == 'valence'")
     assert found["distortion"].iloc[-1] == "sensors" and found["mean_shift"].iloc[-1] != 0
     found = found[:-1]

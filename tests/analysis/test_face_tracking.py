@@ -58,7 +58,7 @@ def test_the_shape_model_finds_openfaces_pose_in_its_points():
 
 
 @needs_faces
-def test_a_look_into_the_camera_is_straight_ahead_and_moved_irises_turn_it_their_way():
+def test_gaze_is_zero_for_a_look_into_the_camera_and_follows_shifted_irises():
     def gaze(person, pixels):
         picture = faces.portrait(person)
         points = np.loadtxt(faces.LONDON / "neutral" / f"{person}.tem", skiprows=1, max_rows=2) / 2
@@ -83,7 +83,7 @@ def test_a_look_into_the_camera_is_straight_ahead_and_moved_irises_turn_it_their
     ],
     ids=["someone behind", "walking away", "a brief close start", "leaning back"],
 )
-def test_only_a_leap_to_a_smaller_face_is_another_person(sizes, kept):
+def test_only_a_sudden_change_to_a_smaller_face_is_another_person(sizes, kept):
     anchors = np.array(sizes)[:, None, None] * np.linspace(0, 1, 4)[:, None] * np.ones(3)
     track = Track(np.ones((len(sizes), 41, 3)), anchors, pd.DataFrame({"happiness": np.ones(len(sizes))}))
     assert track.without_bystanders().has_points.sum() == kept

@@ -15,7 +15,7 @@ from affectrig_analysis.features.modalities.fnirs import score as score_fnirs
 from affectrig_signals.fnirs.cleaning import FnirsParameters, clean_fnirs
 from affectrig_signals.fnirs.response import expected_response, summary_features
 from tests.lab import DATA, needs_data
-from tests.lab.scoring import features, findings_of, reasons, recording_of
+from tests.lab.scoring import features, reasons, recording_of, score_recording
 
 PRAHL = np.array([[390, 1102.2], [1058, 691.32]])
 """The extinction coefficients of HbO and HbR at 730 and 850 nm, in 1/(M·cm)."""
@@ -52,7 +52,7 @@ def test_light_density_and_haemoglobin_give_the_planted_micromolars_at_irregular
     mean = expected_response(np.arange(4, 12, 0.01), 0, 5).mean()
     for unit, (values, names) in forms.items():
         recording = recording_of(values, names, 4, "fnirs", unit, times, spacing_mm=25)
-        results = findings_of(score_fnirs, recording, ONSETS, 5, features=["glm"])
+        results = score_recording(score_fnirs, recording, ONSETS, 5, features=["glm"])
         found, betas = features(results, "fnirs"), features(results, "fnirs_glm")
         assert found.shape == (10, 24) and found["S1_D1_hbo_mean"].tolist() == pytest.approx(mean * SIZES, abs=0.03)
         assert found["S1_D1_oxy_max"].tolist() == pytest.approx((1.3 / 0.7 * found["S1_D1_hbt_max"]).tolist(), rel=0.03)
@@ -71,7 +71,7 @@ def test_a_response_of_another_shape_keeps_its_size_and_the_ratio_of_its_conditi
     micromolar = np.column_stack([hbo, -0.3 * hbo]) + np.random.default_rng(0).normal(0, 0.003, (len(times), 2))
     names = ["S1_D1 730", "S1_D1 850", "S1_D1 ambient"]
     recording = recording_of(light(times, micromolar)[1], names, 4, "fnirs", "intensity", spacing_mm=25)
-    results = findings_of(score_fnirs, recording, ONSETS, 5, features=["glm"])
+    results = score_recording(score_fnirs, recording, ONSETS, 5, features=["glm"])
     found, window = features(results, "fnirs"), other_response(np.arange(4, 12, 0.25), 0, peak, width)
     assert found["S1_D1_hbo_mean"].tolist() == pytest.approx(window.mean() * SIZES, abs=0.03)
     assert found["S1_D1_hbr_mean"].tolist() == pytest.approx(-0.3 * window.mean() * SIZES, abs=0.01)
@@ -91,7 +91,7 @@ def test_motion_is_repaired_and_an_optode_with_no_pulse_is_named():
     recording = recording_of(np.hstack([good, shifted, loose]), names, 10, "fnirs", "intensity", spacing_mm=25)
     errors = []
     for correct_motion in (False, True):
-        results = findings_of(score_fnirs, recording, ONSETS, 5, motion_correction=correct_motion)
+        results = score_recording(score_fnirs, recording, ONSETS, 5, motion_correction=correct_motion)
         errors.append((features(results, "fnirs").eval("S1_D1_hbt_mean - S1_D2_hbt_mean")).abs().max())
     assert errors[1] < 0.1 * errors[0] and "no pulse" in reasons(results)["fNIRS optode S1_D3", None]
 
@@ -136,7 +136,7 @@ def test_dead_dark_and_saturated_cobi_optodes_are_left_out_by_name():
     samples = recording.samples.copy()
     samples[:, 3 * 10 + 2] = np.minimum(samples[:, 3 * 10 + 2] + 900, 4000)
     samples[(recording.times > 205) & (recording.times < 208), 3 * 12] = 4095
-    results = findings_of(score_fnirs, replace(recording, samples=samples), [100, 200, 300], 5)
+    results = score_recording(score_fnirs, replace(recording, samples=samples), [100, 200, 300], 5)
     told = {what.removeprefix("fNIRS optode S1_D"): reason for (what, _), reason in reasons(results).items()}
     assert told == dict.fromkeys("135", "it is dead") | {"2": "it gets too little light", "11": "it is saturated"} | {
         "13": "the signal is saturated"
@@ -149,7 +149,9 @@ def test_half_the_path_factor_doubles_the_concentrations():
     recording = recording_of(
         light(times, planted(times))[0], ["S1_D1 730", "S1_D1 850"], 4, "fnirs", "od", spacing_mm=25
     )
-    usual, halved = (features(findings_of(score_fnirs, recording, ONSETS, 5, path_factor=f), "fnirs") for f in (6, 3))
+    usual, halved = (
+        features(score_recording(score_fnirs, recording, ONSETS, 5, path_factor=f), "fnirs") for f in (6, 3)
+    )
     assert halved["S1_D1_hbo_mean"].tolist() == pytest.approx((2 * usual["S1_D1_hbo_mean"]).tolist(), rel=1e-3)
 
 
@@ -159,12 +161,14 @@ def test_a_response_that_lasts_for_a_film_keeps_its_size_and_stays_out_of_the_ne
     values = np.c_[response + 5 * np.exp(-times / 200), -response / 3] + np.random.default_rng(0).normal(
         0, 0.02, (len(times), 2)
     )
-    results = findings_of(score_fnirs, recording_of(values, ["S1_D1 hbo", "S1_D1 hbr"], 4, "fnirs", "uM"), onsets, 170)
+    results = score_recording(
+        score_fnirs, recording_of(values, ["S1_D1 hbo", "S1_D1 hbr"], 4, "fnirs", "uM"), onsets, 170
+    )
     assert features(results, "fnirs")["S1_D1_hbo_mean"].tolist() == pytest.approx([0, 0, 1, 0, 0], abs=0.04)
     assert "polynomial drift" in results.methods[-1]
 
 
-def test_the_six_statistics_of_the_four_signals():
+def test_the_six_statistics_of_hbo_hbr_hbt_and_oxygenation():
     found = summary_features("a", np.array([[1.0, 2, 6], [0, -1, -2]]))
     assert [found[f"a_hbo_{name}"] for name in ("mean", "median", "sd", "max", "min", "range")] == pytest.approx(
         [3, 2, 7**0.5, 6, 1, 5]
@@ -177,5 +181,5 @@ def test_fnirs_by_the_second_allows_for_the_delay_of_the_response():
     hbo = np.exp(-(((times - 111) / 4) ** 2))
     values = np.column_stack([hbo, -hbo / 3]) + np.random.default_rng(0).normal(0, 0.01, (2000, 2))
     recording = recording_of(values, ["S1_D1 hbo", "S1_D1 hbr"], 10, "fnirs", "uM")
-    courses = {course.name: course.values for course in findings_of(score_fnirs, recording, [100.5], 15).courses}
+    courses = {course.name: course.values for course in score_recording(score_fnirs, recording, [100.5], 15).courses}
     assert courses["fnirs_hbo"].argmax() == courses["fnirs_hbr"].argmin() == 6

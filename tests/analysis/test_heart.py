@@ -8,7 +8,7 @@ import pytest
 from affectrig_analysis.features.modalities.ecg import score as score_heart
 from affectrig_signals.ecg import find_beats
 from tests.lab import DATA, needs_data
-from tests.lab.scoring import features, findings_of, measure_channel, recording_of
+from tests.lab.scoring import features, measure_channel, recording_of, score_recording
 
 
 @needs_data
@@ -67,7 +67,7 @@ def test_a_real_pulse_gives_the_heart_rate_of_the_ecg_beside_it(person, sign):
         measure_channel(x, 100, kind, onsets, 10, m={})[0]["m"] for x, kind in ((signals["ecg"], "ecg"), (pulse, "ppg"))
     ]
     assert rates[1].notna().mean() > 0.8 and (rates[0] - rates[1]).abs().quantile(0.95) < 1
-    results = findings_of(score_heart, recording_of(pulse.to_numpy()[:, None], ["p"], 100, "ppg", ""), onsets, 4)
+    results = score_recording(score_heart, recording_of(pulse.to_numpy()[:, None], ["p"], 100, "ppg", ""), onsets, 4)
     assert features(results, "ecg")["heart_rate_change"].notna().mean() > 0.8 and "pulse" in results.methods[0]
 
 

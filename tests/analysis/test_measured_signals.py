@@ -1,4 +1,4 @@
-"""A fault in one place of a signal costs the measures there, and biases none elsewhere."""
+"""An artifact or dropout removes the measures that overlap it, and biases no others."""
 
 import mne
 import numpy as np
@@ -9,7 +9,7 @@ from affectrig_analysis.features.measures.scoring import score_measures
 from affectrig_signals.windows import count_in_windows, window_slice
 from tests.lab import needs_data
 from tests.lab.eeg import EPOC, eye_state
-from tests.lab.scoring import features, findings_of, reasons, recording_of
+from tests.lab.scoring import features, reasons, recording_of, score_recording
 
 LPP = {"channels": "O1", "band": [0.1, 30], "window": [0.4, 1], "baseline": [-0.2, 0]}
 ALPHA = {"channels": "O1", "statistic": "power", "band": [8, 13]}
@@ -17,7 +17,7 @@ ALPHA = {"channels": "O1", "statistic": "power", "band": [8, 13]}
 
 def measured(values, onsets, seconds, measure, names=("O1",), rate=128):
     recording = recording_of(np.reshape(values, (len(values), -1)), names, rate, "eeg", "uV")
-    results = findings_of(score_measures, recording, onsets, seconds, measures={"m": measure | {"blocks": "b"}})
+    results = score_recording(score_measures, recording, onsets, seconds, measures={"m": measure | {"blocks": "b"}})
     return features(results, "measures")["m"].to_numpy(float), reasons(results)
 
 
@@ -43,16 +43,18 @@ def test_a_blink_stays_out_of_a_fast_band_and_a_gaze_shift_stays_in_the_eog():
     blink = 900 * np.exp(-(((TIMES - 100.7) / 0.1) ** 2))
     assert abs(measured(noise + blink, [100], 2, LPP | {"band": [8, 12], "ocular": "none"}, rate=250)[0].item()) < 1
     gaze = recording_of((noise + step)[:, None], ["O1"], 250, "eog", "uV")
-    results = findings_of(score_measures, gaze, [99.9], 2, measures={"m": LPP | {"band": [0.05, 30], "blocks": "b"}})
+    results = score_recording(
+        score_measures, gaze, [99.9], 2, measures={"m": LPP | {"band": [0.05, 30], "blocks": "b"}}
+    )
     assert features(results, "measures")["m"].item() == pytest.approx(600, rel=0.02)
 
 
-def test_a_railed_muscle_does_not_ring_into_a_measure():
+def test_saturated_emg_causes_no_filter_ringing_in_a_measure():
     values = np.random.default_rng(0).normal(0, 5, 40_000)
     values[17_000:18_350] = 187_500
     frown = {"m": {"channels": "corrugator", "baseline": [-1, 0], "blocks": "b"}}
     recording = recording_of(values[:, None], ["corrugator"], 1000, "emg", "uV")
-    results = findings_of(score_measures, recording, [19.75], 4, measures=frown)
+    results = score_recording(score_measures, recording, [19.75], 4, measures=frown)
     assert features(results, "measures")["m"].item() == pytest.approx(0, abs=0.3)
 
 

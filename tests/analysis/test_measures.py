@@ -13,7 +13,7 @@ from affectrig_analysis.features.measures.scoring import score_measures
 from affectrig_experiment.simulation import sessions
 from affectrig_experiment.simulation.sessions import simulate
 from tests.lab import planted
-from tests.lab.scoring import features, findings_of, reasons, recording_of
+from tests.lab.scoring import features, reasons, recording_of, score_recording
 from tests.lab.studies import affectrig, block, make_study, simulated_devices, table, write
 
 
@@ -28,7 +28,7 @@ def test_asymmetry_is_the_log_ratio_of_the_powers_and_an_artifact_costs_only_its
         "early": {"channels": "F3", "window": [0, 1], "baseline": [-0.2, 0], "blocks": "b", "ocular": "none"},
         "absent": {"channels": "F8"},
     }
-    results = findings_of(
+    results = score_recording(
         score_measures, recording_of(values, ["F3", "F4"], 200, "eeg", "uV"), [10, 50], 20, measures=measures
     )
     assert features(results, "measures")["asym"].tolist() == pytest.approx([np.log(4)] * 2, abs=0.02)

@@ -17,7 +17,7 @@ def read(file):
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
-def test_every_table_of_the_stored_study_holds(tmp_path, recipe):
+def test_every_table_of_the_stored_study_is_unchanged(tmp_path, recipe):
     tables, differences = result_tables(tmp_path / "study", recipe), []
     with zipfile.ZipFile(expected_archive(recipe)) as archive:
         assert archive.namelist() and set(archive.namelist()) <= set(tables)

@@ -6,7 +6,7 @@ import pytest
 
 from affectrig_analysis.features.measures.scoring import score_measures
 from affectrig_analysis.features.modalities.pupil import score as score_pupil
-from tests.lab.scoring import features, findings_of, reasons, recording_of
+from tests.lab.scoring import features, reasons, recording_of, score_recording
 from tests.lab.studies import affectrig, make_study, table, write
 
 RATE, ONSETS = 120, [10, 30, 50, 70]
@@ -30,7 +30,7 @@ def as_tracked(size, lost_as):
 @pytest.mark.parametrize("lost_as", [np.nan, 0, -1])
 def test_blinks_do_not_bias_the_dilation_or_its_time_course(lost_as):
     recording = recording_of(as_tracked(true_size(), lost_as)[:, None], ["left"], RATE, "pupil", "mm")
-    results = findings_of(score_pupil, recording, ONSETS, 12, baseline=2)
+    results = score_recording(score_pupil, recording, ONSETS, 12, baseline=2)
     found = features(results, "pupil")
     assert found["pupil_size_change"].tolist() == pytest.approx(np.multiply(DILATIONS, 2 / np.pi), abs=0.005)
     assert found["pupil_size_peak"].tolist() == pytest.approx(DILATIONS, abs=0.03)
@@ -41,7 +41,7 @@ def test_blinks_do_not_bias_the_dilation_or_its_time_course(lost_as):
 def test_closed_eyes_cost_their_trial_and_an_untracked_eye_costs_nothing():
     left = np.where((TIMES > 32) & (TIMES < 40), 0, as_tracked(true_size(), 0))
     recording = recording_of(np.column_stack([left, 0 * left]) / 1000, ["left", "right"], RATE, "pupil", "m")
-    results = findings_of(score_pupil, recording, ONSETS, 12, baseline=2)
+    results = score_recording(score_pupil, recording, ONSETS, 12, baseline=2)
     assert reasons(results) == {("pupil size", 1): "the pupil was lost for over half of the window"}
     assert features(results, "pupil")["pupil_size_change"][3] == pytest.approx(0.3 * 2 / np.pi, abs=0.005)
 
@@ -49,10 +49,10 @@ def test_closed_eyes_cost_their_trial_and_an_untracked_eye_costs_nothing():
 def test_pixels_become_percent_in_columns_of_their_own():
     recording = recording_of(30 * as_tracked(true_size(), 0)[:, None], ["left"], RATE, "pupil", "px")
     expected = 100 * 0.4 * 2 / np.pi / np.median(true_size())
-    found = features(findings_of(score_pupil, recording, ONSETS, 12, baseline=2), "pupil")
+    found = features(score_recording(score_pupil, recording, ONSETS, 12, baseline=2), "pupil")
     assert found["relative_pupil_size_change"][1] == pytest.approx(expected, rel=0.03)
     measure = {"channels": "pupil", "baseline": [-1, 0], "blocks": "b"}
-    results = findings_of(score_measures, recording, ONSETS, 12, measures={"m": measure})
+    results = score_recording(score_measures, recording, ONSETS, 12, measures={"m": measure})
     assert results.units == {"m": "%"} and features(results, "measures")["m"][1] == pytest.approx(expected, rel=0.03)
 
 
@@ -95,7 +95,7 @@ def test_a_measure_has_no_value_if_one_device_recorded_in_two_units_within_a_run
             recording_of(factor * size[~is_first], ["left"], RATE, "pupil", second_unit, TIMES[~is_first]),
         ]
         measures = {"m": {"channels": "left", "baseline": [-1, 0], "blocks": "b"}}
-        return findings_of(score_measures, recordings, ONSETS, 12, measures=measures)
+        return score_recording(score_measures, recordings, ONSETS, 12, measures=measures)
 
     convertible, mixed = dilation("m", 1e-3), dilation("px", 30)
     assert features(convertible, "measures")["m"].tolist() == pytest.approx(

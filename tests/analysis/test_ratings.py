@@ -122,7 +122,7 @@ def test_the_four_kinds_of_clip_in_case_differ_in_valence_as_published(tmp_path)
 
 
 @pytest.mark.parametrize("hz", [10, 60, 144])
-def test_a_thinned_trace_keeps_every_mean(hz):
+def test_a_downsampled_rating_trace_keeps_every_mean(hz):
     rng = np.random.default_rng(hz)
     times = np.sort(rng.choice(30 * hz, 27 * hz, replace=False)) / hz  # a tenth of the flips are missed
     values = np.where((times < 1.6) | (abs(times - 20) < 1.3), np.nan, rng.normal(5, 1, len(times)))

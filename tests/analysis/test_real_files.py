@@ -99,7 +99,7 @@ def test_any_column_that_is_declared_a_trigger_gives_its_codes(tmp_path):
     assert len(results.trials) == 8
 
 
-def test_a_files_bad_channel_and_bad_stretch_are_left_out(tmp_path):
+def test_a_files_bad_channel_and_bad_segment_are_left_out(tmp_path):
     folder, window = FAULTS / "marked-bad", {"window": [0, 1], "baseline": [-0.2, 0], "blocks": "imported"}
     study = imported_study(tmp_path, baseline=2, measures={name: {"channels": name} | window for name in ("F3", "F4")})
     results, told = scored(study, folder / "marked_raw.fif", events=folder / "events.csv")

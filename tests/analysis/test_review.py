@@ -266,7 +266,7 @@ def test_an_id_that_looks_like_a_folder_is_not_taken_for_another_participant(imp
     assert score(imported).data.query("excluded == 'noise'")["participant"].tolist() == ["sub-01"]
 
 
-def test_zooming_goes_from_the_extremes_to_the_samples_and_a_stranger_gets_nothing(imported):
+def test_zooming_goes_from_the_extremes_to_the_samples_and_other_origins_are_refused(imported):
     with serving(imported, score(imported)) as server:
         channel = ask(server, "trial", **key("02", POP), reveal=False)["channels"][0]["id"]
         request, moment = key("02", POP) | {"plots": [channel, "frown"], "cleaned": False}, ONSETS[POP - 1] + 1

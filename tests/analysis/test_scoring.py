@@ -97,7 +97,7 @@ def test_a_study_with_no_session_says_what_to_do(tmp_path):
 
 
 @needs_chromium
-def test_the_report_draws_in_a_browser_and_runs_nobodys_text(study, tmp_path):
+def test_the_report_draws_in_a_browser_and_runs_no_script_from_a_studys_text(study, tmp_path):
     report = score(study).report
     offline = "--headless --disable-gpu --disable-background-networking --disable-component-update --no-first-run"
     options = [*offline.split(), f"--user-data-dir={tmp_path / 'profile'}", *["--no-sandbox"] * (os.geteuid() == 0)]

@@ -8,7 +8,7 @@ from affectrig import read
 from affectrig_analysis import score
 from affectrig_analysis.features.modalities.eda import score as score_eda
 from tests.lab import DATA, needs_data, planted
-from tests.lab.scoring import findings_of, measure_channel, reasons, recording_of
+from tests.lab.scoring import measure_channel, reasons, recording_of, score_recording
 from tests.lab.studies import affectrig, write
 
 
@@ -68,7 +68,7 @@ def test_a_drift_from_a_trough_into_the_next_trials_response_is_no_response():
     ]
 
 
-def test_the_tonic_level_and_the_spontaneous_rate_leave_out_what_is_not_theirs():
+def test_the_tonic_level_excludes_responses_and_the_spontaneous_rate_excludes_the_evoked_one():
     times = np.arange(150 * 50) / 50
     values = skin(times, [(12, 1), *((onset, 0.4) for onset in (30, 50, 70, 90))])
     found = measure_channel(values, 50, "eda", [10], 123, level={"statistic": "scl"}, count={"statistic": "scr_rate"})[
@@ -140,7 +140,7 @@ def test_the_negative_level_of_a_zeroed_amplifier_is_not_transformed(tmp_path, t
 def test_a_skin_electrode_that_is_off_gives_no_response(course, kept):
     times = np.arange(80 * 50) / 50
     values = np.interp(times, [*course], [*course.values()]) + np.random.default_rng(0).normal(0, 0.003, len(times))
-    results = findings_of(
+    results = score_recording(
         score_eda, recording_of(values.clip(max=25)[:, None], ["palm"], 50, "eda", "uS"), [10, 30, 50], 6
     )
     assert ["skin_conductance_change" in row for row in results.features["eda"].values()] == kept

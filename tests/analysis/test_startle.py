@@ -7,7 +7,7 @@ import pytest
 from affectrig_analysis import score
 from affectrig_analysis.features.measures.scoring import score_measures
 from tests.lab import planted
-from tests.lab.scoring import features, findings_of, reasons, recording_of
+from tests.lab.scoring import features, reasons, recording_of, score_recording
 from tests.lab.studies import affectrig, write
 
 STARTLE = {"channels": "orbicularis", "statistic": "startle", "blocks": ["b", "imported"]}
@@ -26,7 +26,7 @@ def blinks(onsets, sizes, rate=1000, delay=0.07, seed=0):
 
 def measured(values, onsets, rate=1000):
     recording = recording_of(np.column_stack([values, values / 3]), ["orbicularis", "corrugator"], rate, "emg", "uV")
-    results = findings_of(score_measures, recording, onsets, 0.05, measures={"m": STARTLE})
+    results = score_recording(score_measures, recording, onsets, 0.05, measures={"m": STARTLE})
     return features(results, "measures").astype(float), reasons(results)
 
 

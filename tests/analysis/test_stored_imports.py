@@ -26,11 +26,11 @@ def assert_planted_values(results):
     assert not len(results.left_out)
 
 
-def test_they_open_whole_and_give_the_planted_values(study):
+def test_imports_of_format_2_give_the_planted_values(study):
     assert_planted_values(score(study, jobs=1))
 
 
-def test_importing_one_again_keeps_it_in_place(study, tmp_path):
+def test_importing_a_stored_file_again_keeps_its_alignment(study, tmp_path):
     for person, options in (("events", {"rate": 4, "kind": "eda", "channels": "palm=hand"}), ("late", {"rate": None})):
         (path,) = study.session(person).folder.glob("imports/*/files/*")
         unit = "uS" if person == "events" else "M"

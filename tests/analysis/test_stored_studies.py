@@ -20,7 +20,7 @@ def study(request, tmp_path):
     return Study(shutil.copytree(ROOT / "tests" / "stored" / f"format-{request.param}", tmp_path / "study"))
 
 
-def test_it_scores_the_same_and_exports(study, tmp_path):
+def test_a_stored_study_scores_the_same_and_exports(study, tmp_path):
     folder = score(study, jobs=1).folder
     for path in (study.folder / "expected").iterdir():
         then, now = pd.read_csv(path), pd.read_csv(folder / ("features" if path.stem == "emg" else "") / path.name)
@@ -29,7 +29,7 @@ def test_it_scores_the_same_and_exports(study, tmp_path):
     assert list((tmp_path / "bids").rglob("*_events.tsv"))
 
 
-def test_its_study_file_gives_the_same_plan(study):
+def test_a_stored_studys_settings_give_the_same_plan(study):
     materials = load_materials(study, "optional", FaultList())
     assert materials.visit(study.roster.read()[0], 1).plan == study.sessions()[0].info.plan
 

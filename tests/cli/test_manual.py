@@ -22,8 +22,8 @@ MANUAL = "\n".join(text for name, text in PAGES.items() if ROOT / "docs" / name 
 
 
 def options_of(command):
-    own = {max(parameter.opts, key=len) for parameter in command.params if parameter.opts[0].startswith("-")}
-    return own.union(*map(options_of, getattr(command, "commands", {}).values()))
+    options = {max(parameter.opts, key=len) for parameter in command.params if parameter.opts[0].startswith("-")}
+    return options.union(*map(options_of, getattr(command, "commands", {}).values()))
 
 
 def test_the_reference_and_the_schemas_are_those_of_the_code():
@@ -76,7 +76,7 @@ def test_the_manuals_example_files_load(tmp_path):
 
 
 @pytest.mark.parametrize("example", code_blocks(PAGES["wiring.md"], "yaml"))
-def test_each_wiring_is_a_sound_rig(tmp_path, example):
+def test_each_wiring_example_is_a_valid_rig(tmp_path, example):
     study = make_study(tmp_path)
     write(tmp_path / "rig.yaml", f"format: 1\n{example}")
     assert check_study(study)[-1] == "No faults found."

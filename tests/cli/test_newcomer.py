@@ -1,4 +1,4 @@
-"""A first hour, with affectrig installed outside its checkout."""
+"""The demo and the tutorial, with affectrig installed outside its checkout."""
 
 import ast
 import os
@@ -39,7 +39,7 @@ def without_display_or_sound(folder):
 
 @pytest.fixture
 def programs(request, tmp_path, monkeypatch, make_screen):
-    """Of a fresh installation, for someone who has a screen and no face weights."""
+    """The programs of a fresh installation, for someone who has a screen and no face weights."""
     folder = installing.install(WAYS[request.param](installing.copy_source(tmp_path / "clone")), tmp_path / "env")
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
@@ -139,7 +139,7 @@ def test_all_that_the_source_imports_is_a_stated_dependency():
             imported |= {alias.name for alias in node.names} if isinstance(node, ast.Import) else set()
             imported |= {node.module} if isinstance(node, ast.ImportFrom) else set()
     modules = {name.partition(".")[0] for name in imported if not name.startswith("affectrig")}
-    known, owners = {canonicalize_name(Requirement(one).name) for one in stated}, packages_distributions()
+    known, owners = {canonicalize_name(Requirement(line).name) for line in stated}, packages_distributions()
     owners["parselmouth"] = ["praat-parselmouth"]  # Python 3.11 does not trace a module that is only compiled code
     others = modules - sys.stdlib_module_names
     assert not {name for name in others if not known & set(map(canonicalize_name, owners.get(name, [name])))}

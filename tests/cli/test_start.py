@@ -25,7 +25,7 @@ def answer(monkeypatch):
     return type_in
 
 
-def test_it_asks_until_the_id_the_visit_and_each_consent_are_clear(tmp_path, answer):
+def test_the_launcher_asks_until_the_id_the_visit_and_each_consent_are_clear(tmp_path, answer):
     request, told = answer(make_study(tmp_path, rig=CAMERA, visits=2), "no id", " 07 ", "3", "2", "", "n", "y")
     assert (request.participant, request.session, request.resume, request.consent) == ("07", 2, False, ["share"])
     assert "cannot be an ID" in told and told.count("a video of their face") == 2 and "voice" not in told

@@ -29,19 +29,19 @@ REHEARSAL = ("--rig", "simulated", "--autopilot")
 
 
 @pytest.fixture(autouse=True)
-def at_a_desk(request, tmp_path, monkeypatch):
+def working_folder_and_screen(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("AFFECTRIG_MODELS", "none")
     if sys.platform == "linux":
         monkeypatch.setenv("DISPLAY", request.getfixturevalue("screen").display)
 
 
-def hurried(value, key=""):
+def with_short_durations(value, key=""):
     """A block's settings, with a tenth of each long duration and only a few trials."""
     if isinstance(value, dict):
-        return {name: hurried(inner, name) for name, inner in value.items()}
+        return {name: with_short_durations(inner, name) for name, inner in value.items()}
     if isinstance(value, list):
-        return [hurried(inner, key) for inner in value]
+        return [with_short_durations(inner, key) for inner in value]
     if key in DURATIONS and isinstance(value, int | float) and value > 2:
         return value / 10
     return min(value, 4) if key in ("repeat", "trials") else value
@@ -50,7 +50,7 @@ def hurried(value, key=""):
 def short_study(folder, protocol):
     init_study(folder, protocol)
     settings = YAML(typ="safe").load(folder / "study.yaml")
-    write(folder / "study.yaml", settings | {"blocks": hurried(settings["blocks"])})
+    write(folder / "study.yaml", settings | {"blocks": with_short_durations(settings["blocks"])})
     for number, path in enumerate((folder / "manifests").glob("*.csv")):
         rows = pd.read_csv(path).drop(columns="planned_seconds", errors="ignore").groupby("label").head(2)
         if "valence" in rows:

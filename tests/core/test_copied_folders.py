@@ -257,7 +257,7 @@ def test_a_session_that_was_moved_by_hand_is_named_and_no_withdrawal_guesses_who
     assert not moved.exists()
 
 
-def test_nor_does_it_guess_when_the_new_name_looks_like_a_copys(study):
+def test_a_withdrawal_is_refused_when_a_renamed_folder_looks_like_a_copy(study):
     folder = study.session("sim01").folder.parent.rename(study.folder / "sessions" / "sub-sim01-b")
     with pytest.raises(UserError, match="was recorded as participant sim01"):
         withdraw(study, "sim01", only=(), confirmed=True)

@@ -107,7 +107,7 @@ def test_no_correction_is_lost_or_made_twice_unnoticed(recorded, tmp_path):
         ("emg", "", "uS", "no channel of emg can be in 'uS'"),
     ],
 )
-def test_a_correction_that_cannot_be_changes_nothing(recorded, device, channels, unit, told):
+def test_an_impossible_correction_changes_nothing(recorded, device, channels, unit, told):
     _, session = recorded()
     with pytest.raises(UserError, match=told):
         correct([session], device, channels, unit)

@@ -23,7 +23,7 @@ def run_only(study, name):
     """Adds a person who has done one of the two blocks."""
     (session,) = simulate(study, 1)
     run = session.runs()[0]
-    write(run.journal_path, "\n".join(json.dumps(one) for one in run.entries() if one.get("block", name) == name))
+    write(run.journal_path, "\n".join(json.dumps(line) for line in run.entries() if line.get("block", name) == name))
     seal_again(run.folder)
     return session
 
@@ -45,7 +45,7 @@ def test_a_relabelled_persons_run_does_not_join_the_one_who_now_has_that_id(two_
     assert other.participant == "sim01" and merge(ours, theirs) == [] and len(other.runs()) == 1
 
 
-def test_nor_does_it_come_back_after_they_withdraw(two_pcs):
+def test_a_relabelled_persons_run_does_not_come_back_after_they_withdraw(two_pcs):
     ours, theirs = two_pcs
     withdraw(ours, "17", (), True)
     assert "has withdrawn, and is not copied" in merge(ours, theirs)[0] and not ours.sessions()

@@ -50,7 +50,7 @@ class Crash(BaseException):
     ],
     ids=["withdraw", "video", "relabel"],
 )
-def test_interrupted_at_any_step_it_is_finished_by_the_next_command_or_never_begun(study, tmp_path, change):
+def test_an_interrupted_withdrawal_or_relabel_is_finished_by_the_next_command_or_never_begun(study, tmp_path, change):
     before, whole = contents(study), Study(shutil.copytree(study.folder, tmp_path / "whole"))
     change(whole)
     for last in range(200):
@@ -152,11 +152,11 @@ def test_a_refusal_on_another_pc_holds_here_and_keeps_video_out_of_the_export(st
 
 
 def test_a_relabel_takes_along_what_the_run_wrote_and_a_video_withdrawal_and_spares_the_users_files(study):
-    path, own = study.session("sim01").folder / "session.json", write(study.folder / "results" / "paper.R", "mine")
+    path, script = study.session("sim01").folder / "session.json", write(study.folder / "results" / "paper.R", "mine")
     write(path, json.loads(path.read_text()) | {"roster_changes": {"consent_share": ["", "yes"]}})
     write(study.roster.path, "participant,listed,consent_share\nsim01,yes,yes\nright,,")
     relabel(study, "sim01", "right")
-    assert [person.cells["consent_share"] for person in study.roster.read()] == ["", "yes"] and own.exists()
+    assert [person.cells["consent_share"] for person in study.roster.read()] == ["", "yes"] and script.exists()
     withdraw(study, "sim02", [VIDEO], True)
     relabel(study, "sim02", "two")
     assert study.withdrawn_recordings(study.session("two")) == [VIDEO] and not study.withdrawn_recordings(

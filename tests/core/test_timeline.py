@@ -12,7 +12,6 @@ def jittered(true, seconds=0.002):
 
 
 def test_a_rate_1200_ppm_off_stays_within_one_sample_for_an_hour():
-    """Field failure 18."""
     true = 1000 + np.arange(500 * 3600) / 500.6
     times, segments = regularize(jittered(true), 500, NONE)
     assert len(segments) == 1 and np.abs(times - true).max() < 0.5 / 500
@@ -43,7 +42,6 @@ def test_chunks_stamped_on_arrival_have_no_gaps():
 @pytest.mark.parametrize("reset", [-5000.0, -2.0, 0.0, 3.0, 5000.0])
 @pytest.mark.parametrize("bad", [None, 0, 12, -1])
 def test_clock_resets_and_one_bad_offset_move_no_sample(reset, bad):
-    """Field failure 19."""
     true, measured = np.arange(0, 200, 0.01), np.arange(0.5, 200, 5)
 
     def source_clock(time):

@@ -33,7 +33,6 @@ def small_file():
 
 
 def test_marker_times_come_back_exactly_here_and_in_pyxdf(tmp_path):
-    """Field failure 17."""
     data, _, values = small_file()
     (tmp_path / "f.xdf").write_bytes(data)
     (emg, markers), _ = pyxdf.load_xdf(tmp_path / "f.xdf")
@@ -46,7 +45,6 @@ def test_marker_times_come_back_exactly_here_and_in_pyxdf(tmp_path):
 
 @pytest.mark.parametrize("padding", [0, 4096])
 def test_a_file_cut_at_any_byte_gives_all_whole_chunks_and_states_the_loss(padding):
-    """Field failure 16."""
     data, whole, values = small_file()
     for cut in range(4, len(data)):
         streams, notes = parse(io.BytesIO(data[:cut] + bytes(padding)))
@@ -89,7 +87,6 @@ def test_real_files_hold_what_pyxdf_finds(name):
 
 @needs_data
 def test_a_real_clock_reset_keeps_every_sample_and_fits_no_worse_than_pyxdf():
-    """Field failure 19."""
     path = DATA / "formats" / "xdf" / "clock_resets.xdf"
     contents, (markers, eeg) = read(path), pyxdf.load_xdf(path)[0]
     assert (len(contents[0].times), len(contents.events), len(contents[0].segments)) == (27_815, 175, 2)
@@ -108,8 +105,6 @@ def written(tmp_path, *parts):
 
 
 def test_empty_duplicate_and_restarted_streams_all_survive(tmp_path):
-    """Field failure 15."""
-
     def markers(uid):
         return StreamHeader("Markers", "Markers", 0, "string", (Channel("m"),), uid)
 
@@ -131,7 +126,6 @@ def test_empty_duplicate_and_restarted_streams_all_survive(tmp_path):
 
 
 def test_the_packet_counter_finds_loss_and_repeats_under_bursty_timestamps(tmp_path):
-    """Field failure 21."""
     index = np.r_[0:3000, 2940:6000, 6003:9000]
     signal = np.random.default_rng(0).normal(size=9000)[index]
     stamps = 50 + (index // 125 * 125 + 124) / 250  # each burst bears the time of its last sample
@@ -145,20 +139,19 @@ def test_the_packet_counter_finds_loss_and_repeats_under_bursty_timestamps(tmp_p
 
 @pytest.mark.parametrize("rate", [1, 500])
 def test_numeric_markers_that_declare_a_rate_keep_their_times(tmp_path, rate):
-    """Field failure 17."""
     times = np.cumsum(np.random.default_rng(0).uniform(0.5, 1.5, 40))
     header = StreamHeader("codes", "Markers", rate, "int32", (Channel("code"),), "1")
     assert written(tmp_path, (header, times, np.full((40, 1), 7))).events == [(time, "7") for time in times]
 
 
-def test_eeg_that_declares_no_rate_is_evened_out_and_shows_its_loss(tmp_path):
+def test_eeg_that_declares_no_rate_is_dejittered_and_shows_its_loss(tmp_path):
     index = np.r_[0:6400, 6464:12800]
     header = StreamHeader("cap", "EEG", 0, "float32", (Channel("Cz", "eeg", "uV"),), "1")
     (eeg,) = written(tmp_path, (header, 50 + (index // 32 * 32 + 31) / 250, index[:, None]))
     assert eeg.times == pytest.approx(50 + index / 250, abs=0.002) and len(eeg.segments) == 2
 
 
-def test_a_stretch_that_the_headset_made_up_is_a_gap_but_a_single_sample_is_not(tmp_path):
+def test_a_segment_that_the_headset_interpolated_is_a_gap_but_a_single_sample_is_not(tmp_path):
     flags = np.isin(np.arange(1280), [100, *range(500, 600)])
     header = StreamHeader("epoc", "EEG", 128, "float32", (Channel("Interpolate"), Channel("AF3", "eeg")), "1")
     contents = written(tmp_path, (header, np.arange(1280) / 128, np.c_[flags, np.arange(1280)]))
@@ -168,7 +161,6 @@ def test_a_stretch_that_the_headset_made_up_is_a_gap_but_a_single_sample_is_not(
 
 @pytest.mark.parametrize("step", [0.2, -0.2, 0.05, -0.03, 0])
 def test_a_small_clock_step_is_followed_and_slow_round_trips_are_not(step):
-    """Field failure 19."""
     rng, truth, measured = np.random.default_rng(0), np.arange(150_000) / 250, np.arange(1, 600, 2.0)
     values = 100 - step * (measured > 200) + rng.normal(0, 0.0002, 300) + 0.04 * (rng.random(300) < 0.05)
     offsets = np.c_[measured - values, values, measured * 250]

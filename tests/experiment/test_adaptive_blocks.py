@@ -80,7 +80,9 @@ def test_each_yoked_participant_follows_another_partner(tmp_path):
     sessions = list(simulate(study_with(tmp_path, blocks, between={"group": ["steered", "yoked"]}), 6))
     shown = {s.info.uuid: [attempt.trial.stimulus_id for attempt in s.attempts()] for s in sessions}
     partners = {s.info.uuid: s.info.plan.partners["control"] for s in sessions if s.info.plan.partners}
-    assert len(set(partners.values())) == 3 and all(shown[one] == shown[other] for one, other in partners.items())
+    assert len(set(partners.values())) == 3 and all(
+        shown[control] == shown[partner] for control, partner in partners.items()
+    )
 
 
 def test_a_stimulus_that_was_blanked_for_the_partner_is_not_shown_to_the_control(tmp_path):

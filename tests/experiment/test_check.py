@@ -51,7 +51,7 @@ def test_every_fault_is_named_at_once(tmp_path):
         assert told in str(error.value)
 
 
-def test_a_sound_study_gets_its_length_its_disk_need_and_the_fnirs_warning(tmp_path):
+def test_a_valid_study_gets_its_length_its_disk_need_and_the_fnirs_warning(tmp_path):
     rig = {"devices": {"fnirs": {"kind": "fnirs", "file": "cobi"}}, "triggers": [{"serial": "COM3"}]}
     told = "\n".join(check_study(make_study(tmp_path, [block([{"baseline": 5}, {"stimulus": 5}])], rig)))
     assert "3 trials, 30 s" in told and "MB of disk" in told

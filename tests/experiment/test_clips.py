@@ -44,7 +44,6 @@ def test_colours_are_those_that_a_player_shows(tmp_path, height):
 
 
 def test_frames_that_a_slow_screen_missed_are_counted(tmp_path):
-    """Field failure 4."""
     video = Video(numbered_clip(tmp_path / "c.mp4", 1, fps=10))
     video.preload(320, 240)
     for clip_time in (0, 0.01, 0.11, 0.41, 0.51):

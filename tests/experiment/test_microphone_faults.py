@@ -30,7 +30,7 @@ class ThreadLink(Link):
         """A child would now end its process, which here is that of the tests."""
 
 
-class Lab:
+class FakeMicrophones:
     """The system's default microphone is the first of `plugged_in`."""
 
     def __init__(self, folder, monkeypatch):
@@ -91,37 +91,37 @@ class Lab:
 
 
 @pytest.fixture
-def lab(tmp_path, monkeypatch):
-    lab = Lab(tmp_path, monkeypatch)
-    lab.until(lambda: lab.processes.streams.get("mic") and lab.processes.streams["mic"].on_disk)
-    yield lab
-    lab.is_responding.set()
-    lab.processes.stop(recorder=False)
-    lab.until(lambda: lab.processes.stopped)
+def microphones(tmp_path, monkeypatch):
+    microphones = FakeMicrophones(tmp_path, monkeypatch)
+    microphones.until(lambda: microphones.processes.streams.get("mic") and microphones.processes.streams["mic"].on_disk)
+    yield microphones
+    microphones.is_responding.set()
+    microphones.processes.stop(recorder=False)
+    microphones.until(lambda: microphones.processes.stopped)
 
 
-def test_after_unplugging_only_the_same_microphone_is_recorded_again(lab, tmp_path):
-    lab.processes.begin_speaking(Speaking(lsl.now(), lsl.now() + 100))
-    lab.until(lambda: list(tmp_path.glob("*.wav")))
-    lab.plugged_in.remove("Headset")
-    lab.until(lambda: "'Headset' is gone, and 'Laptop' is not taken" in lab.alarm())
+def test_after_unplugging_only_the_same_microphone_is_recorded_again(microphones, tmp_path):
+    microphones.processes.begin_speaking(Speaking(lsl.now(), lsl.now() + 100))
+    microphones.until(lambda: list(tmp_path.glob("*.wav")))
+    microphones.plugged_in.remove("Headset")
+    microphones.until(lambda: "'Headset' is gone, and 'Laptop' is not taken" in microphones.alarm())
     before = set(tmp_path.glob("*.wav"))
-    lab.plugged_in.insert(0, "Headset")
-    lab.until(lambda: not lab.processes.problems() and set(tmp_path.glob("*.wav")) - before)
-    lab.processes.stop(recorder=False)
-    lab.until(lambda: lab.processes.stopped)
+    microphones.plugged_in.insert(0, "Headset")
+    microphones.until(lambda: not microphones.processes.problems() and set(tmp_path.glob("*.wav")) - before)
+    microphones.processes.stop(recorder=False)
+    microphones.until(lambda: microphones.processes.stopped)
     assert {abs(soundfile.read(path, dtype="int16")[0]).max() for path in tmp_path.glob("*.wav")} == {LEVELS["Headset"]}
 
 
-def test_a_microphone_whose_driver_hangs_raises_an_alarm(lab, monkeypatch):
+def test_a_microphone_whose_driver_hangs_raises_an_alarm(microphones, monkeypatch):
     monkeypatch.setattr(process_manager, "STUCK_SECONDS", 0.3)
-    lab.is_responding.clear()
-    lab.until(lambda: "stopped recording" in lab.alarm())
+    microphones.is_responding.clear()
+    microphones.until(lambda: "stopped recording" in microphones.alarm())
 
 
-def test_a_spare_recorder_is_not_told_how_far_the_voice_was_saved(lab):
+def test_a_spare_recorder_is_not_told_how_far_the_voice_was_saved(microphones):
     """It would keep reporting that old time, from which the microphone's spare would then save a second copy."""
-    first, spare = (child for child in lab.children if child.name == "recorder")
-    lab.processes.handle(first, Report(written={"emg/uid": (saved_until := time.monotonic())}))
-    lab.processes.handle(first, Exited())
+    first, spare = (child for child in microphones.children if child.name == "recorder")
+    microphones.processes.handle(first, Report(written={"emg/uid": (saved_until := time.monotonic())}))
+    microphones.processes.handle(first, Exited())
     assert spare.received == [Begin({"emg/uid": saved_until})]

@@ -15,7 +15,7 @@ STEERING = Steering(SETTINGS, (1, 9), "valence")
 
 
 def errors(policy, kind="as designed", people=100):
-    """The RMSE of each stretch's mean after its first four trials, and that of single trials after the first eight."""
+    """The RMSE of each target's mean after its first four trials, and that of single trials after the first eight."""
     misses = []
     for person in range(people):
         rng = np.random.default_rng(person)
@@ -45,7 +45,7 @@ def errors(policy, kind="as designed", people=100):
 
 def test_feedback_beats_the_norms_and_arx_is_near_the_true_parameters():
     norms, arx, true = map(errors, ("norms", "arx", "true parameters"))
-    assert norms == pytest.approx((0.88, 1.05), abs=0.12)  # as in the trial run that set the targets
+    assert norms == pytest.approx((0.88, 1.05), abs=0.12)  # the reference for the ratios below
     assert arx[0] <= 0.35 * norms[0] and arx[1] <= 1.3 * true[1]
     assert errors("staircase")[0] < 0.5 * norms[0] and errors("lqr")[0] < 0.6 * norms[0]
 

@@ -22,7 +22,7 @@ class FakeClock:
 
 @pytest.mark.parametrize("hz", [59.94, 144])
 def test_refresh_is_that_of_the_screen_that_flips(monkeypatch, hz):
-    """Field failure 9. A virtual screen has no refresh, so this one is a model."""
+    """A virtual screen has no refresh, so this one is a model."""
     clock = FakeClock(monkeypatch)
     refresh = Refresh(lambda: clock.advance((np.floor(clock.time * hz + 1e-6) + 1) / hz - clock.time))
     assert refresh.vsync and 1 / refresh.period == pytest.approx(hz)

@@ -1,4 +1,4 @@
-"""A rig that cannot be scored is named before anyone sits down."""
+"""`check` finds the measures that the rig cannot give, before any session."""
 
 import pytest
 
@@ -29,19 +29,19 @@ def test_check_names_a_measure_that_would_have_no_value(tmp_path, devices, measu
         checked(tmp_path, devices, measures={"m": measure})
 
 
-def test_a_stream_that_is_not_in_sight_may_have_any_electrode(tmp_path):
+def test_a_stream_that_is_not_visible_may_have_any_electrode(tmp_path):
     lpp = {"channels": "Cz", "reference": ["TP9", "TP10"]}
     told = checked(tmp_path, {"emg": MUSCLES, "eeg": CAP}, measures={"lpp": lpp})
     assert "the LSL stream of emg, eeg was not found" in told and told.endswith("No faults found.")
 
 
-def test_check_reads_the_streams_that_are_in_sight(tmp_path, amplifier):
+def test_check_reads_the_visible_streams(tmp_path, amplifier):
     cap, light = amplifier(channels=["T3", "Cz", "Right AUX"]), amplifier(channels=["left", "right"], rate=10)
     eeg = {"eeg": {"kind": "eeg", "lsl": cap.name}}
-    assert "was not found" not in checked(tmp_path / "sound", eeg, measures={"m": {"channels": "T7"}})
+    assert "was not found" not in checked(tmp_path / "valid", eeg, measures={"m": {"channels": "T7"}})
     with pytest.raises(UserError) as error:
         fnirs = {"fnirs": {"kind": "fnirs", "unit": "intensity", "lsl": light.name}}
-        checked(tmp_path / "unsound", eeg | fnirs, measures={"m": {"channels": "Pz"}}, reference="TP9")
+        checked(tmp_path / "invalid", eeg | fnirs, measures={"m": {"channels": "Pz"}}, reference="TP9")
     for cause in ("left, right cannot be scored: its name gives no optode", "Pz is not recorded", "the reference TP9"):
         assert cause in str(error.value)
 

@@ -40,7 +40,6 @@ def answer(screen, *keys):
     ],
 )
 def test_a_likert_scale_has_no_answer_until_one_is_chosen_and_confirmed(keys, expected):
-    """Field failure 6."""
     assert answer(LikertScreen(page(), LikertStep(name="v", points=10)), *keys) == expected
 
 
@@ -60,7 +59,6 @@ def test_a_typed_answer_can_be_corrected_and_cannot_be_empty():
 
 @pytest.mark.parametrize("name", ["valence", "arousal"])
 def test_a_continuous_scale_is_missing_until_the_mouse_really_moves(name):
-    """Field failure 6."""
     step = StimulusStep(rate=[{"name": name, "range": (-100, 100)}])
     slider = Slider(page(), step)
     rating = RatingInput(step, slider)
@@ -100,7 +98,7 @@ def test_long_texts_stay_inside_the_window(size):
 
 
 def test_japanese_and_polish_letters_in_one_text_are_glyphs_and_not_boxes():
-    """Field failure 8. A missing glyph is the same box, whatever the letter."""
+    """A missing glyph is the same box, whatever the letter."""
     require()
     drawn = [TextScreen(page(), text, False).layers(0, 0)[0].pixels.tobytes() for text in ("猫ż", "犬ż", "猫ć")]
     assert len(set(drawn)) == 3

@@ -181,7 +181,7 @@ def test_steps_and_pulses_follow_the_answers_of_their_trial(tmp_path):
     assert [pulses_given([attempt])["shock"] for attempt in (slow, wrong, crashed, dropped)] == [0, 1, 1, 0]
 
 
-def test_a_pulse_in_doubt_and_one_just_before_its_steps_flip_count_as_given(tmp_path):
+def test_a_pulse_that_may_have_been_given_and_one_just_before_its_steps_flip_count_as_given(tmp_path):
     (session,) = sessions(tmp_path, [block(during(at=0, pulse="shock"))])
     trial, ended = session.info.plan.trials[0], {"reason": "the screen was blanked"}
     attempts = [

@@ -162,10 +162,10 @@ def test_a_correction_changes_only_the_stream_that_it_names(tmp_path, monkeypatc
 
 
 def test_the_console_has_a_trace_for_each_scored_stream(tmp_path, monkeypatch):
-    device, picture = Device(kind="eeg", brainflow="GALEA_BOARD", channels={"eda2": "palm"}), PageState()
+    device, page = Device(kind="eeg", brainflow="GALEA_BOARD", channels={"eda2": "palm"}), PageState()
     report = recorded(tmp_path, device, pulled(monkeypatch, device)[0])
     for preview in report.previews:
-        picture.take(preview)
-    traces = json.loads(picture.as_json())["traces"]
+        page.take(preview)
+    traces = json.loads(page.as_json())["traces"]
     assert traces["it/it auxiliary"]["names"] == ["palm"] and "C3" in traces["it"]["names"]
     assert {"palm", "C3"} <= report.streams["it"].contacts.keys()

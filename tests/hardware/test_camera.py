@@ -108,7 +108,7 @@ def filming(folder, begin):
 
 
 def greys(folder):
-    """Of the first picture of each video."""
+    """The mean grey level of each video's first frame."""
     found = []
     for path in folder.glob("*.mkv"):
         with av.open(str(path)) as video:

@@ -14,7 +14,7 @@ from tests.lab import wait_until
 from tests.lab.amplifier import other_clock
 
 
-class Recording:
+class RunningRecorder:
     def __init__(self, folder, name, **settings):
         rig = Rig.model_validate({"format": 1, "devices": {"amp": {"kind": "emg", "lsl": name} | settings}})
         self.path = folder / "streams.xdf"
@@ -39,93 +39,90 @@ class Recording:
         return read(self.path)
 
 
-def test_a_decoy_never_reaches_the_file_even_when_our_stream_has_gone(tmp_path, amplifier):
-    """Field failure 13."""
+def test_another_rooms_stream_never_reaches_the_file_even_when_our_stream_has_gone(tmp_path, amplifier):
     ours, _ = amplifier(), amplifier(channels=["other room"])
-    recording = Recording(tmp_path, ours.name)
-    recording.record(0.5)
+    recorder = RunningRecorder(tmp_path, ours.name)
+    recorder.record(0.5)
     ours.close()
     amplifier(ours.name, source_id="other room")
-    recording.until(lambda: "from another source" in recording.report.problems.get("amp", ""))
+    recorder.until(lambda: "from another source" in recorder.report.problems.get("amp", ""))
     ours.start()
-    recording.record(0.5)
-    assert len(recording.close()[0].segments) == 2
-    assert [s["info"]["source_id"] for s in pyxdf.load_xdf(recording.path)[0]] == [[ours.name]] * 2
+    recorder.record(0.5)
+    assert len(recorder.close()[0].segments) == 2
+    assert [s["info"]["source_id"] for s in pyxdf.load_xdf(recorder.path)[0]] == [[ours.name]] * 2
 
 
 def test_two_matching_streams_are_refused(tmp_path, amplifier):
-    """Field failure 13."""
     name = amplifier(source_id="room 1").name
     amplifier(name, source_id="room 2")
-    recording = Recording(tmp_path, name)
-    recording.until(lambda: recording.report.streams["amp"].refusal)
-    assert all(part in recording.report.streams["amp"].refusal for part in ("2 LSL streams", "room 1", "room 2"))
-    assert not recording.close().streams
+    recorder = RunningRecorder(tmp_path, name)
+    recorder.until(lambda: recorder.report.streams["amp"].refusal)
+    assert all(part in recorder.report.streams["amp"].refusal for part in ("2 LSL streams", "room 1", "room 2"))
+    assert not recorder.close().streams
 
 
 def test_a_source_on_another_clock_is_aligned(tmp_path, amplifier):
     prefix = other_clock(5000) or pytest.skip("this system allows no time namespace")
-    recording = Recording(tmp_path, amplifier(channels=["a", "truth"], prefix=prefix, clock_shift=5000).name)
-    recording.record(3)
-    stream = recording.close()[0]
+    recorder = RunningRecorder(tmp_path, amplifier(channels=["a", "truth"], prefix=prefix, clock_shift=5000).name)
+    recorder.record(3)
+    stream = recorder.close()[0]
     assert np.abs(stream.times - stream.channel("truth")).max() < 0.0005
-    (theirs,), _ = pyxdf.load_xdf(recording.path)
+    (theirs,), _ = pyxdf.load_xdf(recorder.path)
     assert np.abs(theirs["time_stamps"] - stream.channel("truth")).max() < 0.002
 
 
 def test_a_stream_stamped_in_unix_time_is_refused_or_put_right_by_arrival(tmp_path, amplifier):
-    """Field failure 20."""
     name = amplifier(channels=["a", "truth"], unix_time=True).name
-    refused = Recording(tmp_path, name)
+    refused = RunningRecorder(tmp_path, name)
     refused.until(lambda: refused.report.streams["amp"].refusal)
     assert "clock: arrival" in refused.report.streams["amp"].refusal and not refused.report.streams["amp"].on_disk
     refused.close()
     refused.path.unlink()
-    recording = Recording(tmp_path, name, clock="arrival")
-    recording.record(5)
-    stream = recording.close()[0]
+    recorder = RunningRecorder(tmp_path, name, clock="arrival")
+    recorder.record(5)
+    stream = recorder.close()[0]
     assert np.abs(stream.times - stream.channel("truth")).max() < 0.03
 
 
 def test_timestamps_that_are_a_second_off_raise_an_alarm(tmp_path, amplifier):
-    recording = Recording(tmp_path, amplifier(delay=-1.0).name)
-    recording.until(lambda: "amp/clock" in recording.report.problems)
-    assert "+1.0" in recording.report.problems["amp/clock"]
-    recording.close()
+    recorder = RunningRecorder(tmp_path, amplifier(delay=-1.0).name)
+    recorder.until(lambda: "amp/clock" in recorder.report.problems)
+    assert "+1.0" in recorder.report.problems["amp/clock"]
+    recorder.close()
 
 
 def test_values_that_are_implausible_in_their_unit_raise_an_alarm(tmp_path, amplifier):
-    recording = Recording(tmp_path, amplifier(channels=["corrugator"]).name, unit="mV")
-    recording.until(lambda: "amp/emg range" in recording.report.problems)
-    assert "taken as mV, its EMG is about" in recording.report.problems["amp/emg range"]
-    recording.close()
+    recorder = RunningRecorder(tmp_path, amplifier(channels=["corrugator"]).name, unit="mV")
+    recorder.until(lambda: "amp/emg range" in recorder.report.problems)
+    assert "taken as mV, its EMG is about" in recorder.report.problems["amp/emg range"]
+    recorder.close()
 
 
 def test_a_blink_raises_no_alarm_but_a_lost_pupil_does(tmp_path, amplifier, monkeypatch):
     monkeypatch.setattr("affectrig_hardware.recording.monitors.EYES_CLOSED_SECONDS", 3)
     tracker, problems = amplifier(channels=["pupil"], rate=120), {}
-    recording = Recording(tmp_path, tracker.name, kind="pupil", unit="mm")
-    recording.record(0)
+    recorder = RunningRecorder(tmp_path, tracker.name, kind="pupil", unit="mm")
+    recorder.record(0)
     end = lsl.now() + 4.5
-    recording.until(lambda: problems.update(recording.report.problems) or lsl.now() > end)
+    recorder.until(lambda: problems.update(recorder.report.problems) or lsl.now() > end)
     assert not [subject for subject in problems if "pupil" in subject]
     tracker.set("flat")
-    recording.until(lambda: recording.report.problems.get("amp/pupil") == "the signal is missing")
-    assert (recording.close()["amp"].channel("pupil")[: 4 * 120] == 0).mean() == pytest.approx(0.35, abs=0.1)
+    recorder.until(lambda: recorder.report.problems.get("amp/pupil") == "the signal is missing")
+    assert (recorder.close()["amp"].channel("pupil")[: 4 * 120] == 0).mean() == pytest.approx(0.35, abs=0.1)
 
 
 def test_a_stream_that_cannot_be_scored_keeps_the_session_from_starting(tmp_path, amplifier):
-    recording = Recording(tmp_path, amplifier(channels=["left", "right"], rate=10).name, kind="fnirs", unit="od")
-    recording.until(lambda: recording.report.streams["amp"].refusal)
-    assert "left, right cannot be scored" in recording.report.streams["amp"].refusal
-    recording.close()
+    recorder = RunningRecorder(tmp_path, amplifier(channels=["left", "right"], rate=10).name, kind="fnirs", unit="od")
+    recorder.until(lambda: recorder.report.streams["amp"].refusal)
+    assert "left, right cannot be scored" in recorder.report.streams["amp"].refusal
+    recorder.close()
 
 
 def test_a_bipolar_muscle_is_read_as_the_difference_of_its_recorded_electrodes(tmp_path, amplifier):
-    recording = Recording(tmp_path, amplifier(channels=["EX1", "EX2"]).name, channels={"EX1-EX2": "corrugator"})
-    recording.record(0.5)
-    muscle = recording.close()["amp"].channel("corrugator")
-    electrodes = pyxdf.load_xdf(recording.path)[0][0]["time_series"]
+    recorder = RunningRecorder(tmp_path, amplifier(channels=["EX1", "EX2"]).name, channels={"EX1-EX2": "corrugator"})
+    recorder.record(0.5)
+    muscle = recorder.close()["amp"].channel("corrugator")
+    electrodes = pyxdf.load_xdf(recorder.path)[0][0]["time_series"]
     assert muscle == pytest.approx(electrodes[:, 0] - electrodes[:, 1])
 
 

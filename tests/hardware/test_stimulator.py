@@ -18,7 +18,7 @@ from affectrig_hardware.processes import Child
 from tests.lab import wait_until
 
 
-class Running:
+class RunningStimulator:
     def __init__(self, port, given=0, **settings):
         self.window, theirs = multiprocessing.Pipe()
         self.inbox = SimpleQueue()
@@ -48,7 +48,7 @@ class Running:
 @pytest.fixture
 def stimulator(port, cleanup):
     def start(**settings):
-        running = Running(port, **settings)
+        running = RunningStimulator(port, **settings)
         cleanup.callback(running.child.kill)
         return running
 

@@ -38,7 +38,6 @@ def send_all(codes, **settings):
 
 
 def test_every_code_and_every_repeat_arrives_as_one_byte(port):
-    """Field failure 10."""
     codes = [*range(1, 256), 200, 200, 200, 10, 13, 13]
     journal = send_all(codes, serial=str(port.path), pulse_ms=1)
     port.unplug()

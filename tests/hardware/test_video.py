@@ -8,7 +8,7 @@ from affectrig_hardware.sources.video_writer import VideoWriter
 
 
 def test_each_frame_keeps_its_own_time_also_in_a_file_that_was_never_closed(tmp_path):
-    """Field failures 22 and 23: a camera that calls itself 24 fps, gives 23.05, and stumbles once."""
+    """The camera states 24 frames per second, delivers 23.05, and once drops three frames."""
     times = 5000.1234 + np.delete(np.arange(100), [40, 41, 42]) / 23.05
     writer = VideoWriter(tmp_path / "camera.mkv", (65, 49), 24, float(times[0]), "camera", "uuid")
     for time in times:

@@ -38,8 +38,8 @@ def wait_until(condition, seconds=60, what="a condition", poll=0.02):
     return result
 
 
-def hurry():
-    """An instrument should not wait for what it measures."""
+def raise_priority():
+    """Gives a measuring process real-time priority where that is allowed, so that a busy machine does not delay it."""
     with suppress(OSError):
         os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
 

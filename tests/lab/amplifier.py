@@ -15,7 +15,7 @@ import uuid
 
 import numpy as np
 
-from tests.lab import ROOT, hurry
+from tests.lab import ROOT, raise_priority
 from tests.lab.responder import feeling, muscle_tone
 from tests.lab.screen import map_pixels
 
@@ -35,7 +35,7 @@ level = -3
 
 
 def unique(name):
-    """Tests that run side by side share the loopback."""
+    """A stream name that no other test uses, since parallel tests share the loopback interface."""
     return f"{name}-{uuid.uuid4().hex[:6]}"
 
 
@@ -65,7 +65,7 @@ class Amplifier:
         assert self.process.stdout.read(1) == b"!"
 
     def set(self, state):
-        """well, stalled, flat or saturated. The last two touch only the first channel."""
+        """The state is well, stalled, flat or saturated. The last two affect only the first channel."""
         self.process.stdin.write(f"{state}\n".encode())
         self.process.stdin.flush()
 
@@ -98,7 +98,7 @@ def _stream(
     pixels = screen and map_pixels(screen)
     seen = watching and map_pixels(watching)
     if screen:
-        hurry()
+        raise_priority()
     start, sent = pylsl.local_clock(), 0
     os.write(1, b"!")
     while True:

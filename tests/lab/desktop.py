@@ -48,7 +48,7 @@ def other_window(screen):
 
 
 class ConsoleWindow:
-    """It is read through the browser's own interface, but clicked with the desktop's one pointer."""
+    """The operator's console, read through Playwright but clicked with the desktop's real pointer."""
 
     def __init__(self, page, screen):
         self.page, self._screen = page, screen

@@ -12,6 +12,6 @@ def imported_study(folder, **scoring):
 
 
 def scored(study, path, **options):
-    """The results, and what the import said."""
+    """Imports the file and scores the study. Returns the results, and what the import printed."""
     told = import_file(study, "01", path, ImportOptions(**options))
     return score(study, jobs=1), "\n".join(told)

@@ -34,7 +34,7 @@ def install(requirement, folder):
     (packages,) = folder.glob("lib/*/site-packages")
     # Python does not follow the .pth files in there, so the checkout stays out of reach.
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
-    own = [folder / "bin" / "python", *PIP[1:]]
-    subprocess.run([*own, "install", *OFFLINE, "--ignore-installed", requirement], check=True)
+    pip = [folder / "bin" / "python", *PIP[1:]]
+    subprocess.run([*pip, "install", *OFFLINE, "--ignore-installed", requirement], check=True)
     assert (packages / "affectrig_manifests" / "pictures.csv").is_file()
     return folder / "bin"

@@ -37,7 +37,7 @@ def flip_of(flips, time):
 
 
 def lit_spans(flips):
-    """For each stretch in which any point was lit, the index of its first flip and of the flip that ended it."""
+    """For each period in which any point was lit, the index of its first flip and of the flip that ended it."""
     edges = [index for index, (a, b) in enumerate(pairwise(flips), 1) if bool(a.lit) != bool(b.lit)]
     return list(zip(edges[::2], edges[1::2], strict=True))
 

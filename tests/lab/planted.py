@@ -96,8 +96,8 @@ def null_rows(seed, people=12, clips=5, seconds=90):
 
     def signal(channels):
         shared = rng.normal(0, 1, (clips, channels, 1)) + drive(rng, clips, channels, seconds)
-        own = rng.normal(0, 0.5, (people, 1, channels, 1)) + 0.7 * drive(rng, people, clips, channels, seconds)
-        return shared * rng.uniform(0.3, 1.7, (people, 1, channels, 1)) + own
+        individual = rng.normal(0, 0.5, (people, 1, channels, 1)) + 0.7 * drive(rng, people, clips, channels, seconds)
+        return shared * rng.uniform(0.3, 1.7, (people, 1, channels, 1)) + individual
 
     return rows_of(signal(2), 5 + signal(1)[:, :, 0])
 

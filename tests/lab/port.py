@@ -19,7 +19,7 @@ class Port:
         return bytes(byte for _, byte in self.received)
 
     def pulses(self):
-        """When each stretch of a code other than 0 began and ended. One that has not ended has None."""
+        """When each pulse of a code other than 0 began and ended. One that has not ended has None."""
         edges = [
             (time, byte)
             for (_, before), (time, byte) in pairwise([(0, 0), *self.received])

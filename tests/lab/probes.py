@@ -1,4 +1,4 @@
-"""A photodiode, a finger and a microphone, each in a process of its own, on the system's monotonic clock (LSL's too).
+"""A photodiode, a key presser and a microphone, each in its own process, on the system's monotonic clock (LSL's too).
 
 Run as python -m tests.lab.probes, with: pixels FOLDER X Y [X Y …], or keys FOLDER X Y, or sound.
 """
@@ -12,7 +12,7 @@ import time
 
 import numpy as np
 
-from tests.lab import ROOT, hurry
+from tests.lab import ROOT, raise_priority
 from tests.lab.screen import map_pixels
 
 POLL_SECONDS = 0.0002
@@ -34,20 +34,20 @@ class Probe:
 
 
 def photodiode(screen, points):
-    """Its result is a list of each change: the time, and a number whose bits are the points that are lit."""
+    """Watches these pixels. `stop` returns each change: its time, and a number whose bits are the lit points."""
     return Probe("pixels", screen.folder, *(round(value) for point in points for value in point))
 
 
 def responder(screen, point):
     """Presses F at a random time from 0.25 to 0.4 s after the point has lit up, if it is still lit.
 
-    Its result is the times of the presses.
+    `stop` returns the times of the presses.
     """
     return Probe("keys", screen.folder, *map(round, point), environment={"DISPLAY": screen.display})
 
 
 def microphone(sound):
-    """Its result is each sample's time and value."""
+    """Records the speaker's output. `stop` returns each sample's time and value."""
     return Probe("sound", environment=sound.environment)
 
 
@@ -57,7 +57,7 @@ def sound_onsets(times, values, level=0.1, quiet=0.2):
 
 
 def _ready():
-    hurry()
+    raise_priority()
     os.write(1, b"!")
 
 

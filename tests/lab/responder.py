@@ -10,7 +10,7 @@ def colour_of(norm):
 
 
 def feeling(pixels):
-    """Their valence from 1 to 9. Without a picture it is 5."""
+    """The valence that the participant feels, from 1 to 9. Without a picture it is 5."""
     green = int(pixels[pixels.shape[0] // 2 + 40, pixels.shape[1] // 2 + 40, 1])
     return felt(green / 25) if green > 20 else 5
 

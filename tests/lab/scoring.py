@@ -22,7 +22,7 @@ def recording_of(values, names, rate, kind, unit, times=None, **channel):
     return Recording(kind, times, np.asarray(values, float), channels, rate, [slice(0, len(times))])
 
 
-def findings_of(score_modality, recording, onsets, seconds, baseline=5, **scoring):
+def score_recording(score_modality, recording, onsets, seconds, baseline=5, **scoring):
     """Scores a recording, or a list of them, in trials that begin at `onsets` and last for `seconds`."""
     contents = Contents(recording if isinstance(recording, list) else [recording])
     trials = (Trial(block="b", number=n, stimulus=None, steps=[{"stimulus": seconds}]) for n in range(len(onsets)))
@@ -50,5 +50,5 @@ def measure_channel(values, rate, kind, onsets, seconds, **measures):
     """Takes named measures from one channel. Returns their table, and why each missing value is missing."""
     recording = recording_of(np.asarray(values)[:, None], [kind], rate, kind, {"eda": "uS", "ecg": "mV"}.get(kind, ""))
     measures = {name: measure | {"channels": kind, "blocks": "b"} for name, measure in measures.items()}
-    results = findings_of(score_measures, recording, onsets, seconds, measures=measures)
+    results = score_recording(score_measures, recording, onsets, seconds, measures=measures)
     return features(results, "measures").astype(float), reasons(results)

@@ -69,7 +69,7 @@ class RunningSession:
         wait_until(lambda: self.output.count(text) >= count, what=lambda: f"'{text}' in:\n{self.output}")
 
     def console(self):
-        """The address that it printed."""
+        """The address of the operator's console, once the session has printed it."""
         return wait_until(lambda: re.search(r"http://\S+=[\w-]{24}", self.output), what=lambda: self.output)[0]
 
     def type(self, keys):

@@ -38,7 +38,8 @@ def sent_markers(session):
     return np.array([(marker["sent"], marker["code"]) for marker in markers])
 
 
-def mishandled(markers, seed, missing=0.2, extra=0.1):
+def with_marker_errors(markers, seed, missing=0.2, extra=0.1):
+    """Drops this share of the markers, and adds this share of spurious ones."""
     rng = np.random.default_rng(seed)
     strays = np.c_[
         rng.uniform(markers[0, 0], markers[-1, 0], round(extra * len(markers))), np.full(round(extra * len(markers)), 3)

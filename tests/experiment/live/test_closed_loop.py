@@ -33,7 +33,7 @@ def model(tmp_path_factory):
 
 
 def errors(attempts):
-    """The mean distance of the feeling from the target in the later half of each stretch. By the norms it is 1.4."""
+    """The mean distance of the feeling from the target in the later half of its trials. By the norms it is 1.4."""
     later = np.reshape([felt(a.trial.decision.norm) - a.trial.decision.target for a in attempts], (2, 2, -1))[:, 1]
     return np.abs(later.mean(axis=1))
 

@@ -33,7 +33,7 @@ def ask(address, method="GET", path="/state", body=None, token=True, **headers):
 
 
 def take_the_keyboard(screen):
-    """As a browser's window does when it is clicked."""
+    """Moves the focus to another window, as a click in the browser does."""
     from Xlib import X, display
 
     connection = display.Display(screen.display)

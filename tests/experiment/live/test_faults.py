@@ -37,7 +37,6 @@ def fault_in_trial(session, trial, subject, cause, cure):
 
 
 def test_a_stream_that_stalls_restarts_goes_flat_or_saturates(tmp_path, start, amplifier):
-    """Field failure 14, second half."""
     source = amplifier()
     devices = {"emg": {"kind": "emg", "lsl": source.name}, "eeg": {"kind": "eeg", "simulated": True}}
     study = make_study(tmp_path, [block(SLOW)], {"devices": devices}, pictures=5)
@@ -103,7 +102,6 @@ def test_a_disk_that_fills_loses_nothing_once_there_is_room_again(small_disk, st
 
 
 def test_no_start_until_samples_are_on_disk(tmp_path, start, amplifier):
-    """Field failures 14 and 23."""
     source, camera = amplifier(state="stalled"), tmp_path / "camera.mp4"
     devices = {"emg": {"kind": "emg", "lsl": source.name}, "camera": {"kind": "face", "webcam": camera}}
     study = make_study(tmp_path, rig={"devices": devices}, pictures=1)
@@ -121,7 +119,6 @@ def test_no_start_until_samples_are_on_disk(tmp_path, start, amplifier):
 
 @pytest.mark.parametrize(("fault", "told"), [("absent", "no LSL stream has name"), ("clock", "off the LSL clock")])
 def test_a_stream_that_is_absent_or_on_the_wrong_clock_stops_the_start(tmp_path, start, amplifier, fault, told):
-    """Field failures 14 and 20."""
     name = unique("amp") if fault == "absent" else amplifier(unix_time=True).name
     rig = {"devices": {"emg": {"kind": "emg", "lsl": name}}, "wait_seconds": 1 if fault == "absent" else 30}
     study = make_study(tmp_path, rig=rig)
@@ -145,7 +142,6 @@ def test_a_short_loss_is_told_and_pauses_the_session(tmp_path, start, amplifier)
 
 
 def test_a_stalled_window_and_lost_sound_are_on_the_trials_record(tmp_path, start, sound):
-    """Field failure 4."""
     study = make_study(tmp_path, [block(["stimulus"], "clips")], {"audio": "default", "wait_seconds": 1})
     numbered_clip(tmp_path / "manifests" / "a.mp4", 5, beeps=[0])
     write(tmp_path / "manifests" / "clips.csv", "file,id\na.mp4,1\na.mp4,2")

@@ -1,4 +1,4 @@
-"""Field failures 7 and 22: `kill -9` loses no finished trial, and next to no signal."""
+"""`kill -9` loses no finished trial, and next to no signal."""
 
 import os
 import random
@@ -178,7 +178,7 @@ def test_flips_never_wait_for_a_hung_camera_or_recorder(tmp_path, start, make_sc
 
 @pytest.mark.parametrize("kills", [1, pytest.param(50, marks=pytest.mark.soak)])
 def test_kills_at_random_moments_lose_no_finished_trial(tmp_path, start, screen, amplifier, kills):
-    """The screen is the witness: a trial is finished once its closing rest, which is white, has shown."""
+    """A trial counts as finished once a photodiode has seen its closing rest, which is white."""
     rng, source = random.Random(kills), amplifier()
     trial = [
         {"baseline": 0.3},

@@ -21,7 +21,6 @@ def statuses(session):
 
 
 def test_confirming_pausing_skipping_and_quitting_in_the_terminal(tmp_path, start, screen, port, amplifier):
-    """Field failure 12 too."""
     devices = {"fnirs": {"kind": "fnirs", "file": "cobi"}, "emg": {"kind": "emg", "lsl": amplifier().name}}
     study = make_study(tmp_path, [block(LONG)], {"devices": devices, "triggers": [{"serial": port.path}]})
     assert "add --confirmed" in start(study).finish(1)
@@ -126,7 +125,6 @@ def test_a_stop_waits_for_the_last_fnirs_response_unless_it_is_repeated(tmp_path
 
 
 def test_the_window_and_its_measurement_are_on_the_participants_screen_or_nowhere(tmp_path, start, make_screen):
-    """Field failure 9."""
     screens = make_screen(second=(1024, 768))
     missing = make_study(tmp_path / "a", rig={"screen": {"index": 2}})
     assert "there is no screen 2" in start(missing, screen=screens).finish(1)

@@ -20,7 +20,6 @@ def clip_study(folder, names, trial, **rig):
 
 @pytest.mark.parametrize("seconds", [3, pytest.param(196, marks=pytest.mark.soak)])
 def test_clips_show_their_frames_on_time_and_are_silent_before(tmp_path, start, screen, sound, seconds):
-    """Field failures 1 to 4."""
     variable = np.cumsum([0, *np.tile([1 / 15, 1 / 15, 1 / 30, 1 / 30], 5 * seconds)])[:-1]
     rates = {"24": 24, "25": 25, "29.97": 30000 / 1001, "30": 30}
     times = {name: np.arange(round(seconds * fps)) / fps for name, fps in rates.items()} | {"variable": variable}
@@ -110,7 +109,6 @@ def test_a_real_session_never_plays_mute_unasked(tmp_path, start):
 
 @pytest.mark.parametrize("clips", [50, pytest.param(300, marks=pytest.mark.soak)])
 def test_files_threads_and_memory_stay_flat_over_many_clips(tmp_path, start, sound, clips):
-    """Field failure 5."""
     numbered_clip(tmp_path / "manifests" / "a.mp4", 0.5, size=(640, 480), beeps=[0])
     study = clip_study(tmp_path, ["a"] * clips, [{"stimulus": 0.1}, {"blank": 0.1}])
     session, readings = start(study, "--autopilot", sound=sound), []

@@ -75,7 +75,7 @@ def test_every_crash_leaves_the_line_low_and_max_pulses_holds_across_the_resumes
 
 
 @pytest.mark.parametrize("options", [["--autopilot", "--arm"], ["--preview", "--autopilot", "--arm"], ["--no-arm"]])
-def test_it_is_off_in_a_simulation_in_a_preview_and_unarmed(tmp_path, screen, start, port, options):
+def test_the_stimulator_is_off_in_a_simulation_in_a_preview_and_unarmed(tmp_path, screen, start, port, options):
     session = start(pulsing_study(tmp_path / "s", port, 1), *options)
     if "--no-arm" in options:
         session.press_space_until(lambda: session.journal("trial_start"))

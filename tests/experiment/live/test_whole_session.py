@@ -14,7 +14,7 @@ from tests.lab.studies import affectrig, block, make_study, table, write
 from tests.lab.xdf import streams_by_name
 
 ROUNDING = 0.001
-"""Of the times in the result tables."""
+"""The precision of the times in the result tables, in seconds."""
 
 
 @needs_data
@@ -111,7 +111,7 @@ def test_a_session_on_real_input_is_recorded_and_scored(tmp_path, start, screen,
         7, abs=0.02
     )
     seconds_to_sample = planned[-1] - lost_seconds(flips[slice(*spans[-1])])
-    assert len(arousal) > max(42 * seconds_to_sample, 0) and arousal["value"].isna().all(), "field failure 6"
+    assert len(arousal) > max(42 * seconds_to_sample, 0) and arousal["value"].isna().all(), "untouched, so missing"
     assert len(emg) == 4
     for (_, trial), log_ratio in zip(trials[:4].iterrows(), emg["corrugator_log_ratio"], strict=True):
         since = replayed["time_stamps"] - trial["onset"]
@@ -123,7 +123,6 @@ def test_a_session_on_real_input_is_recorded_and_scored(tmp_path, start, screen,
 
 
 def test_japanese_and_polish_pass_through_paths_manifests_screens_and_results(tmp_path, start, screen):
-    """Field failure 8."""
     trial = [{"stimulus": 0.2}, {"question": {"name": "odpowiedź", "text": "{pytanie}", "choices": ["はい", "żaden"]}}]
     study = make_study(tmp_path / "badanie żółć 研究", [block(trial, "zdjęcia", order="listed")], name="研究")
     for name in ("猫", "łąka"):
