@@ -1,5 +1,6 @@
 """Event-related potentials: ocular correction, interpolation, the average's statistics, and epochs cleaned in MNE."""
 
+import shutil
 from dataclasses import replace
 
 import mne
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 from scipy import ndimage, signal
 
-from affectrig import UserError
+from affectrig import Study, UserError
 from affectrig.people.merge import merge
 from affectrig_analysis import score
 from affectrig_analysis.features.measures.scoring import score_measures
@@ -174,19 +175,27 @@ def test_the_area_latency_of_a_triangle():
 ONSETS = np.arange(6.0, 246, 2)
 
 
-@pytest.fixture
-def oddball(tmp_path):
+@pytest.fixture(scope="module")
+def oddball_folder(tmp_path_factory):
     """A study whose `rare` trials have a peak of 8 µV at 0.45 s, and whose `often` trials a trough of 4 µV."""
+    folder = tmp_path_factory.mktemp("oddball")
     values, is_rare = cap(250, 250, blinks=True), np.arange(len(ONSETS)) % 2 == 0
     for onset, rare in zip(ONSETS, is_rare, strict=True):
         wave = np.exp(-(((np.arange(250) / 250 - 0.45) / 0.08) ** 2))
         values[round(onset * 250) :][:250, CAP.ch_names.index("Pz")] += (8 if rare else -4) * wave
-    as_raw(values, 250).save(tmp_path / "eeg_raw.fif", verbose="error")
+    as_raw(values, 250).save(folder / "eeg_raw.fif", verbose="error")
     events = pd.DataFrame({"onset": ONSETS, "duration": 1, "label": np.where(is_rare, "rare", "often")})
-    events.assign(stimulus=events["label"] + events.index.astype(str)).to_csv(tmp_path / "events.csv", index=False)
-    study = planted.imported_study(tmp_path / "study")
-    affectrig("import", study.folder, "-p", "01", tmp_path / "eeg_raw.fif", "--events", tmp_path / "events.csv")
-    return study
+    events.assign(stimulus=events["label"] + events.index.astype(str)).to_csv(folder / "events.csv", index=False)
+    study = planted.imported_study(folder / "study")
+    affectrig("import", study.folder, "-p", "01", folder / "eeg_raw.fif", "--events", folder / "events.csv")
+    return folder
+
+
+@pytest.fixture
+def oddball(oddball_folder, tmp_path):
+    """A copy of the study for one test, with the imported files beside it."""
+    shutil.copytree(oddball_folder, tmp_path, dirs_exist_ok=True)
+    return Study(tmp_path / "study")
 
 
 def scored(study, **measures):

@@ -1,6 +1,7 @@
 """The trial viewer, in a real browser."""
 
 import json
+import shutil
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from affectrig import Study
 from affectrig.errors import UserError
 from affectrig.store import journal
 from affectrig_analysis import score
@@ -41,24 +43,33 @@ READ_NUMBER = f"""id => {{
 }}"""
 
 
-@pytest.fixture
-def imported(tmp_path):
+@pytest.fixture(scope="module")
+def imported_folder(tmp_path_factory):
     """In participant 02, trial POP has an artifact that no rule rejects, and trial JOLT one that the limit does."""
+    folder = tmp_path_factory.mktemp("imported")
     frown = {"channels": "corrugator", "window": [0, 2], "baseline": [-1, 0], "statistic": "peak", "reject": 100}
-    study = make_study(tmp_path / "study", imported=True, scoring={"baseline": 1, "measures": {"frown": frown}})
+    study = make_study(folder / "study", imported=True, scoring={"baseline": 1, "measures": {"frown": frown}})
     times = np.arange(80 * RATE) / RATE
     for person in ("01", "02", "03"):
         values = np.random.default_rng(int(person)).normal(10, 0.5, (len(times), 2))
         if person == "02":
             values[(ONSETS[[POP - 1, JOLT - 1]] + 1) * RATE, 0] += [60, 150]
         columns = {"time": times, "corrugator": values[:, 0], "zygomaticus": values[:, 1]}
-        pd.DataFrame(columns).to_csv(tmp_path / f"emg_{person}.csv", index=False)
+        pd.DataFrame(columns).to_csv(folder / f"emg_{person}.csv", index=False)
     events = {"onset": ONSETS, "duration": 2, "stimulus": [f"snake{n}" for n in ONSETS], "label": ["grim", "nice"] * 6}
-    pd.DataFrame(events).to_csv(tmp_path / "events.csv", index=False)
-    files = [tmp_path / "emg_{participant}.csv", "--events", tmp_path / "events.csv"]
+    pd.DataFrame(events).to_csv(folder / "events.csv", index=False)
+    files = [folder / "emg_{participant}.csv", "--events", folder / "events.csv"]
     affectrig("import", study.folder, *files, "--as", "emg-envelope", "--unit", "uV")
     write(study.folder / "exclusions.csv", "Participant;Trial;Reason;By\r\n03;1;niesen, laut;Jörg")
-    return study
+    score(study)
+    return folder
+
+
+@pytest.fixture
+def imported(imported_folder, tmp_path):
+    """A copy of the study for one test, with the imported files beside it."""
+    shutil.copytree(imported_folder, tmp_path, dirs_exist_ok=True)
+    return Study(tmp_path / "study")
 
 
 def ask(server, question, headers=None, **request):
@@ -110,6 +121,7 @@ def decide(page, press, reason, shown):
 
 @needs_chromium
 def test_a_planted_artifact_is_found_blind_and_rejected_and_score_drops_it(imported):
+    shutil.rmtree(imported.folder / "results")  # so that the command has to score the study itself
     command = [*COMMAND, "review", imported.folder, "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as review:
         try:
