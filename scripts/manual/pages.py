@@ -10,12 +10,13 @@ from pydantic_core import to_jsonable_python
 
 from affectrig.config.base import Settings
 from affectrig.config.conditions import Bounds
-from affectrig.config.steps import AnyStep, BaseStep, KeyStep
+from affectrig.config.steps import AnyStep, BaseStep, ContinuousScale, KeyStep
 from affectrig.phrases import listed
 from affectrig_cli.app import app
 from scripts.manual.schemas import descriptions, kinds_of
 
 NOTICE = "<!-- Generated from the code by `python -m scripts.manual`. -->"
+SHARED_GROUPS = {Bounds: "Bounds", ContinuousScale: "Continuous scale"}
 OTHER_VALUES = {bool: "`true`, `false`", int: "a number", float: "a number", str: "a name"}
 
 
@@ -75,7 +76,7 @@ def _own_keys(model):
 def keys_page(model, file):
     found = list(_titles(model, []))
     if "blocks" in model.model_fields:
-        found = [(group, "Bounds" if group is Bounds else title) for group, title in found]
+        found = [(group, SHARED_GROUPS.get(group, title)) for group, title in found]
         found += [(BaseStep, "Every step"), (KeyStep, "Steps that take keys")]
         found += [(step, "Step: " + ", ".join(kinds_of(step))) for step in get_args(AnyStep)]
         found += list(_titles(BaseStep, ["step"]))
