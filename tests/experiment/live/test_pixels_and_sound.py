@@ -103,7 +103,7 @@ def test_a_size_that_does_not_fit_is_refused_before_the_first_trial(tmp_path, st
 def test_a_real_session_never_plays_mute_unasked(tmp_path, start):
     numbered_clip(tmp_path / "manifests" / "a.mp4", 1, beeps=[0])
     study = clip_study(tmp_path, ["a"], ["stimulus"], audio="unplugged headphones")
-    assert "set 'audio: none'" in start(study).finish(1)
+    assert "'audio: none' in rig.yaml" in start(study).finish(1)
     assert not study.sessions() and not study.roster.read()
 
 
