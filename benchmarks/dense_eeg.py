@@ -77,11 +77,9 @@ def compare(folder, file):
     show("inspect", *COMMAND, "inspect", file)
     show("import", *COMMAND, "import", study, "-p", "01", file, "--codes", folder / "codes.csv")
     show("score", *COMMAND, "score", study)
-    both = pd.read_csv(study / "results/data.csv").join(pd.read_csv(folder / "script.csv", index_col=0), rsuffix="_mne")
+    ours, theirs = pd.read_csv(study / "results/data.csv"), pd.read_csv(folder / "script.csv", index_col=0)
     for name in MEASURES:
-        print(
-            f"  {name}: r = {both[name].corr(both[f'{name}_mne']):.3f} with the script, in {both[name].count()} trials"
-        )
+        print(f"  {name}: r = {ours[name].corr(theirs[name]):.3f} with the script, in {ours[name].count()} trials")
     set_measures(study, lpp_end=0.8)
     show("score after changing a window", *COMMAND, "score", study)
     write(study / "exclusions.csv", "participant,trial,reason\n01,7,sneezed\n")

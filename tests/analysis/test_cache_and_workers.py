@@ -118,6 +118,7 @@ def test_two_processes_give_the_same_files(study, scored):
     assert files(study) == files(scored)
 
 
+@pytest.mark.soak
 def test_a_dask_cluster_gives_the_same_files(study, scored, tmp_path):
     distributed = pytest.importorskip("distributed")
 
