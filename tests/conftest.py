@@ -2,6 +2,7 @@ import os
 import re
 from contextlib import ExitStack
 
+import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -11,6 +12,7 @@ from tests.lab import MODELS, require
 os.environ["AFFECTRIG_MODELS"] = str(MODELS)
 # The tests already share the cores, and each worker would load the libraries anew.
 os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+matplotlib.use("agg")  # MNE's scalp maps would load Tk, on which Wine 8 can crash
 lsl.configure()  # before any test can reach LSL: this machine only
 
 settings.register_profile(

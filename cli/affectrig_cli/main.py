@@ -1,6 +1,7 @@
 """The entry point. Every child process of a session imports it too, so it loads nothing until it is called."""
 
 import io
+import os
 import sys
 
 from affectrig.errors import UserError
@@ -12,6 +13,7 @@ def main() -> None:
     for output in (sys.stdout, sys.stderr):
         if isinstance(output, io.TextIOWrapper):  # Windows would write a log file in a code page that lacks characters
             output.reconfigure(encoding=None if output.isatty() else "utf-8", errors="replace")
+    os.environ["MPLBACKEND"] = "agg"  # no command shows a plot, and MNE's scalp maps would load Tk or Qt
     try:
         from affectrig_cli.app import app
 
