@@ -5,7 +5,6 @@ Run: scripts/confined python -m benchmarks.commands
 
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -19,14 +18,14 @@ import affectrig
 from affectrig.config.stimulus_sets.norms import NAPS, OASIS
 from affectrig_analysis import score
 from benchmarks.measuring import measure
+from benchmarks.review import running_review
 from tests.lab import DATA, MODELS
-from tests.lab.faces import LONDON, marked_frames, people
+from tests.lab.faces import CLIP, LONDON, TABLES, marked_frames, people
 from tests.lab.screen import VirtualScreen
 from tests.lab.stimuli import picture
-from tests.lab.studies import COMMAND, write
+from tests.lab.studies import COMMAND, simulated_devices, write
 
-OPENFACE_TABLE = DATA / "faces" / "tables" / "openface_output.csv"
-DEVICES = {kind: {"kind": kind, "simulated": True} for kind in ("eeg", "emg", "ecg")}
+DEVICES = simulated_devices("eeg", "emg", "ecg")
 TRIAL = [{"baseline": 2}, {"stimulus": 3}, {"likert": {"name": "valence"}}, {"rest": 1}]
 MEASURES = {"smile": {"channels": "zygomaticus", "baseline": [-1, 0]}, "slowing": {"channels": "ecg"}}
 
@@ -52,12 +51,8 @@ def timed(name, *arguments):
 
 
 def until_review_is_served(study):
-    start = time.perf_counter()
-    with subprocess.Popen([*COMMAND, "review", study, "--no-browser"], stdout=subprocess.PIPE, text=True) as review:
-        next(line for line in review.stdout if line.startswith("Review: "))
-        seconds = time.perf_counter() - start
-        review.terminate()
-    return "review", seconds
+    with running_review(study) as (_, _, start):
+        return "review", time.perf_counter() - start
 
 
 def preparation_times(scale):
@@ -108,14 +103,14 @@ def command_times(scale):
     yield timed("voice", *speech, "-o", "voice.csv")
     yield timed("face", *faces, "-o", "face.csv")
     yield timed("pose", *faces, "-o", "pose.csv")
-    yield timed("face-audit", DATA / "stimuli" / "clips" / "face_20s.mp4", "--seconds", scale)
+    yield timed("face-audit", CLIP, "--seconds", scale)
 
 
 def face_training_times(scale):
     marks = pd.read_csv(marked_frames(Path(), people()[:12]))
     pd.concat([marks] * scale).to_csv("marks.csv", index=False)
     yield timed("face-train points", "marks.csv", "-o", "points.json")
-    tracks = [shutil.copy(OPENFACE_TABLE, f"track{number}.csv") for number in range(6 * scale)]
+    tracks = [shutil.copy(TABLES / "openface_output.csv", f"track{number}.csv") for number in range(6 * scale)]
     yield timed("face-train units", *tracks, "--rate", 30, "-o", "units.json")
     labels = pd.DataFrame({"participant": np.arange(6 * scale) // 2, "emotion": ["neutral", "happiness"] * 3 * scale})
     labels.assign(file=tracks).to_csv("clips.csv", index=False)

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import median_abs_deviation
 
-from tests.lab import ROOT, wait_until
+from tests.lab import ROOT
 from tests.lab.browser import browser_page
 from tests.lab.monitor import Monitor, lit_spans
 from tests.lab.port import Port
@@ -41,7 +41,7 @@ def with_affectrig(study, screen, *options, sound=None):
         page = stack.enter_context(browser_page())
         page.goto(session.console())
         session.event("instructions_on")
-        wait_until(lambda: screen.xdotool("sleep", 0.15, "key", "space") or session.journal("trial_start"))
+        session.press_space_until(lambda: session.journal("trial_start"))
         session.process.wait()
         session.finish()
     return study.session("01").attempts()

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +18,20 @@ from tests.lab.stimuli import add_face_video
 from tests.lab.studies import COMMAND, affectrig
 
 
+@contextmanager
+def running_review(folder):
+    """Yields the command's process, its address, and the time at which it was started."""
+    start = time.perf_counter()
+    with subprocess.Popen([*COMMAND, "review", folder, "--no-browser"], stdout=subprocess.PIPE, text=True) as review:
+        try:
+            yield review, next(line for line in review.stdout if line.startswith("Review: ")).split()[1], start
+        finally:
+            review.terminate()
+
+
 def time_review(folder):
-    with browser_page((1920, 1080)) as page, ExitStack() as stack:
-        start = time.perf_counter()
-        review = subprocess.Popen([*COMMAND, "review", folder, "--no-browser"], stdout=subprocess.PIPE, text=True)
-        stack.callback(review.terminate)
-        page.goto(next(line for line in review.stdout if line.startswith("Review: ")).split()[1])
+    with browser_page((1920, 1080)) as page, running_review(folder) as (review, address, start):
+        page.goto(address)
         page.wait_for_selector("#legend canvas")
         print(f"from the command to the overview: {time.perf_counter() - start:.1f} s (target: 3)")
         seconds, memory = [], []
